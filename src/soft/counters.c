@@ -1,0 +1,84 @@
+#include "counters.h"
+
+_Static_assert(sizeof(struct counter_zone) <= COUNTER_ZONE_BYTES, "the zone outgrew its pages");
+
+void counters_select(struct counters *counters, uint32_t events)
+{
+	counters->wanted_weights = 0;
+	for (uint32_t event = 0; event < SOFT_EXACT_EVENTS; event++)
+		if (events & SOFT_BIT(event))
+			counters->wanted_weights |= WEIGHT(event, 0xff);
+}
+
+static struct counter_slot *slot_for(struct counters *counters, uint64_t weights)
+{
+	struct counter_zone *zone = counters->zone;
+	uint32_t number = table_find(&counters->slot_by_weights, weights);
+
+	if (!number) {
+		if (zone->slot_count >= counters->slot_limit ||
+		    !table_reserve(&counters->slot_by_weights, 1))
+			return NULL;
+		number = zone->slot_count + 1;
+		zone->slots[number - 1].weights = weights;
+		__atomic_store_n(&zone->slot_count, number, __ATOMIC_RELEASE);
+		table_put(&counters->slot_by_weights, weights, number);
+	}
+	return &zone->slots[number - 1];
+}
+
+uint32_t counters_plan(struct counters *counters, uint64_t weights, uint32_t lane,
+		       struct counter_add adds[SOFT_EXACT_EVENTS])
+{
+	uint32_t count = 0;
+
+	weights &= counters->wanted_weights;
+	if (!weights)
+		return 0;
+
+	struct counter_slot *slot = slot_for(counters, weights);
+	if (slot) {
+		adds[0] = (struct counter_add){ &slot->runs, 1 };
+		return 1;
+	}
+	for (uint32_t event = 0; event < SOFT_EXACT_EVENTS; event++)
+		if (weight_of(weights, event))
+			adds[count++] = (struct counter_add){
+				&counters->zone->totals[lane % COUNTER_LANES][event],
+				weight_of(weights, event)
+			};
+	return count;
+}
+
+static void add_weights(uint64_t totals[SOFT_EVENTS], uint64_t weights, uint64_t times)
+{
+	for (uint32_t event = 0; weights; event++, weights >>= 8)
+		totals[event] += (weights & 0xff) * times;
+}
+
+void counters_add(struct counters *counters, uint64_t weights, int64_t times)
+{
+	add_weights(counters->zone->totals[0], weights & counters->wanted_weights, (uint64_t)times);
+}
+
+void counter_zone_sum(const struct counter_zone *zone, int64_t counts[SOFT_EVENTS])
+{
+	uint32_t slot_count = __atomic_load_n(&zone->slot_count, __ATOMIC_ACQUIRE);
+
+	for (uint32_t event = 0; event < SOFT_EVENTS; event++) {
+		uint64_t sum = (uint64_t)counts[event];
+
+		for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
+			sum += zone->totals[lane][event];
+		counts[event] = (int64_t)sum;
+	}
+	for (uint32_t i = 0; i < slot_count && i < MAX_COUNTER_SLOTS; i++)
+		add_weights((uint64_t *)counts, zone->slots[i].weights, zone->slots[i].runs);
+}
+
+void counter_zone_clear(struct counter_zone *zone)
+{
+	zero_bytes(zone->totals, sizeof(zone->totals));
+	for (uint32_t i = 0; i < zone->slot_count; i++)
+		zone->slots[i].runs = 0;
+}

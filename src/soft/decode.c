@@ -1,0 +1,338 @@
+/* Turns what Zydis says about an instruction into a shape. No other file knows about Zydis. */
+#include "shape.h"
+
+#include <Zydis/Zydis.h>
+
+struct decoded {
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+#define REPEAT_PREFIXES (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
+
+static uint8_t general_register(ZydisRegister reg)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return NO_REGISTER;
+	return (uint8_t)(whole - ZYDIS_REGISTER_RAX);
+}
+
+static bool is_string(const ZydisDecodedInstruction *instruction)
+{
+	return instruction->meta.category == ZYDIS_CATEGORY_STRINGOP ||
+	       instruction->meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
+}
+
+static enum shape_kind transfer_kind(const struct decoded *decoded, enum shape_kind direct,
+				     enum shape_kind indirect)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	bool wide = instruction->attributes & ZYDIS_ATTRIB_HAS_REX && instruction->raw.rex.W;
+
+	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+		return SHAPE_FAR;
+	/* Intel and AMD disagree about a 16-bit branch. REX.W overrides the prefix on both. */
+	for (uint32_t i = 0; i < instruction->raw.prefix_count; i++)
+		if (instruction->raw.prefixes[i].value == 0x66 && !wide)
+			return SHAPE_FAR;
+	return instruction->raw.imm[0].is_relative ? direct : indirect;
+}
+
+static enum shape_kind kind_of(const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+		return transfer_kind(decoded, SHAPE_JUMP, SHAPE_JUMP_INDIRECT);
+	case ZYDIS_MNEMONIC_CALL:
+		return transfer_kind(decoded, SHAPE_CALL, SHAPE_CALL_INDIRECT);
+	case ZYDIS_MNEMONIC_RET:
+		return transfer_kind(decoded, SHAPE_RETURN, SHAPE_RETURN);
+	case ZYDIS_MNEMONIC_LOOP:
+	case ZYDIS_MNEMONIC_LOOPE:
+	case ZYDIS_MNEMONIC_LOOPNE:
+	case ZYDIS_MNEMONIC_JRCXZ:
+	case ZYDIS_MNEMONIC_JECXZ:
+		return transfer_kind(decoded, SHAPE_LOOP, SHAPE_LOOP);
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_SYSENTER:
+	case ZYDIS_MNEMONIC_UIRET:
+		return SHAPE_FAR;
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return SHAPE_SYSCALL;
+	case ZYDIS_MNEMONIC_INT:
+		return instruction->raw.imm[0].value.u == 0x80 ? SHAPE_SYSCALL32 : SHAPE_TRAP;
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+		return SHAPE_TRAP;
+	case ZYDIS_MNEMONIC_POPF:
+	case ZYDIS_MNEMONIC_POPFQ:
+		return SHAPE_POPF;
+	case ZYDIS_MNEMONIC_XBEGIN:
+		return SHAPE_XBEGIN;
+	case ZYDIS_MNEMONIC_CPUID:
+		return SHAPE_CPUID;
+	case ZYDIS_MNEMONIC_RDTSC:
+	case ZYDIS_MNEMONIC_RDTSCP:
+		return SHAPE_CLOCK;
+	case ZYDIS_MNEMONIC_RDRAND:
+	case ZYDIS_MNEMONIC_RDSEED:
+		return SHAPE_RANDOM;
+	default:
+		break;
+	}
+	/* What is left with a relative target is the jcc family. */
+	if (instruction->raw.imm[0].is_relative)
+		return transfer_kind(decoded, SHAPE_JCC, SHAPE_JCC);
+	if (is_string(instruction) && instruction->attributes & REPEAT_PREFIXES)
+		return SHAPE_REP;
+	return SHAPE_PLAIN;
+}
+
+static uint8_t pack_flags(ZydisAccessedFlagsMask flags)
+{
+	return (uint8_t)((flags & ALL_FLAGS & ~FLAG_OF) | (flags & ZYDIS_CPUFLAG_OF ? FLAG_OF : 0));
+}
+
+/*
+ * Only instructions on this list are trusted to replace flags. Shifts and repeated compares may
+ * write nothing, and a flag that the manual leaves undefined often keeps its value.
+ */
+static uint8_t flags_always_written(ZydisMnemonic mnemonic)
+{
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_ADC:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_SBB:
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_NEG:
+	case ZYDIS_MNEMONIC_XADD:
+	case ZYDIS_MNEMONIC_CMPXCHG:
+	case ZYDIS_MNEMONIC_POPCNT:
+	case ZYDIS_MNEMONIC_COMISS:
+	case ZYDIS_MNEMONIC_COMISD:
+	case ZYDIS_MNEMONIC_UCOMISS:
+	case ZYDIS_MNEMONIC_UCOMISD:
+	case ZYDIS_MNEMONIC_VCOMISS:
+	case ZYDIS_MNEMONIC_VCOMISD:
+	case ZYDIS_MNEMONIC_VUCOMISS:
+	case ZYDIS_MNEMONIC_VUCOMISD:
+	case ZYDIS_MNEMONIC_PTEST:
+	case ZYDIS_MNEMONIC_VPTEST:
+	/* These four leave AF undefined, and every processor clears it. */
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_XOR:
+	case ZYDIS_MNEMONIC_TEST:
+		return ALL_FLAGS;
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_DEC:
+		return ALL_FLAGS & ~FLAG_CF;
+	default:
+		return 0;
+	}
+}
+
+static void describe_flags(struct shape *shape, const ZydisDecodedInstruction *instruction)
+{
+	/* The kernel, a signal handler or the engine sees the flags at these. */
+	bool leaves_program = shape->kind >= SHAPE_SYSCALL ||
+			      instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+			      instruction->mnemonic == ZYDIS_MNEMONIC_HLT;
+
+	if (leaves_program)
+		shape->flags_read = ALL_FLAGS;
+	else if (instruction->cpu_flags)
+		shape->flags_read = pack_flags(instruction->cpu_flags->tested);
+	shape->flags_written = flags_always_written(instruction->mnemonic);
+}
+
+/* Zydis calls the operand of these a read, but they move no data to the program. */
+static bool only_names_an_address(const ZydisDecodedInstruction *instruction)
+{
+	switch (instruction->meta.category) {
+	case ZYDIS_CATEGORY_NOP:
+	case ZYDIS_CATEGORY_WIDENOP:
+	case ZYDIS_CATEGORY_PREFETCH:
+	case ZYDIS_CATEGORY_PREFETCHWT1:
+	case ZYDIS_CATEGORY_CLFLUSHOPT:
+	case ZYDIS_CATEGORY_CLWB:
+	case ZYDIS_CATEGORY_CLDEMOTE:
+	case ZYDIS_CATEGORY_MPX:
+		return true;
+	default:
+		return instruction->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+	}
+}
+
+static void describe_access(struct access *access, const ZydisDecodedInstruction *instruction,
+			    const ZydisDecodedOperand *operand)
+{
+	const ZydisDecodedOperandMem *memory = &operand->mem;
+	bool hidden = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+	bool pushes = hidden && memory->base == ZYDIS_REGISTER_RSP &&
+		      operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+
+	access->base = general_register(memory->base);
+	access->index = general_register(memory->index);
+	access->scale_shift = memory->scale ? (uint8_t)__builtin_ctz(memory->scale) : 0;
+	access->bytes = operand->size >= 8 ? operand->size / 8 : 1;
+	access->offset = (int8_t)(pushes ? -access->bytes : 0);
+	if (memory->segment == ZYDIS_REGISTER_FS)
+		access->segment = SEGMENT_FS;
+	else if (memory->segment == ZYDIS_REGISTER_GS)
+		access->segment = SEGMENT_GS;
+	/* EVEX scales an 8-bit displacement. That byte is part of the key, so a 0 does no harm. */
+	if (!hidden && instruction->raw.disp.size)
+		access->displacement_scale =
+			instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX &&
+					instruction->raw.disp.value
+				? (uint8_t)(memory->disp.value / instruction->raw.disp.value)
+				: 1;
+}
+
+static void describe_memory(struct shape *shape, const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+
+	if (only_names_an_address(instruction))
+		return;
+	for (uint32_t i = 0; i < instruction->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ||
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_MIB)
+			continue;
+		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+			shape->loads++;
+		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
+			shape->stores++;
+			shape->writes_data |= operand->mem.base != ZYDIS_REGISTER_RSP;
+		}
+		if (shape->access_count < ARRAY_COUNT(shape->accesses))
+			describe_access(&shape->accesses[shape->access_count++], instruction,
+					operand);
+	}
+	/* At nesting level L, enter copies L - 1 frame pointers and pushes the new one too. */
+	uint8_t level = instruction->mnemonic == ZYDIS_MNEMONIC_ENTER
+				? instruction->raw.imm[1].value.u % 32
+				: 0;
+	if (level) {
+		shape->loads = level - 1;
+		shape->stores = level + 1;
+	}
+}
+
+static uint8_t unused_register(const struct decoded *decoded)
+{
+	static const uint8_t candidates[] = { SOFT_RSI, SOFT_RDI, SOFT_RBX,
+					      SOFT_RDX, SOFT_RCX, SOFT_RAX };
+	uint32_t used = 0;
+
+	for (uint32_t i = 0; i < decoded->instruction.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		uint8_t reg = NO_REGISTER;
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			reg = general_register(operand->reg.value);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			reg = general_register(operand->mem.base);
+		if (reg != NO_REGISTER)
+			used |= 1u << reg;
+	}
+	for (uint32_t i = 0; i < ARRAY_COUNT(candidates); i++)
+		if (!(used & 1u << candidates[i]))
+			return candidates[i];
+	return NO_REGISTER;
+}
+
+static void describe_encoding(struct shape *shape, const ZydisDecodedInstruction *instruction)
+{
+	const struct ZydisDecodedInstructionRaw_ *raw = &instruction->raw;
+
+	shape->encoding = ENCODING_VEX3;
+	switch (instruction->encoding) {
+	case ZYDIS_INSTRUCTION_ENCODING_VEX:
+		if (raw->vex.size == 2)
+			shape->encoding = ENCODING_VEX2;
+		else
+			shape->rex_offset = raw->vex.offset + 2;
+		break;
+	case ZYDIS_INSTRUCTION_ENCODING_XOP:
+		shape->rex_offset = raw->xop.offset + 2;
+		break;
+	case ZYDIS_INSTRUCTION_ENCODING_EVEX:
+		shape->rex_offset = raw->evex.offset + 2;
+		break;
+	default:
+		shape->encoding = ENCODING_LEGACY;
+		if (instruction->attributes & ZYDIS_ATTRIB_HAS_REX)
+			shape->rex_offset = raw->rex.offset + 1;
+	}
+	shape->length = instruction->length;
+	shape->opcode = instruction->opcode;
+	shape->modrm_offset = raw->modrm.offset;
+	shape->displacement_offset = raw->disp.offset;
+	shape->displacement_bytes = raw->disp.size / 8;
+	shape->immediate_offset = raw->imm[0].offset;
+	shape->immediate_bytes = raw->imm[0].size / 8;
+	shape->address32 = instruction->address_width == 32;
+	shape->rip_relative = instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
+			      raw->modrm.mod == 0 && raw->modrm.rm == 5 && raw->disp.size;
+	shape->loads_address =
+		instruction->mnemonic == ZYDIS_MNEMONIC_LEA && instruction->operand_width == 64;
+	if (instruction->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS)
+		shape->segment_prefix = 0x64;
+	else if (instruction->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS)
+		shape->segment_prefix = 0x65;
+}
+
+static uint32_t key_bytes(const struct shape *shape, const ZydisDecodedInstruction *instruction)
+{
+	/* Here a later byte chooses the operation or its registers. */
+	if (instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_ENTER ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_INT)
+		return shape->length;
+	if (instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX &&
+	    shape->displacement_bytes == 1)
+		return shape->displacement_offset + 1u;
+	if (shape->displacement_bytes)
+		return shape->displacement_offset;
+	return shape->immediate_bytes ? shape->immediate_offset : shape->length;
+}
+
+uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available)
+{
+	ZydisDecoder decoder;
+	struct decoded decoded;
+
+	zero_bytes(shape, sizeof(*shape));
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZyanStatus status = ZydisDecoderDecodeFull(&decoder, bytes, available, &decoded.instruction,
+						   decoded.operands);
+	/* MVEX and the mask branches exist only on Knights Corner; newer CPUs reuse the space. */
+	if (ZYAN_FAILED(status) || decoded.instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNC ||
+	    decoded.instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCE ||
+	    decoded.instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCV) {
+		shape->kind = status == ZYDIS_STATUS_NO_MORE_DATA ? SHAPE_CUT_SHORT : SHAPE_UNKNOWN;
+		shape->flags_read = ALL_FLAGS;
+		/* So that a change to any of these bytes is noticed. */
+		shape->length = (uint8_t)available;
+		return 0;
+	}
+
+	shape->kind = (uint8_t)kind_of(&decoded);
+	describe_encoding(shape, &decoded.instruction);
+	describe_flags(shape, &decoded.instruction);
+	describe_memory(shape, &decoded);
+	shape->unused_register = unused_register(&decoded);
+	return key_bytes(shape, &decoded.instruction);
+}

@@ -1,0 +1,12 @@
+/* Instructions that the engine carries out itself, for regions and programs alike. */
+#ifndef SOFT_EMULATE_H
+#define SOFT_EMULATE_H
+
+#include "engine.h"
+
+/* Runs and counts the popf, xbegin or far transfer at `cpu.rip`, or says why it cannot. */
+enum soft_obstacle emulate_instruction(struct engine *engine, const struct shape *shape);
+/* Leaves the registers as the kernel does. `cpu.rip` is already past the syscall. */
+void emulate_syscall_return(struct soft_cpu *cpu, int64_t result);
+
+#endif

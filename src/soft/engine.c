@@ -1,0 +1,206 @@
+/* Lays out, empties and frees an engine. */
+#include "engine.h"
+
+#include "emit.h"
+#include "path.h"
+
+#include <linux/resource.h>
+
+#define DEFAULT_CODE_BYTES (48u << 20)
+/* Native signal handlers run on it when they interrupt the engine. */
+#define STACK_BYTES (1u << 20)
+#define FIXED_CODE_BYTES 128u
+/* The longest translation of one instruction, with its exit, is well under this. */
+#define MAX_STEP_CODE_BYTES 256u
+
+#define CHECK_OFFSET(field, offset)                                                                \
+	_Static_assert(offsetof(struct engine, field) == (offset), #field)
+CHECK_OFFSET(cpu.rflags, ENGINE_RFLAGS);
+CHECK_OFFSET(cpu.rip, ENGINE_RIP);
+CHECK_OFFSET(resume_at, ENGINE_RESUME_AT);
+CHECK_OFFSET(stack_top, ENGINE_STACK_TOP);
+CHECK_OFFSET(dispatch, ENGINE_DISPATCH);
+CHECK_OFFSET(tail, ENGINE_TAIL);
+CHECK_OFFSET(exit_id, ENGINE_EXIT_ID);
+CHECK_OFFSET(attention, ENGINE_ATTENTION);
+
+static void *carve(uint64_t *next, size_t bytes)
+{
+	void *start = pointer_to(*next);
+
+	*next += page_ceiling(bytes);
+	return start;
+}
+
+#define CARVE_POOL(pool, next, entries)                                                            \
+	((pool).capacity = (entries), (pool).at = carve(next, (entries) * sizeof(*(pool).at)))
+
+/*
+ * Places the parts from `base` on and gives the end. The pools are sized so that ordinary code
+ * fills them at about the same time; only what is touched takes memory.
+ */
+static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engine_mode *mode,
+			uint32_t code_bytes)
+{
+	uint64_t next = base + PAGE_BYTES;
+
+	engine->stack_bottom = carve(&next, STACK_BYTES);
+	engine->stack_top = next;
+	carve(&next, mode->host_bytes);
+	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
+	engine->shapes.shapes = carve(&next, (MAX_SHAPES + 1) * sizeof(struct shape));
+	CARVE_POOL(engine->traces, &next, code_bytes / 128);
+	CARVE_POOL(engine->exits, &next, code_bytes / 48);
+	CARVE_POOL(engine->steps, &next, code_bytes / 12);
+	CARVE_POOL(engine->pieces, &next, code_bytes / 48);
+	CARVE_POOL(engine->pages, &next, code_bytes / 4096);
+	CARVE_POOL(engine->literals, &next, code_bytes / 96);
+	engine->snapshots =
+		carve(&next, mode->is_intermittent ? engine->pages.capacity * PAGE_BYTES : 0);
+	/* The twin table and the twin miss handler each lie LOOKUP_BYTES below the real one. */
+	carve(&next, LOOKUP_BYTES);
+	engine->lookup = carve(&next, LOOKUP_BYTES);
+	carve(&next, LOOKUP_BYTES);
+	engine->code = carve(&next, code_bytes);
+	engine->code_end = engine->code + code_bytes;
+	engine->exit_stubs = carve(&next, (size_t)engine->exits.capacity * EXIT_STUB_BYTES);
+	return next;
+}
+
+/*
+ * mov rax, [saved rax]; mov rcx, [saved rcx]; mov dword [exit_id], MISS; jmp enter
+ */
+static void emit_miss_handler(struct engine *engine, uint8_t *at)
+{
+	engine->cursor = at;
+	emit_restore(engine, SOFT_RAX);
+	emit_restore(engine, SOFT_RCX);
+	emit_store_constant(engine, &engine->exit_id, EXIT_ID_MISS);
+	emit_jump(engine, engine->enter);
+}
+
+/*
+ * enter: mov [saved rbx], rbx; mov rbx, engine; jmp gate_enter
+ * tail:  mov rbx, [saved rbx]; jmp [resume_at]
+ */
+static void emit_fixed_code(struct engine *engine)
+{
+	engine->cursor = engine->enter = engine->code + FIXED_CODE_BYTES / 2;
+	emit_spill(engine, SOFT_RBX);
+	emit_move_constant(engine, SOFT_RBX, (uint64_t)engine);
+	emit_jump_absolute(engine, (uint64_t)gate_enter);
+	engine->tail = (uint64_t)engine->cursor;
+	emit_restore(engine, SOFT_RBX);
+	emit_jump_through(engine, &engine->resume_at);
+	emit_miss_handler(engine, engine->code);
+	emit_miss_handler(engine, engine->code - LOOKUP_BYTES);
+	engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
+}
+
+static void start_empty(struct engine *engine)
+{
+	engine->cursor = engine->first_trace_code;
+	engine->lookup_base = (uint64_t)engine->code;
+	engine->traces.count = engine->steps.count = engine->pages.count = 1;
+	engine->pieces.count = engine->literals.count = 0;
+	engine->exits.count = FIRST_EXIT_ID;
+	engine->checked_pages = 0;
+}
+
+static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes, int *error)
+{
+	struct engine sizes;
+	size_t bytes = lay_out(&sizes, 0, mode, code_bytes);
+	uint8_t *mapping = kernel_allocate(bytes);
+
+	*error = -ENOMEM;
+	if (!mapping)
+		return NULL;
+
+	struct engine *engine = pointer_to((uint64_t)mapping + sizes.stack_top);
+	lay_out(engine, (uint64_t)mapping, mode, code_bytes);
+	engine->mapping = mapping;
+	engine->mapping_bytes = bytes;
+
+	uint8_t *executable = engine->code - LOOKUP_BYTES;
+	/* With huge pages, each sparsely used pool would take 2 MB. */
+	KERNEL(__NR_madvise, mapping, bytes, MADV_NOHUGEPAGE);
+	KERNEL(__NR_mprotect, mapping, PAGE_BYTES, PROT_NONE);
+	*error = (int)KERNEL(__NR_mprotect, executable, mapping + bytes - executable,
+			     PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (!*error)
+		return engine;
+	kernel_free(mapping, bytes);
+	return NULL;
+}
+
+/* Under a cap on address space, an engine takes about a hundredth of it. */
+static uint32_t default_code_bytes(void)
+{
+	struct rlimit64 limit = { RLIM64_INFINITY, RLIM64_INFINITY };
+
+	KERNEL(__NR_prlimit64, 0, RLIMIT_AS, 0, &limit);
+	if (limit.rlim_cur / 512 >= DEFAULT_CODE_BYTES)
+		return DEFAULT_CODE_BYTES;
+	return (uint32_t)page_ceiling(limit.rlim_cur / 512) + SOFT_MIN_CODE_BYTES;
+}
+
+struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
+			     int *error)
+{
+	uint32_t code_bytes = config->code_bytes ? config->code_bytes : default_code_bytes();
+	struct engine *engine;
+
+	while (!(engine = map_engine(mode, code_bytes, error))) {
+		code_bytes /= 4;
+		if (*error != -ENOMEM || code_bytes < SOFT_MIN_CODE_BYTES)
+			return NULL;
+	}
+	engine->mode = *mode;
+	engine->config = *config;
+	engine->dispatch = mode->dispatch;
+	engine->counters.slot_limit = mode->counter_slots;
+	counters_select(&engine->counters, config->events);
+	emit_fixed_code(engine);
+	start_empty(engine);
+	return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+	table_clear(&engine->trace_by_pc);
+	table_clear(&engine->page_by_address);
+	table_clear(&engine->shapes.index);
+	table_clear(&engine->counters.slot_by_weights);
+	kernel_free(engine->mapping, engine->mapping_bytes);
+}
+
+static bool shapes_have_room(const struct engine *engine)
+{
+	return engine->shapes.count + MAX_STEPS + 2 < MAX_SHAPES;
+}
+
+void engine_flush(struct engine *engine)
+{
+	table_clear(&engine->trace_by_pc);
+	table_clear(&engine->page_by_address);
+	kernel_discard(engine->lookup, LOOKUP_BYTES);
+	if (!shapes_have_room(engine)) {
+		table_clear(&engine->shapes.index);
+		engine->shapes.count = 0;
+	}
+	start_empty(engine);
+}
+
+#define HAS_ROOM(pool, entries) ((pool).count + (entries) <= (pool).capacity)
+
+bool engine_has_room(struct engine *engine)
+{
+	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * MAX_STEP_CODE_BYTES) &&
+	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 2) &&
+	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
+	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
+	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
+	       table_reserve(&engine->page_by_address, 1) &&
+	       table_reserve(&engine->shapes.index, MAX_STEPS + 2);
+}

@@ -1,0 +1,185 @@
+/*
+ * One thread's translator: its code cache, and the tables that describe what is in it.
+ *
+ * The unit of translation is a trace: a path with one entry and many exits. Nothing is counted
+ * along the way; each exit counts all that came before it. An exit first leads back to the engine,
+ * which then links it to its target. Everything that translated code touches lies in one mapping,
+ * so it is reached RIP-relative and no register or segment is taken from the program.
+ */
+#ifndef SOFT_ENGINE_H
+#define SOFT_ENGINE_H
+
+#include "code_map.h"
+#include "counters.h"
+#include "gates.h"
+
+enum exit_kind {
+	EXIT_BRANCH,   /* to a known address */
+	EXIT_INDIRECT, /* through the lookup table */
+	EXIT_BEFORE,   /* the host deals with the instruction at `target` */
+	EXIT_STALE,    /* the code at `target` is no longer what was translated */
+	EXIT_STOP,     /* a branch that was found to lead to a soft_stop */
+};
+
+/* Places in the cache are offsets from `engine->code`. */
+struct exit {
+	uint64_t target;
+	uint64_t weights; /* what is still to be counted on leaving */
+	uint32_t site;	  /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
+	uint32_t link;	  /* where the site leads once it is linked, or 0 */
+	uint32_t trace;
+	uint16_t detail; /* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop */
+	uint8_t steps;	 /* how many of the trace's instructions have run */
+	uint8_t kind;
+};
+
+/* One instruction of a trace. */
+struct step_record {
+	int32_t pc_offset; /* from the trace's pc */
+	uint16_t shape;
+	uint16_t code_end; /* from the trace's body */
+	uint8_t taken;	   /* the trace goes on at this branch's target */
+	uint8_t borrowed;  /* a register that is in `cpu` if this faults, or NO_REGISTER */
+};
+
+struct trace {
+	uint64_t pc;
+	uint32_t entry; /* where links lead. Retranslation keeps it and makes it jump to `start` */
+	uint32_t start;
+	uint32_t body; /* past the check of the bytes, if there is one */
+	uint32_t check_failed;
+	uint32_t landing; /* the entry for indirect branches, or 0 */
+	uint32_t first_exit;
+	uint32_t first_step;
+	uint32_t page;
+	uint32_t next_in_page;
+	uint8_t exit_count;
+	uint8_t step_count;
+	uint8_t live_flags; /* the flags that may be read before they are written */
+	bool checks_itself;
+};
+
+/* The cache in address order: which trace the code from `start` on belongs to or leads to. */
+struct piece {
+	uint32_t start;
+	uint32_t trace : 31;
+	uint32_t is_landing : 1;
+};
+
+/* A page of the program that code was translated from. */
+struct page {
+	uint64_t address;
+	uint64_t lines;	      /* a bit for each 64 bytes that are in the snapshot */
+	uint64_t is_checked;  /* the snapshot was compared in this epoch; read by translated code */
+	uint64_t landing_key; /* -address once checked, so that a landing tests both at once */
+	uint32_t first_trace; /* of those that check themselves */
+	uint32_t next_checked;
+};
+
+#define LOOKUP_ENTRIES 65536u
+#define LOOKUP_BYTES (LOOKUP_ENTRIES * sizeof(uint32_t))
+#define EXIT_STUB_BYTES 16u
+
+/* An array in the engine's mapping. Index 0 stands for none. */
+#define POOL(type)                                                                                 \
+	struct {                                                                                   \
+		type *at; /* NOLINT(bugprone-macro-parentheses) */                                 \
+		uint32_t count;                                                                    \
+		uint32_t capacity;                                                                 \
+	}
+
+/* What differs between counting regions and counting whole programs. */
+struct engine_mode {
+	/* Runs on the engine's stack when the cache is left. Gives the address to go on at. */
+	uint64_t (*dispatch)(struct engine *engine);
+	size_t host_bytes; /* the size of the host's struct, which begins with the engine */
+	uint32_t
+		watched_kinds; /* a bit for each shape kind, from SHAPE_CPUID on, that it handles */
+	uint32_t counter_slots;
+	/* Native code runs in between: pages are compared again, and traces keep to one page. */
+	bool is_intermittent;
+	struct code_map *code_map;
+};
+
+struct engine {
+	struct soft_cpu cpu; /* also where translated code spills registers */
+	uint64_t resume_at;
+	uint64_t stack_top;
+	uint64_t (*dispatch)(struct engine *engine);
+	uint64_t tail;
+	uint32_t exit_id;
+	uint32_t attention; /* while non-zero, the gates lead back to dispatch */
+
+	/* The miss handler, with the lookup table at a fixed distance; or a twin with an empty one.
+	 */
+	uint64_t lookup_base;
+	uint64_t repeat_count;	/* RCX before a repeated string instruction */
+	uint32_t indirect_exit; /* the latest one, kept only if there are stops */
+
+	struct engine_mode mode;
+	struct soft_config config;
+	const struct soft_stop *stops;
+	enum soft_obstacle obstacle;
+	struct counters counters;
+	struct shape_cache shapes;
+	struct table trace_by_pc;
+	struct table page_by_address;
+	uint32_t checked_pages; /* the head of a list */
+
+	uint8_t *code; /* the miss handler, then the other fixed code, then traces */
+	uint8_t *first_trace_code;
+	uint8_t *cursor;
+	uint8_t *code_end;
+	uint8_t *enter;
+	uint8_t *exit_stubs;
+	uint32_t *lookup;
+	uint8_t *snapshots;
+	POOL(struct trace) traces;
+	POOL(struct exit) exits;
+	POOL(struct step_record) steps;
+	POOL(struct piece) pieces;
+	POOL(struct page) pages;
+	POOL(uint64_t) literals;
+
+	uint8_t *mapping;
+	size_t mapping_bytes;
+	uint8_t *stack_bottom;
+};
+
+static inline uint32_t engine_offset(const struct engine *engine)
+{
+	return (uint32_t)(engine->cursor - engine->code);
+}
+
+static inline uint8_t *engine_exit_stub(const struct engine *engine, const struct exit *exit)
+{
+	return engine->exit_stubs + (size_t)(exit - engine->exits.at) * EXIT_STUB_BYTES;
+}
+
+static inline struct trace *engine_find_trace(const struct engine *engine, uint64_t pc)
+{
+	uint32_t index = table_find(&engine->trace_by_pc, pc);
+
+	return index ? &engine->traces.at[index] : NULL;
+}
+
+/* Gives NULL and a negative errno on failure. With little address space, the cache is smaller. */
+struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
+			     int *error);
+void engine_destroy(struct engine *engine);
+/* Drops every translation and keeps the counts. The thread must not be in the cache. */
+void engine_flush(struct engine *engine);
+/* Whether one more trace and a link to it are sure to fit. */
+bool engine_has_room(struct engine *engine);
+
+/* Counts up to the exit just taken and sets `cpu.rip`. Gives NULL after a miss or a resume. */
+struct exit *engine_retire(struct engine *engine);
+/* Counts the instruction at `cpu.rip`, which the host has run itself, and steps over it. */
+void engine_retire_instruction(struct engine *engine, const struct shape *shape);
+/*
+ * Gives the code for `cpu.rip`, translating it if need be, and links the exit or the indirect
+ * branch that led here. Gives 0 and sets `obstacle` if it cannot.
+ */
+uint64_t engine_link(struct engine *engine, struct exit *from);
+
+#endif

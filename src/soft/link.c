@@ -1,0 +1,198 @@
+/* Follows an exit to its target, and joins the two so that next time the engine is not needed. */
+#include "engine.h"
+
+#include "emit.h"
+#include "pages.h"
+#include "translate.h"
+
+struct exit *engine_retire(struct engine *engine)
+{
+	if (engine->exit_id < FIRST_EXIT_ID)
+		return NULL;
+
+	struct exit *exit = &engine->exits.at[engine->exit_id];
+	counters_add(&engine->counters, exit->weights, 1);
+	engine->cpu.rip = exit->target;
+	return exit;
+}
+
+void engine_retire_instruction(struct engine *engine, const struct shape *shape)
+{
+	counters_add(&engine->counters, weights_of_instruction(shape, false), 1);
+	engine->cpu.rip += shape->length;
+}
+
+static void begin_piece(struct engine *engine, const struct trace *trace, bool is_landing)
+{
+	engine->pieces.at[engine->pieces.count++] =
+		(struct piece){ engine_offset(engine),
+				(uint32_t)(trace - engine->traces.at) & INT32_MAX, is_landing };
+}
+
+/*
+ * Compares the target with this trace's address, by lea and jrcxz so that the flags survive. On a
+ * mismatch it goes on to the landing that had this table entry before.
+ */
+static void emit_landing(struct engine *engine, struct trace *trace)
+{
+	uint32_t *entry = &engine->lookup[trace->pc % LOOKUP_ENTRIES];
+
+	begin_piece(engine, trace, true);
+	trace->landing = engine_offset(engine);
+	emit_load(engine, SOFT_RCX, &engine->cpu.rip);
+	if (pages_must_check(engine, trace)) {
+		emit_load(engine, SOFT_RAX, &engine->pages.at[trace->page].landing_key);
+		/* lea rcx, [rcx + rax - offset in the page] */
+		EMIT(engine, REX_W, 0x8d, MODRM(2, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
+		emit_int32(engine, (uint32_t) - (trace->pc % PAGE_BYTES));
+	} else if (trace->pc <= INT32_MAX) {
+		emit_advance(engine, SOFT_RCX, -(int32_t)trace->pc);
+	} else {
+		emit_move_constant(engine, SOFT_RAX, -trace->pc);
+		/* lea rcx, [rcx + rax] */
+		EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
+	}
+	EMIT(engine, 0xe3, JUMP_BYTES); /* jrcxz over the jump */
+	emit_jump(engine, engine->code + *entry);
+	emit_restore(engine, SOFT_RAX);
+	emit_restore(engine, SOFT_RCX);
+	*entry = trace->landing;
+	begin_piece(engine, trace, false);
+}
+
+/* Goes back to the engine unless the target's page has been checked, and otherwise counts. */
+static void emit_checked_link(struct engine *engine, struct exit *exit, const struct trace *target)
+{
+	const uint8_t *unchecked = engine->cursor;
+
+	emit_restore(engine, SOFT_RCX);
+	emit_jump(engine, engine_exit_stub(engine, exit));
+	exit->link = engine_offset(engine);
+	emit_spill(engine, SOFT_RCX);
+	emit_load(engine, SOFT_RCX, &engine->pages.at[target->page].is_checked);
+	emit_byte(engine, 0xe3); /* jrcxz unchecked */
+	emit_byte(engine, (uint32_t)(unchecked - engine->cursor - 1));
+	emit_count_with(engine, exit->weights, SOFT_RCX);
+	emit_restore(engine, SOFT_RCX);
+}
+
+static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
+{
+	const struct trace *source = &engine->traces.at[exit->trace];
+
+	if (pages_must_check(engine, target) &&
+	    (source->checks_itself || source->page != target->page)) {
+		emit_checked_link(engine, exit, target);
+		return;
+	}
+	exit->link = engine_offset(engine);
+	emit_count(engine, exit->weights, target->live_flags);
+}
+
+/* What led to a trace, and so what has to be written to get there directly. */
+struct arrival {
+	struct exit *exit;
+	bool by_lookup;
+};
+
+/* Tells whether it wrote anything. What it writes runs on into whatever comes next. */
+static bool emit_approach(struct engine *engine, const struct arrival *arrival, struct trace *trace)
+{
+	if (arrival->by_lookup && !trace->landing) {
+		emit_landing(engine, trace);
+		return true;
+	}
+	if (arrival->exit && !arrival->exit->link) {
+		begin_piece(engine, trace, false);
+		emit_link(engine, arrival->exit, trace);
+		return true;
+	}
+	return false;
+}
+
+static void flush(struct engine *engine, struct arrival *arrival)
+{
+	engine_flush(engine);
+	arrival->exit = NULL;
+}
+
+static bool make_room(struct engine *engine, struct arrival *arrival)
+{
+	if (engine_has_room(engine))
+		return true;
+	flush(engine, arrival);
+	if (engine_has_room(engine))
+		return true;
+	engine->obstacle = SOFT_OUT_OF_MEMORY;
+	return false;
+}
+
+static struct trace *translate(struct engine *engine, struct arrival *arrival)
+{
+	struct path path;
+
+	for (;;) {
+		if (!make_room(engine, arrival))
+			return NULL;
+		if (!path_plan(engine, &path, engine->cpu.rip)) {
+			engine->obstacle = SOFT_UNREADABLE_CODE;
+			return NULL;
+		}
+		/* Links to a trace that checks itself rely on its successor doing so too. */
+		if (pages_agree_with(engine, &path) &&
+		    (path.checks_itself || !engine_find_trace(engine, path.pc)))
+			break;
+		flush(engine, arrival);
+	}
+
+	struct trace *trace = translate_declare(engine, &path);
+	uint8_t *jump = NULL;
+
+	if (!emit_approach(engine, arrival, trace)) {
+		begin_piece(engine, trace, false);
+	} else if (path.checks_itself) {
+		jump = engine->cursor;
+		emit_jump(engine, jump);
+	}
+	translate_emit(engine, trace, &path);
+	if (jump)
+		patch_jump(jump, engine->code + trace->entry);
+	return trace;
+}
+
+/* The trace for `cpu.rip` if there is one that can be used, joined to the arrival. */
+static struct trace *reuse(struct engine *engine, struct arrival *arrival)
+{
+	struct trace *trace = engine_find_trace(engine, engine->cpu.rip);
+
+	if (!trace)
+		return NULL;
+
+	bool is_joined =
+		arrival->by_lookup ? trace->landing : !arrival->exit || arrival->exit->link;
+	if ((pages_must_check(engine, trace) &&
+	     !pages_check(engine, &engine->pages.at[trace->page])) ||
+	    (!is_joined && !engine_has_room(engine))) {
+		flush(engine, arrival);
+		return NULL;
+	}
+	if (emit_approach(engine, arrival, trace))
+		emit_jump(engine, engine->code + trace->entry);
+	return trace;
+}
+
+uint64_t engine_link(struct engine *engine, struct exit *from)
+{
+	struct arrival arrival = { from && from->kind == EXIT_BRANCH ? from : NULL,
+				   engine->exit_id == EXIT_ID_MISS };
+	struct trace *trace = from && from->kind == EXIT_STALE ? NULL : reuse(engine, &arrival);
+
+	if (!trace)
+		trace = translate(engine, &arrival);
+	if (!trace)
+		return 0;
+	if (arrival.exit)
+		patch_relative(engine->code + arrival.exit->site,
+			       engine->code + arrival.exit->link);
+	return (uint64_t)(engine->code + trace->entry);
+}

@@ -1,0 +1,42 @@
+#include "mappings.h"
+
+static uint32_t set_range(struct code_range *range, uint64_t start, uint64_t bytes)
+{
+	uint64_t end = start + page_ceiling(bytes);
+
+	range->start = start;
+	range->end = end;
+	return end > start;
+}
+
+uint32_t mappings_changed_by(const struct soft_cpu *cpu, int64_t result,
+			     struct code_range changed[MAX_CHANGED_RANGES])
+{
+	uint64_t address = cpu->gpr[SOFT_RDI];
+	uint64_t bytes = cpu->gpr[SOFT_RSI];
+	uint32_t count;
+
+	switch (cpu->gpr[SOFT_RAX]) {
+	case __NR_munmap:
+	case __NR_mprotect:
+	case __NR_pkey_mprotect:
+	case __NR_remap_file_pages:
+		/* One that fails may have done part of its work. */
+		return result == -EINVAL ? 0 : set_range(changed, address, bytes);
+	case __NR_mmap:
+		return cpu->gpr[SOFT_R10] & MAP_FIXED ? set_range(changed, address, bytes) : 0;
+	case __NR_madvise:
+		/* This throws away patches to a private view of a file. */
+		return cpu->gpr[SOFT_RDX] == MADV_DONTNEED ? set_range(changed, address, bytes) : 0;
+	case __NR_mremap:
+		if (kernel_failed(result))
+			return 0;
+		count = set_range(changed, address, bytes);
+		return count + set_range(&changed[count], (uint64_t)result, cpu->gpr[SOFT_RDX]);
+	case __NR_shmdt:
+		/* The size is not given, but forgetting any of a range forgets all of it. */
+		return set_range(changed, address, PAGE_BYTES);
+	default:
+		return 0;
+	}
+}

@@ -1,0 +1,14 @@
+/* Which system calls can change the code at an address. */
+#ifndef SOFT_MAPPINGS_H
+#define SOFT_MAPPINGS_H
+
+#include "code_map.h"
+#include "soft.h"
+
+#define MAX_CHANGED_RANGES 2u
+
+/* `cpu` is as it was before the call. Fills in the ranges' bounds and gives their number. */
+uint32_t mappings_changed_by(const struct soft_cpu *cpu, int64_t result,
+			     struct code_range changed[MAX_CHANGED_RANGES]);
+
+#endif

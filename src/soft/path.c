@@ -1,0 +1,191 @@
+#include "path.h"
+
+#include "rseq.h"
+#include "stops.h"
+
+/* Past this many steps a trace ends at its next branch, so that little unused code is copied. */
+#define ENOUGH_STEPS 32u
+/* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
+#define UNROLLED_STEPS 40u
+#define MAX_PC_DISTANCE (INT64_C(1) << 30)
+
+struct planner {
+	struct engine *engine;
+	struct path *path;
+	struct code_range window; /* the path may use the code in here */
+};
+
+static bool is_inside(const struct code_range *range, uint64_t pc)
+{
+	return pc >= range->start && pc < range->end;
+}
+
+static uint32_t bytes_available(const struct planner *planner, uint64_t pc)
+{
+	uint64_t left = planner->window.end - pc;
+
+	if (left >= MAX_INSTRUCTION_BYTES)
+		return MAX_INSTRUCTION_BYTES;
+	/* Only a trace's first instruction may run out of the window; the trace then checks itself.
+	 */
+	if (!planner->path->count &&
+	    code_is_runnable(code_map_find(planner->engine->mode.code_map, pc + left).class))
+		return MAX_INSTRUCTION_BYTES;
+	return (uint32_t)left;
+}
+
+static void read_step(const struct planner *planner, struct step *step, uint64_t pc)
+{
+	struct shape_cache *shapes = &planner->engine->shapes;
+	const uint8_t *code = pointer_to(pc);
+	uint32_t available = bytes_available(planner, pc);
+
+	if (planner->window.end - pc >= sizeof(step->bytes)) {
+		__builtin_memcpy(step->bytes, code, 8);
+		__builtin_memcpy(step->bytes + 8, code + 8, 8);
+	} else {
+		zero_bytes(step->bytes, sizeof(step->bytes));
+		copy_bytes(step->bytes, code, available);
+	}
+	step->pc = pc;
+	step->shape = &shapes->shapes[shape_find(shapes, step->bytes, available)];
+	step->taken = false;
+}
+
+static bool is_for_host(const struct engine *engine, const struct shape *shape)
+{
+	return shape->kind >= SHAPE_SYSCALL &&
+	       (shape->kind < SHAPE_CPUID || engine->mode.watched_kinds & 1u << shape->kind);
+}
+
+/* Gives the step a shape of its own that leaves it to the host. */
+static void mark_rseq(struct shape_cache *shapes, struct step *step)
+{
+	struct shape *shape = &shapes->shapes[++shapes->count];
+
+	zero_bytes(shape, sizeof(*shape));
+	shape->kind = SHAPE_RSEQ;
+	shape->length = step->shape->length;
+	shape->flags_read = ALL_FLAGS;
+	step->shape = shape;
+}
+
+static bool can_follow(const struct planner *planner, uint64_t target)
+{
+	const struct path *path = planner->path;
+	int64_t distance = (int64_t)(target - path->pc);
+
+	if (path->checks_itself || path->count >= ENOUGH_STEPS ||
+	    !is_inside(&planner->window, target) || distance > MAX_PC_DISTANCE ||
+	    distance < -MAX_PC_DISTANCE)
+		return false;
+	for (uint32_t i = 0; i < path->count; i++)
+		if (path->steps[i].pc == target)
+			return false;
+	return !stop_find(planner->engine, target);
+}
+
+/* The steps so far are one pass of a loop. Repeats them while that is worth it. */
+static void unroll(struct path *path)
+{
+	uint32_t pass = path->count;
+
+	while (!path->checks_itself && path->count + pass <= UNROLLED_STEPS) {
+		copy_bytes(&path->steps[path->count], path->steps, pass * sizeof(*path->steps));
+		path->count += pass;
+	}
+}
+
+/* Takes the step into the path and sets `next_pc`. False means that the path ends there. */
+static bool take_step(struct planner *planner, struct step *step)
+{
+	struct path *path = planner->path;
+	const struct shape *shape = step->shape;
+
+	path->count++;
+	path->next_pc = step_end(step);
+	switch (shape->kind) {
+	case SHAPE_JUMP_INDIRECT:
+	case SHAPE_CALL_INDIRECT:
+	case SHAPE_RETURN:
+		path->end = PATH_INDIRECT;
+		return false;
+	case SHAPE_JCC:
+	case SHAPE_LOOP:
+		/* A branch backwards is taken to be a loop, and one forwards to be seldom taken. */
+		if (shape->kind == SHAPE_LOOP || step_target(step) > step->pc)
+			return path->count < ENOUGH_STEPS;
+		break;
+	case SHAPE_JUMP:
+	case SHAPE_CALL:
+		break;
+	default:
+		/* A store may rewrite the very next instruction. */
+		return !(path->checks_itself && shape->writes_data) && shape->stores <= 2;
+	}
+	step->taken = true;
+	path->next_pc = step_target(step);
+	if (path->next_pc == path->pc)
+		unroll(path);
+	return shape->kind != SHAPE_JCC && can_follow(planner, path->next_pc);
+}
+
+static uint8_t live_flags(const struct path *path)
+{
+	uint8_t live = 0;
+	uint8_t undecided = ALL_FLAGS;
+
+	for (uint32_t i = 0; i < path->count && undecided && !path->checks_itself; i++) {
+		const struct shape *shape = path->steps[i].shape;
+
+		if (shape->kind == SHAPE_JCC || shape->kind == SHAPE_LOOP)
+			break;
+		live |= shape->flags_read & undecided;
+		undecided &= (uint8_t)~shape->flags_written;
+	}
+	return live | undecided;
+}
+
+static void walk(struct planner *planner)
+{
+	struct engine *engine = planner->engine;
+	struct path *path = planner->path;
+
+	while (path->count < MAX_STEPS && is_inside(&planner->window, path->next_pc)) {
+		struct step *step = &path->steps[path->count];
+
+		read_step(planner, step, path->next_pc);
+		if (step->shape->kind == SHAPE_CUT_SHORT && path->count)
+			return;
+		if (step_end(step) > planner->window.end)
+			path->checks_itself = true;
+		if (engine->mode.is_intermittent && rseq_is_entered_by(step))
+			mark_rseq(&engine->shapes, step);
+		if (is_for_host(engine, step->shape)) {
+			path->end = PATH_BEFORE;
+			return;
+		}
+		if (!take_step(planner, step))
+			return;
+	}
+}
+
+bool path_plan(struct engine *engine, struct path *path, uint64_t pc)
+{
+	struct planner planner = { engine, path, code_map_find(engine->mode.code_map, pc) };
+
+	path->pc = path->next_pc = pc;
+	path->count = 0;
+	path->end = PATH_GOES_ON;
+	path->class = planner.window.class;
+	path->checks_itself = path->class == CODE_VOLATILE;
+	if (!code_is_runnable(path->class))
+		return false;
+	if (path->checks_itself || engine->mode.is_intermittent) {
+		planner.window.start = page_floor(pc);
+		planner.window.end = planner.window.start + PAGE_BYTES;
+	}
+	walk(&planner);
+	path->live_flags = live_flags(path);
+	return true;
+}

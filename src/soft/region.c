@@ -1,0 +1,349 @@
+/*
+ * The engine as a guest in a native process: it takes over at one marker and lets go at the next.
+ * Signal handlers, new threads and child processes stay native.
+ */
+#include "emit.h"
+#include "emulate.h"
+#include "mappings.h"
+#include "pages.h"
+#include "stops.h"
+
+#include <asm/prctl.h>
+
+#define MAX_IDLE_REGIONS 8u
+#define CLONE_STUB_BYTES 64u
+#define ARCH_SHSTK_ENABLE 0x5001
+
+enum attachment {
+	DETACHED,
+	ATTACHED,
+	LEAVING, /* on the way to a stop */
+};
+
+struct soft_region {
+	struct engine engine;
+	enum attachment attachment;
+	uint64_t stop_rsp;
+	uint64_t obstacle_address;
+	bool is_returning_from_clone;
+	/* A child may run its stub at any later time, so this page is never changed or freed. */
+	uint8_t *clone_stubs;
+	uint32_t clone_stub_count;
+	uint64_t clone_sites[PAGE_BYTES / CLONE_STUB_BYTES];
+	struct soft_region *next_idle;
+	struct code_map code_map;
+};
+
+static struct {
+	struct spin_lock lock;
+	struct soft_region *first;
+	uint32_t count;
+} idle;
+
+static uint64_t give_up(struct soft_region *region, enum soft_obstacle obstacle)
+{
+	region->engine.obstacle = obstacle;
+	region->obstacle_address = region->engine.cpu.rip;
+	region->attachment = DETACHED;
+	return region->engine.cpu.rip;
+}
+
+/* Takes back what the marker added on the program's side, and runs its function natively. */
+static uint64_t leave_at(struct soft_region *region, const struct soft_stop *stop,
+			 const struct exit *exit)
+{
+	struct engine *engine = &region->engine;
+	uint64_t weights = WEIGHT(SOFT_INSTRUCTIONS, stop->lead_instructions) +
+			   WEIGHT(SOFT_STORES, stop->lead_stores);
+
+	if (exit && exit->steps) {
+		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
+
+		weights += weights_of_instruction(
+			&engine->shapes.shapes[engine->steps.at[last].shape], true);
+	}
+	counters_add(&engine->counters, weights, -1);
+	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
+	region->attachment = LEAVING;
+	return stop->address;
+}
+
+/*
+ *	syscall; mov rcx, rax; jrcxz child; mov dword [exit_id], RESUME; jmp enter
+ * child: mov rcx, next; jmp rcx
+ */
+static void emit_clone_stub(struct engine *engine, uint8_t *stub, uint64_t next_pc)
+{
+	uint8_t *cursor = engine->cursor;
+
+	engine->cursor = stub;
+	EMIT(engine, 0x0f, 0x05, REX_W, 0x89, MODRM(3, SOFT_RAX, SOFT_RCX), 0xe3, 0);
+	uint8_t *parent = engine->cursor;
+	emit_move_constant(engine, SOFT_RCX, (uint64_t)&engine->exit_id);
+	EMIT(engine, 0xc7, MODRM(0, 0, SOFT_RCX), EXIT_ID_RESUME, 0, 0, 0);
+	emit_jump_absolute(engine, (uint64_t)engine->enter);
+	parent[-1] = (uint8_t)(engine->cursor - parent);
+	emit_move_constant(engine, SOFT_RCX, next_pc);
+	EMIT(engine, 0xff, MODRM(3, 4, SOFT_RCX));
+	engine->cursor = cursor;
+}
+
+/* The child must start with all the program's registers, so the call is made from a stub. */
+static uint8_t *clone_stub_for(struct soft_region *region, uint64_t next_pc)
+{
+	uint32_t i = 0;
+
+	if (!region->clone_stubs) {
+		int64_t page = KERNEL(__NR_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (kernel_failed(page))
+			return NULL;
+		region->clone_stubs = pointer_to((uint64_t)page);
+	}
+	while (i < region->clone_stub_count && region->clone_sites[i] != next_pc)
+		i++;
+	if (i == ARRAY_COUNT(region->clone_sites))
+		return NULL;
+
+	uint8_t *stub = region->clone_stubs + (size_t)i * CLONE_STUB_BYTES;
+	if (i == region->clone_stub_count) {
+		region->clone_sites[region->clone_stub_count++] = next_pc;
+		emit_clone_stub(&region->engine, stub, next_pc);
+	}
+	return stub;
+}
+
+static void forget_changed_code(struct soft_region *region, int64_t result)
+{
+	struct code_range changed[MAX_CHANGED_RANGES];
+	uint32_t count = mappings_changed_by(&region->engine.cpu, result, changed);
+
+	for (uint32_t i = 0; i < count; i++) {
+		code_map_forget(&region->code_map, changed[i].start, changed[i].end);
+		if (pages_invalidate(&region->engine, changed[i].start, changed[i].end))
+			engine_flush(&region->engine);
+	}
+}
+
+/* Gives where to go on, or 0 for the next instruction. */
+static uint64_t run_syscall(struct soft_region *region, const struct shape *shape)
+{
+	struct engine *engine = &region->engine;
+	uint8_t *stub;
+
+	switch (engine->cpu.gpr[SOFT_RAX]) {
+	case __NR_clone:
+	case __NR_clone3:
+	case __NR_fork:
+	case __NR_vfork:
+		stub = clone_stub_for(region, engine->cpu.rip + shape->length);
+		if (!stub)
+			return give_up(region, SOFT_OUT_OF_MEMORY);
+		engine_retire_instruction(engine, shape);
+		region->is_returning_from_clone = true;
+		return (uint64_t)stub;
+	case __NR_rt_sigreturn:
+	case __NR_exit:
+		return give_up(region, SOFT_SYSTEM_CALL);
+	case __NR_arch_prctl:
+		if (engine->cpu.gpr[SOFT_RDI] == ARCH_SHSTK_ENABLE)
+			return give_up(region, SOFT_SHADOW_STACK);
+		break;
+	default:
+		break;
+	}
+	engine_retire_instruction(engine, shape);
+	int64_t result = gate_syscall(engine);
+	forget_changed_code(region, result);
+	emulate_syscall_return(&engine->cpu, result);
+	/* The call may have waited for a native thread that replaced a library. */
+	pages_new_epoch(engine);
+	return 0;
+}
+
+static uint64_t run_instruction(struct soft_region *region, const struct shape *shape)
+{
+	if (shape->kind == SHAPE_SYSCALL)
+		return run_syscall(region, shape);
+
+	enum soft_obstacle obstacle = emulate_instruction(&region->engine, shape);
+	return obstacle ? give_up(region, obstacle) : 0;
+}
+
+static const struct soft_stop *stop_reached(struct engine *engine, struct exit *exit)
+{
+	if (exit && exit->kind == EXIT_STOP)
+		return &engine->stops[exit->detail];
+
+	const struct soft_stop *stop = stop_at(engine, engine->cpu.rip);
+	if (!stop && !engine_find_trace(engine, engine->cpu.rip))
+		stop = stop_find(engine, engine->cpu.rip);
+	if (stop && exit) {
+		exit->kind = EXIT_STOP;
+		exit->detail = (uint16_t)(stop - engine->stops);
+	}
+	return stop;
+}
+
+static uint64_t dispatch(struct engine *engine)
+{
+	struct soft_region *region = (struct soft_region *)engine;
+	struct exit *exit = engine_retire(engine);
+
+	if (region->is_returning_from_clone) {
+		region->is_returning_from_clone = false;
+		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
+	}
+	if (exit && exit->kind == EXIT_BEFORE) {
+		uint64_t elsewhere = run_instruction(region, &engine->shapes.shapes[exit->detail]);
+
+		if (elsewhere)
+			return elsewhere;
+		exit = NULL;
+	}
+
+	const struct soft_stop *stop = stop_reached(engine, exit);
+	if (stop)
+		return leave_at(region, stop,
+				engine->exit_id == EXIT_ID_MISS
+					? &engine->exits.at[engine->indirect_exit]
+					: exit);
+
+	uint64_t code = engine_link(engine, exit);
+	return code ? code : give_up(region, engine->obstacle);
+}
+
+static struct soft_region *take_idle(const struct soft_config *config)
+{
+	struct soft_region **link = &idle.first;
+
+	spin_acquire(&idle.lock);
+	while (*link && (*link)->engine.config.code_bytes != config->code_bytes)
+		link = &(*link)->next_idle;
+
+	struct soft_region *region = *link;
+	if (region) {
+		*link = region->next_idle;
+		idle.count--;
+	}
+	spin_release(&idle.lock);
+	return region;
+}
+
+struct soft_region *soft_region_acquire(const struct soft_config *config,
+					const struct soft_stop *stops, int *error)
+{
+	/* A debugger's breakpoint is copied with the code, so traps are left to run natively. */
+	const struct engine_mode mode = { .dispatch = dispatch,
+					  .host_bytes = sizeof(struct soft_region),
+					  .watched_kinds = 1u << SHAPE_TRAP,
+					  .is_intermittent = true };
+	struct soft_region *region = take_idle(config);
+
+	if (!region)
+		region = (struct soft_region *)engine_create(&mode, config, error);
+	if (!region)
+		return NULL;
+	region->engine.mode.code_map = &region->code_map;
+	region->engine.stops = stops;
+	*error = soft_region_configure(region, config);
+	if (!*error)
+		return region;
+	soft_region_release(region);
+	return NULL;
+}
+
+void soft_region_release(struct soft_region *region)
+{
+	region->attachment = DETACHED;
+	region->is_returning_from_clone = false;
+	spin_acquire(&idle.lock);
+	/* One that has made a clone stub stays, so that such pages cannot pile up. */
+	bool is_kept = idle.count < MAX_IDLE_REGIONS || region->clone_stubs;
+	if (is_kept) {
+		region->next_idle = idle.first;
+		idle.first = region;
+		idle.count++;
+	}
+	spin_release(&idle.lock);
+	if (!is_kept)
+		engine_destroy(&region->engine);
+}
+
+void soft_region_forget_pool(void)
+{
+	zero_bytes(&idle, sizeof(idle));
+}
+
+int soft_region_configure(struct soft_region *region, const struct soft_config *config)
+{
+	struct engine *engine = &region->engine;
+
+	if (engine->config.events == config->events &&
+	    engine->config.force_far == config->force_far)
+		return 0;
+	engine->config.events = config->events;
+	engine->config.force_far = config->force_far;
+	counters_select(&engine->counters, config->events);
+	engine_flush(engine);
+	return 0;
+}
+
+const struct soft_config *soft_region_config(const struct soft_region *region)
+{
+	return &region->engine.config;
+}
+
+void soft_region_chill(struct soft_region *region)
+{
+	(void)region;
+}
+
+void soft_region_arm(struct soft_region *region)
+{
+	region->attachment = ATTACHED;
+	region->engine.obstacle = SOFT_NO_OBSTACLE;
+	region->code_map.count = 0;
+	pages_new_epoch(&region->engine);
+}
+
+/* rdssp does nothing unless a shadow stack is on. */
+bool soft_region_can_attach(void)
+{
+	uint64_t pointer = 0;
+
+	__asm__ volatile("rdsspq %0" : "+r"(pointer));
+	return !pointer;
+}
+
+void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu)
+{
+	struct engine *engine = &region->engine;
+
+#pragma GCC unroll 16
+	for (uint32_t i = 0; i < SOFT_REGISTERS; i++)
+		engine->cpu.gpr[i] = ((const volatile uint64_t *)cpu->gpr)[i];
+	engine->cpu.rflags = cpu->rflags;
+	engine->cpu.rip = cpu->rip;
+	gate_run(engine);
+}
+
+bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp)
+{
+	if (region->attachment == LEAVING && region->stop_rsp == entry_rsp)
+		region->attachment = DETACHED;
+	return region->attachment == DETACHED;
+}
+
+enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address)
+{
+	*address = region->obstacle_address;
+	return region->engine.obstacle;
+}
+
+void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVENTS])
+{
+	for (uint32_t event = 0; event < SOFT_EVENTS; event++)
+		counts[event] = 0;
+	counter_zone_sum(region->engine.counters.zone, counts);
+}

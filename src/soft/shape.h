@@ -1,0 +1,131 @@
+/*
+ * What the translator needs to know about an instruction, short of its displacement and immediate.
+ *
+ * Those two are the only parts that vary much, so a program has few shapes. Zydis is asked once for
+ * each, and the answer is found again by the instruction's leading bytes.
+ */
+#ifndef SOFT_SHAPE_H
+#define SOFT_SHAPE_H
+
+#include "soft.h"
+#include "table.h"
+
+#define MAX_INSTRUCTION_BYTES 15u
+#define NO_REGISTER 0xffu
+
+enum shape_kind {
+	SHAPE_PLAIN,
+	SHAPE_REP,  /* a string instruction with a repeat prefix */
+	SHAPE_JCC,  /* a branch on flags */
+	SHAPE_LOOP, /* loop, loope, loopne, jrcxz: a branch with only an 8-bit form */
+	SHAPE_JUMP,
+	SHAPE_CALL,
+	SHAPE_JUMP_INDIRECT,
+	SHAPE_CALL_INDIRECT,
+	SHAPE_RETURN,
+	/* Translated code stops short of the kinds from here on, and the engine takes over. */
+	SHAPE_SYSCALL,
+	SHAPE_SYSCALL32, /* int 0x80 */
+	SHAPE_POPF,
+	SHAPE_XBEGIN,
+	SHAPE_FAR,
+	SHAPE_UNKNOWN,
+	SHAPE_CUT_SHORT, /* it runs on into memory that cannot be read */
+	SHAPE_RSEQ,	 /* it loads the address of a restartable sequence */
+	/* These are copied, unless the host asks to see them. */
+	SHAPE_CPUID,
+	SHAPE_TRAP,   /* int3 and its kin, which raise a signal after they retire */
+	SHAPE_CLOCK,  /* rdtsc, rdtscp */
+	SHAPE_RANDOM, /* rdrand, rdseed */
+};
+
+/* The arithmetic flags in one byte: OF is moved down to bit 1. */
+#define FLAG_CF 0x01u
+#define FLAG_OF 0x02u
+#define ALL_FLAGS 0xd7u
+
+enum shape_encoding {
+	ENCODING_LEGACY, /* perhaps with REX */
+	ENCODING_VEX2,
+	ENCODING_VEX3, /* also XOP and EVEX, which keep the B bit in the same place */
+};
+
+enum access_segment {
+	SEGMENT_FLAT,
+	SEGMENT_FS,
+	SEGMENT_GS
+};
+
+/* One memory operand: base + index * scale + displacement. */
+struct access {
+	uint8_t base;
+	uint8_t index;
+	uint8_t scale_shift;
+	uint8_t segment;
+	uint8_t displacement_scale; /* for the encoded displacement; 0 if it is another operand's */
+	int8_t offset;		    /* a push writes below its base */
+	uint16_t bytes;
+};
+
+struct shape {
+	uint8_t length;
+	uint8_t kind;
+	uint8_t flags_read;
+	uint8_t flags_written; /* always, whatever the operands */
+	uint8_t loads;	       /* for SHAPE_REP, per element */
+	uint8_t stores;
+	uint8_t opcode;
+	uint8_t encoding;
+	uint8_t rex_offset; /* of the byte with the B bit, plus 1; 0 if there is none */
+	uint8_t modrm_offset;
+	uint8_t displacement_offset;
+	uint8_t displacement_bytes;
+	uint8_t immediate_offset;
+	uint8_t immediate_bytes;
+	uint8_t unused_register; /* one that can be a base without a SIB byte */
+	uint8_t segment_prefix;	 /* FS or GS as a prefix byte, or 0 */
+	bool rip_relative;
+	bool address32;
+	bool loads_address; /* lea with a 64-bit destination */
+	bool writes_data;   /* it stores somewhere other than the stack */
+	uint8_t access_count;
+	struct access accesses[2];
+};
+
+#define MAX_SHAPES 65535u
+
+struct shape_cache {
+	struct table index;
+	struct shape *shapes; /* MAX_SHAPES of them; the first is never used */
+	uint32_t count;
+	uint64_t zydis_fs_base; /* the FS that Zydis needs, or 0 if the thread's own will do */
+	bool has_wrfsbase;
+};
+
+/*
+ * `bytes` has 16 readable bytes, of which `available` are the program's. The caller has reserved
+ * room for one more shape. Gives its index.
+ */
+uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t available);
+
+/* Asks Zydis. Gives how many leading bytes decide the shape, or 0 if it must not be reused. */
+uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available);
+
+/* The signed field of 0, 1, 2, 4 or 8 bytes at `field`. */
+static inline int64_t instruction_field(const uint8_t *field, uint32_t bytes)
+{
+	switch (bytes) {
+	case 1:
+		return (int8_t)field[0];
+	case 2:
+		return (int16_t)(field[0] | field[1] << 8);
+	case 4:
+		return load32(field);
+	case 8:
+		return (int64_t)load64(field);
+	default:
+		return 0;
+	}
+}
+
+#endif

@@ -1,0 +1,151 @@
+/*
+ * The binary translator, as the rest of tare sees it.
+ *
+ * It runs a thread's code from a private cache of copies that count themselves. It may run while
+ * the program holds any lock, so it uses no libc: only raw system calls and Zydis. Except where
+ * Zydis runs, it touches no vector register.
+ */
+#ifndef SOFT_H
+#define SOFT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum soft_event {
+	SOFT_INSTRUCTIONS,
+	SOFT_BRANCHES,
+	SOFT_TAKEN_BRANCHES,
+	SOFT_CONDITIONAL_BRANCHES,
+	SOFT_CALLS,
+	SOFT_LOADS,
+	SOFT_STORES,
+	SOFT_EXACT_EVENTS,
+	SOFT_SIM_BRANCH_MISSES = SOFT_EXACT_EVENTS,
+	SOFT_SIM_L1I_MISSES,
+	SOFT_SIM_L1D_MISSES,
+	SOFT_SIM_LLC_REFERENCES,
+	SOFT_SIM_LLC_MISSES,
+	SOFT_EVENTS
+};
+
+#define SOFT_BIT(event) (1u << (event))
+
+enum soft_cache_level {
+	SOFT_L1I,
+	SOFT_L1D,
+	SOFT_LLC,
+	SOFT_CACHE_LEVELS
+};
+
+/* `line_bytes` is a power of two, and `size_bytes` a multiple of `ways` lines. */
+struct soft_cache {
+	uint32_t size_bytes;
+	uint32_t ways;
+	uint32_t line_bytes;
+};
+
+struct soft_config {
+	uint32_t events;     /* SOFT_BIT of each event to count */
+	uint32_t code_bytes; /* the size of each thread's code cache; 0 for the default */
+	uint32_t force_far;  /* for tests: treat all data as out of RIP-relative reach */
+	struct soft_cache caches[SOFT_CACHE_LEVELS];
+};
+
+#define SOFT_MIN_CODE_BYTES (64u << 10)
+#define SOFT_MAX_CODE_BYTES (512u << 20)
+
+/* Why the translator let go of a thread. */
+enum soft_obstacle {
+	SOFT_NO_OBSTACLE,
+	SOFT_UNKNOWN_INSTRUCTION,
+	SOFT_UNREADABLE_CODE,
+	SOFT_FAR_BRANCH,
+	SOFT_TRAP_FLAG,
+	SOFT_BREAKPOINT,
+	SOFT_RSEQ,
+	SOFT_SHADOW_STACK,
+	SOFT_SYSTEM_CALL,
+	SOFT_OUT_OF_MEMORY,
+	SOFT_OBSTACLES
+};
+
+/* In the order of their encodings. */
+enum soft_register {
+	SOFT_RAX,
+	SOFT_RCX,
+	SOFT_RDX,
+	SOFT_RBX,
+	SOFT_RSP,
+	SOFT_RBP,
+	SOFT_RSI,
+	SOFT_RDI,
+	SOFT_R8,
+	SOFT_R9,
+	SOFT_R10,
+	SOFT_R11,
+	SOFT_R12,
+	SOFT_R13,
+	SOFT_R14,
+	SOFT_R15,
+	SOFT_REGISTERS
+};
+
+struct soft_cpu {
+	uint64_t gpr[SOFT_REGISTERS];
+	uint64_t rflags;
+	uint64_t rip;
+};
+
+/*
+ * A function at which the thread goes native again. The branch to it is not counted, nor is a PLT
+ * stub on the way, nor the instructions before the branch that are named here.
+ */
+struct soft_stop {
+	uint64_t address;
+	uint8_t lead_instructions;
+	uint8_t lead_stores;
+};
+
+/* One thread's translator for regions. */
+struct soft_region;
+
+/* `stops` ends with address 0 and outlives the engine. Gives NULL and a negative errno on failure.
+ */
+struct soft_region *soft_region_acquire(const struct soft_config *config,
+					const struct soft_stop *stops, int *error);
+/* Keeps the engine, with its translations, for the next thread that asks. */
+void soft_region_release(struct soft_region *region);
+/* In the child of a fork, where another thread may have been holding the lock on the pool. */
+void soft_region_forget_pool(void);
+/* Counts from now on what `config` asks for. Its code size has no effect. Gives 0 or -errno. */
+int soft_region_configure(struct soft_region *region, const struct soft_config *config);
+const struct soft_config *soft_region_config(const struct soft_region *region);
+/* Empties the simulated caches and predictors. */
+void soft_region_chill(struct soft_region *region);
+
+/* False if this thread has a shadow stack, which the translator's calls and returns would upset. */
+bool soft_region_can_attach(void);
+/* Announces an attachment, so that a signal handler sees the engine as taken from here on. */
+void soft_region_arm(struct soft_region *region);
+/* Carries on from `cpu` under translation, until a stop or an obstacle. Does not return. */
+void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu);
+/*
+ * Called from a stop function with RSP as it was on entry. False means that the thread did not come
+ * through the engine: this is a signal handler, or one jumped out of the region.
+ */
+bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp);
+/* What ended the latest attachment, unless it was a stop, and at which address. */
+enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address);
+/* All that the engine has ever counted. */
+void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVENTS]);
+
+/* Whether the 8 bytes at `address` can be read. */
+bool soft_can_read(uint64_t address);
+/* How many instructions the PLT stub at `address` has, or 0 if there is none. */
+uint32_t soft_stub_instructions(uint64_t address);
+
+/* Calls `function` with the x87, SSE and AVX state saved around it. */
+void soft_call_preserving(void (*function)(void *), void *argument);
+
+#endif

@@ -1,0 +1,53 @@
+#include "stops.h"
+
+#define ENDBR64 0xfa1e0ff3u
+#define BND_PREFIX 0xf2u
+#define LONGEST_STUB_BYTES 16u
+
+/* A stub is [endbr64] [mov r11d, index] [bnd] jmp [rip + slot]. Gives the slot's address, or 0. */
+static uint64_t slot_of_stub(uint64_t pc)
+{
+	const uint8_t *code = pointer_to(pc);
+
+	if ((uint32_t)load32(code) == ENDBR64)
+		code += 4;
+	/* The mold linker passes the slot's index in R11. */
+	if (code[0] == 0x41 && code[1] == 0xbb)
+		code += 6;
+	else if (code[0] == BND_PREFIX)
+		code++;
+	if (code[0] != 0xff || code[1] != 0x25)
+		return 0;
+	return (uint64_t)code + 6 + (uint64_t)(int64_t)load32(code + 2);
+}
+
+bool soft_can_read(uint64_t address)
+{
+	return kernel_can_read(address);
+}
+
+uint32_t soft_stub_instructions(uint64_t address)
+{
+	if (!kernel_can_read(address) || !kernel_can_read(address + LONGEST_STUB_BYTES - 8) ||
+	    !slot_of_stub(address))
+		return 0;
+
+	const uint8_t *code = pointer_to(address);
+	bool has_endbr = (uint32_t)load32(code) == ENDBR64;
+	return 1u + has_endbr + (code[has_endbr ? 4 : 0] == 0x41);
+}
+
+const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc)
+{
+	const struct soft_stop *stop = stop_at(engine, pc);
+
+	if (stop || !engine->stops)
+		return stop;
+
+	struct code_range range = code_map_find(engine->mode.code_map, pc);
+	if (!code_is_runnable(range.class) || range.end - pc < LONGEST_STUB_BYTES)
+		return NULL;
+
+	uint64_t slot = slot_of_stub(pc);
+	return kernel_can_read(slot) ? stop_at(engine, load64(pointer_to(slot))) : NULL;
+}

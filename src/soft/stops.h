@@ -1,0 +1,19 @@
+/* Recognises branches to the functions where a region's thread goes native. */
+#ifndef SOFT_STOPS_H
+#define SOFT_STOPS_H
+
+#include "engine.h"
+
+/* The stop at exactly this address, or NULL. */
+static inline const struct soft_stop *stop_at(const struct engine *engine, uint64_t pc)
+{
+	for (const struct soft_stop *stop = engine->stops; stop && stop->address; stop++)
+		if (stop->address == pc)
+			return stop;
+	return NULL;
+}
+
+/* The same, looking through a PLT stub at `pc`. */
+const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc);
+
+#endif
