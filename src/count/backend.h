@@ -1,0 +1,40 @@
+/* A source of counts, and the choice of one for a list of events. */
+#ifndef COUNT_BACKEND_H
+#define COUNT_BACKEND_H
+
+#include "events.h"
+#include "options.h"
+
+struct meter;
+struct plan;
+
+struct backend {
+	const char *name;
+	const char *presets[PRESETS];
+	/* It runs the thread's code under the tracer, and reads no counters. */
+	bool traces;
+	/* Whether it can deliver the plan here. It may drop events that came from a preset. */
+	int (*check)(struct plan *plan);
+	/* Gives the meter its sources, for this thread. The clocks are added by the caller. */
+	int (*open)(struct meter *meter);
+};
+
+/* What a user asked for, and the backend that will count it. */
+struct plan {
+	const struct backend *backend;
+	struct event_list events;
+	struct options options;
+};
+
+/* The platform's backends, in the order that `auto` tries them, then NULL. */
+extern const struct backend *const backends[];
+extern const char backend_names[];
+extern const struct backend clock_backend;
+
+/* NULL stands for the environment's value, or else the default. */
+int plan_make(struct plan *plan, const char *events, const char *options);
+
+/* How the plan's event will be counted when nothing goes wrong: a quality, or TARE_INVALID. */
+uint32_t plan_quality(const struct plan *plan, uint32_t event);
+
+#endif

@@ -1,0 +1,98 @@
+/* The names of events, and the reading of a user's list of them. */
+#ifndef COUNT_EVENTS_H
+#define COUNT_EVENTS_H
+
+#include <stdbool.h>
+#include <tare.h>
+
+enum event_id {
+	/* What a tracer can count comes first, in the tracer's order. */
+	EVENT_INSTRUCTIONS,
+	EVENT_BRANCHES,
+	EVENT_TAKEN_BRANCHES,
+	EVENT_CONDITIONAL_BRANCHES,
+	EVENT_CALLS,
+	EVENT_LOADS,
+	EVENT_STORES,
+	EVENT_SIM_BRANCH_MISSES,
+	EVENT_SIM_L1I_MISSES,
+	EVENT_SIM_L1D_MISSES,
+	EVENT_SIM_LLC_REFERENCES,
+	EVENT_SIM_LLC_MISSES,
+	TRACED_EVENTS,
+	EVENT_CYCLES = TRACED_EVENTS,
+	EVENT_REF_CYCLES,
+	EVENT_BRANCH_MISSES,
+	EVENT_CACHE_REFERENCES,
+	EVENT_CACHE_MISSES,
+	EVENT_PAGE_FAULTS,
+	EVENT_MINOR_FAULTS,
+	EVENT_MAJOR_FAULTS,
+	EVENT_CONTEXT_SWITCHES,
+	EVENT_CPU_MIGRATIONS,
+	EVENT_TASK_CLOCK,
+	EVENT_TIME,
+	EVENT_TSC,
+	NAMED_EVENTS,
+	EVENT_RAW = NAMED_EVENTS,
+	EVENT_MODEL, /* a name from libpfm4 */
+};
+
+/* Where an event can come from. */
+#define FROM_TRACER 1u
+#define FROM_SIMULATOR 2u
+#define FROM_PMU 4u
+#define FROM_KERNEL 8u
+#define FROM_CLOCK 16u
+
+struct event_info {
+	const char *name;
+	const char *alias;
+	uint32_t sources;
+	const char *description;
+	const char *without_pmu; /* the nearest thing where there is no PMU */
+};
+
+extern const struct event_info event_infos[NAMED_EVENTS];
+
+#define RING_USER 1u
+#define RING_KERNEL 2u
+#define EVENT_NAME_BYTES 96u
+
+struct event {
+	char name[EVENT_NAME_BYTES];
+	enum event_id id;
+	uint32_t sources;
+	uint32_t rings; /* 0 if the name does not say */
+	bool is_from_preset;
+	/* For EVENT_RAW and EVENT_MODEL, as perf_event_attr has them. */
+	uint32_t type;
+	uint64_t config;
+	uint64_t config1;
+};
+
+struct event_list {
+	uint32_t count;
+	struct event events[TARE_MAX_EVENTS];
+};
+
+enum preset {
+	PRESET_BASIC,
+	PRESET_BRANCH,
+	PRESET_CACHE,
+	PRESETS
+};
+
+extern const char *const preset_names[PRESETS];
+
+/* `presets` has the list that each one stands for. */
+int events_parse(struct event_list *list, const char *text, const char *const presets[PRESETS]);
+void events_remove(struct event_list *list, uint32_t index);
+
+/* The names of this CPU's own events. These are the platform's, and may know none. */
+/* Gives 0, or TARE_EUNKNOWN with no message, or another error with one. */
+int model_event_find(struct event *event);
+typedef void model_event_visitor(void *context, const char *name, const char *description);
+void model_events_visit(model_event_visitor *visit, void *context);
+
+#endif

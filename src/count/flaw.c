@@ -1,0 +1,79 @@
+#include "flaw.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define USE_PERF "keep it out of the region, or use the perf backend"
+
+static const struct {
+	const char *cause;
+	const char *remedy;
+} texts[FLAWS] = {
+	[FLAW_MULTIPLEXED] = { "the counters were shared with another user, so the count is scaled",
+			       "ask for fewer events, or stop the other profiler" },
+	[FLAW_CHANGED_CORE] = { "the thread moved between kinds of core",
+				"use the option 'pin' to keep it on one" },
+	[FLAW_UNCALIBRATED] = { "the counters were busy, so tare's own share is only roughly known",
+				"ask for fewer events, or stop the other profiler" },
+	[FLAW_NO_CALLS] = { "no call has finished",
+			    "read after tare_end, in a scope that has one" },
+	[FLAW_TRANSLATED] = { "the code ran under the soft backend, which would distort this event",
+			      "measure it in a separate run or region, without soft counts" },
+	[FLAW_TOO_DEEP] = { "regions were nested more than 256 deep",
+			    "look for a missing tare_end, or mark recursion only at its top" },
+	[FLAW_FORKED] = { "the region began before a fork, and this is the child",
+			  "read it in the parent, or begin a new region in the child" },
+	[FLAW_NO_COUNTERS] = { "this thread's counters could not be opened",
+			       "raise the limits on open files and memory, and see 'tare doctor'" },
+	[FLAW_NOT_SCHEDULED] = { "the counters were taken by another user for some or all of the "
+				 "time",
+				 "ask for fewer events, or stop the other profiler" },
+	[FLAW_UNCOUNTED_CORE] = { "the thread ran on a kind of core that lacks this event",
+				  "use the option 'pin=CPU' to keep it on one that has it" },
+	[FLAW_READ_FAILED] = { "the counters could not be read",
+			       "do not close the file descriptors that tare opened" },
+	[FLAW_REFUSED_NAME] = { "a region's name was missing, over 255 bytes, or the 16385th",
+				"use fewer and shorter names" },
+	[FLAW_OUT_OF_MEMORY] = { "tare ran out of memory or temporary disk space",
+				 "free some, or raise the limit" },
+	[FLAW_JUMPED_OUT] = { "the thread left the region by a signal handler's jump, a fork or a "
+			      "cancellation, and ran uncounted",
+			      USE_PERF },
+	[FLAW_UNKNOWN_INSTRUCTION] = { "the soft backend does not know an instruction", USE_PERF },
+	[FLAW_UNREADABLE_CODE] = { "the program jumped to memory that cannot be read or run",
+				   USE_PERF },
+	[FLAW_FAR_BRANCH] = { "the soft backend cannot follow a far or 16-bit branch", USE_PERF },
+	[FLAW_TRAP_FLAG] = { "the program set the trap flag to step itself", USE_PERF },
+	[FLAW_BREAKPOINT] = { "the program reached a breakpoint or another software interrupt",
+			      USE_PERF },
+	[FLAW_RSEQ] = { "the program uses a restartable sequence (rseq), which cannot be "
+			"translated",
+			USE_PERF },
+	[FLAW_SHADOW_STACK] = { "the thread has a shadow stack",
+				"run with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK" },
+	[FLAW_SYSTEM_CALL] = { "the soft backend cannot follow a system call", USE_PERF },
+	[FLAW_OTHER_GEOMETRY] = { "an enclosing region simulates other caches",
+				  "give nested sets the same geometry" },
+};
+
+void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])
+{
+	if (!flaw)
+		reason[0] = '\0';
+	else if (flaw >= FLAWS || !texts[flaw].cause)
+		snprintf(reason, REASON_BYTES, "a newer libtare gave reason %u; upgrade tare",
+			 flaw);
+	else if (address && flaw >= FLAW_UNKNOWN_INSTRUCTION && flaw <= FLAW_SYSTEM_CALL)
+		snprintf(reason, REASON_BYTES, "%s (at 0x%" PRIx64 "); %s", texts[flaw].cause,
+			 address, texts[flaw].remedy);
+	else
+		snprintf(reason, REASON_BYTES, "%s; %s", texts[flaw].cause, texts[flaw].remedy);
+}
+
+const char *tare_quality_name(uint32_t quality)
+{
+	static const char *const names[] = { "exact", "measured", "simulated", "estimated",
+					     "invalid" };
+
+	return quality <= TARE_INVALID ? names[quality] : NULL;
+}

@@ -1,0 +1,58 @@
+#include "ledger.h"
+
+#include "os.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static struct chunk *add_chunk(struct ledger *ledger)
+{
+	char name[64];
+
+	/* Sorted by name, the files are in the order of their making, with each ledger's together.
+	 */
+	if (!ledger->first)
+		ledger->file_id = (uint64_t)os_time_ns();
+	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", ledger->file_id, os_process_id(),
+		 ledger->chunk_count);
+
+	struct chunk *chunk = os_map(LEDGER_CHUNK_BYTES, ledger->directory, name);
+	if (!chunk)
+		return NULL;
+	chunk->version = LEDGER_VERSION;
+	chunk->used_bytes = sizeof(*chunk);
+	chunk->magic = LEDGER_MAGIC;
+	if (ledger->last)
+		ledger->last->next = chunk;
+	else
+		ledger->first = chunk;
+	ledger->chunk_count++;
+	return ledger->last = chunk;
+}
+
+void *ledger_append(struct ledger *ledger, size_t bytes)
+{
+	struct chunk *chunk = ledger->last;
+
+	if (!chunk || chunk->used_bytes + bytes > LEDGER_CHUNK_BYTES)
+		chunk = add_chunk(ledger);
+	if (!chunk)
+		return NULL;
+
+	struct record *record = (void *)((char *)chunk + chunk->used_bytes);
+	record->bytes = (uint32_t)bytes;
+	__atomic_store_n(&chunk->used_bytes, chunk->used_bytes + record->bytes, __ATOMIC_RELEASE);
+	return record;
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+	while (ledger->first) {
+		struct chunk *chunk = ledger->first;
+
+		/* After a fork, the last chunk's link is the parent's to write. */
+		ledger->first = chunk == ledger->last ? NULL : chunk->next;
+		os_unmap(chunk, LEDGER_CHUNK_BYTES);
+	}
+	*ledger = (struct ledger){ .directory = ledger->directory };
+}

@@ -1,0 +1,108 @@
+/*
+ * Where results are kept: records in chunks of memory, appended and never moved.
+ *
+ * Under `tare stat --regions` the chunks are files, which the command reads once the program has
+ * ended, however it ended. So records need no pointers to be understood, and their layout is fixed:
+ * a program may have been linked with an older library than the command's.
+ */
+#ifndef COUNT_LEDGER_H
+#define COUNT_LEDGER_H
+
+#include "events.h"
+
+#include <stddef.h>
+
+#define LEDGER_DIRECTORY_VARIABLE "TARE_LEDGER_DIRECTORY"
+#define LEDGER_MAGIC UINT64_C(0x72676c2d65726174) /* "tare-lgr" */
+#define LEDGER_VERSION 1u
+#define LEDGER_CHUNK_BYTES (64u << 10)
+
+#define OCTAVE_BUCKETS 64u
+#define BACKEND_NAME_BYTES 16u
+
+/* The same size in 32- and 64-bit programs. It means nothing to another process. */
+#define LEDGER_POINTER(type, name)                                                                 \
+	union {                                                                                    \
+		type *name; /* NOLINT(bugprone-macro-parentheses) */                               \
+		uint64_t name##_bits;                                                              \
+	}
+
+struct chunk {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t used_bytes;
+	LEDGER_POINTER(struct chunk, next);
+};
+
+enum record_kind {
+	RECORD_TALLY = 1,
+	RECORD_OCTAVE
+};
+
+struct record {
+	uint32_t bytes;
+	uint32_t kind; /* 0 until the record is filled in */
+};
+
+struct bucket {
+	uint64_t count;
+	int64_t min;
+	int64_t max;
+};
+
+/* How the calls whose values lie between two powers of two are spread. */
+struct octave {
+	struct record record;
+	uint32_t tally_number;
+	uint16_t event;
+	int16_t rank; /* octaves are in the order of their values */
+	LEDGER_POINTER(struct octave, next);
+	struct bucket buckets[OCTAVE_BUCKETS];
+};
+
+struct tally_event {
+	int64_t total;
+	LEDGER_POINTER(struct octave, octaves);
+	LEDGER_POINTER(struct octave, latest_octave);
+	uint32_t quality; /* if it has no flaw */
+	uint32_t flaw;
+	char name[EVENT_NAME_BYTES];
+};
+
+/* One region's calls. One thread at a time writes it, and another takes it over when that ends. */
+struct tally {
+	struct record record;
+	uint32_t number;   /* from 0 in each ledger */
+	uint32_t is_stale; /* it has been reset, and its writer has yet to clear it */
+	uint64_t calls;
+	uint64_t flaw_address;
+	uint32_t event_count;
+	uint32_t is_taken;
+	LEDGER_POINTER(struct tally, next);
+	char backend[BACKEND_NAME_BYTES];
+	char name[TARE_MAX_NAME_BYTES + 1];
+	struct tally_event events[];
+};
+
+/* All zeros is an empty ledger in private memory. */
+struct ledger {
+	struct chunk *first;
+	struct chunk *last;
+	const char *directory;
+	uint64_t file_id;
+	uint32_t chunk_count;
+	uint32_t tally_count;
+};
+
+/* A zeroed record, or NULL. The caller holds the lock, and publishes the record when it is whole.
+ */
+void *ledger_append(struct ledger *ledger, size_t bytes);
+/* Leaves it empty. Its files stay. */
+void ledger_clear(struct ledger *ledger);
+
+static inline void ledger_publish(struct record *record, enum record_kind kind)
+{
+	__atomic_store_n(&record->kind, kind, __ATOMIC_RELEASE);
+}
+
+#endif

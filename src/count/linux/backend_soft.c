@@ -1,0 +1,71 @@
+/* Whether the translator can count a plan. */
+#include "linux.h"
+#include "meter.h"
+
+#include "error.h"
+
+#include <sys/mman.h>
+
+static int check_events(const struct event_list *list)
+{
+	bool has_traced_event = false;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		const struct event *event = &list->events[i];
+
+		if (event->sources == FROM_PMU)
+			return fail(TARE_ENOTSUP,
+				    "the soft backend cannot count '%s', which needs a PMU; use %s",
+				    event->name,
+				    event->id < NAMED_EVENTS
+					    ? event_infos[event->id].without_pmu
+					    : "an event that 'tare list' marks as soft");
+		if (event->id < TRACED_EVENTS && event->rings & RING_KERNEL)
+			return fail(
+				TARE_ENOTSUP,
+				"'%s' needs a PMU: the soft backend sees only user mode; use '%s'",
+				event->name, event_infos[event->id].name);
+		has_traced_event |= event->id < TRACED_EVENTS;
+	}
+	if (has_traced_event)
+		return 0;
+	return fail(TARE_ENOTSUP, "the soft backend cannot count '%s'; use the perf backend",
+		    list->events[0].name);
+}
+
+static int check(struct plan *plan)
+{
+	int error = check_events(&plan->events);
+
+	if (error)
+		return error;
+
+	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+	if (page == MAP_FAILED)
+		return fail(
+			TARE_EACCES,
+			"the soft backend needs memory that is writable and executable, which is "
+			"refused here; allow it (SELinux: execmem; systemd: "
+			"MemoryDenyWriteExecute)");
+	munmap(page, 1);
+	return 0;
+}
+
+/* The thread's tracer does the counting, so the meter has no sources. */
+static int open_meter(struct meter *meter)
+{
+	(void)meter;
+	return 0;
+}
+
+const struct backend soft_backend = {
+	.name = "soft",
+	.presets = { "instructions,branches,taken-branches,conditional-branches,calls,loads,stores",
+		     "branches,conditional-branches,taken-branches,calls,sim.branch-misses",
+		     "loads,stores,sim.l1i-misses,sim.l1d-misses,sim.llc-references,sim.llc-"
+		     "misses" },
+	.traces = true,
+	.check = check,
+	.open = open_meter,
+};

@@ -1,0 +1,31 @@
+/* What the files in this folder share. */
+#ifndef COUNT_LINUX_H
+#define COUNT_LINUX_H
+
+#include "backend.h"
+
+#include "soft.h"
+
+extern const struct backend perf_backend;
+extern const struct backend soft_backend;
+
+/* Looks up the vDSO's clock for os_time_ns. */
+void linux_find_clock(void);
+
+/* These two touch no vector register. `events` has a bit for each event_id. */
+void soft_config_from(struct soft_config *config, uint32_t events, const struct options *options);
+uint32_t flaw_of_obstacle(enum soft_obstacle obstacle);
+
+/* A system call with no libc on the way, and so no errno and no vector registers. */
+static inline long linux_call(long number, long first, void *second, long third)
+{
+	long result;
+
+	__asm__ volatile("syscall"
+			 : "=a"(result)
+			 : "a"(number), "D"(first), "S"(second), "d"(third)
+			 : "rcx", "r11", "memory");
+	return result;
+}
+
+#endif

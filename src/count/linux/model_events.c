@@ -1,0 +1,109 @@
+/*
+ * This CPU's own event names, from libpfm4. It is loaded on first use: its 41,000 relocations would
+ * otherwise slow the start of every program that links tare.
+ */
+#include "error.h"
+#include "events.h"
+
+#include <dlfcn.h>
+#include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct {
+	bool is_loaded;
+	__typeof__(pfm_get_os_event_encoding) *encode;
+	__typeof__(pfm_get_pmu_info) *pmu_info;
+	__typeof__(pfm_get_event_info) *event_info;
+	__typeof__(pfm_get_event_attr_info) *attribute_info;
+	__typeof__(pfm_get_event_next) *next_event;
+	__typeof__(pfm_strerror) *describe;
+} pfm;
+
+#define FIND(library, pointer, name) (*(void **)&(pointer) = dlsym(library, name))
+
+static void load_once(void)
+{
+	void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+	__typeof__(pfm_initialize) *initialize;
+
+	pfm.is_loaded = library && FIND(library, initialize, "pfm_initialize") &&
+			FIND(library, pfm.encode, "pfm_get_os_event_encoding") &&
+			FIND(library, pfm.pmu_info, "pfm_get_pmu_info") &&
+			FIND(library, pfm.event_info, "pfm_get_event_info") &&
+			FIND(library, pfm.attribute_info, "pfm_get_event_attr_info") &&
+			FIND(library, pfm.next_event, "pfm_get_event_next") &&
+			FIND(library, pfm.describe, "pfm_strerror") && initialize() == PFM_SUCCESS;
+}
+
+static bool load(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_once);
+	return pfm.is_loaded;
+}
+
+int model_event_find(struct event *event)
+{
+	struct perf_event_attr attribute = { 0 };
+	pfm_perf_encode_arg_t argument = { .attr = &attribute, .size = sizeof(argument) };
+
+	if (!load())
+		return TARE_EUNKNOWN;
+
+	int result = pfm.encode(event->name, PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+	if (result == PFM_ERR_NOTFOUND || result == PFM_ERR_NOINIT)
+		return TARE_EUNKNOWN;
+	if (result != PFM_SUCCESS)
+		return fail(TARE_EINVAL,
+			    "the event '%s' is not complete or right: %s; see 'tare list %.*s'",
+			    event->name, pfm.describe(result), (int)strcspn(event->name, ":"),
+			    event->name);
+	event->id = EVENT_MODEL;
+	event->type = attribute.type;
+	event->config = attribute.config;
+	event->config1 = attribute.config1;
+	event->sources =
+		attribute.type == PERF_TYPE_SOFTWARE || attribute.type == PERF_TYPE_TRACEPOINT
+			? FROM_KERNEL
+			: FROM_PMU;
+	if (!attribute.exclude_kernel)
+		event->rings = RING_KERNEL | (attribute.exclude_user ? 0 : RING_USER);
+	return 0;
+}
+
+static void visit_event(int index, model_event_visitor *visit, void *context)
+{
+	pfm_event_info_t event = { .size = sizeof(event) };
+	char name[EVENT_NAME_BYTES];
+
+	if (pfm.event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+		return;
+	visit(context, event.name, event.desc);
+	for (int i = 0; i < event.nattrs; i++) {
+		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
+
+		if (pfm.attribute_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		    mask.type == PFM_ATTR_UMASK &&
+		    snprintf(name, sizeof(name), "%s:%s", event.name, mask.name) <
+			    (int)sizeof(name))
+			visit(context, name, mask.desc);
+	}
+}
+
+void model_events_visit(model_event_visitor *visit, void *context)
+{
+	/* The installed library may know more processors than the header that tare was built with.
+	 */
+	for (int number = PFM_PMU_NONE; number < 4 * PFM_PMU_MAX && load(); number++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm.pmu_info((pfm_pmu_t)number, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+		    pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+		for (int index = pmu.first_event; index != -1; index = pfm.next_event(index))
+			visit_event(index, visit, context);
+	}
+}

@@ -1,0 +1,143 @@
+/* Memory and files on Linux. */
+#include "error.h"
+#include "os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NEW_FILE (O_CREAT | O_EXCL | O_CLOEXEC)
+
+void *os_map(size_t bytes, const char *directory, const char *name)
+{
+	void *memory = MAP_FAILED;
+	char path[PATH_MAX];
+	int fd = -1;
+
+	if (directory && snprintf(path, sizeof(path), "%s/%s", directory, name) < PATH_MAX)
+		fd = open(path, O_RDWR | NEW_FILE, 0600);
+	/* The space is taken now, or a full disk would be a SIGBUS. An empty file tells the reader.
+	 */
+	if (fd >= 0 && !posix_fallocate(fd, 0, (off_t)bytes))
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (fd >= 0)
+		close(fd);
+	if (memory == MAP_FAILED)
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			      0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void os_unmap(void *memory, size_t bytes)
+{
+	munmap(memory, bytes);
+}
+
+static int fail_to_write(const char *path, int cause)
+{
+	return fail(TARE_EIO, "cannot write '%s': %s; choose another path, or fix that", path,
+		    strerror(cause));
+}
+
+/* Gives 0 or an errno, and closes the file either way. */
+static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
+{
+	int cause = 0;
+
+	while (bytes && !cause) {
+		ssize_t written = write(fd, data, bytes);
+
+		if (written < 0) {
+			cause = errno == EINTR ? 0 : errno;
+			continue;
+		}
+		data += written;
+		bytes -= (size_t)written;
+	}
+	if (!cause && syncs && fsync(fd) && errno != EINVAL)
+		cause = errno;
+	return close(fd) && !cause ? errno : cause;
+}
+
+/* Renaming over /dev/stdout, or over the file behind it, would not reach whoever has it open. */
+static bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       !strncmp(path, "/proc/", 6) || (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
+/* The file that a symbolic link leads to, and the folder that it is in. Gives 0 or an errno. */
+static int locate(const char *path, char target[PATH_MAX], char folder[PATH_MAX])
+{
+	char copy[PATH_MAX];
+
+	if (!realpath(path, target) && snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX)
+		return ENAMETOOLONG;
+	if (!target[0] || target[strlen(target) - 1] == '/')
+		return target[0] ? EISDIR : ENOENT;
+	memcpy(copy, target, strlen(target) + 1);
+	snprintf(folder, PATH_MAX, "%s", dirname(copy));
+	return 0;
+}
+
+static int replace_regular_file(const char *path, const void *data, size_t bytes)
+{
+	char target[PATH_MAX], folder[PATH_MAX], temporary[PATH_MAX + 64];
+	struct stat former;
+	int cause = locate(path, target, folder);
+
+	if (cause)
+		return cause;
+	snprintf(temporary, sizeof(temporary), "%s/.tare-%d-%llx", folder, gettid(),
+		 (unsigned long long)os_time_ns());
+
+	int fd = open(temporary, O_WRONLY | NEW_FILE, 0666);
+	if (fd < 0)
+		return errno;
+	if (!stat(target, &former))
+		fchmod(fd, former.st_mode & 0777);
+	cause = write_and_close(fd, data, bytes, true);
+	if (!cause && rename(temporary, target))
+		cause = errno;
+	if (cause)
+		unlink(temporary);
+	return cause;
+}
+
+int os_replace_file(const char *path, const void *data, size_t bytes)
+{
+	int cause;
+
+	if (is_stream(path)) {
+		int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+		cause = fd < 0 ? errno : write_and_close(fd, data, bytes, false);
+	} else {
+		cause = replace_regular_file(path, data, bytes);
+	}
+	return cause ? fail_to_write(path, cause) : 0;
+}
+
+int os_check_replaceable(const char *path)
+{
+	char target[PATH_MAX], folder[PATH_MAX];
+	struct stat status;
+	int cause = 0;
+
+	if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		cause = EISDIR;
+	else if (is_stream(path))
+		cause = access(path, W_OK) ? errno : 0;
+	else if (!(cause = locate(path, target, folder)) && access(folder, W_OK | X_OK))
+		cause = errno;
+	return cause ? fail_to_write(path, cause) : 0;
+}

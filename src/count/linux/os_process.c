@@ -1,0 +1,145 @@
+/* Threads, forks and the environment on Linux. */
+#include "linux.h"
+#include "thread.h"
+
+#include "soft.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MAX_CPUS 8192
+
+static uint32_t mark_without_wiping = 1;
+volatile uint32_t *os_process_mark = &mark_without_wiping;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t thread_key;
+static int start_error;
+
+void os_lock(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+void os_unlock(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static void enter_child(void)
+{
+	soft_region_forget_pool();
+	set_after_fork(true);
+	os_unlock();
+}
+
+/* A fork by system call runs no handlers, but the kernel wipes this page in the child. */
+static void place_process_mark(void)
+{
+	uint32_t *page = os_map(sizeof(*page), NULL, NULL);
+
+	if (!page)
+		return;
+	madvise(page, sizeof(*page), MADV_WIPEONFORK);
+	*page = mark_without_wiping;
+	os_process_mark = page;
+}
+
+static void start_once(void)
+{
+	if (pthread_key_create(&thread_key, thread_exit) ||
+	    pthread_atfork(os_lock, os_unlock, enter_child))
+		start_error = TARE_ENOMEM;
+	place_process_mark();
+	linux_find_clock();
+}
+
+int os_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_once);
+	return start_error;
+}
+
+void os_watch_thread(void *state)
+{
+	pthread_setspecific(thread_key, state);
+}
+
+uint32_t os_process_id(void)
+{
+	return (uint32_t)getpid();
+}
+
+const char *os_environment(const char *name)
+{
+	return secure_getenv(name);
+}
+
+struct call {
+	void (*function)(void *);
+	void *argument;
+};
+
+static __attribute__((noinline)) void call_keeping_errno(void *argument)
+{
+	const struct call *call = argument;
+	int saved = errno;
+	int cancellation;
+
+	/* A marker is no cancellation point, though what it calls here may be. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	call->function(call->argument);
+	pthread_setcancelstate(cancellation, NULL);
+	errno = saved;
+}
+
+void os_call_preserving(void (*function)(void *), void *argument)
+{
+	struct call call = { function, argument };
+
+	soft_call_preserving(call_keeping_errno, &call);
+}
+
+struct os_pin {
+	pid_t process_id;
+	pid_t thread_id;
+	cpu_set_t former_cpus[MAX_CPUS / CPU_SETSIZE];
+};
+
+int os_pin(struct os_pin **out, int32_t cpu)
+{
+	struct os_pin *pin = calloc(1, sizeof(*pin));
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE] = { 0 };
+
+	if (!pin)
+		return fail_out_of_memory();
+	pin->process_id = getpid();
+	pin->thread_id = gettid();
+	cpu = cpu < 0 ? sched_getcpu() : cpu;
+	CPU_SET_S((size_t)cpu, sizeof(cpus), cpus);
+	if (sched_getaffinity(0, sizeof(cpus), pin->former_cpus) ||
+	    sched_setaffinity(0, sizeof(cpus), cpus)) {
+		free(pin);
+		return fail(
+			TARE_EINVAL,
+			"cannot pin this thread to CPU %d; choose one from Cpus_allowed_list in "
+			"/proc/self/status",
+			cpu);
+	}
+	*out = pin;
+	return 0;
+}
+
+void os_unpin(struct os_pin *pin)
+{
+	if (pin && pin->process_id == getpid())
+		sched_setaffinity(pin->thread_id, sizeof(pin->former_cpus), pin->former_cpus);
+	free(pin);
+}

@@ -1,0 +1,55 @@
+/* Counting a whole program from the outside, for `tare stat`. Each backend has one set of these. */
+#ifndef COUNT_RUN_H
+#define COUNT_RUN_H
+
+#include "backend.h"
+#include "report.h"
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#define TASK_NAME_BYTES 16u
+
+struct run_settings {
+	bool is_reproducible;
+	uint32_t cpu_level; /* 1 to 4 for x86-64-v1 to -v4, or 0 for all that the host has */
+};
+
+/* One thread, while it ran one executable. A thread that calls exec begins another. */
+struct task_result {
+	pid_t process_id;
+	pid_t thread_id;
+	char name[TASK_NAME_BYTES];
+	int64_t values[TARE_MAX_EVENTS]; /* in the plan's order; TARE_NO_VALUE if not counted */
+};
+
+struct run;
+
+/* Those that give an int give 0 or a TARE_E* code, with the error set. */
+struct run_operations {
+	/* The plan outlives the run. */
+	int (*create)(struct run **run, const struct plan *plan,
+		      const struct run_settings *settings);
+	/* In the parent, while the child waits to call `execute`. */
+	int (*watch)(struct run *run, pid_t child);
+	/*
+	 * In the child: as execve. It returns only on failure, with the errno, and with the error
+	 * set to a message for the user.
+	 */
+	int (*execute)(struct run *run, const char *path, char *const argv[], char *const envp[]);
+	/* Once the child has been waited for. */
+	void (*finish)(struct run *run, int wait_status, const struct rusage *usage);
+	/* The totals so far, for each event of the plan: name, value, quality and reason. */
+	void (*read)(struct run *run, struct event_result events[TARE_MAX_EVENTS]);
+	/* False past the last task. NULL if the backend cannot tell tasks apart. */
+	bool (*task)(struct run *run, uint32_t index, struct task_result *task);
+	/* What the user should know about the numbers, a sentence each; NULL past the last. */
+	const char *(*note)(struct run *run, uint32_t index);
+	void (*destroy)(struct run *run);
+};
+
+/* For the perf and the clock backend. */
+extern const struct run_operations perf_run;
+extern const struct run_operations soft_run;
+
+#endif

@@ -1,0 +1,97 @@
+/* The translator as the markers' tracer. A struct tracer is a struct soft_region. */
+#include "linux.h"
+#include "thunks.h"
+#include "tracer.h"
+
+_Static_assert((int)TRACED_EVENTS == (int)SOFT_EVENTS && (int)EVENT_STORES == (int)SOFT_STORES &&
+		       (int)EVENT_SIM_L1D_MISSES == (int)SOFT_SIM_L1D_MISSES,
+	       "events are numbered alike on both sides");
+
+static const struct soft_stop stops[] = {
+	{ (uint64_t)tare_thunk_end_entry, LEAD_OF_MACRO, 0 },
+	{ (uint64_t)tare_thunk_begin_entry, LEAD_OF_MACRO, 0 },
+	{ (uint64_t)tare_thunk_named_entry, LEAD_OF_NAMED, 0 },
+	{ (uint64_t)tare_thunk_cleanup_entry, LEAD_OF_CLEANUP, 1 },
+	{ (uint64_t)tare_end_entry, 0, 0 },
+	{ (uint64_t)tare_begin_entry, 0, 0 },
+	{ (uint64_t)tare_begin_named_entry, 0, 0 },
+	{ 0, 0, 0 },
+};
+
+void soft_config_from(struct soft_config *config, uint32_t events, const struct options *options)
+{
+	config->events = events;
+	config->code_bytes = options->code_cache_bytes;
+	config->force_far = options->forces_far;
+}
+
+uint32_t flaw_of_obstacle(enum soft_obstacle obstacle)
+{
+	static const uint8_t flaws[SOFT_OBSTACLES] = {
+		[SOFT_UNKNOWN_INSTRUCTION] = FLAW_UNKNOWN_INSTRUCTION,
+		[SOFT_UNREADABLE_CODE] = FLAW_UNREADABLE_CODE,
+		[SOFT_FAR_BRANCH] = FLAW_FAR_BRANCH,
+		[SOFT_TRAP_FLAG] = FLAW_TRAP_FLAG,
+		[SOFT_BREAKPOINT] = FLAW_BREAKPOINT,
+		[SOFT_RSEQ] = FLAW_RSEQ,
+		[SOFT_SHADOW_STACK] = FLAW_SHADOW_STACK,
+		[SOFT_SYSTEM_CALL] = FLAW_SYSTEM_CALL,
+		[SOFT_OUT_OF_MEMORY] = FLAW_OUT_OF_MEMORY,
+	};
+
+	return flaws[obstacle];
+}
+
+enum flaw tracer_acquire(struct tracer **tracer, const struct tracer_setup *setup)
+{
+	struct soft_config config;
+	int error;
+
+	soft_config_from(&config, setup->events, setup->options);
+	*tracer = (struct tracer *)soft_region_acquire(&config, stops, &error);
+	return *tracer ? FLAW_NONE : FLAW_OUT_OF_MEMORY;
+}
+
+void tracer_release(struct tracer *tracer)
+{
+	soft_region_release((struct soft_region *)tracer);
+}
+
+bool tracer_suits(const struct tracer *tracer, const struct options *options)
+{
+	return soft_region_config((const struct soft_region *)tracer)->code_bytes ==
+	       options->code_cache_bytes;
+}
+
+enum flaw tracer_prepare(struct tracer *tracer, const struct tracer_setup *setup, bool is_outermost)
+{
+	struct soft_region *region = (struct soft_region *)tracer;
+	struct soft_config config;
+
+	(void)is_outermost;
+	if (!soft_region_can_attach())
+		return FLAW_SHADOW_STACK;
+	soft_config_from(&config, setup->events, setup->options);
+	return soft_region_configure(region, &config) ? FLAW_OUT_OF_MEMORY : FLAW_NONE;
+}
+
+void tracer_arm(struct tracer *tracer)
+{
+	soft_region_arm((struct soft_region *)tracer);
+}
+
+bool tracer_has_left(struct tracer *tracer, uintptr_t entry_stack_pointer)
+{
+	return soft_region_has_left((struct soft_region *)tracer, entry_stack_pointer);
+}
+
+enum flaw tracer_flaw(const struct tracer *tracer, uint64_t *address)
+{
+	return (enum flaw)flaw_of_obstacle(
+		soft_region_obstacle((const struct soft_region *)tracer, address));
+}
+
+void tracer_read(const struct tracer *tracer, int64_t counts[TRACED_EVENTS])
+{
+	soft_region_read((const struct soft_region *)tracer, counts);
+}

@@ -1,0 +1,145 @@
+#include "options.h"
+
+#include "backend.h"
+#include "error.h"
+#include "words.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OPTION_BYTES 96u
+#define MAX_CPU 65535u
+#define MIN_CODE_CACHE_BYTES (64u << 10)
+#define MAX_CODE_CACHE_BYTES (512u << 20)
+
+/* Digits, then K, M or G for a power of 1024. Moves `*text` past them. */
+static bool take_size(const char **text, uint64_t *value)
+{
+	static const char units[] = "kKmMgG";
+	size_t digits = strspn(*text, "0123456789");
+
+	if (!digits || digits > 10)
+		return false;
+	*value = strtoull(*text, NULL, 10);
+	*text += digits;
+
+	const char *unit = **text ? strchr(units, **text) : NULL;
+	if (unit) {
+		*value <<= 10 * ((unit - units) / 2 + 1);
+		++*text;
+	}
+	return true;
+}
+
+static bool read_size(const char *text, uint64_t least, uint64_t most, uint64_t *value)
+{
+	return take_size(&text, value) && !*text && *value >= least && *value <= most;
+}
+
+static bool read_switch(const char *value, bool *is_on)
+{
+	*is_on = !*value || words_equal(value, "on") || words_equal(value, "1");
+	return *is_on || words_equal(value, "off") || words_equal(value, "0");
+}
+
+static bool set_backend(struct options *options, const char *value)
+{
+	options->backend = NULL;
+	for (const struct backend *const *backend = backends; *backend; backend++)
+		if (words_equal(value, (*backend)->name))
+			options->backend = *backend;
+	return options->backend || words_equal(value, "auto");
+}
+
+static bool set_pin(struct options *options, const char *value)
+{
+	uint64_t cpu = 0;
+
+	if (*value && !read_size(value, 0, MAX_CPU, &cpu))
+		return false;
+	options->pin_cpu = *value ? (int32_t)cpu : PIN_HERE;
+	return true;
+}
+
+static bool set_rdpmc(struct options *options, const char *value)
+{
+	bool is_on;
+	bool is_valid = read_switch(value, &is_on);
+
+	options->avoids_rdpmc = !is_on;
+	return is_valid;
+}
+
+static bool set_code_cache(struct options *options, const char *value)
+{
+	uint64_t bytes;
+
+	if (!read_size(value, MIN_CODE_CACHE_BYTES, MAX_CODE_CACHE_BYTES, &bytes))
+		return false;
+	options->code_cache_bytes = (uint32_t)bytes;
+	return true;
+}
+
+static bool set_far(struct options *options, const char *value)
+{
+	return read_switch(value, &options->forces_far);
+}
+
+static const struct option {
+	const char *name;
+	bool (*set)(struct options *options, const char *value);
+	const char *wants;
+} known_options[] = {
+	{ "backend", set_backend, backend_names },
+	{ "pin", set_pin, "a CPU's number, or nothing for the one that the thread is on" },
+	{ "rdpmc", set_rdpmc, "on or off" },
+	{ "code-cache", set_code_cache, "a size from 64K to 512M" },
+	{ "force-far", set_far, "on or off" },
+};
+
+static int set_option(struct options *options, char *word)
+{
+	char *equals = strchr(word, '=');
+	const char *value = equals ? equals + 1 : "";
+	struct suggestion nearest = { .word = word };
+
+	if (equals)
+		*equals = '\0';
+	for (size_t i = 0; i < ARRAY_COUNT(known_options); i++) {
+		const struct option *option = &known_options[i];
+
+		suggestion_offer(&nearest, option->name);
+		if (!words_equal(word, option->name))
+			continue;
+		if (option->set(options, value))
+			return 0;
+		return fail(TARE_EINVAL, "'%s' cannot be '%s'; give %s", option->name, value,
+			    option->wants);
+	}
+	if (nearest.best)
+		return fail(TARE_EINVAL, "unknown option '%s'; did you mean '%s'?", word,
+			    nearest.best);
+	return fail(TARE_EINVAL, "unknown option '%s'; options look like 'backend=soft,pin'", word);
+}
+
+int options_parse(struct options *options, const char *text)
+{
+	char word[OPTION_BYTES];
+	size_t length;
+
+	*options = (struct options){ .pin_cpu = PIN_NOT };
+	while ((length = words_next(&text, word, sizeof(word)))) {
+		if (length >= sizeof(word))
+			return fail(
+				TARE_EINVAL,
+				"the option '%.32s...' is longer than %u bytes; separate options "
+				"with commas",
+				word, OPTION_BYTES - 1);
+
+		int error = set_option(options, word);
+		if (error)
+			return error;
+	}
+	return 0;
+}

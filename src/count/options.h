@@ -1,0 +1,21 @@
+/* The options of a set, from text such as "backend=soft,pin=2". */
+#ifndef COUNT_OPTIONS_H
+#define COUNT_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PIN_NOT (-1)
+#define PIN_HERE (-2)
+
+struct options {
+	const struct backend *backend; /* NULL for auto */
+	int32_t pin_cpu;
+	bool avoids_rdpmc;
+	uint32_t code_cache_bytes; /* 0 for the default */
+	bool forces_far;
+};
+
+int options_parse(struct options *options, const char *text);
+
+#endif

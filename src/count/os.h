@@ -1,0 +1,50 @@
+/* What the portable code needs from the system. Each platform's folder defines all of it. */
+#ifndef COUNT_OS_H
+#define COUNT_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reached with no call, since markers may not call out. */
+#define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Runs once, before anything else here. Arranges for set_after_fork and thread_exit to be called.
+ */
+int os_start(void);
+/* thread_exit(state) will run when this thread ends. */
+void os_watch_thread(void *state);
+/* The one lock, for everything that threads share. It is not recursive. */
+void os_lock(void);
+void os_unlock(void);
+
+/* A word that reads 0 in the child of a fork, however the fork was made. */
+extern volatile uint32_t *os_process_mark;
+uint32_t os_process_id(void);
+
+/* NULL if it is unset, or if the program runs with raised privileges. */
+const char *os_environment(const char *name);
+
+/* From a marker: calls ordinary C, keeping the vector registers and the system's error number. */
+void os_call_preserving(void (*function)(void *), void *argument);
+/* Makes sure that no first call of a marker function runs the dynamic linker inside a region. */
+void os_bind_markers(void);
+
+/* Nanoseconds from a steady clock. Touches no vector register. */
+int64_t os_time_ns(void);
+
+struct os_pin;
+/* Keeps this thread on `cpu`, or on its present one if that is negative, until os_unpin. */
+int os_pin(struct os_pin **pin, int32_t cpu);
+void os_unpin(struct os_pin *pin);
+
+/* Zeroed memory. With a directory it is a new file there, which outlives the process. */
+void *os_map(size_t bytes, const char *directory, const char *name);
+void os_unmap(void *memory, size_t bytes);
+
+/* Replaces the file atomically. A pipe or a device is written to directly. */
+int os_replace_file(const char *path, const void *data, size_t bytes);
+/* Tells ahead of time whether os_replace_file is likely to work. */
+int os_check_replaceable(const char *path);
+
+#endif

@@ -1,0 +1,193 @@
+/* Reads ledgers into a report. */
+#include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FAIL_DAMAGED()                                                                             \
+	fail(TARE_EINVAL, "the regions' results are damaged; look for a stray write in the "       \
+			  "program")
+
+static uint32_t hash_name(const char *name)
+{
+	uint32_t hash = 0;
+
+	while (*name)
+		hash = hash * 31 + (uint8_t)*name++;
+	return hash;
+}
+
+static bool is_alike(const struct region_result *region, const struct tally *tally)
+{
+	if (region->event_count != tally->event_count || strcmp(region->name, tally->name) != 0 ||
+	    strcmp(region->backend, tally->backend) != 0)
+		return false;
+	for (uint32_t i = 0; i < tally->event_count; i++)
+		if (strcmp(region->events[i].name, tally->events[i].name) != 0)
+			return false;
+	return true;
+}
+
+struct region_result *report_region_for(struct report *report, const struct tally *tally)
+{
+	struct region_result **link =
+		&report->buckets[hash_name(tally->name) % ARRAY_COUNT(report->buckets)];
+
+	while (*link && !is_alike(*link, tally))
+		link = &(*link)->next_in_bucket;
+	if (*link)
+		return *link;
+
+	struct region_result *region =
+		calloc(1, sizeof(*region) + tally->event_count * sizeof(*region->events));
+	if (!region)
+		return NULL;
+	memcpy(region->name, tally->name, sizeof(region->name));
+	memcpy(region->backend, tally->backend, sizeof(region->backend));
+	region->event_count = tally->event_count;
+	for (uint32_t i = 0; i < tally->event_count; i++) {
+		memcpy(region->events[i].name, tally->events[i].name, EVENT_NAME_BYTES);
+		region->events[i].quality = tally->events[i].quality;
+	}
+	*(report->last_region ? &report->last_region->next : &report->regions) = region;
+	return report->last_region = *link = region;
+}
+
+static bool is_whole_tally(const struct report *report, const struct tally *tally)
+{
+	if (tally->record.bytes < sizeof(*tally) || tally->event_count > TARE_MAX_EVENTS ||
+	    tally->record.bytes < sizeof(*tally) + tally->event_count * sizeof(*tally->events) ||
+	    (tally->number && tally->number != report->tally_count) ||
+	    !memchr(tally->name, 0, sizeof(tally->name)) ||
+	    !memchr(tally->backend, 0, sizeof(tally->backend)))
+		return false;
+	for (uint32_t i = 0; i < tally->event_count; i++)
+		if (!memchr(tally->events[i].name, 0, EVENT_NAME_BYTES) ||
+		    tally->events[i].quality > TARE_INVALID)
+			return false;
+	return true;
+}
+
+static int64_t wrapping_sum(int64_t a, int64_t b)
+{
+	return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static int add_tally(struct report *report, const struct tally *tally, const char *only_name)
+{
+	if (!is_whole_tally(report, tally))
+		return FAIL_DAMAGED();
+	/* The array doubles at each power of two. Tally 0 begins another ledger. */
+	if (!(tally->number & (tally->number - 1))) {
+		void *grown = realloc(report->by_tally, (tally->number + (size_t)1) * 2 *
+								sizeof(struct region_result *));
+
+		if (!grown)
+			return fail_out_of_memory();
+		report->by_tally = grown;
+	}
+	report->tally_count = tally->number + 1;
+	report->by_tally[tally->number] = NULL;
+	if (only_name && strcmp(tally->name, only_name) != 0)
+		return 0;
+
+	struct region_result *region = report_region_for(report, tally);
+	if (!region)
+		return fail_out_of_memory();
+	if (tally->is_stale)
+		return 0;
+	report->by_tally[tally->number] = region;
+	region->calls += tally->calls;
+	if (!region->flaw_address)
+		region->flaw_address = tally->flaw_address;
+	for (uint32_t i = 0; i < tally->event_count; i++) {
+		region->events[i].value =
+			wrapping_sum(region->events[i].value, tally->events[i].total);
+		region->events[i].flaw = flaw_worse(region->events[i].flaw, tally->events[i].flaw);
+	}
+	return 0;
+}
+
+static void merge_bucket(struct bucket *sum, const struct bucket *part)
+{
+	if (!part->count)
+		return;
+	if (!sum->count || part->min < sum->min)
+		sum->min = part->min;
+	if (!sum->count || part->max > sum->max)
+		sum->max = part->max;
+	sum->count += part->count;
+}
+
+static int add_octave(struct report *report, const struct octave *octave)
+{
+	if (octave->record.bytes < sizeof(*octave) || octave->tally_number >= report->tally_count)
+		return FAIL_DAMAGED();
+
+	struct region_result *region = report->by_tally[octave->tally_number];
+	if (!region)
+		return 0;
+	if (octave->event >= region->event_count)
+		return FAIL_DAMAGED();
+
+	struct octave **link = &region->events[octave->event].octaves;
+	while (*link && (*link)->rank < octave->rank)
+		link = &(*link)->next;
+	if (!*link || (*link)->rank != octave->rank) {
+		struct octave *added = calloc(1, sizeof(*added));
+
+		if (!added)
+			return fail_out_of_memory();
+		added->rank = octave->rank;
+		added->next = *link;
+		*link = added;
+	}
+	for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++)
+		merge_bucket(&(*link)->buckets[i], &octave->buckets[i]);
+	return 0;
+}
+
+int report_add_chunk(struct report *report, const void *data, size_t bytes, const char *only_name)
+{
+	const struct chunk *chunk = data;
+	int error = 0;
+
+	if (bytes < sizeof(*chunk) || chunk->magic != LEDGER_MAGIC || chunk->used_bytes > bytes)
+		return FAIL_DAMAGED();
+	if (chunk->version > LEDGER_VERSION)
+		return fail(TARE_ENOTSUP, "the program uses a newer libtare; upgrade this tare");
+	for (size_t offset = sizeof(*chunk); offset < chunk->used_bytes && !error;) {
+		const struct record *record = (const void *)((const char *)data + offset);
+		size_t left = chunk->used_bytes - offset;
+
+		if (left < sizeof(*record) || record->bytes < sizeof(*record) ||
+		    record->bytes > left || record->bytes % sizeof(uint64_t))
+			return FAIL_DAMAGED();
+		if (record->kind == RECORD_TALLY)
+			error = add_tally(report, (const void *)record, only_name);
+		else if (record->kind == RECORD_OCTAVE)
+			error = add_octave(report, (const void *)record);
+		offset += record->bytes;
+	}
+	return error;
+}
+
+void report_free(struct report *report)
+{
+	while (report->regions) {
+		struct region_result *region = report->regions;
+
+		for (uint32_t i = 0; i < region->event_count; i++) {
+			while (region->events[i].octaves) {
+				struct octave *octave = region->events[i].octaves;
+
+				region->events[i].octaves = octave->next;
+				free(octave);
+			}
+		}
+		report->regions = region->next;
+		free(region);
+	}
+	free(report->by_tally);
+	memset(report, 0, sizeof(*report));
+}

@@ -1,0 +1,285 @@
+#include "set.h"
+
+#include "error.h"
+#include "meter.h"
+#include "os.h"
+#include "thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+uint32_t set_closings;
+
+static struct {
+	struct set *sets;
+	struct tare **regions; /* by slot */
+	uint32_t slot_count;
+	uint32_t first_free_slot; /* none below this is free */
+	uint64_t serials;
+	uint32_t forks;
+} registry;
+
+void set_after_fork(bool at_once)
+{
+	for (struct set *set = registry.sets; set; set = set->next) {
+		for (struct meter *meter = set->meters; meter; meter = meter->next)
+			meter_abandon(meter, at_once);
+		ledger_clear(&set->own_ledger);
+		ledger_clear(&set->named_ledger);
+	}
+	for (uint32_t slot = 0; slot < registry.slot_count; slot++)
+		if (registry.regions[slot])
+			registry.regions[slot]->tallies = NULL;
+	*os_process_mark = ++registry.forks + 1;
+}
+
+void set_lock(void)
+{
+	os_lock();
+	if (!*os_process_mark)
+		set_after_fork(false);
+}
+
+bool region_exists(uint32_t slot, uint64_t serial)
+{
+	return slot < registry.slot_count && registry.regions[slot] &&
+	       registry.regions[slot]->serial == serial;
+}
+
+struct tare *region_next(uint32_t *slot)
+{
+	while (*slot < registry.slot_count)
+		if (registry.regions[(*slot)++])
+			return registry.regions[*slot - 1];
+	return NULL;
+}
+
+static int register_region(struct tare *region, struct set *set)
+{
+	uint32_t slot = registry.first_free_slot;
+
+	while (slot < registry.slot_count && registry.regions[slot])
+		slot++;
+	if (slot == registry.slot_count) {
+		uint32_t count = slot ? slot * 2 : 16;
+		struct tare **grown = realloc(registry.regions, count * sizeof(struct tare *));
+
+		if (!grown)
+			return fail_out_of_memory();
+		memset(grown + slot, 0, (count - slot) * sizeof(struct tare *));
+		registry.regions = grown;
+		registry.slot_count = count;
+	}
+	registry.regions[slot] = region;
+	registry.first_free_slot = slot + 1;
+	region->set = set;
+	region->slot = slot;
+	region->serial = ++registry.serials;
+	return 0;
+}
+
+static void unregister_region(const struct tare *region)
+{
+	registry.regions[region->slot] = NULL;
+	if (region->slot < registry.first_free_slot)
+		registry.first_free_slot = region->slot;
+}
+
+static void free_set(struct set *set)
+{
+	while (set->meters)
+		meter_destroy(set->meters);
+	for (uint32_t bucket = 0; bucket < REGION_BUCKETS; bucket++) {
+		while (set->regions[bucket]) {
+			struct tare *region = set->regions[bucket];
+
+			set->regions[bucket] = region->next_in_bucket;
+			unregister_region(region);
+			free(region);
+		}
+	}
+	unregister_region(&set->root);
+	ledger_clear(&set->own_ledger);
+	ledger_clear(&set->named_ledger);
+	free((void *)set->named_ledger.directory);
+	free(set);
+}
+
+static bool has_open_region(const struct set *set)
+{
+	for (const struct meter *meter = set->meters; meter; meter = meter->next)
+		if (__atomic_load_n(&meter->open_frames, __ATOMIC_ACQUIRE))
+			return true;
+	return false;
+}
+
+static void free_closed_sets(void)
+{
+	for (struct set **link = &registry.sets; *link;) {
+		struct set *set = *link;
+
+		if (set->is_closed && !has_open_region(set)) {
+			*link = set->next;
+			free_set(set);
+		} else {
+			link = &set->next;
+		}
+	}
+}
+
+static int register_set(struct set *set)
+{
+	set_lock();
+	free_closed_sets();
+
+	int error = register_region(&set->root, set);
+	if (!error) {
+		set->next = registry.sets;
+		registry.sets = set;
+	}
+	os_unlock();
+	return error;
+}
+
+static int create_set(struct set **out, const char *events, const char *options)
+{
+	struct set *set = calloc(1, sizeof(*set));
+
+	if (!set)
+		return fail_out_of_memory();
+
+	int error = plan_make(&set->plan, events, options);
+	if (!error)
+		error = register_set(set);
+	if (error) {
+		free(set);
+		return error;
+	}
+	for (uint32_t i = 0; i < set->plan.events.count && set->plan.backend->traces; i++)
+		if (set->plan.events.events[i].id < TRACED_EVENTS)
+			set->traced_events |= 1u << set->plan.events.events[i].id;
+
+	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);
+	set->named_ledger.directory = directory ? strdup(directory) : NULL;
+	*out = set;
+	return 0;
+}
+
+int32_t tare_open(tare **out, const char *events, const char *options)
+{
+	struct thread *thread = thread_get();
+	struct set *set = NULL;
+
+	if (!out)
+		return fail(TARE_EINVAL,
+			    "tare_open was given a null 'out'; pass a handle's address");
+	*out = NULL;
+	if (!thread)
+		return TARE_ENOMEM;
+
+	int error = create_set(&set, events, options);
+	if (error)
+		return error;
+	os_bind_markers();
+
+	/* Opening this thread's counters now shows what is wrong before any region is run. */
+	struct meter *meter = meter_find(set, thread);
+	error = meter ? meter_open(meter) : fail_out_of_memory();
+	if (error)
+		tare_close(&set->root);
+	else
+		*out = &set->root;
+	return error;
+}
+
+void tare_close(tare *set)
+{
+	if (!set || set != &set->set->root || set->set->is_default)
+		return;
+	set_lock();
+	set->set->is_closed = true;
+	__atomic_store_n(&set_closings, set_closings + 1, __ATOMIC_RELAXED);
+	free_closed_sets();
+	os_unlock();
+}
+
+static int find_region(struct tare **out, struct set *set, const char *name, uint32_t limit)
+{
+	uint32_t hash = 0;
+
+	for (const char *letter = name; *letter; letter++)
+		hash = hash * 31 + (uint8_t)*letter;
+
+	struct tare **link = &set->regions[hash % REGION_BUCKETS];
+	while (*link && strcmp((*link)->name, name) != 0)
+		link = &(*link)->next_in_bucket;
+	if (!*link) {
+		if (set->region_count >= limit)
+			return fail(TARE_ETOOMANY,
+				    "a set holds at most %u regions; keep changing values out of "
+				    "their names",
+				    TARE_MAX_REGIONS);
+
+		struct tare *region = calloc(1, sizeof(*region));
+		if (!region || register_region(region, set)) {
+			free(region);
+			return fail_out_of_memory();
+		}
+		memcpy(region->name, name, strlen(name) + 1);
+		set->region_count++;
+		*link = region;
+	}
+	*out = *link;
+	return 0;
+}
+
+int32_t tare_region(tare **out, tare *set, const char *name)
+{
+	if (out)
+		*out = NULL;
+	if (!out || !set)
+		return fail(TARE_EINVAL,
+			    "tare_region was given a null %s; check tare_open's result",
+			    out ? "set" : "'out'");
+	if (!name || !*name || strlen(name) > TARE_MAX_NAME_BYTES)
+		return fail(TARE_EINVAL,
+			    "a region's name is missing or too long; give 1 to %u bytes",
+			    TARE_MAX_NAME_BYTES);
+	set_lock();
+	int error = find_region(out, set->set, name, TARE_MAX_REGIONS);
+	os_unlock();
+	return error;
+}
+
+struct tare *region_for_marker(struct set *set, const char *name, bool *is_refused)
+{
+	struct tare *region = NULL;
+
+	*is_refused = tare_region(&region, &set->root, name) != 0;
+	if (*is_refused) {
+		set_lock();
+		find_region(&region, set, REFUSED_REGION_NAME, UINT32_MAX);
+		os_unlock();
+	}
+	return region;
+}
+
+uint32_t tare_event_count(tare *t)
+{
+	return t ? t->set->plan.events.count : 0;
+}
+
+const char *tare_event_name(tare *t, uint32_t event)
+{
+	return event < tare_event_count(t) ? t->set->plan.events.events[event].name : NULL;
+}
+
+const char *tare_backend(tare *t)
+{
+	return t ? t->set->plan.backend->name : NULL;
+}
+
+const char *tare_version(void)
+{
+	return TARE_VERSION;
+}

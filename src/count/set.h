@@ -1,0 +1,56 @@
+/* Sets and their regions. All that is here is guarded by os_lock, unless it says otherwise. */
+#ifndef COUNT_SET_H
+#define COUNT_SET_H
+
+#include "backend.h"
+#include "ledger.h"
+
+#define REGION_BUCKETS 256u
+/* The region that TARE_REGION's calls go to when their name is refused. */
+#define REFUSED_REGION_NAME "(refused names)"
+
+/* A region: a named one, or the set's own. Markers read these fields with no lock. */
+struct tare {
+	struct set *set;
+	uint32_t slot;	 /* its place in each thread's bindings; reused once the set is closed */
+	uint64_t serial; /* never reused */
+	struct tally *tallies;
+	bool has_lost_calls; /* there was no memory for a tally */
+	struct tare *next_in_bucket;
+	char name[TARE_MAX_NAME_BYTES + 1];
+};
+
+struct set {
+	struct tare root;
+	struct plan plan;
+	uint32_t traced_events; /* a bit for each event_id */
+	struct meter *meters;
+	struct ledger own_ledger;
+	struct ledger named_ledger;
+	struct tare *regions[REGION_BUCKETS];
+	uint32_t region_count;
+	bool is_default;
+	bool is_closed; /* but one of its regions was still open */
+	struct set *next;
+};
+
+/* Changes whenever a set is closed. Read with no lock. */
+extern uint32_t set_closings;
+
+static inline struct ledger *region_ledger(struct tare *region)
+{
+	return region == &region->set->root ? &region->set->own_ledger : &region->set->named_ledger;
+}
+
+/* os_lock, and then whatever a fork has left to be done. */
+void set_lock(void);
+/* Whether the region that had this slot and serial still exists. */
+bool region_exists(uint32_t slot, uint64_t serial);
+/* The region, of any set, at the next slot from `*slot` on that has one; or NULL. */
+struct tare *region_next(uint32_t *slot);
+/* Like tare_region, but gives a stand-in whose calls are invalid if the name is refused. */
+struct tare *region_for_marker(struct set *set, const char *name, bool *is_refused);
+/* In a child: drops the parent's results and counters. Descriptors are closed only if `at_once`. */
+void set_after_fork(bool at_once);
+
+#endif

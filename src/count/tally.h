@@ -1,0 +1,27 @@
+/* Adds finished calls to a region's results. */
+#ifndef COUNT_TALLY_H
+#define COUNT_TALLY_H
+
+#include "thread.h"
+
+/* These two run in markers, and touch no vector register. */
+/* Takes `binding->last` as one more call. */
+void binding_record(struct binding *binding);
+void binding_clear(struct binding *binding);
+
+/* Fills in the names and qualities. */
+void tally_describe(struct tally *tally, const struct tare *region);
+/* One that no living thread writes, or a new one. NULL means out of memory. */
+struct tally *tally_take(struct tare *region);
+
+struct octave_request {
+	struct binding *binding;
+	uint32_t event;
+	int16_t rank;
+	struct octave *octave; /* the result, or NULL */
+};
+
+/* Takes a struct octave_request. */
+void tally_add_octave(void *request);
+
+#endif

@@ -1,0 +1,71 @@
+/* The parts of keeping a tally that allocate, and so run outside a marker's fast path. */
+#include "tally.h"
+
+#include <stdio.h>
+
+void tally_describe(struct tally *tally, const struct tare *region)
+{
+	const struct plan *plan = &region->set->plan;
+
+	tally->event_count = plan->events.count;
+	snprintf(tally->name, sizeof(tally->name), "%s", region->name);
+	snprintf(tally->backend, sizeof(tally->backend), "%s", plan->backend->name);
+	for (uint32_t i = 0; i < plan->events.count; i++) {
+		snprintf(tally->events[i].name, EVENT_NAME_BYTES, "%s",
+			 plan->events.events[i].name);
+		tally->events[i].quality = plan_quality(plan, i);
+	}
+}
+
+static struct tally *add_tally(struct tare *region)
+{
+	struct ledger *ledger = region_ledger(region);
+	size_t event_bytes = region->set->plan.events.count * sizeof(struct tally_event);
+	struct tally *tally = ledger_append(ledger, sizeof(*tally) + event_bytes);
+
+	if (!tally)
+		return NULL;
+	tally->number = ledger->tally_count++;
+	tally_describe(tally, region);
+	ledger_publish(&tally->record, RECORD_TALLY);
+	tally->next = region->tallies;
+	return region->tallies = tally;
+}
+
+struct tally *tally_take(struct tare *region)
+{
+	set_lock();
+	struct tally *tally = region->tallies;
+
+	while (tally && tally->is_taken)
+		tally = tally->next;
+	if (!tally)
+		tally = add_tally(region);
+	if (tally)
+		tally->is_taken = true;
+	else
+		region->has_lost_calls = true;
+	os_unlock();
+	return tally;
+}
+
+void tally_add_octave(void *argument)
+{
+	struct octave_request *request = argument;
+	struct tally *tally = request->binding->tally;
+	struct tally_event *event = &tally->events[request->event];
+
+	os_lock();
+	struct octave *octave =
+		ledger_append(region_ledger(request->binding->region), sizeof(*octave));
+	if (octave) {
+		octave->tally_number = tally->number;
+		octave->event = (uint16_t)request->event;
+		octave->rank = request->rank;
+		octave->next = event->octaves;
+		ledger_publish(&octave->record, RECORD_OCTAVE);
+		event->octaves = octave;
+	}
+	os_unlock();
+	request->octave = octave;
+}

@@ -1,0 +1,168 @@
+#include "text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(struct text *text, size_t more)
+{
+	size_t needed = text->length + more + 1;
+
+	if (!text->has_failed && needed > text->capacity) {
+		char *grown = realloc(text->data, needed * 2);
+
+		text->has_failed = !grown;
+		text->data = grown ? grown : text->data;
+		text->capacity = grown ? needed * 2 : text->capacity;
+	}
+	return !text->has_failed;
+}
+
+static void add_bytes(struct text *text, const char *bytes, size_t count)
+{
+	if (!reserve(text, count))
+		return;
+	memcpy(text->data + text->length, bytes, count);
+	text->length += count;
+	text->data[text->length] = '\0';
+}
+
+void text_add(struct text *text, const char *string)
+{
+	add_bytes(text, string, strlen(string));
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vsnprintf(NULL, 0, format, arguments);
+	va_end(arguments);
+	if (length < 0 || !reserve(text, (size_t)length))
+		return;
+	va_start(arguments, format);
+	vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
+	va_end(arguments);
+	text->length += (size_t)length;
+}
+
+void text_free(struct text *text)
+{
+	free(text->data);
+	*text = (struct text){ 0 };
+}
+
+/* The length of the UTF-8 character at `string`, or 0 if it is malformed. */
+static size_t character_bytes(const char *string)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const uint8_t *bytes = (const uint8_t *)string;
+
+	if (bytes[0] < 0x80)
+		return 1;
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+		return 0;
+
+	size_t length = 2u + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	uint32_t code = bytes[0] & (0x7fu >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (bytes[i] & 0x3fu);
+	}
+	bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+	return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+void text_add_json(struct text *text, const char *string)
+{
+	text_add(text, "\"");
+	while (*string) {
+		size_t length = character_bytes(string);
+
+		if (!length)
+			text_add(text, "\\ufffd");
+		else if (*string == '"' || *string == '\\')
+			text_printf(text, "\\%c", *string);
+		else if ((uint8_t)*string < ' ')
+			text_printf(text, "\\u%04x", *string);
+		else
+			add_bytes(text, string, length);
+		string += length ? length : 1;
+	}
+	text_add(text, "\"");
+}
+
+void text_add_csv(struct text *text, const char *string)
+{
+	bool is_formula = *string && strchr("=+-@\t\r", *string);
+	bool is_quoted = is_formula || strpbrk(string, "\",;\r\n");
+
+	text_add(text, is_formula ? "\"'" : is_quoted ? "\"" : "");
+	while (*string) {
+		size_t length = character_bytes(string);
+
+		if (!length)
+			text_add(text, "\xef\xbf\xbd");
+		else if (*string == '"')
+			text_add(text, "\"\"");
+		else
+			add_bytes(text, string, length);
+		string += length ? length : 1;
+	}
+	text_add(text, is_quoted ? "\"" : "");
+}
+
+/* The length of the character at `string` if a terminal just shows it, or else 0. */
+static size_t visible_bytes(const char *string)
+{
+	const uint8_t *bytes = (const uint8_t *)string;
+	bool is_control =
+		bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+
+	return is_control ? 0 : character_bytes(string);
+}
+
+void text_add_visible(struct text *text, const char *string)
+{
+	while (*string) {
+		size_t length = visible_bytes(string);
+
+		if (length)
+			add_bytes(text, string, length);
+		else
+			text_printf(text, "\\x%02x", (uint8_t)*string);
+		string += length ? length : 1;
+	}
+}
+
+size_t text_visible_width(const char *string)
+{
+	size_t width = 0;
+
+	while (*string) {
+		size_t length = visible_bytes(string);
+
+		width += length ? 1 : strlen("\\xNN");
+		string += length ? length : 1;
+	}
+	return width;
+}
+
+const char *text_number(char buffer[NUMBER_BYTES], int64_t value)
+{
+	char digits[NUMBER_BYTES];
+	int length = snprintf(digits, sizeof(digits), "%" PRId64, value);
+	char *out = buffer;
+
+	for (int i = 0; i < length; i++) {
+		*out++ = digits[i];
+		if (digits[i] != '-' && i < length - 1 && (length - 1 - i) % 3 == 0)
+			*out++ = ',';
+	}
+	*out = '\0';
+	return buffer;
+}

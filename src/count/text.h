@@ -1,0 +1,36 @@
+/* A growing string, and the ways of putting a user's text into one so that it stays text. */
+#ifndef COUNT_TEXT_H
+#define COUNT_TEXT_H
+
+#include "error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* All zeros is empty. Running out of memory only sets `has_failed`, to be checked at the end. */
+struct text {
+	char *data;
+	size_t length;
+	size_t capacity;
+	bool has_failed;
+};
+
+#define NUMBER_BYTES 32u
+
+void text_add(struct text *text, const char *string);
+PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
+void text_free(struct text *text);
+
+/* In quotes. Bytes that are not UTF-8 become U+FFFD. */
+void text_add_json(struct text *text, const char *string);
+/* Quoted where need be, and with a leading ' where a spreadsheet would see a formula. */
+void text_add_csv(struct text *text, const char *string);
+/* For a terminal: control characters and bytes that are not UTF-8 are shown as \xNN. */
+void text_add_visible(struct text *text, const char *string);
+/* How many characters text_add_visible adds. */
+size_t text_visible_width(const char *string);
+
+/* With commas between the thousands. Gives `buffer`. */
+const char *text_number(char buffer[NUMBER_BYTES], int64_t value);
+
+#endif

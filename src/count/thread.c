@@ -1,0 +1,124 @@
+#include "thread.h"
+
+#include "tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+OS_THREAD_LOCAL struct thread *this_thread;
+
+struct thread *thread_create(void)
+{
+	struct thread *thread = malloc(sizeof(*thread));
+
+	if (!thread)
+		return NULL;
+	/* The frames are most of it, and each is filled in when it is used. */
+	memset(thread, 0, offsetof(struct thread, frames));
+	thread->process_mark = *os_process_mark;
+	return thread;
+}
+
+struct thread *thread_get(void)
+{
+	/* The program's malloc may itself have markers in it. */
+	static OS_THREAD_LOCAL volatile bool is_being_made;
+
+	if (this_thread || is_being_made)
+		return this_thread;
+	is_being_made = true;
+	struct thread *thread = os_start() ? NULL : thread_create();
+	if (thread)
+		os_watch_thread(thread);
+	is_being_made = false;
+	return this_thread = thread;
+}
+
+static void release_binding(const struct thread *thread, const struct binding *binding)
+{
+	if (binding->tally && thread->process_mark == *os_process_mark)
+		binding->tally->is_taken = false;
+}
+
+void thread_destroy(struct thread *thread)
+{
+	uint32_t slot = 0;
+
+	set_lock();
+	for (uint32_t i = 0; i < thread->binding_count; i++) {
+		if (thread->bindings[i] && region_exists(i, thread->bindings[i]->serial))
+			release_binding(thread, thread->bindings[i]);
+		free(thread->bindings[i]);
+	}
+	for (const struct tare *region; (region = region_next(&slot));) {
+		struct meter *meter = region == &region->set->root ? region->set->meters : NULL;
+
+		while (meter && meter->thread != thread)
+			meter = meter->next;
+		if (meter)
+			meter_destroy(meter);
+	}
+	os_unlock();
+	if (thread->tracer)
+		tracer_release(thread->tracer);
+	free(thread->bindings);
+	free(thread);
+}
+
+void thread_exit(void *state)
+{
+	struct thread *thread = state;
+
+	/* A region that never ended is no call. Ending it takes this thread out of the tracer. */
+	thread->is_in_marker = false;
+	thread->excess_depth = 0;
+	for (uint32_t depth = 0; depth < thread->depth; depth++)
+		thread->frames[depth].binding = NULL;
+	while (thread->depth)
+		tare_end();
+	this_thread = NULL;
+	thread_destroy(thread);
+}
+
+struct binding *thread_bind(struct thread *thread, struct tare *region)
+{
+	struct binding *binding = thread_binding(thread, region);
+
+	if (binding)
+		return binding;
+	if (region->slot >= thread->binding_count) {
+		uint32_t count = region->slot * 2 + 8;
+		struct binding **grown =
+			realloc(thread->bindings, count * sizeof(struct binding *));
+
+		if (!grown)
+			return NULL;
+		memset(grown + thread->binding_count, 0,
+		       (count - thread->binding_count) * sizeof(struct binding *));
+		thread->bindings = grown;
+		thread->binding_count = count;
+	}
+	free(thread->bindings[region->slot]);
+	binding = thread->bindings[region->slot] = calloc(1, sizeof(*binding));
+	if (binding) {
+		binding->serial = region->serial;
+		binding->region = region;
+	}
+	return binding;
+}
+
+void thread_after_fork(struct thread *thread)
+{
+	set_lock();
+	os_unlock();
+	for (uint32_t i = 0; i < thread->binding_count; i++) {
+		if (!thread->bindings[i])
+			continue;
+		thread->bindings[i]->tally = NULL;
+		thread->bindings[i]->is_ready = false;
+		binding_clear(thread->bindings[i]);
+	}
+	for (uint32_t depth = 0; depth < thread->depth; depth++)
+		memset(thread->frames[depth].start.flaws, FLAW_FORKED, TARE_MAX_EVENTS);
+	thread->process_mark = *os_process_mark;
+}

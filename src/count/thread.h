@@ -1,0 +1,90 @@
+/* What each thread keeps: its open regions, and its own results. Only that thread touches it. */
+#ifndef COUNT_THREAD_H
+#define COUNT_THREAD_H
+
+#include "error.h"
+#include "meter.h"
+#include "os.h"
+#include "tracer.h"
+
+#define NAME_CACHE_ENTRIES 256u
+
+/* A value for each event of a set. */
+struct reading {
+	int64_t values[TARE_MAX_EVENTS];
+	uint8_t flaws[TARE_MAX_EVENTS];
+	uint64_t flaw_address;
+};
+
+/* One thread's use of one region. It dangles once the set is closed; the serial tells. */
+struct binding {
+	uint64_t serial;
+	struct tare *region;
+	struct meter *meter;
+	struct tally *tally;
+	bool is_ready; /* it has its meter and its tally */
+	bool has_last;
+	uint64_t calls;
+	struct reading last;
+	struct reading total;
+};
+
+/* An open region. */
+struct frame {
+	struct binding *binding; /* NULL if there is nothing to count, only a tare_end to match */
+	struct reading start;
+	bool is_traced;
+	bool started_meter;
+	/* Set if this began in a signal handler, or after a jump out of one, with that tracer busy.
+	 */
+	struct tracer *interrupted_tracer;
+	uint32_t interrupted_base;
+	uint32_t interrupted_frames;
+};
+
+struct thread {
+	bool is_in_marker;
+	uint32_t process_mark;
+	uint32_t depth;
+	uint32_t excess_depth; /* regions begun past the limit */
+
+	uint32_t running_count;
+	struct meter *running[TARE_MAX_DEPTH]; /* outermost first */
+
+	struct tracer *tracer;
+	uint32_t traced_frames; /* how many open regions it counts for */
+	uint32_t traced_base;	/* none of them is below this depth */
+	uint32_t traced_events;
+	uint32_t seen_closings;
+	int64_t traced_counts[TRACED_EVENTS];
+
+	struct binding **bindings; /* by slot */
+	uint32_t binding_count;
+	struct tare *regions_by_name[NAME_CACHE_ENTRIES]; /* by the name's address */
+	char error[ERROR_BYTES];
+	struct frame frames[TARE_MAX_DEPTH];
+};
+
+extern OS_THREAD_LOCAL struct thread *this_thread;
+
+static inline struct binding *thread_binding(const struct thread *thread, const struct tare *region)
+{
+	struct binding *binding =
+		region->slot < thread->binding_count ? thread->bindings[region->slot] : NULL;
+
+	return binding && binding->serial == region->serial ? binding : NULL;
+}
+
+/* This thread's state, made on first use. NULL means out of memory. */
+struct thread *thread_get(void);
+/* A state that belongs to no thread. */
+struct thread *thread_create(void);
+void thread_destroy(struct thread *thread);
+/* Closes what is still open, and frees this thread's state. */
+void thread_exit(void *state);
+/* Finds or makes the binding, with no meter or tally yet. NULL means out of memory. */
+struct binding *thread_bind(struct thread *thread, struct tare *region);
+/* In the child of a fork: forgets the parent's results, and spoils the regions that are open. */
+void thread_after_fork(struct thread *thread);
+
+#endif
