@@ -8,6 +8,9 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
 endif()
 option(TARE_WERROR "Treat warnings as errors" OFF)
+option(TARE_EXAMPLES "Build the examples, which need zlib" OFF)
+option(TARE_TESTS "Build the tests, which need cmocka, zlib, C++ and Python" OFF)
+option(TARE_BENCHMARKS "Build the benchmarks, which need zlib and PAPI" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -25,3 +28,22 @@ add_compile_options(
 
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+include(cmake/install.cmake)
+
+# What a plain `make` builds, even in a folder that is also set up for tests.
+add_custom_target(tare_products)
+add_dependencies(tare_products tare_shared tare_static)
+if(TARGET tare_cli)
+	add_dependencies(tare_products tare_cli)
+endif()
+
+if(TARE_EXAMPLES)
+	add_subdirectory(examples)
+endif()
+if(TARE_TESTS)
+	enable_testing()
+	add_subdirectory(tests)
+endif()
+if(TARE_BENCHMARKS)
+	add_subdirectory(benchmarks)
+endif()

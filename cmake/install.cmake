@@ -1,0 +1,34 @@
+# Nothing here fixes the prefix, so `cmake --install --prefix` may choose it later.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set_target_properties(tare_shared PROPERTIES EXPORT_NAME tare)
+set_target_properties(tare_static PROPERTIES EXPORT_NAME static)
+add_library(tare::tare ALIAS tare_shared)
+add_library(tare::static ALIAS tare_static)
+
+install(FILES include/tare.h TYPE INCLUDE)
+install(TARGETS tare_shared tare_static EXPORT tare INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET tare_cli)
+	install(TARGETS tare_cli)
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tare)
+install(EXPORT tare NAMESPACE tare:: FILE tare-targets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tare-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/tare-config.cmake ${PROJECT_BINARY_DIR}/tare-config-version.cmake
+	DESTINATION ${package_folder})
+
+# The first pass leaves the prefix open, and the second fills it in while installing.
+string(CONCAT install_prefix "@" CMAKE_INSTALL_PREFIX "@")
+foreach(kind LIBDIR INCLUDEDIR)
+	set(pc_${kind} ${CMAKE_INSTALL_${kind}})
+	if(NOT IS_ABSOLUTE ${pc_${kind}})
+		set(pc_${kind} "\${prefix}/${pc_${kind}}")
+	endif()
+endforeach()
+configure_file(cmake/tare.pc.in tare.pc.in @ONLY)
+install(CODE
+	"configure_file(\"${PROJECT_BINARY_DIR}/tare.pc.in\" \"${PROJECT_BINARY_DIR}/tare.pc\" @ONLY)")
+install(FILES ${PROJECT_BINARY_DIR}/tare.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,51 @@
+"""Runs clang-tidy once on every C and C++ file, or on those under the given paths.
+
+Usage: scripts/tidy.py BUILD-FOLDER JOBS [PATH...]
+"""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = ["src", "tests", "examples", "benchmarks"]
+# For programs that tests compile themselves, which the build knows nothing about.
+PLAIN_FLAGS = ["-D_GNU_SOURCE", f"-I{ROOT / 'include'}"]
+
+
+def write_database(build: Path) -> tuple[Path, set[Path]]:
+    """Keeps one command for each file, since clang-tidy would run them all."""
+    commands = json.loads((build / "compile_commands.json").read_text())
+    by_file = {Path(command["file"]).resolve(): command for command in reversed(commands)}
+    folder = build / "tidy"
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(list(by_file.values())))
+    return folder, set(by_file)
+
+
+def find_sources(paths: list[Path]) -> list[Path]:
+    files = (file for path in paths for file in [path, *path.rglob("*")])
+    return sorted(file.resolve() for file in files if file.suffix in (".c", ".cpp"))
+
+
+def main() -> int:
+    database, built = write_database(Path(sys.argv[1]))
+    paths = [Path(name) for name in sys.argv[3:]] or [ROOT / name for name in FOLDERS]
+
+    def check(source: Path) -> bool:
+        flags = ["-p", str(database)] if source in built else ["--", *PLAIN_FLAGS]
+        command = ["clang-tidy", "--quiet", str(source), *flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    with ThreadPoolExecutor(int(sys.argv[2])) as pool:
+        passes = list(pool.map(check, find_sources(paths)))
+    return 0 if all(passes) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
