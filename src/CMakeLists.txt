@@ -53,3 +53,5 @@ foreach(target tare_shared tare_static)
 	target_include_directories(${target} INTERFACE
 		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()
+
+add_subdirectory(cli)

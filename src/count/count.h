@@ -9,5 +9,6 @@
 #include "os.h"
 #include "report.h"
 #include "text.h"
+#include "words.h"
 
 #endif

@@ -105,9 +105,12 @@ static bool work_out(struct ratio *ratio, const struct definition *definition,
 		denominator /= 2;
 	if (!denominator)
 		return false;
-	*ratio = (struct ratio){ definition->name, definition->label, definition->is_share,
+	*ratio = (struct ratio){ definition->name,
+				 definition->label,
+				 definition->is_share,
 				 (numerator * MILLION + denominator / 2) / denominator,
-				 worse(top->quality, worse(first->quality, second->quality)) };
+				 worse(top->quality, worse(first->quality, second->quality)),
+				 top };
 	return true;
 }
 

@@ -62,6 +62,7 @@ struct ratio {
 	bool is_share; /* shown as a percentage */
 	uint64_t millionths;
 	uint32_t quality;
+	const struct event_result *numerator;
 };
 
 #define MAX_RATIOS 8u

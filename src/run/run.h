@@ -41,6 +41,8 @@ struct run_operations {
 	void (*finish)(struct run *run, int wait_status, const struct rusage *usage);
 	/* The totals so far, for each event of the plan: name, value, quality and reason. */
 	void (*read)(struct run *run, struct event_result events[TARE_MAX_EVENTS]);
+	/* Sets how long an event was wanted and was counted, if it has a counter. May be NULL. */
+	void (*times)(struct run *run, uint32_t event, uint64_t *enabled_ns, uint64_t *running_ns);
 	/* False past the last task. NULL if the backend cannot tell tasks apart. */
 	bool (*task)(struct run *run, uint32_t index, struct task_result *task);
 	/* What the user should know about the numbers, a sentence each; NULL past the last. */

@@ -11,6 +11,8 @@
 
 /* A hybrid processor has a PMU for each kind of core. */
 #define MAX_PMUS 3u
+/* Each kind of core's group is read by its own system call, so their times never quite agree. */
+#define HYBRID_SLACK_NS 50000u
 
 struct perf_pmus {
 	uint32_t count; /* 1 unless the processor is hybrid */

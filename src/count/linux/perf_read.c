@@ -5,9 +5,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-/* Each kind of core's group is read by its own system call, so their times never quite agree. */
-#define HYBRID_SLACK_NS 50000u
-
 enum attempt {
 	READ_DONE,
 	READ_TORN, /* the kernel changed a page meanwhile */

@@ -1,0 +1,16 @@
+/* The commands. Each takes the words after its own name, up to a NULL, and gives an exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#define EXIT_FINDING 1
+#define EXIT_USAGE 2
+/* A command that runs a program leaves the low statuses to it. */
+#define EXIT_OWN_FAILURE 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+int stat_command(char **words);
+int doctor_command(char **words);
+int list_command(char **words);
+
+#endif

@@ -1,0 +1,75 @@
+#include "document.h"
+
+#include <stdlib.h>
+
+#define DOCUMENT_VERSION 1
+#define EXACT_DOUBLE_DIGITS 15
+
+/* Jansson passes a failure on as a missing member, so it is caught at its source. */
+static bool has_failed;
+
+static void *allocate(size_t bytes)
+{
+	void *memory = malloc(bytes);
+
+	has_failed |= !memory;
+	return memory;
+}
+
+json_t *document_new(const char *format)
+{
+	json_set_alloc_funcs(allocate, free);
+	return json_pack("{s:s, s:i}", "format", format, "version", DOCUMENT_VERSION);
+}
+
+static json_t *parse_and_free(struct text *text)
+{
+	json_t *value = text->has_failed
+				? NULL
+				: json_loadb(text->data, text->length, JSON_DECODE_ANY, NULL);
+
+	has_failed |= !value;
+	text_free(text);
+	return value;
+}
+
+json_t *document_string(const char *string)
+{
+	struct text quoted = { 0 };
+
+	if (!string)
+		return json_null();
+	text_add_json(&quoted, string);
+	return parse_and_free(&quoted);
+}
+
+json_t *document_count(int64_t value)
+{
+	return value == TARE_NO_VALUE ? json_null() : json_integer(value);
+}
+
+void document_add_members(json_t *object, struct text *members)
+{
+	struct text whole = { .has_failed = members->has_failed };
+
+	if (!members->has_failed)
+		text_printf(&whole, "{%s}", members->data);
+	text_free(members);
+
+	json_t *parsed = parse_and_free(&whole);
+	json_object_update(object, parsed);
+	json_decref(parsed);
+}
+
+void document_finish(struct text *text, json_t *document)
+{
+	char *string =
+		json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(EXACT_DOUBLE_DIGITS));
+
+	if (string && !has_failed)
+		text_printf(text, "%s\n", string);
+	else
+		text->has_failed = true;
+	free(string);
+	json_decref(document);
+}

@@ -1,0 +1,20 @@
+/* The JSON that commands write. Out of memory anywhere in it makes the whole text fail. */
+#ifndef CLI_DOCUMENT_H
+#define CLI_DOCUMENT_H
+
+#include "count.h"
+
+#include <jansson.h>
+
+/* An object with `format` and `version`. */
+json_t *document_new(const char *format);
+/* Bytes that are not UTF-8 become U+FFFD. NULL becomes null. */
+json_t *document_string(const char *string);
+/* TARE_NO_VALUE becomes null. */
+json_t *document_count(int64_t value);
+/* Adds the members that the library has written as text, and frees that. */
+void document_add_members(json_t *object, struct text *members);
+/* Writes the document, and frees it. */
+void document_finish(struct text *text, json_t *document);
+
+#endif

@@ -1,0 +1,94 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+void output_start(void)
+{
+	/* Writing to such a descriptor fails as on a closed one, and exec closes it again. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			return;
+}
+
+int output_set_format(struct output *output, const char *name, enum format last)
+{
+	static const char *const names[] = { "text", "json", "csv" };
+
+	for (size_t format = 0; format < ARRAY_COUNT(names) && format <= last; format++) {
+		if (!words_equal(name, names[format]))
+			continue;
+		output->format = (enum format)format;
+		return 0;
+	}
+	return fail(TARE_EINVAL, "--format cannot be '%s'; give %s", name,
+		    last == FORMAT_CSV ? "text, json or csv" : "text or json");
+}
+
+int output_check(const struct output *output)
+{
+	return output->path ? os_check_replaceable(output->path) : 0;
+}
+
+int output_string(int fd, const char *string)
+{
+	for (size_t left = strlen(string); left;) {
+		ssize_t written = write(fd, string, left);
+
+		if (written >= 0) {
+			string += written;
+			left -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			/* The program shares the stream, and may have left it non-blocking. */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return fail(TARE_EIO, "cannot write to standard %s: %s; send it elsewhere",
+				    fd == STDOUT_FILENO ? "output" : "error", strerror(errno));
+		}
+	}
+	return 0;
+}
+
+int output_write(const struct output *output, const struct text *text)
+{
+	if (text->has_failed)
+		return fail_out_of_memory();
+	if (output->path)
+		return os_replace_file(output->path, text->data, text->length);
+	return text->length ? output_string(output->fd, text->data) : 0;
+}
+
+int output_error(int status)
+{
+	const struct output output = { .fd = STDERR_FILENO };
+	struct text text = { 0 };
+
+	output_paint(&text, &output, COLOUR_RED, 0, "tare:");
+	text_add(&text, " ");
+	text_add_visible(&text, tare_last_error());
+	text_add(&text, "\n");
+	output_string(STDERR_FILENO, text.has_failed ? "tare: out of memory\n" : text.data);
+	text_free(&text);
+	return status;
+}
+
+static bool has_colour(const struct output *output)
+{
+	const char *refusal = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return !output->path && !(refusal && *refusal) &&
+	       !(terminal && !strcmp(terminal, "dumb")) && isatty(output->fd);
+}
+
+void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
+		  const char *string)
+{
+	if (colour && has_colour(output))
+		text_printf(text, "\033[%dm%*s\033[0m", (int)colour, width, string);
+	else
+		text_printf(text, "%*s", width, string);
+}

@@ -1,0 +1,44 @@
+/* Where a command's words go. What gives an int gives 0 or a TARE_E* code, with the error set. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "count.h"
+
+#include <unistd.h>
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV
+};
+
+struct output {
+	enum format format;
+	const char *path; /* NULL to use `fd` */
+	int fd;
+};
+
+enum colour {
+	COLOUR_NONE = 0,
+	COLOUR_BOLD = 1,
+	COLOUR_DIM = 2,
+	COLOUR_RED = 31,
+	COLOUR_GREEN = 32,
+	COLOUR_YELLOW = 33
+};
+
+/* Keeps tare's own files from taking the place of a closed standard stream. */
+void output_start(void);
+/* `last` is the last format that the command has. */
+int output_set_format(struct output *output, const char *name, enum format last);
+int output_check(const struct output *output);
+int output_write(const struct output *output, const struct text *text);
+int output_string(int fd, const char *string);
+/* Prints the latest error on standard error, and gives `status` back. */
+int output_error(int status);
+
+/* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
+void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
+		  const char *string);
+
+#endif

@@ -1,0 +1,141 @@
+/* Collects the ledgers that a program's named regions leave in a folder. */
+#include "stat.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_OPEN_FOLDERS 8
+
+static const char *temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+int regions_make_folder(char **folder)
+{
+	/* The program may change its working directory, so the path is absolute. */
+	char *parent = realpath(temporary_folder(), NULL);
+	struct text path = { 0 };
+
+	if (parent)
+		text_printf(&path, "%s/tare-XXXXXX", parent);
+	*folder = parent && !path.has_failed ? mkdtemp(path.data) : NULL;
+	if (!*folder) {
+		error_set(
+			"cannot make a folder in '%s': %s; set TMPDIR to one that you can write to",
+			temporary_folder(), strerror(errno));
+		text_free(&path);
+	}
+	free(parent);
+	return *folder ? 0 : TARE_EIO;
+}
+
+static int fail_to_read(void)
+{
+	return fail(TARE_EIO,
+		    "cannot read the regions' results in '%s': %s; set TMPDIR to a folder that the "
+		    "program leaves alone",
+		    temporary_folder(), strerror(errno));
+}
+
+static int add_file(struct report *report, const char *folder, const char *name,
+		    struct chunk *chunk)
+{
+	struct text path = { 0 };
+
+	text_printf(&path, "%s/%s", folder, name);
+	if (path.has_failed)
+		return fail_out_of_memory();
+
+	int fd = open(path.data, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	ssize_t bytes = fd < 0 ? -1 : read(fd, chunk, LEDGER_CHUNK_BYTES);
+	int error = bytes < 0 ? fail_to_read() : 0;
+
+	text_free(&path);
+	if (fd >= 0)
+		close(fd);
+	if (error)
+		return error;
+	if (bytes < (ssize_t)LEDGER_CHUNK_BYTES)
+		return fail(
+			TARE_EIO,
+			"some of the regions' results were lost, so none are shown: the disk was "
+			"full, or files are limited in size; make room in '%s', or set TMPDIR",
+			temporary_folder());
+	/* The program was killed between making the file and first writing to it. */
+	if (!chunk->magic && chunk->used_bytes <= sizeof(*chunk))
+		return 0;
+	return report_add_chunk(report, chunk, (size_t)bytes, NULL);
+}
+
+static int is_chunk_name(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' &&
+	       !entry->d_name[strspn(entry->d_name, "0123456789abcdef-.")];
+}
+
+static void leave_totals_uncounted(struct stat_results *results)
+{
+	const struct event_list *list = &results->plan->events;
+
+	results->totals.count = list->count;
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct event_result *event = &results->totals.events[i];
+
+		*event = (struct event_result){
+			.value = TARE_NO_VALUE,
+			.quality = TARE_INVALID,
+			.reason = "only regions were counted; leave out --regions to count the "
+				  "whole program",
+		};
+		memcpy(event->name, list->events[i].name, sizeof(event->name));
+	}
+}
+
+int regions_read_folder(struct stat_results *results, const char *folder)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_chunk_name, alphasort);
+
+	if (count < 0)
+		return fail_to_read();
+
+	struct chunk *chunk = malloc(LEDGER_CHUNK_BYTES);
+	int error = chunk ? 0 : fail_out_of_memory();
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = add_file(&results->regions, folder, entries[i]->d_name, chunk);
+		free(entries[i]);
+	}
+	free(entries);
+	free(chunk);
+	if (error)
+		return error;
+	report_finish(&results->regions);
+	leave_totals_uncounted(results);
+	if (results->regions.regions)
+		return 0;
+	return results_add_note(results, "No region was entered. Mark some with "
+					 "TARE_REGION(\"name\"), or leave out --regions.");
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	(void)remove(path);
+	return 0;
+}
+
+void regions_remove_folder(char *folder)
+{
+	nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(folder);
+}
