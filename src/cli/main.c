@@ -1,6 +1,7 @@
 /* Picks the command. */
 #include "commands.h"
 #include "output.h"
+#include "run.h"
 
 #include <string.h>
 
@@ -52,6 +53,7 @@ static int run_command(const char *name, char **words)
 
 int main(int argc, char **argv)
 {
+	run_launch_if_asked(argv);
 	output_start();
 	if (argc < 2) {
 		output_string(STDERR_FILENO, help);

@@ -50,6 +50,9 @@ struct run_operations {
 	void (*destroy)(struct run *run);
 };
 
+/* The soft backend starts programs through the command's own file. Call this first in main. */
+void run_launch_if_asked(char **argv);
+
 /* For the perf and the clock backend. */
 extern const struct run_operations perf_run;
 extern const struct run_operations soft_run;

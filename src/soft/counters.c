@@ -20,7 +20,7 @@ static struct counter_slot *slot_for(struct counters *counters, uint64_t weights
 		    !table_reserve(&counters->slot_by_weights, 1))
 			return NULL;
 		number = zone->slot_count + 1;
-		zone->slots[number - 1].weights = weights;
+		zone->slots[number - 1] = (struct counter_slot){ 0, weights };
 		__atomic_store_n(&zone->slot_count, number, __ATOMIC_RELEASE);
 		table_put(&counters->slot_by_weights, weights, number);
 	}
@@ -76,9 +76,22 @@ void counter_zone_sum(const struct counter_zone *zone, int64_t counts[SOFT_EVENT
 		add_weights((uint64_t *)counts, zone->slots[i].weights, zone->slots[i].runs);
 }
 
-void counter_zone_clear(struct counter_zone *zone)
+void counters_add_elements(struct counters *counters, const struct shape *shape, uint64_t count)
 {
+	counters_add(counters,
+		     WEIGHT(SOFT_LOADS, shape->loads) + WEIGHT(SOFT_STORES, shape->stores),
+		     (int64_t)(shape->address32 ? (uint32_t)count : count));
+}
+
+void counters_start_zone(const struct counters *counters, struct counter_zone *zone)
+{
+	const struct table *table = &counters->slot_by_weights;
+
 	zero_bytes(zone->totals, sizeof(zone->totals));
-	for (uint32_t i = 0; i < zone->slot_count; i++)
-		zone->slots[i].runs = 0;
+	for (uint32_t i = 0; i < table->capacity; i++)
+		if (table->slots[i].value)
+			zone->slots[table->slots[i].value - 1] =
+				(struct counter_slot){ 0, table->slots[i].key };
+	zone->slot_count = table->count;
+	zone->is_settled = true;
 }

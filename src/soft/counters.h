@@ -82,7 +82,9 @@ uint32_t counters_plan(struct counters *counters, uint64_t weights, uint32_t lan
 void counters_add(struct counters *counters, uint64_t weights, int64_t times);
 /* Adds all that the zone holds to `counts`. */
 void counter_zone_sum(const struct counter_zone *zone, int64_t counts[SOFT_EVENTS]);
-/* Sets every count to 0 and keeps the slots' weights. */
-void counter_zone_clear(struct counter_zone *zone);
+/* Counts the loads and stores of `count` elements of a repeated string instruction. */
+void counters_add_elements(struct counters *counters, const struct shape *shape, uint64_t count);
+/* Gives a zone the slots that translated code already uses, with every count 0. */
+void counters_start_zone(const struct counters *counters, struct counter_zone *zone);
 
 #endif

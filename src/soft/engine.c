@@ -137,12 +137,11 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 /* Under a cap on address space, an engine takes about a hundredth of it. */
 static uint32_t default_code_bytes(void)
 {
-	struct rlimit64 limit = { RLIM64_INFINITY, RLIM64_INFINITY };
+	uint64_t share = kernel_limit(RLIMIT_AS) / 512;
 
-	KERNEL(__NR_prlimit64, 0, RLIMIT_AS, 0, &limit);
-	if (limit.rlim_cur / 512 >= DEFAULT_CODE_BYTES)
+	if (share >= DEFAULT_CODE_BYTES)
 		return DEFAULT_CODE_BYTES;
-	return (uint32_t)page_ceiling(limit.rlim_cur / 512) + SOFT_MIN_CODE_BYTES;
+	return (uint32_t)page_ceiling(share) + SOFT_MIN_CODE_BYTES;
 }
 
 struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,

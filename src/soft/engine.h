@@ -108,7 +108,7 @@ struct engine {
 	uint64_t (*dispatch)(struct engine *engine);
 	uint64_t tail;
 	uint32_t exit_id;
-	uint32_t attention; /* while non-zero, the gates lead back to dispatch */
+	volatile uint32_t attention; /* while non-zero, the gates lead back to dispatch */
 
 	/* The miss handler, with the lookup table at a fixed distance; or a twin with an empty one.
 	 */

@@ -117,6 +117,15 @@ static inline bool kernel_can_read(uint64_t address)
 	return address && KERNEL(__NR_rt_sigprocmask, -1, address, 0, 8) == -EINVAL;
 }
 
+/* The soft limit on a resource; all ones if there is none. */
+static inline uint64_t kernel_limit(uint32_t resource)
+{
+	uint64_t limits[2] = { UINT64_MAX, UINT64_MAX };
+
+	KERNEL(__NR_prlimit64, 0, resource, 0, limits);
+	return limits[0];
+}
+
 /* For short sections that other threads rarely want. */
 struct spin_lock {
 	uint32_t held;

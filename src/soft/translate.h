@@ -4,6 +4,9 @@
 
 #include "path.h"
 
+/* From an indirect exit's site to the end of its jump. */
+#define LOOKUP_CODE_BYTES 23u
+
 /* Enters the trace in the engine's tables, in place of an older one for the same address. */
 struct trace *translate_declare(struct engine *engine, const struct path *path);
 /* Writes its code at the cursor. */

@@ -1,0 +1,298 @@
+/* Counts a whole program under the translator, and says how far its numbers can be trusted. */
+#include "run.h"
+
+#include "linux.h"
+#include "soft_program.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_NOTES 16u
+
+struct run {
+	const struct plan *plan;
+	struct soft_settings settings;
+	struct soft_board board;
+	int board_fd;
+	uint32_t next_task;
+	uint32_t next_record;
+	uint32_t note_count;
+	char notes[MAX_NOTES][REASON_BYTES];
+};
+
+/* All the tasks together. */
+struct survey {
+	int64_t counts[SOFT_EVENTS];
+	uint32_t counted_tasks;
+	uint32_t unsettled_tasks;
+	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
+};
+
+void run_launch_if_asked(char **argv)
+{
+	soft_launch_if_asked(argv);
+}
+
+static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
+{
+	uint32_t events = 0;
+
+	if (settings->cpu_level && settings->cpu_level > soft_host_cpu_level())
+		return fail(TARE_ENOTSUP,
+			    "this CPU is below x86-64-v%u; use --cpu-level x86-64-v%u",
+			    settings->cpu_level, soft_host_cpu_level());
+
+	struct run *run = calloc(1, sizeof(*run));
+	if (!run)
+		return fail_out_of_memory();
+	for (uint32_t i = 0; i < plan->events.count; i++)
+		if (plan->events.events[i].id < TRACED_EVENTS)
+			events |= SOFT_BIT(plan->events.events[i].id);
+	run->plan = plan;
+	soft_config_from(&run->settings.config, events, &plan->options);
+	run->settings.is_reproducible = settings->is_reproducible;
+	run->settings.cpu_level = settings->cpu_level;
+	run->board_fd = soft_board_create(&run->board, &run->settings);
+	if (run->board_fd >= 0) {
+		*out = run;
+		return 0;
+	}
+	error_set(
+		"cannot make the shared memory for the counts: %s; raise the limits on file size, "
+		"open files and address space",
+		strerror(-run->board_fd));
+	free(run);
+	return TARE_ENOMEM;
+}
+
+static int watch(struct run *run, pid_t child)
+{
+	(void)run;
+	(void)child;
+	return 0;
+}
+
+static const char *problem_of(enum soft_verdict verdict, int cause)
+{
+	if (verdict == SOFT_TRUNCATED)
+		return "the file is truncated; build or copy it again";
+	if (verdict == SOFT_MALFORMED)
+		return "it is an ELF file, but damaged or not a program; build or link it again";
+	if (verdict == SOFT_FOREIGN && cause == ENOEXEC)
+		return "it is built for another architecture; build it for x86-64";
+	if (verdict == SOFT_32_BIT && cause == ENOEXEC)
+		return "it is a 32-bit program, which this kernel does not run; build it for "
+		       "x86-64";
+	if (cause == ENOEXEC)
+		return "it is not an executable or a #! script; check the path";
+	if (cause == ENOENT)
+		return "No such file or directory; check the path";
+	if (cause == EACCES)
+		return "Permission denied; it must be a regular file with execute permission";
+	return strerror(cause);
+}
+
+static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
+{
+	struct soft_failure failure;
+	int cause = -soft_execute(&run->board, run->board_fd, path, argv, envp, &failure);
+	size_t length = strlen(failure.interpreter);
+
+	if (length && failure.interpreter[length - 1] == '\r')
+		error_set(
+			"cannot run '%s': its #! line ends in CRLF; save it with Unix line endings",
+			path);
+	else if (length && failure.verdict != SOFT_NO_LAUNCHER)
+		error_set("cannot run '%s': its interpreter '%s': %s", path, failure.interpreter,
+			  problem_of(failure.verdict, cause));
+	else
+		error_set("cannot run '%s': %s", path, problem_of(failure.verdict, cause));
+	return cause;
+}
+
+static void explain_uncounted(char reason[REASON_BYTES], const struct soft_task *task)
+{
+	const char *cause = "is in a format that the soft backend cannot load";
+
+	if (task->verdict == SOFT_32_BIT)
+		cause = "is a 32-bit program";
+	else if (task->verdict == SOFT_PRIVILEGED)
+		cause = "is setuid or setgid, or has capabilities";
+	else if (task->verdict == SOFT_UNREADABLE)
+		cause = "may be executed but not read";
+	else if (task->verdict == SOFT_NO_LAUNCHER)
+		cause = "was started where tare was out of reach (no /proc, another root, no free "
+			"descriptor)";
+	snprintf(reason, REASON_BYTES, "'%s' %s, and ran uncounted; use the perf backend for it",
+		 task->name, cause);
+}
+
+static bool is_counted(const struct soft_task *task)
+{
+	return task->verdict == SOFT_LOADABLE && !task->obstacle;
+}
+
+static void survey_tasks(const struct run *run, struct survey *survey)
+{
+	uint32_t seen = soft_board_seen(&run->board);
+	struct soft_task task;
+
+	memset(survey, 0, sizeof(*survey));
+	for (uint32_t i = 0; soft_board_task(&run->board, i, &task); i++) {
+		if (task.is_void)
+			continue;
+		if (task.verdict && !survey->fault[0])
+			explain_uncounted(survey->fault, &task);
+		else if (task.obstacle && !survey->fault[0])
+			flaw_describe(flaw_of_obstacle(task.obstacle % SOFT_OBSTACLES), 0,
+				      survey->fault);
+		if (!is_counted(&task))
+			continue;
+		survey->counted_tasks++;
+		survey->unsettled_tasks += !task.is_settled;
+		for (uint32_t event = 0; event < SOFT_EVENTS; event++)
+			survey->counts[event] += task.counts[event];
+	}
+	if (seen & SOFT_SAW_TOO_MANY_TASKS)
+		snprintf(survey->fault, REASON_BYTES,
+			 "there was no room for some threads' counts (16,384 at once and 1,048,576 "
+			 "in all, "
+			 "or fewer under ulimit -v); count a smaller part of the job");
+	else if (seen & SOFT_SAW_LOAD_FAILURE || (!survey->counted_tasks && !survey->fault[0]))
+		snprintf(
+			survey->fault, REASON_BYTES,
+			"a program could not be loaded, or was killed before it began; look at the "
+			"limits on memory");
+}
+
+static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
+{
+	bool has_unknown = soft_board_seen(&run->board) & SOFT_SAW_UNKNOWN_INSTRUCTION;
+	struct survey survey;
+
+	survey_tasks(run, &survey);
+	for (uint32_t i = 0; i < run->plan->events.count; i++) {
+		const struct event *event = &run->plan->events.events[i];
+		struct event_result *result = &events[i];
+
+		*result = (struct event_result){ .value = TARE_NO_VALUE, .quality = TARE_INVALID };
+		memcpy(result->name, event->name, sizeof(result->name));
+		if (event->id >= TRACED_EVENTS) {
+			flaw_describe(FLAW_TRANSLATED, 0, result->reason);
+			continue;
+		}
+		memcpy(result->reason, survey.fault, sizeof(result->reason));
+		if (survey.fault[0])
+			continue;
+		result->value = survey.counts[event->id];
+		result->quality = plan_quality(run->plan, i);
+		if (!has_unknown || event->id == EVENT_INSTRUCTIONS)
+			continue;
+		result->quality = TARE_ESTIMATED;
+		snprintf(
+			result->reason, sizeof(result->reason),
+			"instructions that the decoder does not know were run, and counted only as "
+			"instructions; use a newer Zydis, or the perf backend");
+	}
+}
+
+static bool read_task(struct run *run, uint32_t index, struct task_result *result)
+{
+	struct soft_task task;
+
+	/* Callers go through the tasks in order, so the place of the last one is worth keeping. */
+	if (index < run->next_task)
+		run->next_task = run->next_record = 0;
+	while (run->next_task <= index) {
+		if (!soft_board_task(&run->board, run->next_record, &task))
+			return false;
+		run->next_record++;
+		run->next_task += !task.is_void;
+	}
+	soft_board_task(&run->board, run->next_record - 1, &task);
+	result->process_id = task.process_id;
+	result->thread_id = task.thread_id;
+	memcpy(result->name, task.name, sizeof(result->name));
+	for (uint32_t i = 0; i < run->plan->events.count; i++) {
+		enum event_id id = run->plan->events.events[i].id;
+
+		result->values[i] =
+			id < TRACED_EVENTS && is_counted(&task) ? task.counts[id] : TARE_NO_VALUE;
+	}
+	return true;
+}
+
+#define ADD_NOTE(run, ...) snprintf((run)->notes[(run)->note_count++], REASON_BYTES, __VA_ARGS__)
+
+static void note_what_varies(struct run *run, uint32_t seen)
+{
+	static const struct {
+		uint32_t seen;
+		const char *text;
+	} causes[] = {
+		{ SOFT_SAW_CLOCK, "the program read a clock" },
+		{ SOFT_SAW_THREADS, "the program started threads, whose order of running varies" },
+		{ SOFT_SAW_CHILDREN,
+		  "the program started processes, whose order of running varies" },
+		{ SOFT_SAW_SIGNALS, "the program handled signals, whose timing varies" },
+		{ SOFT_SAW_RANDOM, "the program used /dev/urandom or rdrand" },
+		{ SOFT_SAW_PROCESS_ID, "the program asked for a process id" },
+		{ SOFT_SAW_ADDRESS_RANDOMISATION,
+		  "the system refused to turn off address randomisation" },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(causes); i++)
+		if (seen & causes[i].seen)
+			ADD_NOTE(run, "Not made reproducible: %s.", causes[i].text);
+}
+
+static void finish(struct run *run, int wait_status, const struct rusage *usage)
+{
+	uint32_t seen = soft_board_seen(&run->board);
+	struct survey survey;
+
+	(void)wait_status;
+	(void)usage;
+	survey_tasks(run, &survey);
+	run->note_count = 0;
+	if (survey.fault[0] && survey.counted_tasks)
+		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");
+	if (survey.unsettled_tasks && !survey.fault[0])
+		ADD_NOTE(run,
+			 "%" PRIu32
+			 " thread(s) were killed while running, or still run; up to 96 of the "
+			 "last instructions of each are not counted.",
+			 survey.unsettled_tasks);
+	if (run->settings.is_reproducible)
+		note_what_varies(run, seen);
+	else if (seen & SOFT_SAW_VDSO)
+		ADD_NOTE(run,
+			 "The program read a clock through the vDSO, whose retries vary a little.");
+}
+
+static const char *note(struct run *run, uint32_t index)
+{
+	return index < run->note_count ? run->notes[index] : NULL;
+}
+
+static void destroy(struct run *run)
+{
+	soft_board_unmap(&run->board);
+	close(run->board_fd);
+	free(run);
+}
+
+const struct run_operations soft_run = {
+	.create = create,
+	.watch = watch,
+	.execute = execute,
+	.finish = finish,
+	.read = read_events,
+	.task = read_task,
+	.note = note,
+	.destroy = destroy,
+};

@@ -1,0 +1,117 @@
+#include "executable.h"
+
+#include "names.h"
+
+#include <asm/stat.h>
+#include <linux/fcntl.h>
+#include <linux/stat.h>
+
+#define ACCESS_EXECUTE 1
+#define FILE_TYPE_MASK 0170000u
+#define REGULAR_FILE 0100000u
+#define SET_USER_ID 04000u
+#define SET_GROUP_ID 02010u /* only together with the group's right to execute */
+
+static size_t read_file(void *fd, void *to, size_t bytes, uint64_t offset)
+{
+	int64_t result = KERNEL(__NR_pread64, *(const int *)fd, to, bytes, offset);
+
+	return result < 0 ? 0 : (size_t)result;
+}
+
+enum soft_verdict executable_read(struct image *image, int fd)
+{
+	struct stat status;
+
+	status.st_size = 0;
+	KERNEL(__NR_fstat, fd, &status);
+	return image_parse(image, read_file, &fd, (uint64_t)status.st_size);
+}
+
+static void close_file(struct executable *executable)
+{
+	if (executable->fd >= 0)
+		KERNEL(__NR_close, executable->fd);
+	executable->fd = -1;
+}
+
+static enum soft_verdict open_file(struct executable *executable, const char *path, uint32_t *mode)
+{
+	struct stat status;
+
+	status.st_mode = 0;
+	executable->error = (int)KERNEL(__NR_stat, path, &status);
+	if (!executable->error && (status.st_mode & FILE_TYPE_MASK) != REGULAR_FILE)
+		executable->error = -EACCES;
+	if (!executable->error)
+		executable->error = (int)KERNEL(__NR_access, path, ACCESS_EXECUTE);
+	if (executable->error)
+		return SOFT_CANNOT_EXECUTE;
+	*mode = status.st_mode;
+	executable->fd = (int)KERNEL(__NR_open, path, O_RDONLY);
+	if (executable->fd >= 0)
+		return SOFT_LOADABLE;
+	return executable->fd == -EACCES ? SOFT_UNREADABLE : SOFT_NO_LAUNCHER;
+}
+
+/* The launcher would not be given the privileges. */
+static bool is_privileged(int fd, uint32_t mode)
+{
+	return mode & SET_USER_ID || (mode & SET_GROUP_ID) == SET_GROUP_ID ||
+	       (KERNEL(__NR_fgetxattr, fd, "security.capability", 0, 0) > 0 &&
+		KERNEL(__NR_geteuid));
+}
+
+static enum soft_verdict examine_dynamic_linker(struct executable *executable)
+{
+	int program_fd = executable->fd;
+	uint32_t mode;
+
+	executable->fd = -1;
+	string_append(executable->interpreter, executable->image.interpreter);
+
+	enum soft_verdict verdict = open_file(executable, executable->interpreter, &mode);
+	if (!verdict)
+		verdict = executable_read(&executable->image, executable->fd);
+	close_file(executable);
+	executable->fd = program_fd;
+	return verdict;
+}
+
+static enum soft_verdict examine(struct executable *executable, const char *path)
+{
+	enum soft_verdict verdict;
+	uint32_t mode = 0;
+
+	while (!(verdict = open_file(executable, path, &mode)) &&
+	       executable->script_count < MAX_SCRIPTS) {
+		struct script_line *line = &executable->scripts[executable->script_count];
+
+		zero_bytes(line->text, sizeof(line->text));
+		read_file(&executable->fd, line->text, SCRIPT_LINE_BYTES, 0);
+		if (!script_line_parse(line))
+			break;
+		close_file(executable);
+		executable->script_count++;
+		path = line->interpreter;
+		string_append(executable->interpreter, path);
+	}
+	if (!verdict)
+		verdict = executable_read(&executable->image, executable->fd);
+	if (!verdict && is_privileged(executable->fd, mode))
+		verdict = SOFT_PRIVILEGED;
+	return !verdict && executable->image.interpreter[0] ? examine_dynamic_linker(executable)
+							    : verdict;
+}
+
+enum soft_verdict executable_examine(struct executable *executable, const char *path)
+{
+	executable->fd = -1;
+	executable->script_count = 0;
+	executable->interpreter[0] = '\0';
+
+	enum soft_verdict verdict = examine(executable, path);
+	if (verdict)
+		close_file(executable);
+	return verdict;
+}

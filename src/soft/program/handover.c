@@ -1,0 +1,196 @@
+#include "handover.h"
+
+#include "gates.h"
+#include "names.h"
+#include "user_memory.h"
+
+#include <linux/personality.h>
+
+#define VARIABLE "TARE_LAUNCH="
+/* Of a fixed width, so that the program's stack is laid out the same in every run. */
+#define ENCODED_BYTES (2 * sizeof(struct handover))
+#define QUERY_PERSONALITY 0xffffffffu
+
+/* A variable is disguised by putting its position here, plus 1, in place of its first letter. */
+static const char *const steering_prefixes[] = { "LD_", "GLIBC_TUNABLES=", "MALLOC_" };
+
+static char disguise_for(const char *variable)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(steering_prefixes); i++)
+		if (string_after(variable, steering_prefixes[i]))
+			return (char)(i + 1);
+	return 0;
+}
+
+static void undisguise(char *variable)
+{
+	size_t i = (size_t)(variable[0] - 1);
+
+	if (i < ARRAY_COUNT(steering_prefixes) &&
+	    string_after(variable + 1, steering_prefixes[i] + 1))
+		variable[0] = steering_prefixes[i][0];
+}
+
+/* Gives how many there are, or -EFAULT. */
+static int64_t count_strings(char *const strings[])
+{
+	for (int64_t count = 0; strings; count++) {
+		if (!user_can_read((uint64_t)&strings[count], sizeof(*strings)))
+			return -EFAULT;
+		if (!strings[count])
+			return count;
+	}
+	return 0;
+}
+
+/* Each script's interpreter and argument go in front, and its path replaces the old argv[0]. */
+static char **build_arguments(char **out, const struct executable *executable, const char *path,
+			      char *const argv[], int64_t count)
+{
+	for (uint32_t i = executable->script_count; i-- > 0;) {
+		*out++ = (char *)executable->scripts[i].interpreter;
+		if (executable->scripts[i].argument)
+			*out++ = (char *)executable->scripts[i].argument;
+	}
+	if (executable->script_count)
+		*out++ = (char *)path;
+	for (int64_t i = executable->script_count ? 1 : 0; i < count; i++)
+		*out++ = argv[i];
+	*out++ = NULL;
+	return out;
+}
+
+static void build_environment(char **out, const struct handover *handover, const char *path,
+			      char *const envp[], int64_t count)
+{
+	char *text = (char *)(out + count + 2);
+
+	for (int64_t i = 0; i < count; i++) {
+		out[i] = envp[i];
+		if (!disguise_for(envp[i]))
+			continue;
+		out[i] = text;
+		text = string_append(text, envp[i]) + 1;
+		out[i][0] = disguise_for(envp[i]);
+	}
+	out[count] = text;
+	out[count + 1] = NULL;
+	text = string_append(text, VARIABLE);
+	for (size_t i = 0; i < ENCODED_BYTES; i++)
+		*text++ = (char)('a' + (((const uint8_t *)handover)[i / 2] >> (i % 2 * 4) & 15));
+	string_append(text, path);
+}
+
+int handover_prepare(struct handover_plan *plan, const char *path, char *const argv[],
+		     char *const envp[])
+{
+	int64_t argument_count = count_strings(argv);
+	int64_t variable_count = count_strings(envp);
+
+	if (argument_count < 0 || variable_count < 0)
+		return -EFAULT;
+	plan->bytes = (size_t)(argument_count + variable_count + 2 * (int64_t)MAX_SCRIPTS + 4) *
+			      sizeof(char *) +
+		      sizeof(VARIABLE) + ENCODED_BYTES + string_length(path);
+	for (int64_t i = 0; i < variable_count; i++) {
+		if (!user_can_read_string((uint64_t)envp[i]))
+			return -EFAULT;
+		plan->bytes += disguise_for(envp[i]) ? string_length(envp[i]) + 1 : 0;
+	}
+	plan->argv = kernel_allocate(plan->bytes);
+	if (!plan->argv)
+		return -ENOMEM;
+	plan->envp = build_arguments(plan->argv, &plan->executable, path, argv, argument_count);
+	build_environment(plan->envp, &plan->handover, path, envp, variable_count);
+	return 0;
+}
+
+void handover_free(struct handover_plan *plan)
+{
+	kernel_free((void *)plan->argv, plan->bytes);
+	plan->argv = NULL;
+}
+
+const char *handover_receive(struct handover *handover, char **envp, size_t count)
+{
+	const char *text = count ? string_after(envp[count - 1], VARIABLE) : NULL;
+
+	if (!text || string_length(text) <= ENCODED_BYTES)
+		return NULL;
+	for (size_t i = 0; i < sizeof(*handover); i++)
+		((uint8_t *)handover)[i] =
+			(uint8_t)((text[2 * i] - 'a') | (text[2 * i + 1] - 'a') << 4);
+	for (size_t i = 0; i < count; i++)
+		undisguise(envp[i]);
+	return text + ENCODED_BYTES;
+}
+
+static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request)
+{
+	int board_fd = board_reopen(request->board, request->spare_board_fd);
+	int64_t result = board_fd;
+
+	plan->handover.board_fd = (uint64_t)board_fd;
+	plan->handover.program_fd = (uint64_t)plan->executable.fd;
+	if (board_fd >= 0)
+		result = handover_prepare(plan, request->path, request->argv, request->envp);
+	if (!result)
+		result = request->execve(request->context, LAUNCHER_PATH, plan->argv, plan->envp);
+	handover_free(plan);
+	if (board_fd >= 0)
+		KERNEL(__NR_close, board_fd);
+	KERNEL(__NR_close, plan->executable.fd);
+	return result;
+}
+
+int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
+			 enum soft_verdict *verdict)
+{
+	*verdict = executable_examine(&plan->executable, request->real_path);
+	if (*verdict == SOFT_CANNOT_EXECUTE)
+		return plan->executable.error;
+	if (request->refuses_damaged_files &&
+	    (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
+		return -ENOEXEC;
+	if (*verdict == SOFT_LOADABLE) {
+		int64_t result = execute_launcher(plan, request);
+
+		/* What is not an errno comes from the caller's own way of making the call. */
+		if (result == -EFAULT || result <= SYSCALL_NOT_STARTED)
+			return result;
+		*verdict = SOFT_NO_LAUNCHER;
+	}
+
+	uint32_t index = board_add_record(request->board, string_last_part(request->path));
+	if (index != NO_RECORD)
+		request->board->header->records[index].verdict = (uint8_t)*verdict;
+
+	int64_t result =
+		request->execve(request->context, request->real_path, request->argv, request->envp);
+	board_cancel(request->board, index);
+	return result;
+}
+
+static int64_t call_execve(void *context, const char *path, char *const argv[], char *const envp[])
+{
+	(void)context;
+	return KERNEL(__NR_execve, path, argv, envp);
+}
+
+int soft_execute(struct soft_board *board, int board_fd, const char *path, char *const argv[],
+		 char *const envp[], struct soft_failure *failure)
+{
+	static struct handover_plan plan;
+	const struct exec_request request = { board, board_fd, path,	    path, argv,
+					      envp,  true,     call_execve, NULL };
+
+	if (board->header->settings.is_reproducible &&
+	    KERNEL(__NR_personality,
+		   KERNEL(__NR_personality, QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0)
+		board_see(board, SOFT_SAW_ADDRESS_RANDOMISATION);
+	plan.handover.former_record = NO_RECORD;
+
+	int error = (int)handover_execute(&plan, &request, &failure->verdict);
+	string_append(failure->interpreter, plan.executable.interpreter);
+	return error;
+}

@@ -1,0 +1,64 @@
+/*
+ * How one process image tells the next launcher what to run.
+ *
+ * The launcher is executed with the program's own arguments and environment, so that the kernel
+ * builds the program's stack and /proc/self/cmdline is right. One more variable at the end has the
+ * rest. Variables that would steer the launcher's own dynamic linker are disguised meanwhile.
+ */
+#ifndef SOFT_HANDOVER_H
+#define SOFT_HANDOVER_H
+
+#include "board.h"
+#include "executable.h"
+
+#define LAUNCHER_PATH "/proc/thread-self/exe"
+
+struct handover {
+	uint64_t board_fd;
+	uint64_t program_fd;
+	uint64_t former_record;
+	uint64_t random_state;
+};
+
+/* Everything for one attempt at execve. */
+struct handover_plan {
+	struct handover handover;
+	struct executable executable;
+	char **argv;
+	char **envp;
+	size_t bytes; /* of the mapping that `argv` begins */
+};
+
+/* Builds `argv` and `envp`, for an executable found loadable. Gives 0 or a negative errno. */
+int handover_prepare(struct handover_plan *plan, const char *path, char *const argv[],
+		     char *const envp[]);
+/* Frees them. */
+void handover_free(struct handover_plan *plan);
+
+/*
+ * In the launcher. If the last variable is a handover, reads it, restores the others, and gives the
+ * path that was executed. Otherwise gives NULL.
+ */
+const char *handover_receive(struct handover *handover, char **envp, size_t count);
+
+/* How the caller makes the system call. Gives a negative errno. */
+typedef int64_t execve_caller(void *context, const char *path, char *const argv[],
+			      char *const envp[]);
+
+struct exec_request {
+	const struct soft_board *board;
+	int spare_board_fd;
+	const char *path; /* as the program should see it */
+	const char *real_path;
+	char *const *argv;
+	char *const *envp;
+	bool refuses_damaged_files; /* and does not leave them to the kernel */
+	execve_caller *execve;
+	void *context;
+};
+
+/* Executes the launcher, or else the file itself, uncounted. Gives the error if neither works. */
+int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
+			 enum soft_verdict *verdict);
+
+#endif

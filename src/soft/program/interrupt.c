@@ -1,0 +1,90 @@
+#include "interrupt.h"
+
+#include "emit.h"
+#include "translate.h"
+
+static const struct piece *piece_at(const struct engine *engine, uint32_t offset)
+{
+	uint32_t low = 0;
+	uint32_t high = engine->pieces.count;
+
+	while (high - low > 1) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (engine->pieces.at[middle].start <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &engine->pieces.at[low];
+}
+
+/* The link itself stays, and the engine points the site at it again when it next comes by. */
+static void unlink_exit(struct engine *engine, const struct exit *exit)
+{
+	if (exit->kind == EXIT_BRANCH && exit->link)
+		patch_relative(engine->code + exit->site, engine_exit_stub(engine, exit));
+}
+
+static void make_lookups_miss(struct engine *engine)
+{
+	engine->lookup_base = (uint64_t)engine->code - LOOKUP_BYTES;
+}
+
+uint64_t interrupt_at(struct engine *engine, uint64_t address)
+{
+	uint32_t offset = (uint32_t)(address - (uint64_t)engine->code);
+	const struct piece *piece = piece_at(engine, offset);
+	/* The piece may only lead to a trace, or to one that has since been replaced. */
+	const struct trace *trace = engine_find_trace(engine, engine->traces.at[piece->trace].pc);
+
+	/* From the start of a lookup to the end of a landing, all is set up for the miss handler.
+	 */
+	if (piece->is_landing)
+		return (uint64_t)engine->code;
+	make_lookups_miss(engine);
+	for (uint32_t i = 0; i < trace->exit_count; i++) {
+		const struct exit *exit = &engine->exits.at[trace->first_exit + i];
+
+		if (exit->kind == EXIT_INDIRECT && offset - exit->site < LOOKUP_CODE_BYTES)
+			return (uint64_t)engine->code;
+		unlink_exit(engine, exit);
+	}
+	return address;
+}
+
+void interrupt_everywhere(struct engine *engine)
+{
+	make_lookups_miss(engine);
+	for (uint32_t i = FIRST_EXIT_ID; i < engine->exits.count; i++)
+		unlink_exit(engine, &engine->exits.at[i]);
+}
+
+uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap)
+{
+	uint32_t offset = (uint32_t)(cpu->rip - is_trap - (uint64_t)engine->code);
+	const struct trace *trace = &engine->traces.at[piece_at(engine, offset)->trace];
+	const struct step_record *first = &engine->steps.at[trace->first_step];
+	const struct step_record *step = first;
+	uint64_t weights = 0;
+
+	if (offset < trace->body)
+		return (uint64_t)(engine->code + trace->check_failed);
+	for (; step + 1 < first + trace->step_count && step->code_end <= offset - trace->body;
+	     step++)
+		weights += weights_of_instruction(&engine->shapes.shapes[step->shape], step->taken);
+
+	const struct shape *shape = &engine->shapes.shapes[step->shape];
+	cpu->rip = trace->pc + (uint64_t)(int64_t)step->pc_offset;
+	if (step->borrowed != NO_REGISTER)
+		cpu->gpr[step->borrowed] = engine->cpu.gpr[step->borrowed];
+	if (is_trap) {
+		weights += weights_of_instruction(shape, false);
+		cpu->rip += shape->length;
+	}
+	counters_add(&engine->counters, weights, 1);
+	if (shape->kind == SHAPE_REP)
+		counters_add_elements(&engine->counters, shape,
+				      engine->repeat_count - cpu->gpr[SOFT_RCX]);
+	return 0;
+}

@@ -1,0 +1,19 @@
+/* Maps an ELF file as the kernel would, and keeps the program break that follows it. */
+#ifndef SOFT_LOADER_H
+#define SOFT_LOADER_H
+
+#include "image.h"
+
+/* The kernel's own break belongs to the launcher. */
+struct heap {
+	uint64_t start;
+	uint64_t end;
+	uint64_t reserved_end; /* up to here, the addresses are held for it */
+};
+
+/* Gives what was added to its addresses, or a negative errno. `heap` may be NULL. */
+int64_t loader_map(const struct image *image, int fd, struct heap *heap);
+/* As the brk system call. */
+uint64_t heap_move(struct heap *heap, uint64_t end);
+
+#endif

@@ -1,0 +1,106 @@
+/*
+ * Signals in a translated program.
+ *
+ * The engine catches every signal that the program has a handler for, on a stack of its own, and
+ * notes it. At the next exit from the cache it builds the frame that the kernel would have, and the
+ * program's handler runs translated. Faults are always caught, so that a crash is counted exactly.
+ */
+#ifndef SOFT_SIGNALS_H
+#define SOFT_SIGNALS_H
+
+#include "kernel.h"
+
+#include <asm/sigcontext.h>
+#include <asm/siginfo.h>
+#include <asm/signal.h>
+#include <asm/ucontext.h>
+#include <linux/signal.h>
+
+#define SIGNAL_COUNT 64
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+#define FAULT_SIGNALS                                                                              \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
+	 SIGNAL_BIT(SIGTRAP))
+#define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define HANDLER_DEFAULT 0u
+#define HANDLER_IGNORE 1u
+
+struct task;
+
+/* As the kernel takes it. */
+struct signal_action {
+	uint64_t handler;
+	uint64_t flags;
+	uint64_t restorer;
+	uint64_t mask;
+};
+
+struct signal_actions {
+	struct spin_lock lock;
+	uint64_t caught; /* the engine's handler is in the kernel, and the program's action is here
+			  */
+	struct signal_action of[SIGNAL_COUNT + 1];
+};
+
+/* What the kernel tells a handler about the latest fault. */
+struct fault_details {
+	uint64_t error_code;
+	uint64_t vector;
+	uint64_t address;
+};
+
+struct signal_state {
+	uint64_t mask;	       /* as the program set it; the kernel's leaves faults open */
+	uint64_t held;	       /* fault signals that were sent while blocked, and so really are */
+	uint64_t waiting_mask; /* that of the sigsuspend or ppoll that was just interrupted */
+	bool has_waiting_mask;
+	volatile uint64_t
+		pending;    /* caught but not yet delivered; all others are blocked meanwhile */
+	volatile int fault; /* which of those is a fault, or 0 */
+	struct fault_details details;
+	stack_t alternate_stack;
+	struct _fpx_sw_bytes vector_format; /* from the kernel's latest frame */
+	siginfo_t infos[SIGNAL_COUNT + 1];
+};
+
+/* signal_actions.c: the program's view of handlers, masks and stacks. */
+/* In a new image: takes over the actions and the mask that were inherited. */
+void signals_start_process(struct task *task);
+/* In any new thread: sets the engine's signal stack, and then the mask. */
+void signals_start_thread(struct task *task);
+void signals_reset_handlers(struct task *task);
+/* Puts the program's own handlers, stack and mask in the kernel. */
+void signals_give_back(struct task *task);
+/* Around an execve: what is ignored or blocked must really be, to be inherited. */
+void signals_lend_ignored(struct task *task, bool is_lent);
+struct signal_action signals_get_action(struct task *task, int number);
+int64_t signals_set_action(struct task *task, int number, const struct signal_action *action);
+/* These two are put off, as a system call is, if a signal is pending. */
+int64_t signals_set_mask(struct task *task, uint64_t mask);
+int64_t signals_block_all(struct task *task);
+/* Makes the kernel's mask follow the program's again. */
+void signals_apply_mask(struct task *task);
+bool signals_is_on_alternate_stack(const struct task *task, uint64_t rsp);
+stack_t signals_get_alternate_stack(const struct task *task);
+int64_t signals_set_alternate_stack(struct task *task, const stack_t *stack);
+int64_t syscall_sigaction(struct task *task);
+int64_t syscall_sigprocmask(struct task *task);
+int64_t syscall_sigaltstack(struct task *task);
+
+/* signal_catch.c */
+void signals_catch(int number, siginfo_t *info, struct ucontext *context);
+
+/* signal_frame.c */
+/* Sets the program up to run the handler of each pending signal. */
+void signals_deliver(struct task *task);
+/* Sets every register and gives 0, unless it is put off. */
+int64_t syscall_sigreturn(struct task *task);
+_Noreturn void signals_die(struct task *task, int number);
+/* Gives the x87 and vector registers the values that they have in a new process. */
+void signals_clear_vectors(uint64_t features);
+
+struct soft_cpu;
+void context_to_cpu(struct soft_cpu *cpu, const struct sigcontext *context);
+void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu);
+
+#endif

@@ -1,0 +1,91 @@
+/*
+ * The translator for whole programs, as the command sees it.
+ *
+ * The command makes a board, which is shared memory, and its child executes the command's own file
+ * again as the launcher. That loads the program and runs it under translation; each exec starts a
+ * new launcher. Every thread counts straight into the board, so nothing is lost if it is killed.
+ */
+#ifndef SOFT_PROGRAM_H
+#define SOFT_PROGRAM_H
+
+#include "soft.h"
+
+#define SOFT_NAME_BYTES 16u
+#define SOFT_PATH_BYTES 4096u
+
+struct soft_settings {
+	struct soft_config config;
+	uint32_t is_reproducible;
+	uint32_t cpu_level; /* 1 to 4, or 0 for the host's own */
+};
+
+/* What a file is, and so whether it can be counted. */
+enum soft_verdict {
+	SOFT_LOADABLE,
+	SOFT_CANNOT_EXECUTE, /* the kernel would refuse it, or its interpreter, with an errno */
+	SOFT_UNKNOWN_FORMAT,
+	SOFT_TRUNCATED,
+	SOFT_MALFORMED,
+	SOFT_FOREIGN,
+	SOFT_32_BIT,
+	SOFT_PRIVILEGED,
+	SOFT_UNREADABLE,
+	SOFT_NO_LAUNCHER, /* the file is fine, but the launcher or the board is out of reach */
+};
+
+/* Things that a program did which bear on its counts. */
+#define SOFT_SAW_CLOCK 0x001u
+#define SOFT_SAW_VDSO 0x002u
+#define SOFT_SAW_THREADS 0x004u
+#define SOFT_SAW_CHILDREN 0x008u
+#define SOFT_SAW_SIGNALS 0x010u
+#define SOFT_SAW_RANDOM 0x020u
+#define SOFT_SAW_PROCESS_ID 0x040u
+#define SOFT_SAW_ADDRESS_RANDOMISATION 0x080u
+#define SOFT_SAW_UNKNOWN_INSTRUCTION 0x100u /* it was counted, but not what else it did */
+#define SOFT_SAW_TOO_MANY_TASKS 0x200u
+#define SOFT_SAW_LOAD_FAILURE 0x400u
+
+/* One thread while it ran one executable. */
+struct soft_task {
+	int32_t process_id;
+	int32_t thread_id;
+	char name[SOFT_NAME_BYTES];
+	enum soft_verdict verdict; /* unless SOFT_LOADABLE, it ran uncounted */
+	enum soft_obstacle obstacle;
+	bool is_void;	 /* a fork or exec that failed */
+	bool is_settled; /* false if it is running, or was killed between two counts */
+	int64_t counts[SOFT_EVENTS];
+};
+
+/* One process's view of the board. */
+struct soft_board {
+	struct board_header *header;
+	uint8_t *zones;
+	uint32_t record_limit; /* how many of each this view has mapped */
+	uint32_t zone_limit;
+};
+
+/* Gives the board's descriptor, which must stay open while programs run, or a negative errno. */
+int soft_board_create(struct soft_board *board, const struct soft_settings *settings);
+void soft_board_unmap(struct soft_board *board);
+/* False past the last task. */
+bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft_task *task);
+uint32_t soft_board_seen(const struct soft_board *board);
+
+/* Why a file could not be executed. */
+struct soft_failure {
+	enum soft_verdict verdict;
+	char interpreter[SOFT_PATH_BYTES]; /* the one at fault, or "" if it is the file itself */
+};
+
+/* As execve, under translation if it can. Returns only on failure, with a negative errno. */
+int soft_execute(struct soft_board *board, int board_fd, const char *path, char *const argv[],
+		 char *const envp[], struct soft_failure *failure);
+/* For the top of main: if this process is a launcher, it does not return. */
+void soft_launch_if_asked(char **argv);
+
+/* The highest x86-64 level that this processor has. */
+uint32_t soft_host_cpu_level(void);
+
+#endif

@@ -1,0 +1,120 @@
+#include "task.h"
+
+#include "interrupt.h"
+#include "pages.h"
+
+struct space space;
+
+static struct task *create_task(void)
+{
+	uint32_t unfixable = 1u << SHAPE_CLOCK | 1u << SHAPE_RANDOM;
+	const struct engine_mode mode = {
+		.dispatch = task_dispatch,
+		.host_bytes = sizeof(struct task),
+		.watched_kinds =
+			1u << SHAPE_CPUID | (space.settings.is_reproducible ? unfixable : 0),
+		.counter_slots = MAX_COUNTER_SLOTS,
+		.code_map = &space.code_map,
+	};
+	int error;
+	struct task *task = (struct task *)engine_create(&mode, &space.settings.config, &error);
+
+	if (!task)
+		return NULL;
+	task->engine.shapes.zydis_fs_base = space.launcher_fs_base;
+	task->engine.shapes.has_wrfsbase = space.has_wrfsbase;
+	task->next = space.tasks;
+	return space.tasks = task;
+}
+
+struct task *task_acquire(void)
+{
+	spin_acquire(&space.lock);
+	struct task *task = space.tasks;
+
+	while (task && __atomic_load_n(&task->is_taken, __ATOMIC_ACQUIRE))
+		task = task->next;
+	if (!task)
+		task = create_task();
+	if (task)
+		task->is_taken = true;
+	spin_release(&space.lock);
+	return task;
+}
+
+void task_drop_others(struct task *task)
+{
+	if (task->process != &task->own_process)
+		copy_bytes(&task->own_process, task->process, sizeof(task->own_process));
+	task->process = &task->own_process;
+	while (space.tasks) {
+		struct task *other = space.tasks;
+
+		space.tasks = other->next;
+		/* Its hash tables may have been in the middle of growing, so they are left. */
+		if (other != task)
+			kernel_free(other->engine.mapping, other->engine.mapping_bytes);
+	}
+	task->next = NULL;
+	space.tasks = task;
+}
+
+void task_code_changed(struct task *task, uint64_t start, uint64_t end)
+{
+	/* Other threads' copies of volatile code compare themselves with it anyway. */
+	if (!code_map_forget(&space.code_map, start, end)) {
+		pages_invalidate(&task->engine, start, end);
+		return;
+	}
+	spin_acquire(&space.lock);
+	for (struct task *each = space.tasks; each; each = each->next) {
+		spin_acquire(&each->lock);
+		if (!each->must_flush && each != task)
+			interrupt_everywhere(&each->engine);
+		each->must_flush = true;
+		each->engine.attention = true;
+		spin_release(&each->lock);
+	}
+	spin_release(&space.lock);
+}
+
+uint32_t task_add_record(const struct task *task, const struct counters *counters)
+{
+	const char *name =
+		task->record == NO_RECORD ? "" : space.board.header->records[task->record].name;
+
+	return board_add_counted(&space.board, name, counters);
+}
+
+int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
+		     uint64_t d)
+{
+	static const uint8_t registers[] = { SOFT_RAX, SOFT_RDI, SOFT_RSI, SOFT_RDX, SOFT_R10 };
+	const uint64_t values[] = { number, a, b, c, d };
+	uint64_t *gpr = task->engine.cpu.gpr;
+	uint64_t saved[ARRAY_COUNT(registers)];
+
+	for (size_t i = 0; i < ARRAY_COUNT(registers); i++) {
+		saved[i] = gpr[registers[i]];
+		gpr[registers[i]] = values[i];
+	}
+
+	int64_t result = gate_syscall(&task->engine);
+	for (size_t i = 0; i < ARRAY_COUNT(registers); i++)
+		gpr[registers[i]] = saved[i];
+	return result;
+}
+
+void task_give_up(struct task *task, enum soft_obstacle obstacle)
+{
+	if (task->record != NO_RECORD)
+		space.board.header->records[task->record].obstacle = (uint8_t)obstacle;
+	space.layout.start_brk = space.heap.start;
+	space.layout.brk = space.heap.end;
+	if (space.heap.reserved_end > page_ceiling(space.heap.end))
+		kernel_free(pointer_to(page_ceiling(space.heap.end)),
+			    space.heap.reserved_end - page_ceiling(space.heap.end));
+	space.heap.reserved_end = 0;
+	KERNEL(__NR_prctl, PR_SET_MM, PR_SET_MM_MAP, &space.layout, sizeof(space.layout), 0);
+	signals_give_back(task);
+}

@@ -1,0 +1,105 @@
+/* A thread of a translated program, and what its address space's threads share. */
+#ifndef SOFT_TASK_H
+#define SOFT_TASK_H
+
+#include "engine.h"
+#include "handover.h"
+#include "loader.h"
+#include "signals.h"
+
+#include <linux/prctl.h>
+
+#define SIGNAL_STACK_BYTES (64u << 10)
+
+/* What threads share, and a vfork child does not. */
+struct process {
+	struct signal_actions actions;
+	int spare_board_fd; /* held only if the board can no longer be reopened; else -1 */
+};
+
+struct task {
+	struct engine engine;
+	struct task *next;
+	uint32_t is_taken;
+	/* Held to change the engine's tables, since another thread may be unlinking them. */
+	struct spin_lock lock;
+	bool must_flush;
+	bool is_vfork_child; /* its parent frees it */
+
+	/* Work for the first dispatch in a new thread, process or image. */
+	void (*start)(struct task *task);
+	uint64_t clone_flags;
+	uint64_t clone_stack;
+	uint32_t next_record;
+
+	uint32_t record;
+	uint64_t random_state;
+	struct process *process;
+	struct process own_process;
+	struct signal_state signals;
+	const struct shape *stepped_shape; /* of the instruction that is running natively, if any */
+	struct handover_plan exec;
+	_Alignas(64) uint8_t signal_stack[SIGNAL_STACK_BYTES];
+};
+
+struct space {
+	struct spin_lock lock; /* for the list of tasks and the heap. Taken before any other */
+	struct task *tasks;
+	struct soft_board board;
+	struct soft_settings settings;
+	struct process first_process;
+	struct heap heap;
+	struct prctl_mm_map layout;
+	struct code_range vdso;
+	struct code_range dynamic_linker;
+	uint64_t launcher_fs_base;
+	bool has_wrfsbase;
+	char executable_path[SOFT_PATH_BYTES];
+	struct code_map code_map;
+};
+
+extern struct space space __attribute__((visibility("hidden")));
+
+/* One left by a thread that ended, with its translations, or a new one. NULL: out of memory. */
+struct task *task_acquire(void);
+/* In the child of a fork: frees the tasks of the threads that did not come along. */
+void task_drop_others(struct task *task);
+/* After a system call that may have changed code: sees that no thread runs a stale copy. */
+void task_code_changed(struct task *task, uint64_t start, uint64_t end);
+/* A new record, named as this thread is, for `counters` to count into. */
+uint32_t task_add_record(const struct task *task, const struct counters *counters);
+
+uint64_t task_dispatch(struct engine *engine);
+/* Marks the counts invalid, and gives the thread's signals and heap back to the kernel. */
+void task_give_up(struct task *task, enum soft_obstacle obstacle);
+
+/* Each takes its arguments from the program's registers. `cpu.rip` is past the instruction. */
+int64_t syscall_run(struct task *task);
+int64_t syscall_clone(struct task *task);
+int64_t syscall_exec(struct task *task);
+int64_t syscall_exit_thread(struct task *task);
+/* For int 0x80. False if it is a call that the engine would have to see. */
+bool syscall32_can_pass(const struct task *task);
+
+/* gate_syscall with other arguments than the program's. */
+int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
+		     uint64_t d);
+
+static inline bool syscall_was_put_off(int64_t result)
+{
+	return result == SYSCALL_NOT_STARTED || result == SYSCALL_TO_RESTART;
+}
+
+/* In passages.S. */
+#pragma GCC visibility push(hidden)
+/* Makes the clone or fork that `parent` describes. The child goes on by dispatching `child`. */
+int64_t passage_clone(const struct soft_cpu *parent, struct engine *child);
+/* Clears the word and ends the thread, with no use of the stack in between. */
+_Noreturn void passage_exit(uint32_t *word, uint64_t status);
+int64_t passage_syscall32(const struct soft_cpu *cpu);
+/* Jumping here traps, and the handler then steps the program by one instruction. */
+extern const char passage_step[];
+extern const char passage_signal_return[];
+#pragma GCC visibility pop
+
+#endif
