@@ -153,10 +153,13 @@ static inline void emit_jump_through(struct engine *engine, const void *memory)
 	emit_relative(engine, memory, 0);
 }
 
-/* jmp [next]; next: dq address */
+/* jmp [word]; word: dq address. The word is aligned, in case the program checks alignment. */
 static inline void emit_jump_absolute(struct engine *engine, uint64_t address)
 {
-	emit_jump_through(engine, engine->cursor + 6);
+	uint8_t *word = pointer_to(((uint64_t)engine->cursor + 6 + 7) & ~UINT64_C(7));
+
+	emit_jump_through(engine, word);
+	engine->cursor = word;
 	emit_int64(engine, address);
 }
 

@@ -3,6 +3,8 @@
 #include "emit.h"
 
 #define LINE_BYTES 64u
+#define SHIFT_LEFT 4u
+#define SHIFT_RIGHT 5u
 /* No address plus this is a page offset, so no landing matches. */
 #define UNCHECKED_KEY (UINT64_C(1) << 62)
 
@@ -139,45 +141,57 @@ static void emit_leave_check(struct engine *engine)
 	emit_restore(engine, SOFT_RDX);
 }
 
-/* mov rcx, expected; cmp [rdx + offset], rcx (or ecx, or cl); jne failure */
-static void emit_comparison(struct engine *engine, const uint8_t *expected, uint32_t offset,
-			    uint32_t width, const uint8_t *failure)
+/* shl rcx, bytes * 8 or shr rcx, bytes * 8 */
+static void emit_shift(struct engine *engine, uint32_t operation, uint32_t bytes)
 {
-	emit_move_constant(engine, SOFT_RCX,
-			   width == 8 ? load64(expected + offset)
-				      : (uint32_t)load32(expected + offset));
-	if (width == 8)
-		emit_byte(engine, REX_W);
-	emit_byte(engine, width == 1 ? 0x38 : 0x39);
-	emit_byte(engine, MODRM(offset <= INT8_MAX ? 1 : 2, SOFT_RCX, SOFT_RDX));
+	EMIT(engine, REX_W, 0xc1);
+	emit_byte(engine, MODRM(3u, operation, SOFT_RCX));
+	emit_byte(engine, bytes * 8);
+}
+
+/*
+ * mov rcx, expected; xor rcx, [rdx + offset]; jne failure. The bytes of the word that lie before
+ * or after the trace may be data, so they are shifted out.
+ */
+static void emit_comparison(struct engine *engine, uint64_t expected, uint32_t offset,
+			    uint32_t bytes_before, uint32_t bytes_after, const uint8_t *failure)
+{
+	emit_move_constant(engine, SOFT_RCX, expected);
+	EMIT(engine, REX_W, 0x33);
+	emit_byte(engine, MODRM(offset <= INT8_MAX ? 1u : 2u, SOFT_RCX, SOFT_RDX));
 	if (offset <= INT8_MAX)
 		emit_byte(engine, offset);
 	else
 		emit_int32(engine, offset);
+	if (bytes_after)
+		emit_shift(engine, SHIFT_LEFT, bytes_after);
+	if (bytes_before)
+		emit_shift(engine, SHIFT_RIGHT, bytes_after + bytes_before);
 	emit_branch(engine, CONDITION_NOT_EQUAL, failure);
 }
 
 void pages_emit_self_check(struct engine *engine, const struct path *path, const uint8_t *failure)
 {
 	uint8_t expected[(MAX_STEPS + 2) * sizeof(path->steps[0].bytes)];
-	uint32_t length = 0;
+	/* Whole aligned words are read, since the program may have alignment checks on. */
+	uint32_t start = path->pc % 8;
+	uint32_t end = start;
 
+	zero_bytes(expected, 8);
 	for (uint32_t i = 0; i < path->count + (path->end == PATH_BEFORE); i++) {
-		copy_bytes(expected + length, path->steps[i].bytes, sizeof(path->steps[i].bytes));
-		length += path->steps[i].shape->length;
+		__builtin_memcpy(expected + end, path->steps[i].bytes, 8);
+		__builtin_memcpy(expected + end + 8, path->steps[i].bytes + 8, 8);
+		end += path->steps[i].shape->length;
 	}
 	emit_spill(engine, SOFT_RAX);
 	emit_spill(engine, SOFT_RCX);
 	emit_spill(engine, SOFT_RDX);
 	/* lahf; seto al */
 	EMIT(engine, 0x9f, 0x0f, 0x90, MODRM(3, 0, SOFT_RAX));
-	emit_move_constant(engine, SOFT_RDX, path->pc);
-
-	/* The last comparison overlaps the one before, so that no other byte is read. */
-	uint32_t width = length >= 8 ? 8 : length >= 4 ? 4 : 1;
-	for (uint32_t offset = 0; offset < length; offset += width)
-		emit_comparison(engine, expected, offset + width > length ? length - width : offset,
-				width, failure);
+	emit_move_constant(engine, SOFT_RDX, path->pc - start);
+	for (uint32_t offset = 0; offset < end; offset += 8)
+		emit_comparison(engine, load64(expected + offset), offset, offset ? 0 : start,
+				offset + 8 > end ? offset + 8 - end : 0, failure);
 	emit_leave_check(engine);
 }
 
