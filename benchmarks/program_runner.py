@@ -10,7 +10,7 @@ from pathlib import Path
 
 TIMEOUT_S = 600
 SIMULATED = "sim.branch-misses,sim.l1i-misses,sim.l1d-misses,sim.llc-references,sim.llc-misses"
-TARE_MODES = {
+TARE_MODES: dict[str, list[str]] = {
     "instructions": ["-e", "instructions"],
     "default": [],
     "simulators": ["-e", "instructions," + SIMULATED],

@@ -42,6 +42,7 @@ void pages_add_trace(struct engine *engine, struct trace *trace, const struct pa
 	struct page *page = find_page(engine, trace->pc);
 	if (!page) {
 		page = &engine->pages.at[engine->pages.count];
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): room was reserved. */
 		*page = (struct page){ .address = page_floor(trace->pc),
 				       .landing_key = UNCHECKED_KEY };
 		table_put(&engine->page_by_address, page->address, engine->pages.count++);
