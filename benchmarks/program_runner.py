@@ -82,9 +82,8 @@ class Runner:
             stat = [str(self.tare), "stat", "--backend", "soft", *TARE_MODES[mode]]
             return [*stat, "--format", "json", "-o", str(report), "--", *command]
         if mode in CACHEGRIND_MODES:
-            assert self.valgrind
-            tool = [self.valgrind, "-q", "--tool=cachegrind", *CACHEGRIND_MODES[mode]]
-            return [*tool, f"--cachegrind-out-file={report}", *command]
+            tool = [self.valgrind or "valgrind", "-q", "--tool=cachegrind"]
+            return [*tool, *CACHEGRIND_MODES[mode], f"--cachegrind-out-file={report}", *command]
         return command
 
     def time(self, command: list[str], modes: list[str], runs: int) -> dict[str, float]:
