@@ -1,0 +1,70 @@
+# Whole programs under `tare stat`. The Python modules say what each group shows.
+
+# The subjects take none of the build's flags: a sanitizer's runtime would change what they do.
+function(add_subject output source)
+	add_custom_command(OUTPUT ${output}
+		COMMAND ${CMAKE_C_COMPILER} -o ${output} ${source} ${ARGN}
+		DEPENDS ${source} ${includes} VERBATIM)
+	set(subjects ${subjects} ${output} PARENT_SCOPE)
+endfunction()
+
+set(bare -nostdlib)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+	list(APPEND bare -fno-integrated-as)
+endif()
+
+file(GLOB includes CONFIGURE_DEPENDS asm/*.inc)
+file(GLOB sources CONFIGURE_DEPENDS asm/*.S)
+foreach(source ${sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_subject(${name} ${source} ${bare} -static)
+	add_subject(${name}-pie ${source} ${bare} -static-pie)
+endforeach()
+
+set(patterns ${CMAKE_CURRENT_SOURCE_DIR}/patterns/patterns.S)
+foreach(name half_of_l1 all_of_l1 twice_l1 twice_l1_by_words twice_llc eight_in_a_set
+	nine_in_a_set stores hot_line rep_copy small_code large_code
+	random_branch periodic_branch returns fixed_target random_target)
+	add_subject(pattern-${name} ${patterns} ${bare} -static -Wl,-e,${name}_alone)
+endforeach()
+add_subject(patterns.o ${patterns} ${bare} -c)
+
+set(c ${CMAKE_CURRENT_SOURCE_DIR}/c)
+set(hosted -O1 -D_GNU_SOURCE -pthread)
+foreach(name cancel describe_self hidden_inputs many_threads reload spawn)
+	add_subject(${name} ${c}/${name}.c ${hosted} -fexceptions -ldl)
+endforeach()
+foreach(link no-pie static static-pie)
+	add_subject(describe_self-${link} ${c}/describe_self.c ${hosted} -fPIE -${link})
+endforeach()
+foreach(answer 1 2)
+	add_subject(plugin${answer}.so ${c}/plugin.c -shared -fPIC -DANSWER=${answer})
+endforeach()
+add_custom_target(program_subjects ALL DEPENDS ${subjects})
+
+# Never linked: it puts the subjects' sources under the project's warnings and lint.
+file(GLOB sources CONFIGURE_DEPENDS c/*.c)
+add_library(program_subject_sources OBJECT ${sources})
+
+add_executable(program_step_counter step_counter.c)
+set_target_properties(program_step_counter PROPERTIES OUTPUT_NAME step_counter)
+
+add_executable(program_regions patterns/regions.c patterns.o)
+add_dependencies(program_regions program_subjects)
+set_target_properties(program_regions PROPERTIES OUTPUT_NAME regions ENABLE_EXPORTS ON)
+target_link_libraries(program_regions PRIVATE tare_shared ${CMAKE_DL_LIBS})
+
+function(add_program_test name)
+	tare_add_test(program.${name}
+		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/harness.py ${ARGN})
+	set_tests_properties(program.${name} PROPERTIES
+		ENVIRONMENT "TARE=$<TARGET_FILE:tare_cli>;TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()
+
+add_program_test(ledgers test_counts.Ledgers)
+add_program_test(counts test_counts.Exact test_counts.Splits test_counts.Scripts)
+add_program_test(behaviour test_behaviour)
+add_program_test(real_programs test_real_programs)
+add_program_test(refusals test_refusals)
+add_program_test(reproducible test_reproducible)
+add_program_test(simulators test_simulators)
