@@ -87,6 +87,16 @@ static int task_stopped(const struct task *task, int signal_number)
 	}
 }
 
+/* A thread that execs takes over the first thread's id, and that one's end is never reported. */
+static void task_count_if_replaced(const struct task *task)
+{
+	unsigned long former_id = 0;
+
+	trace(PTRACE_GETEVENTMSG, task->id, 0, (unsigned long)&former_id);
+	if (former_id != (unsigned long)task->id)
+		retired += task->is_syscall;
+}
+
 static int follow(pid_t first)
 {
 	int result = 0;
@@ -102,6 +112,8 @@ static int follow(pid_t first)
 				result = WIFEXITED(status) ? WEXITSTATUS(status)
 							   : 128 + WTERMSIG(status);
 		} else if (status >> 16) { /* a clone or an exec, in the middle of its call */
+			if (status >> 16 == PTRACE_EVENT_EXEC)
+				task_count_if_replaced(task);
 			trace(PTRACE_SINGLESTEP, id, 0, 0);
 		} else {
 			task_step(task, task_stopped(task, WSTOPSIG(status)));

@@ -19,7 +19,7 @@ _start:	.irp signal, SIGSEGV, SIGILL, SIGFPE
 	FAULT(SIGSEGV, 0, hlt)
 	FAULT(SIGILL, AT(97f), ud2)
 	FAULT(SIGILL, AT(97f), .byte 0x06)	/* push es, which 64-bit mode lacks */
-	FAULT(SIGFPE, AT(97f), div rcx)		/* rdx is above rcx: the quotient overflows */
+	FAULT(SIGFPE, AT(97f), div rcx)	/* rdx is above rcx: it overflows */
 	EXIT
 	FAULT_HANDLER
 	LEDGER(main)

@@ -27,7 +27,8 @@
 #define HANDLE(signal, handler, flags) HANDLE_MASKED(signal, handler, flags, 0)
 #define RETURN R ret; I ; I		/* with the restorer's two instructions */
 #define RAISE(signal) SYS0(getpid); SYS2(kill, rax, signal)
-#define MASK(how, bits) S mov Q(AT(signal_set)), bits; SYS4(rt_sigprocmask, how, AT(signal_set), 0, 8)
+#define MASK(how, bits) \
+	S mov Q(AT(signal_set)), bits; SYS4(rt_sigprocmask, how, AT(signal_set), 0, 8)
 #define MASK_IS(bits) SYS4(rt_sigprocmask, 0, 0, AT(signal_set), 8); EQ_MEM(Q(AT(signal_set)), bits)
 
 #define ALTERNATE_BYTES 65536

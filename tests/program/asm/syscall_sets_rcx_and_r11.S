@@ -1,4 +1,4 @@
-/* After a plain, an emulated or an unknown system call, rcx and r11 are as the CPU leaves them. */
+/* After any system call, emulated or not, rcx and r11 are as the CPU leaves them. */
 #include "ledger.inc"
 
 _start:	.irp number, __NR_getpid, __NR_brk, __NR_rt_sigprocmask, __NR_munmap, __NR_execve, 9999
