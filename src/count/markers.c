@@ -101,6 +101,12 @@ static void start_meters(const struct thread *thread)
 	}
 }
 
+static void read_tracer(struct thread *thread)
+{
+	tracer_read(thread->tracer, thread->traced_counts);
+	thread->read_events = thread->traced_events;
+}
+
 /* Brings the traced counts up to date. False means that the tracer thinks it is still running. */
 static bool settle_tracer(struct thread *thread, const uintptr_t *stack)
 {
@@ -112,7 +118,7 @@ static bool settle_tracer(struct thread *thread, const uintptr_t *stack)
 	enum flaw flaw = tracer_flaw(thread->tracer, &address);
 	if (flaw)
 		spoil_traced_frames(thread, flaw, address);
-	tracer_read(thread->tracer, thread->traced_counts);
+	read_tracer(thread);
 	return true;
 }
 
@@ -170,20 +176,21 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set)
 	if (!thread->tracer || (is_outermost && !tracer_suits(thread->tracer, setup.options))) {
 		task.setup = &setup;
 		run_task(marker_acquire_tracer, &task, thread);
+		thread->read_events = 0;
 		if (task.flaw)
 			return task.flaw;
 	}
 
 	enum flaw flaw = tracer_prepare(thread->tracer, &setup, is_outermost);
-	if (is_outermost)
-		tracer_read(thread->tracer, thread->traced_counts);
+	if (thread->read_events != thread->traced_events)
+		read_tracer(thread);
 	return flaw;
 }
 
-static void begin_traced(struct thread *thread, struct frame *frame)
+static void begin_traced(struct thread *thread, struct frame *frame, const struct set *set)
 {
-	const struct meter *meter = frame->binding->meter;
-	enum flaw flaw = join_tracer(thread, meter->set);
+	enum flaw flaw = join_tracer(thread, set);
+	uint32_t count = set->plan.events.count;
 
 	if (flaw) {
 		spoil(frame, flaw, 0);
@@ -191,11 +198,9 @@ static void begin_traced(struct thread *thread, struct frame *frame)
 	}
 	frame->is_traced = true;
 	thread->traced_frames++;
-	for (uint32_t i = 0; i < events_of(meter)->count; i++) {
-		enum event_id id = events_of(meter)->events[i].id;
-
-		if (id < TRACED_EVENTS)
-			frame->start.values[i] = thread->traced_counts[id];
+	for (uint32_t i = 0; i < count; i++) {
+		if (set->event_ids[i] < TRACED_EVENTS)
+			frame->start.values[i] = thread->traced_counts[set->event_ids[i]];
 		else
 			frame->start.flaws[i] = FLAW_TRANSLATED;
 	}
@@ -269,7 +274,7 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 	if (flaw)
 		spoil(frame, flaw, 0);
 	else if (region->set->traced_events)
-		begin_traced(thread, frame);
+		begin_traced(thread, frame, region->set);
 	else
 		begin_metered(thread, frame);
 }
@@ -278,19 +283,17 @@ static void record(const struct thread *thread, const struct frame *frame)
 {
 	struct binding *binding = frame->binding;
 	struct meter *meter = binding->meter;
-	const struct event_list *list = events_of(meter);
+	const struct set *set = meter->set;
+	uint32_t count = set->plan.events.count;
+	bool is_traced = frame->is_traced;
 
-	for (uint32_t i = 0; i < list->count; i++) {
-		uint8_t flaw = frame->start.flaws[i];
-
-		binding->last.flaws[i] = flaw;
-		if (flaw_invalidates(flaw))
-			continue;
-		binding->last.values[i] =
-			(frame->is_traced ? thread->traced_counts[list->events[i].id]
-					  : meter->elapsed[i]) -
-			frame->start.values[i];
-	}
+	for (uint32_t i = 0; i < count; i++)
+		if (!flaw_invalidates(frame->start.flaws[i]))
+			binding->last.values[i] = (is_traced ? thread->traced_counts[set->event_ids[i]]
+							     : meter->elapsed[i]) -
+						  frame->start.values[i];
+	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
+		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
 	binding->last.flaw_address = frame->start.flaw_address;
 	binding_record(binding);
 	/* Last of all: once this is 0, another thread may free the set. */
@@ -316,6 +319,7 @@ static bool end(struct thread *thread)
 		return false;
 	run_task(marker_release_tracer, &task, thread);
 	thread->tracer = frame->interrupted_tracer;
+	thread->read_events = 0;
 	thread->traced_base = frame->interrupted_base;
 	thread->traced_frames = frame->interrupted_frames;
 	return true;
@@ -344,8 +348,10 @@ static struct tracer *act(struct thread *thread, uint32_t kind, void *argument,
 	} else if (thread->excess_depth) {
 		thread->excess_depth--;
 	} else {
-		if (is_interrupting)
+		if (is_interrupting) {
 			spoil_traced_frames(thread, FLAW_JUMPED_OUT, 0);
+			read_tracer(thread);
+		}
 		if (end(thread))
 			return NULL;
 	}

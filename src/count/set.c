@@ -155,9 +155,11 @@ static int create_set(struct set **out, const char *events, const char *options)
 		free(set);
 		return error;
 	}
-	for (uint32_t i = 0; i < set->plan.events.count && set->plan.backend->traces; i++)
-		if (set->plan.events.events[i].id < TRACED_EVENTS)
-			set->traced_events |= 1u << set->plan.events.events[i].id;
+	for (uint32_t i = 0; i < set->plan.events.count; i++) {
+		set->event_ids[i] = (uint8_t)set->plan.events.events[i].id;
+		if (set->plan.backend->traces && set->event_ids[i] < TRACED_EVENTS)
+			set->traced_events |= 1u << set->event_ids[i];
+	}
 
 	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);
 	set->named_ledger.directory = directory ? strdup(directory) : NULL;

@@ -27,18 +27,18 @@ static struct octave *find_octave(struct binding *binding, uint32_t event, int16
 	return request.octave;
 }
 
-static void add_value(struct binding *binding, uint32_t index, int64_t value)
+/* Finds the value's bucket, and widens its bounds to take it. NULL means out of memory. */
+static struct bucket *find_bucket(struct binding *binding, uint32_t index, int64_t value)
 {
 	struct tally_event *event = &binding->tally->events[index];
 	uint32_t place;
 	int16_t rank = locate(value, &place);
 
-	event->total += value;
 	if (!event->latest_octave || event->latest_octave->rank != rank)
 		event->latest_octave = find_octave(binding, index, rank);
 	if (!event->latest_octave) {
 		event->flaw = flaw_worse(event->flaw, FLAW_OUT_OF_MEMORY);
-		return;
+		return NULL;
 	}
 
 	struct bucket *bucket = &event->latest_octave->buckets[place];
@@ -46,7 +46,7 @@ static void add_value(struct binding *binding, uint32_t index, int64_t value)
 		bucket->min = value;
 	if (!bucket->count || value > bucket->max)
 		bucket->max = value;
-	bucket->count++;
+	return bucket;
 }
 
 static void clear_tally(struct tally *tally)
@@ -71,6 +71,7 @@ void binding_clear(struct binding *binding)
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i++) {
 		binding->total.values[i] = 0;
 		binding->total.flaws[i] = FLAW_NONE;
+		binding->recent[i].bucket = NULL;
 	}
 }
 
@@ -100,14 +101,29 @@ void binding_record(struct binding *binding)
 	binding->has_last = true;
 	if (!is_summed)
 		return;
-	for (uint32_t i = 0; i < tally->event_count; i++) {
+	
+	/* Exact counts often repeat from call to call, and then the bucket is already known. */
+	uint32_t count = tally->event_count;
+	for (uint32_t i = 0; i < count; i++) {
+		int64_t value = binding->last.values[i];
+		struct recent_value *recent = &binding->recent[i];
+
 		if (binding->last.flaws[i])
 			add_flaw(binding, i);
-		if (flaw_invalidates(binding->last.flaws[i]))
+		if (flaw_invalidates(binding->last.flaws[i])) {
+			recent->bucket = NULL;
 			continue;
-		binding->total.values[i] += binding->last.values[i];
-		add_value(binding, i, binding->last.values[i]);
+		}
+		binding->total.values[i] += value;
+		tally->events[i].total += value;
+		if (!recent->bucket || recent->value != value) {
+			recent->bucket = find_bucket(binding, i, value);
+			recent->value = value;
+		}
 	}
+	for (uint32_t i = 0; i < count; i++)
+		if (binding->recent[i].bucket)
+			binding->recent[i].bucket->count++;
 	binding->calls++;
 	tally->calls++;
 }

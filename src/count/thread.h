@@ -27,6 +27,10 @@ struct binding {
 	uint64_t calls;
 	struct reading last;
 	struct reading total;
+	struct recent_value {
+		int64_t value;
+		struct bucket *bucket; /* where it went, or NULL */
+	} recent[TARE_MAX_EVENTS];
 };
 
 /* An open region. */
@@ -56,6 +60,7 @@ struct thread {
 	uint32_t traced_base;	/* none of them is below this depth */
 	uint32_t traced_events;
 	uint32_t seen_closings;
+	uint32_t read_events; /* those whose traced_counts are up to date */
 	int64_t traced_counts[TRACED_EVENTS];
 
 	struct binding **bindings; /* by slot */

@@ -23,7 +23,10 @@ enum exit_kind {
 
 /* Places in the cache are offsets from `engine->code`. */
 struct exit {
-	uint64_t target;
+	union {
+		uint64_t target;
+		uint64_t branch_weights; /* for EXIT_INDIRECT: those of the branch alone */
+	};
 	uint64_t weights; /* what is still to be counted on leaving */
 	uint32_t site;	  /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
 	uint32_t link;	  /* where the site leads once it is linked, or 0 */
@@ -119,6 +122,8 @@ struct engine {
 	struct engine_mode mode;
 	struct soft_config config;
 	const struct soft_stop *stops;
+	uint64_t lowest_stop;
+	uint64_t highest_stop;
 	enum soft_obstacle obstacle;
 	struct counters counters;
 	struct shape_cache shapes;

@@ -56,7 +56,9 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 	uint64_t weights = WEIGHT(SOFT_INSTRUCTIONS, stop->lead_instructions) +
 			   WEIGHT(SOFT_STORES, stop->lead_stores);
 
-	if (exit && exit->steps) {
+	if (exit && exit->kind == EXIT_INDIRECT) {
+		weights += exit->branch_weights;
+	} else if (exit && exit->steps) {
 		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
 
 		weights += weights_of_instruction(
@@ -176,7 +178,8 @@ static const struct soft_stop *stop_reached(struct engine *engine, struct exit *
 		return &engine->stops[exit->detail];
 
 	const struct soft_stop *stop = stop_at(engine, engine->cpu.rip);
-	if (!stop && !engine_find_trace(engine, engine->cpu.rip))
+	/* Only a branch leads to a PLT stub, and no trace is ever made of one that leads to a stop. */
+	if (!stop && engine->exit_id != EXIT_ID_RESUME && !engine_find_trace(engine, engine->cpu.rip))
 		stop = stop_find(engine, engine->cpu.rip);
 	if (stop && exit) {
 		exit->kind = EXIT_STOP;
@@ -245,7 +248,7 @@ struct soft_region *soft_region_acquire(const struct soft_config *config,
 	if (!region)
 		return NULL;
 	region->engine.mode.code_map = &region->code_map;
-	region->engine.stops = stops;
+	stops_set(&region->engine, stops);
 	*error = soft_region_configure(region, config);
 	if (!*error)
 		return region;
@@ -343,7 +346,16 @@ enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64
 
 void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVENTS])
 {
-	for (uint32_t event = 0; event < SOFT_EVENTS; event++)
-		counts[event] = 0;
-	counter_zone_sum(region->engine.counters.zone, counts);
+	const struct counter_zone *zone = region->engine.counters.zone;
+
+	/* Regions use no slots, so the totals are all there is. */
+	for (uint32_t events = region->engine.config.events; events; events &= events - 1) {
+		int event = __builtin_ctz(events);
+		uint64_t sum = 0;
+
+#pragma GCC unroll 4
+		for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
+			sum += zone->totals[lane][event];
+		counts[event] = (int64_t)sum;
+	}
 }

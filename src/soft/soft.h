@@ -137,7 +137,7 @@ void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu);
 bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp);
 /* What ended the latest attachment, unless it was a stop, and at which address. */
 enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address);
-/* All that the engine has ever counted. */
+/* The running totals of the events that it is counting. */
 void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVENTS]);
 
 /* Whether the 8 bytes at `address` can be read. */

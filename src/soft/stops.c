@@ -21,6 +21,18 @@ static uint64_t slot_of_stub(uint64_t pc)
 	return (uint64_t)code + 6 + (uint64_t)(int64_t)load32(code + 2);
 }
 
+void stops_set(struct engine *engine, const struct soft_stop *stops)
+{
+	engine->stops = stops;
+	engine->lowest_stop = engine->highest_stop = stops->address;
+	for (; stops->address; stops++) {
+		if (stops->address < engine->lowest_stop)
+			engine->lowest_stop = stops->address;
+		if (stops->address > engine->highest_stop)
+			engine->highest_stop = stops->address;
+	}
+}
+
 bool soft_can_read(uint64_t address)
 {
 	return kernel_can_read(address);

@@ -4,9 +4,13 @@
 
 #include "engine.h"
 
+void stops_set(struct engine *engine, const struct soft_stop *stops);
+
 /* The stop at exactly this address, or NULL. */
 static inline const struct soft_stop *stop_at(const struct engine *engine, uint64_t pc)
 {
+	if (pc < engine->lowest_stop || pc > engine->highest_stop)
+		return NULL;
 	for (const struct soft_stop *stop = engine->stops; stop && stop->address; stop++)
 		if (stop->address == pc)
 			return stop;

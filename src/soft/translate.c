@@ -137,11 +137,12 @@ static uint8_t emit_step(struct translation *translation, const struct step *ste
  * rest. An empty entry leads to the miss handler. Each site has its own jump, which keeps the
  * processor's predictor useful.
  */
-static void emit_lookup(struct translation *translation)
+static void emit_lookup(struct translation *translation, const struct shape *branch)
 {
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_INDIRECT, 0);
 
+	exit->branch_weights = weights_of_instruction(branch, true);
 	emit_spill(engine, SOFT_RAX);
 	emit_store(engine, &engine->cpu.rip, SOFT_RCX);
 	emit_count_with(engine, exit->weights, SOFT_RAX);
@@ -182,7 +183,7 @@ static void emit_ending(struct translation *translation, const struct path *path
 	struct engine *engine = translation->engine;
 
 	if (path->end == PATH_INDIRECT) {
-		emit_lookup(translation);
+		emit_lookup(translation, path->steps[path->count - 1].shape);
 	} else if (path->end == PATH_GOES_ON) {
 		emit_final_branch(translation, path->next_pc);
 	} else {
