@@ -48,6 +48,13 @@ json_t *document_count(int64_t value)
 	return value == TARE_NO_VALUE ? json_null() : json_integer(value);
 }
 
+const char *document_member(const json_t *object, const char *key)
+{
+	const char *string = json_string_value(json_object_get(object, key));
+
+	return string ? string : "";
+}
+
 void document_add_members(json_t *object, struct text *members)
 {
 	struct text whole = { .has_failed = members->has_failed };
@@ -72,4 +79,17 @@ void document_finish(struct text *text, json_t *document)
 		text->has_failed = true;
 	free(string);
 	json_decref(document);
+}
+
+int document_report(const struct output *output, json_t *document, struct text *text)
+{
+	text->has_failed |= has_failed;
+	if (output->format == FORMAT_JSON)
+		document_finish(text, document);
+	else
+		json_decref(document);
+
+	int error = output_write(output, text);
+	text_free(text);
+	return error;
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_DOCUMENT_H
 #define CLI_DOCUMENT_H
 
-#include "count.h"
+#include "output.h"
 
 #include <jansson.h>
 
@@ -12,9 +12,13 @@ json_t *document_new(const char *format);
 json_t *document_string(const char *string);
 /* TARE_NO_VALUE becomes null. */
 json_t *document_count(int64_t value);
+/* The string under that key, or "". */
+const char *document_member(const json_t *object, const char *key);
 /* Adds the members that the library has written as text, and frees that. */
 void document_add_members(json_t *object, struct text *members);
 /* Writes the document, and frees it. */
 void document_finish(struct text *text, json_t *document);
+/* Sends the document if JSON is wanted, and else `text`, which was made from it. Frees both. */
+int document_report(const struct output *output, json_t *document, struct text *text);
 
 #endif

@@ -10,6 +10,8 @@ static const struct command {
 	int (*run)(char **words);
 } commands[] = {
 	{ "stat", stat_command },
+	{ "list", list_command },
+	{ "doctor", doctor_command },
 };
 
 static const char help[] =

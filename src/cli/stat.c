@@ -10,8 +10,6 @@
 
 #define NS_PER_MS INT64_C(1000000)
 
-#pragma weak soft_run
-
 struct session {
 	struct stat_request request;
 	struct plan plan;
@@ -104,9 +102,6 @@ static int run_once(struct session *session, const struct plan *plan)
 	child->environment = session->environment.variables;
 	child->pin_cpu = plan->options.pin_cpu;
 	child->operations = plan->backend->traces ? &soft_run : &perf_run;
-	if (!child->operations)
-		return fail(EXIT_OWN_FAILURE, "this build cannot count a whole program on the soft "
-					      "backend; use --regions, or --backend perf");
 	if (child->operations->create(&child->run, plan, &session->request.settings))
 		return EXIT_OWN_FAILURE;
 
