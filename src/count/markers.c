@@ -289,9 +289,10 @@ static void record(const struct thread *thread, const struct frame *frame)
 
 	for (uint32_t i = 0; i < count; i++)
 		if (!flaw_invalidates(frame->start.flaws[i]))
-			binding->last.values[i] = (is_traced ? thread->traced_counts[set->event_ids[i]]
-							     : meter->elapsed[i]) -
-						  frame->start.values[i];
+			binding->last.values[i] =
+				(is_traced ? thread->traced_counts[set->event_ids[i]]
+					   : meter->elapsed[i]) -
+				frame->start.values[i];
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
 		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
 	binding->last.flaw_address = frame->start.flaw_address;

@@ -86,6 +86,50 @@ static bool set_far(struct options *options, const char *value)
 	return read_switch(value, &options->forces_far);
 }
 
+static bool set_cache(struct options *options, enum cache_level level, const char *value)
+{
+	uint32_t numbers[3];
+
+	for (size_t i = 0; i < ARRAY_COUNT(numbers); i++) {
+		uint64_t number;
+
+		if (!take_size(&value, &number) || number > UINT32_MAX ||
+		    *value++ != (i + 1 < ARRAY_COUNT(numbers) ? ':' : '\0'))
+			return false;
+		numbers[i] = (uint32_t)number;
+	}
+	options->caches[level] = (struct cache_geometry){ numbers[0], numbers[1], numbers[2] };
+	return geometry_is_possible(&options->caches[level], level);
+}
+
+static bool set_l1i(struct options *options, const char *value)
+{
+	return set_cache(options, CACHE_L1I, value);
+}
+
+static bool set_l1d(struct options *options, const char *value)
+{
+	return set_cache(options, CACHE_L1D, value);
+}
+
+static bool set_llc(struct options *options, const char *value)
+{
+	return set_cache(options, CACHE_LAST, value);
+}
+
+static bool set_caches(struct options *options, const char *value)
+{
+	memcpy(options->caches, default_caches, sizeof(options->caches));
+	return words_equal(value, "default") ||
+	       (words_equal(value, "host") && geometry_of_host(options->caches));
+}
+
+static bool set_start(struct options *options, const char *value)
+{
+	options->starts_warm = words_equal(value, "warm");
+	return options->starts_warm || words_equal(value, "cold");
+}
+
 static const struct option {
 	const char *name;
 	bool (*set)(struct options *options, const char *value);
@@ -96,6 +140,11 @@ static const struct option {
 	{ "rdpmc", set_rdpmc, "on or off" },
 	{ "code-cache", set_code_cache, "a size from 64K to 512M" },
 	{ "force-far", set_far, "on or off" },
+	{ "sim-cache", set_caches, "default, or host where the CPU describes its caches" },
+	{ "sim-l1i", set_l1i, GEOMETRY_RULES },
+	{ "sim-l1d", set_l1d, GEOMETRY_RULES },
+	{ "sim-llc", set_llc, GEOMETRY_RULES },
+	{ "sim-start", set_start, "cold or warm" },
 };
 
 static int set_option(struct options *options, char *word)
@@ -129,6 +178,7 @@ int options_parse(struct options *options, const char *text)
 	size_t length;
 
 	*options = (struct options){ .pin_cpu = PIN_NOT };
+	set_caches(options, "default");
 	while ((length = words_next(&text, word, sizeof(word)))) {
 		if (length >= sizeof(word))
 			return fail(

@@ -2,6 +2,8 @@
 #ifndef COUNT_OPTIONS_H
 #define COUNT_OPTIONS_H
 
+#include "geometry.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,6 +16,8 @@ struct options {
 	bool avoids_rdpmc;
 	uint32_t code_cache_bytes; /* 0 for the default */
 	bool forces_far;
+	struct cache_geometry caches[CACHE_LEVELS];
+	bool starts_warm; /* the simulators keep their state from one region to the next */
 };
 
 int options_parse(struct options *options, const char *text);

@@ -23,7 +23,7 @@ struct tare {
 struct set {
 	struct tare root;
 	struct plan plan;
-	uint32_t traced_events; /* a bit for each event_id */
+	uint32_t traced_events;		    /* a bit for each event_id */
 	uint8_t event_ids[TARE_MAX_EVENTS]; /* the plan's, close together for the markers' sake */
 	struct meter *meters;
 	struct ledger own_ledger;

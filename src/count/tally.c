@@ -101,7 +101,7 @@ void binding_record(struct binding *binding)
 	binding->has_last = true;
 	if (!is_summed)
 		return;
-	
+
 	/* Exact counts often repeat from call to call, and then the bucket is already known. */
 	uint32_t count = tally->event_count;
 	for (uint32_t i = 0; i < count; i++) {

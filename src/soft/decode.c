@@ -253,6 +253,32 @@ static uint8_t unused_register(const struct decoded *decoded)
 	return NO_REGISTER;
 }
 
+static void describe_writes(struct shape *shape, const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	bool names_rsp = false;
+
+	for (uint32_t i = 0; i < instruction->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		uint8_t reg = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+				      ? general_register(operand->reg.value)
+				      : NO_REGISTER;
+
+		if (reg == NO_REGISTER || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		shape->registers_written |= (uint16_t)(1u << reg);
+		names_rsp |=
+			reg == SOFT_RSP && operand->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+	}
+	/* Zydis leaves the pointers out of some string instructions' operands. */
+	if (is_string(instruction))
+		shape->registers_written |= 1u << SOFT_RSI | 1u << SOFT_RDI | 1u << SOFT_RCX;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_PUSH || shape->kind == SHAPE_CALL)
+		shape->stack_shift = (int8_t)(-instruction->operand_width / 8);
+	else if (instruction->mnemonic == ZYDIS_MNEMONIC_POP && !names_rsp)
+		shape->stack_shift = (int8_t)(instruction->operand_width / 8);
+}
+
 static void describe_encoding(struct shape *shape, const ZydisDecodedInstruction *instruction)
 {
 	const struct ZydisDecodedInstructionRaw_ *raw = &instruction->raw;
@@ -333,6 +359,7 @@ uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t availa
 	describe_encoding(shape, &decoded.instruction);
 	describe_flags(shape, &decoded.instruction);
 	describe_memory(shape, &decoded);
+	describe_writes(shape, &decoded);
 	shape->unused_register = unused_register(&decoded);
 	return key_bytes(shape, &decoded.instruction);
 }

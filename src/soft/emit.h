@@ -131,6 +131,18 @@ static inline void emit_advance(struct engine *engine, uint32_t reg, int32_t amo
 		emit_int32(engine, (uint32_t)amount);
 }
 
+/* lahf; seto al */
+static inline void emit_flags_to_rax(struct engine *engine)
+{
+	EMIT(engine, 0x9f, 0x0f, 0x90, MODRM(3, 0, SOFT_RAX));
+}
+
+/* add al, 0x7f; sahf. The addition overflows just when OF was set. */
+static inline void emit_flags_from_rax(struct engine *engine)
+{
+	EMIT(engine, 0x04, 0x7f, 0x9e);
+}
+
 /* jmp target */
 static inline void emit_jump(struct engine *engine, const void *target)
 {

@@ -2,7 +2,7 @@
 #include "engine.h"
 
 #include "emit.h"
-#include "path.h"
+#include "sim.h"
 
 #include <linux/resource.h>
 
@@ -12,6 +12,8 @@
 #define FIXED_CODE_BYTES 128u
 /* The longest translation of one instruction, with its exit, is well under this. */
 #define MAX_STEP_CODE_BYTES 256u
+/* Its simulation, in the trace's own last exit and in the link that leads to the trace. */
+#define MAX_STEP_SIM_BYTES 384u
 
 #define CHECK_OFFSET(field, offset)                                                                \
 	_Static_assert(offsetof(struct engine, field) == (offset), #field)
@@ -52,6 +54,7 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 	CARVE_POOL(engine->traces, &next, code_bytes / 128);
 	CARVE_POOL(engine->exits, &next, code_bytes / 48);
 	CARVE_POOL(engine->steps, &next, code_bytes / 12);
+	CARVE_POOL(engine->operations, &next, code_bytes / 32);
 	CARVE_POOL(engine->pieces, &next, code_bytes / 48);
 	CARVE_POOL(engine->pages, &next, code_bytes / 4096);
 	CARVE_POOL(engine->literals, &next, code_bytes / 96);
@@ -102,7 +105,7 @@ static void start_empty(struct engine *engine)
 	engine->cursor = engine->first_trace_code;
 	engine->lookup_base = (uint64_t)engine->code;
 	engine->traces.count = engine->steps.count = engine->pages.count = 1;
-	engine->pieces.count = engine->literals.count = 0;
+	engine->pieces.count = engine->literals.count = engine->operations.count = 0;
 	engine->exits.count = FIRST_EXIT_ID;
 	engine->checked_pages = 0;
 }
@@ -162,11 +165,16 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 	counters_select(&engine->counters, config->events);
 	emit_fixed_code(engine);
 	start_empty(engine);
-	return engine;
+	*error = sim_configure(engine);
+	if (!*error)
+		return engine;
+	engine_destroy(engine);
+	return NULL;
 }
 
 void engine_destroy(struct engine *engine)
 {
+	sim_free(engine);
 	table_clear(&engine->trace_by_pc);
 	table_clear(&engine->page_by_address);
 	table_clear(&engine->shapes.index);
@@ -195,7 +203,10 @@ void engine_flush(struct engine *engine)
 
 bool engine_has_room(struct engine *engine)
 {
-	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * MAX_STEP_CODE_BYTES) &&
+	size_t step_bytes = MAX_STEP_CODE_BYTES + (engine->sim ? MAX_STEP_SIM_BYTES : 0);
+
+	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * step_bytes) &&
+	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
 	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 2) &&
 	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
 	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&

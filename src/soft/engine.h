@@ -45,6 +45,22 @@ struct step_record {
 	uint8_t borrowed;  /* a register that is in `cpu` if this faults, or NO_REGISTER */
 };
 
+/* Something for the simulators to do; see sim.h. `base`, `index` and `segment` are slots. */
+struct sim_operation {
+	uint64_t value;
+	uint16_t base;
+	uint16_t index;
+	uint8_t step;
+	uint8_t last_byte; /* the size of the access, less 1 */
+	uint8_t kind : 3;
+	uint8_t shift : 2;
+	uint8_t segment : 2;
+	bool address32 : 1;
+};
+
+/* With at most two loads or stores each, and 32 for a final enter, weights fit their bytes. */
+#define MAX_STEPS 96u
+
 struct trace {
 	uint64_t pc;
 	uint32_t entry; /* where links lead. Retranslation keeps it and makes it jump to `start` */
@@ -56,6 +72,8 @@ struct trace {
 	uint32_t first_step;
 	uint32_t page;
 	uint32_t next_in_page;
+	uint32_t first_operation;
+	uint16_t operation_count;
 	uint8_t exit_count;
 	uint8_t step_count;
 	uint8_t live_flags; /* the flags that may be read before they are written */
@@ -119,6 +137,10 @@ struct engine {
 	uint64_t repeat_count;	/* RCX before a repeated string instruction */
 	uint32_t indirect_exit; /* the latest one, kept only if there are stops */
 
+	struct sim *sim; /* NULL unless a simulated event is wanted */
+	uint64_t sim_stack_top;
+	uint64_t sim_slots[4 * MAX_STEPS + 3];
+
 	struct engine_mode mode;
 	struct soft_config config;
 	const struct soft_stop *stops;
@@ -142,6 +164,7 @@ struct engine {
 	POOL(struct trace) traces;
 	POOL(struct exit) exits;
 	POOL(struct step_record) steps;
+	POOL(struct sim_operation) operations;
 	POOL(struct piece) pieces;
 	POOL(struct page) pages;
 	POOL(uint64_t) literals;
@@ -179,6 +202,8 @@ bool engine_has_room(struct engine *engine);
 
 /* Counts up to the exit just taken and sets `cpu.rip`. Gives NULL after a miss or a resume. */
 struct exit *engine_retire(struct engine *engine);
+/* Runs the simulators, if any, up to the exit, which may be NULL. */
+void engine_simulate(struct engine *engine, const struct exit *exit);
 /* Counts the instruction at `cpu.rip`, which the host has run itself, and steps over it. */
 void engine_retire_instruction(struct engine *engine, const struct shape *shape);
 /*

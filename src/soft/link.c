@@ -3,6 +3,7 @@
 
 #include "emit.h"
 #include "pages.h"
+#include "sim.h"
 #include "translate.h"
 
 struct exit *engine_retire(struct engine *engine)
@@ -16,8 +17,16 @@ struct exit *engine_retire(struct engine *engine)
 	return exit;
 }
 
+void engine_simulate(struct engine *engine, const struct exit *exit)
+{
+	if (engine->sim && exit)
+		sim_run(engine, exit, exit->steps);
+}
+
 void engine_retire_instruction(struct engine *engine, const struct shape *shape)
 {
+	if (engine->sim)
+		sim_fetch_instruction(engine, engine->cpu.rip, shape->length);
 	counters_add(&engine->counters, weights_of_instruction(shape, false), 1);
 	engine->cpu.rip += shape->length;
 }
@@ -60,8 +69,8 @@ static void emit_landing(struct engine *engine, struct trace *trace)
 	begin_piece(engine, trace, false);
 }
 
-/* Goes back to the engine unless the target's page has been checked, and otherwise counts. */
-static void emit_checked_link(struct engine *engine, struct exit *exit, const struct trace *target)
+/* Goes back to the engine unless the target's page has been checked. Leaves RCX spilled. */
+static void emit_page_check(struct engine *engine, struct exit *exit, const struct trace *target)
 {
 	const uint8_t *unchecked = engine->cursor;
 
@@ -72,21 +81,26 @@ static void emit_checked_link(struct engine *engine, struct exit *exit, const st
 	emit_load(engine, SOFT_RCX, &engine->pages.at[target->page].is_checked);
 	emit_byte(engine, 0xe3); /* jrcxz unchecked */
 	emit_byte(engine, (uint32_t)(unchecked - engine->cursor - 1));
-	emit_count_with(engine, exit->weights, SOFT_RCX);
-	emit_restore(engine, SOFT_RCX);
 }
 
-static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
+static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target,
+		      struct sim_detours *detours)
 {
 	const struct trace *source = &engine->traces.at[exit->trace];
+	bool checks_page = pages_must_check(engine, target) &&
+			   (source->checks_itself || source->page != target->page);
 
-	if (pages_must_check(engine, target) &&
-	    (source->checks_itself || source->page != target->page)) {
-		emit_checked_link(engine, exit, target);
-		return;
-	}
 	exit->link = engine_offset(engine);
-	emit_count(engine, exit->weights, target->live_flags);
+	if (checks_page) {
+		emit_page_check(engine, exit, target);
+		if (!engine->sim)
+			emit_count_with(engine, exit->weights, SOFT_RCX);
+		emit_restore(engine, SOFT_RCX);
+	}
+	if (engine->sim)
+		sim_emit_exit(engine, exit, target->live_flags, detours);
+	else if (!checks_page)
+		emit_count(engine, exit->weights, target->live_flags);
 }
 
 /* What led to a trace, and so what has to be written to get there directly. */
@@ -95,19 +109,31 @@ struct arrival {
 	bool by_lookup;
 };
 
-/* Tells whether it wrote anything. What it writes runs on into whatever comes next. */
-static bool emit_approach(struct engine *engine, const struct arrival *arrival, struct trace *trace)
+/*
+ * Writes the landing or the link, if it is missing. With `may_run_on` it can end by running into
+ * the code that is written next; otherwise it ends in a jump, whose address it gives.
+ */
+static uint8_t *emit_approach(struct engine *engine, const struct arrival *arrival,
+			      struct trace *trace, bool may_run_on)
 {
-	if (arrival->by_lookup && !trace->landing) {
+	bool needs_landing = arrival->by_lookup && !trace->landing;
+	bool needs_link = arrival->exit && !arrival->exit->link;
+	struct sim_detours detours;
+
+	detours.count = 0;
+	if (needs_landing)
 		emit_landing(engine, trace);
-		return true;
-	}
-	if (arrival->exit && !arrival->exit->link) {
+	else if (needs_link || !trace->start)
 		begin_piece(engine, trace, false);
-		emit_link(engine, arrival->exit, trace);
-		return true;
-	}
-	return false;
+	if (needs_link)
+		emit_link(engine, arrival->exit, trace, &detours);
+	if ((!needs_landing && !needs_link) || (may_run_on && !detours.count))
+		return NULL;
+
+	uint8_t *jump = engine->cursor;
+	emit_jump(engine, engine->code + trace->entry);
+	sim_emit_detours(engine, &detours);
+	return jump;
 }
 
 static void flush(struct engine *engine, struct arrival *arrival)
@@ -146,14 +172,8 @@ static struct trace *translate(struct engine *engine, struct arrival *arrival)
 	}
 
 	struct trace *trace = translate_declare(engine, &path);
-	uint8_t *jump = NULL;
+	uint8_t *jump = emit_approach(engine, arrival, trace, !path.checks_itself);
 
-	if (!emit_approach(engine, arrival, trace)) {
-		begin_piece(engine, trace, false);
-	} else if (path.checks_itself) {
-		jump = engine->cursor;
-		emit_jump(engine, jump);
-	}
 	translate_emit(engine, trace, &path);
 	if (jump)
 		patch_jump(jump, engine->code + trace->entry);
@@ -176,8 +196,8 @@ static struct trace *reuse(struct engine *engine, struct arrival *arrival)
 		flush(engine, arrival);
 		return NULL;
 	}
-	if (emit_approach(engine, arrival, trace))
-		emit_jump(engine, engine->code + trace->entry);
+	if (!is_joined)
+		emit_approach(engine, arrival, trace, false);
 	return trace;
 }
 

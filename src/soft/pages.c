@@ -133,10 +133,9 @@ bool pages_invalidate(struct engine *engine, uint64_t start, uint64_t end)
 	return had_snapshot;
 }
 
-/* add al, 0x7f; sahf; and the three registers */
 static void emit_leave_check(struct engine *engine)
 {
-	EMIT(engine, 0x04, 0x7f, 0x9e);
+	emit_flags_from_rax(engine);
 	emit_restore(engine, SOFT_RAX);
 	emit_restore(engine, SOFT_RCX);
 	emit_restore(engine, SOFT_RDX);
@@ -187,8 +186,7 @@ void pages_emit_self_check(struct engine *engine, const struct path *path, const
 	emit_spill(engine, SOFT_RAX);
 	emit_spill(engine, SOFT_RCX);
 	emit_spill(engine, SOFT_RDX);
-	/* lahf; seto al */
-	EMIT(engine, 0x9f, 0x0f, 0x90, MODRM(3, 0, SOFT_RAX));
+	emit_flags_to_rax(engine);
 	emit_move_constant(engine, SOFT_RDX, path->pc - start);
 	for (uint32_t offset = 0; offset < end; offset += 8)
 		emit_comparison(engine, load64(expected + offset), offset, offset ? 0 : start,

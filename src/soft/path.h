@@ -4,9 +4,6 @@
 
 #include "engine.h"
 
-/* With at most two loads or stores each, and 32 for a final enter, weights fit their bytes. */
-#define MAX_STEPS 96u
-
 struct step {
 	uint8_t bytes[16]; /* a copy, so that what is checked is what was translated */
 	uint64_t pc;

@@ -6,6 +6,7 @@
 #include "emulate.h"
 #include "mappings.h"
 #include "pages.h"
+#include "sim.h"
 #include "stops.h"
 
 #include <asm/prctl.h>
@@ -65,6 +66,10 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 			&engine->shapes.shapes[engine->steps.at[last].shape], true);
 	}
 	counters_add(&engine->counters, weights, -1);
+	/* An indirect branch has simulated its trace already, unless it went straight to a stop. */
+	if (engine->sim && exit && exit->steps > stop->lead_instructions &&
+	    (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address))
+		sim_run(engine, exit, exit->steps - stop->lead_instructions - 1u);
 	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
 	region->attachment = LEAVING;
 	return stop->address;
@@ -178,8 +183,10 @@ static const struct soft_stop *stop_reached(struct engine *engine, struct exit *
 		return &engine->stops[exit->detail];
 
 	const struct soft_stop *stop = stop_at(engine, engine->cpu.rip);
-	/* Only a branch leads to a PLT stub, and no trace is ever made of one that leads to a stop. */
-	if (!stop && engine->exit_id != EXIT_ID_RESUME && !engine_find_trace(engine, engine->cpu.rip))
+	/* Only a branch leads to a PLT stub, and no trace is ever made of one that leads to a stop.
+	 */
+	if (!stop && engine->exit_id != EXIT_ID_RESUME &&
+	    !engine_find_trace(engine, engine->cpu.rip))
 		stop = stop_find(engine, engine->cpu.rip);
 	if (stop && exit) {
 		exit->kind = EXIT_STOP;
@@ -198,8 +205,9 @@ static uint64_t dispatch(struct engine *engine)
 		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
 	}
 	if (exit && exit->kind == EXIT_BEFORE) {
-		uint64_t elsewhere = run_instruction(region, &engine->shapes.shapes[exit->detail]);
+		engine_simulate(engine, exit);
 
+		uint64_t elsewhere = run_instruction(region, &engine->shapes.shapes[exit->detail]);
 		if (elsewhere)
 			return elsewhere;
 		exit = NULL;
@@ -211,6 +219,7 @@ static uint64_t dispatch(struct engine *engine)
 				engine->exit_id == EXIT_ID_MISS
 					? &engine->exits.at[engine->indirect_exit]
 					: exit);
+	engine_simulate(engine, exit);
 
 	uint64_t code = engine_link(engine, exit);
 	return code ? code : give_up(region, engine->obstacle);
@@ -250,8 +259,10 @@ struct soft_region *soft_region_acquire(const struct soft_config *config,
 	region->engine.mode.code_map = &region->code_map;
 	stops_set(&region->engine, stops);
 	*error = soft_region_configure(region, config);
-	if (!*error)
+	if (!*error) {
+		soft_region_chill(region);
 		return region;
+	}
 	soft_region_release(region);
 	return NULL;
 }
@@ -282,14 +293,23 @@ int soft_region_configure(struct soft_region *region, const struct soft_config *
 {
 	struct engine *engine = &region->engine;
 
+	bool keeps_sim = engine->sim && config->events & SOFT_SIM_EVENTS &&
+			 soft_same_caches(&engine->config, config);
+
 	if (engine->config.events == config->events &&
-	    engine->config.force_far == config->force_far)
+	    engine->config.force_far == config->force_far &&
+	    (keeps_sim || !(config->events & SOFT_SIM_EVENTS)))
 		return 0;
 	engine->config.events = config->events;
 	engine->config.force_far = config->force_far;
+	copy_bytes(engine->config.caches, config->caches, sizeof(config->caches));
 	counters_select(&engine->counters, config->events);
 	engine_flush(engine);
-	return 0;
+
+	int error = keeps_sim ? 0 : sim_configure(engine);
+	if (error)
+		engine->config.events &= ~SOFT_SIM_EVENTS;
+	return error;
 }
 
 const struct soft_config *soft_region_config(const struct soft_region *region)
@@ -299,7 +319,8 @@ const struct soft_config *soft_region_config(const struct soft_region *region)
 
 void soft_region_chill(struct soft_region *region)
 {
-	(void)region;
+	if (region->engine.sim)
+		sim_chill(region->engine.sim);
 }
 
 void soft_region_arm(struct soft_region *region)
@@ -307,6 +328,8 @@ void soft_region_arm(struct soft_region *region)
 	region->attachment = ATTACHED;
 	region->engine.obstacle = SOFT_NO_OBSTACLE;
 	region->code_map.count = 0;
+	/* The ABI has the thread's control block begin with its own address. */
+	__asm__("mov %%fs:0, %0" : "=r"(region->engine.sim_slots[SLOT_FS]));
 	pages_new_epoch(&region->engine);
 }
 

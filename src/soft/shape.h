@@ -88,6 +88,8 @@ struct shape {
 	bool address32;
 	bool loads_address; /* lea with a 64-bit destination */
 	bool writes_data;   /* it stores somewhere other than the stack */
+	int8_t stack_shift; /* what a plain push, pop or call adds to RSP; else 0 */
+	uint16_t registers_written;
 	uint8_t access_count;
 	struct access accesses[2];
 };

@@ -30,6 +30,7 @@ enum soft_event {
 };
 
 #define SOFT_BIT(event) (1u << (event))
+#define SOFT_SIM_EVENTS (SOFT_BIT(SOFT_EVENTS) - SOFT_BIT(SOFT_EXACT_EVENTS))
 
 enum soft_cache_level {
 	SOFT_L1I,
@@ -38,7 +39,7 @@ enum soft_cache_level {
 	SOFT_CACHE_LEVELS
 };
 
-/* `line_bytes` is a power of two, and `size_bytes` a multiple of `ways` lines. */
+/* Lines are 16 to 128 bytes. A first-level cache has 2, 4, 8, ... sets; the last, any number. */
 struct soft_cache {
 	uint32_t size_bytes;
 	uint32_t ways;
@@ -52,8 +53,18 @@ struct soft_config {
 	struct soft_cache caches[SOFT_CACHE_LEVELS];
 };
 
+static inline bool soft_same_caches(const struct soft_config *a, const struct soft_config *b)
+{
+	bool is_same = true;
+
+	for (uint32_t level = 0; level < SOFT_CACHE_LEVELS; level++)
+		is_same &= a->caches[level].size_bytes == b->caches[level].size_bytes &&
+			   a->caches[level].ways == b->caches[level].ways &&
+			   a->caches[level].line_bytes == b->caches[level].line_bytes;
+	return is_same;
+}
+
 #define SOFT_MIN_CODE_BYTES (64u << 10)
-#define SOFT_MAX_CODE_BYTES (512u << 20)
 
 /* Why the translator let go of a thread. */
 enum soft_obstacle {

@@ -3,6 +3,7 @@
 #include "emit.h"
 #include "pages.h"
 #include "relocate.h"
+#include "sim.h"
 
 #define UNCONDITIONAL 16u
 #define CS_PREFIX 0x2eu
@@ -141,11 +142,16 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 {
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_INDIRECT, 0);
+	struct sim_detours detours;
 
 	exit->branch_weights = weights_of_instruction(branch, true);
 	emit_spill(engine, SOFT_RAX);
 	emit_store(engine, &engine->cpu.rip, SOFT_RCX);
-	emit_count_with(engine, exit->weights, SOFT_RAX);
+	detours.count = 0;
+	if (engine->sim)
+		sim_emit_exit(engine, exit, ALL_FLAGS, &detours);
+	else
+		emit_count_with(engine, exit->weights, SOFT_RAX);
 	if (engine->stops)
 		emit_store_constant(engine, &engine->indirect_exit, engine->exits.count - 1);
 	exit->site = engine_offset(engine);
@@ -157,6 +163,7 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 	/* lea rax, [rax + rcx]; jmp rax */
 	EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RAX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 0xff,
 	     MODRM(3, 4, SOFT_RAX));
+	sim_emit_detours(engine, &detours);
 }
 
 /* Where the target is already there, counts in line and jumps straight to it. */
@@ -166,7 +173,7 @@ static void emit_final_branch(struct translation *translation, uint64_t target_p
 	struct exit *exit = add_exit(translation, EXIT_BRANCH, target_pc);
 	const struct trace *target = engine_find_trace(engine, target_pc);
 
-	if (target &&
+	if (target && !engine->sim &&
 	    (!pages_must_check(engine, target) ||
 	     (target->page == translation->trace->page && !translation->trace->checks_itself))) {
 		emit_count(engine, exit->weights, target->live_flags);
@@ -228,9 +235,11 @@ struct trace *translate_declare(struct engine *engine, const struct path *path)
 void translate_emit(struct engine *engine, struct trace *trace, const struct path *path)
 {
 	struct translation translation = { engine, trace, 0, 0 };
+	struct sim_recorder recorder;
 
 	trace->first_exit = engine->exits.count;
 	trace->first_step = engine->steps.count;
+	trace->first_operation = engine->operations.count;
 	trace->step_count = (uint8_t)path->count;
 	trace->start = engine_offset(engine);
 	if (path->checks_itself)
@@ -240,10 +249,16 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 	else
 		trace->entry = trace->start;
 	trace->body = engine_offset(engine);
+	if (engine->sim)
+		sim_record_start(&recorder);
 
 	for (uint32_t i = 0; i < path->count; i++) {
 		const struct step *step = &path->steps[i];
+		if (engine->sim)
+			sim_record_before(engine, &recorder, trace, step, i);
 		uint8_t borrowed = emit_step(&translation, step);
+		if (engine->sim)
+			sim_record_after(engine, &recorder, step);
 
 		engine->steps.at[engine->steps.count++] = (struct step_record){
 			.pc_offset = (int32_t)(step->pc - path->pc),

@@ -23,6 +23,11 @@ void soft_config_from(struct soft_config *config, uint32_t events, const struct 
 	config->events = events;
 	config->code_bytes = options->code_cache_bytes;
 	config->force_far = options->forces_far;
+	for (uint32_t level = 0; level < SOFT_CACHE_LEVELS; level++) {
+		config->caches[level].size_bytes = options->caches[level].size_bytes;
+		config->caches[level].ways = options->caches[level].ways;
+		config->caches[level].line_bytes = options->caches[level].line_bytes;
+	}
 }
 
 uint32_t flaw_of_obstacle(enum soft_obstacle obstacle)
@@ -66,13 +71,27 @@ bool tracer_suits(const struct tracer *tracer, const struct options *options)
 enum flaw tracer_prepare(struct tracer *tracer, const struct tracer_setup *setup, bool is_outermost)
 {
 	struct soft_region *region = (struct soft_region *)tracer;
+	const struct soft_config *present = soft_region_config(region);
+	bool simulates = setup->own_events & SOFT_SIM_EVENTS;
 	struct soft_config config;
 
-	(void)is_outermost;
-	if (!soft_region_can_attach())
+	if (is_outermost && !soft_region_can_attach())
 		return FLAW_SHADOW_STACK;
-	soft_config_from(&config, setup->events, setup->options);
-	return soft_region_configure(region, &config) ? FLAW_OUT_OF_MEMORY : FLAW_NONE;
+	if (simulates || present->events != setup->events ||
+	    present->force_far != setup->options->forces_far) {
+		soft_config_from(&config, setup->events, setup->options);
+		/* The caches of an enclosing region stay as they are. */
+		bool keeps_caches = !is_outermost && present->events & SOFT_SIM_EVENTS;
+		if (keeps_caches && simulates && !soft_same_caches(present, &config))
+			return FLAW_OTHER_GEOMETRY;
+		for (uint32_t level = 0; level < SOFT_CACHE_LEVELS && keeps_caches; level++)
+			config.caches[level] = present->caches[level];
+		if (soft_region_configure(region, &config))
+			return FLAW_OUT_OF_MEMORY;
+	}
+	if (is_outermost && setup->events & SOFT_SIM_EVENTS && !setup->options->starts_warm)
+		soft_region_chill(region);
+	return FLAW_NONE;
 }
 
 void tracer_arm(struct tracer *tracer)

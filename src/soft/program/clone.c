@@ -61,6 +61,7 @@ static void start_child(struct task *task)
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task->random_state = random_next(&task->random_state);
 	emulate_syscall_return(cpu, 0);
+	task_note_segments(task);
 	if (task->clone_stack)
 		cpu->gpr[SOFT_RSP] = task->clone_stack;
 	if (task->clone_flags & CLONE_CLEAR_SIGHAND)

@@ -137,6 +137,7 @@ uint64_t task_dispatch(struct engine *engine)
 	struct exit *exit = engine_retire(engine);
 	uint64_t next = 0;
 
+	engine_simulate(engine, exit);
 	if (task->start) {
 		task->start(task);
 		task->start = NULL;

@@ -1,6 +1,7 @@
 #include "interrupt.h"
 
 #include "emit.h"
+#include "sim.h"
 #include "translate.h"
 
 static const struct piece *piece_at(const struct engine *engine, uint32_t offset)
@@ -83,6 +84,10 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 		cpu->rip += shape->length;
 	}
 	counters_add(&engine->counters, weights, 1);
+	/* The last exit is the one that follows the path all the way. */
+	if (engine->sim)
+		sim_run(engine, &engine->exits.at[trace->first_exit + trace->exit_count - 1],
+			(uint32_t)(step - first) + is_trap);
 	if (shape->kind == SHAPE_REP)
 		counters_add_elements(&engine->counters, shape,
 				      engine->repeat_count - cpu->gpr[SOFT_RCX]);

@@ -1,6 +1,7 @@
 /* The one handler that the kernel knows. It runs on the engine's stack, with every signal blocked.
  */
 #include "interrupt.h"
+#include "sim.h"
 #include "task.h"
 
 #define VECTOR_DEBUG 1u
@@ -168,6 +169,9 @@ static void hasten(struct task *task, struct sigcontext *context)
 
 	if (interrupt_is_in_cache(engine, context->rip)) {
 		context->rip = interrupt_at(engine, context->rip);
+	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
+		/* In a simulator's helper, which will return to the middle of a link. */
+		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
 	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
 		   context->rip - engine->tail < TAIL_BYTES) {
 		redispatch(task, context);

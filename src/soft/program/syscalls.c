@@ -99,6 +99,16 @@ static int64_t control_process(struct task *task)
 	return result;
 }
 
+static int64_t control_thread(struct task *task)
+{
+	if (task->engine.cpu.gpr[SOFT_RDI] == ARCH_SHSTK_ENABLE)
+		return -EOPNOTSUPP;
+
+	int64_t result = pass_on(task);
+	task_note_segments(task);
+	return result;
+}
+
 static int64_t end_process(struct task *task)
 {
 	int64_t result = signals_block_all(task);
@@ -166,8 +176,7 @@ int64_t syscall_run(struct task *task)
 	case __NR_prctl:
 		return control_process(task);
 	case __NR_arch_prctl:
-		return task->engine.cpu.gpr[SOFT_RDI] == ARCH_SHSTK_ENABLE ? -EOPNOTSUPP
-									   : pass_on(task);
+		return control_thread(task);
 	case __NR_rseq: /* a translated critical section could not be aborted; libc does without */
 		return -ENOSYS;
 	case __NR_getrandom:

@@ -2,6 +2,8 @@
 
 #include "interrupt.h"
 #include "pages.h"
+#include "segment.h"
+#include "sim.h"
 
 struct space space;
 
@@ -39,6 +41,8 @@ struct task *task_acquire(void)
 	if (task)
 		task->is_taken = true;
 	spin_release(&space.lock);
+	if (task && task->engine.sim)
+		sim_chill(task->engine.sim);
 	return task;
 }
 
@@ -52,8 +56,10 @@ void task_drop_others(struct task *task)
 
 		space.tasks = other->next;
 		/* Its hash tables may have been in the middle of growing, so they are left. */
-		if (other != task)
-			kernel_free(other->engine.mapping, other->engine.mapping_bytes);
+		if (other == task)
+			continue;
+		sim_free(&other->engine);
+		kernel_free(other->engine.mapping, other->engine.mapping_bytes);
 	}
 	task->next = NULL;
 	space.tasks = task;
@@ -84,6 +90,14 @@ uint32_t task_add_record(const struct task *task, const struct counters *counter
 		task->record == NO_RECORD ? "" : space.board.header->records[task->record].name;
 
 	return board_add_counted(&space.board, name, counters);
+}
+
+void task_note_segments(struct task *task)
+{
+	if (!task->engine.sim)
+		return;
+	task->engine.sim_slots[SLOT_FS] = segment_read_fs(space.has_wrfsbase);
+	task->engine.sim_slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
 }
 
 int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,

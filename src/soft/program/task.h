@@ -69,6 +69,9 @@ void task_code_changed(struct task *task, uint64_t start, uint64_t end);
 /* A new record, named as this thread is, for `counters` to count into. */
 uint32_t task_add_record(const struct task *task, const struct counters *counters);
 
+/* Tells the simulators where FS and GS now point. */
+void task_note_segments(struct task *task);
+
 uint64_t task_dispatch(struct engine *engine);
 /* Marks the counts invalid, and gives the thread's signals and heap back to the kernel. */
 void task_give_up(struct task *task, enum soft_obstacle obstacle);
