@@ -70,6 +70,12 @@ static int fail_too_many(uint32_t fitting, const struct event *first_left_out)
 {
 	int watchdog = 0;
 
+	if (!fitting)
+		return fail(
+			TARE_ETOOMANY,
+			"no counter is free for '%s'; stop another profiler that holds them, or "
+			"see 'tare doctor'",
+			first_left_out->name);
 	perf_kernel_setting(PERF_WATCHDOG_PATH, NULL, &watchdog);
 	return fail(
 		TARE_ETOOMANY,

@@ -5,6 +5,9 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+/* Under a debugger each step is a context switch, and no attempt would ever succeed. */
+#define MAX_ATTEMPTS 8u
+
 enum attempt {
 	READ_DONE,
 	READ_TORN, /* the kernel changed a page meanwhile */
@@ -71,11 +74,10 @@ static enum attempt attempt_rdpmc(const struct perf_group *group, uint64_t *valu
 
 static bool read_by_rdpmc(const struct perf_group *group, uint64_t *values)
 {
-	enum attempt attempt;
+	enum attempt attempt = READ_TORN;
 
-	do
+	for (uint32_t i = 0; i < MAX_ATTEMPTS && attempt == READ_TORN; i++)
 		attempt = attempt_rdpmc(group, values);
-	while (attempt == READ_TORN);
 	return attempt == READ_DONE;
 }
 
@@ -159,6 +161,7 @@ uint64_t perf_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns)
 /* What one event did in a segment, over all the groups that have it. */
 struct share {
 	uint64_t value;
+	uint64_t enabled_ns; /* of the last such group */
 	uint64_t running_ns;
 	uint32_t groups;
 	uint32_t groups_that_ran;
@@ -167,7 +170,7 @@ struct share {
 static void sum_event(struct share *share, const struct perf_source *source,
 		      const struct perf_reading *after, uint32_t position)
 {
-	share->value = share->running_ns = 0;
+	share->value = share->enabled_ns = share->running_ns = 0;
 	share->groups = share->groups_that_ran = 0;
 	for (uint32_t g = 0; g < source->group_count; g++) {
 		const struct perf_group *group = &source->groups[g];
@@ -177,6 +180,7 @@ static void sum_event(struct share *share, const struct perf_source *source,
 				continue;
 			share->value += after[g].values[i] - group->before.values[i];
 			share->running_ns += after[g].running_ns - group->before.running_ns;
+			share->enabled_ns = after[g].enabled_ns - group->before.enabled_ns;
 			share->groups++;
 			share->groups_that_ran += after[g].running_ns != group->before.running_ns;
 		}
@@ -187,7 +191,9 @@ static enum flaw judge(const struct perf_source *source, struct share *share, ui
 {
 	uint64_t slack_ns = source->pmu_count > 1 && share->running_ns ? HYBRID_SLACK_NS : 0;
 
-	if (share->groups < source->pmu_count && share->running_ns < enabled_ns)
+	/* Its own group's times were read together, so they agree to the nanosecond. */
+	if (share->groups < source->pmu_count &&
+	    (!share->groups || share->running_ns < share->enabled_ns))
 		return FLAW_UNCOUNTED_CORE;
 	if (share->running_ns + slack_ns >= enabled_ns) {
 		if (share->groups_that_ran > 1)

@@ -1,0 +1,26 @@
+foreach(name kernel_events hardware)
+	add_executable(perf_${name} test_${name}.c)
+	target_link_libraries(perf_${name} PRIVATE tare_shared ${CMOCKA_LIBRARY})
+	tare_add_test(perf.${name} perf_${name})
+endforeach()
+tare_add_test(perf.kernel_events_unprivileged perf_kernel_events unprivileged)
+
+# Markers call it, so like the file that it replaces it may touch no vector register.
+add_library(perf_stand_in_kernel OBJECT stand_in.c)
+target_compile_options(perf_stand_in_kernel PRIVATE -O2 -mgeneral-regs-only -fno-sanitize=all)
+target_include_directories(perf_stand_in_kernel PUBLIC ${PROJECT_SOURCE_DIR}/src/count/linux)
+
+foreach(name stand_in stepped)
+	add_executable(perf_${name}
+		test_${name}.c $<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_soft>)
+	target_include_directories(perf_${name} PRIVATE
+		${PROJECT_SOURCE_DIR}/include ${ZYDIS_INCLUDE_DIR})
+	target_link_libraries(perf_${name} PRIVATE
+		perf_stand_in_kernel ${CMOCKA_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+	target_link_options(perf_${name} PRIVATE "LINKER:-z,now")
+	tare_add_test(perf.${name} perf_${name})
+endforeach()
+
+# A copy of the command, for the command's tests.
+add_executable(tare_on_stand_in stand_in_from_environment.c)
+target_link_libraries(tare_on_stand_in PRIVATE perf_stand_in_kernel tare_cli_parts)
