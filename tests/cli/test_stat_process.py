@@ -42,11 +42,11 @@ class Natively(Case):
             self.assertGreater(report["events"][0]["value"], 0)
 
     def test_tare_leaves_no_core(self):
-        limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        limits = [resource.getrlimit(resource.RLIMIT_CORE)[1]] * 2
         with subprocess.Popen(
                 [TARE, "stat", *self.flags, "sh", "-c", "ulimit -c 0; kill -ABRT $$"],
                 cwd=self.folder, stderr=subprocess.DEVNULL,
-                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (limit, limit))) as tare:
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, limits)) as tare:
             self.assertEqual(os.waitid(os.P_PID, tare.pid, os.WEXITED | os.WNOWAIT).si_code,
                              os.CLD_KILLED)
 
@@ -90,8 +90,8 @@ class Natively(Case):
     def test_a_signal_to_tare_reaches_the_program_and_ends_a_series(self):
         for number in [signal.SIGTERM, signal.SIGINT, signal.SIGHUP]:
             with subprocess.Popen(
-                    [TARE, "stat", *self.flags, "-r3", "--format=json", "cat"],
-                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0,
+                    [TARE, "stat", *self.flags, "-r3", "--format=json", "cat"], bufsize=0,
+                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                     preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as tare:
                 tare.stdin.write(b"ready\n")
                 tare.stdout.readline()

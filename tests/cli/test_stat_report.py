@@ -1,6 +1,5 @@
 """The numbers and formats of `tare stat`."""
 
-import json
 import os
 import re
 import shutil
@@ -37,7 +36,8 @@ class Formats(Case):
         time = self.stat(*words)["events"][1]
         self.assertEqual((time["value"], time["quality"]), (None, "invalid"))
         self.assertRegex(run("stat", *words).stderr,
-                         r"(?s)not counted +time +invalid \[1\].*\[1\] " + re.escape(time["reason"]))
+                         r"(?s)not counted +time +invalid \[1\].*\[1\] "
+                         + re.escape(time["reason"]))
         self.assertIn("\n<not counted>,ns,time,0,100.00,,\n", run("stat", "-x,", *words).stderr)
         row = rows_of(run("stat", "--format=csv", *words).stderr)[1]
         self.assertEqual((row["value"], row["reason"]), ("", time["reason"]))
@@ -160,7 +160,7 @@ class StandInPmu(Case):
         self.assertEqual(run(*words, "-x,", "true", **options).stderr,
                          "4000,,instructions,2,25.00,1.00,instructions per cycle\n"
                          "4000,,cycles,2,25.00,,\n")
-        self.assertEqual(json.loads(run(*words, "--format=json", "true", **options).stderr)["ratios"],
+        self.assertEqual(self.stat(*words[1:], "true", **options)["ratios"],
                          [{"name": "ipc", "value": 1.0, "quality": "estimated"}])
 
     def test_without_a_pmu_perf_defaults_to_the_kernels_events(self):
@@ -197,8 +197,8 @@ class SoftFlags(Case):
     def test_reproducible_fixes_the_environment(self):
         result = run("stat", "--reproducible=host", "--env", "KEPT", "--env", "UNSET", "--env",
                      "TZ=CET", "env", env={"KEPT": "1", "DROPPED": "2"})
-        self.assertEqual(result.stdout.split(), ["PATH=/usr/local/bin:/usr/bin:/bin",
-                                                 "HOME=/nonexistent", "LC_ALL=C", "TZ=CET", "KEPT=1"])
+        self.assertEqual(result.stdout.split(), [
+            "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent", "LC_ALL=C", "TZ=CET", "KEPT=1"])
 
     def test_reproducible_runs_agree(self):
         result = run("stat", "--reproducible=x86-64-v2", "-r3", "cat", "/proc/self/maps")
