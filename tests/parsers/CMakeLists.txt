@@ -1,0 +1,21 @@
+# The parsers are compiled again with sanitizers. Whatever else they need comes from this archive.
+add_library(test_unsanitized STATIC
+	$<TARGET_OBJECTS:tare_soft> $<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_perf_kernel>)
+set_target_properties(test_unsanitized PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(test_unsanitized PUBLIC ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+set(count ${PROJECT_SOURCE_DIR}/src/count)
+set(sources events options percentiles ratios report_csv report_json report_merge report_text text
+	words)
+list(TRANSFORM sources REPLACE "(.+)" "${count}/\\1.c")
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+
+add_executable(parsers_fuzz fuzz.c ${sources})
+target_include_directories(parsers_fuzz PRIVATE
+	${PROJECT_SOURCE_DIR}/include ${count} ../library ${CMOCKA_INCLUDE_DIR})
+target_compile_options(parsers_fuzz PRIVATE ${sanitizers})
+# Older sanitizers crash at start when a kernel with wide ASLR places a PIE in their range.
+set_target_properties(parsers_fuzz PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_link_options(parsers_fuzz PRIVATE ${sanitizers} -no-pie)
+target_link_libraries(parsers_fuzz PRIVATE test_unsanitized ${CMOCKA_LIBRARY} ${JANSSON_LIBRARY})
+tare_add_test(parsers.fuzz parsers_fuzz)

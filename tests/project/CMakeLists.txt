@@ -1,0 +1,19 @@
+# These run compilers and other tools, as a user would.
+foreach(name compilers documents install reports symbols)
+	tare_add_test(project.${name}
+		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+	set_tests_properties(project.${name} PROPERTIES ENVIRONMENT TARE_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+if(TARGET tare_demo)
+	tare_add_test(project.demo tare_demo ${PROJECT_SOURCE_DIR}/LICENSE)
+	set_tests_properties(project.demo PROPERTIES
+		ENVIRONMENT TARE_OPTIONS=backend=soft
+		PASS_REGULAR_EXPRESSION " 1000 branches \\(exact\\).*\ncompress +1 +instructions")
+endif()
+
+file(GENERATE OUTPUT soft_objects.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_soft>,\n>")
+file(GENERATE OUTPUT count_objects.txt
+	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_count>;$<TARGET_OBJECTS:tare_perf_kernel>,\n>")
+get_directory_property(marker_sources DIRECTORY ../../src DEFINITION marker_sources)
+file(GENERATE OUTPUT marker_sources.txt CONTENT "$<JOIN:${marker_sources},\n>")

@@ -1,0 +1,58 @@
+"""An empty region is exactly 0 and the loop exactly 1000 branches, however they are built."""
+
+import itertools
+import unittest
+
+from tools import HERE, INCLUDE, SHARED, STATIC, TestInFolder, run
+
+LEVELS = ["-O0", "-O1", "-O2", "-O3"]
+PLACEMENTS = [("-fPIE", "-pie"), ("-fno-PIE", "-no-pie")]
+WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+EXPECTED = [
+    f"{body}-{markers} {counts}"
+    for markers in ("functions", "macros", "scope")
+    for body, counts in (("empty", "0 0"), ("loop", "2001 1000"))
+]
+
+
+class KnownCounts(TestInFolder):
+    def check(self, compiler, flags, placement=PLACEMENTS[0], more=()):
+        unit, program = self.folder / "unit.o", self.folder / "program"
+        language = ["-xc++", "-std=c++11"] if "++" in compiler else ["-std=c99"]
+        run(compiler, *language, *WARNINGS, *INCLUDE, *flags, placement[0],
+            "-c", HERE / "known_counts.c", "-o", unit)
+        for library in (SHARED, STATIC):
+            with self.subTest(compiler=compiler, flags=flags, placement=placement, library=library):
+                run(compiler, placement[1], "-Wl,-z,lazy", unit, *library, "-o", program)
+                output = run(
+                    program, TARE_EVENTS="instructions,branches", TARE_OPTIONS="backend=soft"
+                )
+                self.assertEqual(output.splitlines(), [*EXPECTED, *more])
+
+    def test_c(self):
+        for compiler, level, placement in itertools.product(["gcc", "clang"], LEVELS, PLACEMENTS):
+            self.check(compiler, [level], placement)
+
+    def test_cxx(self):
+        for compiler, level in itertools.product(["g++", "clang++"], LEVELS):
+            self.check(compiler, [level])
+
+    def test_function_pointers(self):
+        for compiler, level, placement in itertools.product(["gcc", "clang"], LEVELS, PLACEMENTS):
+            # Unoptimised, gcc loads the pointer and then calls it. The load is the program's own.
+            own = int(compiler == "gcc" and level == "-O0")
+            self.check(compiler, [level, "-DUSE_POINTERS"], placement, [f"empty-pointers {own} 0"])
+
+    def test_other_dialects_and_hardening(self):
+        for compiler, flag in itertools.product(
+            ["gcc", "clang"], ["-masm=intel", "-fcf-protection", "-Os"]
+        ):
+            self.check(compiler, ["-O2", flag])
+
+    def test_calls_through_the_got(self):
+        # Not clang: it keeps tare_end's address in a register, and loads that inside the region.
+        self.check("gcc", ["-O2", "-fno-plt"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,47 @@
+"""Builds and runs every C example with a main() in README.md and docs/.
+
+A ```text block that follows one, after the comment <!-- exact output -->, must be what it prints.
+"""
+
+import re
+import unittest
+
+from tools import INCLUDE, ROOT, SHARED, TestInFolder, run
+
+BLOCK = re.compile(r"(<!-- exact output -->\s*)?^```(\w*)\n(.*?)^```$", re.M | re.S)
+
+
+def find_examples(text):
+    """Gives [source, exact output or None] for each example."""
+    examples = []
+    for mark, language, body in BLOCK.findall(text):
+        if language == "c" and re.search(r"\bmain\s*\(", body):
+            examples.append([body, None])
+        elif mark:
+            assert examples and examples[-1][1] is None, f"no example prints:\n{body}"
+            examples[-1][1] = body
+    return examples
+
+
+class Examples(TestInFolder):
+    def check(self, source, expected):
+        (self.folder / "example.c").write_text(source)
+        run("cc", "-O2", "-Wall", "-Wextra", "-Werror", *INCLUDE, "example.c", *SHARED,
+            "-lz", "-lm", "-pthread", "-o", "example", cwd=self.folder)
+        # Exact output comes from the soft backend, which is not the default beside a PMU.
+        options = "" if expected is None else "backend=soft"
+        output = run(self.folder / "example", cwd=self.folder, TARE_OPTIONS=options)
+        if expected is not None:
+            self.assertEqual(output, expected)
+
+    def test_examples_run_and_print_what_the_documents_say(self):
+        pages = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+        found = [(page, example) for page in pages for example in find_examples(page.read_text())]
+        self.assertTrue(found)
+        for page, example in found:
+            with self.subTest(page=page.name, source=example[0]):
+                self.check(*example)
+
+
+if __name__ == "__main__":
+    unittest.main()

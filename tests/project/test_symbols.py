@@ -1,0 +1,65 @@
+"""What the libraries export, and what the code that runs inside markers may use."""
+
+import re
+import unittest
+
+from tools import BUILD, ROOT, run
+
+
+def lines_of(name):
+    return (BUILD / "tests/project" / name).read_text().splitlines()
+
+
+def symbols(*arguments):
+    lines = run("nm", "--portability", *arguments).splitlines()
+    names = {line.split()[0].split("@")[0] for line in lines if line and not line.endswith(":")}
+    return names - {"_GLOBAL_OFFSET_TABLE_"}
+
+
+def defined(objects):
+    return symbols("--defined-only", "--extern-only", *objects)
+
+
+SOFT = lines_of("soft_objects.txt")
+COUNT = lines_of("count_objects.txt")
+
+
+def object_of(source):
+    (path,) = [path for path in COUNT if path.endswith(f"/{source}.o")]
+    return path
+
+
+class Symbols(unittest.TestCase):
+    def test_libraries_export_exactly_the_names_in_the_header(self):
+        header = (ROOT / "include/tare.h").read_text()
+        public = set(re.findall(r"^TARE_API [^(]*?(\w+)\(", header, re.M))
+        public |= set(re.findall(r'"(tare_thunk_\w+)"', header))
+        shared = symbols("--dynamic", "--defined-only", BUILD / "libtare.so")
+        self.assertEqual({name for name in shared if not name.startswith("TARE_")}, public)
+        self.assertEqual(defined([BUILD / "libtare.a"]), public)
+
+    def test_translator_needs_only_zydis(self):
+        """It may run while the program holds any of libc's locks."""
+        foreign = symbols("--undefined-only", *SOFT) - defined(SOFT)
+        self.assertTrue(foreign)
+        self.assertEqual({name for name in foreign if not name.startswith("Zydis")}, set())
+
+    def test_markers_call_no_libc(self):
+        used = symbols("--undefined-only", object_of("count/markers.c"), object_of("count/tally.c"))
+        self.assertEqual(used - defined(SOFT + COUNT), set())
+
+    def test_markers_use_no_vector_register(self):
+        sources = lines_of("marker_sources.txt")
+        self.assertIn("count/markers.c", sources)
+        for source in sources:
+            with self.subTest(source=source):
+                code = run("objdump", "--disassemble", object_of(source))
+                self.assertEqual(re.findall(r".*%(?:[xyz]?mm\d|k[0-7]|st\b).*", code), [])
+
+    def test_stack_is_not_executable(self):
+        headers = run("readelf", "--program-headers", "--wide", BUILD / "libtare.so")
+        self.assertRegex(headers, r"GNU_STACK.* RW ")
+
+
+if __name__ == "__main__":
+    unittest.main()
