@@ -60,7 +60,7 @@ class BadInput(ProgramTest):
         self.assert_refused(program, 126, "permission|not executable")
 
     def test_a_directory(self) -> None:
-        self.assert_refused(self.folder, 126, "directory|folder")
+        self.assert_refused(self.folder, 126, "directory|regular file")
 
     def test_a_truncated_file(self) -> None:
         whole = (PROGRAMS / "describe_self").read_bytes()
