@@ -32,8 +32,12 @@ enum exact_event {
 
 /* That many branches, and twice as many instructions plus one. */
 #define RUN_LOOP(passes)                                                                           \
-	__asm__ volatile("mov %0, %%ecx\n1: dec %%ecx\njnz 1b" : : "ri"((uint32_t)(passes)) : "ec" \
-											      "x")
+	__asm__ volatile("mov %0, %%ecx\n"                                                         \
+			 "1: dec %%ecx\n"                                                          \
+			 "jnz 1b"                                                                  \
+			 :                                                                         \
+			 : "ri"((uint32_t)(passes))                                                \
+			 : "ecx")
 
 /* A test whose state is a fresh set of the exact events. */
 #define TEST_WITH_SET(test) cmocka_unit_test_setup_teardown(test, set_up_set, tear_down_set)
