@@ -28,7 +28,7 @@ bool geometry_is_possible(const struct cache_geometry *cache, enum cache_level l
 	uint32_t sets = cache->size_bytes / cache->ways / cache->line_bytes;
 	if (level == CACHE_LAST)
 		return sets >= 1 && cache->size_bytes <= 1u << 30;
-	return sets >= 2 && is_power_of_two(sets) && cache->size_bytes <= 16u << 20;
+	return sets >= 2 && is_power_of_two(sets) && sets <= 4096 && sets * cache->ways <= 16384;
 }
 
 /* Both vendors' leaves have one layout, and list the caches from the first level outwards. */

@@ -19,10 +19,9 @@ struct cache_geometry {
 };
 
 #define GEOMETRY_RULES                                                                             \
-	"SIZE:WAYS:LINE, such as 32K:8:64, with 1 to 64 ways, lines of 16, 32, 64 or 128 bytes, "  \
-	"and a whole number of sets: up to 1G for the last level, and for a first level up to "    \
-	"16M "                                                                                     \
-	"in 2, 4, 8, ... sets"
+	"SIZE:WAYS:LINE, such as 32K:8:64, with 1 to 64 ways, lines of 16, 32, 64 or 128 bytes "   \
+	"and a whole number of sets. The last level is at most 1G; a first level has at most "     \
+	"16384 lines, in 2, 4, 8, ... 4096 sets"
 
 extern const struct cache_geometry default_caches[CACHE_LEVELS];
 

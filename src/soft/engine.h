@@ -138,8 +138,7 @@ struct engine {
 	uint32_t indirect_exit; /* the latest one, kept only if there are stops */
 
 	struct sim *sim; /* NULL unless a simulated event is wanted */
-	uint64_t sim_stack_top;
-	uint64_t sim_slots[4 * MAX_STEPS + 3];
+	struct sim *sim_memory;
 
 	struct engine_mode mode;
 	struct soft_config config;

@@ -83,8 +83,7 @@ static void emit_page_check(struct engine *engine, struct exit *exit, const stru
 	emit_byte(engine, (uint32_t)(unchecked - engine->cursor - 1));
 }
 
-static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target,
-		      struct sim_detours *detours)
+static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
 {
 	const struct trace *source = &engine->traces.at[exit->trace];
 	bool checks_page = pages_must_check(engine, target) &&
@@ -98,7 +97,7 @@ static void emit_link(struct engine *engine, struct exit *exit, const struct tra
 		emit_restore(engine, SOFT_RCX);
 	}
 	if (engine->sim)
-		sim_emit_exit(engine, exit, target->live_flags, detours);
+		sim_emit_exit(engine, exit, target->live_flags);
 	else if (!checks_page)
 		emit_count(engine, exit->weights, target->live_flags);
 }
@@ -118,21 +117,17 @@ static uint8_t *emit_approach(struct engine *engine, const struct arrival *arriv
 {
 	bool needs_landing = arrival->by_lookup && !trace->landing;
 	bool needs_link = arrival->exit && !arrival->exit->link;
-	struct sim_detours detours;
-
-	detours.count = 0;
 	if (needs_landing)
 		emit_landing(engine, trace);
 	else if (needs_link || !trace->start)
 		begin_piece(engine, trace, false);
 	if (needs_link)
-		emit_link(engine, arrival->exit, trace, &detours);
-	if ((!needs_landing && !needs_link) || (may_run_on && !detours.count))
+		emit_link(engine, arrival->exit, trace);
+	if ((!needs_landing && !needs_link) || may_run_on)
 		return NULL;
 
 	uint8_t *jump = engine->cursor;
 	emit_jump(engine, engine->code + trace->entry);
-	sim_emit_detours(engine, &detours);
 	return jump;
 }
 

@@ -304,11 +304,10 @@ int soft_region_configure(struct soft_region *region, const struct soft_config *
 	engine->config.force_far = config->force_far;
 	copy_bytes(engine->config.caches, config->caches, sizeof(config->caches));
 	counters_select(&engine->counters, config->events);
-	engine_flush(engine);
-
 	int error = keeps_sim ? 0 : sim_configure(engine);
 	if (error)
 		engine->config.events &= ~SOFT_SIM_EVENTS;
+	engine_flush(engine);
 	return error;
 }
 
@@ -329,7 +328,8 @@ void soft_region_arm(struct soft_region *region)
 	region->engine.obstacle = SOFT_NO_OBSTACLE;
 	region->code_map.count = 0;
 	/* The ABI has the thread's control block begin with its own address. */
-	__asm__("mov %%fs:0, %0" : "=r"(region->engine.sim_slots[SLOT_FS]));
+	if (region->engine.sim)
+		__asm__("mov %%fs:0, %0" : "=r"(region->engine.sim->slots[SLOT_FS]));
 	pages_new_epoch(&region->engine);
 }
 

@@ -4,197 +4,246 @@
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
 
-_Static_assert(offsetof(struct sim, branch_misses) == 40 && offsetof(struct sim, counters) == 48,
-	       "sim_helpers.S has these offsets");
-
 #pragma GCC visibility push(hidden)
-extern const char sim_help_data[], sim_help_fetch[], sim_help_string[];
-extern const char sim_help_taken[], sim_help_not_taken[];
-/* The helpers call these. `last_offset` is where in `latest` the last byte's set is. */
-void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_offset);
+/* The helpers call these. `last_place` is the offset in `lines` for the access's last byte. */
+void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place);
 void sim_fetch_line(struct sim *sim, uint64_t line);
 void sim_access_string(struct sim *sim, uint64_t operation_index);
 #pragma GCC visibility pop
 
-static size_t tag_bytes(const struct sim_cache *cache)
+static size_t tag_bytes(const struct sim_last_level *cache)
 {
-	return cache->set_count * cache->ways * sizeof(uint64_t);
+	return page_ceiling(cache->set_count * cache->ways * sizeof(uint64_t));
 }
 
-static size_t latest_bytes(const struct sim_cache *cache)
+static uint32_t set_count_of(const struct soft_cache *geometry)
 {
-	return cache->set_count << cache->line_shift;
-}
-
-/* Gives the end. The first-level caches come first, and the last level starts on a page. */
-static uint64_t lay_out(struct sim_cache *caches, const struct soft_config *config, uint64_t next)
-{
-	for (uint32_t level = 0; level < SOFT_CACHE_LEVELS; level++) {
-		const struct soft_cache *geometry = &config->caches[level];
-		struct sim_cache *cache = &caches[level];
-
-		cache->ways = geometry->ways;
-		cache->line_shift = (uint32_t)__builtin_ctz(geometry->line_bytes);
-		cache->set_count = geometry->size_bytes / geometry->line_bytes / geometry->ways;
-		next = page_ceiling(next);
-		cache->latest = pointer_to(next);
-		next += level == SOFT_LLC ? 0 : latest_bytes(cache);
-		cache->tags = pointer_to(next);
-		next += tag_bytes(cache);
-	}
-	return page_ceiling(next);
+	return geometry->size_bytes / geometry->line_bytes / geometry->ways;
 }
 
 void sim_free(struct engine *engine)
 {
-	if (engine->sim)
-		kernel_free(engine->sim, engine->sim->bytes);
+	if (!engine->sim)
+		return;
+	kernel_free(engine->sim->last_level.tags, tag_bytes(&engine->sim->last_level));
+	kernel_discard(engine->sim, page_ceiling(sizeof(*engine->sim)));
 	engine->sim = NULL;
+}
+
+static void empty_first_level(struct sim_first_level *cache)
+{
+	for (uint32_t way = 0; way < cache->set_count * cache->ways; way++) {
+		cache->lines[cache->places[way]] = (struct sim_line){ 0, 0 };
+		cache->places[way] = SIM_DIRECT_LINES + way;
+		cache->lines[SIM_DIRECT_LINES + way].stamp = 0;
+	}
+	zero_bytes(cache->displaced, cache->set_count);
 }
 
 int sim_configure(struct engine *engine)
 {
-	struct sim_cache sizes[SOFT_CACHE_LEVELS];
+	const struct soft_cache *geometries = engine->config.caches;
+	struct sim *sim = engine->sim_memory;
+	struct sim_last_level *last = &sim->last_level;
 
 	sim_free(engine);
 	if (!(engine->config.events & SOFT_SIM_EVENTS))
 		return 0;
-
-	size_t bytes = lay_out(sizes, &engine->config, sizeof(struct sim));
-	struct sim *sim = kernel_allocate(bytes);
-	if (!sim)
+	last->ways = geometries[SOFT_LLC].ways;
+	last->line_shift = (uint32_t)__builtin_ctz(geometries[SOFT_LLC].line_bytes);
+	last->set_count = set_count_of(&geometries[SOFT_LLC]);
+	last->set_mask = last->set_count & (last->set_count - 1) ? 0 : last->set_count - 1;
+	last->tags = kernel_allocate(tag_bytes(last));
+	if (!last->tags)
 		return -ENOMEM;
-	lay_out(sim->caches, &engine->config, (uint64_t)(sim + 1));
-	sim->helpers[HELP_DATA] = sim_help_data;
-	sim->helpers[HELP_FETCH] = sim_help_fetch;
-	sim->helpers[HELP_STRING] = sim_help_string;
-	sim->helpers[HELP_TAKEN] = sim_help_taken;
-	sim->helpers[HELP_NOT_TAKEN] = sim_help_not_taken;
-	sim->branch_misses = &engine->counters.zone->totals[0][SOFT_SIM_BRANCH_MISSES];
+	for (uint32_t level = SOFT_L1I; level <= SOFT_L1D; level++) {
+		struct sim_first_level *cache = &sim->first_levels[level];
+
+		cache->ways = geometries[level].ways;
+		cache->line_shift = (uint32_t)__builtin_ctz(geometries[level].line_bytes);
+		cache->set_count = set_count_of(&geometries[level]);
+		empty_first_level(cache);
+	}
+	for (int counter = 0; counter < 4; counter++) {
+		sim->transitions[counter << 1] =
+			(uint16_t)(counter - (counter > 0) + (counter >= 2) * 256);
+		sim->transitions[counter << 1 | 1] =
+			(uint16_t)(counter + (counter < 3) + (counter < 2) * 256);
+	}
 	sim->engine = engine;
-	sim->bytes = bytes;
+	sim->totals = engine->counters.zone->totals[0];
+	sim->stack_top = sim_stack_top(engine);
 	engine->sim = sim;
-	engine->sim_stack_top = sim_stack_top(engine);
 	return 0;
 }
 
 void sim_chill(struct sim *sim)
 {
-	zero_bytes(sim->counters, offsetof(struct sim, caches) - offsetof(struct sim, counters));
-	for (uint32_t level = SOFT_L1I; level <= SOFT_L1D; level++)
-		zero_bytes(sim->caches[level].latest,
-			   latest_bytes(&sim->caches[level]) + tag_bytes(&sim->caches[level]));
-	sim->llc_epoch += LLC_EPOCH_STEP;
-	if (!sim->llc_epoch)
-		kernel_discard(sim->caches[SOFT_LLC].tags,
-			       page_ceiling(tag_bytes(&sim->caches[SOFT_LLC])));
+	zero_bytes(&sim->history, offsetof(struct sim, last_level) - offsetof(struct sim, history));
+	empty_first_level(&sim->first_levels[SOFT_L1I]);
+	empty_first_level(&sim->first_levels[SOFT_L1D]);
+	sim->last_level.epoch += LLC_EPOCH_STEP;
+	if (!sim->last_level.epoch)
+		kernel_discard(sim->last_level.tags, tag_bytes(&sim->last_level));
 }
 
-/* Moves the tag to the front of its set, and tells if it was not there. */
-static inline bool misses(uint64_t *set, uint32_t ways, uint64_t tag)
+static inline void access_last_level(struct sim *sim, uint64_t address)
 {
-	uint64_t carried = tag;
+	const struct sim_last_level *cache = &sim->last_level;
+	uint64_t line = address >> cache->line_shift;
+	uint64_t tag = line + cache->epoch;
+	uint64_t *set = cache->tags + (__builtin_expect(cache->set_mask != 0, 1)
+					       ? line & cache->set_mask
+					       : line % cache->set_count) *
+					      cache->ways;
+	uint64_t *end = set + cache->ways;
 
-	for (uint32_t way = 0; way < ways; way++) {
-		uint64_t found = set[way];
+	sim->totals[SOFT_SIM_LLC_REFERENCES]++;
+	if (*set == tag)
+		return;
+	for (uint64_t carried = tag; set < end; set++) {
+		uint64_t found = *set;
 
-		set[way] = carried;
+		*set = carried;
 		if (found == tag)
-			return false;
+			return;
 		carried = found;
 	}
-	return true;
+	sim->totals[SOFT_SIM_LLC_MISSES]++;
 }
 
-static inline bool misses_first_level(const struct sim_cache *cache, uint64_t line)
+static inline __attribute__((always_inline)) uint32_t
+oldest_way(const struct sim_first_level *cache, const uint32_t *places, uint32_t ways)
 {
-	uint64_t set = line & (cache->set_count - 1);
+	uint64_t oldest = UINT64_MAX;
 
-	*(uint64_t *)(cache->latest + (set << cache->line_shift)) = line;
-	return misses(cache->tags + set * cache->ways, cache->ways, line);
+#pragma GCC unroll 8
+	for (uint32_t way = 0; way < ways; way++) {
+		uint64_t stamp = cache->lines[places[way]].stamp + way;
+
+		oldest = stamp < oldest ? stamp : oldest;
+	}
+	return oldest % SIM_STAMP_STEP;
 }
 
-static bool misses_last_level(const struct sim *sim, uint64_t address)
+/* Gives the way that has the line in its own place, or the number of ways. */
+static uint32_t find_displaced(const struct sim_first_level *cache, uint32_t set, uint64_t line)
 {
-	const struct sim_cache *cache = &sim->caches[SOFT_LLC];
-	uint64_t line = address >> cache->line_shift;
-	uint64_t set = cache->set_count & (cache->set_count - 1) ? line % cache->set_count
-								 : line & (cache->set_count - 1);
+	uint32_t way = 0;
 
-	return misses(cache->tags + set * cache->ways, cache->ways, line + sim->llc_epoch);
+	while (way < cache->ways &&
+	       cache->lines[SIM_DIRECT_LINES + set * cache->ways + way].number != line)
+		way++;
+	return way;
 }
 
-/* An access that spans two lines is one reference and at most one miss, at each level. */
-static inline void access_lines(const struct sim *sim, enum soft_cache_level level, uint64_t line,
-				bool spans_two)
+static void displace(struct sim_first_level *cache, uint32_t set, uint32_t place)
 {
-	const struct sim_cache *cache = &sim->caches[level];
-	bool first_missed = misses_first_level(cache, line);
-	bool second_missed = spans_two && misses_first_level(cache, line + 1);
+	uint32_t way = set * cache->ways;
 
-	if (!first_missed && !second_missed)
-		return;
-
-	uint64_t *totals = sim->branch_misses - SOFT_SIM_BRANCH_MISSES;
-	first_missed = first_missed && misses_last_level(sim, line << cache->line_shift);
-	second_missed = second_missed && misses_last_level(sim, (line + 1) << cache->line_shift);
-	totals[level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES]++;
-	totals[SOFT_SIM_LLC_REFERENCES]++;
-	totals[SOFT_SIM_LLC_MISSES] += first_missed || second_missed;
+	while (cache->places[way] != place)
+		way++;
+	cache->places[way] = SIM_DIRECT_LINES + way;
+	cache->lines[SIM_DIRECT_LINES + way] = cache->lines[place];
+	cache->displaced[set]++;
 }
 
-void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_offset)
+/* For a line that is not in its direct place. */
+static inline __attribute__((always_inline)) void
+bring_in(struct sim *sim, enum soft_cache_level level, uint64_t line)
 {
-	const struct sim_cache *cache = &sim->caches[SOFT_L1D];
+	struct sim_first_level *cache = &sim->first_levels[level];
+	uint32_t set = (uint32_t)line & (cache->set_count - 1);
+	uint32_t place = line % SIM_DIRECT_LINES;
+	uint32_t *places = &cache->places[(size_t)set * cache->ways];
+	uint32_t way = cache->displaced[set] ? find_displaced(cache, set, line) : cache->ways;
 
-	access_lines(sim, SOFT_L1D, line,
-		     (line & (cache->set_count - 1)) != last_offset >> cache->line_shift);
+	if (way == cache->ways) {
+		sim->totals[level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES]++;
+		access_last_level(sim, line << cache->line_shift);
+		way = cache->ways == 8 ? oldest_way(cache, places, 8)
+				       : oldest_way(cache, places, cache->ways);
+	}
+
+	struct sim_line *left = &cache->lines[places[way]];
+	if (places[way] >= SIM_DIRECT_LINES && left->number)
+		cache->displaced[set]--;
+	left->number = 0;
+	if (cache->lines[place].number)
+		displace(cache, set, place);
+	places[way] = place;
+	cache->lines[place] = (struct sim_line){ line, sim->clock += SIM_STAMP_STEP };
+}
+
+static inline __attribute__((always_inline)) void
+access_line(struct sim *sim, enum soft_cache_level level, uint64_t line)
+{
+	struct sim_line *direct = &sim->first_levels[level].lines[line % SIM_DIRECT_LINES];
+
+	/* Line 0 stands for none. A masked access can name it without faulting. */
+	if (direct->number == line || !line)
+		direct->stamp = sim->clock += SIM_STAMP_STEP;
+	else
+		bring_in(sim, level, line);
+}
+
+static __attribute__((noinline)) void access_data_line(struct sim *sim, uint64_t line)
+{
+	access_line(sim, SOFT_L1D, line);
+}
+
+void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place)
+{
+	if (last_place / sizeof(struct sim_line) != line % SIM_DIRECT_LINES)
+		access_data_line(sim, line++);
+	access_data_line(sim, line);
 }
 
 void sim_fetch_line(struct sim *sim, uint64_t line)
 {
-	access_lines(sim, SOFT_L1I, line, false);
+	access_line(sim, SOFT_L1I, line);
 }
 
 void sim_access_string(struct sim *sim, uint64_t operation_index)
 {
 	const struct sim_operation *operation = &sim->engine->operations.at[operation_index];
-	const uint64_t *slots = sim->engine->sim_slots;
-	uint32_t shift = sim->caches[SOFT_L1D].line_shift;
+	const uint64_t *slots = sim->slots;
+	uint32_t shift = sim->first_levels[SOFT_L1D].line_shift;
 	uint64_t before = slots[operation->base] + slots[operation->segment];
 	uint64_t after = slots[operation->index] + slots[operation->segment];
 
 	if (after > before) {
 		for (uint64_t line = before >> shift; line <= (after - 1) >> shift; line++)
-			access_lines(sim, SOFT_L1D, line, false);
+			access_data_line(sim, line);
 	} else if (after < before && !operation->address32) {
 		uint64_t lowest = (after + operation->last_byte + 1) >> shift;
 
 		for (uint64_t line = ((before + operation->last_byte) >> shift) + 1;
 		     line-- > lowest;)
-			access_lines(sim, SOFT_L1D, line, false);
+			access_data_line(sim, line);
 	}
 }
 
 static void run_data(struct sim *sim, const struct sim_operation *operation)
 {
-	const uint64_t *slots = sim->engine->sim_slots;
-	uint32_t shift = sim->caches[SOFT_L1D].line_shift;
+	const uint64_t *slots = sim->slots;
+	uint32_t shift = sim->first_levels[SOFT_L1D].line_shift;
 	uint64_t address = slots[operation->base] + (slots[operation->index] << operation->shift) +
 			   operation->value;
 
 	address = (operation->address32 ? (uint32_t)address : address) + slots[operation->segment];
-	access_lines(sim, SOFT_L1D, address >> shift,
-		     address >> shift != (address + operation->last_byte) >> shift);
+	for (uint64_t line = address >> shift; line <= (address + operation->last_byte) >> shift;
+	     line++)
+		access_data_line(sim, line);
 }
 
 static void run_conditional(struct sim *sim, uint64_t pc, bool taken)
 {
 	uint8_t *counter = &sim->counters[(sim->history ^ sim_hash(pc)) % SIM_COUNTERS];
+	uint16_t transition = sim->transitions[*counter * 2 + taken];
 
-	*sim->branch_misses += (*counter >= 2) != taken;
-	if (*counter != (taken ? 3 : 0))
-		*counter = (uint8_t)(taken ? *counter + 1 : *counter - 1);
+	sim->totals[SOFT_SIM_BRANCH_MISSES] += transition >> 8;
+	*counter = (uint8_t)transition;
 	sim->history = sim->history * 2 + taken;
 }
 
@@ -202,56 +251,61 @@ static void run_indirect(struct sim *sim, uint64_t pc, uint32_t target)
 {
 	uint32_t *entry = &sim->targets[(sim->target_history ^ sim_hash(pc)) % SIM_TARGETS];
 
-	*sim->branch_misses += *entry != target;
+	sim->totals[SOFT_SIM_BRANCH_MISSES] += *entry != target;
 	*entry = target;
 	sim->target_history = sim->target_history << SIM_TARGET_HISTORY_SHIFT ^ target ^
 			      target >> SIM_TARGET_FOLD_SHIFT;
 }
 
+static void run_operation(struct engine *engine, const struct exit *exit,
+			  const struct sim_operation *operation)
+{
+	struct sim *sim = engine->sim;
+
+	switch ((enum sim_kind)operation->kind) {
+	case SIM_FETCH:
+		break;
+	case SIM_DATA:
+		run_data(sim, operation);
+		break;
+	case SIM_STRING:
+		sim_access_string(sim, (uint64_t)(operation - engine->operations.at));
+		break;
+	case SIM_CONDITIONAL:
+		run_conditional(sim, operation->value, sim_was_taken(engine, exit, operation));
+		break;
+	case SIM_INDIRECT:
+		run_indirect(sim, operation->value, (uint32_t)engine->cpu.rip);
+		break;
+	case SIM_CALL:
+		sim->return_top = (sim->return_top + 1) % SIM_RETURNS;
+		sim->returns[sim->return_top] = (uint32_t)operation->value;
+		break;
+	case SIM_RETURN:
+		sim->totals[SOFT_SIM_BRANCH_MISSES] +=
+			sim->returns[sim->return_top] != (uint32_t)engine->cpu.rip;
+		sim->return_top = (sim->return_top - 1) % SIM_RETURNS;
+		break;
+	}
+}
+
 void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps)
 {
 	const struct trace *trace = &engine->traces.at[exit->trace];
-	struct sim *sim = engine->sim;
+	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
+	const struct sim_operation *end = first;
 
-	for (uint32_t i = trace->first_operation;
-	     i < trace->first_operation + trace->operation_count; i++) {
-		const struct sim_operation *operation = &engine->operations.at[i];
-
-		if (operation->step >= steps)
-			return;
-		switch ((enum sim_kind)operation->kind) {
-		case SIM_FETCH:
-			sim_fetch_line(sim, operation->value);
-			break;
-		case SIM_DATA:
-			run_data(sim, operation);
-			break;
-		case SIM_STRING:
-			sim_access_string(sim, i);
-			break;
-		case SIM_CONDITIONAL:
-			run_conditional(sim, operation->value,
-					sim_was_taken(engine, exit, operation));
-			break;
-		case SIM_INDIRECT:
-			run_indirect(sim, operation->value, (uint32_t)engine->cpu.rip);
-			break;
-		case SIM_CALL:
-			sim->return_top = (sim->return_top + 1) % SIM_RETURNS;
-			sim->returns[sim->return_top] = (uint32_t)operation->value;
-			break;
-		case SIM_RETURN:
-			*sim->branch_misses +=
-				sim->returns[sim->return_top] != (uint32_t)engine->cpu.rip;
-			sim->return_top = (sim->return_top - 1) % SIM_RETURNS;
-			break;
-		}
-	}
+	/* Fetching runs ahead of the data, as it does in a processor. */
+	for (; end < first + trace->operation_count && end->step < steps; end++)
+		if (end->kind == SIM_FETCH)
+			sim_fetch_line(engine->sim, end->value);
+	for (; first < end; first++)
+		run_operation(engine, exit, first);
 }
 
 void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length)
 {
-	uint32_t shift = engine->sim->caches[SOFT_L1I].line_shift;
+	uint32_t shift = engine->sim->first_levels[SOFT_L1I].line_shift;
 
 	for (uint64_t line = pc >> shift; line <= (pc + length - 1) >> shift; line++)
 		sim_fetch_line(engine->sim, line);

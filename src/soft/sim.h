@@ -2,7 +2,7 @@
  * The simulated caches and branch predictor.
  *
  * A trace saves the registers that its addresses are made from, and comes with a list of
- * operations. At an exit, the operations up to there are run: by this file's C at first, and by
+ * operations. At an exit, the operations up to there are run: by sim.c at first, and by
  * generated code once the exit is linked. The two must agree.
  */
 #ifndef SOFT_SIM_H
@@ -25,6 +25,8 @@
 #define SLOT_FS 1u
 #define SLOT_GS 2u
 #define FIRST_FREE_SLOT 3u
+/* A step saves at most four registers. The slots after those are for links to compute into. */
+#define FIRST_SCRATCH_SLOT (FIRST_FREE_SLOT + 4 * MAX_STEPS)
 
 /* At most two lines of code, two operands, and a call that is also indirect. */
 #define MAX_STEP_OPERATIONS 6u
@@ -39,39 +41,69 @@ enum sim_kind {
 	SIM_RETURN,
 };
 
-/* Least recently used, write-allocate. Each set's tags are kept in the order of their use. */
-struct sim_cache {
-	uint64_t *tags;
-	/* The first tag of each set again, at the offset of its lines, for generated code. */
-	uint8_t *latest;
-	uint64_t set_count;
+/* A line in a first-level cache. The least recently used of a set has the lowest stamp. */
+struct sim_line {
+	uint64_t number; /* 0 if it is empty */
+	uint64_t stamp;
+};
+
+#define SIM_DIRECT_LINES 4096u
+#define SIM_MAX_LINES 16384u
+/* Stamps leave room in their low bits for the number of a way. */
+#define SIM_STAMP_STEP 64u
+
+/*
+ * A line that is present usually lies in `lines` at the low bits of its number, so a hit is one
+ * comparison and one store. When two want the same place, the older moves to its way's own place,
+ * past the direct ones.
+ */
+struct sim_first_level {
+	struct sim_line lines[SIM_DIRECT_LINES + SIM_MAX_LINES];
+	uint32_t places[SIM_MAX_LINES];	     /* for each way of each set, its index in `lines` */
+	uint8_t displaced[SIM_DIRECT_LINES]; /* for each set, how many are not in their direct place
+					      */
+	uint32_t set_count;
 	uint32_t ways;
 	uint32_t line_shift;
 };
 
-/* What generated code calls when the quick check fails. The order is that of sim_helpers.S. */
-enum sim_helper {
-	HELP_DATA,
-	HELP_FETCH,
-	HELP_STRING,
-	HELP_TAKEN,
-	HELP_NOT_TAKEN,
-	SIM_HELPERS
+/* Each set's tags are kept in the order of their use. */
+struct sim_last_level {
+	uint64_t *tags;
+	uint64_t epoch; /* added to the tags, so that emptying it is one addition */
+	uint64_t set_count;
+	uint64_t set_mask; /* 0 unless the count is a power of two */
+	uint32_t ways;
+	uint32_t line_shift;
 };
 
+enum sim_chain {
+	CHAIN_FETCH,
+	CHAIN_DATA,
+	CHAIN_CONDITIONAL,
+	SIM_CHAINS
+};
+
+#define SIM_CHAIN_LENGTH 12u
+
 struct sim {
-	const void *helpers[SIM_HELPERS];
-	uint64_t *branch_misses;
-	uint8_t counters[SIM_COUNTERS];
+	uint64_t clock; /* first, for sim_helpers.S */
+	/* By twice a counter plus the outcome: the new counter, plus 256 if the guess was wrong. */
+	uint16_t transitions[8];
+	uint64_t slots[FIRST_SCRATCH_SLOT + 2 * MAX_STEPS];
 	uint32_t history;
 	uint32_t target_history;
 	uint32_t return_top;
 	uint32_t returns[SIM_RETURNS];
+	uint8_t counters[SIM_COUNTERS];
 	uint32_t targets[SIM_TARGETS];
-	struct sim_cache caches[SOFT_CACHE_LEVELS];
-	uint64_t llc_epoch; /* added to its tags, so that emptying it is one addition */
+	struct sim_last_level last_level;
 	struct engine *engine;
-	size_t bytes;
+	uint64_t *totals;
+	uint64_t stack_top;
+	/* The generated routines that do 1, 2, 3, ... operations of one kind. */
+	const uint8_t *chains[SIM_CHAINS][SIM_CHAIN_LENGTH];
+	_Alignas(64) struct sim_first_level first_levels[SOFT_LLC];
 };
 
 static inline uint32_t sim_hash(uint64_t pc)
@@ -90,11 +122,14 @@ static inline bool sim_was_taken(const struct engine *engine, const struct exit 
 	       (!is_last_exit && operation->step + 1 == exit->steps);
 }
 
-/* Helpers run on a part of the engine's stack that nothing else uses. */
+/* Generated code runs on a part of the engine's stack that nothing else uses. */
 static inline uint64_t sim_stack_top(const struct engine *engine)
 {
 	return engine->stack_top - (128u << 10);
 }
+
+/* A link pushes six registers and the flags, and then its calls push their return address. */
+#define SIM_RETURN_ADDRESS_DEPTH 64u
 
 /* Makes, replaces or frees `engine->sim` to suit `engine->config`. Gives 0 or -ENOMEM. */
 int sim_configure(struct engine *engine);
@@ -119,20 +154,31 @@ void sim_record_before(struct engine *engine, struct sim_recorder *recorder, str
 void sim_record_after(struct engine *engine, struct sim_recorder *recorder,
 		      const struct step *step);
 
-/* sim_emit.c: what goes into a link. */
-struct sim_detours {
-	uint32_t count;
-	struct sim_detour {
-		uint8_t *site;
-		uint64_t argument; /* for RCX, or 0 */
-		enum sim_helper helper;
-	} at[MAX_STEPS * MAX_STEP_OPERATIONS];
+/* sim_chains.c: the routines that all links share. RSI points just past their operations. */
+struct sim_fetch {
+	uint64_t line;
+	uint64_t place; /* from the struct sim, in bytes */
 };
 
-/* Counts and simulates the exit. For an indirect one, RAX and RCX are spilled and stay so. */
-void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags,
-		   struct sim_detours *detours);
-/* Writes the ways round by the helpers, somewhere that is not run into. */
-void sim_emit_detours(struct engine *engine, const struct sim_detours *detours);
+struct sim_data {
+	uint64_t displacement;
+	uint32_t slot; /* from the struct sim, in bytes */
+	uint32_t last_byte;
+};
+
+struct sim_conditional {
+	uint32_t hash;
+	uint32_t taken;
+};
+
+void sim_emit_chains(struct engine *engine);
+
+/* sim_emit.c: counts and simulates an exit, in a link or before a lookup. */
+void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags);
+
+/* sim_helpers.S: for generated code. They may change RAX, RCX, RDI and the flags. */
+#pragma GCC visibility push(hidden)
+extern const char sim_help_data[], sim_help_fetch[], sim_help_string[];
+#pragma GCC visibility pop
 
 #endif

@@ -1,184 +1,177 @@
 /*
- * Generates the simulation of one exit. In line, it only checks that nothing changes: that a line
- * is the latest of its set, or that a counter is saturated. Anything else goes round by a helper.
- * RDX points at the struct sim, and RAX and RCX are scratch.
+ * Generates the simulation of one exit: a list of its operations, as data, and calls to the shared
+ * routines that run so many of them. Code for each operation would swamp the instruction cache.
  */
-#include "emit.h"
-#include "sim.h"
+#include "sim_operands.h"
 
 #define CONDITION_BELOW_OR_EQUAL 6u
+#define PUSH 0x50u
+#define POP 0x58u
+/* Neighbouring accesses this close together seldom span two lines, so one check serves. */
+#define SHORT_RUN_BYTES 16
 
 struct generator {
 	struct engine *engine;
 	const struct exit *exit;
 	const struct sim_operation *first;
 	const struct sim_operation *end;
-	struct sim_detours *detours;
+	uint32_t listed; /* operations that no call has been written for yet */
+	uint32_t next_slot;
 };
 
-static uint32_t offset_in_sim(const struct engine *engine, const void *field)
-{
-	return (uint32_t)((uint64_t)field - (uint64_t)engine->sim);
-}
-
-/* op reg, [rdx + field], 32 bits wide unless the caller has emitted REX.W */
-static void emit_with_field(struct engine *engine, uint32_t opcode, uint32_t reg, const void *field)
-{
-	emit_byte(engine, opcode);
-	emit_byte(engine, MODRM(2u, reg, SOFT_RDX));
-	emit_int32(engine, offset_in_sim(engine, field));
-}
-
-/* op reg, [rdx + (rax << shift) + table] */
-static void emit_with_element(struct engine *engine, uint32_t opcode, uint32_t reg, uint32_t shift,
-			      const void *table)
-{
-	emit_byte(engine, opcode);
-	emit_byte(engine, MODRM(2u, reg, 4));
-	emit_byte(engine, MODRM(shift, SOFT_RAX, SOFT_RDX));
-	emit_int32(engine, offset_in_sim(engine, table));
-}
-
-/* and eax, mask */
-static void emit_mask(struct engine *engine, uint32_t mask)
-{
-	emit_byte(engine, 0x25);
-	emit_int32(engine, mask);
-}
-
-/* call [rdx + helper] */
-static void emit_help(struct engine *engine, enum sim_helper helper)
-{
-	EMIT(engine, 0xff, MODRM(1, 2, SOFT_RDX));
-	emit_byte(engine, helper * (uint32_t)sizeof(void *));
-}
-
-static void emit_detour_if_unequal(struct generator *generator, enum sim_helper helper,
-				   uint64_t argument)
+/* lea rsi, [the end of the list]; call chain */
+static void emit_chain_call(struct generator *generator, enum sim_chain chain)
 {
 	struct engine *engine = generator->engine;
 
-	emit_branch(engine, CONDITION_NOT_EQUAL, engine->cursor);
-	generator->detours->at[generator->detours->count++] =
-		(struct sim_detour){ engine->cursor - 4, argument, helper };
+	if (!generator->listed)
+		return;
+	emit_with_memory(engine, 0x8d, SOFT_RSI, &engine->literals.at[engine->literals.count]);
+	emit_byte(engine, 0xe8);
+	emit_relative(engine, engine->sim->chains[chain][generator->listed - 1], 0);
+	generator->listed = 0;
 }
 
-void sim_emit_detours(struct engine *engine, const struct sim_detours *detours)
+/* Room for one more operation in the list. */
+static void *list(struct generator *generator, enum sim_chain chain, size_t bytes)
 {
-	for (uint32_t i = 0; i < detours->count; i++) {
-		const struct sim_detour *detour = &detours->at[i];
+	struct engine *engine = generator->engine;
 
-		patch_relative(detour->site, engine->cursor);
-		if (detour->argument)
-			emit_move_constant(engine, SOFT_RCX, detour->argument);
-		emit_help(engine, detour->helper);
-		emit_jump(engine, detour->site + 4);
+	if (generator->listed == SIM_CHAIN_LENGTH)
+		emit_chain_call(generator, chain);
+	generator->listed++;
+	engine->literals.count += (uint32_t)(bytes / sizeof(*engine->literals.at));
+	return (uint8_t *)&engine->literals.at[engine->literals.count] - bytes;
+}
+
+static void emit_fetches(struct generator *generator)
+{
+	struct engine *engine = generator->engine;
+	const struct sim_line *lines = engine->sim->first_levels[SOFT_L1I].lines;
+
+	for (const struct sim_operation *operation = generator->first; operation < generator->end;
+	     operation++) {
+		if (operation->kind != SIM_FETCH)
+			continue;
+
+		struct sim_fetch *fetch = list(generator, CHAIN_FETCH, sizeof(*fetch));
+		fetch->line = operation->value;
+		fetch->place = offset_in_sim(engine, &lines[operation->value % SIM_DIRECT_LINES]);
 	}
+	emit_chain_call(generator, CHAIN_FETCH);
 }
 
-/* cmp dword [the set's latest], line. Lines that agree in 32 bits are 64 GB or more apart. */
-static void emit_fetch(struct generator *generator, uint64_t line)
+/* Gives a slot that has the address, less its displacement. */
+static const uint64_t *emit_base(struct generator *generator, const struct sim_operation *operation)
 {
 	struct engine *engine = generator->engine;
-	const struct sim_cache *cache = &engine->sim->caches[SOFT_L1I];
+	const uint64_t *slots = engine->sim->slots;
 
-	emit_with_field(engine, 0x81, 7,
-			cache->latest + ((line & (cache->set_count - 1)) << cache->line_shift));
-	emit_int32(engine, (uint32_t)line);
-	emit_detour_if_unequal(generator, HELP_FETCH, line);
-}
-
-/* Leaves the address in RCX. */
-static void emit_address(struct engine *engine, const struct sim_operation *operation)
-{
-	const uint64_t *slots = engine->sim_slots;
-	bool is_constant = !operation->base;
-
-	if (is_constant)
-		emit_move_constant(engine, SOFT_RCX, operation->value);
-	else
-		emit_load(engine, SOFT_RCX, &slots[operation->base]);
-	if (operation->index && !operation->shift) {
-		emit_with_memory(engine, 0x03, SOFT_RCX, &slots[operation->index]); /* add */
-	} else if (operation->index) {
+	if (!operation->index && !operation->address32 && (!operation->base || !operation->segment))
+		return &slots[operation->base + operation->segment];
+	emit_load(engine, SOFT_RCX, &slots[operation->base]);
+	if (operation->index) {
 		emit_load(engine, SOFT_RAX, &slots[operation->index]);
 		/* lea rcx, [rcx + (rax << shift)] */
 		EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RCX, 4));
 		emit_byte(engine, MODRM((uint32_t)operation->shift, SOFT_RAX, SOFT_RCX));
 	}
-	if (!is_constant && operation->value)
-		emit_advance(engine, SOFT_RCX, (int32_t)operation->value);
 	if (operation->address32)
 		EMIT(engine, 0x89, MODRM(3, SOFT_RCX, SOFT_RCX)); /* mov ecx, ecx */
 	if (operation->segment)
-		emit_with_memory(engine, 0x03, SOFT_RCX, &slots[operation->segment]);
+		emit_with_memory(engine, 0x03, SOFT_RCX, &slots[operation->segment]); /* add */
+	emit_store(engine, &slots[generator->next_slot], SOFT_RCX);
+	return &slots[generator->next_slot++];
 }
 
-/* The first byte's line is looked for in the last byte's set, so that a split access fails too. */
-static void emit_data(struct generator *generator, const struct sim_operation *operation)
+static void list_data(struct generator *generator, const uint64_t *slot, int64_t first,
+		      int64_t last)
 {
-	struct engine *engine = generator->engine;
-	const struct sim_cache *cache = &engine->sim->caches[SOFT_L1D];
+	struct sim_data *data = list(generator, CHAIN_DATA, sizeof(*data));
 
-	emit_address(engine, operation);
-	/* lea eax, [rcx + last byte]; shr rcx, line shift */
-	EMIT(engine, 0x8d, MODRM(1, SOFT_RAX, SOFT_RCX));
-	emit_byte(engine, operation->last_byte);
-	EMIT(engine, REX_W, 0xc1, MODRM(3, 5, SOFT_RCX));
-	emit_byte(engine, cache->line_shift);
-	emit_mask(engine, (uint32_t)((cache->set_count - 1) << cache->line_shift));
-	emit_byte(engine, REX_W);
-	emit_with_element(engine, 0x3b, SOFT_RCX, 0, cache->latest);
-	emit_detour_if_unequal(generator, HELP_DATA, 0);
+	*data = (struct sim_data){ (uint64_t)first, offset_in_sim(generator->engine, slot),
+				   (uint32_t)(last - first) };
 }
 
-static void emit_caches(struct generator *generator)
+static bool has_same_base(const struct sim_operation *a, const struct sim_operation *b)
+{
+	return a->kind == b->kind && a->base == b->base && a->index == b->index &&
+	       a->shift == b->shift && a->segment == b->segment && a->address32 == b->address32;
+}
+
+/*
+ * Accesses in a row from one base that lie within a line's length, such as a run of pushes, touch
+ * only the lines of their first and last bytes. Gives the operation after the run.
+ */
+static const struct sim_operation *emit_run(struct generator *generator,
+					    const struct sim_operation *start)
+{
+	uint64_t line_bytes = UINT64_C(1)
+			      << generator->engine->sim->first_levels[SOFT_L1D].line_shift;
+	const uint64_t *slot = emit_base(generator, start);
+	const struct sim_operation *next = start + 1;
+	int64_t first = (int64_t)start->value;
+	int64_t last = first + start->last_byte;
+
+	for (; next < generator->end; next++) {
+		int64_t low = (int64_t)next->value < first ? (int64_t)next->value : first;
+		int64_t high = (int64_t)next->value + next->last_byte > last
+				       ? (int64_t)next->value + next->last_byte
+				       : last;
+
+		if (next->kind != SIM_DATA && next->kind != SIM_STRING)
+			continue;
+		if (!has_same_base(start, next) || (uint64_t)high - (uint64_t)low >= line_bytes)
+			break;
+		first = low;
+		last = high;
+	}
+	if (last - first < SHORT_RUN_BYTES) {
+		list_data(generator, slot, first, last);
+	} else {
+		list_data(generator, slot, first, first);
+		list_data(generator, slot, last, last);
+	}
+	return next;
+}
+
+static void emit_accesses(struct generator *generator)
 {
 	struct engine *engine = generator->engine;
 
-	for (const struct sim_operation *operation = generator->first; operation < generator->end;
-	     operation++) {
-		if (operation->kind == SIM_FETCH) {
-			emit_fetch(generator, operation->value);
-		} else if (operation->kind == SIM_DATA) {
-			emit_data(generator, operation);
-		} else if (operation->kind == SIM_STRING) {
+	for (const struct sim_operation *operation = generator->first;
+	     operation < generator->end;) {
+		if (operation->kind == SIM_DATA) {
+			operation = emit_run(generator, operation);
+			continue;
+		}
+		if (operation->kind == SIM_STRING) {
+			emit_chain_call(generator, CHAIN_DATA);
 			emit_move_constant(engine, SOFT_RCX,
 					   (uint64_t)(operation - engine->operations.at));
-			emit_help(engine, HELP_STRING);
+			emit_help(engine, sim_help_string);
 		}
+		operation++;
 	}
+	emit_chain_call(generator, CHAIN_DATA);
 }
 
-/* The history is in ECX meanwhile. */
 static void emit_conditionals(struct generator *generator)
 {
 	struct engine *engine = generator->engine;
-	bool has_history = false;
 
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
 	     operation++) {
 		if (operation->kind != SIM_CONDITIONAL)
 			continue;
 
-		bool taken = sim_was_taken(engine, generator->exit, operation);
-		if (!has_history)
-			emit_with_field(engine, 0x8b, SOFT_RCX, &engine->sim->history);
-		has_history = true;
-		/* mov eax, hash; xor eax, ecx; and eax, mask; lea ecx, [rcx + rcx + taken] */
-		emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
-		EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX));
-		emit_mask(engine, SIM_COUNTERS - 1);
-		EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RCX));
-		emit_byte(engine, taken);
-		/* cmp byte [rdx + rax + counters], saturated */
-		EMIT(engine, 0x80, MODRM(1, 7, 4), MODRM(0, SOFT_RAX, SOFT_RDX),
-		     offsetof(struct sim, counters));
-		emit_byte(engine, taken ? 3 : 0);
-		emit_detour_if_unequal(generator, taken ? HELP_TAKEN : HELP_NOT_TAKEN, 0);
+		struct sim_conditional *branch =
+			list(generator, CHAIN_CONDITIONAL, sizeof(*branch));
+		*branch = (struct sim_conditional){ sim_hash(operation->value),
+						    sim_was_taken(engine, generator->exit,
+								  operation) };
 	}
-	if (has_history)
-		emit_with_field(engine, 0x89, SOFT_RCX, &engine->sim->history);
+	emit_chain_call(generator, CHAIN_CONDITIONAL);
 }
 
 /* Counts a miss unless ECX is the low half of the target: sub; neg; adc [misses], 0 */
@@ -187,7 +180,7 @@ static void emit_compare_target(struct engine *engine)
 	EMIT(engine, 0x2b, MODRM(0, SOFT_RCX, 5));
 	emit_relative(engine, &engine->cpu.rip, 0);
 	EMIT(engine, 0xf7, MODRM(3, 3, SOFT_RCX), REX_W, 0x83, MODRM(0, 2, 5));
-	emit_relative(engine, engine->sim->branch_misses, 1);
+	emit_relative(engine, &engine->sim->totals[SOFT_SIM_BRANCH_MISSES], 1);
 	emit_byte(engine, 0);
 }
 
@@ -255,56 +248,53 @@ static uint8_t *emit_skip_for_stops(struct engine *engine)
 	return engine->cursor - 4;
 }
 
-static void emit_enter(struct engine *engine, bool is_indirect, uint32_t live_flags)
+static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX,
+					   SOFT_RBX, SOFT_RSI, SOFT_RDI };
+
+static void emit_enter(struct engine *engine, uint32_t live_flags)
 {
-	if (!is_indirect) {
-		emit_spill(engine, SOFT_RAX);
-		emit_spill(engine, SOFT_RCX);
-	}
-	emit_spill(engine, SOFT_RDX);
 	emit_spill(engine, SOFT_RSP);
-	if (live_flags) {
+	emit_load(engine, SOFT_RSP, &engine->sim->stack_top);
+	for (size_t i = 0; i < ARRAY_COUNT(saved_registers); i++)
+		emit_byte(engine, PUSH + saved_registers[i]);
+	if (live_flags)
 		emit_flags_to_rax(engine);
-		emit_store(engine, &engine->cpu.rflags, SOFT_RAX);
-	}
-	emit_load(engine, SOFT_RDX, &engine->sim);
-	emit_load(engine, SOFT_RSP, &engine->sim_stack_top);
+	emit_byte(engine, PUSH + SOFT_RAX);
+	emit_with_memory(engine, 0x8d, SOFT_RDX, engine->sim);
 }
 
-static void emit_leave(struct engine *engine, bool is_indirect, uint32_t live_flags)
+static void emit_leave(struct engine *engine, uint32_t live_flags)
 {
-	if (live_flags) {
-		emit_load(engine, SOFT_RAX, &engine->cpu.rflags);
+	emit_byte(engine, POP + SOFT_RAX);
+	if (live_flags)
 		emit_flags_from_rax(engine);
-	}
+	for (size_t i = ARRAY_COUNT(saved_registers); i-- > 0;)
+		emit_byte(engine, POP + saved_registers[i]);
 	emit_restore(engine, SOFT_RSP);
-	emit_restore(engine, SOFT_RDX);
-	if (is_indirect) {
-		emit_load(engine, SOFT_RCX, &engine->cpu.rip);
-		return;
-	}
-	emit_restore(engine, SOFT_RAX);
-	emit_restore(engine, SOFT_RCX);
 }
 
-void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags,
-		   struct sim_detours *detours)
+void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags)
 {
 	const struct trace *trace = &engine->traces.at[exit->trace];
 	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
-	struct generator generator = { engine, exit, first, first, detours };
-	bool is_indirect = exit->kind == EXIT_INDIRECT;
+	struct generator generator = { engine, exit, first, first, 0, FIRST_SCRATCH_SLOT };
 
 	while (generator.end < first + trace->operation_count && generator.end->step < exit->steps)
 		generator.end++;
-	emit_enter(engine, is_indirect, live_flags);
+	emit_enter(engine, live_flags);
 	emit_count(engine, exit->weights, 0);
 
-	uint8_t *skip = is_indirect && engine->stops ? emit_skip_for_stops(engine) : NULL;
-	emit_caches(&generator);
+	uint8_t *skip =
+		exit->kind == EXIT_INDIRECT && engine->stops ? emit_skip_for_stops(engine) : NULL;
+	if (engine->config.events & SIM_CACHE_EVENTS) {
+		EMIT(engine, REX_W, 0x8b, MODRM(0, SOFT_RBX, SOFT_RDX)); /* mov rbx, [clock] */
+		emit_fetches(&generator);
+		emit_accesses(&generator);
+		EMIT(engine, REX_W, 0x89, MODRM(0, SOFT_RBX, SOFT_RDX));
+	}
 	emit_conditionals(&generator);
 	emit_transfers(&generator);
 	if (skip)
 		patch_relative(skip, engine->cursor);
-	emit_leave(engine, is_indirect, live_flags);
+	emit_leave(engine, live_flags);
 }

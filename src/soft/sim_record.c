@@ -16,7 +16,7 @@ static struct sim_operation *add(struct engine *engine, struct trace *trace, enu
 /* Fetching the line that was the last of its set to be fetched changes nothing. */
 static bool is_latest_in_set(const struct engine *engine, const struct trace *trace, uint64_t line)
 {
-	uint64_t set_mask = engine->sim->caches[SOFT_L1I].set_count - 1;
+	uint64_t set_mask = engine->sim->first_levels[SOFT_L1I].set_count - 1;
 
 	for (uint32_t i = engine->operations.count; i-- > trace->first_operation;) {
 		const struct sim_operation *earlier = &engine->operations.at[i];
@@ -30,7 +30,7 @@ static bool is_latest_in_set(const struct engine *engine, const struct trace *tr
 static void record_fetch(struct engine *engine, struct trace *trace, const struct step *step,
 			 uint32_t number)
 {
-	uint32_t shift = engine->sim->caches[SOFT_L1I].line_shift;
+	uint32_t shift = engine->sim->first_levels[SOFT_L1I].line_shift;
 
 	for (uint64_t line = step->pc >> shift; line <= (step_end(step) - 1) >> shift; line++)
 		if (!is_latest_in_set(engine, trace, line))
@@ -43,7 +43,7 @@ static uint16_t save(struct engine *engine, struct sim_recorder *recorder, uint8
 		return SLOT_ZERO;
 	if (!recorder->slot_of[reg]) {
 		recorder->slot_of[reg] = recorder->next_slot++;
-		emit_store(engine, &engine->sim_slots[recorder->slot_of[reg]], reg);
+		emit_store(engine, &engine->sim->slots[recorder->slot_of[reg]], reg);
 		if (reg == SOFT_RSP)
 			recorder->stack_shift = 0;
 	}
@@ -54,7 +54,7 @@ static void record_access(struct engine *engine, struct sim_recorder *recorder,
 			  struct sim_operation *operation, const struct step *step,
 			  const struct access *access)
 {
-	uint32_t line_bytes = 1u << engine->sim->caches[SOFT_L1D].line_shift;
+	uint32_t line_bytes = 1u << engine->sim->first_levels[SOFT_L1D].line_shift;
 
 	operation->base = save(engine, recorder, access->base);
 	operation->index = save(engine, recorder, access->index);

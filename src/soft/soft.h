@@ -39,7 +39,7 @@ enum soft_cache_level {
 	SOFT_CACHE_LEVELS
 };
 
-/* Lines are 16 to 128 bytes. A first-level cache has 2, 4, 8, ... sets; the last, any number. */
+/* Lines are 16 to 128 bytes. A first level has 2, 4, ... 4096 sets, and 16384 lines at most. */
 struct soft_cache {
 	uint32_t size_bytes;
 	uint32_t ways;

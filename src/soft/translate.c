@@ -142,14 +142,11 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 {
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_INDIRECT, 0);
-	struct sim_detours detours;
-
 	exit->branch_weights = weights_of_instruction(branch, true);
 	emit_spill(engine, SOFT_RAX);
 	emit_store(engine, &engine->cpu.rip, SOFT_RCX);
-	detours.count = 0;
 	if (engine->sim)
-		sim_emit_exit(engine, exit, ALL_FLAGS, &detours);
+		sim_emit_exit(engine, exit, ALL_FLAGS);
 	else
 		emit_count_with(engine, exit->weights, SOFT_RAX);
 	if (engine->stops)
@@ -163,7 +160,6 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 	/* lea rax, [rax + rcx]; jmp rax */
 	EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RAX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 0xff,
 	     MODRM(3, 4, SOFT_RAX));
-	sim_emit_detours(engine, &detours);
 }
 
 /* Where the target is already there, counts in line and jumps straight to it. */

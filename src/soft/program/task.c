@@ -96,8 +96,8 @@ void task_note_segments(struct task *task)
 {
 	if (!task->engine.sim)
 		return;
-	task->engine.sim_slots[SLOT_FS] = segment_read_fs(space.has_wrfsbase);
-	task->engine.sim_slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
+	task->engine.sim->slots[SLOT_FS] = segment_read_fs(space.has_wrfsbase);
+	task->engine.sim->slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
 }
 
 int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
