@@ -57,6 +57,8 @@ static void start_child(struct task *task)
 		unlock_after_fork(task);
 		task_drop_others(task);
 	}
+	if (!(task->clone_flags & CLONE_THREAD))
+		task->process->is_traced = false;
 	task->record = task->next_record;
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task->random_state = random_next(&task->random_state);

@@ -86,7 +86,7 @@ static uint64_t run_instruction(struct task *task, const struct shape *shape)
 	}
 }
 
-static const struct shape unknown_shape = { .kind = SHAPE_UNKNOWN };
+const struct shape unknown_shape = { .kind = SHAPE_UNKNOWN };
 
 /* For a program that has set the trap flag itself. */
 static uint64_t run_one_instruction(struct task *task)
@@ -118,7 +118,9 @@ static uint64_t find_code(struct task *task, struct exit *from)
 	}
 	engine->lookup_base = (uint64_t)engine->code;
 
+	task->is_translating = true;
 	uint64_t code = engine_link(engine, from);
+	task->is_translating = false;
 	spin_release(&task->lock);
 
 	if (is_inside(&space.vdso, engine->cpu.rip))

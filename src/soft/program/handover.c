@@ -152,7 +152,13 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 	if (request->refuses_damaged_files &&
 	    (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
 		return -ENOEXEC;
-	if (*verdict == SOFT_LOADABLE) {
+	if (*verdict == SOFT_LOADABLE &&
+	    (request->is_traced || (request->is_path_lost && plan->executable.script_count))) {
+		KERNEL(__NR_close, plan->executable.fd);
+		if (!request->is_traced)
+			return -ENOENT;
+		*verdict = SOFT_TRACED;
+	} else if (*verdict == SOFT_LOADABLE) {
 		int64_t result = execute_launcher(plan, request);
 
 		/* What is not an errno comes from the caller's own way of making the call. */
@@ -181,8 +187,14 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 		 char *const envp[], struct soft_failure *failure)
 {
 	static struct handover_plan plan;
-	const struct exec_request request = { board, board_fd, path,	    path, argv,
-					      envp,  true,     call_execve, NULL };
+	const struct exec_request request = { .board = board,
+					      .spare_board_fd = board_fd,
+					      .path = path,
+					      .real_path = path,
+					      .argv = argv,
+					      .envp = envp,
+					      .refuses_damaged_files = true,
+					      .execve = call_execve };
 
 	if (board->header->settings.is_reproducible &&
 	    KERNEL(__NR_personality,

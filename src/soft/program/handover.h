@@ -18,6 +18,7 @@ struct handover {
 	uint64_t program_fd;
 	uint64_t former_record;
 	uint64_t random_state;
+	uint64_t is_by_descriptor; /* so the path does not say what it is called */
 };
 
 /* Everything for one attempt at execve. */
@@ -53,6 +54,9 @@ struct exec_request {
 	char *const *argv;
 	char *const *envp;
 	bool refuses_damaged_files; /* and does not leave them to the kernel */
+	bool is_traced;
+	bool is_path_lost; /* it names a descriptor that the exec closes, so no script could be read
+			    */
 	execve_caller *execve;
 	void *context;
 };

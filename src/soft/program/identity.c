@@ -88,6 +88,7 @@ int64_t identity_change(struct task *task)
 
 static int64_t call_execve(void *task, const char *path, char *const argv[], char *const envp[])
 {
+	limits_apply(((struct task *)task)->process);
 	signals_lend_ignored(task, true);
 
 	int64_t result =
@@ -132,10 +133,14 @@ int64_t syscall_exec(struct task *task)
 		.argv = pointer_to(gpr[is_at ? SOFT_RDX : SOFT_RSI]),
 		.envp = pointer_to(gpr[is_at ? SOFT_R10 : SOFT_RDX]),
 		.refuses_damaged_files = false,
+		.is_traced = task->process->is_traced,
+		.is_path_lost =
+			path == buffer && KERNEL(__NR_fcntl, gpr[SOFT_RDI], F_GETFD) == FD_CLOEXEC,
 		.execve = call_execve,
 		.context = task,
 	};
 	task->exec.handover.former_record = task->record;
 	task->exec.handover.random_state = task->random_state;
+	task->exec.handover.is_by_descriptor = is_at && !*(const char *)pointer_to(gpr[SOFT_RSI]);
 	return handover_execute(&task->exec, &request, &verdict);
 }

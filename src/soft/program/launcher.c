@@ -113,6 +113,12 @@ static void load_dynamic_linker(struct launch *launch)
 	space.dynamic_linker.end = bias + image.end;
 }
 
+static const char *program_name(const struct launch *launch)
+{
+	return string_last_part(launch->handover.is_by_descriptor ? space.executable_path
+								  : executed_path);
+}
+
 /* For /proc/self/auxv and environ. Not every kernel allows it, and little depends on it. */
 static void tell_kernel(const struct launch *launch)
 {
@@ -120,7 +126,7 @@ static void tell_kernel(const struct launch *launch)
 	space.layout.start_stack = (uint64_t)(launch->argv - 1);
 	space.layout.exe_fd = UINT32_MAX;
 	KERNEL(__NR_prctl, PR_SET_MM, PR_SET_MM_MAP, &space.layout, sizeof(space.layout), 0);
-	KERNEL(__NR_prctl, PR_SET_NAME, string_last_part(executed_path));
+	KERNEL(__NR_prctl, PR_SET_NAME, program_name(launch));
 }
 
 static uint64_t enabled_vector_state(void)
@@ -154,8 +160,8 @@ static struct task *make_first_task(const struct launch *launch)
 		fail_to_load();
 	task->process = &space.first_process;
 	task->random_state = launch->handover.random_state;
-	task->record = board_add_counted(&space.board, string_last_part(executed_path),
-					 &task->engine.counters);
+	task->record =
+		board_add_counted(&space.board, program_name(launch), &task->engine.counters);
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task->start = start_program;
 	return task;

@@ -143,6 +143,15 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 {
 	struct sigcontext *registers = &context->uc_mcontext;
 
+	/* Code that is mapped but cannot be read, as past the end of a file, is left to fault
+	 * itself. */
+	if (task->is_translating) {
+		task->is_translating = false;
+		task->must_flush = true;
+		spin_release(&task->lock);
+		task->stepped_shape = &unknown_shape;
+		registers->rip = (uint64_t)passage_step;
+	}
 	if (registers->rip == (uint64_t)passage_step) {
 		context_from_cpu(registers, &task->engine.cpu);
 		registers->eflags |= RFLAGS_TF;

@@ -30,6 +30,7 @@ enum soft_verdict {
 	SOFT_32_BIT,
 	SOFT_PRIVILEGED,
 	SOFT_UNREADABLE,
+	SOFT_TRACED,	  /* a debugger would see the launcher in its place */
 	SOFT_NO_LAUNCHER, /* the file is fine, but the launcher or the board is out of reach */
 };
 

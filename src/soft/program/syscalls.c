@@ -6,6 +6,7 @@
 #include "user_memory.h"
 
 #define ARCH_SHSTK_ENABLE 0x5001
+#define PTRACE_TRACEME 0
 
 /* The mask that a waiting call swaps in, which a handler that interrupts it starts from. */
 static uint64_t waiting_mask_address(const uint64_t *gpr)
@@ -173,6 +174,13 @@ int64_t syscall_run(struct task *task)
 	case __NR_capset:
 	case __NR_unshare:
 		return identity_change(task);
+	case __NR_getrlimit:
+	case __NR_setrlimit:
+	case __NR_prlimit64:
+		return syscall_limit(task);
+	case __NR_ptrace:
+		task->process->is_traced |= task->engine.cpu.gpr[SOFT_RDI] == PTRACE_TRACEME;
+		return pass_on(task);
 	case __NR_prctl:
 		return control_process(task);
 	case __NR_arch_prctl:

@@ -11,9 +11,20 @@
 
 #define SIGNAL_STACK_BYTES (64u << 10)
 
+#define MEMORY_LIMITS 2u
+
+/* It begins as the kernel's struct rlimit64 does. */
+struct memory_limit {
+	uint64_t soft;
+	uint64_t hard;
+	bool is_set;
+};
+
 /* What threads share, and a vfork child does not. */
 struct process {
 	struct signal_actions actions;
+	struct memory_limit memory_limits[MEMORY_LIMITS]; /* as the program set them */
+	bool is_traced;					  /* it asked its parent to debug it */
 	int spare_board_fd; /* held only if the board can no longer be reopened; else -1 */
 };
 
@@ -24,7 +35,8 @@ struct task {
 	/* Held to change the engine's tables, since another thread may be unlinking them. */
 	struct spin_lock lock;
 	bool must_flush;
-	bool is_vfork_child; /* its parent frees it */
+	volatile bool is_translating; /* it holds `lock`, and reads the program's code */
+	bool is_vfork_child;	      /* its parent frees it */
 
 	/* Work for the first dispatch in a new thread, process or image. */
 	void (*start)(struct task *task);
@@ -58,6 +70,7 @@ struct space {
 	struct code_map code_map;
 };
 
+extern const struct shape unknown_shape __attribute__((visibility("hidden")));
 extern struct space space __attribute__((visibility("hidden")));
 
 /* One left by a thread that ended, with its translations, or a new one. NULL: out of memory. */
@@ -81,6 +94,9 @@ int64_t syscall_run(struct task *task);
 int64_t syscall_clone(struct task *task);
 int64_t syscall_exec(struct task *task);
 int64_t syscall_exit_thread(struct task *task);
+int64_t syscall_limit(struct task *task);
+/* Before an exec: gives the kernel the limits that the program really asked for. */
+void limits_apply(const struct process *process);
 /* For int 0x80. False if it is a call that the engine would have to see. */
 bool syscall32_can_pass(const struct task *task);
 
