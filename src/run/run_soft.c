@@ -124,6 +124,8 @@ static void explain_uncounted(char reason[REASON_BYTES], const struct soft_task 
 		cause = "is setuid or setgid, or has capabilities";
 	else if (task->verdict == SOFT_UNREADABLE)
 		cause = "may be executed but not read";
+	else if (task->verdict == SOFT_TRACED)
+		cause = "was started under a debugger";
 	else if (task->verdict == SOFT_NO_LAUNCHER)
 		cause = "was started where tare was out of reach (no /proc, another root, no free "
 			"descriptor)";

@@ -143,7 +143,9 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 /* Under a cap on address space, an engine takes about a hundredth of it. */
 static uint32_t default_code_bytes(void)
 {
-	uint64_t share = kernel_limit(RLIMIT_AS) / 512;
+	uint64_t address_space = kernel_limit(RLIMIT_AS);
+	uint64_t data = kernel_limit(RLIMIT_DATA);
+	uint64_t share = (data < address_space ? data : address_space) / 512;
 
 	if (share >= DEFAULT_CODE_BYTES)
 		return DEFAULT_CODE_BYTES;

@@ -33,20 +33,26 @@ static void decode_on_own_fs(void *argument)
 		segment_write_fs(cache->has_wrfsbase, program_fs);
 }
 
+/* No instruction's key is the start of another's, so the first match is the only one. */
+static uint32_t find_known(struct shape_cache *cache, uint64_t leading)
+{
+	uint8_t *hint =
+		&cache->key_hints[((uint32_t)leading << 8) * 0x9e3779b1u >> (32 - KEY_HINT_BITS)];
+	uint32_t index = *hint ? table_find(&cache->index, key_of(leading, *hint)) : 0;
+
+	for (uint8_t count = 1; count <= MAX_KEY_BYTES && !index; count++)
+		if ((index = table_find(&cache->index, key_of(leading, count))))
+			*hint = count;
+	return index;
+}
+
 uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t available)
 {
 	uint64_t leading = load64(bytes);
+	uint32_t known = find_known(cache, leading);
 
-	/* No instruction's key is the start of another's, so the first match is the only one. */
-	for (uint32_t count = 1; count <= MAX_KEY_BYTES; count++) {
-		uint32_t index = table_find(&cache->index, key_of(leading, count));
-
-		if (!index)
-			continue;
-		if (cache->shapes[index].length <= available)
-			return index;
-		break;
-	}
+	if (known && cache->shapes[known].length <= available)
+		return known;
 
 	uint32_t index = ++cache->count;
 	struct decode_request request = { cache, &cache->shapes[index], bytes, available, 0 };

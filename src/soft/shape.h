@@ -95,6 +95,7 @@ struct shape {
 };
 
 #define MAX_SHAPES 65535u
+#define KEY_HINT_BITS 13u
 
 struct shape_cache {
 	struct table index;
@@ -102,6 +103,8 @@ struct shape_cache {
 	uint32_t count;
 	uint64_t zydis_fs_base; /* the FS that Zydis needs, or 0 if the thread's own will do */
 	bool has_wrfsbase;
+	uint8_t key_hints[1u << KEY_HINT_BITS]; /* the key length to try first, by three leading
+						   bytes */
 };
 
 /*

@@ -160,8 +160,7 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 	} else if (interrupt_is_in_cache(&task->engine, registers->rip)) {
 		catch_in_cache(task, number, info, context);
 	} else {
-		/* The engine read what the program was about to: code or a signal frame that has
-		 * gone. */
+		/* The engine used memory of the program's that has gone, such as a signal frame. */
 		signals_die(task, number);
 	}
 }
