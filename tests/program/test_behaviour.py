@@ -47,6 +47,9 @@ class SelfKnowledge(ProgramTest):
         self.assert_as_native(["env", "LD_PRELOAD=/no/such.so", "true"])
         self.assert_as_native(["env", "LD_PRELOAD=/no/such.so", PROGRAMS / "exit_alone"])
 
+    def test_a_limit_on_address_space_still_lets_children_run(self) -> None:
+        self.assert_as_native(["sh", "-c", "ulimit -v 500000; env echo forked; exec echo replaced"])
+
     def test_a_long_command_line(self) -> None:
         self.assert_as_native(["sh", "-c", "/bin/echo $(seq 50000)"])
 

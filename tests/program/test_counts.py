@@ -11,7 +11,8 @@ from pathlib import Path
 from harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, SOURCES, Counts, ProgramTest, Run
 from harness import counts_of, ledgers, total
 
-TOO_LONG_TO_STEP = re.compile("count_past_32_bits|many_distinct_blocks|timer_.*")
+# Too long to single-step, or in need of the trap flag themselves.
+NOT_STEPPED = re.compile("count_past_32_bits|many_distinct_blocks|timer_.*|trap_flag_.*")
 
 
 def expected(program: Path, run: Run) -> Counts:
@@ -42,7 +43,7 @@ class AssemblyTest(ProgramTest):
     def check_ledger(self, program: Path, status: int) -> None:
         for built in (program, Path(f"{program}-pie")):
             self.assertEqual(self.native([built]).status, status, "the line of a failed check")
-        if not TOO_LONG_TO_STEP.fullmatch(program.name):
+        if not NOT_STEPPED.fullmatch(program.name):
             run, steps = self.stepped([program])
             self.assertEqual((run.status, steps), (status, expected(program, run)["instructions"]))
 

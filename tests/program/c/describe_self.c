@@ -31,12 +31,14 @@ static void print_executable(const char *path)
 	char target[4096] = "";
 	struct stat by_name = { 0 };
 	struct stat opened = { 0 };
+	struct stat link = { 0 };
 	int fd = open(path, O_RDONLY);
 
 	if (readlink(path, target, sizeof(target) - 1) < 0 || fstat(fd, &opened) ||
-	    stat(path, &by_name))
+	    stat(path, &by_name) || lstat(path, &link))
 		perror(path);
-	printf("exe: %s, inode %lu, opened %lu\n", target, by_name.st_ino, opened.st_ino);
+	printf("exe: %s, inode %lu, opened %lu, a link %d\n", target, by_name.st_ino, opened.st_ino,
+	       S_ISLNK(link.st_mode));
 	close(fd);
 }
 
