@@ -132,9 +132,9 @@ class ProgramTest(unittest.TestCase):
         text = path.read_text() if path.exists() else ""
         return Run(run.status, run.stdout, run.stderr, json.loads(text or '{"events": []}'))
 
-    def stepped(self, command: Command) -> tuple[Run, int]:
+    def stepped(self, command: Command, prefix: Command = ()) -> tuple[Run, int]:
         """A single-stepped run, and the number of instructions in it."""
-        run = self.native([PROGRAMS / "step_counter", "steps", *command])
+        run = self.native([*prefix, PROGRAMS / "step_counter", "steps", *command])
         if run.status == SKIPPED:
             self.skipTest("ptrace is forbidden here")
         return run, int((self.folder / "steps").read_text())

@@ -75,6 +75,16 @@ class Libc(ProgramTest):
             counted = self.stat(command).counts["instructions"]
             self.assertAlmostEqual(counted, steps, delta=steps / 200)
 
+    def test_work_in_libc_costs_exactly_its_single_steps(self) -> None:
+        # Start-up depends on where the arguments lie, so it is held still and taken off.
+        still = [self.need("setarch"), "-R"]
+        if self.native([*still, "true"]).status:
+            self.skipTest("address randomisation cannot be turned off here")
+        idle, busy = ([str(PROGRAMS / "library_work"), amount] for amount in "01")
+        steps = self.stepped(busy, still)[1] - self.stepped(idle, still)[1]
+        counts = [self.stat(each, "--reproducible").counts["instructions"] for each in (busy, idle)]
+        self.assertEqual(counts[0] - counts[1], steps)
+
     def test_spawning_runs_programs_and_reports_errors(self) -> None:
         targets = [
             Path(self.need("false")),

@@ -1,6 +1,6 @@
 """--reproducible fixes what it can, and names what it cannot."""
 
-from harness import PROGRAMS, ProgramTest, Run
+from harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, ProgramTest, Run
 
 INPUTS = PROGRAMS / "hidden_inputs"
 FIXED = "--reproducible"
@@ -22,6 +22,13 @@ class Reproducible(ProgramTest):
                     self.environment[f"PADDING{size}{len(self.environment)}"] = "x" * size
                     again = self.stat(command, FIXED)
                     self.assertEqual((again.stdout, again.counts), (first.stdout, first.counts))
+
+    def test_counts_do_not_depend_on_what_else_is_counted(self) -> None:
+        alone = self.stat([INPUTS], FIXED, events=["instructions"])
+        for flags in PLAIN_AND_STRAINS:
+            run = self.stat([INPUTS], FIXED, *flags, events=[*EXACT, "sim.l1d-misses"])
+            self.assertEqual(seen(run), seen(alone), flags)
+            self.assertEqual(run.counts["instructions"], alone.counts["instructions"], flags)
 
     def test_simulated_misses_agree_too(self) -> None:
         events = ["sim.l1d-misses", "sim.l1i-misses", "sim.branch-misses"]
