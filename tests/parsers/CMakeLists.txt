@@ -19,3 +19,13 @@ set_target_properties(parsers_fuzz PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_link_options(parsers_fuzz PRIVATE ${sanitizers} -no-pie)
 target_link_libraries(parsers_fuzz PRIVATE test_unsanitized ${CMOCKA_LIBRARY} ${JANSSON_LIBRARY})
 tare_add_test(parsers.fuzz parsers_fuzz)
+
+set(soft ${PROJECT_SOURCE_DIR}/src/soft)
+add_executable(parsers_elf elf_fuzz.c ${soft}/program/image.c)
+target_include_directories(parsers_elf PRIVATE
+	${PROJECT_SOURCE_DIR}/include ${soft} ${soft}/program ../library ${CMOCKA_INCLUDE_DIR})
+target_compile_options(parsers_elf PRIVATE ${sanitizers})
+set_target_properties(parsers_elf PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_link_options(parsers_elf PRIVATE ${sanitizers} -no-pie)
+target_link_libraries(parsers_elf PRIVATE test_unsanitized ${CMOCKA_LIBRARY})
+tare_add_test(parsers.elf parsers_elf)
