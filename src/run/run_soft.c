@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct survey {
 	int64_t counts[SOFT_EVENTS];
 	uint32_t counted_tasks;
 	uint32_t unsettled_tasks;
+	uint32_t running_tasks;
 	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
 };
 
@@ -155,7 +157,10 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 		if (!is_counted(&task))
 			continue;
 		survey->counted_tasks++;
-		survey->unsettled_tasks += !task.is_settled;
+		if (!task.has_exited && !tgkill(task.process_id, task.thread_id, 0))
+			survey->running_tasks++;
+		else
+			survey->unsettled_tasks += !task.is_settled;
 		for (uint32_t event = 0; event < SOFT_EVENTS; event++)
 			survey->counts[event] += task.counts[event];
 	}
@@ -265,10 +270,14 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");
 	if (survey.unsettled_tasks && !survey.fault[0])
 		ADD_NOTE(run,
-			 "%" PRIu32
-			 " thread(s) were killed while running, or still run; up to 96 of the "
-			 "last instructions of each are not counted.",
+			 "%" PRIu32 " thread(s) were killed while running; up to 96 of the last "
+			 "instructions of each are not counted.",
 			 survey.unsettled_tasks);
+	if (survey.running_tasks)
+		ADD_NOTE(run,
+			 "%" PRIu32
+			 " thread(s) outlived the program, and are counted only up to its end.",
+			 survey.running_tasks);
 	if (run->settings.is_reproducible)
 		note_what_varies(run, seen);
 	else if (seen & SOFT_SAW_VDSO)

@@ -60,7 +60,9 @@ LABEL gate_resume
 2:	EACH_REGISTER LOAD
 	LOAD rsp, 4
 	jmp *ENGINE_TAIL(%rbx)
-3:	push %rax
+/* A program that steps itself is stepped natively; the gate must not be. */
+3:	and $~RFLAGS_TF, %eax
+	push %rax
 	popfq
 	jmp 2b
 LABEL gate_resume_end

@@ -253,6 +253,7 @@ bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft
 		copy_bytes(task->counts, record->counts, sizeof(task->counts));
 		task->is_settled = record->is_settled;
 	}
+	task->has_exited = !number;
 	task->process_id = record->process_id;
 	task->thread_id = record->thread_id;
 	string_copy(task->name, record->name, sizeof(task->name));

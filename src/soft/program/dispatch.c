@@ -124,7 +124,7 @@ static uint64_t find_code(struct task *task, struct exit *from)
 	spin_release(&task->lock);
 
 	if (is_inside(&space.vdso, engine->cpu.rip))
-		board_see(&space.board, SOFT_SAW_VDSO | SOFT_SAW_CLOCK);
+		board_see(&space.board, SOFT_SAW_VDSO);
 	if (code)
 		return code;
 	if (engine->obstacle == SOFT_UNREADABLE_CODE)

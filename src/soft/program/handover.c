@@ -147,18 +147,20 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 			 enum soft_verdict *verdict)
 {
 	*verdict = executable_examine(&plan->executable, request->real_path);
+
+	bool is_script_lost = request->is_path_lost && plan->executable.script_count;
+	if (*verdict == SOFT_LOADABLE && (request->is_traced || is_script_lost)) {
+		KERNEL(__NR_close, plan->executable.fd);
+		*verdict = SOFT_TRACED;
+	}
+	if (is_script_lost)
+		return -ENOENT;
 	if (*verdict == SOFT_CANNOT_EXECUTE)
 		return plan->executable.error;
 	if (request->refuses_damaged_files &&
 	    (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
 		return -ENOEXEC;
-	if (*verdict == SOFT_LOADABLE &&
-	    (request->is_traced || (request->is_path_lost && plan->executable.script_count))) {
-		KERNEL(__NR_close, plan->executable.fd);
-		if (!request->is_traced)
-			return -ENOENT;
-		*verdict = SOFT_TRACED;
-	} else if (*verdict == SOFT_LOADABLE) {
+	if (*verdict == SOFT_LOADABLE) {
 		int64_t result = execute_launcher(plan, request);
 
 		/* What is not an errno comes from the caller's own way of making the call. */

@@ -28,7 +28,7 @@ static const char *readable_path(const struct task *task, enum soft_register pat
 	return user_can_read_string(address) ? pointer_to(address) : "";
 }
 
-int64_t identity_use_path(struct task *task, enum soft_register path)
+int64_t identity_use_path(struct task *task, enum soft_register path, bool follows_link)
 {
 	uint64_t *argument = &task->engine.cpu.gpr[path];
 	uint64_t original = *argument;
@@ -36,7 +36,7 @@ int64_t identity_use_path(struct task *task, enum soft_register path)
 
 	if (string_equals(name, "/dev/urandom") || string_equals(name, "/dev/random"))
 		board_see(&space.board, SOFT_SAW_RANDOM);
-	if (is_own_executable(name))
+	if (follows_link && is_own_executable(name))
 		*argument = (uint64_t)space.executable_path;
 
 	int64_t result = gate_syscall(&task->engine);

@@ -5,7 +5,7 @@
 #include "task.h"
 
 /* The system calls that take a path, which is the argument in register `path`. */
-int64_t identity_use_path(struct task *task, enum soft_register path);
+int64_t identity_use_path(struct task *task, enum soft_register path, bool follows_link);
 int64_t identity_read_link(struct task *task, enum soft_register path, enum soft_register buffer,
 			   enum soft_register size);
 /* A call that may leave the process unable to reopen the board, such as setuid. */

@@ -183,6 +183,10 @@ static _Noreturn void run(struct launch *launch)
 	if (image.interpreter[0])
 		load_dynamic_linker(launch);
 
+	/* Its code differs from kernel to kernel, and retries at random. libc can do without it. */
+	for (struct auxiliary *entry = launch->auxiliaries; entry->type != AT_NULL; entry++)
+		if (space.settings.is_reproducible && entry->type == AT_SYSINFO_EHDR)
+			*entry = (struct auxiliary){ AT_IGNORE, 0 };
 	space.vdso.start = *auxiliary(launch, AT_SYSINFO_EHDR);
 	space.vdso.end = space.vdso.start ? space.vdso.start + 2 * PAGE_BYTES : 0;
 	if (space.settings.is_reproducible)

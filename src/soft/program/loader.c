@@ -3,7 +3,7 @@
 #include <linux/resource.h>
 
 /* Other mappings come right up to a relocatable program, so room for its heap is held. */
-#define HEAP_RESERVE_BYTES (UINT64_C(1) << 30)
+#define HEAP_RESERVE_BYTES (UINT64_C(64) << 30)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 
 static int64_t map_zeros(uint64_t start, uint64_t end, uint32_t protection, uint32_t flags)

@@ -54,6 +54,7 @@ struct soft_task {
 	char name[SOFT_NAME_BYTES];
 	enum soft_verdict verdict; /* unless SOFT_LOADABLE, it ran uncounted */
 	enum soft_obstacle obstacle;
+	bool has_exited; /* by itself, or by an exec; else it is running or was killed */
 	bool is_void;	 /* a fork or exec that failed */
 	bool is_settled; /* false if it is running, or was killed between two counts */
 	int64_t counts[SOFT_EVENTS];

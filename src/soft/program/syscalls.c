@@ -5,6 +5,8 @@
 #include "processor.h"
 #include "user_memory.h"
 
+#include <linux/fcntl.h>
+
 #define ARCH_SHSTK_ENABLE 0x5001
 #define PTRACE_TRACEME 0
 
@@ -128,7 +130,9 @@ static int64_t pass_on_noting(struct task *task, uint32_t what)
 
 int64_t syscall_run(struct task *task)
 {
-	switch (task->engine.cpu.gpr[SOFT_RAX]) {
+	const uint64_t *gpr = task->engine.cpu.gpr;
+
+	switch (gpr[SOFT_RAX]) {
 	case __NR_rt_sigaction:
 		return syscall_sigaction(task);
 	case __NR_rt_sigprocmask:
@@ -153,14 +157,18 @@ int64_t syscall_run(struct task *task)
 	case __NR_mprotect:
 	case __NR_pkey_mprotect:
 		return map_readable(task);
-	case __NR_open:
 	case __NR_stat:
-		return identity_use_path(task, SOFT_RDI);
+		return identity_use_path(task, SOFT_RDI, true);
+	case __NR_open:
+		return identity_use_path(task, SOFT_RDI, !(gpr[SOFT_RSI] & O_NOFOLLOW));
 	case __NR_openat:
+		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_RDX] & O_NOFOLLOW));
 	case __NR_openat2:
+		return identity_use_path(task, SOFT_RSI, true);
 	case __NR_newfstatat:
+		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_R10] & AT_SYMLINK_NOFOLLOW));
 	case __NR_statx:
-		return identity_use_path(task, SOFT_RSI);
+		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_RDX] & AT_SYMLINK_NOFOLLOW));
 	case __NR_readlink:
 		return identity_read_link(task, SOFT_RDI, SOFT_RSI, SOFT_RDX);
 	case __NR_readlinkat:
@@ -179,7 +187,7 @@ int64_t syscall_run(struct task *task)
 	case __NR_prlimit64:
 		return syscall_limit(task);
 	case __NR_ptrace:
-		task->process->is_traced |= task->engine.cpu.gpr[SOFT_RDI] == PTRACE_TRACEME;
+		task->process->is_traced |= gpr[SOFT_RDI] == PTRACE_TRACEME;
 		return pass_on(task);
 	case __NR_prctl:
 		return control_process(task);
