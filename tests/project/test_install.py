@@ -30,7 +30,6 @@ class Installed(TestInFolder):
         run("git", "clone", "--quiet", ROOT, clone)
         run("make", "install", "PREFIX=/opt/tare", f"DESTDIR={cls.stage}", "JOBS=2", cwd=clone)
         run("make", "install", f"PREFIX={cls.prefix}", cwd=clone)
-        cls.has_command = (clone / "src/cli").exists()
         shutil.rmtree(clone)
 
     def pkg_config(self, *words, prefix=None):
@@ -71,8 +70,6 @@ class Installed(TestInFolder):
         self.assertEqual(self.pkg_config("--cflags", prefix=staged), ["-I/opt/tare/include"])
 
     def test_command_runs(self):
-        if not self.has_command:
-            self.skipTest("this commit has no command")
         self.assertIn(self.pkg_config("--modversion")[0], run(self.prefix / "bin/tare", "--version"))
 
 
