@@ -117,7 +117,7 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 {
 	struct engine sizes;
 	size_t bytes = lay_out(&sizes, 0, mode, code_bytes);
-	uint8_t *mapping = kernel_allocate(bytes);
+	uint8_t *mapping = kernel_allocate_near(bytes);
 
 	*error = -ENOMEM;
 	if (!mapping)

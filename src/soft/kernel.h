@@ -59,14 +59,12 @@ static inline bool fits_int32(int64_t value)
 	return value == (int32_t)value;
 }
 
-/* Zeroed memory that costs nothing until it is touched, or NULL. */
-static inline void *kernel_allocate(size_t bytes)
-{
-	int64_t address = KERNEL(__NR_mmap, 0, bytes, PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	return kernel_failed(address) ? NULL : pointer_to((uint64_t)address);
-}
+/* Zeroed memory that costs nothing until it is touched, or NULL. It lies among the program's. */
+void *kernel_allocate_near(size_t bytes);
+/* The same, away from the program's once kernel_allocate_below has been called. */
+void *kernel_allocate(size_t bytes);
+/* So that what tare is asked to count cannot move the addresses that a program is given. */
+void kernel_allocate_below(uint64_t address);
 
 static inline void kernel_free(void *memory, size_t bytes)
 {

@@ -169,6 +169,7 @@ static struct task *make_first_task(const struct launch *launch)
 
 static _Noreturn void run(struct launch *launch)
 {
+	kernel_allocate_below((uint64_t)&space);
 	if (board_map(&space.board, (int)launch->handover.board_fd))
 		fail_to_load();
 	copy_bytes(&space.settings, &space.board.header->settings, sizeof(space.settings));
