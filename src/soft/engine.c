@@ -9,6 +9,7 @@
 #define DEFAULT_CODE_BYTES (48u << 20)
 /* Native signal handlers run on it when they interrupt the engine. */
 #define STACK_BYTES (1u << 20)
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 #define FIXED_CODE_BYTES 128u
 /* The longest translation of one instruction, with its exit, is well under this. */
 #define MAX_STEP_CODE_BYTES 256u
@@ -116,7 +117,10 @@ static void start_empty(struct engine *engine)
 static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes, int *error)
 {
 	struct engine sizes;
-	size_t bytes = lay_out(&sizes, 0, mode, code_bytes);
+	/* The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it.
+	 */
+	size_t bytes =
+		(lay_out(&sizes, 0, mode, code_bytes) + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
 	uint8_t *mapping = kernel_allocate_near(bytes);
 
 	*error = -ENOMEM;

@@ -13,6 +13,10 @@
 #define RANDOM_BYTES 16u
 /* More than the launcher and its dynamic linker can have used. */
 #define USED_STACK_BYTES (64u << 10)
+/* In a reproducible run, tare's libraries lie above this, and the first engine has a fixed share.
+ */
+#define REPRODUCIBLE_TOP UINT64_C(0x7ff000000000)
+#define REPRODUCIBLE_ENGINE_BYTES (UINT64_C(1) << 30)
 #define X87_SSE_AND_AVX_STATE 0xe7u
 
 struct auxiliary {
@@ -179,8 +183,13 @@ static _Noreturn void run(struct launch *launch)
 
 	/* In this order, the code cache lies within RIP-relative reach of both program and
 	 * libraries. */
+	if (space.settings.is_reproducible)
+		loader_fill_above(REPRODUCIBLE_TOP);
 	load_program(launch);
 	struct task *task = make_first_task(launch);
+	if (space.settings.is_reproducible)
+		loader_fill_above((uint64_t)task->engine.mapping + task->engine.mapping_bytes -
+				  REPRODUCIBLE_ENGINE_BYTES);
 	if (image.interpreter[0])
 		load_dynamic_linker(launch);
 

@@ -4,6 +4,7 @@
 
 /* Other mappings come right up to a relocatable program, so room for its heap is held. */
 #define HEAP_RESERVE_BYTES (UINT64_C(64) << 30)
+#define LARGEST_FILL_BYTES (UINT64_C(64) << 30)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 
 static int64_t map_zeros(uint64_t start, uint64_t end, uint32_t protection, uint32_t flags)
@@ -86,6 +87,22 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 		heap->reserved_end = heap->start + heap_bytes;
 	}
 	return bias;
+}
+
+void loader_fill_above(uint64_t line)
+{
+	/* Under a limit, the addresses are too dear. */
+	if (kernel_limit(RLIMIT_AS) != UINT64_MAX)
+		return;
+	for (uint64_t bytes = LARGEST_FILL_BYTES; bytes >= PAGE_BYTES;) {
+		int64_t start = map_zeros(0, bytes, PROT_NONE, MAP_NORESERVE);
+
+		if (!kernel_failed(start) && (uint64_t)start >= line)
+			continue;
+		if (!kernel_failed(start))
+			kernel_free(pointer_to((uint64_t)start), bytes);
+		bytes /= 2;
+	}
 }
 
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)

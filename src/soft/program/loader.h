@@ -13,6 +13,8 @@ struct heap {
 
 /* Gives what was added to its addresses, or a negative errno. `heap` may be NULL. */
 int64_t loader_map(const struct image *image, int fd, struct heap *heap);
+/* Fills the free addresses above `line`, so that what is mapped next goes just below it. */
+void loader_fill_above(uint64_t line);
 /* As the brk system call. */
 uint64_t heap_move(struct heap *heap, uint64_t end);
 
