@@ -123,12 +123,17 @@ class ProgramTest(unittest.TestCase):
         return Run(status, stdout, stderr.decode(errors="replace"), {})
 
     def stat(
-        self, command: Command, *flags: str, events: Sequence[str] = EXACT, stdin: bytes = b""
+        self,
+        command: Command,
+        *flags: str,
+        events: Sequence[str] = EXACT,
+        stdin: bytes = b"",
+        prefix: Command = (),
     ) -> Run:
         path = self.folder / "report.json"
         path.unlink(missing_ok=True)
         stat = [TARE, "stat", "--backend", "soft", "-e", ",".join(events), "--format", "json"]
-        run = self.native([*stat, "-o", path, *flags, "--", *command], stdin)
+        run = self.native([*prefix, *stat, "-o", path, *flags, "--", *command], stdin)
         text = path.read_text() if path.exists() else ""
         return Run(run.status, run.stdout, run.stderr, json.loads(text or '{"events": []}'))
 

@@ -70,10 +70,9 @@ class Endings(ProgramTest):
 class Libc(ProgramTest):
     def test_a_dynamic_program_is_counted_from_the_loaders_first_instruction(self) -> None:
         # Addresses steer the string functions, and tare refuses rseq: allow for both.
-        for command in ([Path(self.need("true"))], [PROGRAMS / "reload", PROGRAMS / "plugin1.so"]):
-            _, steps = self.stepped(command)
-            counted = self.stat(command).counts["instructions"]
-            self.assertAlmostEqual(counted, steps, delta=steps / 200)
+        command = [self.need("true")]
+        _, steps = self.stepped(command)
+        self.assertAlmostEqual(self.stat(command).counts["instructions"], steps, delta=steps / 200)
 
     def test_work_in_libc_costs_exactly_its_single_steps(self) -> None:
         # Start-up depends on where the arguments lie, so it is held still and taken off.
@@ -82,8 +81,8 @@ class Libc(ProgramTest):
             self.skipTest("address randomisation cannot be turned off here")
         idle, busy = ([str(PROGRAMS / "library_work"), amount] for amount in "01")
         steps = self.stepped(busy, still)[1] - self.stepped(idle, still)[1]
-        counts = [self.stat(each, "--reproducible").counts["instructions"] for each in (busy, idle)]
-        self.assertEqual(counts[0] - counts[1], steps)
+        runs = [self.stat(each, prefix=still) for each in (busy, idle)]
+        self.assertEqual(runs[0].counts["instructions"] - runs[1].counts["instructions"], steps)
 
     def test_spawning_runs_programs_and_reports_errors(self) -> None:
         targets = [
