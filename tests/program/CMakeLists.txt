@@ -63,7 +63,7 @@ function(add_program_test name)
 endfunction()
 
 add_program_test(ledgers test_counts.Ledgers)
-add_program_test(counts test_counts.Exact test_counts.Splits test_counts.Scripts)
+add_program_test(counts test_counts.Exact test_counts.Splits test_counts.Sizes test_counts.Scripts)
 add_program_test(behaviour test_behaviour)
 add_program_test(real_programs test_real_programs)
 add_program_test(refusals test_refusals)

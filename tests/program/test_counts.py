@@ -96,6 +96,18 @@ class Splits(ProgramTest):
         self.assertEqual([counts_of(each) for each in processes], [ledgers(program)[0][1]])
 
 
+class Sizes(ProgramTest):
+    def test_every_size_of_code_cache_works_or_is_refused(self) -> None:
+        program = PROGRAMS / "every_kind_of_branch"
+        for size in ("1M", "128M", "256M", "512M", "4G"):
+            with self.subTest(size):
+                run = self.stat([program], "--options", f"code-cache={size}")
+                if run.report["events"] or size == "1M":
+                    self.assertEqual((run.status, run.counts), (0, ledgers(program)[0][1]))
+                else:
+                    self.assertIn("'code-cache' cannot be", run.stderr)
+
+
 class Scripts(ProgramTest):
     def test_a_script_costs_what_its_interpreter_does(self) -> None:
         program = PROGRAMS / "every_kind_of_branch"
