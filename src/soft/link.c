@@ -6,6 +6,8 @@
 #include "sim.h"
 #include "translate.h"
 
+#define BRANCH_TARGET_ALIGNMENT 16u
+
 struct exit *engine_retire(struct engine *engine)
 {
 	if (engine->exit_id < FIRST_EXIT_ID)
@@ -117,6 +119,9 @@ static uint8_t *emit_approach(struct engine *engine, const struct arrival *arriv
 {
 	bool needs_landing = arrival->by_lookup && !trace->landing;
 	bool needs_link = arrival->exit && !arrival->exit->link;
+
+	/* Nothing runs into this, so it can start where the processor fetches best. */
+	engine->cursor += -(uint64_t)engine->cursor % BRANCH_TARGET_ALIGNMENT;
 	if (needs_landing)
 		emit_landing(engine, trace);
 	else if (needs_link || !trace->start)

@@ -7,6 +7,7 @@
 #define ENOUGH_STEPS 32u
 /* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
 #define UNROLLED_STEPS 40u
+#define SHORT_LOOP_BYTES 128u
 #define MAX_PC_DISTANCE (INT64_C(1) << 30)
 
 struct planner {
@@ -96,6 +97,13 @@ static void unroll(struct path *path)
 	}
 }
 
+/* Other branches are taken to fall through. A long way back is usually a return from cold code. */
+static bool looks_like_loop(const struct path *path, const struct step *branch)
+{
+	return step_target(branch) == path->pc ||
+	       branch->pc - step_target(branch) <= SHORT_LOOP_BYTES;
+}
+
 /* Takes the step into the path and sets `next_pc`. False means that the path ends there. */
 static bool take_step(struct planner *planner, struct step *step)
 {
@@ -112,8 +120,7 @@ static bool take_step(struct planner *planner, struct step *step)
 		return false;
 	case SHAPE_JCC:
 	case SHAPE_LOOP:
-		/* A branch backwards is taken to be a loop, and one forwards to be seldom taken. */
-		if (shape->kind == SHAPE_LOOP || step_target(step) > step->pc)
+		if (shape->kind == SHAPE_LOOP || !looks_like_loop(path, step))
 			return path->count < ENOUGH_STEPS;
 		break;
 	case SHAPE_JUMP:
