@@ -11,7 +11,7 @@
 #define OPTION_BYTES 96u
 #define MAX_CPU 65535u
 #define MIN_CODE_CACHE_BYTES (64u << 10)
-#define MAX_CODE_CACHE_BYTES (512u << 20)
+#define MAX_CODE_CACHE_BYTES (256u << 20)
 
 /* Digits, then K, M or G for a power of 1024. Moves `*text` past them. */
 static bool take_size(const char **text, uint64_t *value)
@@ -138,7 +138,7 @@ static const struct option {
 	{ "backend", set_backend, backend_names },
 	{ "pin", set_pin, "a CPU's number, or nothing for the one that the thread is on" },
 	{ "rdpmc", set_rdpmc, "on or off" },
-	{ "code-cache", set_code_cache, "a size from 64K to 512M" },
+	{ "code-cache", set_code_cache, "a size from 64K to 256M" },
 	{ "force-far", set_far, "on or off" },
 	{ "sim-cache", set_caches, "default, or host where the CPU describes its caches" },
 	{ "sim-l1i", set_l1i, GEOMETRY_RULES },

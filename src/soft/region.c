@@ -371,6 +371,9 @@ void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVEN
 {
 	const struct counter_zone *zone = region->engine.counters.zone;
 
+	if (region->engine.sim)
+		sim_settle(region->engine.sim);
+
 	/* Regions use no slots, so the totals are all there is. */
 	for (uint32_t events = region->engine.config.events; events; events &= events - 1) {
 		int event = __builtin_ctz(events);

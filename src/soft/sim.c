@@ -5,6 +5,7 @@
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
 
 #pragma GCC visibility push(hidden)
+extern const char sim_help_data[], sim_help_fetch[], sim_help_string[];
 /* The helpers call these. `last_place` is the offset in `lines` for the access's last byte. */
 void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place);
 void sim_fetch_line(struct sim *sim, uint64_t line);
@@ -64,21 +65,26 @@ int sim_configure(struct engine *engine)
 		cache->set_count = set_count_of(&geometries[level]);
 		empty_first_level(cache);
 	}
-	for (int counter = 0; counter < 4; counter++) {
-		sim->transitions[counter << 1] =
-			(uint16_t)(counter - (counter > 0) + (counter >= 2) * 256);
-		sim->transitions[counter << 1 | 1] =
-			(uint16_t)(counter + (counter < 3) + (counter < 2) * 256);
+	for (uint32_t i = 0; i < sizeof(sim->transitions); i++) {
+		uint32_t counter = i >> 1 & 3;
+		bool taken = i & 1;
+		uint32_t next = taken ? counter + (counter < 3) : counter - (counter > 0);
+
+		sim->transitions[i] = (uint8_t)(next << 1 | (uint32_t)((counter >= 2) != taken)
+								    << SIM_WRONG_SHIFT);
 	}
+	sim->helpers[HELP_DATA] = sim_help_data;
+	sim->helpers[HELP_FETCH] = sim_help_fetch;
+	sim->helpers[HELP_STRING] = sim_help_string;
 	sim->engine = engine;
 	sim->totals = engine->counters.zone->totals[0];
-	sim->stack_top = sim_stack_top(engine);
 	engine->sim = sim;
 	return 0;
 }
 
 void sim_chill(struct sim *sim)
 {
+	sim->waiting_count = 0;
 	zero_bytes(&sim->history, offsetof(struct sim, last_level) - offsetof(struct sim, history));
 	empty_first_level(&sim->first_levels[SOFT_L1I]);
 	empty_first_level(&sim->first_levels[SOFT_L1D]);
@@ -87,15 +93,19 @@ void sim_chill(struct sim *sim)
 		kernel_discard(sim->last_level.tags, tag_bytes(&sim->last_level));
 }
 
-static inline void access_last_level(struct sim *sim, uint64_t address)
+static inline uint64_t *last_level_set(const struct sim_last_level *cache, uint64_t line)
+{
+	uint64_t set = __builtin_expect(cache->set_mask != 0, 1) ? line & cache->set_mask
+								 : line % cache->set_count;
+
+	return cache->tags + set * cache->ways;
+}
+
+static inline void access_last_level(struct sim *sim, uint64_t line)
 {
 	const struct sim_last_level *cache = &sim->last_level;
-	uint64_t line = address >> cache->line_shift;
 	uint64_t tag = line + cache->epoch;
-	uint64_t *set = cache->tags + (__builtin_expect(cache->set_mask != 0, 1)
-					       ? line & cache->set_mask
-					       : line % cache->set_count) *
-					      cache->ways;
+	uint64_t *set = last_level_set(cache, line);
 	uint64_t *end = set + cache->ways;
 
 	sim->totals[SOFT_SIM_LLC_REFERENCES]++;
@@ -110,6 +120,24 @@ static inline void access_last_level(struct sim *sim, uint64_t address)
 		carried = found;
 	}
 	sim->totals[SOFT_SIM_LLC_MISSES]++;
+}
+
+void sim_settle(struct sim *sim)
+{
+	for (uint32_t i = 0; i < sim->waiting_count; i++)
+		access_last_level(sim, sim->waiting_lines[i]);
+	sim->waiting_count = 0;
+}
+
+/* The tags are seldom in the real cache, so they are fetched now and looked at later. */
+static inline void queue_for_last_level(struct sim *sim, uint64_t address)
+{
+	uint64_t line = address >> sim->last_level.line_shift;
+
+	if (sim->waiting_count == ARRAY_COUNT(sim->waiting_lines))
+		sim_settle(sim);
+	__builtin_prefetch(last_level_set(&sim->last_level, line));
+	sim->waiting_lines[sim->waiting_count++] = line;
 }
 
 static inline __attribute__((always_inline)) uint32_t
@@ -160,7 +188,7 @@ bring_in(struct sim *sim, enum soft_cache_level level, uint64_t line)
 
 	if (way == cache->ways) {
 		sim->totals[level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES]++;
-		access_last_level(sim, line << cache->line_shift);
+		queue_for_last_level(sim, line << cache->line_shift);
 		way = cache->ways == 8 ? oldest_way(cache, places, 8)
 				       : oldest_way(cache, places, cache->ways);
 	}
@@ -240,10 +268,9 @@ static void run_data(struct sim *sim, const struct sim_operation *operation)
 static void run_conditional(struct sim *sim, uint64_t pc, bool taken)
 {
 	uint8_t *counter = &sim->counters[(sim->history ^ sim_hash(pc)) % SIM_COUNTERS];
-	uint16_t transition = sim->transitions[*counter * 2 + taken];
 
-	sim->totals[SOFT_SIM_BRANCH_MISSES] += transition >> 8;
-	*counter = (uint8_t)transition;
+	*counter = sim->transitions[*counter + taken];
+	sim->totals[SOFT_SIM_BRANCH_MISSES] += *counter >> SIM_WRONG_SHIFT;
 	sim->history = sim->history * 2 + taken;
 }
 
@@ -301,6 +328,7 @@ void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps)
 			sim_fetch_line(engine->sim, end->value);
 	for (; first < end; first++)
 		run_operation(engine, exit, first);
+	sim_settle(engine->sim);
 }
 
 void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length)
@@ -309,4 +337,5 @@ void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length)
 
 	for (uint64_t line = pc >> shift; line <= (pc + length - 1) >> shift; line++)
 		sim_fetch_line(engine->sim, line);
+	sim_settle(engine->sim);
 }

@@ -15,6 +15,7 @@
 	 SOFT_BIT(SOFT_SIM_LLC_REFERENCES) | SOFT_BIT(SOFT_SIM_LLC_MISSES))
 
 #define SIM_COUNTERS 16384u /* of two bits, chosen by the address and the last 14 outcomes */
+#define SIM_WRONG_SHIFT 3u
 #define SIM_TARGETS 4096u
 #define SIM_RETURNS 32u
 #define SIM_TARGET_HISTORY_SHIFT 4u
@@ -77,6 +78,14 @@ struct sim_last_level {
 	uint32_t line_shift;
 };
 
+/* In sim_helpers.S, for generated code. They may change RAX, RCX and the flags. */
+enum sim_helper {
+	HELP_DATA,
+	HELP_FETCH,
+	HELP_STRING,
+	SIM_HELPERS
+};
+
 enum sim_chain {
 	CHAIN_FETCH,
 	CHAIN_DATA,
@@ -88,8 +97,12 @@ enum sim_chain {
 
 struct sim {
 	uint64_t clock; /* first, for sim_helpers.S */
-	/* By twice a counter plus the outcome: the new counter, plus 256 if the guess was wrong. */
-	uint16_t transitions[8];
+	/*
+	 * A counter's byte is twice its value, and above that whether its last guess was wrong.
+	 * This gives the next byte, by the present one plus the outcome.
+	 */
+	uint8_t transitions[16];
+	const void *helpers[SIM_HELPERS];
 	uint64_t slots[FIRST_SCRATCH_SLOT + 2 * MAX_STEPS];
 	uint32_t history;
 	uint32_t target_history;
@@ -98,9 +111,11 @@ struct sim {
 	uint8_t counters[SIM_COUNTERS];
 	uint32_t targets[SIM_TARGETS];
 	struct sim_last_level last_level;
+	uint32_t waiting_count;
+	uint64_t waiting_lines[32]; /* first-level misses on their way to the last level */
 	struct engine *engine;
 	uint64_t *totals;
-	uint64_t stack_top;
+
 	/* The generated routines that do 1, 2, 3, ... operations of one kind. */
 	const uint8_t *chains[SIM_CHAINS][SIM_CHAIN_LENGTH];
 	_Alignas(64) struct sim_first_level first_levels[SOFT_LLC];
@@ -122,19 +137,18 @@ static inline bool sim_was_taken(const struct engine *engine, const struct exit 
 	       (!is_last_exit && operation->step + 1 == exit->steps);
 }
 
-/* Generated code runs on a part of the engine's stack that nothing else uses. */
+/* Generated code calls from here, a part of the engine's stack that nothing else uses. */
 static inline uint64_t sim_stack_top(const struct engine *engine)
 {
 	return engine->stack_top - (128u << 10);
 }
 
-/* A link pushes six registers and the flags, and then its calls push their return address. */
-#define SIM_RETURN_ADDRESS_DEPTH 64u
-
 /* Makes, replaces or frees `engine->sim` to suit `engine->config`. Gives 0 or -ENOMEM. */
 int sim_configure(struct engine *engine);
 void sim_free(struct engine *engine);
 void sim_chill(struct sim *sim);
+/* Brings the last level's counts up to date. */
+void sim_settle(struct sim *sim);
 /* Simulates an exit's first `steps` instructions. An indirect branch's target is in `cpu.rip`. */
 void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps);
 /* For an instruction that the engine ran itself. */
@@ -175,10 +189,5 @@ void sim_emit_chains(struct engine *engine);
 
 /* sim_emit.c: counts and simulates an exit, in a link or before a lookup. */
 void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags);
-
-/* sim_helpers.S: for generated code. They may change RAX, RCX, RDI and the flags. */
-#pragma GCC visibility push(hidden)
-extern const char sim_help_data[], sim_help_fetch[], sim_help_string[];
-#pragma GCC visibility pop
 
 #endif

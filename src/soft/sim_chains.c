@@ -1,7 +1,7 @@
 /*
  * The routines that run a list of operations of one kind. Each is unrolled, and is entered so many
  * operations from its end, so no loop's end has to be predicted. RDX points at the struct sim, RSI
- * just past the list, and for the caches RBX has the clock. RAX, RCX and RDI are scratch.
+ * just past the list, and for the caches RBX has the clock. RAX and RCX are scratch.
  */
 #include "sim_operands.h"
 
@@ -84,31 +84,31 @@ static void emit_cache_chain(struct engine *engine, enum sim_chain chain)
 	emit_byte(engine, RETURN);
 	for (uint32_t i = 0; i < SIM_CHAIN_LENGTH; i++) {
 		patch_relative(misses[i], engine->cursor);
-		emit_help(engine, chain == CHAIN_FETCH ? sim_help_fetch : sim_help_data);
+		emit_help(engine, chain == CHAIN_FETCH ? HELP_FETCH : HELP_DATA);
 		emit_jump(engine, i ? entries[i - 1] : end);
 	}
 }
 
-/* ECX has the history, and EDI sums the transitions, so that its second byte counts the misses. */
+/* ECX has the history, and RBX is scratch. There is no branch to mispredict. */
 static void emit_conditional(struct engine *engine, uint32_t left)
 {
 	const struct sim *sim = engine->sim;
 
-	emit_with_listed(engine, 0x8b, SOFT_RAX, LISTED(struct sim_conditional, hash, left));
-	EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX), 0x01, MODRM(3, SOFT_RCX, SOFT_RCX));
-	emit_with_listed(engine, 0x03, SOFT_RCX, LISTED(struct sim_conditional, taken, left));
-	emit_mask(engine, SIM_COUNTERS - 1);
-	/* movzx ebx, byte [counter]; add ebx, ebx; add ebx, [taken]; movzx ebx, word [transition]
+	/* mov eax, [hash]; xor eax, ecx; and eax, mask; mov ebx, [taken]; lea ecx, [rbx + rcx * 2]
 	 */
-	emit_byte(engine, 0x0f);
-	emit_with_element(engine, 0xb6, SOFT_RBX, 0, sim->counters);
-	EMIT(engine, 0x01, MODRM(3, SOFT_RBX, SOFT_RBX));
-	emit_with_listed(engine, 0x03, SOFT_RBX, LISTED(struct sim_conditional, taken, left));
-	EMIT(engine, 0x0f, 0xb7, MODRM(1, SOFT_RBX, 4), MODRM(1, SOFT_RBX, SOFT_RDX),
+	emit_with_listed(engine, 0x8b, SOFT_RAX, LISTED(struct sim_conditional, hash, left));
+	EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX));
+	emit_mask(engine, SIM_COUNTERS - 1);
+	emit_with_listed(engine, 0x8b, SOFT_RBX, LISTED(struct sim_conditional, taken, left));
+	EMIT(engine, 0x8d, MODRM(0, SOFT_RCX, 4), MODRM(1, SOFT_RCX, SOFT_RBX));
+	/* add bl, [counter], which is kept doubled; then its next value goes back */
+	emit_with_element(engine, 0x02, SOFT_RBX, 0, sim->counters);
+	EMIT(engine, 0x0f, 0xb6, MODRM(1, SOFT_RBX, 4), MODRM(0, SOFT_RBX, SOFT_RDX),
 	     offsetof(struct sim, transitions));
-	/* mov [counter], bl; add edi, ebx */
 	emit_with_element(engine, 0x88, SOFT_RBX, 0, sim->counters);
-	EMIT(engine, 0x01, MODRM(3, SOFT_RBX, SOFT_RDI));
+	/* shr ebx, to the bit that tells of a wrong guess; add [misses], rbx */
+	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RBX), SIM_WRONG_SHIFT);
+	emit_with_memory(engine, 0x01, SOFT_RBX, &sim->totals[SOFT_SIM_BRANCH_MISSES]);
 }
 
 /* Short enough to write out for each length, which spares a jump past the set-up. */
@@ -118,12 +118,9 @@ static void emit_conditional_routine(struct engine *engine, uint32_t length)
 
 	sim->chains[CHAIN_CONDITIONAL][length - 1] = engine->cursor;
 	emit_with_field(engine, 0x8b, SOFT_RCX, &sim->history);
-	EMIT(engine, 0x31, MODRM(3, SOFT_RDI, SOFT_RDI));
 	for (uint32_t left = length; left; left--)
 		emit_conditional(engine, left);
 	emit_with_field(engine, 0x89, SOFT_RCX, &sim->history);
-	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RDI), 8); /* shr edi, 8; add [misses], rdi */
-	emit_with_memory(engine, 0x01, SOFT_RDI, &sim->totals[SOFT_SIM_BRANCH_MISSES]);
 	emit_byte(engine, RETURN);
 }
 

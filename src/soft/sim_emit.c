@@ -149,7 +149,7 @@ static void emit_accesses(struct generator *generator)
 			emit_chain_call(generator, CHAIN_DATA);
 			emit_move_constant(engine, SOFT_RCX,
 					   (uint64_t)(operation - engine->operations.at));
-			emit_help(engine, sim_help_string);
+			emit_help(engine, HELP_STRING);
 		}
 		operation++;
 	}
@@ -248,29 +248,37 @@ static uint8_t *emit_skip_for_stops(struct engine *engine)
 	return engine->cursor - 4;
 }
 
-static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX,
-					   SOFT_RBX, SOFT_RSI, SOFT_RDI };
+/* An indirect exit has the first two spilled already. */
+static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX, SOFT_RBX, SOFT_RSI };
 
-static void emit_enter(struct engine *engine, uint32_t live_flags)
+static void emit_enter(struct engine *engine, size_t first_saved, uint32_t live_flags)
 {
+	size_t pushes = ARRAY_COUNT(saved_registers) - first_saved + (live_flags != 0);
+
 	emit_spill(engine, SOFT_RSP);
-	emit_load(engine, SOFT_RSP, &engine->sim->stack_top);
-	for (size_t i = 0; i < ARRAY_COUNT(saved_registers); i++)
+	/* lea rsp, so that the pushes always end at the same place */
+	emit_with_memory(engine, 0x8d, SOFT_RSP,
+			 pointer_to(sim_stack_top(engine) + pushes * sizeof(uint64_t)));
+	for (size_t i = first_saved; i < ARRAY_COUNT(saved_registers); i++)
 		emit_byte(engine, PUSH + saved_registers[i]);
-	if (live_flags)
+	if (live_flags) {
 		emit_flags_to_rax(engine);
-	emit_byte(engine, PUSH + SOFT_RAX);
+		emit_byte(engine, PUSH + SOFT_RAX);
+	}
 	emit_with_memory(engine, 0x8d, SOFT_RDX, engine->sim);
 }
 
-static void emit_leave(struct engine *engine, uint32_t live_flags)
+static void emit_leave(struct engine *engine, size_t first_saved, uint32_t live_flags)
 {
-	emit_byte(engine, POP + SOFT_RAX);
-	if (live_flags)
+	if (live_flags) {
+		emit_byte(engine, POP + SOFT_RAX);
 		emit_flags_from_rax(engine);
-	for (size_t i = ARRAY_COUNT(saved_registers); i-- > 0;)
+	}
+	for (size_t i = ARRAY_COUNT(saved_registers); i-- > first_saved;)
 		emit_byte(engine, POP + saved_registers[i]);
 	emit_restore(engine, SOFT_RSP);
+	if (first_saved)
+		emit_load(engine, SOFT_RCX, &engine->cpu.rip);
 }
 
 void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags)
@@ -278,10 +286,11 @@ void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live
 	const struct trace *trace = &engine->traces.at[exit->trace];
 	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
 	struct generator generator = { engine, exit, first, first, 0, FIRST_SCRATCH_SLOT };
+	size_t first_saved = exit->kind == EXIT_INDIRECT ? 2 : 0;
 
 	while (generator.end < first + trace->operation_count && generator.end->step < exit->steps)
 		generator.end++;
-	emit_enter(engine, live_flags);
+	emit_enter(engine, first_saved, live_flags);
 	emit_count(engine, exit->weights, 0);
 
 	uint8_t *skip =
@@ -296,5 +305,5 @@ void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live
 	emit_transfers(&generator);
 	if (skip)
 		patch_relative(skip, engine->cursor);
-	emit_leave(engine, live_flags);
+	emit_leave(engine, first_saved, live_flags);
 }

@@ -3,7 +3,7 @@
 
 .macro CALL_IN_C name, function
 FUNCTION \name
-	.irp register, rdx, rsi, r8, r9, r10, r11
+	.irp register, rdx, rsi, rdi, r8, r9, r10, r11
 	push %\register
 	.endr
 	mov %rbx, (%rdx)
@@ -11,7 +11,7 @@ FUNCTION \name
 	mov %rcx, %rsi
 	mov %eax, %edx
 	call \function
-	.irp register, r11, r10, r9, r8, rsi, rdx
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx
 	pop %\register
 	.endr
 	mov (%rdx), %rbx

@@ -36,11 +36,10 @@ static inline void emit_mask(struct engine *engine, uint32_t mask)
 	emit_int32(engine, mask);
 }
 
-/* mov rdi, helper; call rdi */
-static inline void emit_help(struct engine *engine, const void *helper)
+/* call [rdx + helper] */
+static inline void emit_help(struct engine *engine, enum sim_helper helper)
 {
-	emit_move_constant(engine, SOFT_RDI, (uint64_t)helper);
-	EMIT(engine, 0xff, MODRM(3, 2, SOFT_RDI));
+	emit_with_field(engine, 0xff, 2, (const void *)&engine->sim->helpers[helper]);
 }
 
 #endif

@@ -52,7 +52,7 @@ static void bad_lists_are_refused(void **state)
 	assert_refused(many, SOFT, TARE_ETOOMANY, "at most 24");
 	assert_refused(",", SOFT, TARE_EINVAL, "empty");
 	assert_refused("calls", "backend=abacus", TARE_EINVAL, "soft");
-	assert_refused("calls", "code-cache=1K", TARE_EINVAL, "64K to 512M");
+	assert_refused("calls", "code-cache=1K", TARE_EINVAL, "64K to 256M");
 }
 
 static void unmatched_end_is_reported_and_harmless(void **state)

@@ -179,8 +179,7 @@ static void hasten(struct task *task, struct sigcontext *context)
 		context->rip = interrupt_at(engine, context->rip);
 	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
 		/* In a simulator's helper, which will return to the middle of a link. */
-		interrupt_at(engine,
-			     load64(pointer_to(sim_stack_top(engine) - SIM_RETURN_ADDRESS_DEPTH)));
+		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
 	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
 		   context->rip - engine->tail < TAIL_BYTES) {
 		redispatch(task, context);
