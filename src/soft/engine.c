@@ -6,7 +6,7 @@
 
 #include <linux/resource.h>
 
-#define DEFAULT_CODE_BYTES (48u << 20)
+#define DEFAULT_CODE_BYTES (96u << 20)
 /* Native signal handlers run on it when they interrupt the engine. */
 #define STACK_BYTES (1u << 20)
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
@@ -14,7 +14,7 @@
 /* The longest translation of one instruction, with its exit, is well under this. */
 #define MAX_STEP_CODE_BYTES 256u
 /* Its simulation, in the trace's own last exit and in the link that leads to the trace. */
-#define MAX_STEP_SIM_BYTES 256u
+#define MAX_STEP_SIM_BYTES 384u
 
 #define CHECK_OFFSET(field, offset)                                                                \
 	_Static_assert(offsetof(struct engine, field) == (offset), #field)
@@ -54,12 +54,12 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 	engine->shapes.shapes = carve(&next, (MAX_SHAPES + 1) * sizeof(struct shape));
 	engine->sim_memory = carve(&next, sizeof(struct sim));
 	CARVE_POOL(engine->traces, &next, code_bytes / 128);
-	CARVE_POOL(engine->exits, &next, code_bytes / 48);
+	CARVE_POOL(engine->exits, &next, code_bytes / 32);
 	CARVE_POOL(engine->steps, &next, code_bytes / 12);
 	CARVE_POOL(engine->operations, &next, code_bytes / 32);
 	CARVE_POOL(engine->pieces, &next, code_bytes / 48);
 	CARVE_POOL(engine->pages, &next, code_bytes / 4096);
-	CARVE_POOL(engine->literals, &next, code_bytes / 16);
+	CARVE_POOL(engine->literals, &next, code_bytes / 96);
 	engine->snapshots =
 		carve(&next, mode->is_intermittent ? engine->pages.capacity * PAGE_BYTES : 0);
 	/* The twin table and the twin miss handler each lie LOOKUP_BYTES below the real one. */
@@ -103,10 +103,7 @@ static void emit_fixed_code(struct engine *engine)
 
 static void start_empty(struct engine *engine)
 {
-	engine->cursor = engine->code + FIXED_CODE_BYTES;
-	if (engine->sim)
-		sim_emit_chains(engine);
-	engine->first_trace_code = engine->cursor;
+	engine->cursor = engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
 	engine->lookup_base = (uint64_t)engine->code;
 	engine->traces.count = engine->steps.count = engine->pages.count = 1;
 	engine->pieces.count = engine->literals.count = engine->operations.count = 0;
@@ -218,8 +215,7 @@ bool engine_has_room(struct engine *engine)
 	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
 	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 2) &&
 	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
-	       HAS_ROOM(engine->pages, 1) &&
-	       HAS_ROOM(engine->literals, MAX_STEPS * (1 + 4 * MAX_STEP_OPERATIONS)) &&
+	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
 	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
 	       table_reserve(&engine->page_by_address, 1) &&
 	       table_reserve(&engine->shapes.index, MAX_STEPS + 2);

@@ -5,9 +5,10 @@
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
 
 #pragma GCC visibility push(hidden)
-extern const char sim_help_data[], sim_help_fetch[], sim_help_string[];
+extern const char sim_help_data[], sim_help_line[], sim_help_fetch[], sim_help_string[];
 /* The helpers call these. `last_place` is the offset in `lines` for the access's last byte. */
 void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place);
+void sim_access_line(struct sim *sim, uint64_t line);
 void sim_fetch_line(struct sim *sim, uint64_t line);
 void sim_access_string(struct sim *sim, uint64_t operation_index);
 #pragma GCC visibility pop
@@ -74,6 +75,7 @@ int sim_configure(struct engine *engine)
 								    << SIM_WRONG_SHIFT);
 	}
 	sim->helpers[HELP_DATA] = sim_help_data;
+	sim->helpers[HELP_LINE] = sim_help_line;
 	sim->helpers[HELP_FETCH] = sim_help_fetch;
 	sim->helpers[HELP_STRING] = sim_help_string;
 	sim->engine = engine;
@@ -215,7 +217,7 @@ access_line(struct sim *sim, enum soft_cache_level level, uint64_t line)
 		bring_in(sim, level, line);
 }
 
-static __attribute__((noinline)) void access_data_line(struct sim *sim, uint64_t line)
+__attribute__((noinline)) void sim_access_line(struct sim *sim, uint64_t line)
 {
 	access_line(sim, SOFT_L1D, line);
 }
@@ -223,8 +225,8 @@ static __attribute__((noinline)) void access_data_line(struct sim *sim, uint64_t
 void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place)
 {
 	if (last_place / sizeof(struct sim_line) != line % SIM_DIRECT_LINES)
-		access_data_line(sim, line++);
-	access_data_line(sim, line);
+		sim_access_line(sim, line++);
+	sim_access_line(sim, line);
 }
 
 void sim_fetch_line(struct sim *sim, uint64_t line)
@@ -242,13 +244,13 @@ void sim_access_string(struct sim *sim, uint64_t operation_index)
 
 	if (after > before) {
 		for (uint64_t line = before >> shift; line <= (after - 1) >> shift; line++)
-			access_data_line(sim, line);
+			sim_access_line(sim, line);
 	} else if (after < before && !operation->address32) {
 		uint64_t lowest = (after + operation->last_byte + 1) >> shift;
 
 		for (uint64_t line = ((before + operation->last_byte) >> shift) + 1;
 		     line-- > lowest;)
-			access_data_line(sim, line);
+			sim_access_line(sim, line);
 	}
 }
 
@@ -262,7 +264,7 @@ static void run_data(struct sim *sim, const struct sim_operation *operation)
 	address = (operation->address32 ? (uint32_t)address : address) + slots[operation->segment];
 	for (uint64_t line = address >> shift; line <= (address + operation->last_byte) >> shift;
 	     line++)
-		access_data_line(sim, line);
+		sim_access_line(sim, line);
 }
 
 static void run_conditional(struct sim *sim, uint64_t pc, bool taken)

@@ -26,8 +26,6 @@
 #define SLOT_FS 1u
 #define SLOT_GS 2u
 #define FIRST_FREE_SLOT 3u
-/* A step saves at most four registers. The slots after those are for links to compute into. */
-#define FIRST_SCRATCH_SLOT (FIRST_FREE_SLOT + 4 * MAX_STEPS)
 
 /* At most two lines of code, two operands, and a call that is also indirect. */
 #define MAX_STEP_OPERATIONS 6u
@@ -78,22 +76,14 @@ struct sim_last_level {
 	uint32_t line_shift;
 };
 
-/* In sim_helpers.S, for generated code. They may change RAX, RCX and the flags. */
+/* In sim_helpers.S, for generated code. They may change RCX and the flags. */
 enum sim_helper {
 	HELP_DATA,
+	HELP_LINE,
 	HELP_FETCH,
 	HELP_STRING,
 	SIM_HELPERS
 };
-
-enum sim_chain {
-	CHAIN_FETCH,
-	CHAIN_DATA,
-	CHAIN_CONDITIONAL,
-	SIM_CHAINS
-};
-
-#define SIM_CHAIN_LENGTH 12u
 
 struct sim {
 	uint64_t clock; /* first, for sim_helpers.S */
@@ -103,21 +93,19 @@ struct sim {
 	 */
 	uint8_t transitions[16];
 	const void *helpers[SIM_HELPERS];
-	uint64_t slots[FIRST_SCRATCH_SLOT + 2 * MAX_STEPS];
 	uint32_t history;
 	uint32_t target_history;
 	uint32_t return_top;
-	uint32_t returns[SIM_RETURNS];
 	uint8_t counters[SIM_COUNTERS];
+	uint32_t returns[SIM_RETURNS];
 	uint32_t targets[SIM_TARGETS];
 	struct sim_last_level last_level;
+	uint64_t slots[FIRST_FREE_SLOT + 4 * MAX_STEPS]; /* a step saves at most four registers */
 	uint32_t waiting_count;
 	uint64_t waiting_lines[32]; /* first-level misses on their way to the last level */
 	struct engine *engine;
 	uint64_t *totals;
 
-	/* The generated routines that do 1, 2, 3, ... operations of one kind. */
-	const uint8_t *chains[SIM_CHAINS][SIM_CHAIN_LENGTH];
 	_Alignas(64) struct sim_first_level first_levels[SOFT_LLC];
 };
 
@@ -167,25 +155,6 @@ void sim_record_before(struct engine *engine, struct sim_recorder *recorder, str
 		       const struct step *step, uint32_t number);
 void sim_record_after(struct engine *engine, struct sim_recorder *recorder,
 		      const struct step *step);
-
-/* sim_chains.c: the routines that all links share. RSI points just past their operations. */
-struct sim_fetch {
-	uint64_t line;
-	uint64_t place; /* from the struct sim, in bytes */
-};
-
-struct sim_data {
-	uint64_t displacement;
-	uint32_t slot; /* from the struct sim, in bytes */
-	uint32_t last_byte;
-};
-
-struct sim_conditional {
-	uint32_t hash;
-	uint32_t taken;
-};
-
-void sim_emit_chains(struct engine *engine);
 
 /* sim_emit.c: counts and simulates an exit, in a link or before a lookup. */
 void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags);

@@ -1,10 +1,13 @@
 /*
- * Generates the simulation of one exit: a list of its operations, as data, and calls to the shared
- * routines that run so many of them. Code for each operation would swamp the instruction cache.
+ * Generates the simulation of one exit. A first-level hit and the whole predictor are in line; a
+ * miss calls a helper. RDX points at the struct sim and RBX has its clock; RAX and RCX are scratch.
  */
-#include "sim_operands.h"
+#include "emit.h"
+#include "sim.h"
 
 #define CONDITION_BELOW_OR_EQUAL 6u
+#define ADD 0x03u
+#define PLACE_SHIFT 4u
 #define PUSH 0x50u
 #define POP 0x58u
 /* Neighbouring accesses this close together seldom span two lines, so one check serves. */
@@ -15,82 +18,155 @@ struct generator {
 	const struct exit *exit;
 	const struct sim_operation *first;
 	const struct sim_operation *end;
-	uint32_t listed; /* operations that no call has been written for yet */
-	uint32_t next_slot;
 };
 
-/* lea rsi, [the end of the list]; call chain */
-static void emit_chain_call(struct generator *generator, enum sim_chain chain)
-{
-	struct engine *engine = generator->engine;
+_Static_assert(sizeof(struct sim_line) == 1u << PLACE_SHIFT, "places are found by shifting");
 
-	if (!generator->listed)
-		return;
-	emit_with_memory(engine, 0x8d, SOFT_RSI, &engine->literals.at[engine->literals.count]);
-	emit_byte(engine, 0xe8);
-	emit_relative(engine, engine->sim->chains[chain][generator->listed - 1], 0);
-	generator->listed = 0;
+static uint32_t offset_in_sim(const struct engine *engine, const void *field)
+{
+	return (uint32_t)((uint64_t)field - (uint64_t)engine->sim);
 }
 
-/* Room for one more operation in the list. */
-static void *list(struct generator *generator, enum sim_chain chain, size_t bytes)
+static void emit_offset(struct engine *engine, const void *field)
 {
-	struct engine *engine = generator->engine;
-
-	if (generator->listed == SIM_CHAIN_LENGTH)
-		emit_chain_call(generator, chain);
-	generator->listed++;
-	engine->literals.count += (uint32_t)(bytes / sizeof(*engine->literals.at));
-	return (uint8_t *)&engine->literals.at[engine->literals.count] - bytes;
+	if (offset_in_sim(engine, field) <= INT8_MAX)
+		emit_byte(engine, offset_in_sim(engine, field));
+	else
+		emit_int32(engine, offset_in_sim(engine, field));
 }
 
-static void emit_fetches(struct generator *generator)
+/* op reg, [rdx + field], 32 bits wide unless the caller has emitted REX.W */
+static void emit_with_field(struct engine *engine, uint32_t opcode, uint32_t reg, const void *field)
 {
-	struct engine *engine = generator->engine;
-	const struct sim_line *lines = engine->sim->first_levels[SOFT_L1I].lines;
+	emit_byte(engine, opcode);
+	emit_byte(engine, MODRM(offset_in_sim(engine, field) <= INT8_MAX ? 1u : 2u, reg, SOFT_RDX));
+	emit_offset(engine, field);
+}
 
+/* op reg, [rdx + (rax << shift) + table] */
+static void emit_with_element(struct engine *engine, uint32_t opcode, uint32_t reg, uint32_t shift,
+			      const void *table)
+{
+	emit_byte(engine, opcode);
+	emit_byte(engine, MODRM(offset_in_sim(engine, table) <= INT8_MAX ? 1u : 2u, reg, 4));
+	emit_byte(engine, MODRM(shift, SOFT_RAX, SOFT_RDX));
+	emit_offset(engine, table);
+}
+
+/* and eax, mask */
+static void emit_mask(struct engine *engine, uint32_t mask)
+{
+	emit_byte(engine, 0x25);
+	emit_int32(engine, mask);
+}
+
+/* call [rdx + helper] */
+static void emit_help(struct engine *engine, enum sim_helper helper)
+{
+	emit_with_field(engine, 0xff, 2, (const void *)&engine->sim->helpers[helper]);
+}
+
+/* add rbx, step */
+static void emit_tick(struct engine *engine)
+{
+	EMIT(engine, REX_W, 0x83, MODRM(3, 0, SOFT_RBX), SIM_STAMP_STEP);
+}
+
+/* je, with its distance left for end_skip to fill in */
+static uint8_t *begin_skip(struct engine *engine)
+{
+	EMIT(engine, 0x74, 0);
+	return engine->cursor;
+}
+
+static void end_skip(const struct engine *engine, uint8_t *start)
+{
+	start[-1] = (uint8_t)(engine->cursor - start);
+}
+
+/* For a line that is known now. Two that share a place and 32 bits are 64 GB or more apart. */
+static void emit_known_line(struct engine *engine, enum soft_cache_level level, uint64_t line)
+{
+	const struct sim_line *place =
+		&engine->sim->first_levels[level].lines[line % SIM_DIRECT_LINES];
+
+	emit_with_field(engine, 0x81, 7, &place->number); /* cmp dword */
+	emit_int32(engine, (uint32_t)line);
+
+	uint8_t *hit = begin_skip(engine);
+	emit_move_constant(engine, SOFT_RCX, line);
+	emit_help(engine, level == SOFT_L1I ? HELP_FETCH : HELP_LINE);
+	end_skip(engine, hit);
+	emit_tick(engine);
+	emit_store(engine, &place->stamp, SOFT_RBX);
+}
+
+static void emit_fetches(const struct generator *generator)
+{
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
-	     operation++) {
-		if (operation->kind != SIM_FETCH)
-			continue;
-
-		struct sim_fetch *fetch = list(generator, CHAIN_FETCH, sizeof(*fetch));
-		fetch->line = operation->value;
-		fetch->place = offset_in_sim(engine, &lines[operation->value % SIM_DIRECT_LINES]);
-	}
-	emit_chain_call(generator, CHAIN_FETCH);
+	     operation++)
+		if (operation->kind == SIM_FETCH)
+			emit_known_line(generator->engine, SOFT_L1I, operation->value);
 }
 
-/* Gives a slot that has the address, less its displacement. */
-static const uint64_t *emit_base(struct generator *generator, const struct sim_operation *operation)
+/* Leaves in RCX the address of the byte at `displacement` from the operation's base and index. */
+static void emit_address(struct engine *engine, const struct sim_operation *operation,
+			 int64_t displacement)
 {
-	struct engine *engine = generator->engine;
 	const uint64_t *slots = engine->sim->slots;
 
-	if (!operation->index && !operation->address32 && (!operation->base || !operation->segment))
-		return &slots[operation->base + operation->segment];
-	emit_load(engine, SOFT_RCX, &slots[operation->base]);
-	if (operation->index) {
+	if (operation->base)
+		emit_load(engine, SOFT_RCX, &slots[operation->base]);
+	else
+		emit_move_constant(engine, SOFT_RCX, (uint64_t)displacement);
+	if (operation->index && !operation->shift) {
+		emit_with_memory(engine, ADD, SOFT_RCX, &slots[operation->index]);
+	} else if (operation->index) {
 		emit_load(engine, SOFT_RAX, &slots[operation->index]);
 		/* lea rcx, [rcx + (rax << shift)] */
 		EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RCX, 4));
 		emit_byte(engine, MODRM((uint32_t)operation->shift, SOFT_RAX, SOFT_RCX));
 	}
+	if (operation->base && displacement)
+		emit_advance(engine, SOFT_RCX, (int32_t)displacement);
 	if (operation->address32)
 		EMIT(engine, 0x89, MODRM(3, SOFT_RCX, SOFT_RCX)); /* mov ecx, ecx */
 	if (operation->segment)
-		emit_with_memory(engine, 0x03, SOFT_RCX, &slots[operation->segment]); /* add */
-	emit_store(engine, &slots[generator->next_slot], SOFT_RCX);
-	return &slots[generator->next_slot++];
+		emit_with_memory(engine, ADD, SOFT_RCX, &slots[operation->segment]);
 }
 
-static void list_data(struct generator *generator, const uint64_t *slot, int64_t first,
-		      int64_t last)
+/* The first byte's line is looked for in the last byte's place, so that a split access fails too.
+ */
+static void emit_bytes(struct engine *engine, const struct sim_operation *operation, int64_t first,
+		       int64_t last)
 {
-	struct sim_data *data = list(generator, CHAIN_DATA, sizeof(*data));
+	const struct sim_first_level *cache = &engine->sim->first_levels[SOFT_L1D];
 
-	*data = (struct sim_data){ (uint64_t)first, offset_in_sim(generator->engine, slot),
-				   (uint32_t)(last - first) };
+	if (!operation->base && !operation->index && !operation->segment) {
+		for (uint64_t line = (uint64_t)first >> cache->line_shift;
+		     line <= (uint64_t)last >> cache->line_shift; line++)
+			emit_known_line(engine, SOFT_L1D, line);
+		return;
+	}
+	emit_address(engine, operation, first);
+	/* lea eax, [rcx + last - first]; shr rcx, to a line's number; shr eax, to a place's offset
+	 */
+	EMIT(engine, 0x8d, MODRM(1, SOFT_RAX, SOFT_RCX));
+	emit_byte(engine, (uint32_t)(last - first));
+	EMIT(engine, REX_W, 0xc1, MODRM(3, 5, SOFT_RCX));
+	emit_byte(engine, cache->line_shift);
+	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RAX));
+	emit_byte(engine, cache->line_shift - PLACE_SHIFT);
+	emit_mask(engine, (SIM_DIRECT_LINES - 1) << PLACE_SHIFT);
+	emit_byte(engine, REX_W);
+	emit_with_element(engine, 0x3b, SOFT_RCX, 0, &cache->lines->number); /* cmp */
+
+	uint8_t *hit = begin_skip(engine);
+	emit_help(engine, HELP_DATA);
+	end_skip(engine, hit);
+	emit_tick(engine);
+	emit_byte(engine, REX_W);
+	emit_with_element(engine, 0x89, SOFT_RBX, 0, &cache->lines->stamp);
 }
 
 static bool has_same_base(const struct sim_operation *a, const struct sim_operation *b)
@@ -103,12 +179,12 @@ static bool has_same_base(const struct sim_operation *a, const struct sim_operat
  * Accesses in a row from one base that lie within a line's length, such as a run of pushes, touch
  * only the lines of their first and last bytes. Gives the operation after the run.
  */
-static const struct sim_operation *emit_run(struct generator *generator,
+static const struct sim_operation *emit_run(const struct generator *generator,
 					    const struct sim_operation *start)
 {
 	uint64_t line_bytes = UINT64_C(1)
 			      << generator->engine->sim->first_levels[SOFT_L1D].line_shift;
-	const uint64_t *slot = emit_base(generator, start);
+
 	const struct sim_operation *next = start + 1;
 	int64_t first = (int64_t)start->value;
 	int64_t last = first + start->last_byte;
@@ -127,15 +203,15 @@ static const struct sim_operation *emit_run(struct generator *generator,
 		last = high;
 	}
 	if (last - first < SHORT_RUN_BYTES) {
-		list_data(generator, slot, first, last);
+		emit_bytes(generator->engine, start, first, last);
 	} else {
-		list_data(generator, slot, first, first);
-		list_data(generator, slot, last, last);
+		emit_bytes(generator->engine, start, first, first);
+		emit_bytes(generator->engine, start, last, last);
 	}
 	return next;
 }
 
-static void emit_accesses(struct generator *generator)
+static void emit_accesses(const struct generator *generator)
 {
 	struct engine *engine = generator->engine;
 
@@ -146,32 +222,53 @@ static void emit_accesses(struct generator *generator)
 			continue;
 		}
 		if (operation->kind == SIM_STRING) {
-			emit_chain_call(generator, CHAIN_DATA);
 			emit_move_constant(engine, SOFT_RCX,
 					   (uint64_t)(operation - engine->operations.at));
 			emit_help(engine, HELP_STRING);
 		}
 		operation++;
 	}
-	emit_chain_call(generator, CHAIN_DATA);
 }
 
-static void emit_conditionals(struct generator *generator)
+/* ECX has the history, and RBX is scratch. There is no branch to mispredict. */
+static void emit_conditional(struct engine *engine, uint64_t pc, bool taken)
+{
+	const struct sim *sim = engine->sim;
+
+	/* mov eax, hash; xor eax, ecx; and eax, mask; lea ecx, [rcx + rcx + taken] */
+	emit_move_constant(engine, SOFT_RAX, sim_hash(pc));
+	EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX));
+	emit_mask(engine, SIM_COUNTERS - 1);
+	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RCX));
+	emit_byte(engine, taken);
+	/* movzx ebx, byte [counter]; movzx ebx, byte [its transition]; mov [counter], bl */
+	emit_byte(engine, 0x0f);
+	emit_with_element(engine, 0xb6, SOFT_RBX, 0, sim->counters);
+	EMIT(engine, 0x0f, 0xb6, MODRM(1, SOFT_RBX, 4), MODRM(0, SOFT_RBX, SOFT_RDX));
+	emit_byte(engine, offset_in_sim(engine, &sim->transitions[taken]));
+	emit_with_element(engine, 0x88, SOFT_RBX, 0, sim->counters);
+	/* shr ebx, to the bit that tells of a wrong guess; add [misses], rbx */
+	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RBX), SIM_WRONG_SHIFT);
+	emit_with_memory(engine, 0x01, SOFT_RBX, &sim->totals[SOFT_SIM_BRANCH_MISSES]);
+}
+
+static void emit_conditionals(const struct generator *generator)
 {
 	struct engine *engine = generator->engine;
+	bool has_history = false;
 
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
 	     operation++) {
 		if (operation->kind != SIM_CONDITIONAL)
 			continue;
-
-		struct sim_conditional *branch =
-			list(generator, CHAIN_CONDITIONAL, sizeof(*branch));
-		*branch = (struct sim_conditional){ sim_hash(operation->value),
-						    sim_was_taken(engine, generator->exit,
-								  operation) };
+		if (!has_history)
+			emit_with_field(engine, 0x8b, SOFT_RCX, &engine->sim->history);
+		has_history = true;
+		emit_conditional(engine, operation->value,
+				 sim_was_taken(engine, generator->exit, operation));
 	}
-	emit_chain_call(generator, CHAIN_CONDITIONAL);
+	if (has_history)
+		emit_with_field(engine, 0x89, SOFT_RCX, &engine->sim->history);
 }
 
 /* Counts a miss unless ECX is the low half of the target: sub; neg; adc [misses], 0 */
@@ -212,7 +309,7 @@ static void emit_move_return_top(struct engine *engine, int8_t step)
 	emit_with_field(engine, 0x89, SOFT_RAX, &engine->sim->return_top);
 }
 
-static void emit_transfers(struct generator *generator)
+static void emit_transfers(const struct generator *generator)
 {
 	struct engine *engine = generator->engine;
 	struct sim *sim = engine->sim;
@@ -249,7 +346,7 @@ static uint8_t *emit_skip_for_stops(struct engine *engine)
 }
 
 /* An indirect exit has the first two spilled already. */
-static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX, SOFT_RBX, SOFT_RSI };
+static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX, SOFT_RBX };
 
 static void emit_enter(struct engine *engine, size_t first_saved, uint32_t live_flags)
 {
@@ -285,7 +382,7 @@ void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live
 {
 	const struct trace *trace = &engine->traces.at[exit->trace];
 	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
-	struct generator generator = { engine, exit, first, first, 0, FIRST_SCRATCH_SLOT };
+	struct generator generator = { engine, exit, first, first };
 	size_t first_saved = exit->kind == EXIT_INDIRECT ? 2 : 0;
 
 	while (generator.end < first + trace->operation_count && generator.end->step < exit->steps)

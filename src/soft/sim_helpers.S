@@ -3,7 +3,7 @@
 
 .macro CALL_IN_C name, function
 FUNCTION \name
-	.irp register, rdx, rsi, rdi, r8, r9, r10, r11
+	.irp register, rax, rdx, rsi, rdi, r8, r9, r10, r11
 	push %\register
 	.endr
 	mov %rbx, (%rdx)
@@ -11,7 +11,7 @@ FUNCTION \name
 	mov %rcx, %rsi
 	mov %eax, %edx
 	call \function
-	.irp register, r11, r10, r9, r8, rdi, rsi, rdx
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rax
 	pop %\register
 	.endr
 	mov (%rdx), %rbx
@@ -20,5 +20,6 @@ END \name
 .endm
 
 CALL_IN_C sim_help_data, sim_access_data
+CALL_IN_C sim_help_line, sim_access_line
 CALL_IN_C sim_help_fetch, sim_fetch_line
 CALL_IN_C sim_help_string, sim_access_string
