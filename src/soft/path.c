@@ -4,10 +4,9 @@
 #include "stops.h"
 
 /* Past this many steps a trace ends at its next branch, so that little unused code is copied. */
-#define ENOUGH_STEPS 32u
+#define ENOUGH_STEPS 20u
 /* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
 #define UNROLLED_STEPS 40u
-#define SHORT_LOOP_BYTES 128u
 #define MAX_PC_DISTANCE (INT64_C(1) << 30)
 
 struct planner {
@@ -97,13 +96,6 @@ static void unroll(struct path *path)
 	}
 }
 
-/* Other branches are taken to fall through. A long way back is usually a return from cold code. */
-static bool looks_like_loop(const struct path *path, const struct step *branch)
-{
-	return step_target(branch) == path->pc ||
-	       branch->pc - step_target(branch) <= SHORT_LOOP_BYTES;
-}
-
 /* Takes the step into the path and sets `next_pc`. False means that the path ends there. */
 static bool take_step(struct planner *planner, struct step *step)
 {
@@ -120,7 +112,9 @@ static bool take_step(struct planner *planner, struct step *step)
 		return false;
 	case SHAPE_JCC:
 	case SHAPE_LOOP:
-		if (shape->kind == SHAPE_LOOP || !looks_like_loop(path, step))
+		/* A loop gets a trace that starts at its head; any other branch is assumed not
+		 * taken. */
+		if (shape->kind == SHAPE_LOOP || step_target(step) != path->pc)
 			return path->count < ENOUGH_STEPS;
 		break;
 	case SHAPE_JUMP:
