@@ -94,11 +94,15 @@ void loader_fill_above(uint64_t line)
 	/* Under a limit, the addresses are too dear. */
 	if (kernel_limit(RLIMIT_AS) != UINT64_MAX)
 		return;
-	for (uint64_t bytes = LARGEST_FILL_BYTES; bytes >= PAGE_BYTES;) {
+	/* Where addresses are given out upwards, there is no end to what lies above the line. */
+	for (uint64_t bytes = LARGEST_FILL_BYTES, filled = 0;
+	     bytes >= PAGE_BYTES && filled < 2 * LARGEST_FILL_BYTES;) {
 		int64_t start = map_zeros(0, bytes, PROT_NONE, MAP_NORESERVE);
 
-		if (!kernel_failed(start) && (uint64_t)start >= line)
+		if (!kernel_failed(start) && (uint64_t)start >= line) {
+			filled += bytes;
 			continue;
+		}
 		if (!kernel_failed(start))
 			kernel_free(pointer_to((uint64_t)start), bytes);
 		bytes /= 2;

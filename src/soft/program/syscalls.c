@@ -186,6 +186,8 @@ int64_t syscall_run(struct task *task)
 	case __NR_setrlimit:
 	case __NR_prlimit64:
 		return syscall_limit(task);
+	case __NR_mlockall: /* or all that the engine has reserved would be filled in */
+		return task_syscall(task, __NR_mlockall, gpr[SOFT_RDI] | MCL_ONFAULT, 0, 0, 0);
 	case __NR_ptrace:
 		task->process->is_traced |= gpr[SOFT_RDI] == PTRACE_TRACEME;
 		return pass_on(task);
