@@ -51,7 +51,8 @@ def report_programs(
 
 
 def report_startup(runner: Runner, modes: list[str], runs: int) -> None:
-    seconds = runner.time(["/bin/true"], modes, runs)
+    # A run this short needs more tries to get an undisturbed one.
+    seconds = runner.time(["/bin/true"], modes, 5 * runs)
     print("\n/bin/true: " + ", ".join(f"{mode} {s * 1e3:.1f} ms" for mode, s in seconds.items()))
     for mode in ("instructions", "default"):
         if mode in seconds and "cachegrind" in seconds:

@@ -2,13 +2,9 @@
 set(src ${PROJECT_SOURCE_DIR}/src)
 
 file(GLOB program_sources CONFIGURE_DEPENDS ${src}/soft/program/*.c ${src}/soft/program/*.S)
-if(program_sources)
-	add_library(tare_soft_program OBJECT ${program_sources})
-	target_include_directories(tare_soft_program PRIVATE
-		${src}/soft ${src}/soft/program ${ZYDIS_INCLUDE_DIR})
-	target_compile_options(tare_soft_program PRIVATE ${marker_safe_flags})
-	set(program_objects $<TARGET_OBJECTS:tare_soft_program>)
-endif()
+add_library(tare_soft_program OBJECT ${program_sources})
+target_include_directories(tare_soft_program PRIVATE ${src}/soft ${src}/soft/program)
+target_compile_options(tare_soft_program PRIVATE ${marker_safe_flags})
 
 file(GLOB run_sources CONFIGURE_DEPENDS ${src}/run/*.c)
 add_library(tare_run OBJECT ${run_sources})
@@ -20,13 +16,16 @@ add_library(tare_commands OBJECT ${command_sources})
 target_include_directories(tare_commands PRIVATE ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/run ${JANSSON_INCLUDE_DIR})
 
+# So that sqrt is one instruction: every exec of a counted program loads the command's libraries.
+target_compile_options(tare_commands PRIVATE -fno-math-errno)
+
 # All of the command but its contact with perf_event, for which tests have a stand-in.
 add_library(tare_cli_parts INTERFACE)
 target_sources(tare_cli_parts INTERFACE
-	$<TARGET_OBJECTS:tare_commands> $<TARGET_OBJECTS:tare_run> ${program_objects}
+	$<TARGET_OBJECTS:tare_commands> $<TARGET_OBJECTS:tare_run> $<TARGET_OBJECTS:tare_soft_program>
 	$<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_soft>)
 target_link_libraries(tare_cli_parts INTERFACE ${library_needs} ${JANSSON_LIBRARY} m)
-target_link_options(tare_cli_parts INTERFACE -pie "LINKER:-z,now")
+target_link_options(tare_cli_parts INTERFACE -pie "LINKER:-z,now,--as-needed")
 
 add_executable(tare_cli $<TARGET_OBJECTS:tare_perf_kernel>)
 target_link_libraries(tare_cli PRIVATE tare_cli_parts)

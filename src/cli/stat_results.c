@@ -56,7 +56,7 @@ static void average(struct stat_results *results, uint32_t event)
 
 		squares += deviation * deviation;
 	}
-	results->totals.events[event].value = llroundl(mean);
+	results->totals.events[event].value = (int64_t)(mean + (mean < 0 ? -0.5L : 0.5L));
 	spread->stddev = count > 1 ? sqrt((double)squares / (count - 1)) : 0;
 	spread->error_percent = mean > 0 ? 100 * spread->stddev / sqrt(count) / (double)mean : 0;
 }

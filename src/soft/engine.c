@@ -178,6 +178,25 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 	return NULL;
 }
 
+void engine_prefault(struct engine *engine)
+{
+	const struct {
+		const void *start;
+		size_t kilobytes;
+	} parts[] = { { engine->code, 192 },
+		      { engine->exit_stubs, 64 },
+		      { engine->exits.at, 128 },
+		      { engine->steps.at, 160 },
+		      { engine->traces.at, 64 },
+		      { engine->shapes.shapes, 64 },
+		      { engine->lookup, LOOKUP_BYTES >> 10 } };
+
+	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
+		KERNEL(__NR_madvise, parts[i].start, parts[i].kilobytes << 10, MADV_POPULATE_WRITE);
+	table_reserve(&engine->shapes.index, 2000);
+	table_reserve(&engine->trace_by_pc, 2000);
+}
+
 void engine_destroy(struct engine *engine)
 {
 	sim_free(engine);

@@ -193,6 +193,8 @@ static inline struct trace *engine_find_trace(const struct engine *engine, uint6
 /* Gives NULL and a negative errno on failure. With little address space, the cache is smaller. */
 struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
 			     int *error);
+/* Fills in the memory that starting a dynamic program takes, which beats a fault for each page. */
+void engine_prefault(struct engine *engine);
 void engine_destroy(struct engine *engine);
 /* Drops every translation and keeps the counts. The thread must not be in the cache. */
 void engine_flush(struct engine *engine);

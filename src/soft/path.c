@@ -82,7 +82,8 @@ static bool can_follow(const struct planner *planner, uint64_t target)
 	for (uint32_t i = 0; i < path->count; i++)
 		if (path->steps[i].pc == target)
 			return false;
-	return !stop_find(planner->engine, target);
+	/* A second copy of code that is already there costs more to make than it saves. */
+	return !engine_find_trace(planner->engine, target) && !stop_find(planner->engine, target);
 }
 
 /* The steps so far are one pass of a loop. Repeats them while that is worth it. */

@@ -48,13 +48,16 @@ static int try_event(enum event_id id)
 
 enum perf_access perf_diagnose(void)
 {
-	int error = try_event(EVENT_TASK_CLOCK);
+	int error = try_event(EVENT_INSTRUCTIONS);
 	int paranoid = 0;
 	int seccomp = 0;
 
-	if (!error)
-		return try_event(EVENT_INSTRUCTIONS) && try_event(EVENT_CYCLES) ? PERF_NO_PMU
-										: PERF_WORKS;
+	if (!error || !try_event(EVENT_CYCLES))
+		return PERF_WORKS;
+	/* ENOENT settles it. Opening the system's first event makes the kernel wait for
+	 * milliseconds. */
+	if (error == -ENOENT || !(error = try_event(EVENT_TASK_CLOCK)))
+		return PERF_NO_PMU;
 	if (error == -EMFILE || error == -ENFILE)
 		return PERF_NO_DESCRIPTORS;
 
