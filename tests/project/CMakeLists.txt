@@ -12,7 +12,8 @@ if(TARGET tare_demo)
 		PASS_REGULAR_EXPRESSION " 1000 branches \\(exact\\).*\ncompress +1 +instructions")
 endif()
 
-file(GENERATE OUTPUT soft_objects.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_soft>,\n>")
+file(GENERATE OUTPUT soft_objects.txt
+	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_soft>;$<TARGET_OBJECTS:tare_soft_program>,\n>")
 file(GENERATE OUTPUT count_objects.txt
 	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_count>;$<TARGET_OBJECTS:tare_perf_kernel>,\n>")
 get_directory_property(marker_sources DIRECTORY ../../src DEFINITION marker_sources)
