@@ -164,6 +164,9 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set)
 	uint32_t closings = __atomic_load_n(&set_closings, __ATOMIC_RELAXED);
 	struct marker_task task;
 
+	if (thread->prepared_serial == set->root.serial && thread->seen_closings == closings)
+		return FLAW_NONE;
+	thread->prepared_serial = 0;
 	/* Counting other sets' events too spares a retranslation each time they take turns. */
 	if (is_outermost && thread->seen_closings != closings) {
 		thread->seen_closings = closings;
@@ -184,6 +187,9 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set)
 	enum flaw flaw = tracer_prepare(thread->tracer, &setup, is_outermost);
 	if (thread->read_events != thread->traced_events)
 		read_tracer(thread);
+	/* Simulators have to be emptied each time. */
+	if (!flaw && is_outermost && thread->traced_events < 1u << EVENT_SIM_BRANCH_MISSES)
+		thread->prepared_serial = set->root.serial;
 	return flaw;
 }
 
@@ -198,12 +204,11 @@ static void begin_traced(struct thread *thread, struct frame *frame, const struc
 	}
 	frame->is_traced = true;
 	thread->traced_frames++;
-	for (uint32_t i = 0; i < count; i++) {
-		if (set->event_ids[i] < TRACED_EVENTS)
-			frame->start.values[i] = thread->traced_counts[set->event_ids[i]];
-		else
-			frame->start.flaws[i] = FLAW_TRANSLATED;
-	}
+#pragma GCC unroll 4
+	for (uint32_t i = 0; i < count; i++)
+		frame->start.values[i] = thread->traced_counts[set->event_ids[i]];
+	for (uint32_t left = set->untraced_positions; left; left &= left - 1)
+		frame->start.flaws[__builtin_ctz(left)] = FLAW_TRANSLATED;
 }
 
 static void begin_metered(struct thread *thread, struct frame *frame)
@@ -212,6 +217,7 @@ static void begin_metered(struct thread *thread, struct frame *frame)
 	bool knows_neighbours = true;
 	struct marker_task task;
 
+	frame->is_metered = true;
 	for (uint32_t i = 0; i < events_of(meter)->count; i++)
 		frame->start.values[i] = meter->elapsed[i];
 	for (uint32_t position = 0; position < thread->running_count; position++) {
@@ -245,6 +251,7 @@ static void set_tracer_aside(struct thread *thread, struct frame *frame)
 	frame->interrupted_base = thread->traced_base;
 	frame->interrupted_frames = thread->traced_frames;
 	thread->tracer = NULL;
+	thread->prepared_serial = 0;
 	thread->traced_base = thread->depth;
 	thread->traced_frames = 0;
 }
@@ -260,7 +267,7 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 
 	struct frame *frame = &thread->frames[thread->depth];
 	frame->binding = binding;
-	frame->is_traced = frame->started_meter = false;
+	frame->is_traced = frame->is_metered = frame->started_meter = false;
 	frame->interrupted_tracer = NULL;
 	frame->start.flaw_address = 0;
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
@@ -285,14 +292,15 @@ static void record(const struct thread *thread, const struct frame *frame)
 	struct meter *meter = binding->meter;
 	const struct set *set = meter->set;
 	uint32_t count = set->plan.events.count;
-	bool is_traced = frame->is_traced;
 
-	for (uint32_t i = 0; i < count; i++)
-		if (!flaw_invalidates(frame->start.flaws[i]))
+	/* Where an event is invalid its value is never used. */
+	if (frame->is_traced)
+		for (uint32_t i = 0; i < count; i++)
 			binding->last.values[i] =
-				(is_traced ? thread->traced_counts[set->event_ids[i]]
-					   : meter->elapsed[i]) -
-				frame->start.values[i];
+				thread->traced_counts[set->event_ids[i]] - frame->start.values[i];
+	else if (frame->is_metered)
+		for (uint32_t i = 0; i < count; i++)
+			binding->last.values[i] = meter->elapsed[i] - frame->start.values[i];
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
 		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
 	binding->last.flaw_address = frame->start.flaw_address;
@@ -321,6 +329,7 @@ static bool end(struct thread *thread)
 	run_task(marker_release_tracer, &task, thread);
 	thread->tracer = frame->interrupted_tracer;
 	thread->read_events = 0;
+	thread->prepared_serial = 0;
 	thread->traced_base = frame->interrupted_base;
 	thread->traced_frames = frame->interrupted_frames;
 	return true;

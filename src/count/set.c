@@ -159,6 +159,8 @@ static int create_set(struct set **out, const char *events, const char *options)
 		set->event_ids[i] = (uint8_t)set->plan.events.events[i].id;
 		if (set->plan.backend->traces && set->event_ids[i] < TRACED_EVENTS)
 			set->traced_events |= 1u << set->event_ids[i];
+		else
+			set->untraced_positions |= 1u << i;
 	}
 
 	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);

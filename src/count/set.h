@@ -25,6 +25,7 @@ struct set {
 	struct plan plan;
 	uint32_t traced_events;		    /* a bit for each event_id */
 	uint8_t event_ids[TARE_MAX_EVENTS]; /* the plan's, close together for the markers' sake */
+	uint32_t untraced_positions; /* a bit for each of the plan's events that is not traced */
 	struct meter *meters;
 	struct ledger own_ledger;
 	struct ledger named_ledger;

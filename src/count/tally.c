@@ -28,7 +28,8 @@ static struct octave *find_octave(struct binding *binding, uint32_t event, int16
 }
 
 /* Finds the value's bucket, and widens its bounds to take it. NULL means out of memory. */
-static struct bucket *find_bucket(struct binding *binding, uint32_t index, int64_t value)
+static __attribute__((noinline)) struct bucket *find_bucket(struct binding *binding, uint32_t index,
+							    int64_t value)
 {
 	struct tally_event *event = &binding->tally->events[index];
 	uint32_t place;
@@ -102,28 +103,35 @@ void binding_record(struct binding *binding)
 	if (!is_summed)
 		return;
 
-	/* Exact counts often repeat from call to call, and then the bucket is already known. */
 	uint32_t count = tally->event_count;
+	uint64_t flaws = 0;
+
+	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(flaws)) {
+		uint64_t eight;
+
+		__builtin_memcpy(&eight, &binding->last.flaws[i], sizeof(eight));
+		flaws |= eight;
+	}
 	for (uint32_t i = 0; i < count; i++) {
 		int64_t value = binding->last.values[i];
 		struct recent_value *recent = &binding->recent[i];
 
-		if (binding->last.flaws[i])
+		if (__builtin_expect(flaws != 0, 0) && binding->last.flaws[i]) {
 			add_flaw(binding, i);
-		if (flaw_invalidates(binding->last.flaws[i])) {
-			recent->bucket = NULL;
-			continue;
+			if (flaw_invalidates(binding->last.flaws[i]))
+				continue;
 		}
 		binding->total.values[i] += value;
 		tally->events[i].total += value;
-		if (!recent->bucket || recent->value != value) {
-			recent->bucket = find_bucket(binding, i, value);
+		/* Exact counts often repeat from call to call, and then the bucket is already
+		 * known. */
+		if (__builtin_expect(!recent->bucket || recent->value != value, 0)) {
 			recent->value = value;
+			if (!(recent->bucket = find_bucket(binding, i, value)))
+				continue;
 		}
+		recent->bucket->count++;
 	}
-	for (uint32_t i = 0; i < count; i++)
-		if (binding->recent[i].bucket)
-			binding->recent[i].bucket->count++;
 	binding->calls++;
 	tally->calls++;
 }

@@ -38,6 +38,7 @@ struct frame {
 	struct binding *binding; /* NULL if there is nothing to count, only a tare_end to match */
 	struct reading start;
 	bool is_traced;
+	bool is_metered;
 	bool started_meter;
 	/* Set if this began in a signal handler, or after a jump out of one, with that tracer busy.
 	 */
@@ -60,8 +61,9 @@ struct thread {
 	uint32_t traced_base;	/* none of them is below this depth */
 	uint32_t traced_events;
 	uint32_t seen_closings;
-	uint32_t read_events; /* those whose traced_counts are up to date */
-	int64_t traced_counts[TRACED_EVENTS];
+	uint64_t prepared_serial; /* of the set that it is ready for with no more work, or 0 */
+	uint32_t read_events;	  /* those whose traced_counts are up to date */
+	int64_t traced_counts[EVENT_MODEL + 1]; /* by event_id; 0 for those that cannot be traced */
 
 	struct binding **bindings; /* by slot */
 	uint32_t binding_count;
