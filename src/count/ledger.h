@@ -100,6 +100,15 @@ void *ledger_append(struct ledger *ledger, size_t bytes);
 /* Leaves it empty. Its files stay. */
 void ledger_clear(struct ledger *ledger);
 
+static inline uint32_t region_name_hash(const char *name)
+{
+	uint32_t hash = 0;
+
+	while (*name)
+		hash = hash * 31 + (uint8_t)*name++;
+	return hash;
+}
+
 static inline void ledger_publish(struct record *record, enum record_kind kind)
 {
 	__atomic_store_n(&record->kind, kind, __ATOMIC_RELEASE);

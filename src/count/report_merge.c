@@ -8,15 +8,6 @@
 	fail(TARE_EINVAL, "the regions' results are damaged; look for a stray write in the "       \
 			  "program")
 
-static uint32_t hash_name(const char *name)
-{
-	uint32_t hash = 0;
-
-	while (*name)
-		hash = hash * 31 + (uint8_t)*name++;
-	return hash;
-}
-
 static bool is_alike(const struct region_result *region, const struct tally *tally)
 {
 	if (region->event_count != tally->event_count || strcmp(region->name, tally->name) != 0 ||
@@ -31,7 +22,7 @@ static bool is_alike(const struct region_result *region, const struct tally *tal
 struct region_result *report_region_for(struct report *report, const struct tally *tally)
 {
 	struct region_result **link =
-		&report->buckets[hash_name(tally->name) % ARRAY_COUNT(report->buckets)];
+		&report->buckets[region_name_hash(tally->name) % ARRAY_COUNT(report->buckets)];
 
 	while (*link && !is_alike(*link, tally))
 		link = &(*link)->next_in_bucket;

@@ -209,12 +209,8 @@ void tare_close(tare *set)
 
 static int find_region(struct tare **out, struct set *set, const char *name, uint32_t limit)
 {
-	uint32_t hash = 0;
+	struct tare **link = &set->regions[region_name_hash(name) % REGION_BUCKETS];
 
-	for (const char *letter = name; *letter; letter++)
-		hash = hash * 31 + (uint8_t)*letter;
-
-	struct tare **link = &set->regions[hash % REGION_BUCKETS];
 	while (*link && strcmp((*link)->name, name) != 0)
 		link = &(*link)->next_in_bucket;
 	if (!*link) {

@@ -125,7 +125,7 @@ struct code_range code_map_find(struct code_map *map, uint64_t address)
 	uint32_t i = 0;
 
 	spin_acquire(&map->lock);
-	while (i < map->count && (address < map->ranges[i].start || address >= map->ranges[i].end))
+	while (i < map->count && !code_range_has(&map->ranges[i], address))
 		i++;
 	if (i < map->count) {
 		range = map->ranges[i];

@@ -28,6 +28,11 @@ struct code_map {
 	struct code_range ranges[MAX_CODE_RANGES];
 };
 
+static inline bool code_range_has(const struct code_range *range, uint64_t address)
+{
+	return address >= range->start && address < range->end;
+}
+
 static inline bool code_is_runnable(enum code_class class)
 {
 	return class == CODE_STABLE || class == CODE_VOLATILE;

@@ -4,8 +4,6 @@
 
 /* The arithmetic flags, TF, DF, NT, AC and ID: all that user code can change. */
 #define RFLAGS_WRITABLE UINT64_C(0x244dd5)
-#define USER_CODE_SEGMENT 0x33u
-#define OPCODE_IRET 0xcfu
 #define OPCODE_RETF 0xcbu
 #define CPUID_7_EBX_RTM (1u << 11)
 

@@ -78,12 +78,7 @@ FUNCTION gate_syscall
 	mov %rdi, %rbx
 	mov %rsp, %rbp
 	CFI_PROGRAM_IS_CALLER
-	LOAD rax, 0
-	LOAD rdi, 7
-	LOAD rsi, 6
-	LOAD rdx, 2
-	LOAD r10, 10
-	LOAD r8, 8
+	LOAD_SYSCALL
 	LOAD r9, 9
 	LOAD rsp, 4
 	/* syscall sets RCX, so a handler can tell a call that was rewound from one not yet made. */

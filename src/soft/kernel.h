@@ -10,6 +10,8 @@
 #include <stdint.h>
 
 #define PAGE_BYTES UINT64_C(4096)
+#define USER_CODE_SEGMENT 0x33u
+#define ARCH_SHSTK_ENABLE 0x5001 /* newer than the kernel headers that we build with */
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Gives the result, or a negative errno. */

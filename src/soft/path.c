@@ -15,11 +15,6 @@ struct planner {
 	struct code_range window; /* the path may use the code in here */
 };
 
-static bool is_inside(const struct code_range *range, uint64_t pc)
-{
-	return pc >= range->start && pc < range->end;
-}
-
 static uint32_t bytes_available(const struct planner *planner, uint64_t pc)
 {
 	uint64_t left = planner->window.end - pc;
@@ -76,7 +71,7 @@ static bool can_follow(const struct planner *planner, uint64_t target)
 	int64_t distance = (int64_t)(target - path->pc);
 
 	if (path->checks_itself || path->count >= ENOUGH_STEPS ||
-	    !is_inside(&planner->window, target) || distance > MAX_PC_DISTANCE ||
+	    !code_range_has(&planner->window, target) || distance > MAX_PC_DISTANCE ||
 	    distance < -MAX_PC_DISTANCE)
 		return false;
 	for (uint32_t i = 0; i < path->count; i++)
@@ -153,7 +148,7 @@ static void walk(struct planner *planner)
 	struct engine *engine = planner->engine;
 	struct path *path = planner->path;
 
-	while (path->count < MAX_STEPS && is_inside(&planner->window, path->next_pc)) {
+	while (path->count < MAX_STEPS && code_range_has(&planner->window, path->next_pc)) {
 		struct step *step = &path->steps[path->count];
 
 		read_step(planner, step, path->next_pc);

@@ -9,11 +9,8 @@
 #include "sim.h"
 #include "stops.h"
 
-#include <asm/prctl.h>
-
 #define MAX_IDLE_REGIONS 8u
 #define CLONE_STUB_BYTES 80u
-#define ARCH_SHSTK_ENABLE 0x5001
 
 enum attachment {
 	DETACHED,

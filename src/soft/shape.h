@@ -12,6 +12,7 @@
 
 #define MAX_INSTRUCTION_BYTES 15u
 #define NO_REGISTER 0xffu
+#define OPCODE_IRET 0xcfu
 
 enum shape_kind {
 	SHAPE_PLAIN,

@@ -8,11 +8,6 @@
 #define SYSCALL_BYTES 2u
 #define IRET_FRAME_BYTES 40u
 
-static bool is_inside(const struct code_range *range, uint64_t address)
-{
-	return address >= range->start && address < range->end;
-}
-
 /*
  * Runs one instruction in place, under the trap flag. If it cannot run, that gives the processor's
  * own fault; and if only the decoder does not know it, it works.
@@ -69,7 +64,7 @@ static uint64_t run_instruction(struct task *task, const struct shape *shape)
 	case SHAPE_RANDOM:
 		/* The dynamic linker always reads the clock, for statistics that nobody asked for.
 		 */
-		if (!is_inside(&space.dynamic_linker, engine->cpu.rip)) {
+		if (!code_range_has(&space.dynamic_linker, engine->cpu.rip)) {
 			board_see(&space.board,
 				  shape->kind == SHAPE_CLOCK ? SOFT_SAW_CLOCK : SOFT_SAW_RANDOM);
 			engine->mode.watched_kinds &= ~(1u << shape->kind);
@@ -123,7 +118,7 @@ static uint64_t find_code(struct task *task, struct exit *from)
 	task->is_translating = false;
 	spin_release(&task->lock);
 
-	if (is_inside(&space.vdso, engine->cpu.rip))
+	if (code_range_has(&space.vdso, engine->cpu.rip))
 		board_see(&space.board, SOFT_SAW_VDSO);
 	if (code)
 		return code;

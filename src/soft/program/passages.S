@@ -8,12 +8,7 @@ FUNCTION passage_clone
 	push %rbx
 	mov %rdi, %rbx
 	mov %rsi, %r9
-	LOAD rax, 0
-	LOAD rdi, 7
-	LOAD rsi, 6
-	LOAD rdx, 2
-	LOAD r10, 10
-	LOAD r8, 8
+	LOAD_SYSCALL
 	mov %r9, %rbx
 	syscall
 	test %rax, %rax

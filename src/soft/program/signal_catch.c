@@ -8,9 +8,7 @@
 #define VECTOR_BREAKPOINT 3u
 #define VECTOR_OVERFLOW 4u
 #define RFLAGS_RF 0x10000u
-#define USER_CODE_SEGMENT 0x33u
 #define TAIL_BYTES 13u
-#define OPCODE_IRET 0xcfu
 
 #define AT(field) (offsetof(struct sigcontext, field) / sizeof(uint64_t))
 static const uint8_t context_slots[SOFT_REGISTERS] = {

@@ -7,7 +7,6 @@
 
 #include <linux/fcntl.h>
 
-#define ARCH_SHSTK_ENABLE 0x5001
 #define PTRACE_TRACEME 0
 
 /* The mask that a waiting call swaps in, which a handler that interrupts it starts from. */
