@@ -27,6 +27,7 @@ add_compile_options(
 	$<$<BOOL:${TARE_WERROR}>:-Werror>)
 
 include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 

@@ -8,3 +8,6 @@ target_link_libraries(benchmark_regions PRIVATE
 target_compile_options(benchmark_regions PRIVATE -O2)
 set_target_properties(benchmark_regions PROPERTIES
 	OUTPUT_NAME regions RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+tare_add_folders(${folders})

@@ -8,7 +8,7 @@ set_target_properties(tare_static PROPERTIES EXPORT_NAME static)
 add_library(tare::tare ALIAS tare_shared)
 add_library(tare::static ALIAS tare_static)
 
-install(FILES include/tare.h TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE)
 install(TARGETS tare_shared tare_static EXPORT tare INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(TARGET tare_cli)
 	install(TARGETS tare_cli)

@@ -27,8 +27,14 @@ foreach(target tare_count tare_perf_kernel)
 	target_include_directories(${target} PRIVATE ../include count soft ${PFM_INCLUDE_DIR})
 endforeach()
 
-set(library_objects
-	$<TARGET_OBJECTS:tare_soft> $<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_perf_kernel>)
+tare_add_part(library tare_soft tare_count)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "/cli/CMakeLists\\.txt$")
+tare_add_folders(${folders})
+
+tare_part_objects(library_objects library)
+list(APPEND library_objects $<TARGET_OBJECTS:tare_perf_kernel>)
+get_property(library_parts GLOBAL PROPERTY tare_library_parts)
 set(library_needs ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(tare_shared SHARED ${library_objects})
@@ -43,7 +49,7 @@ set_target_properties(tare_shared PROPERTIES
 add_custom_command(OUTPUT tare.o
 	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o tare.o ${library_objects}
 	COMMAND ${CMAKE_OBJCOPY} --localize-hidden tare.o
-	DEPENDS tare_soft tare_count tare_perf_kernel ${library_objects}
+	DEPENDS ${library_parts} tare_perf_kernel ${library_objects}
 	COMMAND_EXPAND_LISTS VERBATIM)
 add_library(tare_static STATIC tare.o)
 target_link_libraries(tare_static INTERFACE ${library_needs})

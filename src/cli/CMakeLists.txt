@@ -19,11 +19,15 @@ target_include_directories(tare_commands PRIVATE ${PROJECT_SOURCE_DIR}/include
 # So that sqrt is one instruction: every exec of a counted program loads the command's libraries.
 target_compile_options(tare_commands PRIVATE -fno-math-errno)
 
+tare_add_part(command tare_commands tare_run tare_soft_program)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+tare_add_folders(${folders})
+tare_part_objects(command_objects command)
+tare_part_objects(shared_objects library)
+
 # All of the command but its contact with perf_event, for which tests have a stand-in.
 add_library(tare_cli_parts INTERFACE)
-target_sources(tare_cli_parts INTERFACE
-	$<TARGET_OBJECTS:tare_commands> $<TARGET_OBJECTS:tare_run> $<TARGET_OBJECTS:tare_soft_program>
-	$<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_soft>)
+target_sources(tare_cli_parts INTERFACE ${command_objects} ${shared_objects})
 target_link_libraries(tare_cli_parts INTERFACE ${library_needs} ${JANSSON_LIBRARY} m)
 target_link_options(tare_cli_parts INTERFACE -pie "LINKER:-z,now,--as-needed")
 

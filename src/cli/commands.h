@@ -12,5 +12,13 @@
 int stat_command(char **words);
 int doctor_command(char **words);
 int list_command(char **words);
+/* Each of these is in the command only if its folder is. */
+__attribute__((weak)) int bench_command(char **words);
+__attribute__((weak)) int compare_command(char **words);
+__attribute__((weak)) int record_command(char **words);
+__attribute__((weak)) int trace_command(char **words);
+__attribute__((weak)) int report_command(char **words);
+__attribute__((weak)) int explain_command(char **words);
+__attribute__((weak)) int run_command(char **words);
 
 #endif

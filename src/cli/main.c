@@ -9,8 +9,9 @@ static const struct command {
 	const char *name;
 	int (*run)(char **words);
 } commands[] = {
-	{ "stat", stat_command },
-	{ "list", list_command },
+	{ "stat", stat_command },	{ "bench", bench_command }, { "compare", compare_command },
+	{ "record", record_command },	{ "trace", trace_command }, { "report", report_command },
+	{ "explain", explain_command }, { "run", run_command },	    { "list", list_command },
 	{ "doctor", doctor_command },
 };
 
@@ -33,11 +34,13 @@ static const char help[] =
 	"  tare stat --regions -e instructions,branches -- ./game\n"
 	"  tare list cache\n";
 
-static int run_command(const char *name, char **words)
+static int dispatch(const char *name, char **words)
 {
 	struct suggestion nearest = { .word = name };
 
 	for (size_t i = 0; i < ARRAY_COUNT(commands); i++) {
+		if (!commands[i].run)
+			continue;
 		if (!strcmp(name, commands[i].name))
 			return commands[i].run(words);
 		suggestion_offer(&nearest, commands[i].name);
@@ -66,12 +69,12 @@ int main(int argc, char **argv)
 	bool wants_help =
 		!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
 	if (wants_help && argc > 2)
-		return run_command(argv[2], (char *[]){ help_flag, NULL });
+		return dispatch(argv[2], (char *[]){ help_flag, NULL });
 	if (wants_help)
 		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_USAGE) : 0;
 	if (!strcmp(argv[1], "--version"))
 		return output_string(STDOUT_FILENO, "tare " TARE_VERSION "\n")
 			       ? output_error(EXIT_USAGE)
 			       : 0;
-	return run_command(argv[1], argv + 2);
+	return dispatch(argv[1], argv + 2);
 }

@@ -1,6 +1,6 @@
 # The parsers are compiled again with sanitizers. Whatever else they need comes from this archive.
-add_library(test_unsanitized STATIC
-	$<TARGET_OBJECTS:tare_soft> $<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_perf_kernel>)
+tare_part_objects(library_objects library)
+add_library(test_unsanitized STATIC ${library_objects} $<TARGET_OBJECTS:tare_perf_kernel>)
 set_target_properties(test_unsanitized PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(test_unsanitized PUBLIC ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 

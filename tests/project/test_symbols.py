@@ -31,7 +31,7 @@ def object_of(source):
 
 class Symbols(unittest.TestCase):
     def test_libraries_export_exactly_the_names_in_the_header(self):
-        header = (ROOT / "include/tare.h").read_text()
+        header = "".join(path.read_text() for path in (ROOT / "include").glob("*.h"))
         public = set(re.findall(r"^TARE_API [^(]*?(\w+)\(", header, re.M))
         public |= set(re.findall(r'"(tare_thunk_\w+)"', header))
         shared = symbols("--dynamic", "--defined-only", BUILD / "libtare.so")
