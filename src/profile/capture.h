@@ -1,0 +1,60 @@
+/*
+ * Recording a whole program from the outside, for `tare record` and `tare trace`. Each backend has
+ * one table of operations, which extends its table in run.h. The command does this:
+ *
+ *	writes ITEM_RUN; create; watch (parent) and execute (child);
+ *	drain, again and again while the child runs;
+ *	finish; conclude; writes the totals from `read` and the notes from `note`; destroy.
+ *
+ * The backend writes everything between ITEM_RUN and those notes, always in the parent.
+ */
+#ifndef PROFILE_CAPTURE_H
+#define PROFILE_CAPTURE_H
+
+#include "recording_writer.h"
+#include "run.h"
+
+/* It outlives the run. */
+struct capture_request {
+	enum recording_mode mode;
+	const struct plan *plan; /* its events are the recording's; a trace has taken-branches */
+	struct run_settings settings;
+	bool wants_call_paths;
+
+	/* RECORDING_SAMPLED. The soft backend samples the first event, and only counts the rest. */
+	uint64_t period;    /* never 0 on soft */
+	uint32_t frequency; /* samples a second, where the period is 0 */
+	uint64_t jitter; /* each period is drawn evenly from period - jitter to period + jitter */
+	uint64_t seed;
+	bool wants_branch_stacks; /* fail where there is no LBR */
+
+	/*
+	 * RECORDING_TRACE. The writer keeps the last branches and filters by module and function.
+	 * If `last` is not 0, the backend is free to drop all but that many of a thread's newest.
+	 */
+	uint64_t last;
+	const char *region; /* trace only while the program has this region open; or NULL */
+};
+
+/* Those that give an int give 0 or a TARE_E* code, with the error set. */
+struct capture_operations {
+	/* All but its `create`, `times` and `task` are used, on the run that is made below. */
+	const struct run_operations *run;
+	/* TARE_ENOTSUP says that this backend cannot serve the request. It writes nothing. */
+	int (*create)(struct run **run, const struct capture_request *request,
+		      struct recording_writer *writer);
+	/*
+	 * Writes what has piled up, and returns within some 50 ms even if there is more. Gives the
+	 * nanoseconds that may pass before the next call. Once the writer has failed, it must go on
+	 * emptying buffers, so that the program runs to its end.
+	 */
+	int64_t (*drain)(struct run *run);
+	/* After `finish`: writes all that is left. */
+	int (*conclude)(struct run *run);
+};
+
+/* Each is in the command only if its folder is. */
+__attribute__((weak)) extern const struct capture_operations perf_capture;
+__attribute__((weak)) extern const struct capture_operations soft_capture;
+
+#endif
