@@ -15,9 +15,15 @@
 struct symbols;
 
 struct symbols_request {
-	const char *path;	 /* of the ELF file, or "[vdso]" */
+	const char *path;	 /* of the ELF file; "[vdso]" is this process's, or `image` */
 	const uint8_t *build_id; /* that the file must have, if `build_id_bytes` is not 0 */
 	size_t build_id_bytes;
+	/* What a file with no build id must have instead; 0 for any. */
+	uint64_t file_bytes;
+	int64_t file_changed_ns;
+	/* The file's contents, if they are at hand. They must last until the close. */
+	const uint8_t *image;
+	size_t image_bytes;
 	/* More places to look, up to a NULL: the file itself, or folders. May be NULL. */
 	const char *const *places;
 };
@@ -35,14 +41,24 @@ struct source_frame {
 };
 
 /*
- * Gives TARE_EIO if there is no such file or it is not ELF, TARE_EINVALID if it has another build
- * id, and TARE_ENOTSUP without libdw, each with the error set.
+ * Gives TARE_EIO if there is no such file or it is not ELF, TARE_EINVALID if it is not the one
+ * asked for, and TARE_ENOTSUP without libdw, each with the error set.
  */
 int symbols_open(struct symbols **out, const struct symbols_request *request);
 /* From the text of a JIT's /tmp/perf-PID.map. Its addresses are those of the running program. */
 int symbols_open_map(struct symbols **out, const char *text, size_t bytes);
 /* Takes NULL, as do all below, and then knows nothing. */
 void symbols_close(struct symbols *symbols);
+
+struct symbols_layout {
+	const char *path;	       /* where the file was found */
+	uint64_t code_start, code_end; /* around its executable segments */
+	bool is_relocatable;	       /* a PIE or a library */
+	bool is_32_bit;
+};
+
+/* All zeros for a perf map. */
+struct symbols_layout symbols_layout(const struct symbols *symbols);
 
 /* Between a place in the file, as mmap counts, and the file's own address for it. */
 bool symbols_address_of_offset(const struct symbols *symbols, uint64_t offset, uint64_t *address);
