@@ -350,6 +350,35 @@ struct pmu_slot {
 	uint32_t period_step;
 };
 
+/* What a write is for. */
+enum pmu_role {
+	PMU_ROLE_HALT,
+	PMU_ROLE_LOAD,
+	PMU_ROLE_SELECT,
+	PMU_ROLE_MERGE,
+	PMU_ROLE_IDLE,
+	PMU_ROLE_SHARED_ENABLE,
+	PMU_ROLE_ERRATUM_SELECT,
+	PMU_ROLE_ERRATUM_PULSE,
+	PMU_ROLE_FIXED_CONTROL,
+	PMU_ROLE_ACKNOWLEDGE, /* write-1-to-clear, so it is neither read nor saved */
+	PMU_ROLE_RUN,
+	PMU_ROLE_CESR,
+	PMU_ROLE_ESCR,
+	PMU_ROLE_CCCR,
+	PMU_ROLE_CR4,
+	PMU_ROLE_LVT,
+	PMU_ROLE_DS_AREA,
+	PMU_ROLE_BTS,
+	PMU_ROLE_LBR_SELECT,
+	PMU_ROLE_LBR_DEPTH,
+	PMU_ROLE_LBR_FREEZE,
+	PMU_ROLE_LBR_DEBUGCTL,
+	PMU_ROLE_LBR_CONTROL,
+	PMU_ROLE_LBR_AMD,
+	PMU_ROLES
+};
+
 enum pmu_space {
 	PMU_SPACE_MSR,
 	PMU_SPACE_CR4,
@@ -359,7 +388,7 @@ enum pmu_space {
 /* Sets the bits of `mask` to `value`, and leaves the register's other bits as they are. */
 struct pmu_write {
 	uint8_t space; /* a pmu_space */
-	uint8_t role;  /* for pmu_describe_write */
+	uint8_t role;  /* a pmu_role */
 	uint8_t counter;
 	uint8_t event; /* the one that it serves, or PMU_NO_EVENT */
 	uint32_t address;
@@ -385,11 +414,6 @@ struct pmu_plan {
 };
 
 int pmu_plan(struct pmu_plan *plan, const struct pmu_caps *caps, const struct pmu_request *request);
-
-#define PMU_DESCRIPTION_BYTES 256u
-/* The register's name, the fields that are set, and the reason. Gives `text`. */
-const char *pmu_describe_write(const struct pmu_plan *plan, uint32_t index,
-			       char text[PMU_DESCRIPTION_BYTES]);
 
 /* ---- Session: a plan at work on one CPU. ---- */
 
