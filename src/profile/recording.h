@@ -115,6 +115,12 @@ struct recording_mapping {
 	const uint8_t *image;
 };
 
+/* The next whole lines of the space's /tmp/perf-PID.map, as it was when the run ended. */
+struct recording_jit_names {
+	uint32_t space;
+	const char *lines;
+};
+
 /* Whose addresses an item has. */
 struct recording_origin {
 	uint32_t space;	 /* with a thread, the writer ignores this and the reader fills it in */
@@ -329,6 +335,7 @@ enum item_kind {
 	ITEM_LOSS,
 	ITEM_REGION,
 	ITEM_MARKS,
+	ITEM_JIT_NAMES,
 	/* These are written, but never come out of the reader. */
 	ITEM_ROUTE,
 	ITEM_STEPS,
@@ -347,6 +354,7 @@ struct recording_item {
 		struct recording_thread thread;
 		struct recording_thread_end thread_end;
 		struct recording_mapping mapping;
+		struct recording_jit_names jit_names;
 		struct recording_costs costs;
 		struct recording_edges edges;
 		struct recording_paths paths;
