@@ -267,7 +267,7 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 
 	struct frame *frame = &thread->frames[thread->depth];
 	frame->binding = binding;
-	frame->is_traced = frame->is_metered = frame->started_meter = false;
+	frame->is_traced = frame->is_metered = frame->started_meter = frame->is_on_timeline = false;
 	frame->interrupted_tracer = NULL;
 	frame->start.flaw_address = 0;
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
@@ -284,6 +284,8 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 		begin_traced(thread, frame, region->set);
 	else
 		begin_metered(thread, frame);
+	if (thread->timeline.folder)
+		os_call_preserving(timeline_mark_begin, thread);
 }
 
 static void record(const struct thread *thread, const struct frame *frame)
@@ -319,7 +321,10 @@ static bool end(struct thread *thread)
 		return false;
 	}
 
-	struct frame *frame = &thread->frames[--thread->depth];
+	struct frame *frame = &thread->frames[thread->depth - 1];
+	if (frame->is_on_timeline)
+		os_call_preserving(timeline_mark_end, thread);
+	thread->depth--;
 	thread->traced_frames -= frame->is_traced;
 	thread->running_count -= frame->started_meter;
 	if (frame->binding)
@@ -353,7 +358,12 @@ static struct tracer *act(struct thread *thread, uint32_t kind, void *argument,
 	else if ((kind & MARKER_ACTION) == MARKER_BEGIN && !argument)
 		complain("tare_begin was given a null handle; check the result of tare_open");
 
-	if (kind & MARKER_ACTION) {
+	if ((kind & MARKER_ACTION) == MARKER_FRAME) {
+		if (thread->timeline.folder)
+			os_call_preserving(timeline_mark_frame, thread);
+		if (is_interrupting)
+			return NULL;
+	} else if (kind & MARKER_ACTION) {
 		begin(thread, argument, flaw, is_interrupting);
 	} else if (thread->excess_depth) {
 		thread->excess_depth--;

@@ -6,6 +6,7 @@
 #define MARKER_END 0
 #define MARKER_BEGIN 1
 #define MARKER_BEGIN_NAMED 2
+#define MARKER_FRAME 3
 #define MARKER_ACTION 3
 #define MARKER_IS_FUNCTION 4 /* not one of the header's macros */
 #define MARKER_IS_CLEANUP 8  /* an unoptimised TARE_REGION's end */

@@ -28,8 +28,10 @@ struct thread *thread_get(void)
 		return this_thread;
 	is_being_made = true;
 	struct thread *thread = os_start() ? NULL : thread_create();
-	if (thread)
+	if (thread) {
 		os_watch_thread(thread);
+		timeline_start(&thread->timeline);
+	}
 	is_being_made = false;
 	return this_thread = thread;
 }
@@ -76,6 +78,7 @@ void thread_exit(void *state)
 		thread->frames[depth].binding = NULL;
 	while (thread->depth)
 		tare_end();
+	timeline_stop(&thread->timeline);
 	this_thread = NULL;
 	thread_destroy(thread);
 }
@@ -120,5 +123,6 @@ void thread_after_fork(struct thread *thread)
 	}
 	for (uint32_t depth = 0; depth < thread->depth; depth++)
 		memset(thread->frames[depth].start.flaws, FLAW_FORKED, TARE_MAX_EVENTS);
+	timeline_after_fork(&thread->timeline);
 	thread->process_mark = *os_process_mark;
 }

@@ -5,6 +5,7 @@
 #include "error.h"
 #include "meter.h"
 #include "os.h"
+#include "timeline.h"
 #include "tracer.h"
 
 #define NAME_CACHE_ENTRIES 256u
@@ -24,6 +25,8 @@ struct binding {
 	struct tally *tally;
 	bool is_ready; /* it has its meter and its tally */
 	bool has_last;
+	uint32_t timeline_page; /* the serial of the latest page that has its name, and where */
+	uint32_t timeline_name;
 	uint64_t calls;
 	struct reading last;
 	struct reading total;
@@ -40,6 +43,7 @@ struct frame {
 	bool is_traced;
 	bool is_metered;
 	bool started_meter;
+	bool is_on_timeline;
 	/* Set if this began in a signal handler, or after a jump out of one, with that tracer busy.
 	 */
 	struct tracer *interrupted_tracer;
@@ -52,6 +56,8 @@ struct thread {
 	uint32_t process_mark;
 	uint32_t depth;
 	uint32_t excess_depth; /* regions begun past the limit */
+
+	struct timeline timeline;
 
 	uint32_t running_count;
 	struct meter *running[TARE_MAX_DEPTH]; /* outermost first */

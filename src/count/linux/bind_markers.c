@@ -56,7 +56,8 @@ static void bind_slot(const struct module *module, const Elf64_Rela *relocation)
 		const char *entry;
 	} markers[] = { { "tare_begin", tare_begin_entry },
 			{ "tare_begin_named", tare_begin_named_entry },
-			{ "tare_end", tare_end_entry } };
+			{ "tare_end", tare_end_entry },
+			{ "tare_frame", tare_frame_entry } };
 	const Elf64_Sym *symbol = &module->symbols[ELF64_R_SYM(relocation->r_info)];
 	uintptr_t *slot = (uintptr_t *)(module->info->dlpi_addr + relocation->r_offset);
 

@@ -88,5 +88,6 @@ THUNK tare_thunk_cleanup, MARKER_END | MARKER_IS_CLEANUP, rdi, 128
 THUNK tare_begin, MARKER_BEGIN | MARKER_IS_FUNCTION, rdi, 0
 THUNK tare_begin_named, MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION, rdi, 0
 THUNK tare_end, MARKER_END | MARKER_IS_FUNCTION, rdi, 0
+THUNK tare_frame, MARKER_FRAME | MARKER_IS_FUNCTION, rdi, 0
 
 	.section .note.GNU-stack, "", @progbits

@@ -6,6 +6,7 @@
 extern const char tare_thunk_begin_entry[], tare_thunk_named_entry[];
 extern const char tare_thunk_end_entry[], tare_thunk_cleanup_entry[];
 extern const char tare_begin_entry[], tare_begin_named_entry[], tare_end_entry[];
+extern const char tare_frame_entry[];
 #pragma GCC visibility pop
 
 /* What each macro in the public header runs before its call. */

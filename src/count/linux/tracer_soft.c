@@ -15,6 +15,7 @@ static const struct soft_stop stops[] = {
 	{ (uint64_t)tare_end_entry, 0, 0 },
 	{ (uint64_t)tare_begin_entry, 0, 0 },
 	{ (uint64_t)tare_begin_named_entry, 0, 0 },
+	{ (uint64_t)tare_frame_entry, 0, 0 },
 	{ 0, 0, 0 },
 };
 
