@@ -230,6 +230,7 @@ struct model_memory {
 /* What has happened since model_init. No real CPU tells this. */
 struct model_totals {
 	uint64_t msr_reads, msr_writes, rdpmcs, faults;
+	uint64_t reserved_writes; /* of reserved bits that AMD's global registers ignore */
 	uint64_t overflows;
 	uint64_t interrupts;	  /* that the LVT accepted */
 	uint64_t interrupts_lost; /* to a masked or unusable LVT, or merged with an earlier one */
@@ -423,6 +424,7 @@ struct model_register {
 	char name[32];	/* as the manual has it, such as "IA32_PERFEVTSEL1" */
 	bool read_only;
 	uint64_t valid_bits; /* a write that sets any other bit faults */
+	uint64_t kept_bits;  /* those of them that a write does not ignore */
 	uint64_t value;
 };
 
