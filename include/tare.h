@@ -9,14 +9,15 @@
  *	tare_read(set, TARE_LAST, 0, &instructions, &quality);
  *
  * A function that returns int32_t gives 0 or a negative TARE_E* code, and tare_last_error() then
- * has the cause and the remedy. Any thread may use any handle. The library never prints or exits.
+ * has the cause and the remedy. Any thread may use any set. The library never exits, and only
+ * tare_bench_main prints.
  */
 #ifndef TARE_H
 #define TARE_H
 
 #include <stdint.h>
 
-#define TARE_VERSION "0.1.0"
+#define TARE_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define TARE_API __attribute__((visibility("default")))
@@ -25,15 +26,17 @@
 #endif
 
 /* Errors. */
-#define TARE_EINVAL (-1)   /* a null pointer, a bad index, a bad option */
-#define TARE_ENOMEM (-2)   /* out of memory or of file descriptors */
-#define TARE_EUNKNOWN (-3) /* no event has that name */
-#define TARE_ENOTSUP (-4)  /* this machine or backend cannot count that */
-#define TARE_EACCES (-5)   /* the system forbids it */
-#define TARE_ETOOMANY (-6) /* the events do not fit at once, or a limit below was passed */
-#define TARE_EINVALID (-7) /* the result was not counted */
-#define TARE_EIO (-8)	   /* a file could not be written */
-#define TARE_ERANGE (-9)   /* the buffer is too small */
+#define TARE_EINVAL (-1)     /* a null pointer, a bad index, a bad option */
+#define TARE_ENOMEM (-2)     /* out of memory or of file descriptors */
+#define TARE_EUNKNOWN (-3)   /* no event has that name */
+#define TARE_ENOTSUP (-4)    /* this machine or backend cannot count that */
+#define TARE_EACCES (-5)     /* the system forbids it */
+#define TARE_ETOOMANY (-6)   /* the events do not fit at once, or a limit below was passed */
+#define TARE_EINVALID (-7)   /* the result was not counted */
+#define TARE_EIO (-8)	     /* a file could not be written */
+#define TARE_ERANGE (-9)     /* the buffer is too small */
+#define TARE_ECANCELED (-10) /* a benchmark was cancelled; what was measured is kept */
+#define TARE_EFAILED (-11)   /* a benchmark failed; the others were run */
 
 /* Scopes of a read. */
 #define TARE_LAST 0u   /* this thread's latest finished call */
@@ -125,6 +128,184 @@ TARE_API int32_t tare_report(tare *set, const char *format, char *buffer, uint64
 /* The same, replacing the file at `path` atomically. */
 TARE_API int32_t tare_report_file(tare *set, const char *format, const char *path);
 
+/*
+ * Benchmarks. One thread at a time may use a harness. Callbacks are cdecl. Set a struct's `size`
+ * to its sizeof first. A double that was not measured is a quiet NaN.
+ */
+
+/* Bits of a result's `flags`. */
+#define TARE_BENCH_UNSTABLE 1u /* the samples disagree; the note says how */
+#define TARE_BENCH_EMPTY 2u    /* the body does nothing, as when it was optimised away */
+#define TARE_BENCH_PARTIAL 4u  /* it was cancelled before its end */
+#define TARE_BENCH_FAILED 8u   /* there is no result; the note says why */
+
+/* Verdicts, on the new against the old. */
+#define TARE_SAME 0u
+#define TARE_FASTER 1u
+#define TARE_SLOWER 2u
+#define TARE_INCONCLUSIVE 3u
+
+/* Units. A value in Hz is the rate of something that takes that long. */
+#define TARE_UNIT_NS 0u
+#define TARE_UNIT_US 1u
+#define TARE_UNIT_MS 2u
+#define TARE_UNIT_S 3u
+#define TARE_UNIT_TICKS 4u  /* of the time-stamp counter */
+#define TARE_UNIT_CYCLES 5u /* of the core, at its estimated rate */
+#define TARE_UNIT_HZ 6u
+
+#define TARE_MAX_BENCHMARKS 16384u /* in one harness, each size and method counted */
+
+/* A list of benchmarks, with their results. */
+typedef struct tare_bench tare_bench;
+
+/* What a benchmark's functions get. They may change all but `size` and `n`. */
+typedef struct tare_bench_state {
+	uint32_t size;
+	uint32_t reserved;
+	int64_t n;	/* the size in a sweep, or 0 */
+	uint64_t bytes; /* handled by one call, for a rate; likewise `items` */
+	uint64_t items;
+	void *data;
+	const char *error; /* set it to fail the benchmark with that text */
+} tare_bench_state;
+
+/* A function that takes no argument may be cast to this. */
+typedef void (*tare_bench_function)(tare_bench_state *state);
+
+/* One benchmark. Only `size`, `name` and `body` are needed; leave the rest 0. */
+typedef struct tare_bench_case {
+	uint32_t size;
+	uint32_t
+		factor; /* unless it is 0, n goes from `first` to `last`, times this at each step */
+	int64_t first;
+	int64_t last;
+	uint64_t bytes; /* these three start the state off */
+	uint64_t items;
+	void *data;
+	const char *name;
+	tare_bench_function body;
+	tare_bench_function setup;  /* unmeasured, before every call of the body */
+	tare_bench_function start;  /* unmeasured, before a series of calls at one size */
+	tare_bench_function finish; /* and after it */
+} tare_bench_case;
+
+typedef struct tare_statistics {
+	uint32_t size;
+	uint32_t count;
+	double min;
+	double median;
+	double mean;
+	double max;
+	double variance; /* of a sample: divided by count - 1 */
+	double stddev;
+	double mad; /* the median absolute deviation, unscaled */
+	double low; /* the median's 95% confidence interval */
+	double high;
+} tare_statistics;
+
+/* All per call. The strings last until the harness next changes. */
+typedef struct tare_bench_result {
+	uint32_t size;
+	uint32_t flags;
+	uint32_t samples; /* those that were kept */
+	uint32_t set_aside;
+	uint32_t cycles_quality;
+	uint32_t instructions_quality;
+	uint64_t calls; /* in the samples that were kept */
+	int64_t n;
+	double time_ns; /* the median */
+	double cpu_ns;
+	double cycles;
+	double instructions;
+	double bytes_per_second;
+	double items_per_second;
+	const char *name;
+	const char *method;
+	const char *note; /* sentences about the numbers, or "" */
+} tare_bench_result;
+
+/* A way of reading the time. */
+typedef struct tare_bench_method {
+	uint32_t size;
+	uint32_t is_available;
+	uint32_t is_stable;
+	uint32_t is_best;   /* the fastest stable one, which is the default */
+	double overhead_ns; /* of timing nothing */
+	double jitter_ns;
+	const char *name;
+} tare_bench_method;
+
+typedef struct tare_bench_progress {
+	uint32_t size;
+	uint32_t index; /* of the benchmark that is running */
+	double elapsed_s;
+	double left_s;
+	const char *name;
+} tare_bench_progress;
+
+/* Runs between samples, about 20 times a second. Anything but 0 cancels the run. */
+typedef int32_t (*tare_bench_callback)(const tare_bench_progress *progress, void *context);
+
+typedef struct tare_comparison {
+	uint32_t size;
+	uint32_t verdict;
+	double ratio; /* new over old */
+	double low;   /* its interval, with the noise floor in it */
+	double high;
+	double noise_floor; /* as a fraction */
+	double old_value;   /* ns per call */
+	double new_value;
+} tare_comparison;
+
+/*
+ * events: what to count beside cycles and instructions; NULL for the defaults, "none" for nothing.
+ * options: NULL, or text such as "budget=2s,method=rdtscp,pin=off".
+ */
+TARE_API int32_t tare_bench_open(tare_bench **out, const char *events, const char *options);
+TARE_API void tare_bench_close(tare_bench *bench);
+/* Copies the case and its name. A sweep adds a benchmark for each size. */
+TARE_API int32_t tare_bench_add(tare_bench *bench, const tare_bench_case *added);
+/* The same for a plain function, with no struct to fill in. */
+TARE_API int32_t tare_bench_add_function(tare_bench *bench, const char *name, void (*body)(void));
+TARE_API int32_t tare_bench_on_progress(tare_bench *bench, tare_bench_callback callback,
+					void *context);
+/* Tries each benchmark briefly, and tells how long tare_bench_run will then take. */
+TARE_API int32_t tare_bench_estimate(tare_bench *bench, double *seconds);
+/* Runs the benchmarks that have no result yet, on this thread. */
+TARE_API int32_t tare_bench_run(tare_bench *bench);
+/* Ends the run after the present sample. Another thread or a signal handler may call it. */
+TARE_API void tare_bench_cancel(tare_bench *bench);
+/* Runs two benchmarks interleaved. A difference within `threshold_percent` does not matter. */
+TARE_API int32_t tare_bench_compare(tare_bench *bench, uint32_t old_index, uint32_t new_index,
+				    double threshold_percent, tare_comparison *comparison);
+
+TARE_API uint32_t tare_bench_count(tare_bench *bench);
+/* These three give TARE_EINVALID for what was not measured. `quality` may be NULL. */
+TARE_API int32_t tare_bench_read(tare_bench *bench, uint32_t index, tare_bench_result *result);
+TARE_API int32_t tare_bench_read_time(tare_bench *bench, uint32_t index, tare_statistics *ns);
+TARE_API int32_t tare_bench_read_event(tare_bench *bench, uint32_t index, const char *event,
+				       double *per_call, uint32_t *quality);
+/* The methods, from 0. It gives TARE_EINVAL past the last. */
+TARE_API int32_t tare_bench_read_method(tare_bench *bench, uint32_t index,
+					tare_bench_method *method);
+/* As tare_report and tare_report_file, and also as "markdown". */
+TARE_API int32_t tare_bench_report(tare_bench *bench, const char *format, char *buffer,
+				   uint64_t size, uint64_t *needed);
+TARE_API int32_t tare_bench_report_file(tare_bench *bench, const char *format, const char *path);
+
+/* Between two TARE_UNIT_*, at the rates that the harness has measured. */
+TARE_API int32_t tare_bench_convert(tare_bench *bench, double value, uint32_t from, uint32_t to,
+				    double *converted);
+/* The statistics of any finite numbers. */
+TARE_API int32_t tare_describe(const double *values, uint32_t count, tare_statistics *statistics);
+TARE_API const char *tare_verdict_name(uint32_t verdict);
+
+/* For tare_bench_main, which reads the case only when it runs. Not for several threads at once. */
+TARE_API int32_t tare_bench_register(const tare_bench_case *registered);
+/* Runs the registered benchmarks as the arguments say, prints them, and gives an exit status. */
+TARE_API int32_t tare_bench_main(int32_t argc, char **argv);
+
 #ifdef __cplusplus
 }
 #endif
@@ -197,6 +378,52 @@ tare_end_scope_(const char *guard __attribute__((unused)))
 
 #define TARE_KEEP(x) __asm__ __volatile__("" : "+r"(x) : : "memory")
 
+/* The compiler must assume that all behind the pointer is read and written here. */
+#define TARE_ESCAPE(pointer) __asm__ __volatile__("" : : "r"(pointer) : "memory")
+
+/*
+ * TARE_BENCH(name) { ... } defines a benchmark. The block is one call, and may use `state`, a
+ * tare_bench_state *. These may follow it in the same file:
+ *
+ *	TARE_BENCH_SIZES(name, first, last, factor);
+ *	TARE_BENCH_SETUP(name) { ... }
+ *	TARE_BENCH_START(name) { ... }
+ *	TARE_BENCH_FINISH(name) { ... }
+ */
+#define TARE_BENCH_PART_(owner, part, more)                                                        \
+	static void owner##part##_(tare_bench_state *) __attribute__((aligned(64)));               \
+	__attribute__((constructor)) static void owner##set_##part##_(void)                        \
+	{                                                                                          \
+		(owner).part = owner##part##_;                                                     \
+		more;                                                                              \
+	}                                                                                          \
+	static void owner##part##_(tare_bench_state *state __attribute__((unused)))
+
+#define TARE_BENCH(id)                                                                             \
+	static tare_bench_case tare_case_##id##_;                                                  \
+	TARE_BENCH_PART_(tare_case_##id##_, body,                                                  \
+			 tare_case_##id##_.size = sizeof(tare_bench_case);                         \
+			 tare_case_##id##_.name = #id; tare_bench_register(&tare_case_##id##_))
+#define TARE_BENCH_SETUP(id) TARE_BENCH_PART_(tare_case_##id##_, setup, (void)0)
+#define TARE_BENCH_START(id) TARE_BENCH_PART_(tare_case_##id##_, start, (void)0)
+#define TARE_BENCH_FINISH(id) TARE_BENCH_PART_(tare_case_##id##_, finish, (void)0)
+#define TARE_BENCH_SIZES(id, from, to, times)                                                      \
+	__attribute__((constructor)) static void tare_set_sizes_of_##id(void)                      \
+	{                                                                                          \
+		tare_case_##id##_.first = (from);                                                  \
+		tare_case_##id##_.last = (to);                                                     \
+		tare_case_##id##_.factor = (times);                                                \
+	}                                                                                          \
+	struct tare_bench
+
 #endif
+
+/* TARE_BENCH_MAIN(); defines main. */
+#define TARE_BENCH_MAIN()                                                                          \
+	int main(int argc, char **argv)                                                            \
+	{                                                                                          \
+		return tare_bench_main(argc, argv);                                                \
+	}                                                                                          \
+	int main(int, char **)
 
 #endif

@@ -1,0 +1,4 @@
+add_executable(tare_example_sorting sorting.c)
+target_link_libraries(tare_example_sorting PRIVATE tare::tare)
+set_target_properties(tare_example_sorting PROPERTIES
+	OUTPUT_NAME sorting RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,129 @@
+#include "cpu.h"
+
+#include <cpuid.h>
+#include <string.h>
+
+#define LEAF_SIGNATURE 1u
+#define LEAF_EXTENDED_FEATURES 7u
+#define LEAF_AMD_FEATURES 0x80000001u
+#define LEAF_BRAND 0x80000002u
+#define LEAF_POWER 0x80000007u
+#define X87_EXCEPTION_MASKS 0x3fu
+#define SSE_EXCEPTION_MASKS 0x1f80u
+#define FEATURES_ARE_KNOWN (1u << 31)
+
+#define TEXT_OF_(number) #number
+#define TEXT_OF(number) TEXT_OF_(number)
+#define LOOP_OF(instruction)                                                                       \
+	".p2align 6\n1:\n.rept " TEXT_OF(CPU_PASS_LENGTH) "\n" instruction "\n.endr\n"             \
+							  "dec %[passes]\njnz 1b"
+
+/* Each is a bit of EDX. */
+static const struct {
+	uint32_t leaf, bit, feature;
+} feature_bits[] = {
+	{ LEAF_SIGNATURE, 4, CPU_HAS_TSC },
+	{ LEAF_SIGNATURE, 25, CPU_HAS_SSE },
+	{ LEAF_SIGNATURE, 26, CPU_HAS_FENCES },
+	{ LEAF_EXTENDED_FEATURES, 14, CPU_HAS_SERIALIZE },
+	{ LEAF_AMD_FEATURES, 27, CPU_HAS_RDTSCP },
+	{ LEAF_POWER, 8, CPU_HAS_STEADY_TSC },
+};
+
+uint32_t cpu_features(void)
+{
+	/* Remembered, since a hypervisor takes over a microsecond for each CPUID. */
+	static uint32_t known;
+	uint32_t features = __atomic_load_n(&known, __ATOMIC_RELAXED);
+
+	if (features)
+		return features;
+	features = FEATURES_ARE_KNOWN;
+	for (size_t i = 0; i < sizeof(feature_bits) / sizeof(*feature_bits); i++) {
+		unsigned eax, ebx, ecx, edx;
+
+		if (__get_cpuid_count(feature_bits[i].leaf, 0, &eax, &ebx, &ecx, &edx) &&
+		    edx >> feature_bits[i].bit & 1)
+			features |= feature_bits[i].feature;
+	}
+	__atomic_store_n(&known, features, __ATOMIC_RELAXED);
+	return features;
+}
+
+void cpu_brand(char brand[CPU_BRAND_BYTES])
+{
+	unsigned words[4][4] = { { 0 } };
+	const char *text = (const char *)words;
+
+	for (unsigned i = 0; i < 3; i++)
+		__get_cpuid(LEAF_BRAND + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
+	text += strspn(text, " ");
+
+	size_t length = strlen(text);
+	while (length && text[length - 1] == ' ')
+		length--;
+	memcpy(brand, text, length);
+	brand[length] = '\0';
+}
+
+__attribute__((noinline)) void cpu_restore_floats(struct float_controls controls)
+{
+	__asm__ volatile("fninit\nfldcw %0" : : "m"(controls.x87));
+	if (cpu_features() & CPU_HAS_SSE)
+		__asm__ volatile("ldmxcsr %0" : : "m"(controls.sse));
+}
+
+__attribute__((noinline)) struct float_controls cpu_mask_floats(void)
+{
+	struct float_controls former = { 0, 0 };
+
+	__asm__ volatile("cld\nfnstcw %0" : "=m"(former.x87));
+	if (cpu_features() & CPU_HAS_SSE)
+		__asm__ volatile("stmxcsr %0" : "=m"(former.sse));
+	cpu_restore_floats((struct float_controls){ (uint16_t)(former.x87 | X87_EXCEPTION_MASKS),
+						    former.sse | SSE_EXCEPTION_MASKS });
+	return former;
+}
+
+double cpu_square_root(double value)
+{
+	long double wide = value;
+
+	__asm__("fsqrt" : "+t"(wide));
+	return (double)wide;
+}
+
+void cpu_chain_adds(void *unused, uint32_t passes)
+{
+	uint32_t sum = 0;
+
+	(void)unused;
+	/* Of a register, since some cores fold the addition of a constant away. */
+	__asm__ volatile(LOOP_OF("add %[step], %[sum]")
+			 : [sum] "+&r"(sum), [passes] "+&r"(passes)
+			 : [step] "r"(passes | 1)
+			 : "cc");
+}
+
+void cpu_chain_multiplies(void *unused, uint32_t passes)
+{
+	uint32_t product = 3;
+
+	(void)unused;
+	__asm__ volatile(LOOP_OF("imul %[product], %[product]")
+			 : [product] "+r"(product), [passes] "+r"(passes)
+			 :
+			 : "cc");
+}
+
+void cpu_run_wide(void *unused, uint32_t passes)
+{
+	(void)unused;
+	__asm__ volatile(LOOP_OF("xor %%eax, %%eax") : [passes] "+r"(passes) : : "eax", "cc");
+}
+
+__attribute__((aligned(64), noinline)) void cpu_do_nothing(tare_bench_state *state)
+{
+	(void)state;
+	__asm__ volatile("");
+}
