@@ -14,7 +14,7 @@ target_compile_options(tare_soft PRIVATE ${marker_safe_flags})
 
 set(marker_sources
 	count/backend_clock.c count/markers.c count/tally.c
-	count/linux/marker_lead.c count/linux/os_clock.c count/linux/os_process.c
+	count/linux/marker_lead.c count/linux/msr_read.c count/linux/os_clock.c count/linux/os_process.c
 	count/linux/perf_kernel.c count/linux/perf_read.c count/linux/tracer_soft.c)
 set_source_files_properties(${marker_sources} PROPERTIES COMPILE_OPTIONS "${marker_safe_flags}")
 
@@ -24,7 +24,7 @@ add_library(tare_count OBJECT ${count_sources})
 # Apart, so that tests can link a stand-in for the kernel in its place.
 add_library(tare_perf_kernel OBJECT count/linux/perf_kernel.c)
 foreach(target tare_count tare_perf_kernel)
-	target_include_directories(${target} PRIVATE ../include count soft ${PFM_INCLUDE_DIR})
+	target_include_directories(${target} PRIVATE ../include count soft pmu ports ${PFM_INCLUDE_DIR})
 endforeach()
 
 tare_add_part(library tare_soft tare_count)

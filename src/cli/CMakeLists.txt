@@ -9,12 +9,13 @@ target_compile_options(tare_soft_program PRIVATE ${marker_safe_flags})
 file(GLOB run_sources CONFIGURE_DEPENDS ${src}/run/*.c)
 add_library(tare_run OBJECT ${run_sources})
 target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
-	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program)
+	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S)
 add_library(tare_commands OBJECT ${command_sources})
 target_include_directories(tare_commands PRIVATE ${PROJECT_SOURCE_DIR}/include
-	${src}/count ${src}/count/linux ${src}/run ${JANSSON_INCLUDE_DIR})
+	${src}/count ${src}/count/linux ${src}/run ${src}/pmu ${src}/ports ${src}/model
+	${JANSSON_INCLUDE_DIR})
 
 # So that sqrt is one instruction: every exec of a counted program loads the command's libraries.
 target_compile_options(tare_commands PRIVATE -fno-math-errno)

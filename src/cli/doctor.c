@@ -2,46 +2,98 @@
 #include "doctor.h"
 
 #include "commands.h"
+#include "cpu_choice.h"
 #include "flags.h"
 
 #include <string.h>
 
+#define MAX_PERIOD UINT32_MAX
+
 static const char help[] =
-	"Usage: tare doctor [--format text|json] [-o FILE]\n"
+	"Usage: tare doctor [FLAGS]\n"
 	"\n"
 	"Shows the CPU, the TSC, and which backends work, with the cause and the remedy for those\n"
 	"that do not. It runs code with known answers on each, and exits with 1 if one is wrong.\n"
+	"With --cpu or -e it runs nothing, and shows what the ring-0 core makes of that CPU.\n"
+	"\n" CPU_CHOICE_HELP
+	"  -e, --event EVENTS  show the register writes that count these; may be repeated\n"
+	"  -c, --period N      and that interrupt at every N of the first\n"
+	"  --format text|json\n"
+	"  -o, --output FILE\n"
 	"\n"
 	"Examples:\n"
 	"  tare doctor\n"
-	"  tare doctor --format json -o machine.json\n";
+	"  tare doctor --format json -o machine.json\n"
+	"  tare doctor --cpu core2 -e instructions,cache-misses:uk\n"
+	"  cpuid -r > cpu.txt; tare doctor --cpu cpu.txt\n";
 
-static int64_t number_in(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
+struct doctor_request {
+	struct output output;
+	const char *cpu;
+	struct text events;
+	uint32_t period;
+	bool wants_help;
+};
 
-static bool has(const json_t *object, const char *key)
-{
-	return json_object_get(object, key) && !json_is_null(json_object_get(object, key));
-}
+enum doctor_flag {
+	HELP,
+	CPU,
+	EVENT,
+	PERIOD,
+	FORMAT,
+	OUTPUT,
+	DOCTOR_FLAGS
+};
 
-static void put_machine(struct text *text, const json_t *cpu, const json_t *tsc)
+static int take_flag(struct doctor_request *request, const struct flag_reader *reader, int flag)
 {
-	text_add(text, "CPU    ");
-	text_add_visible(text, document_member(cpu, "brand"));
-	text_add(text, " (");
-	text_add_visible(text, document_member(cpu, "vendor"));
-	text_printf(text, ", family %d, model %d)", (int)number_in(cpu, "family"),
-		    (int)number_in(cpu, "model"));
-	if (has(cpu, "hypervisor")) {
-		text_add(text, ", under the hypervisor ");
-		text_add_visible(text, document_member(cpu, "hypervisor"));
+	switch (flag) {
+	case HELP:
+		request->wants_help = true;
+		return 0;
+	case CPU:
+		request->cpu = reader->value;
+		return 0;
+	case EVENT:
+		text_printf(&request->events, "%s,", reader->value);
+		return request->events.has_failed ? fail_out_of_memory() : 0;
+	case PERIOD:
+		return flags_number(reader, flag, MAX_PERIOD, &request->period);
+	case FORMAT:
+		return output_set_format(&request->output, reader->value, FORMAT_JSON);
+	case OUTPUT:
+		request->output.path = reader->value;
+		return 0;
+	case DOCTOR_FLAGS:
+		return *reader->words ? fail(TARE_EINVAL,
+					     "'%s' is one word too many; see 'tare doctor --help'",
+					     *reader->words)
+				      : 0;
+	default:
+		return flag;
 	}
-	text_printf(text, "\nTSC    %.3f GHz, %s\n", (double)number_in(tsc, "hz") / 1e9,
-		    json_is_true(json_object_get(tsc, "invariant"))
-			    ? "invariant"
-			    : "not known to be invariant; prefer 'time' to 'tsc'");
+}
+
+static int read_request(struct doctor_request *request, char **words)
+{
+	static const struct flag flags[DOCTOR_FLAGS] = {
+		[HELP] = { "--help", 'h', FLAG_PLAIN },
+		[CPU] = { "--cpu", 0, FLAG_WITH_VALUE },
+		[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
+		[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE },
+		[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
+		[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
+	};
+	struct flag_reader reader = { "doctor", flags, DOCTOR_FLAGS, words, NULL };
+	int error = 0;
+
+	while (*reader.words && !error && !request->wants_help)
+		error = take_flag(request, &reader, flags_next(&reader));
+	if (error || request->wants_help)
+		return error;
+	if (request->period && !request->events.length)
+		return fail(TARE_EINVAL, "a period needs an event; add one, as in -e instructions");
+	return output_check(&request->output);
 }
 
 static void put_check(struct text *text, const struct output *output, const json_t *check)
@@ -102,8 +154,13 @@ static void put_backend(struct text *text, const struct output *output, const js
 static void put_report(struct text *text, const struct output *output, const json_t *document)
 {
 	const json_t *all = json_object_get(document, "backends");
+	const json_t *tsc = json_object_get(document, "tsc");
 
-	put_machine(text, json_object_get(document, "cpu"), json_object_get(document, "tsc"));
+	doctor_put_cpu(text, json_object_get(document, "cpu"));
+	text_printf(text, "TSC    %.3f GHz, %s\n", (double)number_in(tsc, "hz") / 1e9,
+		    json_is_true(json_object_get(tsc, "invariant"))
+			    ? "invariant"
+			    : "not known to be invariant; prefer 'time' to 'tsc'");
 	for (size_t i = 0; i < json_array_size(all); i++)
 		put_backend(text, output, json_array_get(all, i));
 	text_printf(text, "\nThe default backend here is %s.\n",
@@ -113,29 +170,93 @@ static void put_report(struct text *text, const struct output *output, const jso
 			 "Do not trust the events marked wrong; use another backend for them.\n");
 }
 
-int doctor_command(char **words)
+static int examine_machine(const struct output *output, const struct doctor_subject *subject)
 {
-	struct text text = { 0 };
-	struct output output;
-	struct plan plan;
-	uint32_t failures = 0;
-	int status;
-
-	if (!flags_read_for_report("doctor", words, help, &output, NULL, &status))
-		return status;
-
 	json_t *document = document_new("tare-doctor");
-	json_object_set_new(document, "cpu", doctor_describe_cpu());
-	json_object_set_new(document, "tsc", doctor_describe_tsc());
+	struct text text = { 0 };
+	uint32_t failures = 0;
+	struct plan plan;
+
+	json_object_set_new(document, "cpu", doctor_describe_cpu(subject));
+	json_object_set_new(document, "tsc", doctor_describe_tsc(&subject->model.cpu));
 	json_object_set_new(document, "backends", doctor_describe_backends(&failures));
 	json_object_set_new(document, "default_backend",
 			    document_string(plan_make(&plan, "@basic", "backend=auto")
 						    ? NULL
 						    : plan.backend->name));
 	json_object_set_new(document, "wrong_answers", json_integer(failures));
-	if (output.format == FORMAT_TEXT)
-		put_report(&text, &output, document);
-	if (document_report(&output, document, &text))
+	if (output->format == FORMAT_TEXT)
+		put_report(&text, output, document);
+	if (document_report(output, document, &text))
 		return output_error(EXIT_USAGE);
 	return failures ? EXIT_FINDING : 0;
+}
+
+static int decode_cpu(const struct doctor_request *request, const struct doctor_subject *subject)
+{
+	struct text text = { 0 };
+	json_t *plan = NULL;
+
+	if (request->events.length &&
+	    !(plan = doctor_describe_plan(subject, request->events.data, request->period)))
+		return output_error(EXIT_USAGE);
+
+	json_t *document = document_new("tare-doctor");
+	json_t *cpu = doctor_describe_cpu(subject);
+	doctor_put_cpu(&text, cpu);
+	doctor_put_pmu(&text, cpu);
+	json_object_set_new(document, "cpu", cpu);
+	if (plan) {
+		doctor_put_plan(&text, plan);
+		json_object_set_new(document, "plan", plan);
+	}
+	if (request->output.format != FORMAT_TEXT)
+		text_free(&text);
+	return document_report(&request->output, document, &text) ? output_error(EXIT_USAGE) : 0;
+}
+
+static int list_profiles(const struct output *output)
+{
+	json_t *document = document_new("tare-doctor");
+	json_t *names = json_array();
+	struct text text = { 0 };
+	struct model_cpu cpu;
+	const char *name;
+
+	for (uint32_t i = 0; (name = model_profile_name(i)); i++) {
+		json_array_append_new(names, json_string(name));
+		if (output->format == FORMAT_TEXT && model_cpu_from_profile(&cpu, name))
+			text_printf(&text, "%-14s %s\n", name, cpu.brand);
+	}
+	json_object_set_new(document, "profiles", names);
+	return document_report(output, document, &text) ? output_error(EXIT_USAGE) : 0;
+}
+
+static int serve(const struct doctor_request *request)
+{
+	static struct doctor_subject subject;
+	struct model_cpu cpu;
+
+	if (request->wants_help)
+		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_USAGE) : 0;
+	if (request->cpu && words_equal(request->cpu, "list"))
+		return list_profiles(&request->output);
+	if (cpu_choose(&cpu, request->cpu))
+		return output_error(EXIT_USAGE);
+	subject.is_host = !request->cpu || words_equal(request->cpu, "host");
+	model_init(&subject.model, &cpu);
+	port_on_model(&subject.port, &subject.model);
+	port_probe_model(&subject.caps, &subject.port);
+	if (request->cpu || request->events.length)
+		return decode_cpu(request, &subject);
+	return examine_machine(&request->output, &subject);
+}
+
+int doctor_command(char **words)
+{
+	struct doctor_request request = { .output.fd = STDOUT_FILENO };
+	int status = read_request(&request, words) ? output_error(EXIT_USAGE) : serve(&request);
+
+	text_free(&request.events);
+	return status;
 }

@@ -4,10 +4,36 @@
 
 #include "document.h"
 
-json_t *doctor_describe_cpu(void);
-json_t *doctor_describe_tsc(void);
+#include "port_model.h"
+
+/* A CPU's model, and what the ring-0 core finds when it probes that. */
+struct doctor_subject {
+	struct model model;
+	struct pmu_port port;
+	struct pmu_caps caps;
+	bool is_host;
+};
+
+json_t *doctor_describe_cpu(const struct doctor_subject *subject);
+void doctor_put_cpu(struct text *text, const json_t *cpu);
+void doctor_put_pmu(struct text *text, const json_t *cpu);
+/* Gives NULL, with the error set, if the events cannot be planned. `period` is the first one's. */
+json_t *doctor_describe_plan(const struct doctor_subject *subject, const char *events,
+			     uint64_t period);
+void doctor_put_plan(struct text *text, const json_t *plan);
+json_t *doctor_describe_tsc(const struct model_cpu *host);
 /* Whether each works, why not, and its checks. Adds the wrong answers to `*failures`. */
 json_t *doctor_describe_backends(uint32_t *failures);
+
+static inline int64_t number_in(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static inline bool has(const json_t *object, const char *key)
+{
+	return json_object_get(object, key) && !json_is_null(json_object_get(object, key));
+}
 
 /* What a backend can be checked on. */
 #define CHECK_PMU 1u

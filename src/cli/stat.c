@@ -90,7 +90,16 @@ static int gather(struct session *session)
 	int error = results_add_run(results, &session->latest);
 	for (uint32_t i = 0; !error && (note = operations->note(run, i)); i++)
 		error = results_add_note(results, note);
+	if (!error && operations == &msr_run && !session->request.repeats)
+		error = results_add_cpus(results, run);
 	return error ? error : results_add_tasks(results, operations, run);
+}
+
+static const struct run_operations *operations_for(const struct backend *backend)
+{
+	if (backend == &msr_backend)
+		return &msr_run;
+	return backend->traces ? &soft_run : &perf_run;
 }
 
 /* From here on, functions give 0 or an exit status, with the error set. */
@@ -101,11 +110,14 @@ static int run_once(struct session *session, const struct plan *plan)
 	child->command = session->request.command;
 	child->environment = session->environment.variables;
 	child->pin_cpu = plan->options.pin_cpu;
-	child->operations = plan->backend->traces ? &soft_run : &perf_run;
+	child->operations = operations_for(plan->backend);
 	if (child->operations->create(&child->run, plan, &session->request.settings))
 		return EXIT_OWN_FAILURE;
 
-	int status = child_start(child);
+	int status = child->operations == &msr_run &&
+				     msr_run_take_cpus(child->run, &session->request.cpus)
+			     ? EXIT_OWN_FAILURE
+			     : child_start(child);
 	if (!status) {
 		wait_for_child(session);
 		child->operations->finish(child->run, child->wait_status, &child->usage);

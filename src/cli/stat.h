@@ -3,7 +3,7 @@
 #define CLI_STAT_H
 
 #include "output.h"
-#include "run.h"
+#include "run_msr.h"
 
 /* NAME=VALUE strings and then NULL, as execve takes them. All zeros is empty. */
 struct environment {
@@ -30,6 +30,7 @@ struct stat_request {
 	uint32_t repeats;      /* 0 without -r */
 	uint32_t interval_ms;
 	struct run_settings settings;
+	cpu_set_t cpus;	       /* empty without --cpus */
 	const char *soft_flag; /* one that only the soft backend can serve, or NULL */
 	bool wants_help;
 	bool wants_regions;
@@ -40,6 +41,8 @@ struct stat_request {
 extern const char stat_help[];
 
 int stat_request_read(struct stat_request *request, char **words);
+/* From a list such as "0,2-3", or "all" for those that this process may use. */
+int stat_read_cpus(cpu_set_t *cpus, const char *list);
 /* It may add to the request's events and options. */
 int stat_request_plan(struct stat_request *request, struct plan *plan);
 void stat_request_free(struct stat_request *request);
@@ -65,6 +68,11 @@ struct task_list {
 	size_t count;
 };
 
+struct cpu_counts {
+	uint32_t cpu;
+	struct counts counts;
+};
+
 struct stat_results {
 	const struct stat_request *request;
 	const struct plan *plan;
@@ -75,6 +83,8 @@ struct stat_results {
 	struct spread spreads[TARE_MAX_EVENTS];
 	struct task_list threads;
 	struct task_list processes;
+	struct cpu_counts *cpus; /* only from one run on the msr backend */
+	uint32_t cpu_count;
 	struct report regions;
 	char **notes;
 	size_t note_count;
@@ -88,6 +98,7 @@ void results_finish(struct stat_results *results);
 int results_add_note(struct stat_results *results, const char *note);
 int results_add_tasks(struct stat_results *results, const struct run_operations *operations,
 		      struct run *run);
+int results_add_cpus(struct stat_results *results, struct run *run);
 void results_free(struct stat_results *results);
 void counts_subtract(struct counts *difference, const struct counts *later,
 		     const struct counts *earlier);

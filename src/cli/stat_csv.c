@@ -78,6 +78,10 @@ static void put_report(struct text *text, const struct stat_results *results)
 		text_add(text, results->intervals.data);
 	put_tasks(text, results, "thread", &results->threads);
 	put_tasks(text, results, "process", &results->processes);
+	for (uint32_t i = 0; i < results->cpu_count; i++) {
+		text_printf(&start, "cpu,,,,CPU%u", results->cpus[i].cpu);
+		put_counts(text, &start, &results->cpus[i].counts, NULL);
+	}
 	text_add(&start, "total,,,,");
 	put_counts(text, &start, &results->totals,
 		   results->run_count > 1 ? results->spreads : NULL);

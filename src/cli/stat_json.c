@@ -52,6 +52,19 @@ static json_t *describe_tasks(const struct stat_results *results, const struct t
 	return array;
 }
 
+static json_t *describe_cpus(const struct stat_results *results)
+{
+	json_t *array = json_array();
+
+	for (uint32_t i = 0; i < results->cpu_count; i++) {
+		json_t *object = json_pack("{s:i}", "cpu", (int)results->cpus[i].cpu);
+
+		add_counts(object, &results->cpus[i].counts);
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
 static void add_run(json_t *document, const struct stat_results *results)
 {
 	int status = results->wait_status;
@@ -80,6 +93,8 @@ static void add_parts(json_t *document, const struct stat_results *results)
 	if (request->wants_processes)
 		json_object_set_new(document, "processes",
 				    describe_tasks(results, &results->processes));
+	if (results->cpu_count)
+		json_object_set_new(document, "cpus", describe_cpus(results));
 	if (results->intervals.length) {
 		text_printf(&members, "\"intervals\": [%s]", results->intervals.data);
 		document_add_members(document, &members);

@@ -89,6 +89,17 @@ static void put_tasks(struct text *text, const struct stat_results *results,
 	}
 }
 
+static void put_cpus(struct text *text, const struct stat_results *results)
+{
+	for (uint32_t i = 0; i < results->cpu_count; i++) {
+		for (uint32_t event = 0; event < results->totals.count; event++) {
+			text_printf(text, "CPU%u%s", results->cpus[i].cpu,
+				    results->request->separator);
+			put_row(text, results, &results->cpus[i].counts, event);
+		}
+	}
+}
+
 /* As in perf, totals are left out beside rows that have another column. */
 static void put_report(struct text *text, const struct stat_results *results)
 {
@@ -100,6 +111,10 @@ static void put_report(struct text *text, const struct stat_results *results)
 	put_tasks(text, results, &results->processes);
 	if (request->interval_ms || request->wants_threads || request->wants_processes)
 		return;
+	if (results->cpu_count && CPU_COUNT(&request->cpus)) {
+		put_cpus(text, results);
+		return;
+	}
 	for (uint32_t i = 0; i < results->totals.count; i++)
 		put_row(text, results, &results->totals, i);
 }

@@ -22,11 +22,12 @@ const char stat_help[] =
 	"What to count:\n"
 	"  -e, --event EVENTS      names or presets, with commas; may be repeated (see 'tare "
 	"list')\n"
-	"  --backend NAME          auto, perf, soft or clock\n"
+	"  --backend NAME          auto, perf, soft, msr or clock\n"
 	"  --options TEXT          the library's options, such as pin=2\n"
 	"  --regions               the program's named regions, in place of the whole program\n"
 	"  --per-thread            also each thread (soft)\n"
 	"  --per-process           also each process (soft)\n"
+	"  -C, --cpus LIST         keep it on these CPUs, such as 0,2-3 or all; count each (msr)\n"
 	"  -r, --repeat N          run N times; show the mean and the spread\n"
 	"  -I, --interval MS       also what happened in each MS milliseconds\n"
 	"\n"
@@ -61,6 +62,7 @@ enum stat_flag {
 	REGIONS,
 	PER_THREAD,
 	PER_PROCESS,
+	CPUS,
 	REPEAT,
 	INTERVAL,
 	REPRODUCIBLE,
@@ -85,6 +87,7 @@ static const struct flag flags[STAT_FLAGS] = {
 	[REGIONS] = { "--regions", 0, FLAG_PLAIN },
 	[PER_THREAD] = { "--per-thread", 0, FLAG_PLAIN },
 	[PER_PROCESS] = { "--per-process", 0, FLAG_PLAIN },
+	[CPUS] = { "--cpus", 'C', FLAG_WITH_VALUE },
 	[REPEAT] = { "--repeat", 'r', FLAG_WITH_VALUE },
 	[INTERVAL] = { "--interval", 'I', FLAG_WITH_VALUE },
 	[REPRODUCIBLE] = { "--reproducible", 0, FLAG_MAY_HAVE_VALUE },
@@ -106,7 +109,7 @@ static const struct conflict {
 	{ REGIONS, PER_THREAD }, { REGIONS, PER_PROCESS },  { REGIONS, REPEAT },
 	{ REGIONS, INTERVAL },	 { REGIONS, REPRODUCIBLE }, { REGIONS, CPU_LEVEL },
 	{ REGIONS, SEPARATOR },	 { REPEAT, INTERVAL },	    { REPEAT, PER_THREAD },
-	{ REPEAT, PER_PROCESS }, { SEPARATOR, FORMAT },
+	{ REPEAT, PER_PROCESS }, { SEPARATOR, FORMAT },	    { REGIONS, CPUS },
 };
 
 /* The latest value of each flag: "" if it has none, and NULL if it was not given. */
@@ -155,6 +158,8 @@ static int take_value(struct stat_request *request, const struct flag_reader *re
 	case OPTIONS:
 		add_to_list(&request->options, reader->value);
 		return 0;
+	case CPUS:
+		return stat_read_cpus(&request->cpus, reader->value);
 	case REPEAT:
 		return flags_number(reader, flag, MAX_REPEATS, &request->repeats);
 	case INTERVAL:
@@ -274,6 +279,10 @@ int stat_request_plan(struct stat_request *request, struct plan *plan)
 
 	if (error)
 		return error;
+	if (CPU_COUNT(&request->cpus) && options.backend != &msr_backend)
+		return fail(TARE_EINVAL,
+			    "--cpus works only on the msr backend; add --backend msr, or "
+			    "use --options pin=CPU");
 	if (request->soft_flag)
 		return plan_on_soft(request, plan, options.backend);
 	if (!request->events.length && !(inherited_events && *inherited_events) &&

@@ -177,8 +177,25 @@ int results_add_tasks(struct stat_results *results, const struct run_operations 
 	return error;
 }
 
+int results_add_cpus(struct stat_results *results, struct run *run)
+{
+	struct cpu_counts next = { .counts = results->totals };
+
+	while (msr_run_read_cpu(run, results->cpu_count, &next.cpu, next.counts.events)) {
+		struct cpu_counts *grown =
+			reallocarray(results->cpus, results->cpu_count + (size_t)1, sizeof(next));
+
+		if (!grown)
+			return fail_out_of_memory();
+		results->cpus = grown;
+		grown[results->cpu_count++] = next;
+	}
+	return 0;
+}
+
 void results_free(struct stat_results *results)
 {
+	free(results->cpus);
 	while (results->note_count)
 		free(results->notes[--results->note_count]);
 	free(results->notes);

@@ -63,6 +63,16 @@ static void put_interval(struct stat_results *results, const struct counts *coun
 	}
 }
 
+static void put_part(struct text *text, const struct stat_results *results,
+		     const struct counts *counts)
+{
+	for (uint32_t event = 0; event < counts->count; event++) {
+		put_event(text, &results->request->output, counts, event);
+		text_add(text, "\n");
+	}
+	text_add(text, "\n");
+}
+
 static void put_tasks(struct text *text, const struct stat_results *results,
 		      const struct task_list *list)
 {
@@ -79,11 +89,15 @@ static void put_tasks(struct text *text, const struct stat_results *results,
 		text_add_visible(text, task->name);
 		text_add(text, ")\n");
 		counts_of_task(&counts, &results->totals, task);
-		for (uint32_t event = 0; event < counts.count; event++) {
-			put_event(text, &results->request->output, &counts, event);
-			text_add(text, "\n");
-		}
-		text_add(text, "\n");
+		put_part(text, results, &counts);
+	}
+}
+
+static void put_cpus(struct text *text, const struct stat_results *results)
+{
+	for (uint32_t i = 0; results->cpu_count > 1 && i < results->cpu_count; i++) {
+		text_printf(text, "CPU %u\n", results->cpus[i].cpu);
+		put_part(text, results, &results->cpus[i].counts);
 	}
 }
 
@@ -108,7 +122,7 @@ static void put_totals(struct text *text, const struct stat_results *results)
 	uint32_t ratio_count = ratios_find(totals->events, totals->count, ratios);
 	char number[NUMBER_BYTES];
 
-	if (results->threads.count || results->processes.count)
+	if (results->threads.count || results->processes.count || results->cpu_count > 1)
 		text_add(text, "Total\n");
 	for (uint32_t i = 0; i < totals->count; i++) {
 		put_event(text, &results->request->output, totals, i);
@@ -141,6 +155,8 @@ static void put_heading(struct text *text, const struct stat_results *results)
 	}
 	if (!results->request->wants_regions)
 		text_printf(text, " on the %s backend", results->plan->backend->name);
+	if (results->cpu_count == 1)
+		text_printf(text, ", on CPU %u", results->cpus[0].cpu);
 	if (results->run_count > 1)
 		text_printf(text, ", the mean of %u runs", results->run_count);
 	text_add(text, ":\n\n");
@@ -155,6 +171,7 @@ static void put_report(struct text *text, const struct stat_results *results)
 	put_heading(text, results);
 	put_tasks(text, results, &results->threads);
 	put_tasks(text, results, &results->processes);
+	put_cpus(text, results);
 	if (!results->request->wants_regions)
 		put_totals(text, results);
 	else if (results->regions.regions)

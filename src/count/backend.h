@@ -28,6 +28,8 @@ struct plan {
 
 /* The platform's backends, in the order that `auto` tries them, then NULL. */
 extern const struct backend *const backends[];
+/* Those that it never tries, since they must be asked for by name; then NULL. */
+extern const struct backend *const backends_on_request[];
 extern const char backend_names[];
 extern const struct backend clock_backend;
 

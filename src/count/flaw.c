@@ -15,6 +15,8 @@ static const struct {
 				"use the option 'pin' to keep it on one" },
 	[FLAW_UNCALIBRATED] = { "the counters were busy, so tare's own share is only roughly known",
 				"ask for fewer events, or stop the other profiler" },
+	[FLAW_APPROXIMATE] = { "this CPU lacks the event, so the nearest one stands in for it",
+			       "see 'tare doctor -e EVENT' for which" },
 	[FLAW_NO_CALLS] = { "no call has finished",
 			    "read after tare_end, in a scope that has one" },
 	[FLAW_TRANSLATED] = { "the code ran under the soft backend, which would distort this event",
@@ -54,6 +56,12 @@ static const struct {
 	[FLAW_SYSTEM_CALL] = { "the soft backend cannot follow a system call", USE_PERF },
 	[FLAW_OTHER_GEOMETRY] = { "an enclosing region simulates other caches",
 				  "give nested sets the same geometry" },
+	[FLAW_LEFT_CPU] = { "the thread left the CPU whose counters it reads",
+			    "leave its affinity alone while the set is open" },
+	[FLAW_COUNTER_TAKEN] = { "someone else reprogrammed the counters",
+				 "stop the other profiler, or use the perf backend" },
+	[FLAW_MAY_HAVE_WRAPPED] = { "the region was long enough for a counter to wrap unseen",
+				    "split it, or use 'tare stat' or the perf backend" },
 };
 
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])

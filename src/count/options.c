@@ -43,12 +43,18 @@ static bool read_switch(const char *value, bool *is_on)
 	return *is_on || words_equal(value, "off") || words_equal(value, "0");
 }
 
+static const struct backend *find_backend(const struct backend *const *list, const char *name)
+{
+	while (*list && !words_equal(name, (*list)->name))
+		list++;
+	return *list;
+}
+
 static bool set_backend(struct options *options, const char *value)
 {
-	options->backend = NULL;
-	for (const struct backend *const *backend = backends; *backend; backend++)
-		if (words_equal(value, (*backend)->name))
-			options->backend = *backend;
+	options->backend = find_backend(backends, value);
+	if (!options->backend)
+		options->backend = find_backend(backends_on_request, value);
 	return options->backend || words_equal(value, "auto");
 }
 

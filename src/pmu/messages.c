@@ -35,6 +35,7 @@ const char *pmu_error_text(int error)
 		[-PMU_ENORDPMC] = "RDPMC is missing or unsafe outside ring 0 on this CPU; read in "
 				  "the kernel",
 		[-PMU_ESTOPPED] = "the session is not running; call pmu_start first",
+		[-PMU_ETAKEN] = "someone else reprogrammed the counters; stop the other profiler",
 	};
 	uint32_t index = error < 0 ? -(uint32_t)error : 0;
 

@@ -44,6 +44,7 @@ enum pmu_error {
 	PMU_EBUFFER = -15,
 	PMU_ENORDPMC = -16,
 	PMU_ESTOPPED = -17,
+	PMU_ETAKEN = -18,
 };
 
 /* The cause and the remedy. */
@@ -458,6 +459,8 @@ int pmu_stop(struct pmu_session *session);
 /* These stop and restart counting, sampling and tracing together. */
 int pmu_pause(struct pmu_session *session);
 int pmu_resume(struct pmu_session *session);
+/* Gives PMU_ETAKEN if someone has changed a running session's counters. It only reads. */
+int pmu_verify(const struct pmu_session *session);
 
 /* One read of each counter between two fences, and no write. */
 int pmu_read(const struct pmu_session *session, struct pmu_snapshot *snapshot);

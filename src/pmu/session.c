@@ -136,21 +136,36 @@ static int write_until(struct pmu_session *session, uint32_t end)
 	return 0;
 }
 
-/* Hypervisors that offer counters often drop the writes that turn tracing on. */
-static int check_tracing(const struct pmu_session *session)
+/* The bits of a write that must still read as written while the session runs. */
+static uint64_t lasting_bits(const struct pmu_write *write)
 {
-	const struct pmu_plan *plan = session->plan;
+	bool is_choice = write->role == PMU_ROLE_SELECT || write->role == PMU_ROLE_MERGE ||
+			 write->role == PMU_ROLE_FIXED_CONTROL || write->role == PMU_ROLE_CESR ||
+			 write->role == PMU_ROLE_ESCR;
 
-	for (uint32_t i = plan->first_trace_write; i < plan->write_count; i++) {
-		const struct pmu_write *write = &plan->writes[i];
-		uint64_t value;
+	return is_choice ? write->mask : write->run_bits;
+}
 
-		if (pmu_read_register(session->port, write, &value))
+static int check_writes(const struct pmu_session *session, uint32_t first, uint32_t end,
+			int error_if_changed)
+{
+	for (uint32_t i = first; i < end; i++) {
+		const struct pmu_write *write = &session->plan->writes[i];
+		uint64_t value = write->value;
+
+		if (lasting_bits(write) && pmu_read_register(session->port, write, &value))
 			return PMU_EPORT;
-		if (write->run_bits & ~value)
-			return plan->request->bts.mode ? PMU_ENOBTS : PMU_ENOLBR;
+		if ((value ^ write->value) & lasting_bits(write))
+			return error_if_changed;
 	}
 	return 0;
+}
+
+int pmu_verify(const struct pmu_session *session)
+{
+	if (session->state != PMU_RUNNING)
+		return PMU_ESTOPPED;
+	return check_writes(session, 0, session->plan->first_trace_write, PMU_ETAKEN);
 }
 
 static int carry_out(struct pmu_session *session)
@@ -169,7 +184,11 @@ static int carry_out(struct pmu_session *session)
 		error = pmu_calibrate(session);
 	if (!error)
 		error = write_until(session, plan->write_count);
-	return error ? error : check_tracing(session);
+	if (error)
+		return error;
+	/* Hypervisors that offer counters often drop the writes that turn tracing on. */
+	return check_writes(session, plan->first_trace_write, plan->write_count,
+			    plan->request->bts.mode ? PMU_ENOBTS : PMU_ENOLBR);
 }
 
 int pmu_start(struct pmu_session *session, const struct pmu_port *port, const struct pmu_plan *plan)

@@ -10,9 +10,9 @@ add_library(perf_stand_in_kernel OBJECT stand_in.c)
 target_compile_options(perf_stand_in_kernel PRIVATE -O2 -mgeneral-regs-only -fno-sanitize=all)
 target_include_directories(perf_stand_in_kernel PUBLIC ${PROJECT_SOURCE_DIR}/src/count/linux)
 
+tare_part_objects(library_objects library)
 foreach(name stand_in stepped)
-	add_executable(perf_${name}
-		test_${name}.c $<TARGET_OBJECTS:tare_count> $<TARGET_OBJECTS:tare_soft>)
+	add_executable(perf_${name} test_${name}.c ${library_objects})
 	target_include_directories(perf_${name} PRIVATE
 		${PROJECT_SOURCE_DIR}/include ${ZYDIS_INCLUDE_DIR})
 	target_link_libraries(perf_${name} PRIVATE

@@ -8,6 +8,7 @@
 
 extern const struct backend perf_backend;
 extern const struct backend soft_backend;
+extern const struct backend msr_backend;
 
 /* Looks up the vDSO's clock for os_time_ns. */
 void linux_find_clock(void);
