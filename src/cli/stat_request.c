@@ -3,6 +3,7 @@
 #include "stat.h"
 
 #include "perf.h"
+#include "recording_writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ const char stat_help[] =
 	"The report:\n"
 	"  --format text|json|csv\n"
 	"  -x, --field-separator SEP   the columns of 'perf stat -x'\n"
-	"  -o, --output FILE\n"
+	"  -o, --output FILE       %p is the process id, %h the host, %r the MPI or Slurm rank\n"
 	"\n"
 	"tare exits as the program did; with 125 if tare itself failed, 126 if the program cannot\n"
 	"be run, and 127 if it is not found.\n"
@@ -191,6 +192,15 @@ static void append_options(struct text *options, const given_flags given)
 	}
 }
 
+static int set_output(struct stat_request *request, const char *pattern)
+{
+	char *path = NULL;
+	int error = recording_expand_path(&path, pattern);
+
+	request->output.path = path;
+	return error;
+}
+
 static int settle(struct stat_request *request, const given_flags given)
 {
 	static const enum stat_flag soft_flags[] = { PER_THREAD, PER_PROCESS, CPU_LEVEL,
@@ -212,11 +222,10 @@ static int settle(struct stat_request *request, const given_flags given)
 	request->settings.is_reproducible = given[REPRODUCIBLE];
 	if (given[REPRODUCIBLE] && !*given[REPRODUCIBLE] && !given[CPU_LEVEL])
 		request->settings.cpu_level = DEFAULT_CPU_LEVEL;
-	request->output.path = given[OUTPUT];
 	request->separator =
 		given[SEPARATOR] && !strcmp(given[SEPARATOR], "\\t") ? "\t" : given[SEPARATOR];
 	append_options(&request->options, given);
-	return 0;
+	return given[OUTPUT] ? set_output(request, given[OUTPUT]) : 0;
 }
 
 int stat_request_read(struct stat_request *request, char **words)
@@ -294,6 +303,7 @@ int stat_request_plan(struct stat_request *request, struct plan *plan)
 
 void stat_request_free(struct stat_request *request)
 {
+	free((char *)request->output.path);
 	text_free(&request->events);
 	text_free(&request->options);
 	environment_free(&request->added_variables);

@@ -16,9 +16,10 @@
 void timeline_start(struct timeline *timeline)
 {
 	const char *folder = os_environment(TIMELINE_FOLDER_VARIABLE);
+	const char *axis = os_environment(TIMELINE_AXIS_VARIABLE);
 
 	timeline->folder = folder && *folder ? folder : NULL;
-	timeline->axis = folder ? os_environment(TIMELINE_AXIS_VARIABLE) : NULL;
+	timeline->axis = axis && *axis ? axis : NULL;
 }
 
 static void drop_page(struct timeline *timeline)

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define TIMELINE_FOLDER_VARIABLE "TARE_TIMELINE_DIRECTORY"
-#define TIMELINE_AXIS_VARIABLE "TARE_TIMELINE_EVENT" /* unset for real time */
+#define TIMELINE_AXIS_VARIABLE "TARE_TIMELINE_EVENT" /* empty for real time */
 
 #define TIMELINE_MAGIC 0x316c6d74u
 #define TIMELINE_PAGE_BYTES (64u << 10)

@@ -2,7 +2,7 @@
  * Recording a whole program from the outside, for `tare record` and `tare trace`. Each backend has
  * one table of operations, which extends its table in run.h. The command does this:
  *
- *	writes ITEM_RUN; create; watch (parent) and execute (child);
+ *	create; writes ITEM_RUN; watch (parent) and execute (child);
  *	drain, again and again while the child runs;
  *	finish; conclude; writes the totals from `read` and the notes from `note`; destroy.
  *
@@ -23,7 +23,7 @@ struct capture_request {
 
 	/* RECORDING_SAMPLED. The soft backend samples the first event, and only counts the rest. */
 	uint64_t period;    /* never 0 on soft */
-	uint32_t frequency; /* samples a second, where the period is 0 */
+	uint32_t frequency; /* samples a second, where the period is 0; 0 for the default */
 	uint64_t jitter; /* each period is drawn evenly from period - jitter to period + jitter */
 	uint64_t seed;
 	bool wants_branch_stacks; /* fail where there is no LBR */

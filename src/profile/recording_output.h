@@ -26,12 +26,14 @@ void writer_fail(struct recording_writer *writer, int error);
 /* Adds one record, of an item that keeps the rules, unless the writer has failed. */
 void writer_add(struct recording_writer *writer, const struct recording_item *item);
 
+void writer_show(const struct recording_writer *writer, const struct recording_item *item);
+
 /* Each of these takes an item that has been admitted. */
 void trace_add_route(struct recording_writer *writer, const struct recording_item *item);
 void trace_add_steps(struct recording_writer *writer, const struct recording_steps *steps);
 void trace_add_branches(struct recording_writer *writer, const struct recording_branches *branches);
 void trace_add_loss(struct recording_writer *writer, const struct recording_loss *loss);
-void trace_notice_mapping(struct recording_writer *writer, const struct recording_item *item);
+void trace_notice_mapping(struct recording_writer *writer);
 /* Writes whatever is held back for the thread. */
 void trace_end_thread(struct recording_writer *writer, uint32_t thread);
 void trace_free(struct recording_writer *writer);

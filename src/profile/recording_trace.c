@@ -322,34 +322,38 @@ void trace_add_loss(struct recording_writer *writer, const struct recording_loss
 	tail->count = tail->next = 0;
 }
 
-void trace_notice_mapping(struct recording_writer *writer, const struct recording_item *item)
+void trace_notice_mapping(struct recording_writer *writer)
 {
-	if (writer->filter.observe)
-		writer->filter.observe(writer->filter.context, item);
 	if (writer->stages)
 		writer->stages->generation++;
 }
 
+static void write_held(struct recording_writer *writer, const struct held_branch *held)
+{
+	struct recording_origin *origin = &writer->stages->origin;
+
+	if (held->branch.kind == GAP || held->stamp != origin->stamp)
+		write_singles(writer);
+	origin->stamp = held->stamp;
+	if (held->branch.kind == GAP) {
+		write_loss(writer, (struct recording_loss){ origin->thread, LOSS_BRANCHES,
+							    held->branch.from });
+		return;
+	}
+	add_single(writer, &held->branch);
+	writer_show(writer, &(struct recording_item){ ITEM_BRANCHES,
+						      .branches = { *origin, 1, &held->branch } });
+}
+
 static void write_tail(struct recording_writer *writer, uint32_t thread, struct tail *tail)
 {
-	struct trace_stages *stages = writer->stages;
-
 	if (tail->overwritten)
 		write_loss(writer,
 			   (struct recording_loss){ thread, LOSS_OVERWRITTEN, tail->overwritten });
-	stages->origin.thread = thread;
-	for (size_t i = 0; i < tail->count; i++) {
-		const struct held_branch *held = &tail->entries[(tail->next + i) % tail->count];
-
-		if (held->branch.kind == GAP || held->stamp != stages->origin.stamp)
-			write_singles(writer);
-		stages->origin.stamp = held->stamp;
-		if (held->branch.kind == GAP)
-			write_loss(writer, (struct recording_loss){ thread, LOSS_BRANCHES,
-								    held->branch.from });
-		else
-			add_single(writer, &held->branch);
-	}
+	writer->stages->origin =
+		(struct recording_origin){ writer->state.threads[thread].space, thread, 0 };
+	for (size_t i = 0; i < tail->count; i++)
+		write_held(writer, &tail->entries[(tail->next + i) % tail->count]);
 	write_singles(writer);
 	free(tail->entries);
 	*tail = (struct tail){ 0 };

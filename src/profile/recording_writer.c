@@ -59,6 +59,12 @@ void writer_add(struct recording_writer *writer, const struct recording_item *it
 		recording_flush(writer);
 }
 
+void writer_show(const struct recording_writer *writer, const struct recording_item *item)
+{
+	if (writer->filter.observe)
+		writer->filter.observe(writer->filter.context, item);
+}
+
 static void skip_rows(struct recording_item *item, size_t rows, uint32_t event_count)
 {
 	switch (item->kind) {
@@ -102,7 +108,8 @@ static void add_marks(struct recording_writer *writer, struct recording_item *it
 /* One kernel gives every process of a run the same vDSO. */
 static void add_mapping(struct recording_writer *writer, struct recording_item *item)
 {
-	trace_notice_mapping(writer, item);
+	trace_notice_mapping(writer);
+	writer_show(writer, item);
 	if (item->mapping.kind == MAPPING_VDSO && item->mapping.image_bytes) {
 		if (writer->has_vdso_image && item->mapping.build_id_bytes)
 			item->mapping.image_bytes = 0;
@@ -118,9 +125,6 @@ static void prepare_for(struct recording_writer *writer, const struct recording_
 	case ITEM_RUN:
 		writer->encoder.event_count = item->run.event_count;
 		writer->last = item->run.last;
-		break;
-	case ITEM_SPACE:
-		trace_notice_mapping(writer, item);
 		break;
 	case ITEM_THREAD:
 		writer->tally.threads++;
@@ -175,6 +179,8 @@ static void add_item(struct recording_writer *writer, struct recording_item *ite
 		break;
 	default:
 		prepare_for(writer, item);
+		if (item->kind >= ITEM_SPACE && item->kind <= ITEM_THREAD_END)
+			writer_show(writer, item);
 		writer_add(writer, item);
 	}
 }

@@ -36,12 +36,16 @@ void recording_discard(struct recording_writer *writer);
  */
 struct recording_filter {
 	void *context;
-	/* Sees every ITEM_SPACE and ITEM_MAPPING. */
+	/*
+	 * Sees each item that describes the program: spaces, mappings, threads, their names and
+	 * their ends. With a `last`, it also sees the branches that were held, as they are written.
+	 */
 	void (*observe)(void *context, const struct recording_item *item);
 	/* A branch is kept if either end is wanted. Answers are remembered. */
 	bool (*wants)(void *context, const struct recording_origin *origin, uint64_t address);
 };
 
+/* Either function may be NULL. */
 void recording_set_filter(struct recording_writer *writer, const struct recording_filter *filter);
 
 /* What has gone into the file so far. */

@@ -1,0 +1,275 @@
+/* From the flags of `tare record` and `tare trace` to a request. */
+#include "flags.h"
+#include "record.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define DEFAULT_OUTPUT "tare.rec"
+#define MAX_PERIOD (UINT64_C(1) << 48)
+#define MAX_FREQUENCY 100000u
+#define MAX_SEED UINT64_MAX
+
+#define HELP_ON_SOFT                                                                               \
+	"On the soft backend, as in 'tare stat':\n"                                                \
+	"  --reproducible[=LEVEL], --cpu-level LEVEL, --env NAME[=VALUE], --options TEXT\n"
+#define HELP_ON_OUTPUT                                                                             \
+	"The recording:\n"                                                                         \
+	"  -o, --output FILE       " DEFAULT_OUTPUT " by default. %p is the process id, %h the "   \
+	"host,\n"                                                                                  \
+	"                          and %r the rank under Open MPI, MPICH or Slurm\n"               \
+	"  -q, --quiet             no summary on standard error\n"                                 \
+	"\n"                                                                                       \
+	"tare exits as the program did; with 125 if tare itself failed, 126 if the program "       \
+	"cannot\n"                                                                                 \
+	"be run, and 127 if it is not found.\n"
+
+const char record_help[] =
+	"Usage: tare record [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program and records where its events happen, for 'tare report'. With a PMU it\n"
+	"samples. Without one it charges every event to its instruction, exactly.\n"
+	"\n"
+	"What to record:\n"
+	"  -e, --event EVENTS      names or presets, with commas; 'time' samples on a timer\n"
+	"  -g, --call-paths        also who called\n"
+	"  -c, --period N          a sample at every Nth event (for 'time', in nanoseconds)\n"
+	"  --jitter N              vary each period by up to N either way (soft)\n"
+	"  --seed N                of the jitter; 0 by default\n"
+	"  -F, --frequency HZ      about so many samples a second (perf); 4000 by default\n"
+	"  -b, --branch-stacks     fail unless each sample comes with its last branches (LBR)\n"
+	"  --timeline              only when the program's regions and frames begin and end\n"
+	"  --backend NAME          auto, perf or soft\n"
+	"\n" HELP_ON_SOFT
+	"  --sim-l1i, --sim-l1d, --sim-llc SIZE:WAYS:LINE, --sim-cache host|default\n"
+	"\n" HELP_ON_OUTPUT "\n"
+	"Examples:\n"
+	"  tare record -g -o gzip.rec -- gzip -k big.txt\n"
+	"  tare record -e sim.l1d-misses,sim.branch-misses -- ./matrix\n"
+	"  tare record -e time -g -- ./server\n"
+	"  tare record --timeline -- ./game\n"
+	"  mpirun -n 8 tare record -o solver.%r.rec -- ./solver\n";
+
+const char trace_help[] =
+	"Usage: tare trace [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program and records every branch that each thread takes, in order, for\n"
+	"'tare report'. It uses the CPU's branch trace store where there is one.\n"
+	"\n"
+	"What to record:\n"
+	"  --last N                only each thread's last N branches; shows them after a crash\n"
+	"  --module NAME           only branches from or to this file, such as libz; may be "
+	"repeated\n"
+	"  --function NAME         only branches from or to this function; may be repeated\n"
+	"  --region NAME           only while the program has this region open (soft)\n"
+	"  --backend NAME          auto, perf or soft\n"
+	"\n" HELP_ON_SOFT "\n" HELP_ON_OUTPUT "\n"
+	"Examples:\n"
+	"  tare trace -o parser.rec -- ./parser in.txt\n"
+	"  tare trace --last 1000 -- ./crashes\n"
+	"  tare trace --module libz --function 'inflate*' -- ./viewer big.png\n";
+
+/* Each command takes a run of these. */
+enum record_flag {
+	LAST,
+	MODULE,
+	FUNCTION,
+	REGION,
+	/* Both take these. Those from OUTPUT up to CALL_PATHS are read by `tare stat`. */
+	HELP,
+	QUIET,
+	OUTPUT,
+	BACKEND,
+	OPTIONS,
+	REPRODUCIBLE,
+	CPU_LEVEL,
+	ENV,
+	/* Only `record` takes these. */
+	EVENT,
+	SIM_CACHE,
+	SIM_L1I,
+	SIM_L1D,
+	SIM_LLC,
+	CALL_PATHS,
+	PERIOD,
+	JITTER,
+	SEED,
+	FREQUENCY,
+	BRANCH_STACKS,
+	TIMELINE,
+	RECORD_FLAGS
+};
+
+static const struct flag flags[RECORD_FLAGS] = {
+	[LAST] = { "--last", 0, FLAG_WITH_VALUE },
+	[MODULE] = { "--module", 0, FLAG_WITH_VALUE },
+	[FUNCTION] = { "--function", 0, FLAG_WITH_VALUE },
+	[REGION] = { "--region", 0, FLAG_WITH_VALUE },
+	[HELP] = { "--help", 'h', FLAG_PLAIN },
+	[QUIET] = { "--quiet", 'q', FLAG_PLAIN },
+	[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
+	[BACKEND] = { "--backend", 0, FLAG_WITH_VALUE },
+	[OPTIONS] = { "--options", 0, FLAG_WITH_VALUE },
+	[REPRODUCIBLE] = { "--reproducible", 0, FLAG_MAY_HAVE_VALUE },
+	[CPU_LEVEL] = { "--cpu-level", 0, FLAG_WITH_VALUE },
+	[ENV] = { "--env", 0, FLAG_WITH_VALUE },
+	[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
+	[SIM_CACHE] = { "--sim-cache", 0, FLAG_WITH_VALUE },
+	[SIM_L1I] = { "--sim-l1i", 0, FLAG_WITH_VALUE },
+	[SIM_L1D] = { "--sim-l1d", 0, FLAG_WITH_VALUE },
+	[SIM_LLC] = { "--sim-llc", 0, FLAG_WITH_VALUE },
+	[CALL_PATHS] = { "--call-paths", 'g', FLAG_PLAIN },
+	[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE },
+	[JITTER] = { "--jitter", 0, FLAG_WITH_VALUE },
+	[SEED] = { "--seed", 0, FLAG_WITH_VALUE },
+	[FREQUENCY] = { "--frequency", 'F', FLAG_WITH_VALUE },
+	[BRANCH_STACKS] = { "--branch-stacks", 'b', FLAG_PLAIN },
+	[TIMELINE] = { "--timeline", 0, FLAG_PLAIN },
+};
+
+static const struct flag_pair {
+	enum record_flag first, second;
+} conflicts[] = {
+	{ PERIOD, FREQUENCY },	  { TIMELINE, CALL_PATHS },    { TIMELINE, PERIOD },
+	{ TIMELINE, FREQUENCY },  { TIMELINE, BRANCH_STACKS }, { TIMELINE, REPRODUCIBLE },
+	{ TIMELINE, CPU_LEVEL },
+}, needs[] = { { JITTER, PERIOD }, { SEED, JITTER } };
+
+static int read_number(const char *text, enum record_flag flag, uint64_t least, uint64_t most,
+		       uint64_t *number)
+{
+	errno = 0;
+	*number = strtoull(text, NULL, 10);
+	if (!errno && !text[strspn(text, "0123456789")] && *number >= least && *number <= most)
+		return 0;
+	return fail(TARE_EINVAL,
+		    "%s cannot be '%s'; give a whole number from %" PRIu64 " to %" PRIu64,
+		    flags[flag].name, text, least, most);
+}
+
+static int take_value(struct record_request *request, enum record_flag flag, const char *value)
+{
+	struct capture_request *capture = &request->capture;
+	uint64_t frequency;
+	int error;
+
+	switch (flag) {
+	case LAST:
+		return read_number(value, flag, 1, RECORDING_MAX_LAST, &capture->last);
+	case PERIOD:
+		return read_number(value, flag, 1, MAX_PERIOD, &capture->period);
+	case JITTER:
+		return read_number(value, flag, 0, MAX_PERIOD, &capture->jitter);
+	case SEED:
+		return read_number(value, flag, 0, MAX_SEED, &capture->seed);
+	case FREQUENCY:
+		error = read_number(value, flag, 1, MAX_FREQUENCY, &frequency);
+		capture->frequency = (uint32_t)frequency;
+		return error;
+	case MODULE:
+		return ARRAY_ADD(request->modules, value) ? 0 : fail_out_of_memory();
+	case FUNCTION:
+		return ARRAY_ADD(request->functions, value) ? 0 : fail_out_of_memory();
+	case REGION:
+		if (capture->region)
+			return fail(TARE_EINVAL, "--region is given twice; trace one at a time");
+		capture->region = value;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int share_words(struct record_request *request, char **word, char **end)
+{
+	for (; word < end; word++)
+		if (!ARRAY_ADD(request->shared_words, *word))
+			return fail_out_of_memory();
+	return 0;
+}
+
+static int check_together(const struct record_request *request, const bool given[RECORD_FLAGS])
+{
+	for (size_t i = 0; i < ARRAY_COUNT(conflicts); i++)
+		if (given[conflicts[i].first] && given[conflicts[i].second])
+			return fail(TARE_EINVAL, "%s and %s do not go together; leave one out",
+				    flags[conflicts[i].first].name,
+				    flags[conflicts[i].second].name);
+	for (size_t i = 0; i < ARRAY_COUNT(needs); i++)
+		if (given[needs[i].first] && !given[needs[i].second])
+			return fail(TARE_EINVAL, "%s means nothing without %s; add that",
+				    flags[needs[i].first].name, flags[needs[i].second].name);
+	if (given[JITTER] && request->capture.jitter >= request->capture.period)
+		return fail(TARE_EINVAL, "--jitter must be below the period; give at most %" PRIu64,
+			    request->capture.period - 1);
+	return 0;
+}
+
+static int settle(struct record_request *request, const bool given[RECORD_FLAGS], char **command)
+{
+	static char default_output[] = "--output=" DEFAULT_OUTPUT, end_of_flags[] = "--";
+	char **end = command;
+	int error = check_together(request, given);
+
+	if (error)
+		return error;
+	if (!*command)
+		return fail(TARE_EINVAL, "no program to run; name one, as in 'tare %s -- ls'",
+			    request->is_trace ? "trace" : "record");
+	while (*end++)
+		continue;
+	if ((!given[OUTPUT] && !ARRAY_ADD(request->shared_words, default_output)) ||
+	    !ARRAY_ADD(request->shared_words, end_of_flags) || share_words(request, command, end))
+		return fail_out_of_memory();
+	error = stat_request_read(&request->shared, request->shared_words.items);
+	request->is_quiet = given[QUIET];
+	request->wants_timeline = given[TIMELINE];
+	request->capture.wants_call_paths = given[CALL_PATHS];
+	request->capture.wants_branch_stacks = given[BRANCH_STACKS];
+	request->capture.settings = request->shared.settings;
+	request->soft_flag = request->shared.soft_flag;
+	if (given[JITTER] || given[REGION])
+		request->soft_flag = flags[given[JITTER] ? JITTER : REGION].name;
+	if (given[FREQUENCY] || given[BRANCH_STACKS])
+		request->perf_flag = flags[given[FREQUENCY] ? FREQUENCY : BRANCH_STACKS].name;
+	return error;
+}
+
+int record_request_read(struct record_request *request, char **words)
+{
+	int first = request->is_trace ? LAST : HELP;
+	int end = request->is_trace ? EVENT : RECORD_FLAGS;
+	struct flag_reader reader = { request->is_trace ? "trace" : "record", flags + first,
+				      end - first, words, NULL };
+	bool given[RECORD_FLAGS] = { 0 };
+	int position;
+
+	for (; (position = flags_next(&reader)) != reader.flag_count; words = reader.words) {
+		if (position < 0)
+			return position;
+
+		enum record_flag flag = (enum record_flag)(first + position);
+		request->wants_help = flag == HELP;
+		if (request->wants_help)
+			return 0;
+		given[flag] = true;
+		if (reader.value && !*reader.value)
+			return fail(TARE_EINVAL, "%s cannot be empty; see 'tare %s --help'",
+				    flags[flag].name, reader.command);
+
+		int error = flag >= OUTPUT && flag < CALL_PATHS
+				    ? share_words(request, words, reader.words)
+				    : take_value(request, flag, reader.value);
+		if (error)
+			return error;
+	}
+	return settle(request, given, reader.words);
+}
+
+void record_request_free(struct record_request *request)
+{
+	stat_request_free(&request->shared);
+	free(request->shared_words.items);
+	free(request->modules.items);
+	free(request->functions.items);
+}

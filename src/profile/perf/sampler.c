@@ -1,0 +1,254 @@
+#include "sampler.h"
+
+#include "os.h"
+
+#include <stdio.h>
+
+#define WAIT_MS 20
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_SECOND 1e9
+
+/* The layout that read() gives. An old kernel leaves out the last. */
+struct event_reading {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t lost;
+};
+
+static struct sampler *sampler_of(struct run *run)
+{
+	return (struct sampler *)run;
+}
+
+static void destroy(struct run *run)
+{
+	struct sampler *sampler = sampler_of(run);
+
+	sampler_close(sampler);
+	sampler_tasks_destroy(sampler);
+	if (sampler->plain_run)
+		perf_run.destroy(sampler->plain_run);
+	foreach (note, sampler->notes)
+		free(*note);
+	free(sampler->notes.items);
+	free(sampler);
+}
+
+static int create(struct run **out, const struct capture_request *request,
+		  struct recording_writer *writer)
+{
+	static const struct plan nothing = { .backend = &clock_backend };
+	struct sampler *sampler = calloc(1, sizeof(*sampler));
+
+	if (!sampler)
+		return fail_out_of_memory();
+	sampler->request = request;
+	sampler->writer = writer;
+
+	int error = sampler_tasks_create(sampler) ? sampler_probe(sampler) : fail_out_of_memory();
+	if (!error)
+		error = perf_run.create(&sampler->plain_run, &nothing, &request->settings);
+	if (error)
+		destroy((struct run *)sampler);
+	else
+		*out = (struct run *)sampler;
+	return error;
+}
+
+static int watch(struct run *run, pid_t child)
+{
+	int error = sampler_open(sampler_of(run), child);
+
+	sampler_of(run)->start_ns = os_time_ns();
+	return error;
+}
+
+static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
+{
+	return perf_run.execute(sampler_of(run)->plain_run, path, argv, envp);
+}
+
+static int64_t drain(struct run *run)
+{
+	struct sampler *sampler = sampler_of(run);
+	bool can_wait = ring_kernel_wait(sampler->polled, sampler->ring_count, WAIT_MS);
+
+	sampler_empty_rings(sampler, false);
+	return can_wait ? 0 : WAIT_MS * NS_PER_MS;
+}
+
+/* Children that live on are recorded no further. */
+static void finish(struct run *run, int wait_status, const struct rusage *usage)
+{
+	struct sampler *sampler = sampler_of(run);
+
+	(void)wait_status, (void)usage;
+	sampler->end_ns = os_time_ns();
+	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
+			if (sampler->rings[i].event_fds[event] >= 0)
+				ring_kernel_disable(sampler->rings[i].event_fds[event]);
+		ring_kernel_disable(sampler->rings[i].fd);
+	}
+}
+
+/* Each CPU's copy is enabled throughout, and runs while the program is on that CPU. */
+static bool add_reading(struct event_reading *sum, int fd)
+{
+	struct event_reading part = { 0 };
+
+	if (ring_kernel_read(fd, &part, sizeof(part)) < (long)offsetof(struct event_reading, lost))
+		return false;
+	sum->value += part.value;
+	sum->running_ns += part.running_ns;
+	sum->lost += part.lost;
+	if (part.enabled_ns > sum->enabled_ns)
+		sum->enabled_ns = part.enabled_ns;
+	return true;
+}
+
+static enum flaw read_event(const struct sampler *sampler, uint32_t event,
+			    struct event_reading *sum)
+{
+	bool is_everywhere = true;
+
+	*sum = (struct event_reading){ 0 };
+	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+		int fd = sampler->rings[i].event_fds[event];
+
+		is_everywhere &= fd >= 0;
+		if (fd >= 0 && !add_reading(sum, fd))
+			return FLAW_READ_FAILED;
+	}
+	/* The copies are stopped one by one, so their times never quite agree. */
+	if (!(sampler->request->plan->events.events[event].sources & (FROM_PMU | FROM_TRACER)) ||
+	    sum->running_ns >= sum->enabled_ns - sum->enabled_ns / 100)
+		return FLAW_NONE;
+	if (!is_everywhere)
+		return FLAW_UNCOUNTED_CORE;
+	return sum->running_ns ? FLAW_MULTIPLEXED : FLAW_NOT_SCHEDULED;
+}
+
+static void read_totals(struct run *run, struct event_result events[TARE_MAX_EVENTS])
+{
+	const struct sampler *sampler = sampler_of(run);
+	const struct event_list *list = &sampler->request->plan->events;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct event_result *result = &events[i];
+		struct event_reading sum;
+		enum flaw flaw = read_event(sampler, i, &sum);
+
+		/* The kernel's count is of more than the store's records. */
+		if (sampler->request->mode == RECORDING_TRACE)
+			sum.value = sampler->branch_count + sampler->reported_losses;
+		if (flaw == FLAW_MULTIPLEXED)
+			sum.value = perf_scale(sum.value, sum.enabled_ns, sum.running_ns);
+		*result = (struct event_result){ .quality = flaw_quality(flaw, TARE_MEASURED) };
+		memcpy(result->name, list->events[i].name, sizeof(result->name));
+		if (flaw) {
+			flaw_describe(flaw, 0, result->reason);
+		} else if (!sum.enabled_ns) {
+			result->quality = TARE_INVALID;
+			snprintf(result->reason, sizeof(result->reason), "%s",
+				 "the kernel does not sample a setuid or unreadable program; "
+				 "record a plain copy of it");
+		}
+		result->value =
+			result->quality == TARE_INVALID ? TARE_NO_VALUE : (int64_t)sum.value;
+	}
+}
+
+/* It takes the text. */
+static void add_note(struct sampler *sampler, struct text *text)
+{
+	if (text->has_failed || !ARRAY_ADD(sampler->notes, text->data)) {
+		sampler->lacks_memory = true;
+		text_free(text);
+	}
+	*text = (struct text){ 0 };
+}
+
+static void note_event(struct sampler *sampler, uint32_t index)
+{
+	const struct event *event = &sampler->request->plan->events.events[index];
+	struct event_reading sum;
+	struct text note = { 0 };
+
+	if (event->id == EVENT_TIME) {
+		text_printf(&note,
+			    "The timer ticks only while a thread runs, so '%s' is CPU time. By the "
+			    "clock the program took %.3f s.",
+			    event->name,
+			    (double)(sampler->end_ns - sampler->start_ns) / NS_PER_SECOND);
+		add_note(sampler, &note);
+	}
+	if (sampler->events[index].leaves_out_kernel) {
+		text_printf(&note,
+			    "'%s' was not sampled inside the kernel: kernel.perf_event_paranoid is "
+			    "above 1.",
+			    event->name);
+		add_note(sampler, &note);
+	}
+	if (read_event(sampler, index, &sum) == FLAW_MULTIPLEXED) {
+		text_printf(&note,
+			    "'%s' had to share a counter, so its samples cover %.0f%% of the run.",
+			    event->name, 100 * (double)sum.running_ns / (double)sum.enabled_ns);
+		add_note(sampler, &note);
+	}
+}
+
+/* A ring reports an overflow with its next record, and after the last one there is none. */
+static void add_unreported_losses(struct sampler *sampler)
+{
+	struct event_reading owners = { 0 }, sum;
+	struct text note = { 0 };
+	uint64_t lost = 0;
+
+	for (uint32_t i = 0; i < sampler->ring_count; i++)
+		add_reading(&owners, sampler->rings[i].fd);
+	for (uint32_t event = 0; event < sampler->request->plan->events.count; event++) {
+		read_event(sampler, event, &sum);
+		lost += sum.lost;
+	}
+	if (lost > sampler->reported_losses) {
+		sampler_write_loss(sampler, 0, lost - sampler->reported_losses);
+		sampler->reported_losses = lost;
+	}
+	if (!owners.lost)
+		return;
+	text_add(&note,
+		 "The kernel lost some of its news of mappings and threads, so some code may "
+		 "have no name or the wrong one.");
+	add_note(sampler, &note);
+}
+
+static int conclude(struct run *run)
+{
+	struct sampler *sampler = sampler_of(run);
+
+	sampler_empty_rings(sampler, true);
+	add_unreported_losses(sampler);
+	for (uint32_t i = 0; i < sampler->request->plan->events.count; i++)
+		note_event(sampler, i);
+	return sampler->lacks_memory ? fail_out_of_memory() : 0;
+}
+
+static const char *note(struct run *run, uint32_t index)
+{
+	const struct sampler *sampler = sampler_of(run);
+
+	return index < sampler->notes.count ? sampler->notes.items[index] : NULL;
+}
+
+static const struct run_operations sampler_run = {
+	.watch = watch,
+	.execute = execute,
+	.finish = finish,
+	.read = read_totals,
+	.note = note,
+	.destroy = destroy,
+};
+
+const struct capture_operations perf_capture = { &sampler_run, create, drain, conclude };

@@ -1,0 +1,117 @@
+/*
+ * Recording through perf_event. The kernel lets an inherited event have a ring only if it is tied
+ * to one CPU, so each CPU has a ring, and a copy of every event that writes there.
+ *
+ *	sampler.c		the operations of capture.h, and the totals
+ *	sampler_events.c	opens the events and their rings
+ *	sampler_rings.c		empties the rings, and merges their records by time
+ *	sampler_records.c	turns samples and losses into items
+ *	sampler_tasks.c		turns forks, execs and mappings into items
+ */
+#ifndef PROFILE_SAMPLER_H
+#define PROFILE_SAMPLER_H
+
+#include "array.h"
+#include "capture.h"
+#include "perf.h"
+#include "ring_kernel.h"
+
+#define SAMPLER_BATCH 4096u
+
+/* What begins every sample, since all events ask for these fields. */
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t id;
+	uint64_t address;
+	uint32_t process_id;
+	uint32_t thread_id;
+	uint64_t time_ns;
+};
+
+/* What ends every other record. */
+struct record_trailer {
+	uint32_t process_id;
+	uint32_t thread_id;
+	uint64_t time_ns;
+	uint64_t id;
+};
+
+static inline const struct record_trailer *trailer_of(const struct perf_event_header *record)
+{
+	return (const struct record_trailer *)((const char *)record + record->size) - 1;
+}
+
+struct ring {
+	int cpu;
+	int fd; /* of the event that owns it, which reports tasks and mappings */
+	struct perf_event_mmap_page *control;
+	int event_fds[TARE_MAX_EVENTS]; /* negative where this kind of core lacks the event */
+	uint64_t event_ids[TARE_MAX_EVENTS];
+	ARRAY(uint64_t) queue; /* records that are out of the ring, and wait for their turn */
+	size_t queue_start;
+	uint32_t latest_thread; /* of its samples */
+};
+
+struct sampled_event {
+	uint64_t sample_type;
+	uint64_t period; /* 0 if each sample has its own */
+	bool has_branch_stack;
+	bool leaves_out_kernel; /* which it would not, if it were allowed */
+};
+
+struct sampled_thread {
+	uint32_t space;
+	char name[TASK_NAME_BYTES];
+};
+
+struct sampler {
+	const struct capture_request *request;
+	struct recording_writer *writer;
+	struct run *plain_run; /* which starts the program */
+	int64_t start_ns, end_ns;
+
+	struct perf_pmus pmus;
+	bool is_old_kernel; /* before 6.0: it cannot be asked how many records were lost */
+	struct sampled_event events[TARE_MAX_EVENTS];
+	uint32_t ring_count;
+	struct ring *rings;
+	struct pollfd *polled;
+	size_t ring_bytes;
+	uint64_t settled_ns; /* no record older than this is still to come */
+
+	uint64_t stamp;
+	uint32_t *space_by_process, *thread_by_id; /* by the kernel's ids; 0 if there is none */
+	ARRAY(struct sampled_thread) threads;	   /* by number */
+
+	struct recording_branches batch; /* of a trace */
+	struct recording_branch branches[SAMPLER_BATCH];
+	uint64_t chain[RECORDING_MAX_CHAIN];
+	uint64_t branch_count;
+	uint64_t reported_losses;
+	bool lacks_memory;
+	ARRAY(char *) notes;
+};
+
+/* Those that give an int give 0 or a TARE_E* code, with the error set. */
+
+/* Tries each event on this process, and settles what can be asked of it. */
+int sampler_probe(struct sampler *sampler);
+int sampler_open(struct sampler *sampler, pid_t child);
+void sampler_close(struct sampler *sampler);
+
+/* Takes in what the rings hold. Unless it is the last time, the newest records wait for the next.
+ */
+void sampler_empty_rings(struct sampler *sampler, bool is_last);
+
+void sampler_take_record(struct sampler *sampler, struct ring *ring,
+			 const struct perf_event_header *record);
+void sampler_write_batch(struct sampler *sampler);
+void sampler_write_loss(struct sampler *sampler, uint32_t thread, uint64_t count);
+
+bool sampler_tasks_create(struct sampler *sampler);
+void sampler_tasks_destroy(struct sampler *sampler);
+void sampler_take_task_record(struct sampler *sampler, const struct perf_event_header *record);
+/* The thread's number, made if need be; or 0 if the kernel no longer knew its id. */
+uint32_t sampler_thread(struct sampler *sampler, uint32_t process_id, uint32_t thread_id);
+
+#endif

@@ -1,0 +1,192 @@
+#include "sampler.h"
+
+/* The part of a sample that comes after its start. Past the end it gives zeros. */
+struct fields {
+	const uint64_t *next;
+	const uint64_t *end;
+};
+
+static uint64_t take(struct fields *fields)
+{
+	return fields->next < fields->end ? *fields->next++ : 0;
+}
+
+/* The length of an array that follows, as far as the record holds it. */
+static size_t take_count(struct fields *fields, size_t words_each)
+{
+	uint64_t count = take(fields);
+	size_t most = (size_t)(fields->end - fields->next) / words_each;
+
+	return count < most ? count : most;
+}
+
+static bool is_kernel_address(uint64_t address)
+{
+	return (int64_t)address < 0;
+}
+
+/* The kernel's chain has markers of context, and begins with where user mode was. */
+static void take_chain(struct sampler *sampler, struct fields *fields,
+		       struct recording_sample *sample)
+{
+	bool is_callee = !(sample->flags & SAMPLE_IN_KERNEL);
+
+	sample->chain = sampler->chain;
+	for (size_t left = take_count(fields, 1); left; left--) {
+		uint64_t address = take(fields);
+
+		if (is_kernel_address(address) || !address)
+			continue;
+		if (!is_callee && sample->chain_count < RECORDING_MAX_CHAIN)
+			sampler->chain[sample->chain_count++] = address;
+		is_callee = false;
+	}
+}
+
+static uint8_t kind_of(const struct perf_branch_entry *entry)
+{
+	static const uint8_t kinds[] = {
+		[PERF_BR_COND] = BRANCH_CONDITIONAL,	   [PERF_BR_UNCOND] = BRANCH_JUMP,
+		[PERF_BR_IND] = BRANCH_INDIRECT_JUMP,	   [PERF_BR_CALL] = BRANCH_CALL,
+		[PERF_BR_IND_CALL] = BRANCH_INDIRECT_CALL, [PERF_BR_RET] = BRANCH_RETURN,
+	};
+
+	return entry->type < sizeof(kinds) ? kinds[entry->type] : BRANCH_UNKNOWN;
+}
+
+static void take_branch_stack(struct sampler *sampler, struct fields *fields,
+			      struct recording_sample *sample)
+{
+	size_t count = take_count(fields, sizeof(struct perf_branch_entry) / sizeof(uint64_t));
+	const struct perf_branch_entry *entry = (const void *)fields->next;
+
+	sample->branches = sampler->branches;
+	for (; count-- && sample->branch_count < SAMPLER_BATCH; entry++) {
+		/* A return from an interrupt or a system call is none of the program's. */
+		if (is_kernel_address(entry->from) || is_kernel_address(entry->to) || !entry->from)
+			continue;
+		sampler->branches[sample->branch_count++] = (struct recording_branch){
+			.from = entry->from,
+			.to = entry->to,
+			.kind = kind_of(entry),
+			.flags = (uint8_t)((entry->mispred ? BRANCH_MISPREDICTED : 0) |
+					   (entry->predicted ? BRANCH_PREDICTED : 0)),
+			.cycles = entry->cycles,
+		};
+	}
+}
+
+static void write_sample(struct sampler *sampler, const struct sample_start *start,
+			 struct fields *fields, struct recording_sample sample)
+{
+	const struct sampled_event *event = &sampler->events[sample.event];
+	uint32_t mode = start->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	sample.address = start->address;
+	sample.flags = (mode == PERF_RECORD_MISC_USER ? 0 : SAMPLE_IN_KERNEL) |
+		       (start->header.misc & PERF_RECORD_MISC_EXACT_IP ? SAMPLE_NO_SKID : 0);
+	sample.period = event->period ? event->period : take(fields);
+	if (event->sample_type & PERF_SAMPLE_CALLCHAIN)
+		take_chain(sampler, fields, &sample);
+	if (event->has_branch_stack)
+		take_branch_stack(sampler, fields, &sample);
+	recording_write(sampler->writer, &(struct recording_item){ ITEM_SAMPLE, .sample = sample });
+}
+
+void sampler_write_batch(struct sampler *sampler)
+{
+	if (!sampler->batch.count)
+		return;
+	sampler->batch.branches = sampler->branches;
+	recording_write(sampler->writer,
+			&(struct recording_item){ ITEM_BRANCHES, .branches = sampler->batch });
+	sampler->batch.count = 0;
+}
+
+static void add_branch(struct sampler *sampler, struct recording_origin origin, uint64_t from,
+		       uint64_t to)
+{
+	if (is_kernel_address(from) || is_kernel_address(to))
+		return;
+	if (sampler->batch.origin.thread != origin.thread || sampler->batch.count == SAMPLER_BATCH)
+		sampler_write_batch(sampler);
+	sampler->batch.origin = origin;
+	sampler->branches[sampler->batch.count++] =
+		(struct recording_branch){ .from = from, .to = to };
+	sampler->branch_count++;
+}
+
+void sampler_write_loss(struct sampler *sampler, uint32_t thread, uint64_t count)
+{
+	struct recording_item item = { ITEM_LOSS, .loss = { 0, LOSS_SAMPLES, count } };
+
+	if (sampler->request->mode == RECORDING_TRACE)
+		item.loss = (struct recording_loss){ thread, LOSS_BRANCHES, count };
+	sampler_write_batch(sampler);
+	recording_write(sampler->writer, &item);
+}
+
+static void take_sample(struct sampler *sampler, struct ring *ring,
+			const struct sample_start *start)
+{
+	struct fields fields = { (const uint64_t *)(start + 1),
+				 (const uint64_t *)start + start->header.size / sizeof(uint64_t) };
+	uint32_t event_count = sampler->request->plan->events.count;
+	struct recording_sample sample = { .origin.stamp = sampler->stamp };
+
+	while (sample.event < event_count && ring->event_ids[sample.event] != start->id)
+		sample.event++;
+	sample.origin.thread = sampler_thread(sampler, start->process_id, start->thread_id);
+	if (sample.event == event_count || !sample.origin.thread) {
+		sampler_write_loss(sampler, 0, 1);
+		return;
+	}
+	ring->latest_thread = sample.origin.thread;
+	if (sampler->request->mode == RECORDING_TRACE)
+		add_branch(sampler, sample.origin, start->address, take(&fields));
+	else
+		write_sample(sampler, start, &fields, sample);
+}
+
+/* The kernel does not say whose they were. Most likely are the threads on each side of the gap. */
+static void take_overflow(struct sampler *sampler, const struct ring *ring,
+			  const struct perf_event_header *record, uint64_t count)
+{
+	const struct record_trailer *trailer = trailer_of(record);
+	uint32_t after = sampler_thread(sampler, trailer->process_id, trailer->thread_id);
+	uint32_t before = ring->latest_thread ? ring->latest_thread : after;
+
+	sampler->reported_losses += count;
+	sampler_write_loss(sampler, before, count);
+	if (sampler->request->mode == RECORDING_TRACE && after && after != before)
+		sampler_write_loss(sampler, after, 0);
+}
+
+void sampler_take_record(struct sampler *sampler, struct ring *ring,
+			 const struct perf_event_header *record)
+{
+	const uint64_t *words = (const uint64_t *)(record + 1);
+
+	/* No record of any use is shorter. */
+	if (record->size < sizeof(struct sample_start))
+		return;
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		take_sample(sampler, ring, (const struct sample_start *)record);
+		break;
+	case PERF_RECORD_LOST:
+		take_overflow(sampler, ring, record, words[1]);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		sampler_write_loss(sampler, 0, words[0]);
+		break;
+	case PERF_RECORD_THROTTLE:
+		recording_write(
+			sampler->writer,
+			&(struct recording_item){ ITEM_LOSS, .loss = { 0, LOSS_THROTTLED, 1 } });
+		break;
+	default:
+		sampler_write_batch(sampler);
+		sampler_take_task_record(sampler, record);
+	}
+}
