@@ -158,13 +158,14 @@ static struct binding *find_binding(struct thread *thread, struct tare *region, 
 	return task.binding;
 }
 
-static enum flaw join_tracer(struct thread *thread, const struct set *set)
+static enum flaw join_tracer(struct thread *thread, const struct set *set, uint32_t watched_events)
 {
 	bool is_outermost = !thread->traced_frames;
 	uint32_t closings = __atomic_load_n(&set_closings, __ATOMIC_RELAXED);
 	struct marker_task task;
 
-	if (thread->prepared_serial == set->root.serial && thread->seen_closings == closings)
+	if (thread->prepared_serial == set->root.serial && thread->seen_closings == closings &&
+	    !watched_events)
 		return FLAW_NONE;
 	thread->prepared_serial = 0;
 	/* Counting other sets' events too spares a retranslation each time they take turns. */
@@ -172,7 +173,7 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set)
 		thread->seen_closings = closings;
 		thread->traced_events = 0;
 	}
-	thread->traced_events |= set->traced_events;
+	thread->traced_events |= set->traced_events | watched_events;
 
 	const struct tracer_setup setup = { thread->traced_events, set->traced_events,
 					    &set->plan.options };
@@ -193,9 +194,10 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set)
 	return flaw;
 }
 
-static void begin_traced(struct thread *thread, struct frame *frame, const struct set *set)
+static void begin_traced(struct thread *thread, struct frame *frame, const struct set *set,
+			 uint32_t watched_events)
 {
-	enum flaw flaw = join_tracer(thread, set);
+	enum flaw flaw = join_tracer(thread, set, watched_events);
 	uint32_t count = set->plan.events.count;
 
 	if (flaw) {
@@ -256,6 +258,20 @@ static void set_tracer_aside(struct thread *thread, struct frame *frame)
 	thread->traced_frames = 0;
 }
 
+static uint32_t ask_watcher(struct thread *thread, struct tare *region)
+{
+	const struct watcher *watcher = region_watcher;
+	struct marker_task task;
+
+	if (!watcher)
+		return 0;
+	task.region = region;
+	run_task(watcher->choose, &task, thread);
+	if (task.events)
+		thread->watcher = watcher;
+	return task.events;
+}
+
 static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bool is_interrupting)
 {
 	struct binding *binding = region ? find_binding(thread, region, &flaw) : NULL;
@@ -278,10 +294,12 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 	if (!binding)
 		return;
 	binding->meter->open_frames++;
+
+	uint32_t watched_events = ask_watcher(thread, region);
 	if (flaw)
 		spoil(frame, flaw, 0);
-	else if (region->set->traced_events)
-		begin_traced(thread, frame, region->set);
+	else if (region->set->traced_events | watched_events)
+		begin_traced(thread, frame, region->set, watched_events);
 	else
 		begin_metered(thread, frame);
 	if (thread->timeline.folder)
@@ -375,7 +393,11 @@ static struct tracer *act(struct thread *thread, uint32_t kind, void *argument,
 		if (end(thread))
 			return NULL;
 	}
-	if (!thread->traced_frames || (is_interrupting && thread->depth == TARE_MAX_DEPTH))
+	if (is_interrupting && thread->depth == TARE_MAX_DEPTH)
+		return NULL;
+	if (thread->watcher)
+		os_call_preserving(thread->watcher->follow, thread);
+	if (!thread->traced_frames)
 		return NULL;
 	tracer_arm(thread->tracer);
 	return thread->tracer;

@@ -33,6 +33,7 @@ struct marker_task {
 	struct tare *region;
 	struct binding *binding;
 	const struct tracer_setup *setup;
+	uint32_t events;
 	enum flaw flaw;
 };
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 OS_THREAD_LOCAL struct thread *this_thread;
+const struct watcher *volatile region_watcher;
 
 struct thread *thread_create(void)
 {
@@ -63,6 +64,7 @@ void thread_destroy(struct thread *thread)
 	os_unlock();
 	if (thread->tracer)
 		tracer_release(thread->tracer);
+	free(thread->watch);
 	free(thread->bindings);
 	free(thread);
 }
@@ -123,6 +125,8 @@ void thread_after_fork(struct thread *thread)
 	}
 	for (uint32_t depth = 0; depth < thread->depth; depth++)
 		memset(thread->frames[depth].start.flaws, FLAW_FORKED, TARE_MAX_EVENTS);
+	if (thread->watcher)
+		thread->watcher->leave_parent(thread);
 	timeline_after_fork(&thread->timeline);
 	thread->process_mark = *os_process_mark;
 }

@@ -51,6 +51,19 @@ struct frame {
 	uint32_t interrupted_frames;
 };
 
+/* Something that records chosen regions, or calls back from them. It works through the tracer. */
+struct watcher {
+	/* Takes a struct marker_task, and sets `events` to those it needs traced in `region`, or 0.
+	 */
+	void (*choose)(void *task);
+	/* These take the thread. The first is called after each marker, until it lets go. */
+	void (*follow)(void *thread);
+	void (*leave_parent)(void *thread); /* in the child of a fork */
+};
+
+/* NULL while there is nothing to watch for. */
+extern const struct watcher *volatile region_watcher;
+
 struct thread {
 	bool is_in_marker;
 	uint32_t process_mark;
@@ -62,6 +75,8 @@ struct thread {
 	uint32_t running_count;
 	struct meter *running[TARE_MAX_DEPTH]; /* outermost first */
 
+	const struct watcher *watcher; /* set once it has chosen one of this thread's regions */
+	struct watch *watch;	       /* the watcher's, and freed with the thread */
 	struct tracer *tracer;
 	uint32_t traced_frames; /* how many open regions it counts for */
 	uint32_t traced_base;	/* none of them is below this depth */

@@ -57,4 +57,14 @@ void run_launch_if_asked(char **argv);
 extern const struct run_operations perf_run;
 extern const struct run_operations soft_run;
 
+struct journal_pool;
+
+/*
+ * As soft_run.create, but the threads write journals in this pool, whose reader must set it up and
+ * work out the exact events. `read` still gives their qualities.
+ */
+int soft_run_create_with_journals(struct run **run, const struct plan *plan,
+				  const struct run_settings *settings, struct journal_pool **pool,
+				  uint32_t *capacity);
+
 #endif

@@ -39,7 +39,8 @@ void run_launch_if_asked(char **argv)
 	soft_launch_if_asked(argv);
 }
 
-static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
+static int create_run(struct run **out, const struct plan *plan,
+		      const struct run_settings *settings, bool keeps_journals)
 {
 	uint32_t events = 0;
 
@@ -55,7 +56,9 @@ static int create(struct run **out, const struct plan *plan, const struct run_se
 		if (plan->events.events[i].id < TRACED_EVENTS)
 			events |= SOFT_BIT(plan->events.events[i].id);
 	run->plan = plan;
-	soft_config_from(&run->settings.config, events, &plan->options);
+	soft_config_from(&run->settings.config, keeps_journals ? events & SOFT_SIM_EVENTS : events,
+			 &plan->options);
+	run->settings.keeps_journals = keeps_journals;
 	run->settings.is_reproducible = settings->is_reproducible;
 	run->settings.cpu_level = settings->cpu_level;
 	run->board_fd = soft_board_create(&run->board, &run->settings);
@@ -69,6 +72,24 @@ static int create(struct run **out, const struct plan *plan, const struct run_se
 		strerror(-run->board_fd));
 	free(run);
 	return TARE_ENOMEM;
+}
+
+static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
+{
+	return create_run(out, plan, settings, false);
+}
+
+int soft_run_create_with_journals(struct run **run, const struct plan *plan,
+				  const struct run_settings *settings, struct journal_pool **pool,
+				  uint32_t *capacity)
+{
+	int error = create_run(run, plan, settings, true);
+
+	if (error)
+		return error;
+	*pool = (*run)->board.journals;
+	*capacity = (*run)->board.journal_limit;
+	return 0;
 }
 
 static int watch(struct run *run, pid_t child)

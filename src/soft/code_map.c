@@ -1,5 +1,7 @@
 #include "code_map.h"
 
+#include "journal_format.h"
+
 #include <linux/fcntl.h>
 #include <linux/ioctl.h>
 
@@ -54,6 +56,20 @@ static uint64_t next_number(struct maps_reader *reader)
 	}
 }
 
+static void read_name(struct maps_reader *reader, const struct procmap_query *vma)
+{
+	char *name = pointer_to(vma->name_address);
+	char letter = next_character(reader);
+
+	while (letter == ' ')
+		letter = next_character(reader);
+	for (uint32_t room = vma->name_size; letter && letter != '\n' && room > 1; room--) {
+		*name++ = letter;
+		letter = next_character(reader);
+	}
+	*name = '\0';
+}
+
 /* Lines look like "start-end rwxp offset major:minor inode path". */
 static bool scan_maps(int64_t fd, struct procmap_query *vma)
 {
@@ -75,9 +91,46 @@ static bool scan_maps(int64_t fd, struct procmap_query *vma)
 	for (uint32_t bit = 0; bit < 4; bit++)
 		if (next_character(&reader) == "rwxs"[bit])
 			vma->vma_flags |= 1u << bit;
-	/* The space, the offset and the device come first. Only whether the inode is 0 matters. */
-	for (uint32_t field = 0; field < 5; field++)
+	next_character(&reader);
+	vma->vma_offset = next_number(&reader);
+	/* The device comes first. The inode is decimal, but is only ever compared. */
+	for (uint32_t field = 0; field < 3; field++)
 		vma->inode = next_number(&reader);
+	if (vma->name_size)
+		read_name(&reader, vma);
+	return true;
+}
+
+/* Gives 1 and fills in `vma`, 0 if nothing is mapped there, or a negative errno. */
+static int query(uint64_t address, struct procmap_query *vma, char name[SOFT_PATH_BYTES])
+{
+	/* /proc/self/maps is empty once the main thread has ended. */
+	int64_t fd = KERNEL(__NR_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return (int)fd;
+	zero_bytes(vma, sizeof(*vma));
+	vma->size = sizeof(*vma);
+	vma->query_address = address;
+	vma->name_address = (uint64_t)name;
+	vma->name_size = name ? SOFT_PATH_BYTES : 0;
+
+	bool is_found = KERNEL(__NR_ioctl, fd, PROCMAP_QUERY, vma) == 0 || scan_maps(fd, vma);
+	KERNEL(__NR_close, fd);
+	return is_found;
+}
+
+bool code_map_describe(uint64_t address, struct journal_mapping *mapping)
+{
+	struct procmap_query vma;
+
+	mapping->path[0] = '\0';
+	if (query(address, &vma, mapping->path) <= 0)
+		return false;
+	mapping->start = vma.vma_start;
+	mapping->end = vma.vma_end;
+	mapping->file_offset = vma.vma_offset;
+	mapping->inode = vma.inode;
 	return true;
 }
 
@@ -99,23 +152,14 @@ static struct code_range ask_kernel(uint64_t address)
 {
 	struct code_range range = { page_floor(address), page_floor(address) + PAGE_BYTES,
 				    CODE_UNMAPPED };
-	/* /proc/self/maps is empty once the main thread has ended. */
-	int64_t fd = KERNEL(__NR_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-
-	/* With no /proc or no free descriptor, checking the bytes at every entry is always safe. */
-	if (fd < 0) {
-		if (kernel_can_read(range.start))
-			range.class = CODE_VOLATILE;
-		return range;
-	}
-
 	struct procmap_query vma;
-	zero_bytes(&vma, sizeof(vma));
-	vma.size = sizeof(vma);
-	vma.query_address = address;
-	if (KERNEL(__NR_ioctl, fd, PROCMAP_QUERY, &vma) == 0 || scan_maps(fd, &vma))
-		range = (struct code_range){ vma.vma_start, vma.vma_end, class_of(&vma) };
-	KERNEL(__NR_close, fd);
+	int found = query(address, &vma, NULL);
+
+	if (found > 0)
+		return (struct code_range){ vma.vma_start, vma.vma_end, class_of(&vma) };
+	/* With no /proc or no free descriptor, checking the bytes at every entry is always safe. */
+	if (found < 0 && kernel_can_read(range.start))
+		range.class = CODE_VOLATILE;
 	return range;
 }
 

@@ -43,4 +43,9 @@ struct code_range code_map_find(struct code_map *map, uint64_t address);
 /* Drops what is known about [start, end). Tells whether stable code may have been there. */
 bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end);
 
+struct journal_mapping;
+
+/* Asks the kernel what is mapped at `address`. False if it cannot be asked. */
+bool code_map_describe(uint64_t address, struct journal_mapping *mapping);
+
 #endif

@@ -11,6 +11,7 @@
 #define MODRM(mod, reg, rm) (uint8_t)((mod) << 6 | ((reg)&7) << 3 | ((rm)&7))
 #define CONDITION_NOT_EQUAL 5u
 #define JUMP_BYTES 5u
+#define OPCODE_JRCXZ 0xe3u
 
 static inline void emit_byte(struct engine *engine, uint32_t byte)
 {
@@ -158,6 +159,23 @@ static inline void emit_branch(struct engine *engine, uint32_t condition, const 
 	emit_relative(engine, target, 0);
 }
 
+/* jrcxz target, which is near */
+static inline void emit_jrcxz(struct engine *engine, const uint8_t *target)
+{
+	emit_byte(engine, OPCODE_JRCXZ);
+	emit_byte(engine, (uint32_t)(target - engine->cursor - 1));
+}
+
+/* Gives the start of: mov rcx, [saved rcx]; jmp stub */
+static inline const uint8_t *emit_way_out(struct engine *engine, const struct exit *exit)
+{
+	const uint8_t *start = engine->cursor;
+
+	emit_restore(engine, SOFT_RCX);
+	emit_jump(engine, engine_exit_stub(engine, exit));
+	return start;
+}
+
 /* jmp [memory] */
 static inline void emit_jump_through(struct engine *engine, const void *memory)
 {
@@ -187,6 +205,6 @@ void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags);
 /* The same with no effect on flags, where the caller has a register to spare. */
 void emit_count_with(struct engine *engine, uint64_t weights, uint32_t scratch);
 /* Counts the loads and stores of the repeated string instruction that just ran. */
-void emit_count_elements(struct engine *engine, const struct shape *shape);
+void emit_count_elements(struct engine *engine, const struct shape *shape, uint32_t step);
 
 #endif

@@ -1,13 +1,15 @@
 /* The code that adds to counters. */
 #include "emit.h"
+#include "journal.h"
 
 /* Compilers use it last, so a spill seldom delays the program's own work. */
 #define COUNTING_SCRATCH SOFT_R11
 
 static uint32_t plan(struct engine *engine, uint64_t weights, struct counter_add *adds)
 {
-	return counters_plan(&engine->counters, weights, engine->exits.count + engine->pieces.count,
-			     adds);
+	uint32_t lane = engine->alarms.events ? 0 : engine->exits.count + engine->pieces.count;
+
+	return counters_plan(&engine->counters, weights, lane, adds);
 }
 
 /* mov scratch, [counter]; lea scratch, [scratch + amount]; mov [counter], scratch */
@@ -76,9 +78,9 @@ static void emit_add_elements(struct engine *engine, enum soft_event event, uint
 	emit_store(engine, total, SOFT_RAX);
 }
 
-void emit_count_elements(struct engine *engine, const struct shape *shape)
+void emit_count_elements(struct engine *engine, const struct shape *shape, uint32_t step)
 {
-	if (!(engine->config.events & (SOFT_BIT(SOFT_LOADS) | SOFT_BIT(SOFT_STORES))))
+	if (!(engine->config.events & SOFT_ACCESS_EVENTS) && !journal_wants_elements(engine))
 		return;
 	emit_spill(engine, SOFT_RAX);
 	emit_spill(engine, SOFT_RCX);
@@ -90,6 +92,8 @@ void emit_count_elements(struct engine *engine, const struct shape *shape)
 	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 1);
 	emit_add_elements(engine, SOFT_LOADS, shape->loads);
 	emit_add_elements(engine, SOFT_STORES, shape->stores);
+	if (journal_wants_elements(engine))
+		journal_emit_elements(engine, step);
 	emit_restore(engine, SOFT_RAX);
 	emit_restore(engine, SOFT_RCX);
 }

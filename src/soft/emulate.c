@@ -60,11 +60,12 @@ static enum soft_obstacle emulate_far_return(struct engine *engine, const struct
 		return SOFT_FAR_BRANCH;
 	if (is_iret && set_flags(cpu, stack[2], UINT64_MAX))
 		return SOFT_TRAP_FLAG;
-	engine_retire_instruction(engine, shape);
-	counters_add(&engine->counters, WEIGHT(SOFT_BRANCHES, 1) + WEIGHT(SOFT_TAKEN_BRANCHES, 1),
-		     !is_iret);
-	cpu->rip = stack[0];
-	cpu->gpr[SOFT_RSP] = is_iret ? stack[3] : cpu->gpr[SOFT_RSP] + 16;
+
+	struct shape counted;
+	copy_bytes(&counted, shape, sizeof(counted));
+	counted.kind = is_iret ? SHAPE_FAR : SHAPE_RETURN;
+	engine_retire_branch(engine, &counted, stack[0],
+			     is_iret ? stack[3] : cpu->gpr[SOFT_RSP] + 16);
 	return SOFT_NO_OBSTACLE;
 }
 

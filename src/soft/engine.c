@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include "emit.h"
+#include "journal.h"
 #include "sim.h"
 
 #include <linux/resource.h>
@@ -15,6 +16,8 @@
 #define MAX_STEP_CODE_BYTES 256u
 /* Its simulation, in the trace's own last exit and in the link that leads to the trace. */
 #define MAX_STEP_SIM_BYTES 384u
+/* A trace's own, and those met in looking past its end for a marker. */
+#define MAX_NEW_SHAPES (MAX_STEPS + 24)
 
 #define CHECK_OFFSET(field, offset)                                                                \
 	_Static_assert(offsetof(struct engine, field) == (offset), #field)
@@ -51,6 +54,8 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 	engine->stack_top = next;
 	carve(&next, mode->host_bytes);
 	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
+	next += -next % JOURNAL_SEGMENT_BYTES;
+	engine->journal.shared = carve(&next, JOURNAL_BYTES);
 	engine->shapes.shapes = carve(&next, (MAX_SHAPES + 1) * sizeof(struct shape));
 	engine->sim_memory = carve(&next, sizeof(struct sim));
 	CARVE_POOL(engine->traces, &next, code_bytes / 128);
@@ -116,8 +121,9 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	struct engine sizes;
 	/* The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it.
 	 */
-	size_t bytes =
-		(lay_out(&sizes, 0, mode, code_bytes) + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
+	size_t bytes = (lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES +
+			HUGE_PAGE_BYTES - 1) &
+		       -HUGE_PAGE_BYTES;
 	uint8_t *mapping = kernel_allocate_near(bytes);
 
 	*error = -ENOMEM;
@@ -209,7 +215,7 @@ void engine_destroy(struct engine *engine)
 
 static bool shapes_have_room(const struct engine *engine)
 {
-	return engine->shapes.count + MAX_STEPS + 2 < MAX_SHAPES;
+	return engine->shapes.count + MAX_NEW_SHAPES < MAX_SHAPES;
 }
 
 void engine_flush(struct engine *engine)
@@ -221,6 +227,8 @@ void engine_flush(struct engine *engine)
 		table_clear(&engine->shapes.index);
 		engine->shapes.count = 0;
 	}
+	journal_note(engine, JOURNAL_FLUSH, NULL, 0);
+	engine->journal.mapping_count = 0;
 	start_empty(engine);
 }
 
@@ -232,10 +240,10 @@ bool engine_has_room(struct engine *engine)
 
 	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * step_bytes) &&
 	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
-	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 2) &&
+	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 3) &&
 	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
 	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
 	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
 	       table_reserve(&engine->page_by_address, 1) &&
-	       table_reserve(&engine->shapes.index, MAX_STEPS + 2);
+	       table_reserve(&engine->shapes.index, MAX_NEW_SHAPES);
 }

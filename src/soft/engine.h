@@ -12,6 +12,7 @@
 #include "code_map.h"
 #include "counters.h"
 #include "gates.h"
+#include "journal_format.h"
 
 enum exit_kind {
 	EXIT_BRANCH,   /* to a known address */
@@ -19,6 +20,7 @@ enum exit_kind {
 	EXIT_BEFORE,   /* the host deals with the instruction at `target` */
 	EXIT_STALE,    /* the code at `target` is no longer what was translated */
 	EXIT_STOP,     /* a branch that was found to lead to a soft_stop */
+	EXIT_ALARM,    /* an alarm may fall due within the trace at `target` */
 };
 
 /* Places in the cache are offsets from `engine->code`. */
@@ -33,7 +35,8 @@ struct exit {
 	uint32_t trace;
 	uint16_t detail; /* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop */
 	uint8_t steps;	 /* how many of the trace's instructions have run */
-	uint8_t kind;
+	uint8_t kind : 3;
+	bool is_noted_in_line : 1; /* its record is in the journal before it reaches its site */
 };
 
 /* One instruction of a trace. */
@@ -78,6 +81,7 @@ struct trace {
 	uint8_t step_count;
 	uint8_t live_flags; /* the flags that may be read before they are written */
 	bool checks_itself;
+	bool is_single; /* one instruction, which the engine enters and nothing links to or from */
 };
 
 /* The cache in address order: which trace the code from `start` on belongs to or leads to. */
@@ -120,6 +124,26 @@ struct engine_mode {
 	/* Native code runs in between: pages are compared again, and traces keep to one page. */
 	bool is_intermittent;
 	struct code_map *code_map;
+};
+
+/* See journal.h. */
+struct journal_writer {
+	struct journal *shared; /* a place in the engine's mapping */
+	struct journal_pool *pool;
+	uint64_t pool_identity;
+	uint64_t segment; /* the address of the one being written */
+	uint32_t events;
+	uint32_t detail;
+	bool is_open;
+	uint32_t mapping_count;
+	struct code_range mappings[32]; /* the latest that were described */
+};
+
+/* See alarm.h. */
+struct alarms {
+	uint32_t events;
+	uint64_t negated_dues[SOFT_EVENTS]; /* against the totals of the first lane */
+	uint64_t latest_pc;		    /* of the instruction that was run by itself */
 };
 
 struct engine {
@@ -171,7 +195,16 @@ struct engine {
 	uint8_t *mapping;
 	size_t mapping_bytes;
 	uint8_t *stack_bottom;
+
+	struct journal_writer journal;
+	struct alarms alarms;
 };
+
+/* What the trace for this address is found by. No address of user code has the top bit set. */
+static inline uint64_t trace_key(uint64_t pc, bool is_single)
+{
+	return pc | (uint64_t)is_single << 63;
+}
 
 static inline uint32_t engine_offset(const struct engine *engine)
 {
@@ -203,10 +236,13 @@ bool engine_has_room(struct engine *engine);
 
 /* Counts up to the exit just taken and sets `cpu.rip`. Gives NULL after a miss or a resume. */
 struct exit *engine_retire(struct engine *engine);
-/* Runs the simulators, if any, up to the exit, which may be NULL. */
-void engine_simulate(struct engine *engine, const struct exit *exit);
+/* Tells the simulators and the journal, if any, of the exit, which may be NULL. */
+void engine_observe(struct engine *engine, const struct exit *exit);
 /* Counts the instruction at `cpu.rip`, which the host has run itself, and steps over it. */
 void engine_retire_instruction(struct engine *engine, const struct shape *shape);
+/* The same for a taken branch, which leaves RSP at `stack`. */
+void engine_retire_branch(struct engine *engine, const struct shape *shape, uint64_t target,
+			  uint64_t stack);
 /*
  * Gives the code for `cpu.rip`, translating it if need be, and links the exit or the indirect
  * branch that led here. Gives 0 and sets `obstacle` if it cannot.

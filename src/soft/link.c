@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include "emit.h"
+#include "journal.h"
 #include "pages.h"
 #include "sim.h"
 #include "translate.h"
@@ -19,18 +20,30 @@ struct exit *engine_retire(struct engine *engine)
 	return exit;
 }
 
-void engine_simulate(struct engine *engine, const struct exit *exit)
+void engine_observe(struct engine *engine, const struct exit *exit)
 {
 	if (engine->sim && exit)
 		sim_run(engine, exit, exit->steps);
+	if (engine->journal.is_open)
+		journal_note_exit(engine, exit);
 }
 
-void engine_retire_instruction(struct engine *engine, const struct shape *shape)
+void engine_retire_branch(struct engine *engine, const struct shape *shape, uint64_t target,
+			  uint64_t stack)
 {
 	if (engine->sim)
 		sim_fetch_instruction(engine, engine->cpu.rip, shape->length);
 	counters_add(&engine->counters, weights_of_instruction(shape, false), 1);
-	engine->cpu.rip += shape->length;
+	journal_note_instruction(engine, shape, target, stack);
+	engine->alarms.latest_pc = engine->cpu.rip;
+	engine->cpu.rip = target;
+	engine->cpu.gpr[SOFT_RSP] = stack;
+}
+
+void engine_retire_instruction(struct engine *engine, const struct shape *shape)
+{
+	engine_retire_branch(engine, shape, engine->cpu.rip + shape->length,
+			     engine->cpu.gpr[SOFT_RSP]);
 }
 
 static void begin_piece(struct engine *engine, const struct trace *trace, bool is_landing)
@@ -71,18 +84,22 @@ static void emit_landing(struct engine *engine, struct trace *trace)
 	begin_piece(engine, trace, false);
 }
 
-/* Goes back to the engine unless the target's page has been checked. Leaves RCX spilled. */
-static void emit_page_check(struct engine *engine, struct exit *exit, const struct trace *target)
+/*
+ * Goes back to the engine if the page, unless that is NULL, has not been checked, or if the
+ * journal's segment is full. Leaves RCX spilled.
+ */
+static void emit_checks(struct engine *engine, struct exit *exit, const struct page *page)
 {
-	const uint8_t *unchecked = engine->cursor;
+	const uint8_t *way_out = emit_way_out(engine, exit);
 
-	emit_restore(engine, SOFT_RCX);
-	emit_jump(engine, engine_exit_stub(engine, exit));
 	exit->link = engine_offset(engine);
 	emit_spill(engine, SOFT_RCX);
-	emit_load(engine, SOFT_RCX, &engine->pages.at[target->page].is_checked);
-	emit_byte(engine, 0xe3); /* jrcxz unchecked */
-	emit_byte(engine, (uint32_t)(unchecked - engine->cursor - 1));
+	if (page) {
+		emit_load(engine, SOFT_RCX, &page->is_checked);
+		emit_jrcxz(engine, way_out);
+	}
+	if (engine->journal.is_open)
+		journal_emit_room_check(engine, way_out);
 }
 
 static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
@@ -90,17 +107,20 @@ static void emit_link(struct engine *engine, struct exit *exit, const struct tra
 	const struct trace *source = &engine->traces.at[exit->trace];
 	bool checks_page = pages_must_check(engine, target) &&
 			   (source->checks_itself || source->page != target->page);
+	bool has_checks = checks_page || engine->journal.is_open;
 
 	exit->link = engine_offset(engine);
-	if (checks_page) {
-		emit_page_check(engine, exit, target);
-		if (!engine->sim)
+	if (has_checks) {
+		emit_checks(engine, exit, checks_page ? &engine->pages.at[target->page] : NULL);
+		if (!engine->sim) {
 			emit_count_with(engine, exit->weights, SOFT_RCX);
+			journal_emit_exit(engine, exit);
+		}
 		emit_restore(engine, SOFT_RCX);
 	}
 	if (engine->sim)
 		sim_emit_exit(engine, exit, target->live_flags);
-	else if (!checks_page)
+	else if (!has_checks)
 		emit_count(engine, exit->weights, target->live_flags);
 }
 
@@ -108,6 +128,7 @@ static void emit_link(struct engine *engine, struct exit *exit, const struct tra
 struct arrival {
 	struct exit *exit;
 	bool by_lookup;
+	bool is_single; /* it wants a trace of one instruction */
 };
 
 /*
@@ -160,13 +181,14 @@ static struct trace *translate(struct engine *engine, struct arrival *arrival)
 	for (;;) {
 		if (!make_room(engine, arrival))
 			return NULL;
-		if (!path_plan(engine, &path, engine->cpu.rip)) {
+		if (!path_plan(engine, &path, engine->cpu.rip, arrival->is_single)) {
 			engine->obstacle = SOFT_UNREADABLE_CODE;
 			return NULL;
 		}
 		/* Links to a trace that checks itself rely on its successor doing so too. */
 		if (pages_agree_with(engine, &path) &&
-		    (path.checks_itself || !engine_find_trace(engine, path.pc)))
+		    (path.checks_itself ||
+		     !engine_find_trace(engine, trace_key(path.pc, path.is_single))))
 			break;
 		flush(engine, arrival);
 	}
@@ -175,6 +197,7 @@ static struct trace *translate(struct engine *engine, struct arrival *arrival)
 	uint8_t *jump = emit_approach(engine, arrival, trace, !path.checks_itself);
 
 	translate_emit(engine, trace, &path);
+	journal_describe_trace(engine, trace, &path);
 	if (jump)
 		patch_jump(jump, engine->code + trace->entry);
 	return trace;
@@ -183,7 +206,8 @@ static struct trace *translate(struct engine *engine, struct arrival *arrival)
 /* The trace for `cpu.rip` if there is one that can be used, joined to the arrival. */
 static struct trace *reuse(struct engine *engine, struct arrival *arrival)
 {
-	struct trace *trace = engine_find_trace(engine, engine->cpu.rip);
+	struct trace *trace =
+		engine_find_trace(engine, trace_key(engine->cpu.rip, arrival->is_single));
 
 	if (!trace)
 		return NULL;
@@ -203,10 +227,17 @@ static struct trace *reuse(struct engine *engine, struct arrival *arrival)
 
 uint64_t engine_link(struct engine *engine, struct exit *from)
 {
-	struct arrival arrival = { from && from->kind == EXIT_BRANCH ? from : NULL,
-				   engine->exit_id == EXIT_ID_MISS };
-	struct trace *trace = from && from->kind == EXIT_STALE ? NULL : reuse(engine, &arrival);
+	bool is_stale = from && from->kind == EXIT_STALE;
+	bool is_from_single = from && engine->traces.at[from->trace].is_single;
+	struct arrival arrival = {
+		.exit = from && from->kind == EXIT_BRANCH && !is_from_single ? from : NULL,
+		.by_lookup = engine->exit_id == EXIT_ID_MISS,
+		.is_single = (from && from->kind == EXIT_ALARM) || (is_stale && is_from_single),
+	};
+	struct trace *trace = is_stale ? NULL : reuse(engine, &arrival);
 
+	if (arrival.is_single)
+		engine->alarms.latest_pc = engine->cpu.rip;
 	if (!trace)
 		trace = translate(engine, &arrival);
 	if (!trace)

@@ -1,5 +1,6 @@
 #include "path.h"
 
+#include "journal.h"
 #include "rseq.h"
 #include "stops.h"
 
@@ -86,7 +87,7 @@ static void unroll(struct path *path)
 {
 	uint32_t pass = path->count;
 
-	while (!path->checks_itself && path->count + pass <= UNROLLED_STEPS) {
+	while (!path->checks_itself && !path->is_single && path->count + pass <= UNROLLED_STEPS) {
 		copy_bytes(&path->steps[path->count], path->steps, pass * sizeof(*path->steps));
 		path->count += pass;
 	}
@@ -122,6 +123,8 @@ static bool take_step(struct planner *planner, struct step *step)
 	}
 	step->taken = true;
 	path->next_pc = step_target(step);
+	if (shape->kind == SHAPE_CALL && journal_follows_calls(planner->engine))
+		return false;
 	if (path->next_pc == path->pc)
 		unroll(path);
 	return shape->kind != SHAPE_JCC && can_follow(planner, path->next_pc);
@@ -162,17 +165,29 @@ static void walk(struct planner *planner)
 			path->end = PATH_BEFORE;
 			return;
 		}
-		if (!take_step(planner, step))
+		if (!take_step(planner, step) || path->is_single)
 			return;
 	}
 }
 
-bool path_plan(struct engine *engine, struct path *path, uint64_t pc)
+static void limit_repeated(struct path *path)
+{
+	for (uint32_t i = 0, seen = 0; i < path->count; i++) {
+		if (path->steps[i].shape->kind != SHAPE_REP || ++seen < JOURNAL_MAX_REPEATED)
+			continue;
+		path->count = i + 1;
+		path->next_pc = step_end(&path->steps[i]);
+		path->end = PATH_GOES_ON;
+	}
+}
+
+bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_single)
 {
 	struct planner planner = { engine, path, code_map_find(engine->mode.code_map, pc) };
 
 	path->pc = path->next_pc = pc;
 	path->count = 0;
+	path->is_single = is_single;
 	path->end = PATH_GOES_ON;
 	path->class = planner.window.class;
 	path->checks_itself = path->class == CODE_VOLATILE;
@@ -183,6 +198,8 @@ bool path_plan(struct engine *engine, struct path *path, uint64_t pc)
 		planner.window.end = planner.window.start + PAGE_BYTES;
 	}
 	walk(&planner);
+	if (journal_wants_elements(engine))
+		limit_repeated(path);
 	path->live_flags = live_flags(path);
 	return true;
 }

@@ -24,6 +24,7 @@ struct path {
 	enum path_end end;
 	enum code_class class;
 	bool checks_itself; /* then the steps are contiguous */
+	bool is_single;
 	uint8_t live_flags;
 	struct step steps[MAX_STEPS + 1];
 };
@@ -58,7 +59,7 @@ static inline uint64_t step_data_address(const struct step *step)
 	return step->shape->address32 ? (uint32_t)address : address;
 }
 
-/* False if the memory at `pc` cannot be run or read. */
-bool path_plan(struct engine *engine, struct path *path, uint64_t pc);
+/* False if the memory at `pc` cannot be run or read. A single path has one step at most. */
+bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_single);
 
 #endif

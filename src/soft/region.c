@@ -2,12 +2,16 @@
  * The engine as a guest in a native process: it takes over at one marker and lets go at the next.
  * Signal handlers, new threads and child processes stay native.
  */
+#include "alarm.h"
 #include "emit.h"
 #include "emulate.h"
+#include "journal.h"
 #include "mappings.h"
 #include "pages.h"
 #include "sim.h"
 #include "stops.h"
+
+#include <linux/prctl.h>
 
 #define MAX_IDLE_REGIONS 8u
 #define CLONE_STUB_BYTES 80u
@@ -28,6 +32,10 @@ struct soft_region {
 	uint8_t *clone_stubs;
 	uint32_t clone_stub_count;
 	uint64_t clone_sites[PAGE_BYTES / CLONE_STUB_BYTES];
+	uint64_t journal_serial; /* of the source that it last asked for a journal */
+	int64_t journal_process_id;
+	bool is_wanted; /* by the journal's reader */
+	soft_alarm_handler *ring;
 	struct soft_region *next_idle;
 	struct code_map code_map;
 };
@@ -40,10 +48,27 @@ static struct {
 
 static uint64_t give_up(struct soft_region *region, enum soft_obstacle obstacle)
 {
+	const uint32_t noted = obstacle;
+
+	journal_note(&region->engine, JOURNAL_OBSTACLE, &noted, sizeof(noted));
 	region->engine.obstacle = obstacle;
 	region->obstacle_address = region->engine.cpu.rip;
 	region->attachment = DETACHED;
 	return region->engine.cpu.rip;
+}
+
+static void observe_up_to(struct engine *engine, const struct soft_stop *stop,
+			  const struct exit *exit)
+{
+	uint32_t lead = stop->lead_instructions + 1u;
+	uint32_t steps = exit->steps > lead ? exit->steps - lead : 0;
+
+	if (exit->kind == EXIT_INDIRECT)
+		journal_retract_exit(engine, exit);
+	/* An indirect branch has simulated its trace already, unless it went straight to a stop. */
+	if (engine->sim && (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address))
+		sim_run(engine, exit, steps);
+	journal_note_partial(engine, exit, steps);
 }
 
 /* Takes back what the marker added on the program's side, and runs its function natively. */
@@ -63,10 +88,8 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 			&engine->shapes.shapes[engine->steps.at[last].shape], true);
 	}
 	counters_add(&engine->counters, weights, -1);
-	/* An indirect branch has simulated its trace already, unless it went straight to a stop. */
-	if (engine->sim && exit && exit->steps > stop->lead_instructions &&
-	    (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address))
-		sim_run(engine, exit, exit->steps - stop->lead_instructions - 1u);
+	if (exit && (engine->sim || engine->journal.is_open))
+		observe_up_to(engine, stop, exit);
 	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
 	region->attachment = LEAVING;
 	return stop->address;
@@ -192,6 +215,21 @@ static const struct soft_stop *stop_reached(struct engine *engine, struct exit *
 	return stop;
 }
 
+/* What a marker's lead adds is about to be taken back, so it sets nothing off. Gives the exit. */
+static struct exit *ring_alarm(struct soft_region *region, struct exit *exit)
+{
+	struct engine *engine = &region->engine;
+
+	if (!engine_has_room(engine)) {
+		engine_flush(engine);
+		exit = NULL;
+	}
+	if (engine_has_room(engine) && stop_is_led_by(engine, engine->alarms.latest_pc))
+		return exit;
+	region->ring(engine->alarms.latest_pc);
+	return NULL;
+}
+
 static uint64_t dispatch(struct engine *engine)
 {
 	struct soft_region *region = (struct soft_region *)engine;
@@ -202,7 +240,7 @@ static uint64_t dispatch(struct engine *engine)
 		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
 	}
 	if (exit && exit->kind == EXIT_BEFORE) {
-		engine_simulate(engine, exit);
+		engine_observe(engine, exit);
 
 		uint64_t elsewhere = run_instruction(region, &engine->shapes.shapes[exit->detail]);
 		if (elsewhere)
@@ -216,7 +254,9 @@ static uint64_t dispatch(struct engine *engine)
 				engine->exit_id == EXIT_ID_MISS
 					? &engine->exits.at[engine->indirect_exit]
 					: exit);
-	engine_simulate(engine, exit);
+	engine_observe(engine, exit);
+	if (engine->alarms.events && alarm_is_due(engine))
+		exit = ring_alarm(region, exit);
 
 	uint64_t code = engine_link(engine, exit);
 	return code ? code : give_up(region, engine->obstacle);
@@ -268,6 +308,8 @@ void soft_region_release(struct soft_region *region)
 {
 	region->attachment = DETACHED;
 	region->is_returning_from_clone = false;
+	soft_region_keep_journal(region, NULL, 0);
+	alarm_set(&region->engine, 0, NULL);
 	spin_acquire(&idle.lock);
 	/* One that has made a clone stub stays, so that such pages cannot pile up. */
 	bool is_kept = idle.count < MAX_IDLE_REGIONS || region->clone_stubs;
@@ -323,7 +365,7 @@ void soft_region_arm(struct soft_region *region)
 {
 	region->attachment = ATTACHED;
 	region->engine.obstacle = SOFT_NO_OBSTACLE;
-	region->code_map.count = 0;
+	region->code_map.count = region->engine.journal.mapping_count = 0;
 	/* The ABI has the thread's control block begin with its own address. */
 	if (region->engine.sim)
 		__asm__("mov %%fs:0, %0" : "=r"(region->engine.sim->slots[SLOT_FS]));
@@ -356,6 +398,48 @@ bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp)
 	if (region->attachment == LEAVING && region->stop_rsp == entry_rsp)
 		region->attachment = DETACHED;
 	return region->attachment == DETACHED;
+}
+
+void soft_region_keep_journal(struct soft_region *region, const struct journal_source *source,
+			      uint64_t serial)
+{
+	struct engine *engine = &region->engine;
+	char name[SOFT_NAME_BYTES];
+
+	if (region->journal_serial == serial)
+		return;
+
+	int64_t process_id = KERNEL(__NR_getpid);
+	journal_close(engine, region->journal_process_id == process_id);
+	region->journal_serial = serial;
+	region->journal_process_id = process_id;
+	region->is_wanted = false;
+	if (!source)
+		return;
+	journal_open(engine, source);
+	name[0] = '\0';
+	KERNEL(__NR_prctl, PR_GET_NAME, name);
+	journal_note_thread(engine, name, 0, JOURNAL_ONLY_REGIONS);
+}
+
+uint64_t soft_region_journal_serial(const struct soft_region *region)
+{
+	return region->journal_serial;
+}
+
+void soft_region_mark_journal(struct soft_region *region, bool is_wanted)
+{
+	if (region->is_wanted != is_wanted)
+		journal_note(&region->engine, is_wanted ? JOURNAL_ENTER : JOURNAL_LEAVE, NULL, 0);
+	region->is_wanted = is_wanted;
+	journal_publish(&region->engine);
+}
+
+void soft_region_set_alarms(struct soft_region *region, uint32_t events,
+			    const uint64_t left[SOFT_EVENTS], soft_alarm_handler *ring)
+{
+	region->ring = ring;
+	alarm_set(&region->engine, events, left);
 }
 
 enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address)

@@ -1,16 +1,20 @@
 /* The models themselves. */
 #include "sim.h"
 
+#include "journal.h"
+
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
 
 #pragma GCC visibility push(hidden)
-extern const char sim_help_data[], sim_help_line[], sim_help_fetch[], sim_help_string[];
+extern const char sim_help_data[], sim_help_line[], sim_help_fetch[], sim_help_string[],
+	sim_help_branch[];
 /* The helpers call these. `last_place` is the offset in `lines` for the access's last byte. */
 void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place);
 void sim_access_line(struct sim *sim, uint64_t line);
 void sim_fetch_line(struct sim *sim, uint64_t line);
 void sim_access_string(struct sim *sim, uint64_t operation_index);
+void sim_note_branch_miss(struct sim *sim);
 #pragma GCC visibility pop
 
 static size_t tag_bytes(const struct sim_last_level *cache)
@@ -78,6 +82,7 @@ int sim_configure(struct engine *engine)
 	sim->helpers[HELP_LINE] = sim_help_line;
 	sim->helpers[HELP_FETCH] = sim_help_fetch;
 	sim->helpers[HELP_STRING] = sim_help_string;
+	sim->helpers[HELP_BRANCH] = sim_help_branch;
 	sim->engine = engine;
 	sim->totals = engine->counters.zone->totals[0];
 	engine->sim = sim;
@@ -131,11 +136,30 @@ void sim_settle(struct sim *sim)
 	sim->waiting_count = 0;
 }
 
-/* The tags are seldom in the real cache, so they are fetched now and looked at later. */
-static inline void queue_for_last_level(struct sim *sim, uint64_t address)
+/* Someone wants to know which instruction missed, so the last level cannot wait. */
+static __attribute__((noinline)) void miss_at_once(struct sim *sim, enum soft_event event,
+						   uint64_t line)
+{
+	sim_settle(sim);
+
+	uint64_t earlier_misses = sim->totals[SOFT_SIM_LLC_MISSES];
+	access_last_level(sim, line);
+	journal_note_miss(sim->engine, sim->step, event);
+	journal_note_miss(sim->engine, sim->step, SOFT_SIM_LLC_REFERENCES);
+	if (sim->totals[SOFT_SIM_LLC_MISSES] != earlier_misses)
+		journal_note_miss(sim->engine, sim->step, SOFT_SIM_LLC_MISSES);
+}
+
+/* The last level's tags are seldom in the real cache, so they are fetched now and read later. */
+static inline void miss_first_level(struct sim *sim, enum soft_event event, uint64_t address)
 {
 	uint64_t line = address >> sim->last_level.line_shift;
 
+	sim->totals[event]++;
+	if (__builtin_expect(sim->engine->journal.is_open | (sim->engine->alarms.events != 0), 0)) {
+		miss_at_once(sim, event, line);
+		return;
+	}
 	if (sim->waiting_count == ARRAY_COUNT(sim->waiting_lines))
 		sim_settle(sim);
 	__builtin_prefetch(last_level_set(&sim->last_level, line));
@@ -189,8 +213,8 @@ bring_in(struct sim *sim, enum soft_cache_level level, uint64_t line)
 	uint32_t way = cache->displaced[set] ? find_displaced(cache, set, line) : cache->ways;
 
 	if (way == cache->ways) {
-		sim->totals[level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES]++;
-		queue_for_last_level(sim, line << cache->line_shift);
+		miss_first_level(sim, level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES,
+				 line << cache->line_shift);
 		way = cache->ways == 8 ? oldest_way(cache, places, 8)
 				       : oldest_way(cache, places, cache->ways);
 	}
@@ -242,6 +266,7 @@ void sim_access_string(struct sim *sim, uint64_t operation_index)
 	uint64_t before = slots[operation->base] + slots[operation->segment];
 	uint64_t after = slots[operation->index] + slots[operation->segment];
 
+	sim->step = operation->step;
 	if (after > before) {
 		for (uint64_t line = before >> shift; line <= (after - 1) >> shift; line++)
 			sim_access_line(sim, line);
@@ -267,12 +292,24 @@ static void run_data(struct sim *sim, const struct sim_operation *operation)
 		sim_access_line(sim, line);
 }
 
+void sim_note_branch_miss(struct sim *sim)
+{
+	journal_note_miss(sim->engine, sim->step, SOFT_SIM_BRANCH_MISSES);
+}
+
+static void judge_guess(struct sim *sim, bool was_wrong)
+{
+	sim->totals[SOFT_SIM_BRANCH_MISSES] += was_wrong;
+	if (was_wrong)
+		sim_note_branch_miss(sim);
+}
+
 static void run_conditional(struct sim *sim, uint64_t pc, bool taken)
 {
 	uint8_t *counter = &sim->counters[(sim->history ^ sim_hash(pc)) % SIM_COUNTERS];
 
 	*counter = sim->transitions[*counter + taken];
-	sim->totals[SOFT_SIM_BRANCH_MISSES] += *counter >> SIM_WRONG_SHIFT;
+	judge_guess(sim, *counter >> SIM_WRONG_SHIFT);
 	sim->history = sim->history * 2 + taken;
 }
 
@@ -280,7 +317,7 @@ static void run_indirect(struct sim *sim, uint64_t pc, uint32_t target)
 {
 	uint32_t *entry = &sim->targets[(sim->target_history ^ sim_hash(pc)) % SIM_TARGETS];
 
-	sim->totals[SOFT_SIM_BRANCH_MISSES] += *entry != target;
+	judge_guess(sim, *entry != target);
 	*entry = target;
 	sim->target_history = sim->target_history << SIM_TARGET_HISTORY_SHIFT ^ target ^
 			      target >> SIM_TARGET_FOLD_SHIFT;
@@ -291,6 +328,7 @@ static void run_operation(struct engine *engine, const struct exit *exit,
 {
 	struct sim *sim = engine->sim;
 
+	sim->step = operation->step;
 	switch ((enum sim_kind)operation->kind) {
 	case SIM_FETCH:
 		break;
@@ -311,8 +349,7 @@ static void run_operation(struct engine *engine, const struct exit *exit,
 		sim->returns[sim->return_top] = (uint32_t)operation->value;
 		break;
 	case SIM_RETURN:
-		sim->totals[SOFT_SIM_BRANCH_MISSES] +=
-			sim->returns[sim->return_top] != (uint32_t)engine->cpu.rip;
+		judge_guess(sim, sim->returns[sim->return_top] != (uint32_t)engine->cpu.rip);
 		sim->return_top = (sim->return_top - 1) % SIM_RETURNS;
 		break;
 	}
@@ -325,9 +362,11 @@ void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps)
 	const struct sim_operation *end = first;
 
 	/* Fetching runs ahead of the data, as it does in a processor. */
-	for (; end < first + trace->operation_count && end->step < steps; end++)
+	for (; end < first + trace->operation_count && end->step < steps; end++) {
+		engine->sim->step = end->step;
 		if (end->kind == SIM_FETCH)
 			sim_fetch_line(engine->sim, end->value);
+	}
 	for (; first < end; first++)
 		run_operation(engine, exit, first);
 	sim_settle(engine->sim);
@@ -337,6 +376,7 @@ void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length)
 {
 	uint32_t shift = engine->sim->first_levels[SOFT_L1I].line_shift;
 
+	engine->sim->step = 0;
 	for (uint64_t line = pc >> shift; line <= (pc + length - 1) >> shift; line++)
 		sim_fetch_line(engine->sim, line);
 	sim_settle(engine->sim);

@@ -82,6 +82,7 @@ enum sim_helper {
 	HELP_LINE,
 	HELP_FETCH,
 	HELP_STRING,
+	HELP_BRANCH, /* this one keeps RCX, and needs no clock */
 	SIM_HELPERS
 };
 
@@ -93,6 +94,7 @@ struct sim {
 	 */
 	uint8_t transitions[16];
 	const void *helpers[SIM_HELPERS];
+	uint32_t step; /* with a journal: the one that a miss is charged to */
 	uint32_t history;
 	uint32_t target_history;
 	uint32_t return_top;

@@ -3,6 +3,7 @@
  * miss calls a helper. RDX points at the struct sim and RBX has its clock; RAX and RCX are scratch.
  */
 #include "emit.h"
+#include "journal.h"
 #include "sim.h"
 
 #define CONDITION_BELOW_OR_EQUAL 6u
@@ -60,9 +61,11 @@ static void emit_mask(struct engine *engine, uint32_t mask)
 	emit_int32(engine, mask);
 }
 
-/* call [rdx + helper] */
-static void emit_help(struct engine *engine, enum sim_helper helper)
+/* mov dword [step], step, if there is a journal; call [rdx + helper] */
+static void emit_help(struct engine *engine, enum sim_helper helper, uint32_t step)
 {
+	if (engine->journal.is_open)
+		emit_store_constant(engine, &engine->sim->step, step);
 	emit_with_field(engine, 0xff, 2, (const void *)&engine->sim->helpers[helper]);
 }
 
@@ -84,8 +87,20 @@ static void end_skip(const struct engine *engine, uint8_t *start)
 	start[-1] = (uint8_t)(engine->cursor - start);
 }
 
+/* Tells the journal of a miss, unless ZF is set. */
+static void emit_note_wrong_guess(struct engine *engine, uint32_t step)
+{
+	if (!engine->journal.is_open)
+		return;
+
+	uint8_t *right = begin_skip(engine);
+	emit_help(engine, HELP_BRANCH, step);
+	end_skip(engine, right);
+}
+
 /* For a line that is known now. Two that share a place and 32 bits are 64 GB or more apart. */
-static void emit_known_line(struct engine *engine, enum soft_cache_level level, uint64_t line)
+static void emit_known_line(struct engine *engine, enum soft_cache_level level, uint64_t line,
+			    uint32_t step)
 {
 	const struct sim_line *place =
 		&engine->sim->first_levels[level].lines[line % SIM_DIRECT_LINES];
@@ -95,7 +110,7 @@ static void emit_known_line(struct engine *engine, enum soft_cache_level level, 
 
 	uint8_t *hit = begin_skip(engine);
 	emit_move_constant(engine, SOFT_RCX, line);
-	emit_help(engine, level == SOFT_L1I ? HELP_FETCH : HELP_LINE);
+	emit_help(engine, level == SOFT_L1I ? HELP_FETCH : HELP_LINE, step);
 	end_skip(engine, hit);
 	emit_tick(engine);
 	emit_store(engine, &place->stamp, SOFT_RBX);
@@ -106,7 +121,8 @@ static void emit_fetches(const struct generator *generator)
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
 	     operation++)
 		if (operation->kind == SIM_FETCH)
-			emit_known_line(generator->engine, SOFT_L1I, operation->value);
+			emit_known_line(generator->engine, SOFT_L1I, operation->value,
+					operation->step);
 }
 
 /* Leaves in RCX the address of the byte at `displacement` from the operation's base and index. */
@@ -145,7 +161,7 @@ static void emit_bytes(struct engine *engine, const struct sim_operation *operat
 	if (!operation->base && !operation->index && !operation->segment) {
 		for (uint64_t line = (uint64_t)first >> cache->line_shift;
 		     line <= (uint64_t)last >> cache->line_shift; line++)
-			emit_known_line(engine, SOFT_L1D, line);
+			emit_known_line(engine, SOFT_L1D, line, operation->step);
 		return;
 	}
 	emit_address(engine, operation, first);
@@ -162,7 +178,7 @@ static void emit_bytes(struct engine *engine, const struct sim_operation *operat
 	emit_with_element(engine, 0x3b, SOFT_RCX, 0, &cache->lines->number); /* cmp */
 
 	uint8_t *hit = begin_skip(engine);
-	emit_help(engine, HELP_DATA);
+	emit_help(engine, HELP_DATA, operation->step);
 	end_skip(engine, hit);
 	emit_tick(engine);
 	emit_byte(engine, REX_W);
@@ -189,7 +205,8 @@ static const struct sim_operation *emit_run(const struct generator *generator,
 	int64_t first = (int64_t)start->value;
 	int64_t last = first + start->last_byte;
 
-	for (; next < generator->end; next++) {
+	/* A journal charges each miss to its own instruction. */
+	for (; next < generator->end && !generator->engine->journal.is_open; next++) {
 		int64_t low = (int64_t)next->value < first ? (int64_t)next->value : first;
 		int64_t high = (int64_t)next->value + next->last_byte > last
 				       ? (int64_t)next->value + next->last_byte
@@ -224,19 +241,20 @@ static void emit_accesses(const struct generator *generator)
 		if (operation->kind == SIM_STRING) {
 			emit_move_constant(engine, SOFT_RCX,
 					   (uint64_t)(operation - engine->operations.at));
-			emit_help(engine, HELP_STRING);
+			emit_help(engine, HELP_STRING, operation->step);
 		}
 		operation++;
 	}
 }
 
 /* ECX has the history, and RBX is scratch. There is no branch to mispredict. */
-static void emit_conditional(struct engine *engine, uint64_t pc, bool taken)
+static void emit_conditional(struct engine *engine, const struct sim_operation *operation,
+			     bool taken)
 {
 	const struct sim *sim = engine->sim;
 
 	/* mov eax, hash; xor eax, ecx; and eax, mask; lea ecx, [rcx + rcx + taken] */
-	emit_move_constant(engine, SOFT_RAX, sim_hash(pc));
+	emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
 	EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX));
 	emit_mask(engine, SIM_COUNTERS - 1);
 	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RCX));
@@ -249,6 +267,7 @@ static void emit_conditional(struct engine *engine, uint64_t pc, bool taken)
 	emit_with_element(engine, 0x88, SOFT_RBX, 0, sim->counters);
 	/* shr ebx, to the bit that tells of a wrong guess; add [misses], rbx */
 	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RBX), SIM_WRONG_SHIFT);
+	emit_note_wrong_guess(engine, operation->step);
 	emit_with_memory(engine, 0x01, SOFT_RBX, &sim->totals[SOFT_SIM_BRANCH_MISSES]);
 }
 
@@ -264,7 +283,7 @@ static void emit_conditionals(const struct generator *generator)
 		if (!has_history)
 			emit_with_field(engine, 0x8b, SOFT_RCX, &engine->sim->history);
 		has_history = true;
-		emit_conditional(engine, operation->value,
+		emit_conditional(engine, operation,
 				 sim_was_taken(engine, generator->exit, operation));
 	}
 	if (has_history)
@@ -272,24 +291,25 @@ static void emit_conditionals(const struct generator *generator)
 }
 
 /* Counts a miss unless ECX is the low half of the target: sub; neg; adc [misses], 0 */
-static void emit_compare_target(struct engine *engine)
+static void emit_compare_target(struct engine *engine, uint32_t step)
 {
 	EMIT(engine, 0x2b, MODRM(0, SOFT_RCX, 5));
 	emit_relative(engine, &engine->cpu.rip, 0);
+	emit_note_wrong_guess(engine, step);
 	EMIT(engine, 0xf7, MODRM(3, 3, SOFT_RCX), REX_W, 0x83, MODRM(0, 2, 5));
 	emit_relative(engine, &engine->sim->totals[SOFT_SIM_BRANCH_MISSES], 1);
 	emit_byte(engine, 0);
 }
 
-static void emit_indirect(struct engine *engine, uint64_t pc)
+static void emit_indirect(struct engine *engine, const struct sim_operation *operation)
 {
 	struct sim *sim = engine->sim;
 
-	emit_move_constant(engine, SOFT_RAX, sim_hash(pc));
+	emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
 	emit_with_field(engine, 0x33, SOFT_RAX, &sim->target_history); /* xor */
 	emit_mask(engine, SIM_TARGETS - 1);
 	emit_with_element(engine, 0x8b, SOFT_RCX, 2, sim->targets);
-	emit_compare_target(engine);
+	emit_compare_target(engine, operation->step);
 	emit_load(engine, SOFT_RCX, &engine->cpu.rip);
 	emit_with_element(engine, 0x89, SOFT_RCX, 2, sim->targets);
 	emit_with_field(engine, 0x8b, SOFT_RAX, &sim->target_history);
@@ -317,7 +337,7 @@ static void emit_transfers(const struct generator *generator)
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
 	     operation++) {
 		if (operation->kind == SIM_INDIRECT) {
-			emit_indirect(engine, operation->value);
+			emit_indirect(engine, operation);
 		} else if (operation->kind == SIM_CALL) {
 			emit_with_field(engine, 0x8b, SOFT_RAX, &sim->return_top);
 			emit_move_return_top(engine, 1);
@@ -327,7 +347,7 @@ static void emit_transfers(const struct generator *generator)
 			emit_with_field(engine, 0x8b, SOFT_RAX, &sim->return_top);
 			emit_with_element(engine, 0x8b, SOFT_RCX, 2, sim->returns);
 			emit_move_return_top(engine, -1);
-			emit_compare_target(engine);
+			emit_compare_target(engine, operation->step);
 		}
 	}
 }
@@ -403,4 +423,10 @@ void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live
 	if (skip)
 		patch_relative(skip, engine->cursor);
 	emit_leave(engine, first_saved, live_flags);
+	/* After its misses, and with the program's RSP. The lookup writes an indirect exit's. */
+	if (engine->journal.is_open && exit->kind != EXIT_INDIRECT) {
+		emit_spill(engine, SOFT_RCX);
+		journal_emit_exit(engine, exit);
+		emit_restore(engine, SOFT_RCX);
+	}
 }

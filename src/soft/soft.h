@@ -30,6 +30,7 @@ enum soft_event {
 };
 
 #define SOFT_BIT(event) (1u << (event))
+#define SOFT_ACCESS_EVENTS (SOFT_BIT(SOFT_LOADS) | SOFT_BIT(SOFT_STORES))
 #define SOFT_SIM_EVENTS (SOFT_BIT(SOFT_EVENTS) - SOFT_BIT(SOFT_EXACT_EVENTS))
 
 enum soft_cache_level {
@@ -65,6 +66,8 @@ static inline bool soft_same_caches(const struct soft_config *a, const struct so
 }
 
 #define SOFT_MIN_CODE_BYTES (64u << 10)
+#define SOFT_NAME_BYTES 16u
+#define SOFT_PATH_BYTES 4096u
 
 /* Why the translator let go of a thread. */
 enum soft_obstacle {
@@ -150,6 +153,27 @@ bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp);
 enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address);
 /* The running totals of the events that it is counting. */
 void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVENTS]);
+
+struct journal_source;
+
+/*
+ * Gives the engine a journal from this source, or none for NULL; see journal_format.h. It does
+ * nothing if `serial` is that of the latest call. 0 goes with NULL.
+ */
+void soft_region_keep_journal(struct soft_region *region, const struct journal_source *source,
+			      uint64_t serial);
+uint64_t soft_region_journal_serial(const struct soft_region *region);
+/* Tells the journal's reader, if there is one, whether it wants what runs from here on. */
+void soft_region_mark_journal(struct soft_region *region, bool is_wanted);
+
+/*
+ * `ring` is called just after the instruction, at `address`, that uses up one of the `left` of
+ * these events, and must set the alarms again. It runs on the engine's stack, with the program's
+ * vector registers live. Naming other events than before drops the translations.
+ */
+typedef void soft_alarm_handler(uint64_t address);
+void soft_region_set_alarms(struct soft_region *region, uint32_t events,
+			    const uint64_t left[SOFT_EVENTS], soft_alarm_handler *ring);
 
 /* Whether the 8 bytes at `address` can be read. */
 bool soft_can_read(uint64_t address);

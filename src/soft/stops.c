@@ -1,8 +1,11 @@
 #include "stops.h"
 
+#include "path.h"
+
 #define ENDBR64 0xfa1e0ff3u
 #define BND_PREFIX 0xf2u
 #define LONGEST_STUB_BYTES 16u
+#define LONGEST_LEAD 4u
 
 /* A stub is [endbr64] [mov r11d, index] [bnd] jmp [rip + slot]. Gives the slot's address, or 0. */
 static uint64_t slot_of_stub(uint64_t pc)
@@ -62,4 +65,31 @@ const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc)
 
 	uint64_t slot = slot_of_stub(pc);
 	return kernel_can_read(slot) ? stop_at(engine, load64(pointer_to(slot))) : NULL;
+}
+
+/* A marker with a lead is called through the GOT, unless the linker has made that a direct call. */
+static const struct soft_stop *stop_called_by(const struct engine *engine, const struct step *step)
+{
+	if (step->shape->kind == SHAPE_CALL)
+		return stop_at(engine, step_target(step));
+	if (step->shape->kind != SHAPE_CALL_INDIRECT || !step->shape->rip_relative ||
+	    !kernel_can_read(step_data_address(step)))
+		return NULL;
+	return stop_at(engine, load64(pointer_to(step_data_address(step))));
+}
+
+bool stop_is_led_by(struct engine *engine, uint64_t pc)
+{
+	struct path path;
+
+	for (uint32_t lead = 0; engine->stops && lead <= LONGEST_LEAD; lead++, pc = path.next_pc) {
+		if (!path_plan(engine, &path, pc, true) || !path.count)
+			return false;
+		if (path.steps->shape->kind == SHAPE_PLAIN)
+			continue;
+
+		const struct soft_stop *stop = lead ? stop_called_by(engine, path.steps) : NULL;
+		return stop && lead <= stop->lead_instructions;
+	}
+	return false;
 }

@@ -19,5 +19,7 @@ static inline const struct soft_stop *stop_at(const struct engine *engine, uint6
 
 /* The same, looking through a PLT stub at `pc`. */
 const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc);
+/* Whether the instruction at `pc` is in the lead of a branch to a stop. It may add a few shapes. */
+bool stop_is_led_by(struct engine *engine, uint64_t pc);
 
 #endif

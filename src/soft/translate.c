@@ -1,6 +1,8 @@
 #include "translate.h"
 
+#include "alarm.h"
 #include "emit.h"
+#include "journal.h"
 #include "pages.h"
 #include "relocate.h"
 #include "sim.h"
@@ -28,7 +30,7 @@ static struct exit *add_exit(struct translation *translation, enum exit_kind kin
 			       .weights = translation->weights,
 			       .trace = (uint32_t)(translation->trace - engine->traces.at),
 			       .steps = translation->steps,
-			       .kind = (uint8_t)kind };
+			       .kind = kind & 7u };
 	translation->trace->exit_count++;
 	engine->cursor = engine_exit_stub(engine, exit);
 	emit_store_constant(engine, &engine->exit_id, id);
@@ -126,7 +128,7 @@ static uint8_t emit_step(struct translation *translation, const struct step *ste
 	case SHAPE_REP:
 		emit_store(engine, &engine->repeat_count, SOFT_RCX);
 		emit_instruction(engine, step->bytes, step->shape->length);
-		emit_count_elements(engine, step->shape);
+		emit_count_elements(engine, step->shape, translation->steps);
 		return NO_REGISTER;
 	default:
 		return relocate_instruction(engine, step);
@@ -151,6 +153,8 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 		emit_count_with(engine, exit->weights, SOFT_RAX);
 	if (engine->stops)
 		emit_store_constant(engine, &engine->indirect_exit, engine->exits.count - 1);
+
+	uint8_t *hop = engine->journal.is_open ? journal_emit_indirect_exit(engine, exit) : NULL;
 	exit->site = engine_offset(engine);
 	emit_load(engine, SOFT_RAX, &engine->lookup_base);
 	/* movzx ecx, cx; mov ecx, [rax + rcx * 4 + table] */
@@ -160,6 +164,8 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 	/* lea rax, [rax + rcx]; jmp rax */
 	EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RAX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 0xff,
 	     MODRM(3, 4, SOFT_RAX));
+	if (hop)
+		journal_emit_after_lookup(engine, hop);
 }
 
 /* Where the target is already there, counts in line and jumps straight to it. */
@@ -168,17 +174,21 @@ static void emit_final_branch(struct translation *translation, uint64_t target_p
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_BRANCH, target_pc);
 	const struct trace *target = engine_find_trace(engine, target_pc);
+	uint8_t *hop = NULL;
 
-	if (target && !engine->sim &&
+	if (target && !engine->sim && !translation->trace->is_single &&
 	    (!pages_must_check(engine, target) ||
 	     (target->page == translation->trace->page && !translation->trace->checks_itself))) {
 		emit_count(engine, exit->weights, target->live_flags);
 		exit->weights = 0;
 		exit->link = target->entry;
+		hop = engine->journal.is_open ? journal_emit_before_site(engine, exit) : NULL;
 	}
 	emit_site(engine, exit, UNCONDITIONAL);
 	if (exit->link)
 		patch_relative(engine->code + exit->site, engine->code + exit->link);
+	if (hop)
+		journal_emit_after_site(engine, exit, hop);
 }
 
 static void emit_ending(struct translation *translation, const struct path *path)
@@ -212,18 +222,20 @@ static void emit_self_check(struct translation *translation, const struct path *
 
 struct trace *translate_declare(struct engine *engine, const struct path *path)
 {
-	const struct trace *older = engine_find_trace(engine, path->pc);
+	uint64_t key = trace_key(path->pc, path->is_single);
+	const struct trace *older = engine_find_trace(engine, key);
 	struct trace *trace = &engine->traces.at[engine->traces.count];
 
 	zero_bytes(trace, sizeof(*trace));
 	trace->pc = path->pc;
 	trace->live_flags = path->live_flags;
 	trace->checks_itself = path->checks_itself;
+	trace->is_single = path->is_single;
 	if (older) {
 		trace->entry = older->entry;
 		trace->landing = older->landing;
 	}
-	table_put(&engine->trace_by_pc, path->pc, engine->traces.count++);
+	table_put(&engine->trace_by_pc, key, engine->traces.count++);
 	pages_add_trace(engine, trace, path);
 	return trace;
 }
@@ -240,6 +252,8 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 	trace->start = engine_offset(engine);
 	if (path->checks_itself)
 		emit_self_check(&translation, path);
+	if (engine->alarms.events && !path->is_single)
+		alarm_emit_check(engine, path, add_exit(&translation, EXIT_ALARM, path->pc));
 	if (trace->entry)
 		patch_jump(engine->code + trace->entry, engine->code + trace->start);
 	else

@@ -32,6 +32,31 @@ static void *map_shared(int fd, uint64_t offset, uint64_t bytes)
 	return pointer_to((uint64_t)address);
 }
 
+static uint64_t zones_end(const struct board_header *header)
+{
+	return header->zones_offset + (uint64_t)header->zone_capacity * COUNTER_ZONE_BYTES;
+}
+
+static uint64_t board_bytes(const struct board_header *header)
+{
+	return zones_end(header) +
+	       (header->journal_capacity ? journal_pool_bytes(header->journal_capacity) : 0);
+}
+
+/* False if they are kept and cannot be mapped. */
+static bool map_journals(struct soft_board *board, const struct board_header *header, int fd)
+{
+	uint32_t fitting = header->journal_capacity ? journal_pool_fit(false) : 0;
+
+	board->journal_limit =
+		fitting < header->journal_capacity ? fitting : header->journal_capacity;
+	board->journals = header->journal_capacity
+				  ? map_shared(fd, zones_end(header),
+					       journal_pool_bytes(board->journal_limit))
+				  : NULL;
+	return board->journals || !header->journal_capacity;
+}
+
 int board_map(struct soft_board *board, int fd)
 {
 	struct board_header *header = map_shared(fd, 0, PAGE_BYTES);
@@ -43,8 +68,10 @@ int board_map(struct soft_board *board, int fd)
 	board->zones = map_shared(fd, header->zones_offset,
 				  (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES);
 	board->header = map_shared(fd, 0, records_end(board->record_limit));
+
+	bool has_journals = map_journals(board, header, fd);
 	kernel_free(header, PAGE_BYTES);
-	if (board->zones && board->header)
+	if (board->zones && board->header && has_journals)
 		return 0;
 	soft_board_unmap(board);
 	return -ENOMEM;
@@ -54,6 +81,7 @@ void soft_board_unmap(struct soft_board *board)
 {
 	kernel_free(board->zones, (size_t)board->zone_limit * COUNTER_ZONE_BYTES);
 	kernel_free(board->header, records_end(board->record_limit));
+	kernel_free(board->journals, journal_pool_bytes(board->journal_limit));
 	zero_bytes(board, sizeof(*board));
 }
 
@@ -80,10 +108,10 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 		header->record_capacity = fit(MAX_RECORDS, sizeof(struct record), RLIMIT_FSIZE, 4);
 		header->zone_capacity = fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4);
 		header->zones_offset = records_end(header->record_capacity);
-		result = header->zone_capacity
-				 ? KERNEL(__NR_ftruncate, fd,
-					  header->zones_offset + (uint64_t)header->zone_capacity *
-									 COUNTER_ZONE_BYTES)
+		header->journal_capacity = settings->keeps_journals ? journal_pool_fit(true) : 0;
+		result = header->zone_capacity &&
+					 (header->journal_capacity || !settings->keeps_journals)
+				 ? KERNEL(__NR_ftruncate, fd, board_bytes(header))
 				 : -EFBIG;
 	}
 	if (result >= 0)

@@ -3,6 +3,7 @@
 #define SOFT_BOARD_H
 
 #include "counters.h"
+#include "journal_format.h"
 #include "soft_program.h"
 
 #define MAX_RECORDS (1u << 20)
@@ -29,6 +30,7 @@ struct board_header {
 	uint64_t zones_offset;
 	uint32_t record_capacity;
 	uint32_t zone_capacity;
+	uint32_t journal_capacity; /* their pool follows the zones */
 	uint32_t record_count;
 	uint32_t seen;
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */

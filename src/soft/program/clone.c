@@ -61,6 +61,7 @@ static void start_child(struct task *task)
 		task->process->is_traced = false;
 	task->record = task->next_record;
 	board_enter(&space.board, task->record, &task->engine.counters);
+	task_begin_journal(task, !(task->clone_flags & CLONE_VM));
 	task->random_state = random_next(&task->random_state);
 	emulate_syscall_return(cpu, 0);
 	task_note_segments(task);
@@ -105,6 +106,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 
 	uint32_t record = task_add_record(task, &child->engine.counters);
 	child->next_record = record;
+	child->spawn_token = flags & CLONE_THREAD ? 0 : journal_note_spawn(&task->engine);
 	child->clone_flags = flags;
 	child->clone_stack = stack;
 	child->start = start_child;
@@ -123,6 +125,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 			  flags & CLONE_THREAD ? SOFT_SAW_THREADS : SOFT_SAW_CHILDREN);
 	/* A vfork child has exited or executed something by now. */
 	if (child != task && (result < 0 || flags & CLONE_VFORK)) {
+		journal_end_thread(&child->engine);
 		handover_free(&child->exec);
 		__atomic_store_n(&child->is_taken, false, __ATOMIC_RELEASE);
 	}
@@ -149,6 +152,7 @@ int64_t syscall_exit_thread(struct task *task)
 	if (result)
 		return result;
 	board_retire(&space.board, task->record);
+	journal_end_thread(&task->engine);
 	/* Other threads may still be using the actions that this task holds. */
 	bool is_kept = task->is_vfork_child || task->process == &task->own_process;
 	passage_exit(is_kept ? &left_to_parent : &task->is_taken, task->engine.cpu.gpr[SOFT_RDI]);

@@ -5,7 +5,6 @@
 #include "task.h"
 #include "user_memory.h"
 
-#define SYSCALL_BYTES 2u
 #define IRET_FRAME_BYTES 40u
 
 /*
@@ -30,6 +29,7 @@ static void run_syscall(struct task *task, const struct shape *shape)
 	int64_t result = is_sigreturn ? syscall_sigreturn(task) : syscall_run(task);
 	if (result == SYSCALL_NOT_STARTED) {
 		counters_add(&engine->counters, weights, -1);
+		journal_retract_instruction(engine);
 		engine->cpu.rip -= shape->length;
 	} else if (result == SYSCALL_TO_RESTART) {
 		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
@@ -92,7 +92,8 @@ static uint64_t run_one_instruction(struct task *task)
 	spin_acquire(&task->lock);
 	if (!engine_has_room(engine))
 		engine_flush(engine);
-	bool is_readable = engine_has_room(engine) && path_plan(engine, &path, engine->cpu.rip);
+	bool is_readable =
+		engine_has_room(engine) && path_plan(engine, &path, engine->cpu.rip, true);
 	spin_release(&task->lock);
 
 	if (!is_readable)
@@ -134,11 +135,12 @@ uint64_t task_dispatch(struct engine *engine)
 	struct exit *exit = engine_retire(engine);
 	uint64_t next = 0;
 
-	engine_simulate(engine, exit);
+	/* First, since a forked child must not write in its parent's journal. */
 	if (task->start) {
 		task->start(task);
 		task->start = NULL;
 	}
+	engine_observe(engine, exit);
 	task->stepped_shape = NULL;
 	engine->counters.zone->is_settled = true;
 	if (exit && exit->kind == EXIT_BEFORE && !engine->attention)

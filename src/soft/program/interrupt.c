@@ -1,6 +1,7 @@
 #include "interrupt.h"
 
 #include "emit.h"
+#include "journal.h"
 #include "sim.h"
 #include "translate.h"
 
@@ -84,12 +85,18 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 		cpu->rip += shape->length;
 	}
 	counters_add(&engine->counters, weights, 1);
+
 	/* The last exit is the one that follows the path all the way. */
+	const struct exit *last = &engine->exits.at[trace->first_exit + trace->exit_count - 1];
+	uint32_t steps = (uint32_t)(step - first) + is_trap;
 	if (engine->sim)
-		sim_run(engine, &engine->exits.at[trace->first_exit + trace->exit_count - 1],
-			(uint32_t)(step - first) + is_trap);
-	if (shape->kind == SHAPE_REP)
-		counters_add_elements(&engine->counters, shape,
-				      engine->repeat_count - cpu->gpr[SOFT_RCX]);
+		sim_run(engine, last, steps);
+	if (shape->kind == SHAPE_REP) {
+		uint64_t elements = engine->repeat_count - cpu->gpr[SOFT_RCX];
+
+		counters_add_elements(&engine->counters, shape, elements);
+		journal_note_elements(engine, shape, steps, elements);
+	}
+	journal_note_partial(engine, last, steps);
 	return 0;
 }

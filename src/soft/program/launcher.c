@@ -167,6 +167,7 @@ static struct task *make_first_task(const struct launch *launch)
 	task->record =
 		board_add_counted(&space.board, program_name(launch), &task->engine.counters);
 	board_enter(&space.board, task->record, &task->engine.counters);
+	task_begin_journal(task, true);
 	task->start = start_program;
 	if (image.interpreter[0] && !space.settings.config.code_bytes)
 		engine_prefault(&task->engine);

@@ -22,6 +22,8 @@ static uint64_t own_bytes(const struct task *task, uint32_t resource)
 	spin_release(&space.lock);
 	if (resource == RLIMIT_DATA)
 		return bytes;
+	if (space.board.journals)
+		bytes += journal_pool_bytes(space.board.journal_limit);
 	return bytes + (space.heap.reserved_end - space.heap.start) +
 	       (uint64_t)space.board.zone_limit * COUNTER_ZONE_BYTES +
 	       (uint64_t)space.board.record_limit * sizeof(struct record);

@@ -94,9 +94,13 @@ static void count_stepped(struct engine *engine, const struct shape *shape,
 	const struct soft_cpu *before = &engine->cpu;
 
 	/* A repeated instruction traps after each element. */
-	if (shape->kind == SHAPE_REP)
-		counters_add_elements(&engine->counters, shape,
-				      before->gpr[SOFT_RCX] - after->gpr[SOFT_RCX]);
+	if (shape->kind == SHAPE_REP) {
+		uint64_t elements = before->gpr[SOFT_RCX] - after->gpr[SOFT_RCX];
+
+		counters_add_elements(&engine->counters, shape, elements);
+		journal_note_elements(engine, shape, 0, elements);
+	}
+	journal_note_instruction(engine, shape, after->rip, after->gpr[SOFT_RSP]);
 	if (shape->kind != SHAPE_REP || after->rip != before->rip)
 		counters_add(
 			&engine->counters,

@@ -103,11 +103,13 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	struct soft_cpu *cpu = &task->engine.cpu;
 	uint64_t top = cpu->gpr[SOFT_RSP] - RED_ZONE_BYTES;
 	bool is_alternate = signals_is_on_alternate_stack(task, cpu->gpr[SOFT_RSP]);
+	struct journal_signal noted = { cpu->rip, 0, action->handler, 0, (uint64_t)number };
 
 	if (action->flags & SA_ONSTACK && alternate->ss_size &&
 	    !signals_is_on_alternate_stack(task, top)) {
 		top = (uint64_t)alternate->ss_sp + alternate->ss_size;
 		is_alternate = true;
+		noted.alternate_stack = (uint64_t)alternate->ss_sp;
 	}
 
 	uint32_t vector_bytes = is_extended(&signals->vector_format)
@@ -124,6 +126,8 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	save_vectors(pointer_to(vectors), &signals->vector_format);
 	fill_frame(frame, task, number, vectors);
 	frame->return_address = action->restorer;
+	noted.stack = address;
+	journal_note(&task->engine, JOURNAL_SIGNAL, &noted, sizeof(noted));
 	if ((uint32_t)alternate->ss_flags & SS_AUTODISARM)
 		*alternate = (stack_t){ NULL, SS_DISABLE, 0 };
 	cpu->gpr[SOFT_RDI] = (uint64_t)number;
@@ -145,8 +149,10 @@ static void send_again(const struct task *task, int number)
 void signals_die(struct task *task, int number)
 {
 	static const struct signal_action fatal = { HANDLER_DEFAULT, 0, 0, 0 };
+	const struct journal_signal noted = { task->engine.cpu.rip, 0, 0, 0, (uint64_t)number };
 	uint64_t bit = SIGNAL_BIT(number);
 
+	journal_note(&task->engine, JOURNAL_FATAL_SIGNAL, &noted, sizeof(noted));
 	KERNEL(__NR_rt_sigaction, number, &fatal, 0, sizeof(bit));
 	KERNEL(__NR_rt_sigprocmask, SIG_UNBLOCK, &bit, 0, sizeof(bit));
 	task->signals.infos[number].si_signo = number;
@@ -252,6 +258,10 @@ int64_t syscall_sigreturn(struct task *task)
 	if (!restore_vectors(task, context->uc_mcontext.fpstate))
 		signals_die(task, SIGSEGV);
 	signals_set_alternate_stack(task, &context->uc_stack);
+
+	const struct journal_signal noted = { cpu->rip - SYSCALL_BYTES, cpu->gpr[SOFT_RSP],
+					      context->uc_mcontext.rip, 0, 0 };
+	journal_note(&task->engine, JOURNAL_SIGNAL_RETURN, &noted, sizeof(noted));
 	context_to_cpu(cpu, &context->uc_mcontext);
 	cpu->rflags = fixed_flags | (cpu->rflags & RFLAGS_RESTORED);
 	return 0;

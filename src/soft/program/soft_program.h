@@ -10,13 +10,11 @@
 
 #include "soft.h"
 
-#define SOFT_NAME_BYTES 16u
-#define SOFT_PATH_BYTES 4096u
-
 struct soft_settings {
 	struct soft_config config;
 	uint32_t is_reproducible;
 	uint32_t cpu_level; /* 1 to 4, or 0 for the host's own */
+	uint32_t keeps_journals;
 };
 
 /* What a file is, and so whether it can be counted. */
@@ -64,8 +62,10 @@ struct soft_task {
 struct soft_board {
 	struct board_header *header;
 	uint8_t *zones;
-	uint32_t record_limit; /* how many of each this view has mapped */
+	struct journal_pool *journals; /* NULL unless they are kept; its maker fills it in */
+	uint32_t record_limit;	       /* how many of each this view has mapped */
 	uint32_t zone_limit;
+	uint32_t journal_limit;
 };
 
 /* Gives the board's descriptor, which must stay open while programs run, or a negative errno. */

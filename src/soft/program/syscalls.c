@@ -96,8 +96,12 @@ static int64_t control_process(struct task *task)
 		return -EINVAL;
 
 	int64_t result = pass_on(task);
-	if (!result && gpr[SOFT_RDI] == PR_SET_NAME && task->record != NO_RECORD)
-		KERNEL(__NR_prctl, PR_GET_NAME, space.board.header->records[task->record].name);
+	if (!result && gpr[SOFT_RDI] == PR_SET_NAME && task->record != NO_RECORD) {
+		char *name = space.board.header->records[task->record].name;
+
+		KERNEL(__NR_prctl, PR_GET_NAME, name);
+		journal_note(&task->engine, JOURNAL_NAME, name, SOFT_NAME_BYTES);
+	}
 	return result;
 }
 

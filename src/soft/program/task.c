@@ -84,12 +84,32 @@ void task_code_changed(struct task *task, uint64_t start, uint64_t end)
 	spin_release(&space.lock);
 }
 
+static const char *name_of(const struct task *task)
+{
+	return task->record == NO_RECORD ? "" : space.board.header->records[task->record].name;
+}
+
 uint32_t task_add_record(const struct task *task, const struct counters *counters)
 {
-	const char *name =
-		task->record == NO_RECORD ? "" : space.board.header->records[task->record].name;
+	return board_add_counted(&space.board, name_of(task), counters);
+}
 
-	return board_add_counted(&space.board, name, counters);
+void task_begin_journal(struct task *task, bool is_new_space)
+{
+	if (!space.board.journals)
+		return;
+	if (is_new_space) {
+		space.journals.pool = space.board.journals;
+		space.journals.limit = space.board.journal_limit;
+		space.journals.executable = space.executable_path;
+		journal_identify(&space.journals);
+	}
+	if (is_new_space || !task->engine.journal.is_open) {
+		spin_acquire(&task->lock);
+		journal_open(&task->engine, &space.journals);
+		spin_release(&task->lock);
+	}
+	journal_note_thread(&task->engine, name_of(task), task->spawn_token, 0);
 }
 
 void task_note_segments(struct task *task)

@@ -4,11 +4,13 @@
 
 #include "engine.h"
 #include "handover.h"
+#include "journal.h"
 #include "loader.h"
 #include "signals.h"
 
 #include <linux/prctl.h>
 
+#define SYSCALL_BYTES 2u
 #define SIGNAL_STACK_BYTES (64u << 10)
 
 #define MEMORY_LIMITS 2u
@@ -43,6 +45,7 @@ struct task {
 	uint64_t clone_flags;
 	uint64_t clone_stack;
 	uint32_t next_record;
+	uint32_t spawn_token;
 
 	uint32_t record;
 	uint64_t random_state;
@@ -59,6 +62,7 @@ struct space {
 	struct task *tasks;
 	struct soft_board board;
 	struct soft_settings settings;
+	struct journal_source journals;
 	struct process first_process;
 	struct heap heap;
 	struct prctl_mm_map layout;
@@ -81,6 +85,8 @@ void task_drop_others(struct task *task);
 void task_code_changed(struct task *task, uint64_t start, uint64_t end);
 /* A new record, named as this thread is, for `counters` to count into. */
 uint32_t task_add_record(const struct task *task, const struct counters *counters);
+/* If journals are kept: notes that the engine now runs this thread. */
+void task_begin_journal(struct task *task, bool is_new_space);
 
 /* Tells the simulators where FS and GS now point. */
 void task_note_segments(struct task *task);

@@ -1,0 +1,57 @@
+/* Writes the nodes of a stream's tree of calls, each when it is first needed. */
+#include "stream.h"
+
+void paths_flush(struct stream *stream)
+{
+	struct batches *batches = &stream->collector->batches;
+	struct recording_item item = { .kind = ITEM_PATHS,
+				       .paths = { .origin = stream->origin,
+						  .count = batches->node_count,
+						  .paths = batches->nodes } };
+
+	if (batches->node_count)
+		stream_write(stream, &item);
+	batches->node_count = 0;
+}
+
+static void add_node(struct stream *stream, struct call_node *node)
+{
+	struct collector *collector = stream->collector;
+	struct batches *batches = &collector->batches;
+
+	/* A sample's path is written before most of its calls are made. */
+	batches->nodes[batches->node_count++] = (struct recording_path){
+		.parent = stream->calls.nodes[node->parent].number,
+		.kind = node->call.kind,
+		.call_site = node->call.site,
+		.callee = node->call.callee,
+		.calls = collector->settings.mode == RECORDING_EXACT ? node->calls : 0,
+	};
+	node->calls = 0;
+	/* The writer numbers them in order, and nobody else gives it any. */
+	node->number = ++collector->path_count;
+	if (batches->node_count == BATCH_ROWS)
+		paths_flush(stream);
+}
+
+uint32_t paths_number(struct stream *stream, uint32_t node)
+{
+	struct collector *collector = stream->collector;
+	struct call_node *nodes = stream->calls.nodes;
+	size_t count = 0;
+
+	if (!array_reserve(&collector->ancestors, &collector->ancestor_capacity, nodes[node].depth,
+			   sizeof(*collector->ancestors)))
+		return stream_run_out_of_memory(stream);
+	for (uint32_t each = node; each && !nodes[each].number; each = nodes[each].parent)
+		collector->ancestors[count++] = each;
+	while (count)
+		add_node(stream, &nodes[collector->ancestors[--count]]);
+	return nodes[node].number;
+}
+
+void paths_forget_numbers(struct stream *stream)
+{
+	for (uint32_t i = 0; i < stream->calls.node_count; i++)
+		stream->calls.nodes[i].number = 0;
+}

@@ -1,0 +1,187 @@
+/*
+ * Address spaces and their mappings. Each journal tells of the mappings that it uses, and may be
+ * read well behind another, so each has its own stamp. That moves only when code takes other code's
+ * place.
+ */
+#include "stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct known_mapping {
+	struct range range;
+	uint64_t stamp;
+	uint64_t content; /* equal for views of one file at one place, and for anonymous memory */
+};
+
+/* A later image of the same process means that the earlier one's threads are gone. */
+static void close_former_images(const struct stream *stream)
+{
+	const struct collector *collector = stream->collector;
+
+	for (uint32_t i = 0; i < collector->capacity && i < collector->pool->used; i++) {
+		struct journal *other = journal_at(collector->pool, i);
+
+		if (__atomic_load_n(&collector->pool->states[i], __ATOMIC_ACQUIRE) ==
+			    JOURNAL_OPEN &&
+		    other->owner.id == stream->owner.id && stream->owner.namespace_inode &&
+		    other->owner.namespace_inode == stream->owner.namespace_inode &&
+		    other->owner.space < stream->owner.space)
+			other->is_closed = true;
+	}
+}
+
+static struct space *add_space(const struct stream *stream, const struct recording_origin *parent)
+{
+	struct recording_item item = { .kind = ITEM_SPACE,
+				       .space = { .process_id = stream->owner.id,
+						  .parent = parent ? parent->space : 0,
+						  .fork_stamp = parent ? parent->stamp : 0,
+						  .executable = stream->executable } };
+	struct space *space = calloc(1, sizeof(*space));
+
+	if (!space)
+		return NULL;
+	stream_write(stream, &item);
+	space->serial = stream->owner.space;
+	space->number = item.space.number;
+	space->next = stream->collector->spaces;
+	close_former_images(stream);
+	return stream->collector->spaces = space;
+}
+
+bool spaces_join(struct stream *stream, const struct recording_origin *parent)
+{
+	struct space *space = stream->collector->spaces;
+
+	while (space && space->serial != stream->owner.space)
+		space = space->next;
+	stream->space = space ? space : add_space(stream, parent);
+	if (!stream->space)
+		return stream_run_out_of_memory(stream);
+	stream->space->users++;
+	stream->origin.space = stream->space->number;
+	return true;
+}
+
+void spaces_leave(struct stream *stream)
+{
+	struct space **link = &stream->collector->spaces;
+
+	if (!stream->space || --stream->space->users)
+		return;
+	while (*link != stream->space)
+		link = &(*link)->next;
+	*link = stream->space->next;
+	free(stream->space->mappings);
+	free(stream->space);
+}
+
+static enum mapping_kind kind_of(const char *path)
+{
+	/* The kernel's names for shared memory that no file holds. */
+	static const char *const pretenders[] = { "/memfd:", "/dev/zero", "/SYSV",
+						  "/anon_hugepage" };
+
+	if (path[0] != '/')
+		return strcmp(path, "[vdso]") ? MAPPING_ANONYMOUS : MAPPING_VDSO;
+	for (size_t i = 0; i < sizeof(pretenders) / sizeof(*pretenders); i++)
+		if (!strncmp(path, pretenders[i], strlen(pretenders[i])))
+			return MAPPING_ANONYMOUS;
+	return MAPPING_FILE;
+}
+
+static uint64_t content_of(const struct journal_mapping *mapping)
+{
+	uint64_t hash = (mapping->start - mapping->file_offset) * 31 + mapping->inode;
+
+	if (kind_of(mapping->path) == MAPPING_ANONYMOUS)
+		return 0;
+	for (const char *letter = mapping->path; *letter; letter++)
+		hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
+	return hash | 1;
+}
+
+static bool overlaps(struct range a, struct range b)
+{
+	return a.start < b.end && b.start < a.end;
+}
+
+static bool covers(struct range a, struct range b)
+{
+	return a.start <= b.start && a.end >= b.end;
+}
+
+/* Sets the stamp of `added`. False if the recording has this mapping in force already. */
+static bool place(struct space *space, struct known_mapping *added)
+{
+	bool replaces = false;
+	size_t kept = 0;
+
+	for (size_t i = space->mapping_count; i-- > 0;) {
+		const struct known_mapping *known = &space->mappings[i];
+
+		if (!overlaps(known->range, added->range))
+			continue;
+		replaces |= known->content != added->content;
+		added->stamp = known->stamp > added->stamp ? known->stamp : added->stamp;
+		if (!replaces && covers(known->range, added->range))
+			return false;
+	}
+	if (replaces)
+		added->stamp = ++space->clock;
+	for (size_t i = 0; i < space->mapping_count; i++)
+		if (!covers(added->range, space->mappings[i].range))
+			space->mappings[kept++] = space->mappings[i];
+	space->mappings[kept] = *added;
+	space->mapping_count = kept + 1;
+	return true;
+}
+
+static void write_mapping(const struct stream *stream, const struct journal_mapping *mapping,
+			  uint64_t stamp)
+{
+	struct recording_item item = { .kind = ITEM_MAPPING,
+				       .mapping = { .space = stream->space->number,
+						    .kind = kind_of(mapping->path),
+						    .stamp = stamp,
+						    .start = mapping->start,
+						    .end = mapping->end,
+						    .file_offset = mapping->file_offset,
+						    .path = mapping->path } };
+
+	recording_identify_mapping(&item.mapping);
+	stream_write(stream, &item);
+}
+
+bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *mapping)
+{
+	struct known_mapping added = { { mapping->start, mapping->end }, 0, content_of(mapping) };
+	struct space *space = stream->space;
+	bool was_in_use = false;
+	bool was_told = false;
+
+	if (mapping->start >= mapping->end)
+		return stream_break(stream);
+	if (!array_reserve(&space->mappings, &space->mapping_capacity, space->mapping_count + 1,
+			   sizeof(*space->mappings)) ||
+	    !array_reserve(&stream->told, &stream->told_capacity, stream->told_count + 1,
+			   sizeof(*stream->told)))
+		return stream_run_out_of_memory(stream);
+	if (place(space, &added))
+		write_mapping(stream, mapping, added.stamp);
+	for (size_t i = 0; i < stream->told_count; i++) {
+		was_in_use |= overlaps(stream->told[i], added.range);
+		was_told |= covers(stream->told[i], added.range);
+	}
+	if (!was_told)
+		stream->told[stream->told_count++] = added.range;
+	if (added.stamp <= stream->origin.stamp)
+		return true;
+	/* Otherwise the branch that led here, which has been read, gets the new stamp too. */
+	if (was_in_use)
+		stream_settle(stream);
+	paths_forget_numbers(stream);
+	stream->origin.stamp = added.stamp;
+	return true;
+}

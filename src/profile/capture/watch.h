@@ -1,0 +1,21 @@
+/*
+ * The library's watcher of regions (thread.h): it gives the tracers of the recorded ones a journal,
+ * and sets alarms for those that call back. Each thread takes up a change at its next marker.
+ */
+#ifndef CAPTURE_WATCH_H
+#define CAPTURE_WATCH_H
+
+#include "journal_format.h"
+#include "set.h"
+
+/* How 'tare trace --region' reaches the program: "PATH-OF-THE-POOL IDENTITY NAME". */
+#define WATCH_VARIABLE "TARE_TRACE_REGION"
+
+/* These two need os_lock. The first records `target`, or all of it if it is a set. */
+void watch_start_recording(struct journal_pool *pool, const struct tare *target);
+/* The pool's header must stay readable and writable, but no journal is taken from it again. */
+void watch_stop_recording(void);
+/* Whether the command is recording this process. */
+bool watch_serves_command(void);
+
+#endif
