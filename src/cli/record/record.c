@@ -131,7 +131,8 @@ static int ask_for_timeline(struct session *session)
 				axis ? plan_quality(&recorder->plan, 0) : TARE_MEASURED);
 	if (error == TARE_EIO && !is_sole_aim)
 		error = 0;
-	if (!error)
+	/* By default the regions would be translated, and the samples fall in the translation. */
+	if (!error && (is_sole_aim || !getenv("TARE_EVENTS")))
 		error = environment_set(environment, "TARE_EVENTS", axis ? axis : "time");
 	if (!error && is_sole_aim && options->length)
 		error = environment_set(environment, "TARE_OPTIONS", options->data);
