@@ -29,9 +29,8 @@ const char *pmu_error_text(int error)
 		[-PMU_ENOBTS] = "there is no Branch Trace Store here; try last branch records",
 		[-PMU_ENOLBR] = "there are no last branch records here; trace without them",
 		[-PMU_EFILTER] = "this CPU cannot filter branches that way; ask for all of them",
-		[-PMU_EBUFFER] =
-			"the trace needs a callback, and from 2 KiB to 2 GiB of memory "
-			"that is aligned to 64 bytes and that the CPU's layout can address",
+		[-PMU_EBUFFER] = "the CPU cannot use the trace's memory; give 2 KiB to 2 GiB, "
+				 "aligned to 64 bytes, and a callback",
 		[-PMU_ENORDPMC] = "RDPMC is missing or unsafe outside ring 0 on this CPU; read in "
 				  "the kernel",
 		[-PMU_ESTOPPED] = "the session is not running; call pmu_start first",

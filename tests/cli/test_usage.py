@@ -50,7 +50,7 @@ class Usage(Case):
             ("-e", "needs a value"),
             ("--event=", "cannot be empty"),
             ("-e brnaches", "did you mean 'branches'?"),
-            ("--backend hard", "auto, perf, soft or clock"),
+            ("--backend hard", "auto, perf, soft, msr or clock"),
             ("--options pim", "did you mean 'pin'?"),
             ("-e time --options pin=8000", "CPU 8000"),
             ("--backend soft -e cycles", "needs a PMU"),
