@@ -8,7 +8,7 @@ target_compile_options(msr_stand_in PRIVATE
 target_link_options(msr_stand_in INTERFACE "LINKER:--wrap=dev_cpu_open,-z,now")
 
 tare_part_objects(library_objects library)
-set(with_model $<TARGET_OBJECTS:tare_model> $<TARGET_OBJECTS:tare_port_model>)
+set(with_model $<TARGET_OBJECTS:tare_model>)
 add_executable(msr_regions test_regions.c
 	${library_objects} ${with_model} $<TARGET_OBJECTS:tare_perf_kernel>)
 target_link_libraries(msr_regions PRIVATE

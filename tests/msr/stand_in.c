@@ -1,7 +1,6 @@
 #include "stand_in.h"
 
 #include "port_dev_cpu.h"
-#include "port_model.h"
 
 #include <errno.h>
 #include <fcntl.h>

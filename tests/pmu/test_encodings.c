@@ -5,16 +5,21 @@
 #include <perfmon/pfmlib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* libpfm4 always sets INT. */
 #define IGNORED_BITS (1u << 20)
+/* There it names the variant of each branch event that PEBS can use, which counts the same. */
+#define SANDY_BRIDGE_PRECISE_UMASK 0x400u
 #define BASIC_EVENTS 7
 
-#define ARCHITECTURAL                                                                              \
+#define INTEL(references, misses)                                                                  \
 	{                                                                                          \
-		"UNHALTED_CORE_CYCLES", "INSTRUCTION_RETIRED", NULL, "LLC_REFERENCES",             \
-			"LLC_MISSES", "BRANCH_INSTRUCTIONS_RETIRED", "MISPREDICTED_BRANCH_RETIRED" \
+		"UNHALTED_CORE_CYCLES", "INSTRUCTION_RETIRED", NULL, references, misses,           \
+			"BRANCH_INSTRUCTIONS_RETIRED", "MISPREDICTED_BRANCH_RETIRED"               \
 	}
+#define OLD_INTEL INTEL("LLC_REFERENCES", "LLC_MISSES")
+#define NEW_INTEL INTEL("LONGEST_LAT_CACHE:REFERENCE", "LONGEST_LAT_CACHE:MISS")
 #define ZEN(references, misses)                                                                    \
 	{                                                                                          \
 		"CYCLES_NOT_IN_HALT", "RETIRED_INSTRUCTIONS", NULL, references, misses,            \
@@ -29,21 +34,24 @@
 	}
 #define ZEN_MISSES "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:IC_FILL_MISS:LS_RD_BLK_C"
 
-/* libpfm4's names for the basic events, in the order of pmu_event_id. */
+/*
+ * libpfm4's names for the basic events, in the order of pmu_event_id. Where it lacks the CPU,
+ * another with the same architectural events stands in.
+ */
 static const struct {
 	const char *profile;
 	const char *pmu;
 	const char *names[BASIC_EVENTS];
 } cpus[] = {
-	{ "core-duo", "ix86arch", ARCHITECTURAL },
-	{ "core2", "core", ARCHITECTURAL },
+	{ "core-duo", "core", OLD_INTEL },
+	{ "core2", "core", OLD_INTEL },
 	{ "nehalem",
 	  "nhm",
 	  { "UNHALTED_CORE_CYCLES", "INSTRUCTION_RETIRED", NULL, "LLC_REFERENCES", "LLC_MISSES",
 	    "BRANCH_INSTRUCTIONS_RETIRED", "BR_MISP_EXEC:ANY" } },
-	{ "sandy-bridge", "snb", ARCHITECTURAL },
-	{ "haswell", "hsw", ARCHITECTURAL },
-	{ "skylake", "skl", ARCHITECTURAL },
+	{ "sandy-bridge", "snb", OLD_INTEL },
+	{ "haswell", "hsw", NEW_INTEL },
+	{ "skylake", "skl", NEW_INTEL },
 	{ "ice-lake",
 	  "icl",
 	  { "CPU_CLK_UNHALTED:THREAD_P", "INST_RETIRED:ANY_P", NULL, NULL, "LONGEST_LAT_CACHE:MISS",
@@ -53,9 +61,9 @@ static const struct {
 	  { "CPU_CLK_UNHALTED:THREAD_P", "INST_RETIRED:ANY_P", "CPU_CLK_UNHALTED:REF_TSC_P",
 	    "LONGEST_LAT_CACHE:REFERENCE", "LONGEST_LAT_CACHE:MISS", "BR_INST_RETIRED:ALL_BRANCHES",
 	    "BR_MISP_RETIRED:ALL_BRANCHES" } },
-	{ "alder-lake-e", "ix86arch", ARCHITECTURAL },
-	{ "lunar-lake-p", "ix86arch", ARCHITECTURAL },
-	{ "lunar-lake-e", "ix86arch", ARCHITECTURAL },
+	{ "alder-lake-e", "skl", NEW_INTEL },
+	{ "lunar-lake-p", "skl", NEW_INTEL },
+	{ "lunar-lake-e", "skl", NEW_INTEL },
 	{ "k8", "amd64_k8_reve", OLD_AMD },
 	{ "bulldozer", "amd64_fam15h_interlagos", OLD_AMD },
 	{ "zen3", "amd64_fam19h_zen3", ZEN(NULL, ZEN_MISSES) },
@@ -111,6 +119,8 @@ static void selects_agree(void **state)
 				continue;
 			start_on_a_general_counter(cpus[row].profile, turn / 2, rings, &counter);
 			encode(cpus[row].pmu, name, rings, codes);
+			if (turn / 2 >= PMU_BRANCHES && !strcmp(cpus[row].pmu, "snb"))
+				codes[0] &= ~(uint64_t)SANDY_BRIDGE_PRECISE_UMASK;
 			compare(name, read_msr(counter.control_msr) | IGNORED_BITS,
 				codes[0] | IGNORED_BITS);
 		}
