@@ -1,0 +1,6 @@
+foreach(name hotspots hotspots-fixed)
+	add_executable(${name} hotspots.c)
+	target_compile_options(${name} PRIVATE -O1 -g)
+	set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_compile_definitions(hotspots-fixed PRIVATE FIXED)

@@ -1,0 +1,153 @@
+#include "follower.h"
+
+#include "calls.h"
+#include "instruction.h"
+
+/* Further tail calls take the place of the last, or a threaded interpreter would never end. */
+#define MAX_JUMPS 4u
+#define MAX_UNWOUND_CALLS 4096u
+
+void follower_reset(struct follower *follower)
+{
+	free(follower->calls.items);
+	*follower = (struct follower){ 0 };
+}
+
+static void move_to(struct follower *follower, const struct profile *profile, uint32_t node,
+		    uint8_t jumps)
+{
+	follower->node = node;
+	follower->function = node ? node_at(profile, node)->function : 0;
+	follower->jumps = jumps;
+}
+
+static void jump(struct follower *follower, struct profile *profile, uint32_t site,
+		 uint32_t function)
+{
+	uint32_t parent = follower->node;
+	uint8_t jumps = follower->jumps;
+
+	/* Back to where it has been since the latest call, as from a function's cold part. */
+	for (uint32_t node = parent, left = jumps + 1u; node && left; left--) {
+		if (node_at(profile, node)->function == function) {
+			move_to(follower, profile, node, (uint8_t)(left - 1));
+			return;
+		}
+		node = (uint32_t)node_at(profile, node)->parent;
+	}
+	if (jumps == MAX_JUMPS)
+		parent = (uint32_t)node_at(profile, parent)->parent;
+	else if (parent)
+		jumps++;
+	move_to(follower, profile,
+		calls_descend(profile, parent, parent == follower->node ? site : 0, function),
+		jumps);
+}
+
+static void call(struct follower *follower, struct profile *profile, uint32_t caller,
+		 const struct known_branch *branch)
+{
+	struct open_call open = { branch->from, follower->node, follower->jumps, branch->bytes,
+				  branch->kind == BRANCH_SIGNAL };
+
+	memory_note(ARRAY_ADD(follower->calls, open));
+	move_to(follower, profile,
+		calls_descend(profile, caller, branch->from_site, branch->to_home), 0);
+	node_at(profile, follower->node)->calls++;
+	node_at(profile, follower->node)->is_called = true;
+}
+
+static bool returns_from(const struct profile *profile, const struct open_call *open,
+			 const struct known_branch *branch)
+{
+	uint64_t distance = branch->to - open->from;
+
+	(void)profile;
+	return !open->is_signal && (open->bytes ? distance == open->bytes
+						: distance && distance <= INSTRUCTION_MAX_BYTES);
+}
+
+static bool ends_signal(const struct profile *profile, const struct open_call *open,
+			const struct known_branch *branch)
+{
+	(void)profile;
+	(void)branch;
+	return open->is_signal;
+}
+
+/* As longjmp and exceptions do. */
+static bool lands_in_caller(const struct profile *profile, const struct open_call *open,
+			    const struct known_branch *branch)
+{
+	return node_at(profile, open->node)->function == branch->to_home;
+}
+
+static void close_calls(struct follower *follower, const struct profile *profile, size_t left)
+{
+	const struct open_call *open = &follower->calls.items[left];
+
+	follower->calls.count = left;
+	move_to(follower, profile, open->node, open->jumps);
+}
+
+/* Closes the calls up to the innermost that passes the test, if one does. */
+static bool unwind(struct follower *follower, const struct profile *profile,
+		   const struct known_branch *branch, __typeof__(returns_from) *test)
+{
+	size_t count = follower->calls.count;
+
+	for (size_t left = count; left-- > 0 && count - left <= MAX_UNWOUND_CALLS;) {
+		if (test(profile, &follower->calls.items[left], branch)) {
+			close_calls(follower, profile, left);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void take_return(struct follower *follower, const struct profile *profile,
+			const struct known_branch *branch)
+{
+	size_t count = follower->calls.count;
+
+	if (unwind(follower, profile, branch, returns_from))
+		return;
+	/* To a caller from before the trace began; or a jump in disguise, such as a retpoline. */
+	if (!count)
+		move_to(follower, profile, 0, 0);
+	else if (!follower->calls.items[count - 1].is_signal)
+		close_calls(follower, profile, count - 1);
+}
+
+uint32_t follower_take(struct follower *follower, struct profile *profile,
+		       const struct known_branch *branch)
+{
+	if (follower->function != branch->from_home)
+		jump(follower, profile, 0, branch->from_home);
+
+	uint32_t charged = profile->request->wants_inlined
+				   ? calls_reach(profile, follower->node, branch->from_site)
+				   : follower->node;
+	bool may_unwind = branch->kind == BRANCH_INDIRECT_JUMP || branch->kind == BRANCH_UNKNOWN;
+	uint32_t site = 0;
+
+	if (branch_is_call(branch->kind)) {
+		call(follower, profile, charged, branch);
+	} else if (branch->kind == BRANCH_RETURN) {
+		take_return(follower, profile, branch);
+	} else if (branch->kind == BRANCH_SIGNAL) {
+		if (branch->is_to_start || !unwind(follower, profile, branch, ends_signal))
+			call(follower, profile, charged, branch);
+	} else if (branch->to_home == branch->from_home) {
+		return charged;
+	} else if (!may_unwind || branch->is_to_start ||
+		   !(unwind(follower, profile, branch, returns_from) ||
+		     unwind(follower, profile, branch, lands_in_caller))) {
+		site = branch->from_site;
+	}
+	if (follower->function != branch->to_home) {
+		jump(follower, profile, site, branch->to_home);
+		node_at(profile, follower->node)->calls += site && branch->is_to_start;
+	}
+	return charged;
+}

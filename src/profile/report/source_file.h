@@ -1,0 +1,23 @@
+/* A text file, by lines. */
+#ifndef PROFILE_REPORT_SOURCE_FILE_H
+#define PROFILE_REPORT_SOURCE_FILE_H
+
+#include "array.h"
+
+#include <time.h>
+
+#define SOURCE_FILE_MAX_BYTES (256u << 20)
+
+struct source_file {
+	char *data;
+	ARRAY(const char *) lines; /* without their ends, or a byte order mark */
+	time_t changed;
+};
+
+/* False, with the file empty, if it is not an ordinary file that can be read, or is too large. */
+bool source_file_read(struct source_file *file, const char *path);
+/* Tries each tail of the path under each folder, up to a NULL, and then the path itself. */
+bool source_file_find(struct source_file *file, const char *path, const char *const *folders);
+void source_file_free(struct source_file *file);
+
+#endif
