@@ -86,32 +86,29 @@ static int open_beside(struct recording_file *file)
 	return 0;
 }
 
-static int open_in_place(struct recording_file *file)
+int recording_file_open(struct recording_file *file, const char *path)
 {
-	file->fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-	if (file->fd < 0)
-		return fail_to_store(file);
-	if (!isatty(file->fd))
-		return 0;
-	return fail(TARE_EINVAL, "'%s' is a terminal, and a recording is not text; name a file",
-		    file->path);
+	*file = (struct recording_file){ .fd = -1, .path = strdup(path) };
+
+	int error = file->path ? os_check_replaceable(path) : fail_out_of_memory();
+	if (error || !is_written_in_place(path))
+		return error ? error : open_beside(file);
+	file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+	return file->fd < 0 ? fail_to_store(file) : 0;
 }
 
 int recording_file_create(struct recording_file *file, const char *path)
 {
 	struct file_header header = { .version = RECORDING_VERSION };
+	int error = recording_file_open(file, path);
 
-	*file = (struct recording_file){ .fd = -1, .path = strdup(path) };
-	if (!file->path)
-		return fail_out_of_memory();
-
-	int error = chunk_load_zstd();
 	if (!error)
-		error = os_check_replaceable(path);
-	if (!error)
-		error = is_written_in_place(path) ? open_in_place(file) : open_beside(file);
+		error = chunk_load_zstd();
 	if (error)
 		return error;
+	if (isatty(file->fd))
+		return fail(TARE_EINVAL,
+			    "'%s' is a terminal, and a recording is not text; name a file", path);
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	file->checksum = header.checksum = file_header_checksum(&header);
 	return write_all(file, &header, sizeof(header));

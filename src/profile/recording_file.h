@@ -18,7 +18,9 @@ struct recording_file {
 	size_t stored_capacity;
 };
 
-/* Writes the header too. Call recording_file_free even if it fails. */
+/* Opens a new file beside `path`, or a stream. Call recording_file_free even if it fails. */
+int recording_file_open(struct recording_file *file, const char *path);
+/* The same, and begins a recording in it. */
 int recording_file_create(struct recording_file *file, const char *path);
 int recording_file_add_chunk(struct recording_file *file, const void *records, size_t bytes);
 int recording_file_publish(struct recording_file *file);

@@ -91,7 +91,7 @@ static int write_run(struct session *session)
 	*run = (struct recording_run){
 		.mode = recorder->request.mode,
 		.flags = (request->capture.wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
-			 (has_filter ? RUN_IS_FILTERED : 0),
+			 (has_filter || request->capture.region ? RUN_IS_FILTERED : 0),
 		.backend = recorder_backend(recorder),
 		.period = request->capture.jitter ? 0 : request->capture.period,
 		.last = request->capture.last,
@@ -105,7 +105,8 @@ static int write_run(struct session *session)
 		run->event_names[i] = recorder->plan.events.events[i].name;
 		run->event_qualities[i] = plan_quality(&recorder->plan, i);
 	}
-	session->code.request = request;
+	session->code.modules = request->modules;
+	session->code.functions = request->functions;
 	recording_set_filter(
 		session->writer,
 		&(struct recording_filter){ session, observe, has_filter ? wants : NULL });

@@ -5,11 +5,9 @@
 #ifndef CLI_RECORD_H
 #define CLI_RECORD_H
 
-#include "array.h"
 #include "capture.h"
+#include "library_code.h"
 #include "stat.h"
-
-typedef ARRAY(const char *) name_list;
 
 /* What the user asked for. */
 struct record_request {

@@ -2,7 +2,7 @@
 #ifndef CLI_RECORD_CRASH_H
 #define CLI_RECORD_CRASH_H
 
-#include "record_code.h"
+#include "record.h"
 
 #define CRASH_KEPT_BRANCHES 4096u
 #define CRASH_KEPT_TAILS 8u

@@ -1,9 +1,12 @@
 /* The program's code, as far as the recording has described it: what is where, and its names. */
-#ifndef CLI_RECORD_CODE_H
-#define CLI_RECORD_CODE_H
+#ifndef PROFILE_LIBRARY_CODE_H
+#define PROFILE_LIBRARY_CODE_H
 
-#include "record.h"
+#include "array.h"
+#include "recording_writer.h"
 #include "symbols.h"
+
+typedef ARRAY(const char *) name_list;
 
 struct code_span {
 	uint64_t start, end;
@@ -30,9 +33,9 @@ struct code_space {
 	struct symbols *jit_symbols;
 };
 
-/* All zeros but for `request` is empty. */
+/* All zeros is empty, and has no filter. */
 struct code {
-	const struct record_request *request;
+	name_list modules, functions;	 /* the filters, which stay the caller's */
 	ARRAY(struct code_space) spaces; /* by number, less 1 */
 	ARRAY(struct code_file *) files;
 	bool lacks_memory;
@@ -40,7 +43,7 @@ struct code {
 
 /* Takes any item, and keeps spaces and mappings. */
 void code_observe(struct code *code, const struct recording_item *item);
-/* Whether the address passes the request's filters by module and by function. */
+/* Whether the address passes the filters by module and by function. */
 bool code_is_wanted(struct code *code, const struct recording_origin *origin, uint64_t address);
 /* Adds a sentence for the first of those filters that matched nothing; false if there is none. */
 bool code_find_idle_filter(struct code *code, struct text *note);

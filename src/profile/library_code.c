@@ -1,10 +1,11 @@
-#include "record_code.h"
+#include "library_code.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_JIT_MAP_BYTES (256u << 20)
 
@@ -52,8 +53,8 @@ static struct code_file *file_of(struct code *code, struct recording_mapping map
 	}
 	file->mapping = mapping;
 	file->mapping.path = path;
-	file->is_wanted_module = !code->request->modules.count;
-	foreach (pattern, code->request->modules)
+	file->is_wanted_module = !code->modules.count;
+	foreach (pattern, code->modules)
 		file->is_wanted_module |= module_matches(*pattern, path);
 	return file;
 }
@@ -124,7 +125,7 @@ static struct symbols *symbols_of(const struct code *code, struct code_file *fil
 	file->is_opened = true;
 	if (symbols_open(&file->symbols, &request))
 		file->symbols = NULL;
-	foreach (pattern, code->request->functions)
+	foreach (pattern, code->functions)
 		symbols_find(file->symbols, *pattern, want_function, file);
 	return file->symbols;
 }
@@ -135,7 +136,7 @@ bool code_is_wanted(struct code *code, const struct recording_origin *origin, ui
 
 	if (!mapping || !mapping->file || !mapping->file->is_wanted_module)
 		return false;
-	if (!code->request->functions.count)
+	if (!code->functions.count)
 		return true;
 	if (!symbols_address_of_offset(symbols_of(code, mapping->file),
 				       address - mapping->start + mapping->file_offset, &address))
@@ -162,13 +163,13 @@ static bool matches_any(struct code *code, const char *pattern, bool is_module)
 
 bool code_find_idle_filter(struct code *code, struct text *note)
 {
-	foreach (pattern, code->request->modules) {
+	foreach (pattern, code->modules) {
 		if (matches_any(code, *pattern, true))
 			continue;
 		text_printf(note, "--module '%s' matches no file that the program ran.", *pattern);
 		return true;
 	}
-	foreach (pattern, code->request->functions) {
+	foreach (pattern, code->functions) {
 		if (matches_any(code, *pattern, false))
 			continue;
 		text_printf(note,
