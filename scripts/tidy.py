@@ -1,9 +1,15 @@
 """Runs clang-tidy once on every C and C++ file, or on those under the given paths.
 
 Usage: scripts/tidy.py BUILD-FOLDER JOBS [PATH...]
+
+A file gets the flags that the build gives it. One that the build does not know gets those of the
+nearest `tidy-flags` file in its folder or above, or else PLAIN_FLAGS. Such a file holds a compiler's
+words, and comments after `#`. In it {root} is the repository, and {guest} the folder that
+scripts/fetch-guest fills, which is BUILD-FOLDER/guest.
 """
 
 import json
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,12 +36,29 @@ def find_sources(paths: list[Path]) -> list[Path]:
     return sorted(file.resolve() for file in files if file.suffix in (".c", ".cpp"))
 
 
+def read_flags(file: Path, build: Path) -> list[str]:
+    """A word @FILE stands for the words of that file."""
+    flags: list[str] = []
+    for word in shlex.split(file.read_text(), comments=True):
+        flag = word.format(root=ROOT, guest=build / "guest")
+        flags += read_flags(Path(flag[1:]), build) if flag.startswith("@") else [flag]
+    return flags
+
+
+def find_flags(source: Path, build: Path) -> list[str]:
+    for folder in source.parents:
+        if folder.is_relative_to(ROOT) and (folder / "tidy-flags").exists():
+            return read_flags(folder / "tidy-flags", build)
+    return PLAIN_FLAGS
+
+
 def main() -> int:
-    database, built = write_database(Path(sys.argv[1]))
+    build = Path(sys.argv[1]).resolve()
+    database, built = write_database(build)
     paths = [Path(name) for name in sys.argv[3:]] or [ROOT / name for name in FOLDERS]
 
     def check(source: Path) -> bool:
-        flags = ["-p", str(database)] if source in built else ["--", *PLAIN_FLAGS]
+        flags = ["-p", str(database)] if source in built else ["--", *find_flags(source, build)]
         command = ["clang-tidy", "--quiet", str(source), *flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode:
