@@ -111,7 +111,7 @@ void model_bts_record(struct model *model, const struct model_branch *branch)
 {
 	uint64_t bits = trace_bits(model), record[RECORD_FIELDS];
 
-	if (bits & (branch->to_ring ? DEBUGCTL_BTS_OFF_USR : DEBUGCTL_BTS_OFF_OS))
+	if (!(~bits & bits_of_ring(branch->to_ring, DEBUGCTL_BTS_OFF_OS, DEBUGCTL_BTS_OFF_USR)))
 		return;
 	record[FROM] = branch->from;
 	record[TO] = branch->to;

@@ -151,7 +151,7 @@ void model_refresh(struct model *model)
 		struct model_running *running = &model->running[model->running_count++];
 		running->counter = (uint8_t)number;
 		running->event = (uint8_t)counter.event;
-		running->rings = (uint8_t)counter.rings;
+		running->rings = (uint8_t)(counter.rings | BIT(MODEL_EVERY_RING));
 		running->interrupts = counter.interrupts;
 		model->counted_events |= 1u << counter.event;
 	}

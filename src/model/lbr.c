@@ -45,7 +45,7 @@ static bool is_selected(const struct model *model, const struct model_branch *br
 {
 	uint64_t select = model->stored[SLOT_LBR_SELECT];
 
-	return !(select & (branch->to_ring ? SELECT_NOT_USER : SELECT_NOT_KERNEL)) &&
+	return ~select & bits_of_ring(branch->to_ring, SELECT_NOT_KERNEL, SELECT_NOT_USER) &&
 	       !has_bit(select, kinds[branch->kind].suppress_bit);
 }
 
@@ -117,8 +117,8 @@ static void record_in_ring(struct model *model, const struct model_branch *branc
 static void record_architectural(struct model *model, const struct model_branch *branch)
 {
 	uint64_t control = model->stored[SLOT_LBR_CTL];
-	bool shows_from = control & (branch->from_ring ? CTL_USER : CTL_KERNEL);
-	bool shows_to = control & (branch->to_ring ? CTL_USER : CTL_KERNEL);
+	bool shows_from = control & bits_of_ring(branch->from_ring, CTL_KERNEL, CTL_USER);
+	bool shows_to = control & bits_of_ring(branch->to_ring, CTL_KERNEL, CTL_USER);
 	uint64_t info = (branch->mispredicted ? MISPREDICTED : 0) |
 			(uint64_t)kinds[branch->kind].type << 56 |
 			(branch->cycles ? INFO_CYCLES_VALID | cycles_of(branch) : 0);

@@ -321,6 +321,10 @@ enum model_event {
 /* Such as "branch-misses"; NULL for MODEL_NO_EVENT. */
 const char *model_event_name(enum model_event event);
 
+/* In place of a ring, here and in a branch: code that passes any filter but one that passes none.
+ */
+#define MODEL_EVERY_RING 4u
+
 /*
  * Advances every counter that counts one of these in that ring (0 to 3). A counter that wraps sets
  * its status bit and may raise an interrupt. The amounts retire at one instant, so to interrupt or

@@ -122,6 +122,11 @@ static inline uint64_t low_bits(uint32_t width)
 	return BIT(width) - 1;
 }
 
+static inline uint64_t bits_of_ring(uint32_t ring, uint64_t kernel_bit, uint64_t user_bit)
+{
+	return ring == MODEL_EVERY_RING ? kernel_bit | user_bit : ring ? user_bit : kernel_bit;
+}
+
 static inline bool has_bit(uint64_t value, uint32_t bit)
 {
 	return bit < 64 && (value >> bit & 1);

@@ -40,7 +40,8 @@ void run_launch_if_asked(char **argv)
 }
 
 static int create_run(struct run **out, const struct plan *plan,
-		      const struct run_settings *settings, bool keeps_journals)
+		      const struct run_settings *settings, bool keeps_journals,
+		      uint32_t device_bytes)
 {
 	uint32_t events = 0;
 
@@ -59,6 +60,7 @@ static int create_run(struct run **out, const struct plan *plan,
 	soft_config_from(&run->settings.config, keeps_journals ? events & SOFT_SIM_EVENTS : events,
 			 &plan->options);
 	run->settings.keeps_journals = keeps_journals;
+	run->settings.device_bytes = device_bytes;
 	run->settings.is_reproducible = settings->is_reproducible;
 	run->settings.cpu_level = settings->cpu_level;
 	run->board_fd = soft_board_create(&run->board, &run->settings);
@@ -76,14 +78,24 @@ static int create_run(struct run **out, const struct plan *plan,
 
 static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
 {
-	return create_run(out, plan, settings, false);
+	return create_run(out, plan, settings, false, 0);
+}
+
+int soft_run_create_with_device(struct run **run, const struct plan *plan,
+				const struct run_settings *settings, uint32_t bytes, void **memory)
+{
+	int error = create_run(run, plan, settings, false, bytes);
+
+	if (!error)
+		*memory = (*run)->board.device_memory;
+	return error;
 }
 
 int soft_run_create_with_journals(struct run **run, const struct plan *plan,
 				  const struct run_settings *settings, struct journal_pool **pool,
 				  uint32_t *capacity)
 {
-	int error = create_run(run, plan, settings, true);
+	int error = create_run(run, plan, settings, true, 0);
 
 	if (error)
 		return error;

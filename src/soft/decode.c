@@ -83,6 +83,16 @@ static enum shape_kind kind_of(const struct decoded *decoded)
 	case ZYDIS_MNEMONIC_RDRAND:
 	case ZYDIS_MNEMONIC_RDSEED:
 		return SHAPE_RANDOM;
+	case ZYDIS_MNEMONIC_RDMSR:
+	case ZYDIS_MNEMONIC_WRMSR:
+	case ZYDIS_MNEMONIC_RDPMC:
+	case ZYDIS_MNEMONIC_CLI:
+	case ZYDIS_MNEMONIC_STI:
+		return SHAPE_PRIVILEGED;
+	case ZYDIS_MNEMONIC_MOV:
+		/* Its forms in the two-byte map are those with control and debug registers. */
+		return instruction->opcode_map == ZYDIS_OPCODE_MAP_0F ? SHAPE_PRIVILEGED
+								      : SHAPE_PLAIN;
 	default:
 		break;
 	}

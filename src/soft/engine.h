@@ -198,6 +198,7 @@ struct engine {
 
 	struct journal_writer journal;
 	struct alarms alarms;
+	bool is_stepping; /* every trace that it enters is a single instruction */
 };
 
 /* What the trace for this address is found by. No address of user code has the top bit set. */

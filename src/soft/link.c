@@ -234,6 +234,10 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 		.by_lookup = engine->exit_id == EXIT_ID_MISS,
 		.is_single = (from && from->kind == EXIT_ALARM) || (is_stale && is_from_single),
 	};
+
+	if (engine->is_stepping)
+		arrival = (struct arrival){ .is_single = true };
+
 	struct trace *trace = is_stale ? NULL : reuse(engine, &arrival);
 
 	if (arrival.is_single)

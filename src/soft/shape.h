@@ -35,9 +35,10 @@ enum shape_kind {
 	SHAPE_RSEQ,	 /* it loads the address of a restartable sequence */
 	/* These are copied, unless the host asks to see them. */
 	SHAPE_CPUID,
-	SHAPE_TRAP,   /* int3 and its kin, which raise a signal after they retire */
-	SHAPE_CLOCK,  /* rdtsc, rdtscp */
-	SHAPE_RANDOM, /* rdrand, rdseed */
+	SHAPE_TRAP,	  /* int3 and its kin, which raise a signal after they retire */
+	SHAPE_CLOCK,	  /* rdtsc, rdtscp */
+	SHAPE_RANDOM,	  /* rdrand, rdseed */
+	SHAPE_PRIVILEGED, /* rdmsr, wrmsr, rdpmc, cli, sti, mov with a control register */
 };
 
 /* The arithmetic flags in one byte: OF is moved down to bit 1. */

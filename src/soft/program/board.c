@@ -69,9 +69,16 @@ int board_map(struct soft_board *board, int fd)
 				  (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES);
 	board->header = map_shared(fd, 0, records_end(board->record_limit));
 
+	board->device_bytes = header->settings.device_bytes;
+	board->device_memory =
+		board->device_bytes
+			? map_shared(fd, records_end(header->record_capacity), board->device_bytes)
+			: NULL;
+
 	bool has_journals = map_journals(board, header, fd);
 	kernel_free(header, PAGE_BYTES);
-	if (board->zones && board->header && has_journals)
+	if (board->zones && board->header && has_journals &&
+	    (board->device_memory || !board->device_bytes))
 		return 0;
 	soft_board_unmap(board);
 	return -ENOMEM;
@@ -82,6 +89,7 @@ void soft_board_unmap(struct soft_board *board)
 	kernel_free(board->zones, (size_t)board->zone_limit * COUNTER_ZONE_BYTES);
 	kernel_free(board->header, records_end(board->record_limit));
 	kernel_free(board->journals, journal_pool_bytes(board->journal_limit));
+	kernel_free(board->device_memory, board->device_bytes);
 	zero_bytes(board, sizeof(*board));
 }
 
@@ -107,7 +115,8 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 		header->inode = inode_of(fd);
 		header->record_capacity = fit(MAX_RECORDS, sizeof(struct record), RLIMIT_FSIZE, 4);
 		header->zone_capacity = fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4);
-		header->zones_offset = records_end(header->record_capacity);
+		header->zones_offset =
+			records_end(header->record_capacity) + settings->device_bytes;
 		header->journal_capacity = settings->keeps_journals ? journal_pool_fit(true) : 0;
 		result = header->zone_capacity &&
 					 (header->journal_capacity || !settings->keeps_journals)

@@ -62,6 +62,8 @@ static void start_child(struct task *task)
 	task->record = task->next_record;
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task_begin_journal(task, !(task->clone_flags & CLONE_VM));
+	device_begin_thread(task, task->maker_record,
+			    task->clone_flags & CLONE_VM ? SOFT_BY_CLONE : SOFT_BY_FORK);
 	task->random_state = random_next(&task->random_state);
 	emulate_syscall_return(cpu, 0);
 	task_note_segments(task);
@@ -106,6 +108,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 
 	uint32_t record = task_add_record(task, &child->engine.counters);
 	child->next_record = record;
+	child->maker_record = task->record;
 	child->spawn_token = flags & CLONE_THREAD ? 0 : journal_note_spawn(&task->engine);
 	child->clone_flags = flags;
 	child->clone_stack = stack;

@@ -26,7 +26,9 @@ static void run_syscall(struct task *task, const struct shape *shape)
 	/* It is counted first, since it may never return. */
 	engine_retire_instruction(engine, shape);
 
-	int64_t result = is_sigreturn ? syscall_sigreturn(task) : syscall_run(task);
+	int64_t result = is_sigreturn	? syscall_sigreturn(task)
+			 : space.device ? device_run_syscall(task)
+					: syscall_run(task);
 	if (result == SYSCALL_NOT_STARTED) {
 		counters_add(&engine->counters, weights, -1);
 		journal_retract_instruction(engine);
@@ -37,6 +39,17 @@ static void run_syscall(struct task *task, const struct shape *shape)
 	} else if (!is_sigreturn) {
 		emulate_syscall_return(&engine->cpu, result);
 	}
+}
+
+static void identify_processor(struct task *task)
+{
+	struct soft_cpu *cpu = &task->engine.cpu;
+	uint32_t leaf = (uint32_t)cpu->gpr[SOFT_RAX];
+	uint32_t subleaf = (uint32_t)cpu->gpr[SOFT_RCX];
+
+	processor_identify(cpu, space.settings.cpu_level);
+	if (space.device)
+		space.device->identify(&task->device.thread, leaf, subleaf);
 }
 
 /* Gives where to go on, or 0 for the translation of `cpu.rip`. */
@@ -57,9 +70,11 @@ static uint64_t run_instruction(struct task *task, const struct shape *shape)
 		engine->cpu.gpr[SOFT_RAX] = (uint64_t)passage_syscall32(&engine->cpu);
 		return 0;
 	case SHAPE_CPUID:
-		processor_identify(&engine->cpu, space.settings.cpu_level);
+		identify_processor(task);
 		engine_retire_instruction(engine, shape);
 		return 0;
+	case SHAPE_PRIVILEGED:
+		return device_run_instruction(task, shape) ? 0 : step_natively(task, shape);
 	case SHAPE_CLOCK:
 	case SHAPE_RANDOM:
 		/* The dynamic linker always reads the clock, for statistics that nobody asked for.
@@ -107,6 +122,8 @@ static uint64_t find_code(struct task *task, struct exit *from)
 	struct engine *engine = &task->engine;
 
 	spin_acquire(&task->lock);
+	if (space.device)
+		device_obey(task);
 	if (task->must_flush) {
 		task->must_flush = false;
 		engine_flush(engine);
@@ -117,6 +134,8 @@ static uint64_t find_code(struct task *task, struct exit *from)
 	task->is_translating = true;
 	uint64_t code = engine_link(engine, from);
 	task->is_translating = false;
+	if (space.device)
+		device_note_step(task);
 	spin_release(&task->lock);
 
 	if (code_range_has(&space.vdso, engine->cpu.rip))
@@ -141,6 +160,8 @@ uint64_t task_dispatch(struct engine *engine)
 		task->start = NULL;
 	}
 	engine_observe(engine, exit);
+	if (space.device)
+		device_observe(task, exit);
 	task->stepped_shape = NULL;
 	engine->counters.zone->is_settled = true;
 	if (exit && exit->kind == EXIT_BEFORE && !engine->attention)

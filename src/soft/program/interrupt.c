@@ -38,7 +38,9 @@ uint64_t interrupt_at(struct engine *engine, uint64_t address)
 	uint32_t offset = (uint32_t)(address - (uint64_t)engine->code);
 	const struct piece *piece = piece_at(engine, offset);
 	/* The piece may only lead to a trace, or to one that has since been replaced. */
-	const struct trace *trace = engine_find_trace(engine, engine->traces.at[piece->trace].pc);
+	const struct trace *named = &engine->traces.at[piece->trace];
+	const struct trace *trace =
+		engine_find_trace(engine, trace_key(named->pc, named->is_single));
 
 	/* From the start of a lookup to the end of a landing, all is set up for the miss handler.
 	 */

@@ -168,6 +168,7 @@ static struct task *make_first_task(const struct launch *launch)
 		board_add_counted(&space.board, program_name(launch), &task->engine.counters);
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task_begin_journal(task, true);
+	device_begin_thread(task, (uint32_t)launch->handover.former_record, SOFT_BY_EXEC);
 	task->start = start_program;
 	if (image.interpreter[0] && !space.settings.config.code_bytes)
 		engine_prefault(&task->engine);

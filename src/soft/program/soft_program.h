@@ -15,6 +15,7 @@ struct soft_settings {
 	uint32_t is_reproducible;
 	uint32_t cpu_level; /* 1 to 4, or 0 for the host's own */
 	uint32_t keeps_journals;
+	uint32_t device_bytes; /* of shared memory for a soft_device, in whole pages; 0 for none */
 };
 
 /* What a file is, and so whether it can be counted. */
@@ -63,7 +64,9 @@ struct soft_board {
 	struct board_header *header;
 	uint8_t *zones;
 	struct journal_pool *journals; /* NULL unless they are kept; its maker fills it in */
-	uint32_t record_limit;	       /* how many of each this view has mapped */
+	void *device_memory;
+	uint32_t device_bytes;
+	uint32_t record_limit; /* how many of each this view has mapped */
 	uint32_t zone_limit;
 	uint32_t journal_limit;
 };

@@ -2,6 +2,7 @@
 #ifndef SOFT_TASK_H
 #define SOFT_TASK_H
 
+#include "device.h"
 #include "engine.h"
 #include "handover.h"
 #include "journal.h"
@@ -45,6 +46,7 @@ struct task {
 	uint64_t clone_flags;
 	uint64_t clone_stack;
 	uint32_t next_record;
+	uint32_t maker_record;
 	uint32_t spawn_token;
 
 	uint32_t record;
@@ -54,6 +56,7 @@ struct task {
 	struct signal_state signals;
 	const struct shape *stepped_shape; /* of the instruction that is running natively, if any */
 	struct handover_plan exec;
+	struct device_link device;
 	_Alignas(64) uint8_t signal_stack[SIGNAL_STACK_BYTES];
 };
 
@@ -63,6 +66,7 @@ struct space {
 	struct soft_board board;
 	struct soft_settings settings;
 	struct journal_source journals;
+	const struct soft_device *device; /* NULL unless the program is given one */
 	struct process first_process;
 	struct heap heap;
 	struct prctl_mm_map layout;
