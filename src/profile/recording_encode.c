@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define MAX_NUMBER_BYTES 10u
-#define MAX_ID_BYTES 5u
 #define MAX_COMMAND_BYTES (4u << 20)
 
 /* Where the next bytes go, or NULL. */
@@ -300,7 +299,19 @@ static void put_route(struct encoder *out, const struct recording_item *item)
 	put_branches(out, item->route.entry, item->route.branches, item->route.count);
 }
 
-/* Nearly all of a trace goes through this loop. */
+/* As store_number, with no branch on the length, which in a trace cannot be predicted. */
+static uint8_t *store_id(uint8_t *next, uint32_t id)
+{
+	_Static_assert(RECORDING_MAX_ROUTES <= 1u << 28, "an id has at most four bytes");
+	uint32_t more = (uint32_t)(31 - __builtin_clz(id | 1)) * 37 >> 8; /* that is, / 7 */
+	uint32_t halves = (id & 0x3fff) | id >> 14 << 16;
+	uint32_t bytes = halves + (halves & 0x3f803f80);
+
+	bytes |= 0x808080 >> (24 - 8 * more);
+	memcpy(next, &bytes, sizeof(bytes));
+	return next + 1 + more;
+}
+
 static void put_steps(struct encoder *out, const struct recording_item *item)
 {
 	const uint32_t *ids = item->steps.ids;
@@ -310,11 +321,11 @@ static void put_steps(struct encoder *out, const struct recording_item *item)
 	put(out, item->steps.table);
 	put(out, count);
 
-	uint8_t *next = reserve(out, count * MAX_ID_BYTES);
+	uint8_t *next = reserve(out, count * sizeof(*ids));
 	if (!next)
 		return;
 	for (size_t i = 0; i < count; i++)
-		next = store_number(next, ids[i]);
+		next = store_id(next, ids[i]);
 	out->length = (size_t)(next - out->data);
 }
 

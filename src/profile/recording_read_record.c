@@ -324,6 +324,24 @@ static void get_route(struct decoder *in, struct recording_item *item)
 	item->route.branches = get_branches(in, item->route.entry, &item->route.count);
 }
 
+/* As get32, with no branch on the length, which in a trace cannot be predicted. */
+static uint32_t get_id(struct decoder *in)
+{
+	uint32_t bytes;
+
+	if (in->cursor.end - in->cursor.next < (ptrdiff_t)sizeof(bytes))
+		return get32(in);
+	memcpy(&bytes, in->cursor.next, sizeof(bytes));
+
+	uint32_t stops = ~bytes & 0x80808080;
+	if (!stops)
+		return get32(in);
+	in->cursor.next += __builtin_ctz(stops) / 8 + 1;
+	bytes &= stops ^ (stops - 1);
+	return (bytes & 0x7f) | (bytes >> 1 & 0x3f80) | (bytes >> 2 & 0x1fc000) |
+	       (bytes >> 3 & 0xfe00000);
+}
+
 static void get_steps(struct decoder *in, struct recording_item *item)
 {
 	get_origin(in, &item->steps.origin);
@@ -331,7 +349,7 @@ static void get_steps(struct decoder *in, struct recording_item *item)
 	item->steps.count = get_up_to(in, RECORD_MAX_ROWS);
 	item->steps.ids = in->arrays->numbers;
 	for (size_t i = 0; i < item->steps.count; i++)
-		in->arrays->numbers[i] = get32(in);
+		in->arrays->numbers[i] = get_id(in);
 }
 
 static void get_table_end(struct decoder *in, struct recording_item *item)

@@ -1,0 +1,46 @@
+set(profile ${PROJECT_SOURCE_DIR}/src/profile)
+
+# The writer and the reader are compiled again with sanitizers, as in tests/parsers.
+file(GLOB sources CONFIGURE_DEPENDS ${profile}/recording_*.c)
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_library(recording_sanitized STATIC ${sources} examples.c)
+target_link_libraries(recording_sanitized PUBLIC
+	tare_profile_headers test_unsanitized ${CMOCKA_LIBRARY})
+target_include_directories(recording_sanitized PUBLIC ../library ${CMOCKA_INCLUDE_DIR})
+target_compile_options(recording_sanitized PUBLIC ${sanitizers})
+target_link_options(recording_sanitized PUBLIC ${sanitizers} -no-pie)
+foreach(name round_trip fuzz read_back)
+	add_executable(recording_${name} ${name}.c)
+	target_link_libraries(recording_${name} PRIVATE recording_sanitized)
+endforeach()
+tare_add_test(recording.round_trip recording_round_trip)
+tare_add_test(recording.fuzz recording_fuzz)
+
+# The programs that are recorded.
+foreach(name busy crashes marked)
+	add_executable(${name} programs/${name}.c)
+	target_compile_options(${name} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-stack-protector)
+	target_link_libraries(${name} PRIVATE Threads::Threads)
+endforeach()
+add_executable(recorded_game ${PROJECT_SOURCE_DIR}/examples/game/game.c)
+target_link_libraries(marked PRIVATE tare_shared)
+target_link_libraries(recorded_game PRIVATE tare_shared)
+
+# A copy of the command with a scripted kernel behind its rings.
+set(contacts cpus has_bts open redirect map wait disable read)
+list(TRANSFORM contacts PREPEND "LINKER:--wrap=ring_kernel_")
+add_executable(tare_on_rings ring_stand_in.c ../perf/stand_in_from_environment.c)
+target_include_directories(tare_on_rings PRIVATE ${profile}/perf)
+target_link_libraries(tare_on_rings PRIVATE perf_stand_in_kernel tare_cli_parts)
+target_link_options(tare_on_rings PRIVATE ${contacts})
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
+	tare_add_test(recording.${name} ${CMAKE_COMMAND} -E env
+		TARE=$<TARGET_FILE:tare_cli> HELPERS=$<TARGET_FILE_DIR:busy>
+		WITHOUT_PERF=$<TARGET_FILE:without_perf> ${Python3_EXECUTABLE} -B ${script})
+endforeach()
+# `cmake -E env` turns any failure into 1, so these two say in words that they were skipped.
+set_tests_properties(recording.hardware recording.mpi PROPERTIES
+	SKIP_REGULAR_EXPRESSION "every test was skipped")

@@ -1,0 +1,46 @@
+"""Two ranks under mpirun, which keeps to this machine: shared memory, and loopback to start them."""
+
+import json
+import shutil
+import socket
+import unittest
+
+from recorder import HELPERS, TARE, Case, main, run
+from recording_file import Recording
+
+MPIRUN = shutil.which("mpirun.openmpi")
+LOCAL = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost:2",
+         "--mca", "plm", "isolated", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include",
+         "lo", "-n", "2"]
+# Rank 1 touches a thousand pages, and rank 0 none.
+PROGRAM = ["sh", "-c", f"exec '{HELPERS / 'busy'}' ${{OMPI_COMM_WORLD_RANK}}000"]
+
+
+@unittest.skipUnless(MPIRUN, "Open MPI's mpirun is not installed")
+class Ranks(Case):
+    def launch(self, *words):
+        result = run(*LOCAL, TARE, *words, "--backend", "soft", "-e", "instructions", *PROGRAM,
+                     program=MPIRUN, cwd=self.folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_each_rank_writes_its_own_recording(self):
+        self.launch("record", "-o", "job.%h.%r.rec")
+        paths = sorted(self.folder.iterdir())
+        self.assertEqual([path.name for path in paths],
+                         [f"job.{socket.gethostname()}.{rank}.rec" for rank in (0, 1)])
+        recordings = [Recording(path) for path in paths]
+        self.assertEqual([each.run.rank for each in recordings], [0, 1])
+        totals = [each.end.totals[0].value for each in recordings]
+        self.assertGreater(totals[1], totals[0] + 1000)
+        merged = run("report", "--format", "json", *paths)
+        self.assertEqual(json.loads(merged.stdout)["events"][0]["value"], sum(totals))
+
+    def test_each_rank_writes_its_own_counts(self):
+        self.launch("stat", "--format", "json", "-o", "job.%r.json")
+        counts = [json.loads((self.folder / f"job.{rank}.json").read_text())["events"][0]["value"]
+                  for rank in (0, 1)]
+        self.assertGreater(counts[1], counts[0] + 1000)
+
+
+if __name__ == "__main__":
+    main()
