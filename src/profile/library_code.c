@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define NS_PER_SECOND 1000000000
 #define MAX_JIT_MAP_BYTES (256u << 20)
 
 static const char *base_name(const char *path)
@@ -182,7 +183,7 @@ bool code_find_idle_filter(struct code *code, struct text *note)
 }
 
 /* Anyone can make a file of that name, so it has to be this user's. Gives NULL if there is none. */
-static char *read_jit_map(const struct code_space *space, size_t *bytes)
+static char *read_jit_map(const struct code *code, const struct code_space *space, size_t *bytes)
 {
 	struct stat status;
 	char path[64];
@@ -194,7 +195,8 @@ static char *read_jit_map(const struct code_space *space, size_t *bytes)
 	if (fd < 0)
 		return NULL;
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size <= MAX_JIT_MAP_BYTES &&
-	    (status.st_uid == geteuid() || !geteuid()))
+	    (status.st_uid == geteuid() || !geteuid()) &&
+	    status.st_mtime >= code->start_unix_ns / NS_PER_SECOND - 1)
 		text = calloc((size_t)status.st_size + 1, 1);
 
 	ssize_t got = text ? read(fd, text, (size_t)status.st_size) : 0;
@@ -203,10 +205,10 @@ static char *read_jit_map(const struct code_space *space, size_t *bytes)
 	return text;
 }
 
-static struct symbols *jit_symbols_of(struct code_space *space)
+static struct symbols *jit_symbols_of(const struct code *code, struct code_space *space)
 {
 	size_t bytes;
-	char *text = space->is_jit_opened ? NULL : read_jit_map(space, &bytes);
+	char *text = space->is_jit_opened ? NULL : read_jit_map(code, space, &bytes);
 
 	space->is_jit_opened = true;
 	if (text && symbols_open_map(&space->jit_symbols, text, bytes))
@@ -222,7 +224,7 @@ void code_describe(struct code *code, const struct recording_origin *origin, uin
 
 	if (!mapping || !mapping->file) {
 		if (!mapping ||
-		    !symbols_describe(jit_symbols_of(&code->spaces.items[origin->space - 1]),
+		    !symbols_describe(jit_symbols_of(code, &code->spaces.items[origin->space - 1]),
 				      address, text))
 			text_printf(text, "0x%" PRIx64, address);
 		return;
@@ -259,7 +261,7 @@ void code_write_jit_names(const struct code *code, struct recording_writer *writ
 {
 	foreach (space, code->spaces) {
 		size_t bytes;
-		char *text = space->has_jit ? read_jit_map(space, &bytes) : NULL;
+		char *text = space->has_jit ? read_jit_map(code, space, &bytes) : NULL;
 
 		if (text)
 			write_lines(writer, space->space.number, text, bytes);

@@ -35,6 +35,7 @@ struct code_space {
 
 /* All zeros is empty, and has no filter. */
 struct code {
+	int64_t start_unix_ns;		 /* a JIT's map that is older was left by another process */
 	name_list modules, functions;	 /* the filters, which stay the caller's */
 	ARRAY(struct code_space) spaces; /* by number, less 1 */
 	ARRAY(struct code_file *) files;

@@ -307,7 +307,7 @@ static uint8_t *store_id(uint8_t *next, uint32_t id)
 	uint32_t halves = (id & 0x3fff) | id >> 14 << 16;
 	uint32_t bytes = halves + (halves & 0x3f803f80);
 
-	bytes |= 0x808080 >> (24 - 8 * more);
+	bytes |= 0x808080u >> (24 - 8 * more);
 	memcpy(next, &bytes, sizeof(bytes));
 	return next + 1 + more;
 }

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 /* A kill loses about this much of the run. */
@@ -105,6 +106,7 @@ static int write_run(struct session *session)
 		run->event_names[i] = recorder->plan.events.events[i].name;
 		run->event_qualities[i] = plan_quality(&recorder->plan, i);
 	}
+	session->code.start_unix_ns = run->start_unix_ns;
 	session->code.modules = request->modules;
 	session->code.functions = request->functions;
 	recording_set_filter(
@@ -154,16 +156,30 @@ static int make_environment(struct session *session)
 	return error;
 }
 
+/* Ctrl-C must not leave a stray file, but must end the wait for a named pipe's reader. */
+static int open_output(struct session *session)
+{
+	const char *path = session->request.shared.output.path;
+	struct stat status;
+	bool is_pipe = !stat(path, &status) && S_ISFIFO(status.st_mode);
+
+	if (!is_pipe)
+		child_take_signals();
+
+	int error = recording_create(&session->writer, path);
+	if (is_pipe)
+		child_take_signals();
+	return error;
+}
+
 static int prepare(struct session *session)
 {
 	struct child *child = &session->child;
 
 	if (os_start())
 		return fail_out_of_memory();
-	/* A terminal's Ctrl-C, or a limit on the size of files, must not leave a stray file. */
-	child_take_signals();
 
-	int error = recording_create(&session->writer, session->request.shared.output.path);
+	int error = open_output(session);
 	if (!error)
 		error = recorder_create(&session->recorder, &session->request, session->writer);
 	if (!error)

@@ -123,9 +123,12 @@ static void add_stretch(struct text *text, struct code *code, uint32_t space,
 		code_describe(code, &origin, step->branch.to, text);
 		text_add(text, "\n");
 	}
-	if (stretch.passes > 1)
-		text_printf(text, "         (the %zu above: %s times in a row)\n", stretch.length,
-			    text_number(number, (int64_t)stretch.passes));
+	if (stretch.passes == 1)
+		return;
+	text_add(text, "         (");
+	if (stretch.length > 1)
+		text_printf(text, "the %zu above, ", stretch.length);
+	text_printf(text, "%s times in a row)\n", text_number(number, (int64_t)stretch.passes));
 }
 
 static void add_signal(struct text *text, uint32_t signal)
