@@ -1,7 +1,7 @@
 # The benchmark harness. Of src/count it uses error.h, os.h, text.h and words.h.
 file(GLOB sources CONFIGURE_DEPENDS *.c linux/*.c)
 math(EXPR bits "${CMAKE_SIZEOF_VOID_P} * 8")
-add_library(tare_bench OBJECT ${sources} linux/checked_call_${bits}.S)
+add_library(tare_bench OBJECT ${sources} linux/calls_${bits}.S)
 target_include_directories(tare_bench PRIVATE . ${PROJECT_SOURCE_DIR}/include ../count)
 # What is timed, and what is taken off it, must not depend on the kind of build.
 set_source_files_properties(clocks.c cpu.c subject.c PROPERTIES

@@ -37,7 +37,6 @@ struct analysis {
 	struct round *rounds;
 	uint32_t round_count;
 	double *values; /* room for one per sample */
-	double resolution_ns;
 };
 
 typedef double (*measure_function)(const struct sample *sample, const struct round *round);
@@ -262,43 +261,41 @@ static void fill_histogram(struct row *row, const double *sorted, uint32_t count
 		row->histogram[(uint32_t)clamp((sorted[i] - sorted[0]) / width, 0, ROW_BINS - 1)]++;
 }
 
-static bool is_past(const struct analysis *analysis, double difference_ns, double share)
+static bool is_past(const struct row *row, double difference_ns, double share)
 {
-	return difference_ns >
-	       larger_of(analysis->row->time.median * share, analysis->resolution_ns);
+	return difference_ns > larger_of(row->time.median * share, row->resolution_ns);
 }
 
-static void judge_stability(const struct analysis *analysis, double range_ns)
+static void judge_stability(struct row *row, double range_ns)
 {
-	struct row *row = analysis->row;
 	const tare_statistics *time = &row->time;
-	double to_percent = 100 / larger_of(time->median, analysis->resolution_ns);
+	double to_percent = 100 / larger_of(time->median, row->resolution_ns);
 	/* Two or three samples have a wide interval however well they agree. */
 	double reach_ns = smaller_of(time->high - time->low, time->max - time->min) / 2;
-	double stolen_ns = row->is_outside_thread ? 0 : time->median - row->cpu.median;
+	double stolen_ns = row_stolen_ns(row);
 	double spell_ns = row->unfiltered_ns - time->median;
 
 	if (time->count < 2)
 		row_remark(row, TARE_BENCH_UNSTABLE, "Unstable: there is only one sample.");
-	else if (is_past(analysis, stolen_ns, MAX_STOLEN_SHARE))
+	else if (is_past(row, stolen_ns, MAX_STOLEN_SHARE))
 		row_remark(row, TARE_BENCH_UNSTABLE,
 			   "Unstable: other work had the CPU for %.0f%% of the time.",
 			   stolen_ns * to_percent);
-	else if (is_past(analysis, range_ns, MAX_QUARTILE_RANGE))
+	else if (is_past(row, range_ns, MAX_QUARTILE_RANGE))
 		row_remark(row, TARE_BENCH_UNSTABLE,
 			   "Unstable: the middle half of the samples spans %.0f%% of the median.",
 			   range_ns * to_percent);
-	else if (is_past(analysis, reach_ns, MAX_INTERVAL_REACH))
+	else if (is_past(row, reach_ns, MAX_INTERVAL_REACH))
 		row_remark(row, TARE_BENCH_UNSTABLE,
 			   "Unstable: the median is uncertain by %.0f%%; raise the budget.",
 			   reach_ns * to_percent);
-	if (is_past(analysis, spell_ns, NOTABLE_SPELL_COST))
+	if (is_past(row, spell_ns, NOTABLE_SPELL_COST))
 		row_remark(
-			row, is_past(analysis, spell_ns, MAX_SPELL_COST) ? TARE_BENCH_UNSTABLE : 0,
+			row, is_past(row, spell_ns, MAX_SPELL_COST) ? TARE_BENCH_UNSTABLE : 0,
 			"Most of the run was %.0f%% slower than this: the core is shared, or the "
 			"body's cost changes.",
 			spell_ns * to_percent);
-	if (is_past(analysis, time->mean - time->median, MAX_MEAN_PER_MEDIAN - 1))
+	if (is_past(row, time->mean - time->median, MAX_MEAN_PER_MEDIAN - 1))
 		row_remark(row, 0, "A few slow samples put the mean %.0f%% above the median.",
 			   (time->mean - time->median) * to_percent);
 }
@@ -331,7 +328,7 @@ static void analyse(struct analysis *analysis, double resolution_cycles)
 	row->overhead_ns = median_of(analysis, overhead_ns);
 	row->core_hz = median_of(analysis, core_hz);
 	row->wide_cycles = median_of(analysis, wide_cycles);
-	analysis->resolution_ns = resolution_cycles * 1e9 / row->core_hz;
+	row->resolution_ns = resolution_cycles * 1e9 / row->core_hz;
 	cut_repetitions(analysis);
 	statistics_describe(values, gather(analysis, cpu_ns), &row->cpu);
 
@@ -339,8 +336,8 @@ static void analyse(struct analysis *analysis, double resolution_cycles)
 	statistics_describe(values, count, &row->time);
 	widen_interval(row);
 	fill_histogram(row, values, count);
-	judge_stability(analysis, statistics_quantile(values, count, 0.75) -
-					  statistics_quantile(values, count, 0.25));
+	judge_stability(row, statistics_quantile(values, count, 0.75) -
+				     statistics_quantile(values, count, 0.25));
 	estimate_cycles(analysis);
 }
 

@@ -97,8 +97,8 @@ static int run_round(struct duel *duel, double length_ns)
 	int error = 0;
 
 	for (int side = OLD; side <= NEW && is_varied(duel); side++)
-		duel->sides[side].code.body =
-			duel->placements[side].copies[duel->round_count % PLACEMENTS];
+		subject_set_body(&duel->sides[side],
+				 duel->placements[side].copies[duel->round_count % PLACEMENTS]);
 	duel->pair_count = 0;
 	if (is_varied(duel) &&
 	    duel->sides[OLD].batch_ns + duel->sides[NEW].batch_ns < COLD_BATCH_NS)
@@ -112,7 +112,6 @@ static int run_round(struct duel *duel, double length_ns)
 	return error;
 }
 
-/* Tells whether the number of instructions accounts for at least half of the change. */
 static bool work_explains(struct duel *duel, double ratio)
 {
 	double counts[2] = { 0, 0 };
@@ -124,7 +123,7 @@ static bool work_explains(struct duel *duel, double ratio)
 		error = subject_count(&duel->sides[side], set, 1, &counts[side], &quality);
 	tare_close(set);
 	return !error && quality != TARE_INVALID &&
-	       (counts[NEW] / counts[OLD] - 1) / (ratio - 1) >= 0.5;
+	       statistics_work_explains(counts[NEW] / counts[OLD], ratio);
 }
 
 static void judge_with_floor(struct duel *duel, double floor, double threshold,

@@ -21,7 +21,8 @@ void progress_bar_draw(const tare_bench_progress *progress)
 		return;
 	text_printf(&line, "[%-*.*s] %3d%%  %s left  ", BAR_WIDTH, (int)(done * BAR_WIDTH),
 		    "####################", (int)(done * 100),
-		    numbers_fixed(left, progress->left_s, 1, " s"));
+		    is_number(progress->left_s) ? numbers_fixed(left, progress->left_s, 1, " s")
+						: "?");
 	/* Only ASCII is sure to take one column a byte, and the line must not wrap. */
 	for (const char *letter = progress->name; *letter; letter++)
 		text_printf(&line, "%c", *letter >= ' ' && *letter <= '~' ? *letter : '?');

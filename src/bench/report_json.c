@@ -171,8 +171,9 @@ static void put_details(struct text *text, const struct row *row)
 	put_string(text, "method", method_names[row->method]);
 	put_number(text, "noise", row_noise(row));
 	put_number(text, "overhead_ns", row->overhead_ns);
+	put_number(text, "resolution_ns", row->resolution_ns);
 	put_number(text, "core_hz", row->core_hz);
-	put_number(text, "core_share_probe", row->wide_cycles);
+	put_number(text, "probe_cycles", row->wide_cycles);
 	put_number(text, "estimated_seconds", row->estimated_s);
 	put_number(text, "elapsed_seconds", row->elapsed_s);
 }

@@ -70,12 +70,18 @@ double row_per_second(const struct row *row, uint64_t per_call)
 	return (double)per_call * 1e9 / row->time.median;
 }
 
+double row_stolen_ns(const struct row *row)
+{
+	return row->is_outside_thread ? 0 : row->time.median - row->cpu.median;
+}
+
 double row_noise(const struct row *row)
 {
 	const tare_statistics *time = &row->time;
 	double reach_ns = larger_of(time->high - time->median, time->median - time->low);
 
-	return (reach_ns + larger_of(row->unfiltered_ns - time->median, 0)) / time->median;
+	return (reach_ns + row_stolen_ns(row) + larger_of(row->unfiltered_ns - time->median, 0)) /
+	       larger_of(time->median, row->resolution_ns);
 }
 
 const char *row_status(const struct row *row)

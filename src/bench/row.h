@@ -60,6 +60,7 @@ struct row {
 	tare_statistics cpu;
 	double unfiltered_ns; /* the median with the slow spells left in */
 	double overhead_ns;   /* what was taken off */
+	double resolution_ns; /* less than this means nothing */
 	double core_hz;
 	double wide_cycles;	/* per instruction of cpu_run_wide */
 	bool is_outside_thread; /* the body waits, or is a program */
@@ -83,6 +84,8 @@ uint32_t row_set_aside(const struct row *row);
 /* These give no number where a part is missing. */
 double row_ipc(const struct row *row);
 double row_per_second(const struct row *row, uint64_t per_call);
+/* How much of the median other work had the CPU for. */
+double row_stolen_ns(const struct row *row);
 /* How far another run may be expected to differ, as a fraction of the median. */
 double row_noise(const struct row *row);
 /* The gravest flag as a word, or "ok". */

@@ -92,7 +92,7 @@ static void judge_emptiness(const struct subject *subject, struct row *row)
 	if (subject->source.loop || subject->source.run)
 		return;
 
-	bool is_hidden = row->time.median * row->core_hz / 1e9 < subject_resolution_cycles(subject);
+	bool is_hidden = row->time.median < row->resolution_ns;
 	if (instructions == 0 || (is_hidden && !(instructions > MAX_EMPTY_INSTRUCTIONS)))
 		row_remark(
 			row, TARE_BENCH_EMPTY,
@@ -244,9 +244,10 @@ int bench_compare(tare_bench *bench, const uint32_t indices[2], const struct pla
 
 	if (error)
 		return error;
-	*comparison =
-		(tare_comparison){ comparison->size, TARE_INCONCLUSIVE, NO_NUMBER, NO_NUMBER,
-				   NO_NUMBER,	     NO_NUMBER,		NO_NUMBER, NO_NUMBER };
+
+	uint32_t size = comparison->size;
+	*comparison = comparison_of_nothing();
+	comparison->size = size;
 	if (indices[0] >= bench->count || indices[1] >= bench->count)
 		error = fail(TARE_EINVAL, "there are %u benchmarks; count them from 0",
 			     bench->count);

@@ -160,6 +160,23 @@ void statistics_judge(tare_comparison *comparison, double threshold)
 		comparison->verdict = TARE_SAME;
 }
 
+bool statistics_work_explains(double work_ratio, double ratio)
+{
+	return (work_ratio - 1) / (ratio - 1) >= 0.5;
+}
+
+tare_comparison comparison_of_nothing(void)
+{
+	return (tare_comparison){ sizeof(tare_comparison),
+				  TARE_INCONCLUSIVE,
+				  NO_NUMBER,
+				  NO_NUMBER,
+				  NO_NUMBER,
+				  NO_NUMBER,
+				  NO_NUMBER,
+				  NO_NUMBER };
+}
+
 const char *tare_verdict_name(uint32_t verdict)
 {
 	static const char *const names[] = { "same", "faster", "slower", "inconclusive" };

@@ -52,5 +52,9 @@ void statistics_interval(const double *sorted, uint32_t count, enum confidence c
  * Widens the interval by the floor, and sets the verdict. The threshold is a fraction.
  */
 void statistics_judge(tare_comparison *comparison, double threshold);
+/* Whether the ratio of instructions accounts for at least half of a change in time. */
+bool statistics_work_explains(double work_ratio, double ratio);
+/* An inconclusive one, with no numbers. */
+tare_comparison comparison_of_nothing(void);
 
 #endif

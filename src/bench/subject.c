@@ -1,11 +1,9 @@
 #include "subject.h"
 
 #include "os.h"
-#include "system.h"
 
 #define MAX_PASSES (1u << 24)
 #define MAX_GROWTH 16
-#define DECOY_CALLS 8u
 /* With set-up, a sample may take this many times as long as what it measures should. */
 #define MAX_SET_UP_STRETCH 10
 /* Shorter than this, the clocks' own cost would pass for time off the CPU. */
@@ -18,7 +16,7 @@ struct caller {
 	const char *changed_register;
 };
 
-/* Body and baseline share this one call site, so that it is predicted alike for both. */
+/* For where system_make_loops fails. */
 static __attribute__((noinline, aligned(64))) void call_repeatedly(void *context, uint32_t passes)
 {
 	const struct caller *caller = context;
@@ -28,25 +26,6 @@ static __attribute__((noinline, aligned(64))) void call_repeatedly(void *context
 	do
 		function(state);
 	while (--passes);
-}
-
-static void decoy(tare_bench_state *state)
-{
-	(void)state;
-	__asm__ volatile("nop");
-}
-
-/*
- * Zen predicts the first target that a call site meets 3 cycles sooner than any other, and no far
- * target that soon. So that neither body nor baseline has the advantage, a third takes it.
- */
-static void prime_call_site(void)
-{
-	loop_function loop = call_repeatedly;
-
-	/* Or the compiler would make a copy of the loop for this one use. */
-	TARE_KEEP(loop);
-	loop(&(struct caller){ .function = decoy }, DECOY_CALLS);
 }
 
 static void call_checked(void *context, uint32_t passes)
@@ -82,6 +61,13 @@ static int call_unmeasured(struct subject *subject, tare_bench_function function
 	return subject->state.error ? subject_check(subject) : 0;
 }
 
+void subject_set_body(struct subject *subject, tare_bench_function body)
+{
+	system_free_loops(subject->loops);
+	subject->code.body = body;
+	subject->loops = body ? system_make_loops(body) : (struct call_loops){ NULL, NULL };
+}
+
 int subject_start(struct subject *subject, int64_t n)
 {
 	subject->process_id = os_process_id();
@@ -90,11 +76,17 @@ int subject_start(struct subject *subject, int64_t n)
 					     .bytes = subject->code.bytes,
 					     .items = subject->code.items,
 					     .data = subject->code.data };
-	return call_unmeasured(subject, subject->code.start);
+
+	int error = call_unmeasured(subject, subject->code.start);
+	if (!error)
+		subject_set_body(subject, subject->code.body);
+	return error;
 }
 
 int subject_finish(struct subject *subject)
 {
+	system_free_loops(subject->loops);
+	subject->loops = (struct call_loops){ NULL, NULL };
 	subject->state.error = NULL;
 	return call_unmeasured(subject, subject->code.finish);
 }
@@ -114,11 +106,16 @@ static void choose_side(struct side *side, struct subject *subject, bool is_body
 	side->caller = (struct caller){ is_body ? subject->code.body : cpu_do_nothing,
 					&subject->state, NULL };
 	side->setup = is_body ? subject->code.setup : NULL;
-	side->context = source->loop ? source->context : &side->caller;
-	if (source->loop)
+	if (source->loop) {
 		side->loop = is_body ? source->loop : source->baseline;
-	else
+		side->context = source->context;
+	} else if (subject->is_tried && subject->loops.body) {
+		side->loop = is_body ? subject->loops.body : subject->loops.baseline;
+		side->context = &subject->state;
+	} else {
 		side->loop = subject->is_tried ? call_repeatedly : call_checked;
+		side->context = &side->caller;
+	}
 }
 
 /* With set-up each call is timed alone. The first has had its set-up already. */
@@ -127,7 +124,6 @@ static double time_side(struct subject *subject, const struct side *side)
 	uint32_t stretches = subject->code.setup ? subject->passes : 1;
 	double time_ns = 0;
 
-	prime_call_site();
 	for (uint32_t i = 0; i < stretches && !subject->state.error; i++) {
 		if (i && side->setup)
 			side->setup(&subject->state);
@@ -240,7 +236,6 @@ bool subject_resize(struct subject *subject, double target_ns)
 static __attribute__((noinline)) void count_once(tare *set, const struct side *side,
 						 uint32_t passes)
 {
-	prime_call_site();
 	tare_begin(set);
 	side->loop(side->context, passes);
 	tare_end();

@@ -3,6 +3,7 @@
 #define BENCH_SUBJECT_H
 
 #include "analysis.h"
+#include "system.h"
 
 /* What is measured when it is not a function. Set either the loops or the other two. */
 struct source {
@@ -20,6 +21,7 @@ struct subject {
 	tare_bench_case code;
 	struct source source;
 	tare_bench_state state;
+	struct call_loops loops; /* while it has started */
 	const struct clocks *clocks;
 	enum method method;
 	uint32_t process_id;
@@ -33,6 +35,8 @@ struct subject {
 /* A series of calls lies between these two. Finish only what has started. */
 int subject_start(struct subject *subject, int64_t n);
 int subject_finish(struct subject *subject);
+/* Puts a copy of the function in its place, within a series. */
+void subject_set_body(struct subject *subject, tare_bench_function body);
 /* Fails if the code has set an error, or if this is a process that it forked. */
 int subject_check(const struct subject *subject);
 /* Makes the first call, alone, and checks that it keeps the calling convention. */

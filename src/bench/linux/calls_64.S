@@ -1,4 +1,4 @@
-/* system_call_checked, for the System V convention on x86-64. */
+/* system_call_checked and the pattern of a call loop, for the System V convention on x86-64. */
 #include <cet.h>
 
 #define KEPT rbx, rbp, r12, r13, r14, r15
@@ -42,5 +42,31 @@ system_call_checked:
 name_of_\kept:
 	.asciz	"\kept"
 	.endr
+
+	/* A loop_function that calls one function with its context. It is copied before it runs. */
+	.irp	label, loop_pattern, loop_pattern_return, loop_pattern_end
+	.globl	\label
+	.hidden	\label
+	.endr
+	.section .rodata
+	.p2align 6
+loop_pattern:
+	_CET_ENDBR
+	push	%rbx
+	push	%rbp
+	push	%rax
+	mov	%rdi, %rbp
+	mov	%esi, %ebx
+	.p2align 5, 0x90
+1:	mov	%rbp, %rdi
+	call	1b
+loop_pattern_return:
+	dec	%ebx
+	jnz	1b
+	pop	%rax
+	pop	%rbp
+	pop	%rbx
+	ret
+loop_pattern_end:
 
 	.section .note.GNU-stack, "", @progbits

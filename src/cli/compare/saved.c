@@ -1,0 +1,223 @@
+/* Tells the kinds of saved result apart, and reads those of `tare stat`. */
+#include "saved.h"
+
+#include "bench_report.h"
+#include "document.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define STAT_FORMAT_VERSION 1
+
+double saved_number(const json_t *object, const char *key)
+{
+	const json_t *member = json_object_get(object, key);
+
+	return json_is_number(member) ? json_number_value(member) : NO_NUMBER;
+}
+
+const struct figure *saved_find(const struct saved *saved, const char *name)
+{
+	const json_t *place = json_object_get(saved->places, name);
+
+	return place ? &saved->figures[json_integer_value(place)] : NULL;
+}
+
+static bool make_room(struct saved *saved)
+{
+	size_t capacity = saved->capacity * 2 + 16;
+
+	if (saved->count < saved->capacity)
+		return true;
+
+	struct figure *grown = realloc(saved->figures, capacity * sizeof(*grown));
+	if (!grown)
+		return false;
+	saved->figures = grown;
+	saved->capacity = capacity;
+	return true;
+}
+
+struct figure *saved_add(struct saved *saved, const char *owner, const char *metric,
+			 bool names_metric)
+{
+	struct text name = { 0 };
+
+	text_printf(&name, "%s%s%s", owner, *owner && names_metric ? "/" : "",
+		    names_metric ? metric : "");
+	/* Names that repeat are paired in their order. */
+	if (!name.has_failed && saved_find(saved, name.data))
+		text_printf(&name, " #%zu", saved->count + 1);
+	if (name.has_failed || !make_room(saved) ||
+	    json_object_set_new(saved->places, name.data, json_integer((json_int_t)saved->count))) {
+		text_free(&name);
+		return NULL;
+	}
+	saved->figures[saved->count] = (struct figure){ .name = name.data,
+							.metric = metric,
+							.value = NO_NUMBER,
+							.noise = NO_NUMBER,
+							.quality = TARE_MEASURED,
+							.instructions = NO_NUMBER,
+							.core_hz = NO_NUMBER,
+							.probe_cycles = NO_NUMBER };
+	return &saved->figures[saved->count++];
+}
+
+const json_t *saved_find_event(const json_t *events, const char *name)
+{
+	for (size_t i = 0; i < json_array_size(events); i++)
+		if (words_equal(document_member(json_array_get(events, i), "name"), name))
+			return json_array_get(events, i);
+	return NULL;
+}
+
+void saved_read_event(struct figure *figure, const json_t *event)
+{
+	for (uint32_t quality = TARE_EXACT; quality <= TARE_INVALID; quality++)
+		if (words_equal(document_member(event, "quality"), tare_quality_name(quality)))
+			figure->quality = quality;
+	if (figure->quality == TARE_INVALID)
+		figure->value = NO_NUMBER;
+	if (!is_number(figure->value) && *document_member(event, "reason"))
+		figure->problem = document_member(event, "reason");
+}
+
+void saved_take_median(struct figure *figure, double *values, uint32_t count)
+{
+	double low, high;
+
+	if (!count)
+		return;
+	figure->value = statistics_median(values, count);
+	statistics_interval(values, count, CONFIDENCE_95, &low, &high);
+	figure->noise = larger_of(high - figure->value, figure->value - low) / figure->value;
+}
+
+/* Under -r, each run's value is there. */
+static int read_runs(struct figure *figure, const json_t *runs)
+{
+	double *values = calloc(json_array_size(runs) + 1, sizeof(*values));
+	uint32_t count = 0;
+
+	if (!values)
+		return fail_out_of_memory();
+	for (size_t i = 0; i < json_array_size(runs); i++)
+		if (json_is_number(json_array_get(runs, i)))
+			values[count++] = json_number_value(json_array_get(runs, i));
+	saved_take_median(figure, values, count);
+	free(values);
+	return 0;
+}
+
+static int read_count(struct saved *saved, const char *owner, const char *metric,
+		      const json_t *event)
+{
+	struct figure *figure = saved_add(saved, owner, metric, true);
+
+	if (!figure)
+		return fail_out_of_memory();
+	figure->value = saved_number(event, "value");
+	saved_read_event(figure, event);
+	return is_number(figure->value) ? read_runs(figure, json_object_get(event, "values")) : 0;
+}
+
+static int read_counts(struct saved *saved, const char *owner, const json_t *events,
+		       const struct metrics *metrics)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < metrics->count && !error; i++)
+		error = read_count(saved, owner, metrics->names[i],
+				   saved_find_event(events, metrics->names[i]));
+	for (size_t i = 0; !metrics->count && i < json_array_size(events) && !error; i++) {
+		const json_t *event = json_array_get(events, i);
+
+		if (*document_member(event, "name"))
+			error = read_count(saved, owner, document_member(event, "name"), event);
+	}
+	return error;
+}
+
+/* With regions, the program's own totals were not counted. */
+static int read_stat(struct saved *saved, const struct metrics *metrics)
+{
+	const json_t *regions = json_object_get(saved->document, "regions");
+	const json_t *events = json_object_get(saved->document, "events");
+	int error = 0;
+
+	if (!json_is_array(regions) && !json_is_array(events))
+		return fail(TARE_EINVAL, "'%s' has no events; save it again", saved->label);
+	if (!json_is_array(regions))
+		return read_counts(saved, "", events, metrics);
+	for (size_t i = 0; i < json_array_size(regions) && !error; i++) {
+		const json_t *region = json_array_get(regions, i);
+
+		error = read_counts(saved, document_member(region, "name"),
+				    json_object_get(region, "events"), metrics);
+	}
+	return error;
+}
+
+static int find_kind(struct saved *saved)
+{
+	const char *format = document_member(saved->document, "format");
+	double version = saved_number(saved->document, "version");
+	int newest = STAT_FORMAT_VERSION;
+
+	if (!*format && json_is_array(json_object_get(saved->document, "benchmarks"))) {
+		saved->kind = SAVED_GOOGLE;
+		return 0;
+	}
+	if (!strcmp(format, BENCH_FORMAT_NAME)) {
+		saved->kind = SAVED_BENCH;
+		newest = BENCH_FORMAT_VERSION;
+	} else if (!strcmp(format, "tare-stat") || !strcmp(format, "tare-regions")) {
+		saved->kind = SAVED_STAT;
+	} else {
+		return fail(
+			TARE_EINVAL,
+			"'%s' is not a result that can be compared (its format is '%s'); give the "
+			"JSON of 'tare bench', 'tare stat' or Google Benchmark",
+			saved->label, *format ? format : "unknown");
+	}
+	if (!(version >= 1))
+		return fail(TARE_EINVAL, "'%s' has no valid version; save it again", saved->label);
+	if (version > newest)
+		return fail(TARE_ENOTSUP,
+			    "'%s' is from a newer tare: it has version %g, and this one reads up "
+			    "to %d; upgrade tare",
+			    saved->label, version, newest);
+	return 0;
+}
+
+int saved_load(struct saved *saved, json_t *document, const char *label,
+	       const struct metrics *metrics)
+{
+	*saved = (struct saved){ .label = label, .document = document, .places = json_object() };
+
+	int error = saved->places ? find_kind(saved) : fail_out_of_memory();
+	if (!error)
+		error = (saved->kind == SAVED_STAT ? read_stat : saved_read_benchmarks)(saved,
+											metrics);
+	for (size_t i = 0; i < saved->count; i++) {
+		struct figure *figure = &saved->figures[i];
+
+		/* A tiny region may read below 0 once the markers' share is off. */
+		if (figure->value < 0 && !figure->problem)
+			figure->problem = "it is below 0";
+		if (!is_number(figure->value) && !figure->problem)
+			figure->problem = "it was not measured";
+	}
+	return error;
+}
+
+void saved_free(struct saved *saved)
+{
+	for (size_t i = 0; i < saved->count; i++)
+		free(saved->figures[i].name);
+	free(saved->figures);
+	json_decref(saved->places);
+	json_decref(saved->document);
+	*saved = (struct saved){ 0 };
+}

@@ -1,0 +1,66 @@
+/* Saved results of any kind, as a list of named figures. An int is 0 or a TARE_E* code. */
+#ifndef CLI_COMPARE_SAVED_H
+#define CLI_COMPARE_SAVED_H
+
+#include "row.h"
+
+#include <jansson.h>
+
+#define METRIC_BYTES ROW_EVENT_NAME_BYTES
+
+enum saved_kind {
+	SAVED_BENCH,
+	SAVED_GOOGLE,
+	SAVED_STAT
+};
+
+/* What to compare: "time", "cpu-time" or events. None means time, or all the events of `stat`. */
+struct metrics {
+	char names[TARE_MAX_EVENTS][METRIC_BYTES];
+	uint32_t count;
+};
+
+/* A double that the file does not tell is no number. Strings last as long as the `saved`. */
+struct figure {
+	char *name;
+	const char *metric;
+	const char *problem; /* why there is no value, or NULL */
+	double value;	     /* a time is in ns */
+	double noise;	     /* how far its repetitions leave it in doubt, as a fraction */
+	double resolution;   /* less than this is as good as nothing */
+	uint32_t quality;
+	bool is_unstable;
+	/* About the run, from `tare bench`. */
+	double instructions, core_hz, probe_cycles;
+};
+
+struct saved {
+	const char *label;
+	enum saved_kind kind;
+	json_t *document;
+	json_t *places; /* from a figure's name to its place in the list */
+	struct figure *figures;
+	size_t count, capacity;
+};
+
+/* Takes the document over. Call saved_free whatever the result. */
+int saved_load(struct saved *saved, json_t *document, const char *label,
+	       const struct metrics *metrics);
+void saved_free(struct saved *saved);
+const struct figure *saved_find(const struct saved *saved, const char *name);
+
+/* For the readers of each kind. */
+
+/* The name is "owner/metric", or either alone. NULL if there is no memory. */
+struct figure *saved_add(struct saved *saved, const char *owner, const char *metric,
+			 bool names_metric);
+double saved_number(const json_t *object, const char *key);
+/* Takes the quality and the reason from one of tare's events. */
+void saved_read_event(struct figure *figure, const json_t *event);
+/* The member of the array that has that name, or NULL. */
+const json_t *saved_find_event(const json_t *events, const char *name);
+/* Sets the value to the median, and the noise by its interval. Sorts the values. */
+void saved_take_median(struct figure *figure, double *values, uint32_t count);
+int saved_read_benchmarks(struct saved *saved, const struct metrics *metrics);
+
+#endif

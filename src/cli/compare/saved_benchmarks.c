@@ -1,0 +1,204 @@
+/* Reads Google Benchmark's format, as it writes it and as `tare bench` does. */
+#include "saved.h"
+
+#include "document.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Student's 95% factor for five repetitions. It is too wide for more, and that is safe. */
+#define AGGREGATE_REACH 2.78
+
+static const char *run_name(const json_t *entry)
+{
+	const char *name = document_member(entry, "run_name");
+
+	return *name ? name : document_member(entry, "name");
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+	return strlen(text) > strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+/* A fit of complexity is no time. Old releases tell it, and other aggregates, only by name. */
+static bool is_skipped(const json_t *entry)
+{
+	static const char *const endings[] = { "_BigO", "_RMS", "_mean", "_median", "_stddev" };
+	const char *type = document_member(entry, "run_type");
+	size_t count = !*type ? ARRAY_COUNT(endings) : strcmp(type, "aggregate") ? 0 : 2;
+
+	for (size_t i = 0; i < count; i++)
+		if (ends_with(document_member(entry, "name"), endings[i]))
+			return true;
+	return false;
+}
+
+static const char *failure_of(const json_t *entry)
+{
+	bool has_failed = json_is_true(json_object_get(entry, "error_occurred"));
+	const char *message = document_member(entry, has_failed ? "error_message" : "skip_message");
+
+	if (!has_failed && !json_is_true(json_object_get(entry, "skipped")))
+		return NULL;
+	return *message ? message : "it failed or was skipped";
+}
+
+static double ns_per_unit(const json_t *entry)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	const char *unit = document_member(entry, "time_unit");
+	double scale = 1;
+
+	for (size_t i = 0; i < ARRAY_COUNT(units); i++, scale *= 1000)
+		if (words_equal(*unit ? unit : "ns", units[i]))
+			return scale;
+	return NO_NUMBER;
+}
+
+static double value_of(const json_t *entry, const char *metric)
+{
+	char capitals[METRIC_BYTES] = "";
+
+	if (!strcmp(metric, "time") || !strcmp(metric, "cpu-time"))
+		return saved_number(entry, *metric == 't' ? "real_time" : "cpu_time") *
+		       ns_per_unit(entry);
+	if (json_object_get(entry, metric))
+		return saved_number(entry, metric);
+	/* As --benchmark_perf_counters names them. */
+	for (size_t i = 0; metric[i]; i++)
+		capitals[i] = (char)(metric[i] >= 'a' && metric[i] <= 'z' ? metric[i] - 'a' + 'A'
+									  : metric[i]);
+	return saved_number(entry, capitals);
+}
+
+static const json_t *find_aggregate(const json_t *entries, const char *name)
+{
+	for (size_t i = 0; i < json_array_size(entries); i++)
+		if (!strcmp(document_member(json_array_get(entries, i), "aggregate_name"), name))
+			return json_array_get(entries, i);
+	return NULL;
+}
+
+static void read_own_median(struct figure *figure, const json_t *median)
+{
+	const json_t *event = saved_find_event(json_object_get(median, "events"), figure->metric);
+	double resolution_ns = larger_of(saved_number(median, "resolution_ns"), 0);
+
+	figure->value = value_of(median, event ? document_member(event, "name") : figure->metric);
+	figure->noise = saved_number(event ? event : median, "noise");
+	figure->instructions = saved_number(median, "instructions");
+	figure->probe_cycles = saved_number(median, "probe_cycles");
+	if (!event) {
+		figure->resolution = resolution_ns;
+		figure->core_hz = saved_number(median, "core_hz");
+		figure->is_unstable = json_is_true(json_object_get(median, "unstable"));
+		return;
+	}
+	saved_read_event(figure, event);
+	if (!strcmp(figure->metric, "cycles"))
+		figure->resolution =
+			larger_of(resolution_ns * saved_number(median, "core_hz") / 1e9, 0);
+	else if (figure->quality != TARE_EXACT)
+		figure->resolution = 1;
+}
+
+static void read_aggregates(struct figure *figure, const json_t *entries)
+{
+	const json_t *centre = find_aggregate(entries, "median");
+
+	centre = centre ? centre : find_aggregate(entries, "mean");
+	figure->value = value_of(centre, figure->metric);
+	figure->noise = AGGREGATE_REACH *
+			value_of(find_aggregate(entries, "stddev"), figure->metric) /
+			cpu_square_root(saved_number(centre, "repetitions")) / figure->value;
+}
+
+static int read_repetitions(struct figure *figure, const json_t *entries)
+{
+	double *values = calloc(json_array_size(entries), sizeof(*values));
+	const char *failure = NULL;
+	uint32_t count = 0;
+
+	if (!values)
+		return fail_out_of_memory();
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		const json_t *entry = json_array_get(entries, i);
+
+		if (failure_of(entry))
+			failure = failure_of(entry);
+		else if (strcmp(document_member(entry, "run_type"), "aggregate") != 0 &&
+			 is_number(values[count] = value_of(entry, figure->metric)))
+			count++;
+	}
+	if (count)
+		saved_take_median(figure, values, count);
+	else if (failure)
+		figure->problem = failure;
+	else
+		read_aggregates(figure, entries);
+	free(values);
+	return 0;
+}
+
+static int read_run(struct saved *saved, const json_t *entries, const struct metrics *metrics)
+{
+	const json_t *median =
+		saved->kind == SAVED_BENCH ? find_aggregate(entries, "median") : NULL;
+	int error = 0;
+
+	for (uint32_t i = 0; (!i || i < metrics->count) && !error; i++) {
+		struct figure *figure =
+			saved_add(saved, run_name(json_array_get(entries, 0)),
+				  metrics->count ? metrics->names[i] : "time", metrics->count > 1);
+
+		if (!figure)
+			return fail_out_of_memory();
+		if (median)
+			read_own_median(figure, median);
+		else
+			error = read_repetitions(figure, entries);
+	}
+	return error;
+}
+
+/* Adds each entry to the array of its run, which is both in the list and under its name. */
+static int group(const struct saved *saved, const json_t *entries, json_t *runs, json_t *by_name)
+{
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		json_t *entry = json_array_get(entries, i);
+		json_t *run = json_object_get(by_name, run_name(entry));
+
+		if (!*run_name(entry))
+			return fail(TARE_EINVAL,
+				    "benchmark %zu in '%s' has no name; save the file again", i + 1,
+				    saved->label);
+		if (is_skipped(entry))
+			continue;
+		if (!run && (json_object_set_new(by_name, run_name(entry), run = json_array()) ||
+			     json_array_append(runs, run)))
+			return fail_out_of_memory();
+		if (json_array_append(run, entry))
+			return fail_out_of_memory();
+	}
+	return 0;
+}
+
+int saved_read_benchmarks(struct saved *saved, const struct metrics *metrics)
+{
+	const json_t *entries = json_object_get(saved->document, "benchmarks");
+
+	if (!json_is_array(entries))
+		return fail(TARE_EINVAL, "'%s' has no list of benchmarks; save it again",
+			    saved->label);
+
+	json_t *runs = json_array(), *by_name = json_object();
+	int error = group(saved, entries, runs, by_name);
+	if (!error)
+		error = group(saved, json_object_get(saved->document, "failures"), runs, by_name);
+	for (size_t i = 0; i < json_array_size(runs) && !error; i++)
+		error = read_run(saved, json_array_get(runs, i), metrics);
+	json_decref(runs);
+	json_decref(by_name);
+	return error;
+}
