@@ -281,5 +281,6 @@ int counts_take(tare_bench *bench, struct subject *subject, struct row *row)
 	for (uint32_t i = 0; i < bench->pass_count && !error; i++)
 		error = take_pass(bench, subject, row, &bench->passes[i], end_ns);
 	bench->is_counting = false;
+	bench->next_report_ns = 0;
 	return error;
 }

@@ -119,6 +119,11 @@ static int measure(tare_bench *bench, struct benchmark *benchmark, int64_t start
 		bench->clocks.core_hz =
 			row->method == METHOD_CYCLES ? bench->clocks.core_hz : row->core_hz;
 		judge_emptiness(subject, row);
+		if (row->is_outside_thread && !subject->source.run)
+			row_remark(row, 0, "The body waits, and only its own thread is counted.%s",
+				   bench->settings.is_pinned ? " Threads that it starts share one "
+							       "CPU, unless pin is off."
+							     : "");
 		if (error == TARE_ECANCELED)
 			row->flags |= TARE_BENCH_PARTIAL;
 	}

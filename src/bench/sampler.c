@@ -86,11 +86,11 @@ int sampler_try(tare_bench *bench, struct subject *subject)
 		return 0;
 
 	int error = subject_try(subject);
-	if (error)
-		return error;
-	subject->first.pace = read_pace(subject);
 	/* Where a second call is cheap, it says more about those to come. */
-	return is_slow(bench, subject) ? 0 : subject_sample(subject, &subject->first);
+	if (!error && !is_slow(bench, subject))
+		error = subject_sample(subject, &subject->first);
+	subject->first.pace = read_pace(subject);
+	return error;
 }
 
 int sampler_warm_up(tare_bench *bench, struct subject *subject)

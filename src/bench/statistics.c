@@ -4,19 +4,15 @@
 
 #include <stdlib.h>
 
-/* Past this, 2 to the power of -count is too small for a double, and the normal curve is close. */
-#define MAX_EXACT_RANKS 1000u
 /* So that a ratio of exactly 1.02 is not past a threshold of 2% by rounding. */
 #define ROUNDING 1e-12
 
 static const struct {
 	double tail;
-	double normal;
 	double student[6]; /* for 1 to 6 degrees of freedom */
 } levels[] = {
-	[CONFIDENCE_95] = { 0.025, 1.959964, { 12.706205, 4.302653, 3.182446, 2.776445 } },
+	[CONFIDENCE_95] = { 0.025, { 12.706205, 4.302653, 3.182446, 2.776445 } },
 	[CONFIDENCE_99] = { 0.005,
-			    2.575829,
 			    { 63.656741, 9.924843, 5.840909, 4.604095, 4.032143, 3.707428 } },
 };
 
@@ -85,18 +81,20 @@ static double median_deviation(const double *sorted, uint32_t count, double medi
 /* The largest k for which fewer than k heads in `count` tosses is no likelier than the tail. */
 static uint32_t interval_rank(uint32_t count, enum confidence confidence)
 {
-	double chance = 1, sum = 0;
-	uint32_t rank = 0;
+	/* Chances are relative to that of the middle, since 2 to the power of -count underflows. */
+	double chance = 1, below = 0;
+	uint32_t rank = count / 2 + 1;
 
-	if (count > MAX_EXACT_RANKS)
-		return (uint32_t)((count + 1.0 -
-				   levels[confidence].normal * cpu_square_root(count)) /
-				  2);
-	for (uint32_t i = 0; i < count; i++)
-		chance /= 2;
-	for (; sum + chance <= levels[confidence].tail; rank++) {
-		sum += chance;
-		chance = chance * (count - rank) / (rank + 1);
+	for (uint32_t heads = rank; heads--;) {
+		below += chance;
+		chance = chance * heads / (count - heads + 1);
+	}
+
+	double limit = levels[confidence].tail * (2 * below - (count % 2 == 0));
+	for (chance = 1; rank && below > limit;) {
+		below -= chance;
+		rank--;
+		chance = chance * rank / (count - rank + 1);
 	}
 	return rank;
 }

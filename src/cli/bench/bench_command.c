@@ -279,10 +279,10 @@ static void mark_failure(const struct session *session, struct board *board)
 		row_remark(row, 0, "The time stands, but %s.", tare_last_error());
 		return;
 	}
-	if (!board->row_count) {
+	if (!board->row_count || (is_number(row->elapsed_s) && board->row_count < METHODS)) {
+		row = &board->rows[board->row_count++];
 		*row = session->results->blank;
 		snprintf(row->name, sizeof(row->name), "%s", board->job.name);
-		board->row_count = 1;
 	}
 	row_fail(row, tare_last_error());
 }

@@ -1,0 +1,179 @@
+"""`tare compare`. The files in saved/ are as released versions wrote them, and must always open."""
+
+import json
+import math
+import re
+import unittest
+
+from benching import QUICK, SAVED, BenchCase, body, medians
+from command import by_name, rows_of, run
+
+
+def google(**times):
+    """A file with a benchmark for each keyword, repeated for each of its times."""
+    return {"context": {}, "benchmarks": [
+        {"name": name, "run_name": name, "run_type": "iteration", "real_time": time,
+         "cpu_time": time, "time_unit": "ns"} for name, runs in times.items() for time in runs]}
+
+
+def stat(backend="soft", **values):
+    return {"format": "tare-stat", "version": 1, "backend": backend, "events": [
+        {"name": name, "value": value, "quality": "invalid" if value is None else "exact"}
+        for name, value in values.items()]}
+
+
+def stored(name):
+    return json.loads((SAVED / name).read_text())
+
+
+def verdicts(report):
+    return {entry["name"]: entry["verdict"] for entry in report["comparisons"]}
+
+
+class Saved(BenchCase):
+    def compare(self, old, new, *words, status=0):
+        paths = [self.make_file(name, side if isinstance(side, bytes) else json.dumps(side).encode())
+                 for name, side in [("old", old), ("new", new)]]
+        return self.report("compare", *words, *paths, status=status)
+
+    def test_stored_files_open_and_are_the_same_as_themselves(self):
+        for name, expected in [
+                ("bench-1.json", {"chain": "same", "empty": "same", "crashes": "inconclusive"}),
+                ("stat-1.json", {"instructions": "same", "branches": "same"}),
+                ("google.json", {"repeated/repeats:3": "same", "in_us": "same",
+                                 "broken": "inconclusive", "sized/8": "same", "sized/64": "same"})]:
+            self.assertEqual(verdicts(self.report("compare", SAVED / name, SAVED / name)), expected)
+
+    def test_the_ratio_is_new_over_old_and_a_regression_exits_1(self):
+        old, new = stored("bench-1.json"), stored("bench-1.json")
+        medians(new)["chain"]["real_time"] *= 3
+        entry = self.compare(old, new, status=1)["comparisons"][0]
+        self.assertEqual(entry["verdict"], "slower")
+        self.assertAlmostEqual(entry["ratio"], 3)
+        self.assertTrue(1 < entry["low"] < 3 < entry["high"])
+        self.assertEqual(verdicts(self.compare(new, old))["chain"], "faster")
+        self.assertNotEqual(verdicts(self.compare(old, new, "--threshold", "250%"))["chain"], "slower")
+        self.assertEqual(verdicts(self.compare(old, new, "-e", "instructions"))["chain"], "same")
+
+    def test_a_busier_core_alone_gives_no_verdict(self):
+        old, new = stored("bench-1.json"), stored("bench-1.json")
+        for key in ["real_time", "probe_cycles"]:
+            medians(new)["chain"][key] *= 1.8
+        self.assertEqual(verdicts(self.compare(old, new))["chain"], "inconclusive")
+        medians(new)["chain"]["instructions"] *= 1.8
+        self.compare(old, new, status=1)
+
+    def test_noise_and_the_floor_hold_verdicts_back(self):
+        old = google(tight=[100] * 9, placed=[100] * 9, noisy=range(60, 150, 10), lone=[100],
+                     doubled=[100], near=[100])
+        new = google(tight=[107] * 9, placed=[103.4] * 9, noisy=range(70, 160, 10), lone=[107],
+                     doubled=[200], near=[100.5])
+        self.assertEqual(verdicts(self.compare(old, new, "--threshold", "1", status=1)), {
+            "tight": "slower", "placed": "inconclusive", "noisy": "inconclusive",
+            "lone": "inconclusive", "doubled": "slower", "near": "same"})
+
+    def test_units_aggregates_skips_nan_and_zero(self):
+        old = google(unit=[2e6], summed=[10] * 5, skipped=[1], nan=[1], zero=[0], zeros=[0])
+        new = google(unit=[2], skipped=[0], nan=[math.nan], zero=[5], zeros=[0])
+        new["benchmarks"][0].update(time_unit="ms", counter=-math.inf, label='a \\" NaN')
+        new["benchmarks"][1].update(skipped=True, skip_message="no GPU")
+        new["benchmarks"] += [{"name": f"summed_{name}", "run_name": "summed", "repetitions": 5,
+                               "run_type": "aggregate", "aggregate_name": name, "real_time": time}
+                              for name, time in [("mean", 6), ("median", 5), ("stddev", 0.1)]]
+        found = by_name(self.compare(old, new)["comparisons"])
+        self.assertEqual({name: (entry["verdict"], entry["ratio"]) for name, entry in found.items()}, {
+            "unit": ("same", 1), "summed": ("faster", 0.5), "skipped": ("inconclusive", None),
+            "nan": ("inconclusive", None), "zero": ("inconclusive", None), "zeros": ("same", 1)})
+        self.assertIn("no GPU", found["skipped"]["note"])
+
+    def test_exact_counts_have_no_floor(self):
+        old = stat(instructions=10**6, branches=0, loads=None, stores=8)
+        new = stat(instructions=10**6 + 1, branches=1, loads=5, stores=4)
+        self.assertEqual(verdicts(self.compare(old, new, status=1)), {
+            "instructions": "same", "branches": "slower", "loads": "inconclusive", "stores": "faster"})
+        self.compare(old, new, "-e", "instructions")
+        self.compare(old, new, "-e", "instructions", "--threshold", "0", status=1)
+        self.compare(old, new, "-e", "loads", status=2)
+
+    def test_regions_go_by_name(self):
+        old, new = ({**stat(), "regions": [{"name": "draw", **stat(loads=loads)}]} for loads in (4, 6))
+        self.assertEqual(verdicts(self.compare(old, new, status=1)), {"draw/loads": "slower"})
+
+    def test_missing_benchmarks_and_other_origins_are_reported(self):
+        report = self.compare(google(a=[1], gone=[1]), google(a=[1], added=[1]))
+        self.assertEqual(report["missing"], [{"name": "gone", "missing_from": "new"},
+                                             {"name": "added", "missing_from": "old"}])
+        self.assertEqual(report["warnings"], [])
+        paths = [self.folder / "old", self.folder / "new"]
+        self.assertIn("gone: Missing from the new", run("compare", *paths).stdout)
+        self.assertIn("- gone: Missing", run("compare", "--format", "markdown", *paths).stdout)
+        self.assertEqual([row["name"] for row in rows_of(run("compare", "--format=csv", *paths).stdout)],
+                         ["a", "gone", "added"])
+        other = stored("bench-1.json")
+        other["context"]["cpu"] = "Another"
+        self.assertIn("different CPUs", self.compare(stored("bench-1.json"), other)["warnings"][0])
+        self.assertIn("different backends", self.compare(stat(a=1), stat("perf", a=1))["warnings"][0])
+
+    def test_files_as_editors_and_powershell_save_them(self):
+        clean = google(**{"größe 😀": [1]})
+        text = json.dumps(clean, indent=1, ensure_ascii=False).replace("\n", "\r\n")
+        for encoding in ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"]:
+            self.assertEqual(verdicts(self.compare(clean, text.encode(encoding))), {"größe 😀": "same"})
+
+    def test_bad_input(self):
+        good = SAVED / "bench-1.json"
+        for content, message in [
+                (good.read_bytes()[:900], "truncated"), (b"", "empty"), (b"name,time\n", "not a JSON"),
+                (b'{"a": 1}', "not a result"), (b'{"format": "tare-list"}', "not a result"),
+                (b'{"a" 1} ', "not valid JSON"), (b'{"a":' * 10**5, "not valid JSON"),
+                (b'{"format": "tare-bench", "version": 2}', "newer"),
+                (b'{"format": "tare-stat", "version": 2}', "newer"),
+                (b'{"format": "tare-bench", "version": 1}', "no list"),
+                (b'{"benchmarks": [3]}', "no name"), (json.dumps(stat()).encode(), "two of a kind")]:
+            self.assert_fails(["compare", good, self.make_file("bad", content)], 2, message)
+        for words, message in [([good], "OLD and NEW"), ([good, "absent"], "cannot open"),
+                               ([good, self.folder], "cannot read"), ([good] * 3, "too many"),
+                               (["--threshold", "-1"], "cannot be"),
+                               ([body("chain"), body("absent")], "no symbol")]:
+            self.assert_fails(["compare", *words], 2, message)
+
+
+class Functions(BenchCase):
+    def entry(self, *words, status=(0, 1)):
+        return self.report("compare", *words, status=status)["comparisons"][0]
+
+    def test_ten_times_the_work_is_slower(self):
+        entry = self.entry("--budget", "100ms", body("chain"), body("chain_tenfold"), status=1)
+        self.assertEqual((entry["name"], entry["verdict"]), ("chain vs chain_tenfold", "slower"))
+        self.assertTrue(5 < entry["ratio"] < 20)
+
+    def test_instructions_gate_on_a_single_pass_more(self):
+        words = ["-e", "instructions", "--threshold", "0", body("chain")]
+        entry = self.entry(*words, body("chain_plus_one"), status=1)
+        self.assertEqual((entry["old"], entry["new"]), (3001, 3004))
+        self.assertEqual(self.entry(*words, body("chain_copy"), status=0)["verdict"], "same")
+
+    def test_a_function_against_a_saved_result(self):
+        entry = self.entry("-e", "instructions", SAVED / "bench-1.json", body("chain"), status=0)
+        self.assertEqual((entry["name"], entry["ratio"]), ("chain", 1))
+
+    def test_what_a_function_calls_moves_with_it(self):
+        def offsets(*words):
+            result = run("compare", *QUICK, "--budget", "100ms", "--show-output", *words,
+                         body("outer"), body("chain"))
+            return len(re.findall("^offset", result.stderr, re.M))
+        self.assertGreaterEqual(offsets(), 4)
+        self.assertEqual(offsets("--fixed-placement"), 1)
+
+    def test_code_that_cannot_move_holds_the_floor(self):
+        for name in ["calls_by_pointer", "throws_and_catches"]:
+            entry = self.entry("--threshold", "100", body(name), body(name))
+            self.assertEqual(entry["noise_floor"], 0.04)
+            self.assertIn("other addresses", entry["note"])
+
+    def test_a_crash_is_reported(self):
+        self.assert_fails(["compare", body("chain"), body("crashes")], 1, "SIGILL")
+
+
+if __name__ == "__main__":
+    unittest.main()

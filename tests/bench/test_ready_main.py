@@ -1,0 +1,65 @@
+"""TARE_BENCH and the ready main, built as C and as C++."""
+
+import json
+import unittest
+from pathlib import Path
+
+from benching import BUILD, QUICK, BenchCase, medians
+from command import run
+
+ROOT = Path(__file__).parents[2]
+SOURCE = """
+#include <tare.h>
+TARE_BENCH(nops) { __asm__ __volatile__(".rept 500; nop; .endr"); state->items = 500; }
+TARE_BENCH(sum)
+{
+    int64_t sum = 0;
+    for (int64_t i = 0; i < state->n; i++) { sum += i; TARE_KEEP(sum); }
+}
+TARE_BENCH_SIZES(sum, 10, 1000, 100);
+TARE_BENCH(dropped) { int sum = 0; for (int i = 0; i < 1000; i++) sum += i; (void)sum; }
+TARE_BENCH(linux) { TARE_ESCAPE(state->data); }
+TARE_BENCH_START(linux) { state->error = "not today"; }
+TARE_BENCH_SETUP(linux) {}
+TARE_BENCH_FINISH(linux) {}
+TARE_BENCH_MAIN();
+"""
+
+
+class ReadyMain(BenchCase):
+    def build(self, *compiler):
+        program = self.folder / "program"
+        result = run(*compiler[1:], "-O2", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror",
+                     "-fcf-protection=none", f"-I{ROOT}/include", "-", "-o", program, f"-L{BUILD}",
+                     f"-Wl,-rpath,{BUILD}", "-ltare", program=compiler[0], input=SOURCE)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return program
+
+    def test_each_language_and_compiler(self):
+        for compiler in [("gcc", "-xc", "-std=gnu99"), ("clang", "-xc", "-std=c99", "-no-pie"),
+                         ("g++", "-xc++", "-std=c++11"), ("clang++", "-xc++", "-std=c++17")]:
+            with self.subTest(compiler=compiler):
+                result = run(*QUICK, "--format=json", program=self.build(*compiler))
+                self.assertEqual(result.returncode, 1)
+                self.assertIn("'linux' failed: not today", result.stderr)
+                rows = medians(json.loads(result.stdout))
+                self.assertEqual(list(rows), ["nops", "sum/10", "sum/1000", "dropped"])
+                self.assertEqual(rows["nops"]["instructions"], 501)
+                self.assertGreater(rows["sum/1000"]["instructions"], 1000)
+                self.assertEqual([row["optimised_away"] for row in rows.values()],
+                                 [False, False, False, True])
+
+    def test_flags(self):
+        program, path = self.build("gcc", "-xc"), self.folder / "out"
+        self.assertEqual(run("--list", "--filter", "sum", program=program).stdout, "sum/10\nsum/1000\n")
+        self.assertIn("--budget", run("-h", program=program).stdout)
+        self.assertIn("would take", run("--estimate", program=program).stdout)
+        run(*QUICK, "--filter=nops", f"--benchmark_out={path}", program=program)
+        self.assertEqual(list(medians(json.loads(path.read_text()))), ["nops"])
+        for words, message in [(["--frob"], "unknown flag"), (["--budget"], "needs a value"),
+                               (["--filter", "zzz"], "no benchmark has"), (["--pin=x"], "pin cannot")]:
+            self.assert_fails(words, 2, message, program=program)
+
+
+if __name__ == "__main__":
+    unittest.main()
