@@ -83,7 +83,7 @@ static json_t *describe_arcs(struct listed *listed)
 		size_t caller = index_of(listed, arc->caller);
 		json_t *row = row_of(profile, caller, index_of(listed, arc->callee), arc->total);
 		bool is_counted =
-			profile->has_call_counts && !function_at(profile, arc->callee)->is_inlined;
+			profile->has_call_counts && function_at(profile, arc->callee)->symbol;
 
 		json_array_append_new(row, is_counted ? json_integer((json_int_t)arc->calls)
 						      : json_null());

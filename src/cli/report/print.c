@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #define MAX_LISTED_RANKS 32u
+#define MAX_SHOWN_COLUMNS 4u /* of more events, only the chosen one is shown */
 #define MAX_COMMAND_BYTES 200
 
 void print_heading(struct printer *printer, const char *format, ...)
@@ -97,16 +98,17 @@ void cells_of_costs(struct printer *printer, const json_t *object, const char *k
 	const json_t *values = json_object_get(object, key);
 
 	cell_share(printer, json_array_get(values, printer->chosen));
-	for (size_t i = 0; i < json_array_size(printer->columns); i++)
-		cell_count(printer, json_array_get(values, i));
+	for (size_t i = 0; i < printer->shown_count; i++)
+		cell_count(printer, json_array_get(values, printer->first_shown + i));
 }
 
 void titles_of_costs(struct printer *printer)
 {
 	cell_titles(printer, CELL_RIGHT, "share");
-	for (size_t i = 0; i < json_array_size(printer->columns); i++)
+	for (size_t i = 0; i < printer->shown_count; i++)
 		grid_add(&printer->grid, CELL_RIGHT, "%s",
-			 document_member(json_array_get(printer->columns, i), "name"));
+			 document_member(json_array_get(printer->columns, printer->first_shown + i),
+					 "name"));
 }
 
 static void cell_rank(struct printer *printer, const json_t *rank)
@@ -269,6 +271,11 @@ void print_document(struct text *text, const json_t *document, const struct repo
 	json_array_foreach (printer.columns, i, item)
 		if (!strcmp(document_member(item, "name"), document_member(document, "event")))
 			printer.chosen = i;
+	printer.shown_count = json_array_size(printer.columns);
+	if (printer.shown_count > MAX_SHOWN_COLUMNS) {
+		printer.first_shown = printer.chosen;
+		printer.shown_count = 1;
+	}
 	if (request->view == VIEW_DIFFERENCE)
 		print_differences(&printer);
 	else

@@ -52,7 +52,7 @@ void print_lines(struct printer *printer)
 /* A row with nothing under the costs, the taken share and the line or address. */
 static void add_remark(struct printer *printer, const char *remark)
 {
-	cell_blanks(printer, json_array_size(printer->columns) + 3);
+	cell_blanks(printer, printer->shown_count + 3);
 	printer->grid.colour = COLOUR_DIM;
 	grid_add(&printer->grid, CELL_LOOSE, "%s", remark);
 	grid_end_row(&printer->grid);
@@ -75,7 +75,7 @@ static void add_calls(struct printer *printer, const json_t *line)
 	json_array_foreach (json_object_get(line, "calls"), i, call) {
 		if (!count_in(call, "total"))
 			continue;
-		cell_blanks(printer, json_array_size(printer->columns) + 3);
+		cell_blanks(printer, printer->shown_count + 3);
 		printer->grid.colour = COLOUR_DIM;
 		grid_add(&printer->grid, CELL_LOOSE, "  => %s%s: %s %s",
 			 document_member(call, "name"),
@@ -132,7 +132,7 @@ static void add_source_remark(struct printer *printer, const json_t *lines,
 	source += strspn(source, " \t");
 	text_printf(&remark, "; %s:%" PRId64 "%s%s", basename(document_member(instruction, "file")),
 		    count_in(instruction, "line"), source[0] ? "  " : "", source);
-	cell_blanks(printer, json_array_size(printer->columns) + 3);
+	cell_blanks(printer, printer->shown_count + 3);
 	printer->grid.colour = COLOUR_DIM;
 	cell_source(printer, remark.length ? remark.data : "");
 	grid_end_row(&printer->grid);

@@ -10,7 +10,8 @@ struct printer {
 	const struct report_request *request;
 	const json_t *document;
 	const json_t *columns;
-	size_t chosen; /* the column of the chosen event */
+	size_t chosen;			 /* the column of the chosen event */
+	size_t first_shown, shown_count; /* of the columns */
 	struct grid grid;
 };
 
@@ -31,7 +32,7 @@ void cell_blanks(struct printer *printer, size_t count);
 /* Titles, with a space between each two. */
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles);
 
-/* A share and then a cell for each column, from the member "KEY_values". */
+/* A share and then a cell for each column that is shown, from the member "KEY_values". */
 void cells_of_costs(struct printer *printer, const json_t *object, const char *key);
 void titles_of_costs(struct printer *printer);
 

@@ -39,7 +39,7 @@ static json_t *name_function(const struct profile *profile, const struct functio
 static void set_calls(json_t *object, const struct profile *profile, const struct function *callee,
 		      uint64_t calls)
 {
-	bool is_known = profile->has_call_counts && !callee->is_inlined;
+	bool is_known = profile->has_call_counts && callee->symbol;
 
 	json_object_set_new(object, "calls",
 			    is_known ? json_integer((json_int_t)calls) : json_null());

@@ -5,6 +5,7 @@
  */
 #include "branches.h"
 #include "exports.h"
+#include "jumps.h"
 
 #include <inttypes.h>
 
@@ -60,7 +61,9 @@ static void put_stretches(const struct export *export, uint32_t module)
 		const struct stretch *stretch = rows_at(&profile->stretches, i);
 		const struct site *first = site_at(profile, stretch->first);
 
-		if (stretch->count && stretch->last && first->module == module)
+		/* BOLT does not look inside the PLT, and would count that as a mismatch. */
+		if (stretch->count && stretch->last && first->module == module &&
+		    !function_is_passage(function_at(profile, first->home)))
 			fprintf(export->sink->stream, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
 				stretch->is_from_outside ? 'f' : 'F', first->address,
 				site_at(profile, stretch->last)->address, stretch->count);

@@ -1,0 +1,130 @@
+"""Where names and lines come from, and what is said when they cannot be had."""
+
+import os
+import shutil
+from pathlib import Path
+
+from reporting import (FOLDER, KNOWN, PROGRAMS, TARE, Case, addresses_in, build, by_name, column,
+                       document, folded, known, line_of, main, record, report, run, tool)
+
+
+def costs(path, *words):
+    return column(document(path, *words)["functions"], "self")
+
+
+def copy_of(program, name):
+    (FOLDER / name).parent.mkdir(exist_ok=True)
+    return Path(shutil.copy(program, FOLDER / name))
+
+
+class DebugFiles(Case):
+    def assert_named(self, path, *words):
+        looper = by_name(document(path, *words)["functions"])["looper"]
+        self.assertEqual((looper["self"], looper["file"]), (5252, str(PROGRAMS / "known.S")))
+
+    def split(self, program, name):
+        stripped, debug = copy_of(program, name), FOLDER / (name + ".dbg")
+        run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, debug)
+        run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", stripped)
+        return stripped, debug
+
+    def test_by_debuglink_with_and_without_a_build_id(self):
+        for name, flags in ("with/p", []), ("without/p", ["-Wl,--build-id=none"]):
+            stripped, debug = self.split(known(*flags), name)
+            path = record(stripped)
+            self.assert_named(path)
+            (debug.parent / ".debug").mkdir()
+            moved = debug.rename(debug.parent / ".debug" / debug.name)
+            self.assert_named(path)
+            run("objcopy", "--only-keep-debug", known("-DPASSES=2000", *flags), moved)
+            self.assertEqual(list(costs(path)), ["[p]"])
+
+    def test_by_build_id(self):
+        stripped, debug = self.split(known("-Wl,--build-id=0xab01020304050607"), "by-id/p")
+        (FOLDER / "store/.build-id/ab").mkdir(parents=True)
+        stored = debug.rename(FOLDER / "store/.build-id/ab/01020304050607.debug")
+        self.assertEqual(list(costs(record(stripped))), ["[p]"])
+        self.assert_named(record(stripped), "--symbols", "store")
+        self.assert_named(record(stripped), "--symbols", stored)
+
+    def test_a_changed_binary_is_noticed(self):
+        for flags, cause in ([], "build id"), (["-Wl,--build-id=none"], "size or date"):
+            program = copy_of(known(*flags), f"changes{len(flags)}/p")
+            path = record(program)
+            kept = copy_of(program, f"kept{len(flags)}/p")
+            shutil.copy(known("-DPASSES=2000", *flags), program)
+            os.utime(program, (1, 1))
+            self.assertIn(f"has changed since the recording (its {cause} differs)", report(path).stdout)
+            self.assertEqual(list(costs(path)), ["[p]"])
+            self.assertIn("has changed", report(path, "--format", "folded").stderr)
+            self.assert_refuses([path, "--format", "bolt"], "has changed")
+            self.assert_named(path, "--symbols", kept.parent)
+            program.unlink()
+            self.assertIn("No such file", report(path).stdout)
+
+    def test_a_stripped_binary_keeps_its_functions_apart(self):
+        program = build("skewed.c")
+        stripped = copy_of(program, "bare")
+        run("strip", stripped)
+        named, bare, at = costs(record(program)), costs(record(stripped)), addresses_in(program)
+        for name in "choose", "common", "rare", "main":
+            self.assertEqual(bare[f"bare+{at[name]:#x}"], named[name])
+        text = report(record(stripped), "--annotate", f"bare+{at['rare']:#x}").stdout
+        self.assertRegex(text, r"(?s)1,000 +0x\w+ +ret.*build it with -g")
+
+
+class Names(Case):
+    def test_plt_stubs_of_each_kind(self):
+        for flags in [], ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"], ["-no-pie", "-fno-pie"]:
+            stub = by_name(document(record(build("skewed.c", *flags), "-e", "taken-branches"))
+                           ["functions"])["getppid@plt"]
+            self.assertEqual(stub["calls"], 100, flags)
+
+    def test_a_jit_names_its_code(self):
+        result = run(TARE, "record", "--backend", "soft", "-g", "-o", "jit.rec", build("jit.c"))
+        Path(result.stdout.strip()).unlink()
+        self.assertEqual(costs("jit.rec", "--module", "[jit]"), {"JS:*hot loop.js:1": 2002})
+
+    def check_inlining(self, program):
+        path = record(program, "-g")
+        whole, apart = costs(path), costs(path, "--inline")
+        self.assertNotIn("stir", whole)
+        self.assertEqual(apart["stir"] + apart.get("mix", 0) + apart["common"], whole["common"])
+        self.assertEqual((apart["stir"] % 9000, apart["common"]), (0, 9000))
+        self.assertTrue(any(stack.endswith(";choose;common;mix_[i];stir_[i]")
+                            for stack in folded(path, "--inline")))
+        [common] = document(path, "--annotate", "common")["functions"]
+        lines = {(Path(line["file"]).name, line["line"]): line for line in common["lines"]}
+        stirred = lines["mix.h", line_of("mix.h", "stirred")]
+        self.assertEqual((stirred["self"], stirred["inlined"]), (apart["stir"], "stir"))
+        self.assertEqual(column(lines["skewed.c", line_of("skewed.c", "mixed")]["calls"], "total"),
+                         {"mix": apart["stir"]})
+
+    def test_inlined_frames(self):
+        for flags in [], ["-gdwarf-4"], ["-gsplit-dwarf"]:
+            with self.subTest(flags=flags):
+                self.check_inlining(build("skewed.c", *flags))
+
+    def test_inlined_frames_from_clang(self):
+        self.check_inlining(build("skewed.c", name="by-clang", compiler=tool("clang")))
+
+
+class Sources(Case):
+    def test_moved_newer_and_from_windows(self):
+        source = FOLDER / "old/src/known.S"
+        source.parent.mkdir(parents=True)
+        shutil.copy(PROGRAMS / "known.S", source)
+        path = record(build(str(source), name="moved"))
+        expected = report(path, "--annotate", "looper").stdout
+        source.write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
+        os.utime(source, (1, 1))
+        (FOLDER / "old").rename(FOLDER / "new")
+        self.assertIn("give --source", report(path, "--annotate", "looper").stdout)
+        self.assertEqual(report(path, "--annotate", "looper", "--source", "new").stdout, expected)
+        os.utime(FOLDER / "new/src/known.S", (2**32, 2**32))
+        self.assertIn("is newer than", report(path, "--annotate", "looper", "--source", "new").stdout)
+        self.assertEqual(costs(path)["leaf"], KNOWN["leaf"][0])
+
+
+if __name__ == "__main__":
+    main()
