@@ -202,7 +202,8 @@ static inline void patch_jump(uint8_t *at, const void *target)
 
 /* Counts `weights`. It may change the flags that are not in `live_flags`. */
 void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags);
-/* The same with no effect on flags, where the caller has a register to spare. */
+void emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags);
+/* As emit_count with no effect on flags, where the caller has a register to spare. */
 void emit_count_with(struct engine *engine, uint64_t weights, uint32_t scratch);
 /* Counts the loads and stores of the repeated string instruction that just ran. */
 void emit_count_elements(struct engine *engine, const struct shape *shape, uint32_t step);

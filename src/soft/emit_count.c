@@ -39,10 +39,9 @@ static void emit_add(struct engine *engine, const struct counter_add *add)
 	}
 }
 
-void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags)
+static void emit_adds(struct engine *engine, const struct counter_add *adds, uint32_t count,
+		      uint32_t live_flags)
 {
-	struct counter_add adds[SOFT_EXACT_EVENTS];
-	uint32_t count = plan(engine, weights, adds);
 	bool only_increments = true;
 
 	for (uint32_t i = 0; i < count; i++)
@@ -56,6 +55,18 @@ void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags)
 		emit_adds_with(engine, adds, count, COUNTING_SCRATCH);
 		emit_restore(engine, COUNTING_SCRATCH);
 	}
+}
+
+void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags)
+{
+	struct counter_add adds[SOFT_EXACT_EVENTS];
+
+	emit_adds(engine, adds, plan(engine, weights, adds), live_flags);
+}
+
+void emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags)
+{
+	emit_adds(engine, &(struct counter_add){ counter, 1 }, 1, live_flags);
 }
 
 void emit_count_with(struct engine *engine, uint64_t weights, uint32_t scratch)

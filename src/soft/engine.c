@@ -208,6 +208,7 @@ void engine_destroy(struct engine *engine)
 	sim_free(engine);
 	table_clear(&engine->trace_by_pc);
 	table_clear(&engine->page_by_address);
+	table_clear(&engine->journal.pair_by_key);
 	table_clear(&engine->shapes.index);
 	table_clear(&engine->counters.slot_by_weights);
 	kernel_free(engine->mapping, engine->mapping_bytes);
@@ -227,8 +228,7 @@ void engine_flush(struct engine *engine)
 		table_clear(&engine->shapes.index);
 		engine->shapes.count = 0;
 	}
-	journal_note(engine, JOURNAL_FLUSH, NULL, 0);
-	engine->journal.mapping_count = 0;
+	journal_note_flush(engine);
 	start_empty(engine);
 }
 
@@ -240,10 +240,11 @@ bool engine_has_room(struct engine *engine)
 
 	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * step_bytes) &&
 	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
-	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 3) &&
+	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 4) &&
 	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
 	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
 	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
 	       table_reserve(&engine->page_by_address, 1) &&
+	       (!journal_has_pairs(engine) || table_reserve(&engine->journal.pair_by_key, 1)) &&
 	       table_reserve(&engine->shapes.index, MAX_NEW_SHAPES);
 }

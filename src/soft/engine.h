@@ -20,6 +20,7 @@ enum exit_kind {
 	EXIT_BEFORE,   /* the host deals with the instruction at `target` */
 	EXIT_STALE,    /* the code at `target` is no longer what was translated */
 	EXIT_STOP,     /* a branch that was found to lead to a soft_stop */
+	EXIT_PAIR,     /* an indirect exit with one of its targets; see JOURNAL_PAIRS */
 	EXIT_ALARM,    /* an alarm may fall due within the trace at `target` */
 };
 
@@ -135,6 +136,11 @@ struct journal_writer {
 	uint32_t events;
 	uint32_t detail;
 	bool is_open;
+	uint32_t counter_count;
+	/* With pairs, a lookup goes by this: the target plus the salt of the exit. */
+	uint64_t lookup_key;
+	uint32_t missed_exit; /* the indirect one that has just led to the engine, or 0 */
+	struct table pair_by_key;
 	uint32_t mapping_count;
 	struct code_range mappings[32]; /* the latest that were described */
 };

@@ -11,6 +11,8 @@
 #define WAKING_SEGMENTS 4u
 #define PATIENCE_NS 100000000
 #define WORD_BYTES sizeof(uint32_t)
+#define VALUES_IN_NOTE 256u
+#define INVERSE_OF_SALT UINT64_C(0xf1de83e19937733d)
 
 _Static_assert(MAX_STEPS == JOURNAL_MAX_STEPS, "the reader relies on this limit");
 
@@ -138,13 +140,13 @@ void journal_open(struct engine *engine, const struct journal_source *source)
 
 	struct journal *journal = writer->shared;
 	journal->cursor = journal->ring_address = writer->segment = (uint64_t)journal->ring;
-	journal->published = journal->consumed = journal->writer_sleeps = journal->is_closed = 0;
+	journal->published = journal->consumed = journal->writer_sleeps = journal->is_closed =
+		journal->epoch = 0;
 	copy_bytes(&journal->owner, &source->owner, sizeof(journal->owner));
 	writer->pool = pool;
 	writer->pool_identity = pool->identity;
 	writer->events = pool->events;
 	writer->detail = pool->detail;
-	writer->mapping_count = 0;
 	writer->is_open = true;
 	__atomic_store_n(&pool->states[index], JOURNAL_OPEN, __ATOMIC_RELEASE);
 	journal_note(engine, JOURNAL_EXECUTABLE, source->executable,
@@ -263,10 +265,38 @@ void journal_note_thread(struct engine *engine, const char *name, uint32_t token
 	journal_publish(engine);
 }
 
+static void end_epoch(struct engine *engine, enum journal_note kind)
+{
+	const struct journal_writer *writer = &engine->journal;
+
+	if (!writer->is_open)
+		return;
+	for (uint32_t first = 0; first < writer->counter_count; first += VALUES_IN_NOTE) {
+		uint32_t left = writer->counter_count - first;
+		size_t bytes = (left < VALUES_IN_NOTE ? left : VALUES_IN_NOTE) * sizeof(uint64_t);
+		uint8_t *to =
+			put64(begin_note(engine, JOURNAL_VALUES, sizeof(uint64_t) + bytes), first);
+
+		copy_bytes(to, &writer->shared->counters[first], bytes);
+		commit(engine, to + bytes);
+	}
+	journal_note(engine, kind, NULL, 0);
+	__atomic_fetch_add(&writer->shared->epoch, 1, __ATOMIC_SEQ_CST);
+}
+
 void journal_end_thread(struct engine *engine)
 {
-	journal_note(engine, JOURNAL_THREAD_END, NULL, 0);
+	end_epoch(engine, JOURNAL_THREAD_END);
 	journal_publish(engine);
+}
+
+void journal_note_flush(struct engine *engine)
+{
+	struct journal_writer *writer = &engine->journal;
+
+	end_epoch(engine, JOURNAL_FLUSH);
+	writer->mapping_count = writer->counter_count = writer->missed_exit = 0;
+	table_clear(&writer->pair_by_key);
 }
 
 uint32_t journal_note_spawn(struct engine *engine)
@@ -383,7 +413,8 @@ uint32_t journal_exit_word(const struct engine *engine, const struct exit *exit)
 	if (journal_follows_calls(engine) && exit->steps) {
 		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
 
-		if (tag || engine->shapes.shapes[engine->steps.at[last].shape].kind == SHAPE_CALL)
+		if (tag || exit->kind == EXIT_PAIR ||
+		    engine->shapes.shapes[engine->steps.at[last].shape].kind == SHAPE_CALL)
 			tag |= JOURNAL_WITH_STACK;
 	}
 	return JOURNAL_WORD(tag, exit - engine->exits.at);
@@ -394,13 +425,66 @@ void journal_note_exit(struct engine *engine, const struct exit *exit)
 	if (!engine->journal.is_open)
 		return;
 
-	uint8_t *to = reserve(engine, WORD_BYTES + sizeof(uint64_t));
+	uint8_t *to = reserve(engine, WORD_BYTES + 2 * sizeof(uint64_t));
+	struct journal_writer *writer = &engine->journal;
+
+	/* With pairs it is the landing that notes an indirect branch, and this one reached none. */
+	writer->missed_exit = 0;
+	if (engine->exit_id == EXIT_ID_MISS && journal_has_pairs(engine)) {
+		writer->missed_exit =
+			(uint32_t)((writer->lookup_key - engine->cpu.rip) * INVERSE_OF_SALT);
+		exit = &engine->exits.at[writer->missed_exit];
+	}
 	if (!exit || !exit->steps || exit->is_noted_in_line)
 		return;
 
 	uint32_t word = journal_exit_word(engine, exit);
 	to = put32(to, word);
+	to = word & JOURNAL_WITH_TARGET ? put64(to, engine->cpu.rip) : to;
 	commit(engine, word & JOURNAL_WITH_STACK ? put64(to, engine->cpu.gpr[SOFT_RSP]) : to);
+}
+
+struct exit *journal_add_pair(struct engine *engine)
+{
+	struct journal_writer *writer = &engine->journal;
+	const struct journal_pair pair = { engine->cpu.rip, engine->exits.count,
+					   writer->missed_exit };
+	const struct exit *indirect = &engine->exits.at[pair.indirect_exit];
+
+	table_put(&writer->pair_by_key, writer->lookup_key, pair.exit);
+	journal_note(engine, JOURNAL_PAIR, &pair, sizeof(pair));
+	engine->exits.at[pair.exit] = (struct exit){ .target = pair.target,
+						     .trace = indirect->trace,
+						     .steps = indirect->steps,
+						     .kind = EXIT_PAIR };
+	return &engine->exits.at[engine->exits.count++];
+}
+
+/* Misses and elements belong to the next record, so an exit that may have some needs one. */
+static bool needs_record(const struct engine *engine, const struct exit *exit)
+{
+	const struct step_record *steps =
+		&engine->steps.at[engine->traces.at[exit->trace].first_step];
+
+	for (uint32_t i = 0; journal_wants_elements(engine) && i < exit->steps; i++)
+		if (engine->shapes.shapes[steps[i].shape].kind == SHAPE_REP)
+			return true;
+	return engine->sim;
+}
+
+uint64_t *journal_take_counter(struct engine *engine, const struct exit *exit)
+{
+	struct journal_writer *writer = &engine->journal;
+	const uint32_t exit_id = (uint32_t)(exit - engine->exits.at);
+
+	if (!writer->is_open || !(writer->detail & JOURNAL_COUNTERS) ||
+	    writer->counter_count == JOURNAL_MAX_COUNTERS || needs_record(engine, exit))
+		return NULL;
+
+	uint64_t *counter = &writer->shared->counters[writer->counter_count++];
+	*counter = 0;
+	journal_note(engine, JOURNAL_COUNTER, &exit_id, sizeof(exit_id));
+	return counter;
 }
 
 void journal_note_partial(struct engine *engine, const struct exit *exit, uint32_t steps)

@@ -21,6 +21,7 @@ void journal_close(struct engine *engine, bool is_own);
 void journal_note(struct engine *engine, enum journal_note kind, const void *data, size_t bytes);
 void journal_note_thread(struct engine *engine, const char *name, uint32_t token, uint32_t flags);
 void journal_end_thread(struct engine *engine);
+void journal_note_flush(struct engine *engine);
 /* Gives the token for the child's journal_note_thread. */
 uint32_t journal_note_spawn(struct engine *engine);
 /* Lets the reader have all that is written. */
@@ -43,6 +44,11 @@ void journal_note_elements(struct engine *engine, const struct shape *shape, uin
 void journal_retract_instruction(struct engine *engine);
 void journal_retract_exit(struct engine *engine, const struct exit *exit);
 
+/* A new exit for the indirect one that has just missed, and the present target. */
+struct exit *journal_add_pair(struct engine *engine);
+/* A counter for the exit to add to in place of a record, or NULL. */
+uint64_t *journal_take_counter(struct engine *engine, const struct exit *exit);
+
 /* The first word of an exit's record. */
 uint32_t journal_exit_word(const struct engine *engine, const struct exit *exit);
 
@@ -51,22 +57,35 @@ static inline bool journal_wants_elements(const struct engine *engine)
 	return engine->journal.is_open && engine->journal.events & SOFT_ACCESS_EVENTS;
 }
 
+static inline bool journal_has_pairs(const struct engine *engine)
+{
+	return engine->journal.is_open && engine->journal.detail & JOURNAL_PAIRS;
+}
+
+/* An odd multiple, so that the exit can be found again from it. */
+static inline uint64_t journal_salt(uint32_t exit_id)
+{
+	return exit_id * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 static inline bool journal_follows_calls(const struct engine *engine)
 {
 	return engine->journal.is_open && engine->journal.detail & JOURNAL_CALLS;
 }
 
-/* journal_emit.c. None of this code changes the flags. */
+/* journal_emit.c. None of this code changes a live flag. */
 /* Goes to `full`, which is near, if the segment is. RCX is scratch. */
 void journal_emit_room_check(struct engine *engine, const uint8_t *full);
 /* Writes a direct exit's record, if there is a journal. RCX is scratch. */
 void journal_emit_exit(struct engine *engine, const struct exit *exit);
-/* The same in line: these go before and after the exit's site. RCX is the program's. */
-uint8_t *journal_emit_before_site(struct engine *engine, struct exit *exit);
+/* The same in line: these go before and after the exit's site. The second needs a `hop`. */
+uint8_t *journal_emit_before_site(struct engine *engine, struct exit *exit, uint32_t live_flags);
 void journal_emit_after_site(struct engine *engine, const struct exit *exit, uint8_t *hop);
 /* These go before and after the lookup. A full segment leads to the miss handler. */
 uint8_t *journal_emit_indirect_exit(struct engine *engine, const struct exit *exit);
 void journal_emit_after_lookup(struct engine *engine, uint8_t *hop);
+/* For a pair's landing, which has RAX and RCX spilled. A full segment counts as a mismatch. */
+void journal_emit_pair(struct engine *engine, const uint8_t *mismatch);
 /* Writes RCX as the elements of that step. RAX is spilled. */
 void journal_emit_elements(struct engine *engine, uint32_t step);
 

@@ -26,10 +26,14 @@
 #define JOURNAL_SLACK_BYTES 256u
 #define JOURNAL_SEGMENTS 15u
 #define JOURNAL_RING_BYTES (JOURNAL_SEGMENTS * JOURNAL_SEGMENT_BYTES)
-#define JOURNAL_BYTES (JOURNAL_RING_BYTES + JOURNAL_SEGMENT_BYTES)
+#define JOURNAL_MAX_COUNTERS 131072u
+#define JOURNAL_BYTES (UINT64_C(2) << 20)
 
-/* What is noted besides the exits. */
-#define JOURNAL_CALLS 1u /* a trace ends at each call, and calls and returns come with RSP */
+/* How exits are noted. The last two are for whole programs only. */
+#define JOURNAL_CALLS 1u    /* a trace ends at each call, and calls and returns come with RSP */
+#define JOURNAL_PAIRS 2u    /* an indirect branch gets an exit for each of its targets */
+#define JOURNAL_COUNTERS 4u /* the order does not matter, so an exit may add to a counter instead  \
+			     */
 
 enum journal_state {
 	JOURNAL_FREE,
@@ -68,13 +72,18 @@ struct journal {
 	uint64_t ring_address;
 	struct journal_process owner;	 /* whose memory the engine is in */
 	_Alignas(64) uint32_t published; /* what lies before this will not be taken back */
-	uint32_t is_closed;		 /* its writer will not come back */
-	_Alignas(64) uint32_t consumed;	 /* a futex */
+	uint32_t epoch;	    /* how many FLUSH and THREAD_END notes there were; see `counters` */
+	uint32_t is_closed; /* its writer will not come back */
+	_Alignas(64) uint32_t consumed; /* a futex */
 	uint32_t writer_sleeps;
 	_Alignas(JOURNAL_SLACK_BYTES) uint8_t ring[JOURNAL_RING_BYTES];
+	_Alignas(64) uint8_t gap[64]; /* a reader may look a little past a record */
+	/* Only in its own epoch may a reader use these. Before one ends, VALUES notes tell them. */
+	uint64_t counters[JOURNAL_MAX_COUNTERS];
 };
 
 _Static_assert(offsetof(struct journal, ring) == JOURNAL_SLACK_BYTES, "the slack is misplaced");
+_Static_assert(sizeof(struct journal) <= JOURNAL_BYTES, "the journal outgrew its pages");
 
 /* A record begins with a word that has one of these in its low bits, and a number above them. */
 enum journal_tag {
@@ -97,15 +106,18 @@ enum journal_tag {
 #define JOURNAL_NOTE_NUMBER(kind, bytes) ((uint32_t)(bytes) << 8 | (kind))
 
 enum journal_note {
-	JOURNAL_EXECUTABLE,  /* its path; this comes first */
-	JOURNAL_THREAD,	     /* from here on, the engine runs this thread */
-	JOURNAL_THREAD_END,  /* no struct */
-	JOURNAL_NAME,	     /* SOFT_NAME_BYTES of the thread's new name */
-	JOURNAL_SPAWN,	     /* a uint32_t: the token of a child that goes on from these calls */
-	JOURNAL_MAPPING,     /* comes before the first trace from it */
-	JOURNAL_TRACE,	     /* with its exits, then its steps */
-	JOURNAL_FLUSH,	     /* no struct: every trace is gone */
-	JOURNAL_PARTIAL,     /* a pass that ended short of an exit */
+	JOURNAL_EXECUTABLE, /* its path; this comes first */
+	JOURNAL_THREAD,	    /* from here on, the engine runs this thread */
+	JOURNAL_THREAD_END, /* no struct */
+	JOURNAL_NAME,	    /* SOFT_NAME_BYTES of the thread's new name */
+	JOURNAL_SPAWN,	    /* a uint32_t: the token of a child that goes on from these calls */
+	JOURNAL_MAPPING,    /* comes before the first trace from it */
+	JOURNAL_TRACE,	    /* with its exits, then its steps */
+	JOURNAL_PAIR,
+	JOURNAL_COUNTER, /* a uint32_t: the exit that the next counter, from 0, is for */
+	JOURNAL_VALUES,	 /* a uint64_t that numbers a counter, then its value and the next ones' */
+	JOURNAL_FLUSH,	 /* no struct: every trace and counter is gone */
+	JOURNAL_PARTIAL, /* a pass that ended short of an exit */
 	JOURNAL_INSTRUCTION, /* one that ran outside any trace */
 	JOURNAL_SIGNAL,
 	JOURNAL_SIGNAL_RETURN, /* a struct journal_signal */
@@ -164,6 +176,13 @@ struct journal_trace {
 	uint32_t first_exit;
 	uint16_t exit_count;
 	uint16_t step_count;
+};
+
+/* The new exit is the indirect one when it goes to this target. */
+struct journal_pair {
+	uint64_t target;
+	uint32_t exit;
+	uint32_t indirect_exit;
 };
 
 struct journal_partial {

@@ -54,34 +54,48 @@ static void begin_piece(struct engine *engine, const struct trace *trace, bool i
 }
 
 /*
- * Compares the target with this trace's address, by lea and jrcxz so that the flags survive. On a
- * mismatch it goes on to the landing that had this table entry before.
+ * Compares the key at `looked_for` with this one, by lea and jrcxz so that the flags survive. On a
+ * mismatch it goes on to the landing that had this table entry before, by the jump that it gives.
  */
-static void emit_landing(struct engine *engine, struct trace *trace)
+static const uint8_t *emit_comparison(struct engine *engine, struct trace *trace,
+				      const uint64_t *looked_for, uint64_t key)
 {
-	uint32_t *entry = &engine->lookup[trace->pc % LOOKUP_ENTRIES];
+	uint32_t *entry = &engine->lookup[key % LOOKUP_ENTRIES];
 
 	begin_piece(engine, trace, true);
 	trace->landing = engine_offset(engine);
-	emit_load(engine, SOFT_RCX, &engine->cpu.rip);
+	emit_load(engine, SOFT_RCX, looked_for);
 	if (pages_must_check(engine, trace)) {
 		emit_load(engine, SOFT_RAX, &engine->pages.at[trace->page].landing_key);
 		/* lea rcx, [rcx + rax - offset in the page] */
 		EMIT(engine, REX_W, 0x8d, MODRM(2, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
 		emit_int32(engine, (uint32_t) - (trace->pc % PAGE_BYTES));
-	} else if (trace->pc <= INT32_MAX) {
-		emit_advance(engine, SOFT_RCX, -(int32_t)trace->pc);
+	} else if (key <= INT32_MAX) {
+		emit_advance(engine, SOFT_RCX, -(int32_t)key);
 	} else {
-		emit_move_constant(engine, SOFT_RAX, -trace->pc);
+		emit_move_constant(engine, SOFT_RAX, -key);
 		/* lea rcx, [rcx + rax] */
 		EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
 	}
 	EMIT(engine, 0xe3, JUMP_BYTES); /* jrcxz over the jump */
+
+	const uint8_t *mismatch = engine->cursor;
 	emit_jump(engine, engine->code + *entry);
-	emit_restore(engine, SOFT_RAX);
-	emit_restore(engine, SOFT_RCX);
 	*entry = trace->landing;
 	begin_piece(engine, trace, false);
+	return mismatch;
+}
+
+static void emit_landing(struct engine *engine, struct trace *trace)
+{
+	if (journal_has_pairs(engine))
+		journal_emit_pair(engine,
+				  emit_comparison(engine, trace, &engine->journal.lookup_key,
+						  engine->journal.lookup_key));
+	else
+		emit_comparison(engine, trace, &engine->cpu.rip, trace->pc);
+	emit_restore(engine, SOFT_RAX);
+	emit_restore(engine, SOFT_RCX);
 }
 
 /*
@@ -108,8 +122,13 @@ static void emit_link(struct engine *engine, struct exit *exit, const struct tra
 	bool checks_page = pages_must_check(engine, target) &&
 			   (source->checks_itself || source->page != target->page);
 	bool has_checks = checks_page || engine->journal.is_open;
+	uint64_t *counter = journal_take_counter(engine, exit);
 
 	exit->link = engine_offset(engine);
+	if (counter) {
+		emit_increment(engine, counter, target->live_flags);
+		return;
+	}
 	if (has_checks) {
 		emit_checks(engine, exit, checks_page ? &engine->pages.at[target->page] : NULL);
 		if (!engine->sim) {
@@ -131,6 +150,16 @@ struct arrival {
 	bool is_single; /* it wants a trace of one instruction */
 };
 
+static bool lacks_landing(const struct engine *engine, const struct arrival *arrival,
+			  const struct trace *trace)
+{
+	const struct journal_writer *journal = &engine->journal;
+
+	if (!arrival->by_lookup || !journal_has_pairs(engine))
+		return arrival->by_lookup && !trace->landing;
+	return journal->missed_exit && !table_find(&journal->pair_by_key, journal->lookup_key);
+}
+
 /*
  * Writes the landing or the link, if it is missing. With `may_run_on` it can end by running into
  * the code that is written next; otherwise it ends in a jump, whose address it gives.
@@ -138,7 +167,7 @@ struct arrival {
 static uint8_t *emit_approach(struct engine *engine, const struct arrival *arrival,
 			      struct trace *trace, bool may_run_on)
 {
-	bool needs_landing = arrival->by_lookup && !trace->landing;
+	bool needs_landing = lacks_landing(engine, arrival, trace);
 	bool needs_link = arrival->exit && !arrival->exit->link;
 
 	/* Nothing runs into this, so it can start where the processor fetches best. */
@@ -213,7 +242,7 @@ static struct trace *reuse(struct engine *engine, struct arrival *arrival)
 		return NULL;
 
 	bool is_joined =
-		arrival->by_lookup ? trace->landing : !arrival->exit || arrival->exit->link;
+		!lacks_landing(engine, arrival, trace) && (!arrival->exit || arrival->exit->link);
 	if ((pages_must_check(engine, trace) &&
 	     !pages_check(engine, &engine->pages.at[trace->page])) ||
 	    (!is_joined && !engine_has_room(engine))) {

@@ -182,7 +182,9 @@ static void emit_final_branch(struct translation *translation, uint64_t target_p
 		emit_count(engine, exit->weights, target->live_flags);
 		exit->weights = 0;
 		exit->link = target->entry;
-		hop = engine->journal.is_open ? journal_emit_before_site(engine, exit) : NULL;
+		hop = engine->journal.is_open
+			      ? journal_emit_before_site(engine, exit, target->live_flags)
+			      : NULL;
 	}
 	emit_site(engine, exit, UNCONDITIONAL);
 	if (exit->link)

@@ -4,7 +4,7 @@
 
 /* Recursion is kept in full up to either of these, and folded from there on. */
 #define MAX_RECURSION_DEPTH 1024u
-#define MAX_RECURSIVE_NODES 65536u
+#define MAX_RECURSIVE_NODES 4096u
 #define MAX_NODES (1u << 22)
 #define MAX_PARKED (1u << 20)
 #define ADDRESS_BYTES sizeof(uint64_t)

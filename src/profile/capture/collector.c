@@ -23,6 +23,8 @@
 #define LONGEST_SETTLING_NS (64000 * MILLISECOND_NS)
 /* A stream's tables are written out and emptied at this size. */
 #define MAX_PAIRS (1u << 20)
+/* A record takes four bytes or more, so no count of visits wraps. */
+#define MAX_UNSETTLED_BYTES (UINT64_C(1) << 33)
 
 void collector_choose_events(struct collector_settings *settings, const struct event_list *list)
 {
@@ -103,6 +105,8 @@ int collector_create(struct collector **out, const struct collector_settings *se
 	pool->magic = JOURNAL_MAGIC;
 	pool->identity = (uint64_t)os_time_ns();
 	pool->detail = settings->wants_call_paths ? JOURNAL_CALLS : 0;
+	if (settings->mode == RECORDING_EXACT && settings->is_of_whole_programs)
+		pool->detail |= JOURNAL_PAIRS | (settings->wants_call_paths ? 0 : JOURNAL_COUNTERS);
 	pool->capacity = capacity;
 	set_robust_word(&pool->reader_id);
 	*out = collector;
@@ -166,14 +170,16 @@ static uint32_t read_journal(struct stream *stream, bool has_stopped)
 		if (journal->writer_sleeps &&
 		    distance(stream->position, (uint32_t)limit) < JOURNAL_RING_BYTES * 2 / 3)
 			wake_writer(journal);
-		if (stream->targets.used + stream->runs_by_path.used + stream->extras.used >
-		    MAX_PAIRS)
+		if (stream->targets.used + stream->visits.earlier.used + stream->extras.used >
+			    MAX_PAIRS ||
+		    stream->unsettled_bytes > MAX_UNSETTLED_BYTES)
 			stream_settle(stream);
 		if (stream->is_stalled)
 			break;
 	}
 	if (stream->is_broken)
 		let_go(journal);
+	stream->unsettled_bytes += distance(start, stream->position);
 	return distance(start, stream->position);
 }
 

@@ -14,6 +14,7 @@
 struct collector_settings {
 	enum recording_mode mode;
 	bool wants_call_paths;
+	bool is_of_whole_programs;
 	/* The recording's, as soft_events. One from SOFT_EVENTS on is not counted. */
 	uint32_t event_count;
 	uint32_t events[TARE_MAX_EVENTS];

@@ -81,16 +81,21 @@ static void write_extras(struct stream *stream, enum item_kind kind)
 
 static void spread_runs(struct stream *stream, struct step_runs *by_step)
 {
+	for (const struct pair *visit = NULL; (visit = pairs_next(&stream->visits.earlier, visit));)
+		stream->passes[visit->word].runs += visit->count;
 	for (size_t index = 0; index < stream->pass_count; index++) {
-		const struct pass *pass = &stream->passes[index];
-		uint64_t runs = stream->runs[index];
+		struct pass *pass = &stream->passes[index];
+		uint64_t runs = pass->runs;
 
 		for (uint32_t i = 0; runs && i < pass->steps; i++) {
 			by_step[pass->first_step + i].runs += runs;
 			if (step_was_taken(pass, &stream->steps[pass->first_step], i))
 				by_step[pass->first_step + i].taken += runs;
 		}
-		stream->runs[index] = 0;
+		if (runs && pass->is_pair)
+			add_edge(stream, &stream->steps[pass->first_step + pass->steps - 1],
+				 pass->target, (struct step_runs){ runs, runs });
+		pass->runs = 0;
 	}
 }
 
@@ -145,7 +150,7 @@ static void write_paths(struct stream *stream)
 	for (uint32_t node = 1; node < stream->calls.node_count; node++)
 		if (stream->calls.nodes[node].calls)
 			paths_number(stream, node);
-	for (const struct pair *visit = NULL; (visit = pairs_next(&stream->runs_by_path, visit));)
+	for (const struct pair *visit = NULL; (visit = pairs_next(&stream->visits.earlier, visit));)
 		write_blocks(stream, visit->number_plus_1 - 1, &stream->passes[visit->word],
 			     visit->count);
 	write_extras(stream, ITEM_PATH_COSTS);
@@ -157,6 +162,7 @@ void costs_settle(struct stream *stream)
 	struct collector *collector = stream->collector;
 	struct step_runs *by_step = calloc(stream->step_count + 1, sizeof(*by_step));
 
+	visits_gather(&stream->visits);
 	if (by_step) {
 		spread_runs(stream, by_step);
 		for (size_t i = 0; i < stream->step_count; i++)
@@ -173,6 +179,6 @@ void costs_settle(struct stream *stream)
 	}
 	free(by_step);
 	pairs_clear(&stream->targets);
-	pairs_clear(&stream->runs_by_path);
+	pairs_clear(&stream->visits.earlier);
 	pairs_clear(&stream->extras);
 }

@@ -76,8 +76,8 @@ static __attribute__((noinline)) uint32_t enter_call(struct stream *stream, cons
 }
 
 /* `visit` is the pass's on the present path, if it has been looked up already. */
-HOT void follow_transfer(struct stream *stream, uint32_t index, struct pair *visit, uint64_t target,
-			 uint64_t stack)
+HOT void follow_transfer(struct stream *stream, uint32_t index, struct visit *visit,
+			 uint64_t target, uint64_t stack)
 {
 	const struct pass *pass = &stream->passes[index];
 
@@ -87,11 +87,9 @@ HOT void follow_transfer(struct stream *stream, uint32_t index, struct pair *vis
 		calls_jump(&stream->calls, target, stack);
 	} else if (pass->last_kind == JOURNAL_CALL || pass->last_kind == JOURNAL_INDIRECT_CALL) {
 		if (!visit)
-			visit = pairs_get(&stream->runs_by_path, stream->calls.node, index);
-		if (pass->last_kind == JOURNAL_CALL)
-			target = stream->steps[pass->first_step + pass->steps - 1].target;
-		if (!calls_repeat(&stream->calls, visit->link, target, stack))
-			visit->link = enter_call(stream, pass, target, stack);
+			visit = visits_get(&stream->visits, stream->calls.node, index);
+		if (!calls_repeat(&stream->calls, visit->callee, target, stack))
+			visit->callee = enter_call(stream, pass, target, stack);
 	}
 }
 
@@ -115,9 +113,10 @@ HOT void add_route(struct stream *stream, uint32_t index)
 HOT void take_pass(struct stream *stream, struct job job, uint32_t index, uint32_t tag,
 		   uint64_t target, uint64_t stack)
 {
-	struct pair *visit = NULL;
+	struct visit *visit = NULL;
 
-	stream->runs[index]++;
+	if (job.mode != RECORDING_EXACT || !job.follows_calls)
+		stream->passes[index].runs++;
 	if (job.mode == RECORDING_SAMPLED)
 		count_down(stream, &stream->passes[index]);
 	if (__builtin_expect(stream->surplus.count != 0, 0))
@@ -129,11 +128,13 @@ HOT void take_pass(struct stream *stream, struct job job, uint32_t index, uint32
 	if (job.mode == RECORDING_EXACT && tag & JOURNAL_WITH_TARGET)
 		pairs_get(&stream->targets, index, target)->count++;
 	if (job.mode == RECORDING_EXACT && job.follows_calls) {
-		visit = pairs_get(&stream->runs_by_path, stream->calls.node, index);
+		visit = visits_get(&stream->visits, stream->calls.node, index);
 		visit->count++;
 	}
 	if (job.follows_calls && tag & JOURNAL_WITH_STACK)
-		follow_transfer(stream, index, visit, target, stack);
+		follow_transfer(stream, index, visit,
+				tag & JOURNAL_WITH_TARGET ? target : stream->passes[index].target,
+				stack);
 }
 
 static struct job job_of(const struct stream *stream)

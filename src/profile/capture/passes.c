@@ -36,17 +36,20 @@ static void complete(const struct stream *stream, struct pass *pass)
 	const struct collector_settings *settings = &stream->collector->settings;
 	const struct code_step *steps = &stream->steps[pass->first_step];
 
-	pass->last_kind = pass->steps ? steps[pass->steps - 1].what.kind : JOURNAL_PLAIN;
+	if (!pass->steps)
+		return;
+	pass->last_kind = steps[pass->steps - 1].what.kind;
+	pass->target = steps[pass->steps - 1].target;
 	for (uint32_t i = 0; settings->mode == RECORDING_SAMPLED && i < pass->steps; i++)
-		pass->sampled_weight += step_weight(&steps[i].what, step_was_taken(pass, steps, i),
-						    settings->events[0]);
+		pass->sampled_weight += (uint16_t)step_weight(
+			&steps[i].what, step_was_taken(pass, steps, i), settings->events[0]);
 }
 
 static bool reserve(struct stream *stream, size_t passes, size_t steps)
 {
 	if (array_reserve(&stream->passes, &stream->pass_capacity, passes,
 			  sizeof(*stream->passes)) &&
-	    array_reserve(&stream->runs, &stream->run_capacity, passes, sizeof(*stream->runs)) &&
+
 	    array_reserve(&stream->steps, &stream->step_capacity, steps, sizeof(*stream->steps)))
 		return true;
 	return stream_run_out_of_memory(stream);
@@ -58,6 +61,7 @@ bool passes_reset(struct stream *stream)
 		return false;
 	memset(stream->passes, 0, stream->pass_count * sizeof(*stream->passes));
 	stream->pass_count = stream->step_count = MADE_UP_PASSES;
+	stream->counters.count = 0;
 	pairs_clear(&stream->made_up);
 	return true;
 }
@@ -76,6 +80,13 @@ static void define_steps(struct stream *stream, const struct journal_trace *trac
 	}
 }
 
+/* Exits are numbered in order, from just above 0. */
+static bool are_next(const struct stream *stream, size_t first, size_t count)
+{
+	return first >= stream->pass_count && first <= stream->pass_count + MADE_UP_PASSES &&
+	       first + count <= MAX_PASSES;
+}
+
 bool passes_define(struct stream *stream, const void *data, size_t bytes)
 {
 	const struct journal_trace *trace = data;
@@ -86,10 +97,8 @@ bool passes_define(struct stream *stream, const void *data, size_t bytes)
 			     trace->step_count * sizeof(struct journal_step))
 		return stream_break(stream);
 
-	/* Exits are numbered in order, from just above 0. */
 	size_t first = (size_t)trace->first_exit + MADE_UP_PASSES;
-	if (first < stream->pass_count || first > stream->pass_count + MADE_UP_PASSES ||
-	    first + trace->exit_count > MAX_PASSES)
+	if (!are_next(stream, first, trace->exit_count))
 		return stream_break(stream);
 	if (!reserve(stream, first + trace->exit_count, stream->step_count + trace->step_count))
 		return false;
@@ -111,6 +120,58 @@ bool passes_define(struct stream *stream, const void *data, size_t bytes)
 	stream->pass_count = first + trace->exit_count;
 	stream->step_count += trace->step_count;
 	return true;
+}
+
+bool passes_define_pair(struct stream *stream, const struct journal_pair *pair)
+{
+	size_t index = (size_t)pair->exit + MADE_UP_PASSES;
+	size_t indirect = (size_t)pair->indirect_exit + MADE_UP_PASSES;
+
+	if (!are_next(stream, index, 1) || indirect >= stream->pass_count ||
+	    !kind_is_indirect(stream->passes[indirect].last_kind))
+		return stream_break(stream);
+	if (!reserve(stream, index + 1, 0))
+		return false;
+
+	struct pass *pass = &stream->passes[index];
+	*pass = stream->passes[indirect];
+	pass->target = pair->target;
+	pass->runs = 0;
+	pass->is_pair = true;
+	stream->pass_count = index + 1;
+	return true;
+}
+
+bool passes_take_values(struct stream *stream, uint64_t first, const uint64_t *values, size_t count)
+{
+	if (first > stream->counters.count || count > stream->counters.count - first)
+		return stream_break(stream);
+	for (size_t i = 0; i < count; i++) {
+		struct counter *counter = &stream->counters.items[first + i];
+
+		/* A trace is described after its counter, and before it runs. */
+		if (counter->pass >= stream->pass_count || values[i] <= counter->seen)
+			continue;
+		stream->passes[counter->pass].runs += values[i] - counter->seen;
+		counter->seen = values[i];
+	}
+	return true;
+}
+
+void passes_read_counters(struct stream *stream)
+{
+	size_t count = stream->is_broken ? 0 : stream->counters.count;
+	uint64_t *values = count ? malloc(count * sizeof(*values)) : NULL;
+
+	if (count && !values)
+		stream_run_out_of_memory(stream);
+	if (!values)
+		return;
+	for (size_t i = 0; i < count; i++)
+		values[i] = __atomic_load_n(&stream->journal->counters[i], __ATOMIC_ACQUIRE);
+	if (__atomic_load_n(&stream->journal->epoch, __ATOMIC_ACQUIRE) == stream->epoch)
+		passes_take_values(stream, 0, values, count);
+	free(values);
 }
 
 static bool is_same_step(const struct code_step *a, const struct code_step *b)

@@ -75,6 +75,7 @@ static int set_up(struct run *run, struct recording_writer *writer)
 	struct collector_settings settings = {
 		.mode = request->mode,
 		.wants_call_paths = request->wants_call_paths && request->mode != RECORDING_TRACE,
+		.is_of_whole_programs = !request->region,
 		.period = request->period,
 		.jitter = request->jitter,
 		.seed = request->seed,

@@ -38,6 +38,9 @@ struct stream *stream_create(struct collector *collector, uint32_t index)
 	if (collector->settings.mode == RECORDING_TRACE &&
 	    !(stream->routes = malloc(BUFFERED_ROUTES * sizeof(*stream->routes))))
 		stream_run_out_of_memory(stream);
+	if (collector->settings.wants_call_paths &&
+	    !(stream->visits.recent = calloc(RECENT_VISITS, sizeof(struct visit))))
+		stream_run_out_of_memory(stream);
 	passes_reset(stream);
 	return stream;
 }
@@ -50,12 +53,14 @@ void stream_settle(struct stream *stream)
 	if (!stream->origin.thread)
 		return;
 	routes_flush(stream, false);
+	passes_read_counters(stream);
 	costs_settle(stream);
+	stream->unsettled_bytes = 0;
 	collector->has_folded |= calls->has_folded;
 	collector->has_overflowed |= calls->has_overflowed;
 	if (calls->has_failed || calls->children.has_failed || calls->parked.has_failed ||
 	    stream->made_up.has_failed || stream->targets.has_failed ||
-	    stream->runs_by_path.has_failed || stream->extras.has_failed)
+	    stream->visits.earlier.has_failed || stream->extras.has_failed)
 		stream_run_out_of_memory(stream);
 }
 
@@ -87,8 +92,9 @@ void stream_destroy(struct stream *stream)
 	free(stream->executable);
 	free(stream->told);
 	free(stream->passes);
-	free(stream->runs);
+	free(stream->counters.items);
 	free(stream->steps);
+	free(stream->visits.recent);
 	free(stream->routes);
 	free(stream);
 }
@@ -211,14 +217,19 @@ static void rename_thread(const struct stream *stream, const char *name)
 	stream_write(stream, &item);
 }
 
+static bool add_counter(struct stream *stream, uint32_t exit)
+{
+	if (stream->counters.count == JOURNAL_MAX_COUNTERS)
+		return stream_break(stream);
+	return ARRAY_ADD(stream->counters, (struct counter){ .pass = exit + MADE_UP_PASSES }) ||
+	       stream_run_out_of_memory(stream);
+}
+
 static bool take_thread_note(struct stream *stream, uint32_t kind, const void *data)
 {
 	const struct journal_instruction *instruction = data;
 
 	switch (kind) {
-	case JOURNAL_THREAD_END:
-		end_thread(stream);
-		return true;
 	case JOURNAL_NAME:
 		rename_thread(stream, data);
 		return true;
@@ -257,6 +268,9 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 		[JOURNAL_THREAD] = sizeof(struct journal_thread),
 		[JOURNAL_SPAWN] = sizeof(uint32_t),
 		[JOURNAL_MAPPING] = offsetof(struct journal_mapping, path),
+		[JOURNAL_PAIR] = sizeof(struct journal_pair),
+		[JOURNAL_COUNTER] = sizeof(uint32_t),
+		[JOURNAL_VALUES] = sizeof(uint64_t),
 		[JOURNAL_PARTIAL] = sizeof(struct journal_partial),
 		[JOURNAL_INSTRUCTION] = sizeof(struct journal_instruction),
 		[JOURNAL_SIGNAL] = sizeof(struct journal_signal),
@@ -264,6 +278,7 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 		[JOURNAL_FATAL_SIGNAL] = sizeof(struct journal_signal),
 		[JOURNAL_OBSTACLE] = sizeof(uint32_t),
 	};
+	const uint64_t *words = data;
 
 	if (kind >= sizeof(least_bytes) || bytes < least_bytes[kind])
 		return stream_break(stream);
@@ -279,10 +294,19 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 		routes_land(stream);
 		stream_settle(stream);
 		stream->told_count = 0;
+		stream->epoch++;
 		return passes_reset(stream);
 	case JOURNAL_THREAD_END:
 		/* The parent of a vfork child says so too, in case the child could not. */
-		return !stream->origin.thread || take_thread_note(stream, kind, data);
+		end_thread(stream);
+		stream->epoch++;
+		return true;
+	case JOURNAL_PAIR:
+		return passes_define_pair(stream, data);
+	case JOURNAL_COUNTER:
+		return add_counter(stream, *(const uint32_t *)data);
+	case JOURNAL_VALUES:
+		return passes_take_values(stream, words[0], words + 1, bytes / sizeof(*words) - 1);
 	default:
 		return stream->origin.thread ? take_thread_note(stream, kind, data)
 					     : stream_break(stream);

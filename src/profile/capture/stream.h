@@ -9,6 +9,7 @@
 
 #include "calls.h"
 #include "collector.h"
+#include "visits.h"
 
 /* Made-up passes have the indexes below this, and each has the step with its own index. */
 #define MADE_UP_PASSES 512u
@@ -23,12 +24,21 @@ struct code_step {
 
 struct pass {
 	uint64_t entry;
-	uint64_t sampled_weight; /* what its steps add to the first event */
+	uint64_t target; /* of its last step, if that is a branch and always goes there */
+	uint64_t runs;	 /* since the latest stream_settle */
 	uint32_t first_step;
+	uint16_t sampled_weight; /* what its steps add to the first event */
 	uint8_t steps;
-	uint8_t last_kind; /* a journal_kind */
-	bool turns_off;	   /* its last step went the other way than the trace does */
-	bool has_route;
+	uint8_t last_kind : 3; /* a journal_kind */
+	bool turns_off : 1;    /* its last step went the other way than the trace does */
+	bool is_pair : 1;      /* an indirect branch to `target` */
+	bool has_route : 1;
+};
+
+/* One of the journal's. */
+struct counter {
+	uint64_t seen; /* its value when it was last read */
+	uint32_t pass;
 };
 
 struct range {
@@ -69,6 +79,7 @@ struct stream {
 	struct journal_process owner;
 	uint32_t table; /* of its routes */
 	uint32_t position;
+	uint64_t unsettled_bytes;
 	bool is_muted;	 /* there is no thread, or it is outside the chosen regions */
 	bool is_stalled; /* until its parent's journal has been read up to the fork */
 	bool is_broken;
@@ -82,19 +93,19 @@ struct stream {
 	size_t told_capacity;
 
 	struct pass *passes;
-	uint64_t *runs; /* of each pass, since the latest stream_settle */
 	size_t pass_count;
 	size_t pass_capacity;
-	size_t run_capacity;
 	struct code_step *steps;
 	size_t step_count;
 	size_t step_capacity;
 	struct pairs made_up;
+	ARRAY(struct counter) counters;
+	uint32_t epoch;
 
 	struct calls calls;
-	struct pairs targets;	   /* by pass and address */
-	struct pairs runs_by_path; /* by node and pass; the link is the node that it calls */
-	struct pairs extras;	   /* by node and EXTRA_KEY: what the surpluses added up to */
+	struct pairs targets; /* by pass and address */
+	struct visits visits;
+	struct pairs extras; /* by node and EXTRA_KEY: what the surpluses added up to */
 
 	uint64_t period; /* the present one */
 	uint64_t left;	 /* events until the next sample, that one included */
@@ -196,6 +207,12 @@ void decode_pass(struct stream *stream, uint32_t index, uint64_t target, uint64_
 /* passes.c */
 bool passes_reset(struct stream *stream);
 bool passes_define(struct stream *stream, const void *data, size_t bytes);
+bool passes_define_pair(struct stream *stream, const struct journal_pair *pair);
+/* Adds what the counters from `first` on have gained. */
+bool passes_take_values(struct stream *stream, uint64_t first, const uint64_t *values,
+			size_t count);
+/* Reads the counters themselves, unless the writer has gone on to another epoch. */
+void passes_read_counters(struct stream *stream);
 /* Each gives the index of a made-up pass. */
 uint32_t passes_cut_short(struct stream *stream, const struct pass *whole, uint32_t steps);
 uint32_t passes_of_instruction(struct stream *stream, const struct journal_instruction *ran);
