@@ -204,8 +204,9 @@ static void close_open_branch(struct recording_writer *writer, uint32_t thread)
 		pass_on(writer, &origin, &known->open.branch, &known->open.branch + 1);
 		return;
 	}
-	writer_add(writer, &(struct recording_item){ ITEM_ROUTE,
-						     .route = { SINGLE_BRANCH_TABLE, nowhere } });
+	writer_add(writer,
+		   &(struct recording_item){
+			   ITEM_ROUTE, .route = { .table = SINGLE_BRANCH_TABLE, .id = nowhere } });
 	write_steps(writer, (struct recording_steps){ origin, SINGLE_BRANCH_TABLE, 1, &nowhere });
 }
 

@@ -257,9 +257,9 @@ int record_request_read(struct record_request *request, char **words)
 			return fail(TARE_EINVAL, "%s cannot be empty; see 'tare %s --help'",
 				    flags[flag].name, reader.command);
 
-		int error = flag >= OUTPUT && flag < CALL_PATHS
-				    ? share_words(request, words, reader.words)
-				    : take_value(request, flag, reader.value);
+		int error = reader.value ? take_value(request, flag, reader.value) : 0;
+		if (!error && flag >= OUTPUT && flag < CALL_PATHS)
+			error = share_words(request, words, reader.words);
 		if (error)
 			return error;
 	}

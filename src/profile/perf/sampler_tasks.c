@@ -50,7 +50,7 @@ static bool are_known(uint32_t process_id, uint32_t thread_id)
 static uint32_t add_space(struct sampler *sampler, uint32_t process_id, uint32_t parent)
 {
 	struct recording_item item = { ITEM_SPACE, .space = { 0, (int32_t)process_id, parent,
-							      sampler->stamp } };
+							      sampler->stamp, NULL } };
 
 	recording_write(sampler->writer, &item);
 	return sampler->space_by_process[process_id] = item.space.number;

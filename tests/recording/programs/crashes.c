@@ -18,7 +18,7 @@ static APART void loop(void)
 
 static APART void store(void)
 {
-	*target = 1;
+	*target = 1; /* NOLINT: it is meant to crash */
 }
 
 static APART void load_level(void)
