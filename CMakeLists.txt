@@ -28,6 +28,14 @@ add_compile_options(
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
+include(cmake/flags.cmake)
+if(WIN32)
+	include(cmake/windows.cmake)
+	return()
+elseif(CMAKE_SIZEOF_VOID_P EQUAL 4)
+	include(cmake/linux32.cmake)
+	return()
+endif()
 add_subdirectory(src)
 include(cmake/install.cmake)
 

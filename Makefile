@@ -11,11 +11,30 @@ define build
 @cmake --build $(BUILD) --parallel $(JOBS) --target $(3)
 endef
 
-.PHONY: all demo test bench lint install clean
+# $(call build_other,FOLDER,CMAKE OPTIONS)
+define build_other
+@cmake -S . -B $(BUILD)/$(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
+@cmake --build $(BUILD)/$(1) --parallel $(JOBS)
+endef
+
+.PHONY: all windows linux32 demo kernel test bench lint install clean
 .NOTPARALLEL:
 
 all:
 	$(call build,build,,tare_products)
+
+windows:
+	@scripts/install-packages windows
+	$(call build_other,win64,-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake -DTARE_BITS=64)
+	$(call build_other,win32,-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake -DTARE_BITS=32)
+
+linux32:
+	@scripts/install-packages linux32
+	$(call build_other,linux32,-DCMAKE_C_FLAGS=-m32 -DCMAKE_ASM_FLAGS=-m32)
+
+kernel:
+	@scripts/install-packages kernel
+	$(MAKE) -C examples/kernel run
 
 demo:
 	$(call build,demo,-DTARE_EXAMPLES=ON,tare_demo)

@@ -7,9 +7,7 @@ function(tare_require variable library header package)
 	endif()
 endfunction()
 
-tare_require(ZYDIS Zydis Zydis/Zydis.h libzydis-dev)
-tare_require(PFM pfm perfmon/pfmlib.h libpfm4-dev)
-tare_require(JANSSON jansson jansson.h libjansson-dev)
-
-set(THREADS_PREFER_PTHREAD_FLAG ON)
-find_package(Threads REQUIRED)
+if(NOT WIN32)
+	set(THREADS_PREFER_PTHREAD_FLAG ON)
+	find_package(Threads REQUIRED)
+endif()

@@ -1,10 +1,8 @@
 # Each folder is an object library that sees only the folders it may use.
 
-# For code that runs with the program's vector registers live and its locks held: no vector
-# instructions, and none of the calls that a compiler adds by itself.
-set(marker_safe_flags
-	-O2 -mgeneral-regs-only -ffreestanding -fno-stack-protector -fno-sanitize=all
-	-U_FORTIFY_SOURCE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+tare_require(ZYDIS Zydis Zydis/Zydis.h libzydis-dev)
+tare_require(PFM pfm perfmon/pfmlib.h libpfm4-dev)
+tare_require(JANSSON jansson jansson.h libjansson-dev)
 
 file(GLOB_RECURSE soft_sources CONFIGURE_DEPENDS soft/*.c soft/*.S)
 list(FILTER soft_sources EXCLUDE REGEX "/soft/program/")
@@ -13,9 +11,10 @@ target_include_directories(tare_soft PRIVATE soft ${ZYDIS_INCLUDE_DIR})
 target_compile_options(tare_soft PRIVATE ${marker_safe_flags})
 
 set(marker_sources
-	count/backend_clock.c count/markers.c count/tally.c
+	${portable_marker_sources}
 	count/linux/marker_lead.c count/linux/msr_read.c count/linux/os_clock.c count/linux/os_process.c
-	count/linux/perf_kernel.c count/linux/perf_read.c count/linux/tracer_soft.c)
+	count/linux/perf_kernel.c count/linux/perf_read.c count/linux/tracer_soft.c
+	count/linux/with_soft.c)
 set_source_files_properties(${marker_sources} PROPERTIES COMPILE_OPTIONS "${marker_safe_flags}")
 
 file(GLOB count_sources CONFIGURE_DEPENDS count/*.c count/linux/*.c count/linux/*.S)
@@ -32,32 +31,7 @@ file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 list(FILTER folders EXCLUDE REGEX "/cli/CMakeLists\\.txt$")
 tare_add_folders(${folders})
 
-tare_part_objects(library_objects library)
-list(APPEND library_objects $<TARGET_OBJECTS:tare_perf_kernel>)
-get_property(library_parts GLOBAL PROPERTY tare_library_parts)
 set(library_needs ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-
-add_library(tare_shared SHARED ${library_objects})
-target_link_libraries(tare_shared PRIVATE ${library_needs})
-# Threads and the code cache refer to the library until the process ends, so it is never unloaded.
-target_link_options(tare_shared PRIVATE
-	"LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtare.map" "LINKER:-z,now,-z,nodelete")
-set_target_properties(tare_shared PROPERTIES
-	VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libtare.map)
-
-# One object with only the tare_ names left global, so that none can clash with the program's.
-add_custom_command(OUTPUT tare.o
-	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o tare.o ${library_objects}
-	COMMAND ${CMAKE_OBJCOPY} --localize-hidden tare.o
-	DEPENDS ${library_parts} tare_perf_kernel ${library_objects}
-	COMMAND_EXPAND_LISTS VERBATIM)
-add_library(tare_static STATIC tare.o)
-target_link_libraries(tare_static INTERFACE ${library_needs})
-
-foreach(target tare_shared tare_static)
-	set_target_properties(${target} PROPERTIES OUTPUT_NAME tare LINKER_LANGUAGE C)
-	target_include_directories(${target} INTERFACE
-		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-endforeach()
+tare_add_linux_libraries(${library_needs})
 
 add_subdirectory(cli)

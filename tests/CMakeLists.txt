@@ -11,6 +11,8 @@ function(tare_add_test name)
 	set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+include(${PROJECT_SOURCE_DIR}/cmake/wine.cmake)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
 	get_filename_component(folder ${suite} DIRECTORY)

@@ -6,7 +6,12 @@
 
 #define ERROR_BYTES 640u
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* To gcc for Windows, plain printf is Microsoft's. */
+#ifdef __clang__
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#else
+#define PRINTF_LIKE(index) __attribute__((format(gnu_printf, index, (index) + 1)))
+#endif
 
 /* Sets this thread's error. Say what went wrong, then what to do about it. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);

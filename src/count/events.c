@@ -1,6 +1,7 @@
 #include "events.h"
 
 #include "error.h"
+#include "wording.h"
 #include "words.h"
 
 #include <stdio.h>
@@ -13,10 +14,11 @@
 
 const struct event_info event_infos[NAMED_EVENTS] = {
 	[EVENT_INSTRUCTIONS] = { "instructions", NULL, FROM_TRACER | FROM_PMU,
-				 "instructions retired", "'instructions' on the soft backend" },
+				 "instructions retired",
+				 "'instructions' on the " TRACER_NAME " backend" },
 	[EVENT_BRANCHES] = { "branches", "branch-instructions", FROM_TRACER | FROM_PMU,
 			     "jumps, calls and returns, taken or not",
-			     "'branches' on the soft backend" },
+			     "'branches' on the " TRACER_NAME " backend" },
 	[EVENT_TAKEN_BRANCHES] = { "taken-branches", NULL, FROM_TRACER, "branches that were taken",
 				   NULL },
 	[EVENT_CONDITIONAL_BRANCHES] = { "conditional-branches", NULL, FROM_TRACER,

@@ -1,9 +1,11 @@
 #include "flaw.h"
 
+#include "wording.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#define USE_PERF "keep it out of the region, or use the perf backend"
+#define USE_PERF "keep it out of the region, or use the " HARDWARE_NAME " backend"
 
 static const struct {
 	const char *cause;
@@ -19,8 +21,10 @@ static const struct {
 			       "see 'tare doctor -e EVENT' for which" },
 	[FLAW_NO_CALLS] = { "no call has finished",
 			    "read after tare_end, in a scope that has one" },
-	[FLAW_TRANSLATED] = { "the code ran under the soft backend, which would distort this event",
-			      "measure it in a separate run or region, without soft counts" },
+	[FLAW_TRANSLATED] = { "the code ran under the " TRACER_NAME
+			      " backend, which would distort this event",
+			      "measure it in a separate run or region, without " TRACER_NAME
+			      " counts" },
 	[FLAW_TOO_DEEP] = { "regions were nested more than 256 deep",
 			    "look for a missing tare_end, or mark recursion only at its top" },
 	[FLAW_FORKED] = { "the region began before a fork, and this is the child",
@@ -38,13 +42,13 @@ static const struct {
 				"use fewer and shorter names" },
 	[FLAW_OUT_OF_MEMORY] = { "tare ran out of memory or temporary disk space",
 				 "free some, or raise the limit" },
-	[FLAW_JUMPED_OUT] = { "the thread left the region by a signal handler's jump, a fork or a "
-			      "cancellation, and ran uncounted",
+	[FLAW_JUMPED_OUT] = { "the thread left the region by " WAYS_OUT ", and ran uncounted",
 			      USE_PERF },
 	[FLAW_UNKNOWN_INSTRUCTION] = { "the soft backend does not know an instruction", USE_PERF },
 	[FLAW_UNREADABLE_CODE] = { "the program jumped to memory that cannot be read or run",
 				   USE_PERF },
-	[FLAW_FAR_BRANCH] = { "the soft backend cannot follow a far or 16-bit branch", USE_PERF },
+	[FLAW_FAR_BRANCH] = { "the " TRACER_NAME " backend cannot follow a far or 16-bit branch",
+			      USE_PERF },
 	[FLAW_TRAP_FLAG] = { "the program set the trap flag to step itself", USE_PERF },
 	[FLAW_BREAKPOINT] = { "the program reached a breakpoint or another software interrupt",
 			      USE_PERF },
@@ -53,7 +57,8 @@ static const struct {
 			USE_PERF },
 	[FLAW_SHADOW_STACK] = { "the thread has a shadow stack",
 				"run with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK" },
-	[FLAW_SYSTEM_CALL] = { "the soft backend cannot follow a system call", USE_PERF },
+	[FLAW_SYSTEM_CALL] = { "the " TRACER_NAME " backend cannot follow a system call",
+			       USE_PERF },
 	[FLAW_OTHER_GEOMETRY] = { "an enclosing region simulates other caches",
 				  "give nested sets the same geometry" },
 	[FLAW_LEFT_CPU] = { "the thread left the CPU whose counters it reads",
@@ -62,6 +67,9 @@ static const struct {
 				 "stop the other profiler, or use the perf backend" },
 	[FLAW_MAY_HAVE_WRAPPED] = { "the region was long enough for a counter to wrap unseen",
 				    "split it, or use 'tare stat' or the perf backend" },
+	[FLAW_REDIRECTED] = { "a handler moved the thread to other code, so what ran next is "
+			      "unknown",
+			      USE_PERF },
 };
 
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])

@@ -2,6 +2,7 @@
 
 #include "backend.h"
 #include "error.h"
+#include "wording.h"
 #include "words.h"
 
 #include <stdio.h>
@@ -175,7 +176,8 @@ static int set_option(struct options *options, char *word)
 	if (nearest.best)
 		return fail(TARE_EINVAL, "unknown option '%s'; did you mean '%s'?", word,
 			    nearest.best);
-	return fail(TARE_EINVAL, "unknown option '%s'; options look like 'backend=soft,pin'", word);
+	return fail(TARE_EINVAL,
+		    "unknown option '%s'; options look like 'backend=" TRACER_NAME ",pin'", word);
 }
 
 int options_parse(struct options *options, const char *text)

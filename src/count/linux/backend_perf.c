@@ -3,6 +3,7 @@
 #include "perf.h"
 
 #include "error.h"
+#include "wording.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -38,11 +39,11 @@ static int check_event(struct event_list *list, uint32_t index, const struct per
 			    "'%s' would always be 0, as it happens in the kernel; use '%s'",
 			    event->name, event_infos[event->id].name);
 	if (is_only_traced(event))
-		return fail(
-			TARE_ENOTSUP,
-			"only the soft backend counts '%s'; use that, and keep hardware events for "
-			"a separate run",
-			event->name);
+		return fail(TARE_ENOTSUP,
+			    "only the " TRACER_NAME
+			    " backend counts '%s'; use that, and keep hardware events for "
+			    "a separate run",
+			    event->name);
 
 	int error = probe(event, pmus);
 	if (!error)

@@ -9,11 +9,23 @@
 #include <link.h>
 #include <string.h>
 
+#ifdef __i386__
+typedef Elf32_Rel slot_relocation;
+#define SYMBOL_OF(relocation) ELF32_R_SYM((relocation)->r_info)
+#define IS_JUMP_SLOT(relocation) (ELF32_R_TYPE((relocation)->r_info) == R_386_JMP_SLOT)
+#else
+typedef Elf64_Rela slot_relocation;
+#define SYMBOL_OF(relocation) ELF64_R_SYM((relocation)->r_info)
+#define IS_JUMP_SLOT(relocation) (ELF64_R_TYPE((relocation)->r_info) == R_X86_64_JUMP_SLOT)
+#endif
+typedef ElfW(Sym) elf_symbol;
+typedef ElfW(Dyn) dynamic_entry;
+
 struct module {
 	const struct dl_phdr_info *info;
-	const Elf64_Rela *relocations;
+	const slot_relocation *relocations;
 	size_t relocation_bytes;
-	const Elf64_Sym *symbols;
+	const elf_symbol *symbols;
 	const char *names;
 };
 
@@ -28,14 +40,14 @@ static bool is_in_segment(const struct dl_phdr_info *info, uint32_t type, uintpt
 }
 
 /* glibc relocates these entries in place, where it can write them; other linkers do not. */
-static const void *address_of(const struct dl_phdr_info *info, const Elf64_Dyn *entry)
+static const void *address_of(const struct dl_phdr_info *info, const dynamic_entry *entry)
 {
 	uintptr_t address = entry->d_un.d_ptr;
 
 	return (const void *)(address < info->dlpi_addr ? address + info->dlpi_addr : address);
 }
 
-static void read_dynamic(struct module *module, const Elf64_Dyn *entry)
+static void read_dynamic(struct module *module, const dynamic_entry *entry)
 {
 	for (; entry->d_tag != DT_NULL; entry++) {
 		if (entry->d_tag == DT_JMPREL)
@@ -49,7 +61,7 @@ static void read_dynamic(struct module *module, const Elf64_Dyn *entry)
 	}
 }
 
-static void bind_slot(const struct module *module, const Elf64_Rela *relocation)
+static void bind_slot(const struct module *module, const slot_relocation *relocation)
 {
 	static const struct {
 		const char *name;
@@ -58,10 +70,10 @@ static void bind_slot(const struct module *module, const Elf64_Rela *relocation)
 			{ "tare_begin_named", tare_begin_named_entry },
 			{ "tare_end", tare_end_entry },
 			{ "tare_frame", tare_frame_entry } };
-	const Elf64_Sym *symbol = &module->symbols[ELF64_R_SYM(relocation->r_info)];
+	const elf_symbol *symbol = &module->symbols[SYMBOL_OF(relocation)];
 	uintptr_t *slot = (uintptr_t *)(module->info->dlpi_addr + relocation->r_offset);
 
-	if (ELF64_R_TYPE(relocation->r_info) != R_X86_64_JUMP_SLOT || symbol->st_shndx != SHN_UNDEF)
+	if (!IS_JUMP_SLOT(relocation) || symbol->st_shndx != SHN_UNDEF)
 		return;
 	/* A slot that is still unbound leads back into its own module. */
 	for (size_t i = 0; i < ARRAY_COUNT(markers); i++)
@@ -87,7 +99,7 @@ static int bind_module(struct dl_phdr_info *info, size_t size, void *loads_seen)
 				     (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr));
 	if (!module.relocations || !module.symbols || !module.names)
 		return 0;
-	for (size_t i = 0; i < module.relocation_bytes / sizeof(Elf64_Rela); i++)
+	for (size_t i = 0; i < module.relocation_bytes / sizeof(slot_relocation); i++)
 		bind_slot(&module, &module.relocations[i]);
 	return 0;
 }

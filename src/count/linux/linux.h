@@ -13,6 +13,10 @@ extern const struct backend msr_backend;
 /* Looks up the vDSO's clock for os_time_ns. */
 void linux_find_clock(void);
 
+/* These two come with the tracer: from with_soft.c, or on i386 from linux32/with_step.c. */
+void linux_tracer_after_fork(void);
+void linux_call_preserving(void (*function)(void *), void *argument);
+
 /* These two touch no vector register. `events` has a bit for each event_id. */
 void soft_config_from(struct soft_config *config, uint32_t events, const struct options *options);
 uint32_t flaw_of_obstacle(enum soft_obstacle obstacle);
@@ -22,10 +26,17 @@ static inline long linux_call(long number, long first, void *second, long third)
 {
 	long result;
 
+#ifdef __i386__
+	__asm__ volatile("int $0x80"
+			 : "=a"(result)
+			 : "a"(number), "b"(first), "c"(second), "d"(third)
+			 : "memory");
+#else
 	__asm__ volatile("syscall"
 			 : "=a"(result)
 			 : "a"(number), "D"(first), "S"(second), "d"(third)
 			 : "rcx", "r11", "memory");
+#endif
 	return result;
 }
 

@@ -10,7 +10,8 @@ static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *now);
 
 void linux_find_clock(void)
 {
-	void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void *vdso = dlopen(sizeof(void *) == 8 ? "linux-vdso.so.1" : "linux-gate.so.1",
+			    RTLD_LAZY | RTLD_NOLOAD);
 
 	if (vdso)
 		*(void **)&vdso_clock_gettime = dlsym(vdso, "__vdso_clock_gettime");

@@ -2,8 +2,6 @@
 #include "linux.h"
 #include "thread.h"
 
-#include "soft.h"
-
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -33,7 +31,7 @@ void os_unlock(void)
 
 static void enter_child(void)
 {
-	soft_region_forget_pool();
+	linux_tracer_after_fork();
 	set_after_fork(true);
 	os_unlock();
 }
@@ -104,7 +102,7 @@ void os_call_preserving(void (*function)(void *), void *argument)
 {
 	struct call call = { function, argument };
 
-	soft_call_preserving(call_keeping_errno, &call);
+	linux_call_preserving(call_keeping_errno, &call);
 }
 
 struct os_pin {

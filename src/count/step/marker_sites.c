@@ -1,0 +1,152 @@
+/* The code round a marker's call that is the marker's own: macros, stubs and cdecl's clean-up. */
+#include "step.h"
+
+#define CALL_BYTES 5u
+#define MAX_STUB_INSTRUCTIONS 4
+#define KNOWN_SITES 16u
+
+/* What the header's macros run before their call. Only i386 ELF has to find its GOT. */
+#ifdef __ELF__
+#define MACRO_INSTRUCTIONS 4
+#define MACRO_BRANCHES 1
+#else
+#define MACRO_INSTRUCTIONS 0
+#define MACRO_BRANCHES 0
+#endif
+#define NAMED_INSTRUCTIONS 1   /* the name's lea */
+#define CLEANUP_INSTRUCTIONS 2 /* a lea and a store of the cleanup function's argument */
+
+/* The thunks under private names, since a public one may be a stub. */
+extern const char tare_thunk_begin_entry[], tare_thunk_named_entry[], tare_thunk_end_entry[];
+extern const char tare_thunk_cleanup_entry[], tare_begin_entry[], tare_begin_named_entry[];
+extern const char tare_end_entry[], tare_frame_entry[];
+
+struct site {
+	uintptr_t return_address;
+	struct marker_lead stubs;
+	bool drops_arguments;
+};
+
+/* The marker that this thread returned from last. */
+static OS_THREAD_LOCAL struct {
+	uint32_t kind;
+	uintptr_t return_address;
+} previous;
+
+bool step_leaves_argument(uint32_t kind)
+{
+	return !STEP_IS_64_BIT && (kind == (MARKER_BEGIN | MARKER_IS_FUNCTION) ||
+				   kind == (MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION));
+}
+
+static struct marker_lead lead_of_macro(uint32_t kind)
+{
+	int32_t more = kind & MARKER_IS_CLEANUP	    ? CLEANUP_INSTRUCTIONS
+		       : kind == MARKER_BEGIN_NAMED ? NAMED_INSTRUCTIONS
+						    : 0;
+
+	return kind & MARKER_IS_FUNCTION
+		       ? (struct marker_lead){ 0, 0 }
+		       : (struct marker_lead){ MACRO_INSTRUCTIONS + more, MACRO_BRANCHES };
+}
+
+bool step_find_marker(uintptr_t address, struct marker_lead *lead)
+{
+	static const struct {
+		const char *entry;
+		uint32_t kind;
+	} markers[] = {
+		{ tare_thunk_begin_entry, MARKER_BEGIN },
+		{ tare_thunk_named_entry, MARKER_BEGIN_NAMED },
+		{ tare_thunk_end_entry, MARKER_END },
+		{ tare_thunk_cleanup_entry, MARKER_IS_CLEANUP },
+		{ tare_begin_entry, MARKER_IS_FUNCTION },
+		{ tare_begin_named_entry, MARKER_IS_FUNCTION },
+		{ tare_end_entry, MARKER_IS_FUNCTION },
+		{ tare_frame_entry, MARKER_IS_FUNCTION },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(markers); i++) {
+		if (address != (uintptr_t)markers[i].entry)
+			continue;
+		*lead = lead_of_macro(markers[i].kind);
+		return true;
+	}
+	return false;
+}
+
+static struct instruction decode_at(uintptr_t address)
+{
+	uint8_t code[MAX_INSTRUCTION_BYTES];
+
+	return instruction_decode(code, step_fetch(NULL, address, code), address, STEP_IS_64_BIT);
+}
+
+/* An incremental linker's jump, then an endbr, and last a jump through the import table. */
+static struct marker_lead stubs_before(uintptr_t return_address)
+{
+	struct instruction last = decode_at(return_address - CALL_BYTES);
+	struct marker_lead stubs = { 0, 0 }, ignored;
+
+	if (last.kind != INSTRUCTION_CALL || last.end != return_address)
+		return stubs;
+	while (stubs.instructions < MAX_STUB_INSTRUCTIONS) {
+		uintptr_t address = last.kind == INSTRUCTION_PADDING ? last.end : last.target;
+
+		if (!address || step_find_marker(address, &ignored))
+			return stubs;
+		last = decode_at(address);
+		if (last.kind != INSTRUCTION_JUMP && last.kind != INSTRUCTION_PADDING)
+			break;
+		stubs.instructions++;
+		stubs.branches += last.kind == INSTRUCTION_JUMP;
+	}
+	return (struct marker_lead){ 0, 0 };
+}
+
+static void examine(void *argument)
+{
+	struct site *site = argument;
+	uint8_t code[MAX_INSTRUCTION_BYTES];
+
+	site->stubs = stubs_before(site->return_address);
+	site->drops_arguments =
+		instruction_drops_arguments(code, step_fetch(NULL, site->return_address, code));
+}
+
+static const struct site *site_at(uintptr_t return_address)
+{
+	static OS_THREAD_LOCAL struct site known[KNOWN_SITES];
+	struct site *site = &known[return_address % KNOWN_SITES];
+
+	if (site->return_address != return_address) {
+		site->return_address = return_address;
+		os_call_preserving(examine, site);
+	}
+	return site;
+}
+
+/* Calibration uses the macros, from inside the library, and so with no stub. */
+struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
+{
+	struct marker_lead lead = lead_of_macro(kind);
+	struct marker_lead stubs = site_at(*stack)->stubs;
+
+	lead.instructions += stubs.instructions - MACRO_INSTRUCTIONS;
+	lead.branches += stubs.branches - MACRO_BRANCHES;
+	if (step_leaves_argument(previous.kind))
+		lead.instructions += site_at(previous.return_address)->drops_arguments;
+	return lead;
+}
+
+uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack)
+{
+	struct tracer *tracer = marker_run(kind, argument, stack);
+
+	previous.kind = kind;
+	previous.return_address = *stack;
+	if (!tracer)
+		return 0;
+	step_start(tracer, kind, *stack);
+	return TRAP_FLAG;
+}

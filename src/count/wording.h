@@ -1,0 +1,22 @@
+/* The words of portable messages that differ between platforms. */
+#ifndef COUNT_WORDING_H
+#define COUNT_WORDING_H
+
+/* The backend that counts exactly. */
+#if defined(_WIN32) || defined(__i386__)
+#define TRACER_NAME "step"
+#else
+#define TRACER_NAME "soft"
+#endif
+
+#ifdef _WIN32
+/* The backend that reads a PMU. */
+#define HARDWARE_NAME "driver"
+/* How a thread can get away from the tracer. */
+#define WAYS_OUT "the unwinding after a fault, or a handler's jump"
+#else
+#define HARDWARE_NAME "perf"
+#define WAYS_OUT "a signal handler's jump, a fork or a cancellation"
+#endif
+
+#endif

@@ -1,0 +1,7 @@
+if(NOT TARGET tare_linux32)
+	tare_add_test(linux32.library sh -c "echo 'skipped: gcc-multilib is not installed'$<SEMICOLON> exit 77")
+	return()
+endif()
+foreach(kind tare static)
+	tare_add_test(linux32.step_${kind} ${PROJECT_BINARY_DIR}/linux32/tests/step_${kind})
+endforeach()

@@ -1,0 +1,6 @@
+foreach(kind tare static)
+	add_executable(step_${kind} step.c ../checks.c ../counting.c)
+	target_include_directories(step_${kind} PRIVATE ..)
+	target_compile_options(step_${kind} PRIVATE -O2 -fno-stack-protector)
+	target_link_libraries(step_${kind} PRIVATE tare::${kind} Threads::Threads)
+endforeach()

@@ -1,0 +1,11 @@
+foreach(action start stop)
+	tare_add_test(windows.${action}_wine ${wine_python} ${CMAKE_CURRENT_SOURCE_DIR}/wine.py ${action})
+endforeach()
+set_tests_properties(windows.start_wine PROPERTIES FIXTURES_SETUP wine)
+set_tests_properties(windows.stop_wine PROPERTIES FIXTURES_CLEANUP wine)
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
+	tare_add_wine_test(windows.${name} ${script})
+endforeach()
