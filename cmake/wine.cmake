@@ -7,7 +7,7 @@ function(tare_add_other_build target folder)
 		COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${build} --log-level=WARNING
 			-DTARE_TESTS=ON -DTARE_WERROR=${TARE_WERROR} ${ARGN} >/dev/null
 		COMMAND ${CMAKE_COMMAND} -E env --unset=MAKEFLAGS ${CMAKE_COMMAND} --build ${build}
-			--parallel 2 >/dev/null)
+			--parallel 2)
 endfunction()
 
 add_custom_target(tare_windows)

@@ -1,4 +1,4 @@
-/* system_call_checked, for x86, where a function that is stdcall by mistake moves ESP. */
+/* system_call_checked, which also notices stdcall, and the pattern of a call loop, for x86. */
 #define KEPT ebx, ebp, esi, edi
 #define MARK 0x74617265
 
@@ -35,3 +35,24 @@ _system_call_checked:
 name_of_\kept:
 	.asciz	"\kept"
 	.endr
+
+	/* A loop_function that calls one function with its context. It is copied before it runs. */
+	.globl	_loop_pattern, _loop_pattern_return, _loop_pattern_end
+	.p2align 6
+_loop_pattern:
+	push	%ebx
+	push	%ebp
+	push	%eax
+	mov	16(%esp), %ebp
+	mov	20(%esp), %ebx
+	.p2align 5, 0x90
+1:	mov	%ebp, (%esp)
+	call	1b
+_loop_pattern_return:
+	dec	%ebx
+	jnz	1b
+	pop	%eax
+	pop	%ebp
+	pop	%ebx
+	ret
+_loop_pattern_end:

@@ -1,4 +1,4 @@
-/* system_call_checked, for the x64 convention, under which XMM6 to XMM15 are kept too. */
+/* system_call_checked and the pattern of a call loop, for x64, where XMM6 to XMM15 are kept too. */
 #define KEPT rbx, rbp, rsi, rdi, r12, r13, r14, r15
 #define KEPT_VECTORS 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define MARK 0x74617265
@@ -59,3 +59,24 @@ name_of_\kept:
 name_of_xmm\n:
 	.asciz	"xmm\n"
 	.endr
+
+	/* A loop_function that calls one function with its context. It is copied before it runs. */
+	.globl	loop_pattern, loop_pattern_return, loop_pattern_end
+	.p2align 6
+loop_pattern:
+	push	%rbx
+	push	%rbp
+	sub	$40, %rsp
+	mov	%rcx, %rbp
+	mov	%edx, %ebx
+	.p2align 5, 0x90
+1:	mov	%rbp, %rcx
+	call	1b
+loop_pattern_return:
+	dec	%ebx
+	jnz	1b
+	add	$40, %rsp
+	pop	%rbp
+	pop	%rbx
+	ret
+loop_pattern_end:
