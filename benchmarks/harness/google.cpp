@@ -9,15 +9,10 @@ template <void (*function)()> static void call(benchmark::State &state)
 		function();
 }
 
-int main(int argc, char **argv)
-{
-	benchmark::RegisterBenchmark("empty", call<empty>);
-	benchmark::RegisterBenchmark("key_setup", call<key_setup>);
-	benchmark::RegisterBenchmark("one_second", call<one_second>);
-	benchmark::RegisterBenchmark("mix", call<mix>);
-	benchmark::RegisterBenchmark("mix_copy", call<mix_copy>);
-	benchmark::RegisterBenchmark("mix_more", call<mix_more>);
-	benchmark::Initialize(&argc, argv);
-	benchmark::RunSpecifiedBenchmarks();
-	return 0;
-}
+BENCHMARK(call<empty>)->Name("empty");
+BENCHMARK(call<key_setup>)->Name("key_setup");
+BENCHMARK(call<one_second>)->Name("one_second");
+BENCHMARK(call<mix>)->Name("mix");
+BENCHMARK(call<mix_copy>)->Name("mix_copy");
+BENCHMARK(call<mix_more>)->Name("mix_more");
+BENCHMARK_MAIN();

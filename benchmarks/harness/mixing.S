@@ -1,4 +1,4 @@
-/* One loop of loads and arithmetic, three times over: in assembly, so that the bytes are the same. */
+/* One loop of loads and arithmetic, three times: in assembly, so that the bytes are the same. */
 	.macro	MIXER name, offset, passes
 	.p2align 6
 	.fill	\offset, 1, 0xcc

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROUND_SAMPLES 15u
+#define ROUND_SAMPLES 9u
 #define MIN_QUIET_ROUNDS 3u
 #define QUIET_ROUND_SHARE 50u
 #define SPELL_MARGIN 0.005
+#define MIN_OWN_VARIATION 0.03
 #define MIN_CLEAN_SHARE 4u
 #define COLD_MARGIN 0.10
 #define MAX_QUARTILE_RANGE 0.15
@@ -22,11 +23,12 @@
 /* Neighbouring samples, over which the machine is taken to be steady. */
 struct round {
 	uint32_t first, count;
-	double gross_ns; /* the median of body and baseline together */
-	double range_ns; /* between the quartiles of the same */
+	double gross_ns;  /* the median of body and baseline together */
+	double variation; /* the interquartile range of the same, as a fraction */
 	double baseline_ns;
 	double cycle_ns;
 	double wide_ns;
+	double cost; /* what rounds are ranked by */
 	bool is_kept;
 };
 
@@ -147,6 +149,11 @@ static double median_of_field(struct analysis *analysis, const struct round *rou
 
 #define FIELD_MEDIAN(field) median_of_field(analysis, round, offsetof(struct sample, field))
 
+static double quartile_range(const double *sorted, uint32_t count)
+{
+	return statistics_quantile(sorted, count, 0.75) - statistics_quantile(sorted, count, 0.25);
+}
+
 static void measure_round(struct analysis *analysis, struct round *round)
 {
 	const struct sample *samples = &analysis->samples[round->first];
@@ -161,8 +168,7 @@ static void measure_round(struct analysis *analysis, struct round *round)
 	for (uint32_t i = 0; i < round->count; i++)
 		values[i] = samples[i].body_ns + samples[i].baseline_ns;
 	round->gross_ns = statistics_median(values, round->count);
-	round->range_ns = statistics_quantile(values, round->count, 0.75) -
-			  statistics_quantile(values, round->count, 0.25);
+	round->variation = quartile_range(values, round->count) / larger_of(round->gross_ns, 1e-9);
 	round->is_kept = true;
 }
 
@@ -181,6 +187,25 @@ static void cut_rounds(struct analysis *analysis)
 }
 
 /*
+ * In cycles, unless the body waits. A round whose chains were delayed would then pass for a quiet
+ * one, so none is credited with a longer cycle than the run's lower quartile.
+ */
+static void price_rounds(struct analysis *analysis)
+{
+	uint32_t count = analysis->round_count;
+
+	for (uint32_t r = 0; r < count; r++)
+		analysis->values[r] = analysis->rounds[r].cycle_ns;
+	statistics_sort(analysis->values, count);
+
+	double longest_ns = statistics_quantile(analysis->values, count, 0.25);
+	for (struct round *round = analysis->rounds; count--; round++)
+		round->cost = analysis->row->is_outside_thread
+				      ? round->gross_ns
+				      : round->gross_ns / smaller_of(round->cycle_ns, longest_ns);
+}
+
+/*
  * Other work on the core or the host slows whole rounds and leaves no trace in the system's counts.
  * The body's own variation shows within the quiet rounds too, and so widens the margin.
  */
@@ -192,19 +217,21 @@ static void set_slow_spells_aside(struct analysis *analysis)
 
 	if (count <= MIN_QUIET_ROUNDS)
 		return;
+	price_rounds(analysis);
 	for (uint32_t r = 0; r < count; r++)
-		values[r] = rounds[r].gross_ns;
+		values[r] = rounds[r].cost;
 	statistics_sort(values, count);
 
-	double level_ns = values[(quiet > MIN_QUIET_ROUNDS ? quiet : MIN_QUIET_ROUNDS) - 1];
+	double level = values[(quiet > MIN_QUIET_ROUNDS ? quiet : MIN_QUIET_ROUNDS) - 1];
 	quiet = 0;
 	for (uint32_t r = 0; r < count; r++)
-		if (rounds[r].gross_ns <= level_ns)
-			values[quiet++] = rounds[r].range_ns;
+		if (rounds[r].cost <= level)
+			values[quiet++] = rounds[r].variation;
 
-	double limit_ns = level_ns * (1 + SPELL_MARGIN) + statistics_median(values, quiet);
+	double variation = statistics_median(values, quiet);
+	double limit = level * (1 + SPELL_MARGIN + (variation > MIN_OWN_VARIATION ? variation : 0));
 	for (uint32_t r = 0; r < count; r++) {
-		rounds[r].is_kept = rounds[r].gross_ns <= limit_ns;
+		rounds[r].is_kept = rounds[r].cost <= limit;
 		if (!rounds[r].is_kept)
 			analysis->row->set_aside[BY_SLOW_SPELL] += rounds[r].count;
 	}
@@ -336,8 +363,7 @@ static void analyse(struct analysis *analysis, double resolution_cycles)
 	statistics_describe(values, count, &row->time);
 	widen_interval(row);
 	fill_histogram(row, values, count);
-	judge_stability(row, statistics_quantile(values, count, 0.75) -
-				     statistics_quantile(values, count, 0.25));
+	judge_stability(row, quartile_range(values, count));
 	estimate_cycles(analysis);
 }
 

@@ -12,7 +12,7 @@
 #define SAMPLE_PER_JITTER 500
 /* A stable method's jitter is within half its overhead, or within this: a few steps of a TSC. */
 #define ALWAYS_STABLE_NS 25
-#define MULTIPLY_SHARE 3u
+#define MIN_MULTIPLY_CYCLES 3u
 
 const char *const method_names[METHODS] = {
 	"cpuid", "lfence", "mfence", "rdtscp", "serialize", "os", "cycles",
@@ -26,6 +26,8 @@ static const uint32_t method_needs[METHODS] = {
 	[METHOD_SERIALIZE] = CPU_HAS_TSC | CPU_HAS_SERIALIZE | CPU_HAS_FENCES,
 };
 
+/* An asm statement's text cannot be in parentheses. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TSC_READER(name, instructions)                                                             \
 	static int64_t name(void)                                                                  \
 	{                                                                                          \
@@ -37,6 +39,7 @@ static const uint32_t method_needs[METHODS] = {
 				 : "ebx", "ecx", "cc", "memory");                                  \
 		return (int64_t)((uint64_t)high << 32 | low);                                      \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The last lfence keeps the timed code from starting before the counter is read. */
 TSC_READER(read_after_cpuid, "xor %%eax, %%eax\ncpuid\nrdtsc")
@@ -219,18 +222,20 @@ struct pace clocks_read_pace(const struct clocks *clocks, enum method method)
 
 	pace.wide_ns = time_instruction(clocks, method, cpu_run_wide, passes);
 	pace.add_ns = time_instruction(clocks, method, cpu_chain_adds, passes);
-	pace.multiply_ns =
-		time_instruction(clocks, method, cpu_chain_multiplies, passes / MULTIPLY_SHARE);
+	pace.multiply_ns = time_instruction(clocks, method, cpu_chain_multiplies,
+					    passes / MIN_MULTIPLY_CYCLES);
 	return pace;
 }
 
 /*
- * A busy sibling thread delays a chain of adds by up to 3%, and one of multiplies far less. A
- * multiply takes a whole number of cycles, which the adds tell. Nothing makes either too fast.
+ * A busy sibling thread delays a chain of adds, and one of multiplies far less. A multiply takes a
+ * whole number of cycles, which the adds tell, and on no x86 under 3. Nothing makes either too
+ * fast.
  */
 double pace_cycle_ns(struct pace pace)
 {
-	double latency = (uint32_t)clamp(pace.multiply_ns / pace.add_ns + 0.5, 1, 100);
+	double latency =
+		(uint32_t)clamp(pace.multiply_ns / pace.add_ns + 0.5, MIN_MULTIPLY_CYCLES, 100);
 
 	return smaller_of(pace.add_ns, pace.multiply_ns / latency);
 }

@@ -46,7 +46,16 @@ static void a_delayed_chain_of_adds_does_not_shorten_the_cycles(void **state)
 {
 	(void)state;
 	for (uint32_t i = 0; i < COUNT; i++)
-		samples[i].pace.add_ns = 0.515;
+		samples[i].pace.add_ns = 0.7;
+	analyse(COUNT);
+	assert_near(row.events[ROW_CYCLES].value, 2000);
+}
+
+static void rounds_with_both_chains_delayed_do_not_pass_for_quiet_ones(void **state)
+{
+	(void)state;
+	for (uint32_t i = 0; i < 90; i++)
+		samples[i].pace = (struct pace){ 0.7, 2.1, 0.1 };
 	analyse(COUNT);
 	assert_near(row.events[ROW_CYCLES].value, 2000);
 }
@@ -175,6 +184,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(overhead_is_taken_off_and_cycles_follow_the_chain),
 		TEST(a_delayed_chain_of_adds_does_not_shorten_the_cycles),
+		TEST(rounds_with_both_chains_delayed_do_not_pass_for_quiet_ones),
 		TEST(each_cause_is_counted_once),
 		TEST(what_nearly_every_sample_has_is_kept),
 		TEST(losing_the_cpu_in_every_sample_is_unstable),

@@ -38,7 +38,8 @@ class Functions(BenchCase):
         result = run("bench", "--format", "json", "--budget", "1ms", "-e", ",".join(events),
                      body("empty"), **on_stand_in("rdpmc-off"))
         found = by_name(medians(json.loads(result.stdout))["empty"]["events"])
-        self.assertEqual({name: (event["quality"], event["backend"]) for name, event in found.items()},
+        self.assertEqual({name: (event["quality"], event["backend"])
+                          for name, event in found.items()},
                          dict.fromkeys(["cycles", "instructions", *events], ("measured", "perf")))
 
     def test_names_of_cxx_and_static_functions(self):
@@ -80,11 +81,12 @@ class Functions(BenchCase):
 
     def test_ctrl_c_keeps_what_was_measured(self):
         marker = self.folder / "marker"
-        with subprocess.Popen([TARE, "bench", "--format", "json", "--budget", "100s", "--warm-up", "0",
-                               body("announces_itself"), body("chain")],
+        with subprocess.Popen([TARE, "bench", "--format", "json", "--budget", "100s",
+                               "--warm-up", "0", body("announces_itself"), body("chain")],
                               env={**os.environ, "MARKER": marker}, stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL,
-                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as tare:
+                              preexec_fn=lambda: signal.signal(signal.SIGINT,
+                                                               signal.SIG_DFL)) as tare:
             while not marker.exists() and tare.poll() is None:
                 time.sleep(0.01)
             tare.send_signal(signal.SIGINT)
@@ -109,12 +111,15 @@ class Functions(BenchCase):
     def test_bad_input(self):
         cut = self.make_file("cut.so", BODIES.read_bytes()[:5000])
         for words, message in [
-                ([body("chain"), body("chian")], "did you mean 'chain'"), ([body("puts")], "no symbol"),
+                ([body("chain"), body("chian")], "did you mean 'chain'"),
+                ([body("puts")], "no symbol"),
                 ([body("a_variable")], "is data"), ([body("f(int)")], "takes arguments"),
                 (["none.so:f"], "cannot load 'none.so'"), ([f"{cut}:chain"], "load"),
                 (["ls"], "put -- before"), ([], "nothing to time"), (["--"], "no program"),
-                (["--method", "x", "a:b"], "method cannot be"), (["--budget", "-1"], "budget cannot"),
-                (["-e", "nothing", "a:b"], "unknown event"), (["--init", "nop", "a:b"], "for --asm"),
+                (["--method", "x", "a:b"], "method cannot be"),
+                (["--budget", "-1"], "budget cannot"),
+                (["-e", "nothing", "a:b"], "unknown event"),
+                (["--init", "nop", "a:b"], "for --asm"),
                 (["--pin", "8000", body("chain")], "cannot pin"),
                 (["-o", self.folder / "no/file", body("chain")], "cannot write")]:
             self.assert_fails(["bench", *words], 2, message)
@@ -138,7 +143,8 @@ class Snippets(BenchCase):
         self.assertEqual((row["instructions"], row["loads"], row["stores"]), (1, 1, 0))
 
     def test_a_crash_or_a_hang_is_reported(self):
-        for text, cause in [("mov rax, [rax]", "SIGSEGV"), ("div rbx", "SIGFPE"), ("jmp .", "hung")]:
+        for text, cause in [("mov rax, [rax]", "SIGSEGV"), ("div rbx", "SIGFPE"),
+                            ("jmp .", "hung")]:
             limit = "50ms" if cause == "hung" else "60s"
             report = self.report("bench", "--timeout", limit, "--asm", text, status=1)
             self.assertIn(cause, report["failures"][0]["error_message"])
@@ -162,7 +168,8 @@ class Programs(BenchCase):
         self.assertGreater(row["instructions"], 10000)
 
     def test_it_exits_as_a_failing_program_did(self):
-        self.assertEqual(self.report("bench", "--", "sh", "-c", "exit 3", status=3)["benchmarks"], [])
+        self.assertEqual(self.report("bench", "--", "sh", "-c", "exit 3", status=3)["benchmarks"],
+                         [])
         self.report("bench", "--", "sh", "-c", "kill -KILL $$", status=137)
         self.median("--ignore-failure", "--", "false")
         self.assert_fails(["bench", "--", "no-such-program"], 127, "not found")

@@ -32,7 +32,8 @@ def verdicts(report):
 
 class Saved(BenchCase):
     def compare(self, old, new, *words, status=0):
-        paths = [self.make_file(name, side if isinstance(side, bytes) else json.dumps(side).encode())
+        paths = [self.make_file(name,
+                                side if isinstance(side, bytes) else json.dumps(side).encode())
                  for name, side in [("old", old), ("new", new)]]
         return self.report("compare", *words, *paths, status=status)
 
@@ -52,7 +53,8 @@ class Saved(BenchCase):
         self.assertAlmostEqual(entry["ratio"], 3)
         self.assertTrue(1 < entry["low"] < 3 < entry["high"])
         self.assertEqual(verdicts(self.compare(new, old))["chain"], "faster")
-        self.assertNotEqual(verdicts(self.compare(old, new, "--threshold", "250%"))["chain"], "slower")
+        self.assertNotEqual(verdicts(self.compare(old, new, "--threshold", "250%"))["chain"],
+                            "slower")
         self.assertEqual(verdicts(self.compare(old, new, "-e", "instructions"))["chain"], "same")
 
     def test_a_busier_core_alone_gives_no_verdict(self):
@@ -81,7 +83,8 @@ class Saved(BenchCase):
                                "run_type": "aggregate", "aggregate_name": name, "real_time": time}
                               for name, time in [("mean", 6), ("median", 5), ("stddev", 0.1)]]
         found = by_name(self.compare(old, new)["comparisons"])
-        self.assertEqual({name: (entry["verdict"], entry["ratio"]) for name, entry in found.items()}, {
+        self.assertEqual({name: (entry["verdict"], entry["ratio"])
+                          for name, entry in found.items()}, {
             "unit": ("same", 1), "summed": ("faster", 0.5), "skipped": ("inconclusive", None),
             "nan": ("inconclusive", None), "zero": ("inconclusive", None), "zeros": ("same", 1)})
         self.assertIn("no GPU", found["skipped"]["note"])
@@ -90,13 +93,15 @@ class Saved(BenchCase):
         old = stat(instructions=10**6, branches=0, loads=None, stores=8)
         new = stat(instructions=10**6 + 1, branches=1, loads=5, stores=4)
         self.assertEqual(verdicts(self.compare(old, new, status=1)), {
-            "instructions": "same", "branches": "slower", "loads": "inconclusive", "stores": "faster"})
+            "instructions": "same", "branches": "slower", "loads": "inconclusive",
+            "stores": "faster"})
         self.compare(old, new, "-e", "instructions")
         self.compare(old, new, "-e", "instructions", "--threshold", "0", status=1)
         self.compare(old, new, "-e", "loads", status=2)
 
     def test_regions_go_by_name(self):
-        old, new = ({**stat(), "regions": [{"name": "draw", **stat(loads=loads)}]} for loads in (4, 6))
+        old, new = ({**stat(), "regions": [{"name": "draw", **stat(loads=loads)}]}
+                    for loads in (4, 6))
         self.assertEqual(verdicts(self.compare(old, new, status=1)), {"draw/loads": "slower"})
 
     def test_missing_benchmarks_and_other_origins_are_reported(self):
@@ -107,29 +112,34 @@ class Saved(BenchCase):
         paths = [self.folder / "old", self.folder / "new"]
         self.assertIn("gone: Missing from the new", run("compare", *paths).stdout)
         self.assertIn("- gone: Missing", run("compare", "--format", "markdown", *paths).stdout)
-        self.assertEqual([row["name"] for row in rows_of(run("compare", "--format=csv", *paths).stdout)],
+        self.assertEqual([row["name"] for row in rows_of(run("compare", "--format=csv",
+                                                             *paths).stdout)],
                          ["a", "gone", "added"])
         other = stored("bench-1.json")
         other["context"]["cpu"] = "Another"
         self.assertIn("different CPUs", self.compare(stored("bench-1.json"), other)["warnings"][0])
-        self.assertIn("different backends", self.compare(stat(a=1), stat("perf", a=1))["warnings"][0])
+        self.assertIn("different backends",
+                      self.compare(stat(a=1), stat("perf", a=1))["warnings"][0])
 
     def test_files_as_editors_and_powershell_save_them(self):
         clean = google(**{"größe 😀": [1]})
         text = json.dumps(clean, indent=1, ensure_ascii=False).replace("\n", "\r\n")
         for encoding in ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"]:
-            self.assertEqual(verdicts(self.compare(clean, text.encode(encoding))), {"größe 😀": "same"})
+            self.assertEqual(verdicts(self.compare(clean, text.encode(encoding))),
+                             {"größe 😀": "same"})
 
     def test_bad_input(self):
         good = SAVED / "bench-1.json"
         for content, message in [
-                (good.read_bytes()[:900], "truncated"), (b"", "empty"), (b"name,time\n", "not a JSON"),
+                (good.read_bytes()[:900], "truncated"), (b"", "empty"),
+                (b"name,time\n", "not a JSON"),
                 (b'{"a": 1}', "not a result"), (b'{"format": "tare-list"}', "not a result"),
                 (b'{"a" 1} ', "not valid JSON"), (b'{"a":' * 10**5, "not valid JSON"),
                 (b'{"format": "tare-bench", "version": 2}', "newer"),
                 (b'{"format": "tare-stat", "version": 2}', "newer"),
                 (b'{"format": "tare-bench", "version": 1}', "no list"),
-                (b'{"benchmarks": [3]}', "no name"), (json.dumps(stat()).encode(), "two of a kind")]:
+                (b'{"benchmarks": [3]}', "no name"),
+                (json.dumps(stat()).encode(), "two of a kind")]:
             self.assert_fails(["compare", good, self.make_file("bad", content)], 2, message)
         for words, message in [([good], "OLD and NEW"), ([good, "absent"], "cannot open"),
                                ([good, self.folder], "cannot read"), ([good] * 3, "too many"),

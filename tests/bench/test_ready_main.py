@@ -51,13 +51,15 @@ class ReadyMain(BenchCase):
 
     def test_flags(self):
         program, path = self.build("gcc", "-xc"), self.folder / "out"
-        self.assertEqual(run("--list", "--filter", "sum", program=program).stdout, "sum/10\nsum/1000\n")
+        self.assertEqual(run("--list", "--filter", "sum", program=program).stdout,
+                         "sum/10\nsum/1000\n")
         self.assertIn("--budget", run("-h", program=program).stdout)
         self.assertIn("would take", run("--estimate", program=program).stdout)
         run(*QUICK, "--filter=nops", f"--benchmark_out={path}", program=program)
         self.assertEqual(list(medians(json.loads(path.read_text()))), ["nops"])
         for words, message in [(["--frob"], "unknown flag"), (["--budget"], "needs a value"),
-                               (["--filter", "zzz"], "no benchmark has"), (["--pin=x"], "pin cannot")]:
+                               (["--filter", "zzz"], "no benchmark has"),
+                               (["--pin=x"], "pin cannot")]:
             self.assert_fails(words, 2, message, program=program)
 
 

@@ -206,7 +206,7 @@ static int settle_request(struct session *session)
 		return fail(TARE_EINVAL, "--init is for --asm; for a function, use --setup");
 	if (job->setup[0] && !count_kind(session, JOB_FUNCTION))
 		return fail(TARE_EINVAL, "--setup is for functions; for --asm, use --init");
-	if (!job->timeout_s)
+	if (job->timeout_s == 0)
 		job->timeout_s = session->program ? PROGRAM_TIMEOUT_S : DEFAULT_TIMEOUT_S;
 	if (!session->program)
 		return 0;

@@ -98,7 +98,8 @@ int platform_start_worker(struct board *board)
 
 bool platform_wait_for_worker(uint32_t most_ms)
 {
-	const struct timespec most = { most_ms / 1000, (long)(most_ms % 1000) * NS_PER_MS };
+	const struct timespec most = { (time_t)(most_ms / 1000),
+				       (long)(most_ms % 1000) * NS_PER_MS };
 	int number = sigtimedwait(&state.awaited, NULL, &most);
 	siginfo_t end = { 0 };
 
