@@ -13,7 +13,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from program_runner import CACHEGRIND_MODES, TARE_MODES, RunError, Runner
 from program_scaling import report_scaling
@@ -22,6 +24,8 @@ from program_workloads import prepare
 PROGRAMS = ["gzip", "zstd", "sqlite3", "lua5.4", "python3", "sort"]
 PARTS = [*PROGRAMS, "startup", "memory", "scaling"]
 MODES = [*TARE_MODES, *CACHEGRIND_MODES]
+
+AnyRunner = TypeVar("AnyRunner", bound=Runner)
 
 
 def report_goal(label: str, value: float, goal: str, met: bool) -> None:
@@ -69,10 +73,14 @@ def report_memory(runner: Runner, command: list[str], modes: list[str]) -> None:
         report_goal(f"{mode}, extra MB", extra_mb, "under 50", extra_mb < 50)
 
 
-def report(runner: Runner, parts: list[str], modes: list[str], runs: int) -> None:
+def describe_host() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{model[1] if model else 'Unknown CPU'}, {os.cpu_count()} CPUs, ", end="")
-    print(f"Linux {platform.release()}, load {os.getloadavg()[0]:.1f}; fastest of {runs} runs")
+    processor = f"{model[1] if model else 'Unknown CPU'}, {os.cpu_count()} CPUs"
+    return f"{processor}, Linux {platform.release()}, load {os.getloadavg()[0]:.1f}"
+
+
+def report(runner: Runner, parts: list[str], modes: list[str], runs: int) -> None:
+    print(f"{describe_host()}; fastest of {runs} runs")
     if not runner.valgrind:
         print("valgrind is not installed: Cachegrind is left out")
         modes = [mode for mode in modes if mode not in CACHEGRIND_MODES]
@@ -100,25 +108,31 @@ def choose(parser: argparse.ArgumentParser, words: list[str], known: list[str]) 
     return [name for name in known if name in names]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_benchmark(
+    description: str,
+    parts: list[str],
+    modes: list[str],
+    kind: type[AnyRunner],
+    work: Callable[[AnyRunner, list[str], list[str], int], None],
+) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("build", type=Path, help="the folder that holds the tare command")
-    parser.add_argument("--only", nargs="+", default=PARTS, metavar="NAMES", help=",".join(PARTS))
-    parser.add_argument("--modes", nargs="+", default=MODES, help=",".join(MODES))
+    parser.add_argument("--only", nargs="+", default=parts, metavar="NAMES", help=",".join(parts))
+    parser.add_argument("--modes", nargs="+", default=modes, help=",".join(modes))
     parser.add_argument("--runs", type=int, default=3, metavar="N")
     args = parser.parse_args()
-    parts, modes = choose(parser, args.only, PARTS), choose(parser, args.modes, MODES)
+    parts, modes = choose(parser, args.only, parts), choose(parser, args.modes, modes)
     if args.runs < 1:
         parser.error("--runs must be at least 1")
     with tempfile.TemporaryDirectory(prefix="tare-programs-") as folder:
-        runner = Runner(args.build.resolve() / "tare", shutil.which("valgrind"), Path(folder))
+        runner = kind(args.build.resolve() / "tare", shutil.which("valgrind"), Path(folder))
         try:
-            report(runner, parts, modes, args.runs)
+            work(runner, parts, modes, args.runs)
         except (RunError, OSError, subprocess.TimeoutExpired) as error:
-            print(f"programs.py: {error}", file=sys.stderr)
+            print(f"{parser.prog}: {error}", file=sys.stderr)
             return 1
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_benchmark(__doc__, PARTS, MODES, Runner, report))

@@ -258,6 +258,7 @@ void journal_note_thread(struct engine *engine, const char *name, uint32_t token
 	zero_bytes(&thread, sizeof(thread));
 	thread.thread_id = (int32_t)KERNEL(__NR_gettid);
 	thread.token = token;
+	engine->journal.shared->is_lent = KERNEL(__NR_getpid) != engine->journal.shared->owner.id;
 	thread.flags = flags;
 	for (uint32_t i = 0; i + 1 < sizeof(thread.name) && name[i]; i++)
 		thread.name[i] = name[i];
@@ -286,8 +287,11 @@ static void end_epoch(struct engine *engine, enum journal_note kind)
 
 void journal_end_thread(struct engine *engine)
 {
+	if (!engine->journal.is_open)
+		return;
 	end_epoch(engine, JOURNAL_THREAD_END);
 	journal_publish(engine);
+	engine->journal.shared->is_lent = false;
 }
 
 void journal_note_flush(struct engine *engine)

@@ -30,10 +30,11 @@
 #define JOURNAL_BYTES (UINT64_C(2) << 20)
 
 /* How exits are noted. The last two are for whole programs only. */
-#define JOURNAL_CALLS 1u    /* a trace ends at each call, and calls and returns come with RSP */
-#define JOURNAL_PAIRS 2u    /* an indirect branch gets an exit for each of its targets */
-#define JOURNAL_COUNTERS 4u /* the order does not matter, so an exit may add to a counter instead  \
-			     */
+#define JOURNAL_CALLS 1u /* a trace ends at each call, and calls and returns come with RSP */
+#define JOURNAL_PAIRS 2u /* an indirect branch gets an exit for each of its targets */
+#define JOURNAL_COUNTERS                                                                           \
+	4u /* the order does not matter, so an exit may add to a counter instead                   \
+	    */
 
 enum journal_state {
 	JOURNAL_FREE,
@@ -74,6 +75,7 @@ struct journal {
 	_Alignas(64) uint32_t published; /* what lies before this will not be taken back */
 	uint32_t epoch;	    /* how many FLUSH and THREAD_END notes there were; see `counters` */
 	uint32_t is_closed; /* its writer will not come back */
+	uint32_t is_lent;   /* to another process in the same memory, which may outlive the owner */
 	_Alignas(64) uint32_t consumed; /* a futex */
 	uint32_t writer_sleeps;
 	_Alignas(JOURNAL_SLACK_BYTES) uint8_t ring[JOURNAL_RING_BYTES];

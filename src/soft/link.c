@@ -278,5 +278,8 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 	if (arrival.exit)
 		patch_relative(engine->code + arrival.exit->site,
 			       engine->code + arrival.exit->link);
+	/* An exit that adds to a counter might never write again. */
+	if (engine->journal.is_open)
+		journal_publish(engine);
 	return (uint64_t)(engine->code + trace->entry);
 }

@@ -1,6 +1,7 @@
 /*
  * step_counter FILE COMMAND...: single-steps a program, its threads and its children with ptrace,
  * and writes the number of instructions that retired to FILE. It shares no code with tare.
+ * If STEP_LOG names a file, each gets a line there: thread, address; RIP, flags, RCX after; bytes.
  * Exits as a shell reports the program, or with 77 where ptrace is forbidden.
  */
 #include <signal.h>
@@ -19,6 +20,7 @@
 
 struct task {
 	unsigned long long rip; /* of the instruction being stepped */
+	unsigned char code[16];
 	pid_t id;
 	bool is_rep;
 	bool is_syscall;
@@ -26,6 +28,7 @@ struct task {
 
 static struct task tasks[MAX_TASKS];
 static unsigned long long retired;
+static FILE *step_log;
 
 /* The raw call takes numbers, where the library's wants them cast to pointers. */
 static long trace(long request, pid_t id, unsigned long long address, unsigned long data)
@@ -44,24 +47,44 @@ static struct task *task_find(pid_t id)
 	return task;
 }
 
-static unsigned long long task_rip(const struct task *task)
+static struct user_regs_struct task_registers(const struct task *task)
 {
 	struct user_regs_struct registers = { 0 };
 
 	trace(PTRACE_GETREGS, task->id, 0, (unsigned long)&registers);
-	return registers.rip;
+	return registers;
+}
+
+static unsigned long long task_rip(const struct task *task)
+{
+	return task_registers(task).rip;
 }
 
 static void task_step(struct task *task, int signal_number)
 {
-	unsigned char code[8] = { 0 };
+	const unsigned char *code = memset(task->code, 0, sizeof(task->code));
 
 	task->rip = task_rip(task);
-	trace(PTRACE_PEEKTEXT, task->id, task->rip, (unsigned long)code);
+	for (unsigned i = 0; i < sizeof(task->code); i += 8)
+		trace(PTRACE_PEEKTEXT, task->id, task->rip + i, (unsigned long)(code + i));
 	unsigned char opcode = (code[1] & 0xf0) == 0x40 ? code[2] : code[1];
 	task->is_rep = (code[0] == 0xf2 || code[0] == 0xf3) && opcode >= 0xa4 && opcode <= 0xaf;
 	task->is_syscall = !signal_number && code[0] == 0x0f && code[1] == 0x05;
 	trace(PTRACE_SINGLESTEP, task->id, 0, (unsigned long)signal_number);
+}
+
+static void task_retire(const struct task *task, bool has_retired)
+{
+	retired += has_retired;
+	if (!has_retired || !step_log)
+		return;
+
+	struct user_regs_struct after = task_registers(task);
+	fprintf(step_log, "%d %llx %llx %llx %llx ", task->id, task->rip, after.rip, after.eflags,
+		after.rcx);
+	for (unsigned i = 0; i < sizeof(task->code); i++)
+		fprintf(step_log, "%02x", task->code[i]);
+	fputc('\n', step_log);
 }
 
 /* Counts what led to a stop, and returns the signal that belongs to the program, if any. */
@@ -74,13 +97,13 @@ static int task_stopped(const struct task *task, int signal_number)
 	trace(PTRACE_GETSIGINFO, task->id, 0, (unsigned long)&info);
 	switch (info.si_code) {
 	case SI_KERNEL: /* int3 */
-		retired++;
+		task_retire(task, true);
 		return SIGTRAP;
 	case TRAP_TRACE: /* a rep stops after each element, still at the same address */
-		retired += !task->is_rep || task_rip(task) != task->rip;
+		task_retire(task, !task->is_rep || task_rip(task) != task->rip);
 		return 0;
 	case TRAP_BRKPT: /* the end of a system call */
-		retired++;
+		task_retire(task, true);
 		return 0;
 	default: /* the entry of a handler */
 		return 0;
@@ -94,7 +117,7 @@ static void task_count_if_replaced(const struct task *task)
 
 	trace(PTRACE_GETEVENTMSG, task->id, 0, (unsigned long)&former_id);
 	if (former_id != (unsigned long)task->id)
-		retired += task->is_syscall;
+		task_retire(task, task->is_syscall);
 }
 
 static int follow(pid_t first)
@@ -107,7 +130,7 @@ static int follow(pid_t first)
 		struct task *task = task_find(id);
 
 		if (!WIFSTOPPED(status)) {
-			retired += task->is_syscall; /* the one that never returned */
+			task_retire(task, task->is_syscall); /* the one that never returned */
 			if (id == first)
 				result = WIFEXITED(status) ? WEXITSTATUS(status)
 							   : 128 + WTERMSIG(status);
@@ -140,6 +163,8 @@ int main(int argc, char **argv)
 	trace(PTRACE_SETOPTIONS, first, 0,
 	      PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
 		      PTRACE_O_EXITKILL);
+	if (getenv("STEP_LOG"))
+		step_log = fopen(getenv("STEP_LOG"), "w");
 	task_step(task_find(first), 0);
 	status = follow(first);
 

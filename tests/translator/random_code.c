@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <tare_profile.h>
 
 struct arena {
 	uint8_t code[CODE_BYTES];
@@ -17,7 +18,10 @@ struct arena {
 struct trial {
 	const char *options;
 	bool has_storm;
+	bool is_watched; /* it is recorded, and calls back */
 };
+
+#define CALLBACK_PERIOD 13
 
 static uint64_t programs = 16;
 static uint64_t next_seed = 1;
@@ -85,6 +89,33 @@ static void check_run(tare *set, uint32_t events)
 	}
 }
 
+static void count_callback(void *calls, uint64_t address, uint64_t count)
+{
+	(void)address, (void)count;
+	++*(int64_t *)calls;
+}
+
+static void check_runs(const struct trial *trial, tare *set, uint32_t events)
+{
+	int64_t callbacks = 0;
+
+	if (trial->is_watched) {
+		assert_int_equal(tare_record(set, "/dev/null", next_seed % 2 ? "call-paths" : NULL),
+				 0);
+		assert_int_equal(tare_every(set, 0, CALLBACK_PERIOD, count_callback, &callbacks),
+				 0);
+	}
+	if (trial->has_storm)
+		storm_start(SA_ONSTACK);
+	for (uint32_t run = 0; run < 3 || (trial->has_storm && storm_signals < 100); run++)
+		check_run(set, events);
+	storm_stop();
+	if (!trial->is_watched)
+		return;
+	assert_int_equal(tare_finish_recording(), 0);
+	assert_int_equal(callbacks, read_exact(set, TARE_THREAD, 0) / CALLBACK_PERIOD);
+}
+
 /* `events` has a bit for each exact event, since the choice changes the translation. */
 static void check_program(const struct trial *trial, uint32_t events)
 {
@@ -105,11 +136,7 @@ static void check_program(const struct trial *trial, uint32_t events)
 		tare *set = open_set(list, trial->options);
 
 		placings[i]();
-		if (trial->has_storm)
-			storm_start(SA_ONSTACK);
-		for (uint32_t run = 0; run < 3 || (trial->has_storm && storm_signals < 100); run++)
-			check_run(set, events);
-		storm_stop();
+		check_runs(trial, set, events);
 		tare_close(set);
 	}
 }
@@ -132,25 +159,31 @@ static void check_programs(const struct trial *trial)
 static void equals_the_oracle(void **state)
 {
 	(void)state;
-	check_programs(&(struct trial){ SOFT, false });
+	check_programs(&(struct trial){ .options = SOFT });
 }
 
 static void equals_the_oracle_with_a_tiny_code_cache(void **state)
 {
 	(void)state;
-	check_programs(&(struct trial){ SOFT ",code-cache=64K", false });
+	check_programs(&(struct trial){ .options = SOFT ",code-cache=64K" });
 }
 
 static void equals_the_oracle_with_far_addressing(void **state)
 {
 	(void)state;
-	check_programs(&(struct trial){ SOFT ",force-far", false });
+	check_programs(&(struct trial){ .options = SOFT ",force-far" });
 }
 
 static void equals_the_oracle_in_a_storm_of_signals(void **state)
 {
 	(void)state;
-	check_programs(&(struct trial){ SOFT, true });
+	check_programs(&(struct trial){ SOFT, .has_storm = true });
+}
+
+static void equals_the_oracle_while_recorded_and_calling_back(void **state)
+{
+	(void)state;
+	check_programs(&(struct trial){ SOFT ",code-cache=128K", .is_watched = true });
 }
 
 int main(int argc, char **argv)
@@ -160,6 +193,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(equals_the_oracle_with_a_tiny_code_cache),
 		cmocka_unit_test(equals_the_oracle_with_far_addressing),
 		cmocka_unit_test(equals_the_oracle_in_a_storm_of_signals),
+		cmocka_unit_test(equals_the_oracle_while_recorded_and_calling_back),
 	};
 
 	if (argc > 1)

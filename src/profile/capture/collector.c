@@ -16,10 +16,10 @@
 
 #define MILLISECOND_NS INT64_C(1000000)
 #define LONGEST_DRAIN_NS (20 * MILLISECOND_NS)
-#define LONGEST_SLEEP_NS (16 * MILLISECOND_NS)
+#define LONGEST_SLEEP_NS (4 * MILLISECOND_NS)
 #define ROLL_CALL_NS (20 * MILLISECOND_NS)
 /* A profile is written at growing intervals, so that a kill of the collector leaves most of it. */
-#define FIRST_SETTLING_NS (2000 * MILLISECOND_NS)
+#define FIRST_SETTLING_NS (1000 * MILLISECOND_NS)
 #define LONGEST_SETTLING_NS (64000 * MILLISECOND_NS)
 /* A stream's tables are written out and emptied at this size. */
 #define MAX_PAIRS (1u << 20)
@@ -34,25 +34,12 @@ void collector_choose_events(struct collector_settings *settings, const struct e
 			event_is_traceable(&list->events[i]) ? list->events[i].id : SOFT_EVENTS;
 }
 
-int collector_create_pool_file(uint32_t capacity)
-{
-	int fd = capacity ? memfd_create("tare", MFD_CLOEXEC) : -1;
-
-	if (fd >= 0 && !ftruncate(fd, (off_t)journal_pool_bytes(capacity)))
-		return fd;
-	error_set(
-		"cannot make the shared memory for a recording: %s; raise the limits on file size, "
-		"open files and address space",
-		strerror(capacity ? errno : ENOMEM));
-	if (fd >= 0)
-		close(fd);
-	return TARE_ENOMEM;
-}
-
 struct journal_pool *collector_map_pool(void *address, int fd, uint32_t capacity)
 {
 	void *pool = mmap(address, journal_pool_bytes(capacity), PROT_READ | PROT_WRITE,
-			  MAP_SHARED | MAP_NORESERVE | (address ? MAP_FIXED : 0), fd, 0);
+			  MAP_SHARED | MAP_NORESERVE | (address ? MAP_FIXED : 0) |
+				  (fd < 0 ? MAP_ANONYMOUS : 0),
+			  fd, 0);
 
 	if (pool == MAP_FAILED)
 		return NULL;
@@ -183,10 +170,13 @@ static uint32_t read_journal(struct stream *stream, bool has_stopped)
 	return distance(start, stream->position);
 }
 
-static bool has_died(const struct collector *collector, const struct journal_process *process)
+static bool has_died(const struct stream *stream)
 {
-	return process->namespace_inode && process->namespace_inode == collector->own_namespace &&
-	       process->id > 0 && kill(process->id, 0) && errno == ESRCH;
+	const struct journal_process *process = &stream->owner;
+
+	return !stream->journal->is_lent && process->namespace_inode &&
+	       process->namespace_inode == stream->collector->own_namespace && process->id > 0 &&
+	       kill(process->id, 0) && errno == ESRCH;
 }
 
 static void free_journal(struct collector *collector, uint32_t index)
@@ -208,7 +198,7 @@ static uint32_t visit(struct collector *collector, uint32_t index, int64_t now_n
 	bool has_stopped = __atomic_load_n(&stream->journal->is_closed, __ATOMIC_ACQUIRE);
 	if (!has_stopped && now_ns >= stream->next_roll_call_ns) {
 		stream->next_roll_call_ns = now_ns + ROLL_CALL_NS;
-		has_stopped = has_died(collector, &stream->owner);
+		has_stopped = has_died(stream);
 	}
 	if (has_stopped)
 		stream->journal->is_closed = true;
@@ -259,11 +249,11 @@ void collector_drain(struct collector *collector)
 		if (read && os_time_ns() - start_ns > LONGEST_DRAIN_NS)
 			break;
 	}
-	if (bytes)
+	if (bytes >= JOURNAL_SEGMENT_BYTES)
 		collector->sleep_ns = 0;
 	else if (collector->is_idle)
 		sleep_briefly(collector);
-	collector->is_idle = !bytes;
+	collector->is_idle = bytes < JOURNAL_SEGMENT_BYTES;
 }
 
 static void read_the_rest(struct collector *collector, bool writers_have_stopped)
@@ -282,8 +272,7 @@ static void read_the_rest(struct collector *collector, bool writers_have_stopped
 				has_progressed |=
 					read_journal(stream, writers_have_stopped ||
 								     stream->journal->is_closed ||
-								     has_died(collector,
-									      &stream->owner)) != 0;
+								     has_died(stream)) != 0;
 		}
 	}
 }

@@ -40,10 +40,8 @@ static inline bool event_is_traceable(const struct event *event)
 }
 
 void collector_choose_events(struct collector_settings *settings, const struct event_list *list);
-/* A file for a pool of journals, which is not to be inherited. Or a TARE_E* code, with the error.
- */
-int collector_create_pool_file(uint32_t capacity);
-/* In place of what is at `address`, unless that is NULL. Gives NULL on failure. */
+
+/* In place of what is at `address`, unless that is NULL; new if `fd` is -1. NULL on failure. */
 struct journal_pool *collector_map_pool(void *address, int fd, uint32_t capacity);
 
 /*

@@ -25,6 +25,7 @@ struct helper {
 	int socket_fd;
 	struct recording_writer *writer;
 	struct collector *collector;
+	struct code code;
 };
 
 static void send_reply(int socket_fd, int error)
@@ -86,6 +87,16 @@ static uint32_t quality_of(const struct event *event)
 	return event->id >= EVENT_SIM_BRANCH_MISSES ? TARE_SIMULATED : TARE_EXACT;
 }
 
+static void observe(void *code, const struct recording_item *item)
+{
+	code_observe(code, item);
+}
+
+static bool wants(void *code, const struct recording_origin *origin, uint64_t address)
+{
+	return code_is_wanted(code, origin, address);
+}
+
 static int begin_file(struct helper *helper)
 {
 	const struct helper_job *job = helper->job;
@@ -104,8 +115,13 @@ static int begin_file(struct helper *helper)
 			 .command = command,
 			 .event_count = job->events.count },
 	};
+	bool has_filter = job->code.modules.count || job->code.functions.count;
 
+	recording_set_filter(
+		helper->writer,
+		&(struct recording_filter){ &helper->code, observe, has_filter ? wants : NULL });
 	recording_describe_host(&item.run);
+	helper->code.start_unix_ns = item.run.start_unix_ns;
 	for (uint32_t i = 0; i < job->events.count; i++) {
 		const struct event *event = &job->events.events[i];
 
@@ -127,7 +143,14 @@ static void end_file(struct helper *helper)
 	const struct collector_result *result = collector_result(helper->collector);
 	const struct event_list *list = &helper->job->events;
 	struct recording_item item = { .kind = ITEM_NOTE };
+	struct text idle_filter = { 0 };
 
+	code_write_jit_names(&helper->code, helper->writer);
+	if (code_find_idle_filter(&helper->code, &idle_filter) && !idle_filter.has_failed) {
+		item.note = idle_filter.data;
+		recording_write(helper->writer, &item);
+	}
+	text_free(&idle_filter);
 	for (uint32_t i = 0; i < result->note_count; i++) {
 		item.note = result->notes[i];
 		recording_write(helper->writer, &item);
@@ -149,6 +172,8 @@ static int collect(struct helper *helper)
 		collector_drain(helper->collector);
 
 	int error = collector_finish(helper->collector, recv(helper->socket_fd, &byte, 1, 0) <= 0);
+	if (!error && helper->code.lacks_memory)
+		error = fail_out_of_memory();
 	if (!error)
 		end_file(helper);
 
@@ -158,7 +183,7 @@ static int collect(struct helper *helper)
 
 static _Noreturn void run_helper(const struct helper_job *job, int socket_fd)
 {
-	struct helper helper = { .job = job, .socket_fd = socket_fd };
+	struct helper helper = { .job = job, .socket_fd = socket_fd, .code = job->code };
 	int error = leave_program(&helper);
 
 	if (!error)

@@ -5,8 +5,8 @@
 #ifndef CAPTURE_HELPER_H
 #define CAPTURE_HELPER_H
 
-#include "array.h"
 #include "collector.h"
+#include "library_code.h"
 #include "set.h"
 
 struct helper_job {
@@ -15,8 +15,7 @@ struct helper_job {
 	struct event_list events;
 	struct collector_settings settings;
 	uint64_t last;
-	ARRAY(char *) modules;
-	ARRAY(char *) functions;
+	struct code code;	   /* with only its filters set */
 	struct journal_pool *pool; /* empty, and shared with the helper */
 	uint32_t capacity;
 };

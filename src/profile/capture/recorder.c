@@ -73,11 +73,11 @@ static int take_trace_option(struct helper_job *job, const char *name, const cha
 			"tare_trace has no option '%s'; use last=N, module=NAME or function=NAME",
 			name);
 
-	char *pattern = strdup(value);
-	if (pattern &&
-	    (is_module ? ARRAY_ADD(job->modules, pattern) : ARRAY_ADD(job->functions, pattern)))
+	const char *pattern = strdup(value);
+	if (pattern && (is_module ? ARRAY_ADD(job->code.modules, pattern)
+				  : ARRAY_ADD(job->code.functions, pattern)))
 		return 0;
-	free(pattern);
+	free((void *)pattern);
 	return fail_out_of_memory();
 }
 
@@ -141,17 +141,13 @@ static void empty_pool(void)
 static int map_pool(struct helper_job *job)
 {
 	if (!recorder.pool) {
-		uint32_t fitting = journal_pool_fit(true);
+		uint32_t fitting = journal_pool_fit(false);
 
 		recorder.capacity = fitting < MAX_THREADS ? fitting : MAX_THREADS;
 	}
-
-	int fd = collector_create_pool_file(recorder.capacity);
-	if (fd < 0)
-		return fd;
 	job->capacity = recorder.capacity;
-	job->pool = collector_map_pool(recorder.pool, fd, recorder.capacity);
-	close(fd);
+	job->pool =
+		recorder.capacity ? collector_map_pool(recorder.pool, -1, recorder.capacity) : NULL;
 	if (!job->pool)
 		return fail_out_of_memory();
 	recorder.pool = job->pool;
@@ -265,12 +261,12 @@ static int32_t record(tare *t, const char *pattern, const char *options, enum re
 	job.path = path;
 	if (!error)
 		error = start(&job);
-	foreach (module, job.modules)
-		free(*module);
-	foreach (function, job.functions)
-		free(*function);
-	free((void *)job.modules.items);
-	free((void *)job.functions.items);
+	foreach (module, job.code.modules)
+		free((void *)*module);
+	foreach (function, job.code.functions)
+		free((void *)*function);
+	free((void *)job.code.modules.items);
+	free((void *)job.code.functions.items);
 	free(path);
 	return error;
 }

@@ -42,11 +42,16 @@ static void destroy(struct run *run)
 static int create_own_pool(struct run *run)
 {
 	run->capacity = journal_pool_fit(true);
-	run->pool_fd = collector_create_pool_file(run->capacity);
-	if (run->pool_fd < 0)
-		return run->pool_fd;
-	run->pool = collector_map_pool(NULL, run->pool_fd, run->capacity);
-	return run->pool ? 0 : fail_out_of_memory();
+	run->pool_fd = run->capacity ? memfd_create("tare", MFD_CLOEXEC) : -1;
+	if (run->pool_fd >= 0 && !ftruncate(run->pool_fd, (off_t)journal_pool_bytes(run->capacity)))
+		run->pool = collector_map_pool(NULL, run->pool_fd, run->capacity);
+	if (run->pool)
+		return 0;
+	return fail(
+		TARE_ENOMEM,
+		"cannot make the shared memory for the trace: %s; raise the limits on file size, "
+		"open files and address space",
+		strerror(run->capacity ? errno : ENOMEM));
 }
 
 static int check(const struct capture_request *request)

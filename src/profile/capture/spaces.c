@@ -26,7 +26,7 @@ static void close_former_images(const struct stream *stream)
 			    JOURNAL_OPEN &&
 		    other->owner.id == stream->owner.id && stream->owner.namespace_inode &&
 		    other->owner.namespace_inode == stream->owner.namespace_inode &&
-		    other->owner.space < stream->owner.space)
+		    other->owner.space < stream->owner.space && !other->is_lent)
 			other->is_closed = true;
 	}
 }

@@ -149,7 +149,7 @@ struct collector {
 	int64_t sleep_ns;
 	int64_t next_settling_ns;
 	int64_t settling_interval_ns;
-	bool is_idle; /* its latest round found nothing */
+	bool is_idle; /* its latest round found little */
 	bool has_finished;
 	bool is_out_of_memory;
 	bool has_folded;

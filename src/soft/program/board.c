@@ -6,6 +6,9 @@
 #include <linux/fcntl.h>
 #include <linux/memfd.h>
 #include <linux/resource.h>
+#include <linux/shm.h>
+
+#define JOURNALS_IN_SEGMENT 256u
 
 static uint64_t records_end(uint32_t count)
 {
@@ -39,22 +42,49 @@ static uint64_t zones_end(const struct board_header *header)
 
 static uint64_t board_bytes(const struct board_header *header)
 {
-	return zones_end(header) +
-	       (header->journal_capacity ? journal_pool_bytes(header->journal_capacity) : 0);
+	bool has_pool = header->journal_capacity && header->journal_segment < 0;
+
+	return zones_end(header) + (has_pool ? journal_pool_bytes(header->journal_capacity) : 0);
+}
+
+/* The limit on file size is meant for the recording. It binds the board, but not a segment. */
+static void plan_journals(struct board_header *header)
+{
+	uint32_t fitting = journal_pool_fit(false);
+	uint32_t count = fitting < JOURNALS_IN_SEGMENT ? fitting : JOURNALS_IN_SEGMENT;
+
+	header->journal_capacity = journal_pool_fit(true);
+	if (header->journal_capacity >= count)
+		return;
+	header->journal_segment = (int32_t)KERNEL(
+		__NR_shmget, IPC_PRIVATE, journal_pool_bytes(count), SHM_NORESERVE | SHM_R | SHM_W);
+	if (header->journal_segment >= 0)
+		header->journal_capacity = count;
 }
 
 /* False if they are kept and cannot be mapped. */
 static bool map_journals(struct soft_board *board, const struct board_header *header, int fd)
 {
-	uint32_t fitting = header->journal_capacity ? journal_pool_fit(false) : 0;
+	board->journal_limit = header->journal_capacity;
+	board->journals = NULL;
+	if (!board->journal_limit)
+		return true;
+	if (header->journal_segment < 0) {
+		uint32_t fitting = journal_pool_fit(false);
 
-	board->journal_limit =
-		fitting < header->journal_capacity ? fitting : header->journal_capacity;
-	board->journals = header->journal_capacity
-				  ? map_shared(fd, zones_end(header),
-					       journal_pool_bytes(board->journal_limit))
-				  : NULL;
-	return board->journals || !header->journal_capacity;
+		board->journal_limit =
+			fitting < board->journal_limit ? fitting : board->journal_limit;
+		board->journals =
+			map_shared(fd, zones_end(header), journal_pool_bytes(board->journal_limit));
+		return board->journals;
+	}
+
+	int64_t address = KERNEL(__NR_shmat, header->journal_segment, 0, 0);
+	if (kernel_failed(address))
+		return false;
+	board->journals = pointer_to((uint64_t)address);
+	KERNEL(__NR_madvise, address, journal_pool_bytes(board->journal_limit), MADV_DONTDUMP);
+	return true;
 }
 
 int board_map(struct soft_board *board, int fd)
@@ -117,7 +147,9 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 		header->zone_capacity = fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4);
 		header->zones_offset =
 			records_end(header->record_capacity) + settings->device_bytes;
-		header->journal_capacity = settings->keeps_journals ? journal_pool_fit(true) : 0;
+		header->journal_segment = -1;
+		if (settings->keeps_journals)
+			plan_journals(header);
 		result = header->zone_capacity &&
 					 (header->journal_capacity || !settings->keeps_journals)
 				 ? KERNEL(__NR_ftruncate, fd, board_bytes(header))
@@ -128,6 +160,9 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 				offsetof(struct board_header, zone_owners), 0);
 	if (result >= 0)
 		result = board_map(board, fd);
+	/* It lasts, and can be attached, for as long as any process has it. */
+	if (header && fd >= 0 && header->journal_segment >= 0)
+		KERNEL(__NR_shmctl, header->journal_segment, IPC_RMID, 0);
 	kernel_free(header, sizeof(*header));
 	if (result < 0 && fd >= 0)
 		KERNEL(__NR_close, fd);

@@ -30,7 +30,9 @@ struct board_header {
 	uint64_t zones_offset;
 	uint32_t record_capacity;
 	uint32_t zone_capacity;
-	uint32_t journal_capacity; /* their pool follows the zones */
+	uint32_t journal_capacity;
+	int32_t journal_segment; /* their System V id; or negative, and their pool follows the zones
+				  */
 	uint32_t record_count;
 	uint32_t seen;
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */

@@ -1,0 +1,169 @@
+/*
+ * regions CASE record|trace|neither EVENTS OPTIONS: records the region "chosen" into the file
+ * "recording", and prints what tare_read says of it.
+ */
+#include "kernels.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static tare *set, *chosen, *other;
+static volatile uint64_t counter;
+
+static void check(int32_t error)
+{
+	if (!error)
+		return;
+	fprintf(stderr, "%d %s\n", error, tare_last_error());
+	exit(1);
+}
+
+static __attribute__((noinline)) void spin_in(tare *region, uint32_t passes)
+{
+	tare_begin(region);
+	spin(passes);
+	tare_end();
+}
+
+static void *spin_chosen(void *unused)
+{
+	spin_in(chosen, 100);
+	return unused;
+}
+
+/* 1111 passes are in the chosen region. */
+static void nested(void)
+{
+	spin_in(other, 7);
+	spin_in(chosen, 1000);
+	tare_begin(other);
+	spin(7);
+	(tare_begin)(chosen);
+	spin(100);
+	spin_in(other, 10);
+	tare_frame();
+	spin_in(chosen, 1);
+	(tare_end)();
+	spin(7);
+	tare_end();
+}
+
+static void threads(void)
+{
+	for (int round = 0; round < 3; round++) {
+		pthread_t workers[4];
+
+		for (int i = 0; i < 4; i++)
+			pthread_create(&workers[i], NULL, spin_chosen, NULL);
+		for (int i = 0; i < 4; i++)
+			pthread_join(workers[i], NULL);
+	}
+}
+
+static void forks(void)
+{
+	spin_in(chosen, 1000);
+	if (!fork()) {
+		spin_in(other, 7);
+		spin_in(chosen, 100);
+		exit(0);
+	}
+	/* This would never end if the helper too were a child. */
+	while (wait(NULL) > 0)
+		continue;
+	spin_in(chosen, 10);
+}
+
+static int compare(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* It fills the journal many times over, often while it is in malloc. */
+static void allocates(void)
+{
+	static char *words[20000];
+
+	tare_begin(chosen);
+	for (uint32_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		check(asprintf(&words[i], "%u", i * 2654435761u) < 0);
+	qsort((void *)words, sizeof(words) / sizeof(*words), sizeof(*words), compare);
+	tare_end();
+}
+
+static void dies(void)
+{
+	pid_t self = getpid();
+
+	tare_begin(chosen);
+	spin(1000000);
+	count_up(&counter, 3);
+	kill(self, SIGKILL);
+}
+
+static void exits(void)
+{
+	spin_in(chosen, 1000);
+	exit(0);
+}
+
+static void split(void)
+{
+	across_pages(chosen);
+	across_pages(chosen);
+}
+
+static void ignore(int number)
+{
+	(void)number;
+}
+
+static void traps(void)
+{
+	(void)signal(SIGTRAP, ignore);
+	tare_begin(chosen);
+	__asm__ volatile("int3");
+	tare_end();
+}
+
+#define CASE(name)                                                                                 \
+	if (!strcmp(argv[1], #name))                                                               \
+	(name)()
+
+int main(int argc, char **argv)
+{
+	if (argc != 5)
+		return 2;
+
+	bool records = strcmp(argv[2], "neither") != 0;
+	check(tare_open(&set, argv[3], strcmp(argv[3], "time") ? "backend=soft" : ""));
+	check(tare_region(&chosen, set, "chosen"));
+	check(tare_region(&other, set, "other"));
+	if (records)
+		check((strcmp(argv[2], "trace") ? tare_record : tare_trace)(chosen, "recording",
+									    argv[4]));
+	CASE(nested);
+	CASE(threads);
+	CASE(forks);
+	CASE(allocates);
+	CASE(dies);
+	CASE(exits);
+	CASE(split);
+	CASE(traps);
+	if (records)
+		check(tare_finish_recording());
+	for (uint32_t event = 0; event < tare_event_count(set); event++) {
+		int64_t value;
+
+		tare_read(chosen, TARE_ALL, event, &value, NULL);
+		printf("%s %" PRId64 "\n", tare_event_name(set, event), value);
+	}
+	return 0;
+}
