@@ -12,9 +12,10 @@ static void put_number(struct text *text, double value)
 
 static void put_header(struct text *text, const struct row *blank)
 {
-	text_add(text, "name,status,method,median_ns,min_ns,mean_ns,max_ns,variance_ns2,stddev_ns,"
-		       "mad_ns,low_ns,high_ns,cpu_ns,samples,set_aside,calls,bytes_per_second,"
-		       "items_per_second,ipc");
+	text_add(text,
+		 "name,status,method,median_ns,min_ns,mean_ns,max_ns,variance_ns2,stddev_ns,"
+		 "mad_ns,low_ns,high_ns,cpu_ns,samples,set_aside,timed_calls,bytes_per_second,"
+		 "items_per_second,ipc");
 	for (uint32_t i = 0; i < blank->event_count; i++) {
 		struct text quality = { 0 };
 

@@ -47,12 +47,12 @@ static const char *failure_of(const json_t *entry)
 static double ns_per_unit(const json_t *entry)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
+	static const double scales[] = { 1, 1e3, 1e6, 1e9 };
 	const char *unit = document_member(entry, "time_unit");
-	double scale = 1;
 
-	for (size_t i = 0; i < ARRAY_COUNT(units); i++, scale *= 1000)
+	for (size_t i = 0; i < ARRAY_COUNT(units); i++)
 		if (words_equal(*unit ? unit : "ns", units[i]))
-			return scale;
+			return scales[i];
 	return NO_NUMBER;
 }
 
