@@ -1,0 +1,30 @@
+/* libpfm4's names for one CPU's event codes. Without the library, the model's few names serve. */
+#ifndef EXPLAIN_EVENT_NAMES_H
+#define EXPLAIN_EVENT_NAMES_H
+
+#include "explain.h"
+
+/* All zeros until first used. */
+struct event_names {
+	bool is_loaded;
+	bool is_exact; /* the table is this CPU's, and not a relative's */
+	struct named_event {
+		uint64_t select; /* the code, with the threshold, INV and edge */
+		char *name;	 /* EVENT or EVENT:UMASK */
+	} * events;
+	size_t count;
+};
+
+enum event_match {
+	MATCH_NONE,
+	MATCH_EVENT,	/* but not its unit mask */
+	MATCH_COMBINED, /* several unit masks at once */
+	MATCH_EXACT,
+};
+
+/* Adds the name of what a select asks for to `text`, which may be NULL. */
+enum event_match name_event(struct event_names *names, const struct model_cpu *cpu, uint64_t select,
+			    struct text *text);
+void event_names_free(struct event_names *names);
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * Replays pasted counter code on the model, and says what is wrong with it.
+ *
+ * What gives an int gives 0 or a TARE_E* code, with the error set. An explanation must be freed
+ * either way. The first use of event names loads libpfm4 and sets an environment variable
+ * meanwhile.
+ */
+#ifndef EXPLAIN_H
+#define EXPLAIN_H
+
+#include "model.h"
+#include "text.h"
+
+#define EXPLAIN_MAX_BYTES (4u << 20)
+#define EXPLAIN_MAX_NESTING 200u
+#define EXPLAIN_MAX_STEPS 20000u
+
+enum explain_severity {
+	EXPLAIN_FAULT, /* the CPU raises an exception */
+	EXPLAIN_WRONG, /* it runs, but cannot do what was meant */
+	EXPLAIN_NOTE,
+};
+
+struct explain_finding {
+	enum explain_severity severity;
+	uint32_t line;
+	bool has_msr, has_correction;
+	uint32_t msr;
+	uint64_t correction; /* the value to write instead */
+	char *message;
+	size_t order; /* in which it was found */
+};
+
+struct explain_field {
+	char name[24];
+	uint32_t low_bit, high_bit;
+	uint64_t value;
+	char *meaning;
+};
+
+/* One access to a register, or one of the extra statements. */
+struct explain_step {
+	uint32_t line;
+	const char *action; /* "wrmsr", "rdmsr", "rdpmc", "cr4", "lvt" or "retire" */
+	bool has_address, has_value;
+	uint32_t address;
+	uint64_t value;
+	char name[32]; /* of the register, or of the event that retired; may be empty */
+	struct explain_field *fields;
+	size_t field_count;
+};
+
+enum explain_state {
+	EXPLAIN_COUNTS,
+	EXPLAIN_STOPPED, /* it counted, and the code stopped it */
+	EXPLAIN_IDLE,
+	EXPLAIN_NOT_KNOWN,
+};
+
+/* A counter that the code programs, as it last ran. */
+struct explain_counter {
+	char name[24];
+	char event[160];
+	enum explain_state state;
+	struct model_counter setting;
+	bool has_count; /* its event was retired, so its value means something */
+};
+
+struct explanation {
+	struct explain_step *steps;
+	size_t step_count;
+	struct explain_finding *findings; /* by line */
+	size_t finding_count;
+	struct explain_counter counters[MODEL_COUNTERS];
+	size_t counter_count;
+	size_t replayed; /* steps that were known well enough to check */
+};
+
+/* `bytes` are UTF-8 or UTF-16. */
+int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,
+		 size_t length);
+void explain_free(struct explanation *explanation);
+
+/*
+ * Adds the finding's text for `model->fault`, the access that has just faulted: the cause and the
+ * remedy, on one line with no ending. It allocates, so it is not for use inside the translator; a
+ * copy of the model will do.
+ */
+void explain_fault(struct text *text, const struct model *model);
+
+/* Such as "all rings" or "user mode". */
+const char *explain_rings(uint32_t rings);
+
+#endif

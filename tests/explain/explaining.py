@@ -1,0 +1,38 @@
+"""Runs `tare explain` for the tests beside this file."""
+
+import json
+import os
+import subprocess
+import unittest
+
+TARE = os.environ["TARE"]
+
+
+def run(*words, text=b""):
+    text = text.encode() if isinstance(text, str) else text
+    return subprocess.run([TARE, *words], input=text, capture_output=True, timeout=120,
+                          check=False)
+
+
+class Case(unittest.TestCase):
+    def explain(self, cpu, text):
+        result = run("explain", "--cpu", cpu, "--format", "json", text=text)
+        self.assertIn(result.returncode, (0, 1), result.stderr)
+        report = json.loads(result.stdout)
+        report["mistakes"] = [each for each in report["findings"] if each["severity"] != "note"]
+        self.assertEqual(result.returncode, 1 if report["mistakes"] else 0)
+        return report
+
+    def assert_clean(self, cpu, text):
+        report = self.explain(cpu, text)
+        self.assertEqual(report["mistakes"], [])
+        return report
+
+    def assert_finds(self, cpu, text, severity, line, msr, *words):
+        """That is the only mistake, or for a note there is none."""
+        report = self.explain(cpu, text)
+        found = [each for each in report["findings"]
+                 if (each["severity"], each["line"], each["msr"]) == (severity, line, msr)
+                 and all(word in each["message"] for word in words)]
+        self.assertEqual(len(found), 1, report["findings"])
+        self.assertEqual(report["mistakes"], [] if severity == "note" else found)
