@@ -57,8 +57,7 @@ struct chunk_coder {
 
 /* Gives 0 or a TARE_E* code, with the error set. */
 int chunk_load_zstd(void);
-/* Gives the compressed size, or 0 if that would not be below `bytes`, which is the room in `out`.
- */
+/* Gives the compressed size, or 0 unless that is below `bytes`, which is the room in `out`. */
 size_t chunk_compress(struct chunk_coder *coder, void *out, const void *data, size_t bytes);
 /* False unless the data expands to exactly `out_bytes`. */
 bool chunk_expand(struct chunk_coder *coder, void *out, size_t out_bytes, const void *data,

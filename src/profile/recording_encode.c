@@ -299,17 +299,18 @@ static void put_route(struct encoder *out, const struct recording_item *item)
 	put_branches(out, item->route.entry, item->route.branches, item->route.count);
 }
 
-/* As store_number, with no branch on the length, which in a trace cannot be predicted. */
+/* As store_number. Most ids have one byte or two, in an order that cannot be predicted. */
 static uint8_t *store_id(uint8_t *next, uint32_t id)
 {
 	_Static_assert(RECORDING_MAX_ROUTES <= 1u << 28, "an id has at most four bytes");
-	uint32_t more = (uint32_t)(31 - __builtin_clz(id | 1)) * 37 >> 8; /* that is, / 7 */
-	uint32_t halves = (id & 0x3fff) | id >> 14 << 16;
-	uint32_t bytes = halves + (halves & 0x3f803f80);
+	if (id >= 1u << 14)
+		return store_number(next, id);
 
-	bytes |= 0x808080u >> (24 - 8 * more);
+	uint32_t has_two = (id + 0x3f80) >> 14;
+	uint16_t bytes = (uint16_t)(id + (id & 0x3f80) + (has_two << 7));
+
 	memcpy(next, &bytes, sizeof(bytes));
-	return next + 1 + more;
+	return next + 1 + has_two;
 }
 
 static void put_steps(struct encoder *out, const struct recording_item *item)

@@ -12,6 +12,9 @@ struct route {
 	uint64_t entry;
 	uint32_t count;
 	bool is_open; /* its last branch goes to the next route */
+	/* For the writer: whether its filter of that generation wants none of the addresses. */
+	bool is_unwanted;
+	uint32_t generation;
 	struct recording_branch branches[];
 };
 
@@ -47,7 +50,7 @@ static inline struct route_table routes_table(const struct routes *routes, uint3
 }
 
 /* NULL if it is not defined. */
-static inline const struct route *route_at(struct route_table table, uint64_t id)
+static inline struct route *route_at(struct route_table table, uint64_t id)
 {
 	return id < table.capacity ? table.routes[id] : NULL;
 }

@@ -169,14 +169,17 @@ static bool is_wanted(struct recording_writer *writer, uint64_t address)
 	return answer->is_wanted;
 }
 
-static void pass_on(struct recording_writer *writer, const struct recording_origin *origin,
-		    const struct recording_branch *branch, const struct recording_branch *end)
+static void set_origin(struct trace_stages *stages, const struct recording_origin *origin)
 {
-	struct trace_stages *stages = writer->stages;
-
 	stages->generation +=
 		origin->space != stages->asked.space || origin->stamp != stages->asked.stamp;
 	stages->origin = stages->asked = *origin;
+}
+
+static void pass_on(struct recording_writer *writer, const struct recording_origin *origin,
+		    const struct recording_branch *branch, const struct recording_branch *end)
+{
+	set_origin(writer->stages, origin);
 	for (; branch < end; branch++) {
 		if (writer->filter.wants && !is_wanted(writer, branch->from) &&
 		    !is_wanted(writer, branch->to))
@@ -244,15 +247,37 @@ static size_t skip_to_tail(struct recording_writer *writer, const struct recordi
 	return first;
 }
 
+static bool is_unwanted(struct recording_writer *writer, struct route *route)
+{
+	if (route->generation == writer->stages->generation)
+		return route->is_unwanted;
+	route->generation = writer->stages->generation;
+	route->is_unwanted = writer->filter.wants && !is_wanted(writer, route->entry);
+	for (uint32_t i = 0; i < route->count && route->is_unwanted; i++)
+		route->is_unwanted = !is_wanted(writer, route->branches[i].from) &&
+				     !is_wanted(writer, route->branches[i].to);
+	return route->is_unwanted;
+}
+
+/* Of unwanted routes in a row only the first and the last matter, for the branches in and out. */
 static void walk_steps(struct recording_writer *writer, const struct recording_steps *steps,
 		       size_t first)
 {
 	struct route_table table = routes_table(&writer->state.routes, steps->table);
 	struct open_branch *open = &writer->state.threads[steps->origin.thread].open;
 	struct recording_branch *start = writer->stages->walked, *end = start;
+	bool was_unwanted = false;
 
+	set_origin(writer->stages, &steps->origin);
 	for (size_t i = first; i < steps->count; i++) {
-		end = route_walk(route_at(table, steps->ids[i]), open, end);
+		while (was_unwanted && i + 1 < steps->count &&
+		       is_unwanted(writer, route_at(table, steps->ids[i])) &&
+		       is_unwanted(writer, route_at(table, steps->ids[i + 1])))
+			i++;
+
+		struct route *route = route_at(table, steps->ids[i]);
+		was_unwanted = is_unwanted(writer, route);
+		end = route_walk(route, open, end);
 		if (end - start < RECORD_MAX_ROWS)
 			continue;
 		pass_on(writer, &steps->origin, start, end);

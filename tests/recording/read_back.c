@@ -1,5 +1,4 @@
-/* Prints what tare's reader makes of a file. Exits 0 if it is whole, 1 if cut short, 2 if refused.
- */
+/* Prints what tare's reader makes of a file. Exits 0 if whole, 1 if cut short, 2 if refused. */
 #include "examples.h"
 
 #include <stdio.h>

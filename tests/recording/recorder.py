@@ -21,8 +21,8 @@ for variable in ["TARE_EVENTS", "TARE_OPTIONS", "TARE_REPORT", "OMPI_COMM_WORLD_
 
 def run(*words, program=TARE, env=None, **options):
     return subprocess.run([program, *map(str, words)], env={**os.environ, **(env or {})},
-                          timeout=120, capture_output=True, encoding="utf-8", errors="surrogateescape",
-                          check=False, **options)
+                          timeout=120, capture_output=True, encoding="utf-8",
+                          errors="surrogateescape", check=False, **options)
 
 
 needs_perf = unittest.skipIf(run("stat", "-e", "page-faults", "true").returncode,

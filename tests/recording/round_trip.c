@@ -103,10 +103,10 @@ static void read_trace(const char *path)
 	recording_release(reader);
 }
 
-static bool wants_fifths(void *context, const struct recording_origin *origin, uint64_t address)
+static bool wants_a_few(void *context, const struct recording_origin *origin, uint64_t address)
 {
 	(void)context, (void)origin;
-	return address % 5 == 1;
+	return address % 15 == 1;
 }
 
 static void compare_thread(uint32_t thread, uint64_t last, bool is_filtered)
@@ -116,8 +116,8 @@ static void compare_thread(uint32_t thread, uint64_t last, bool is_filtered)
 
 	remember(expected, 0, NULL, 0);
 	for (size_t i = 0; i < expected->count; i++)
-		if (!is_filtered || expected->branches[i].from % 5 == 1 ||
-		    expected->branches[i].to % 5 == 1)
+		if (!is_filtered || expected->branches[i].from % 15 == 1 ||
+		    expected->branches[i].to % 15 == 1)
 			expected->branches[count++] = expected->branches[i];
 
 	size_t dropped = last && count > last ? count - last : 0;
@@ -142,7 +142,7 @@ static void check_trace(uint64_t seed, uint64_t last, bool is_filtered)
 		truth[thread].is_open = false;
 	}
 	if (is_filtered)
-		recording_set_filter(writer, &(struct recording_filter){ .wants = wants_fifths });
+		recording_set_filter(writer, &(struct recording_filter){ .wants = wants_a_few });
 	for (uint32_t id = 0; id < ROUTES; id++)
 		define_route(writer, &seed, id);
 	for (uint32_t stretch = 0; stretch < 30; stretch++) {

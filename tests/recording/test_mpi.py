@@ -1,4 +1,4 @@
-"""Two ranks under mpirun, which keeps to this machine: shared memory, and loopback to start them."""
+"""Two ranks under mpirun, kept to this machine's shared memory and loopback."""
 
 import json
 import shutil

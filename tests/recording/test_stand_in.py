@@ -104,14 +104,15 @@ class StandIn(Case):
                  *self.branches(2, 26, cpu=1, task=(50, 52))]
         recording = self.play("bts", lines, "trace")
         self.assertEqual(recording.stdout, "type 0 config 4 period 1\n")
-        self.assertEqual({recording.threads[thread].tid: [(each.source - 0x1000, each.target - 0x1800)
-                                                          for each in taken]
+        self.assertEqual({recording.threads[thread].tid:
+                          [(each.source - 0x1000, each.target - 0x1800) for each in taken]
                           for thread, taken in recording.branches.items()},
                          {50: [(0, 0), (1, 1), (0, 0), (1, 1), (2, 2)], 52: [(0, 0), (1, 1)]})
         self.assertEqual((recording.run.backend, recording.end.totals[0].value), ("perf", 7))
 
     def test_trace_store_marks_its_gaps(self):
-        recording = self.play("bts", [*self.branches(1000), "wait", *self.branches(1, 2000)], "trace")
+        lines = [*self.branches(1000), "wait", *self.branches(1, 2000)]
+        recording = self.play("bts", lines, "trace")
         (loss,) = recording.losses
         self.assertEqual((loss.thread, loss.kind), (1, LOST_BRANCHES))
         self.assertEqual(len(recording.branches[1]) + loss.count, 1001)

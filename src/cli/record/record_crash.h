@@ -36,8 +36,7 @@ struct crashes {
 
 /* Takes what a recording_filter observes. */
 void crashes_observe(struct crashes *crashes, const struct recording_item *item);
-/* Adds the way to each crash, if there was one. `signal` is the one that ended the program, or 0.
- */
+/* Adds the way to each crash, if any. `signal` is the one that ended the program, or 0. */
 void crashes_describe(const struct crashes *crashes, struct code *code, uint32_t signal,
 		      struct text *text);
 void crashes_free(struct crashes *crashes);

@@ -99,8 +99,7 @@ int sampler_probe(struct sampler *sampler);
 int sampler_open(struct sampler *sampler, pid_t child);
 void sampler_close(struct sampler *sampler);
 
-/* Takes in what the rings hold. Unless it is the last time, the newest records wait for the next.
- */
+/* Takes in what the rings hold. But for the last time, the newest records wait a round. */
 void sampler_empty_rings(struct sampler *sampler, bool is_last);
 
 void sampler_take_record(struct sampler *sampler, struct ring *ring,
