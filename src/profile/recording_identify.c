@@ -103,6 +103,20 @@ static void identify_file(struct recording_mapping *mapping)
 	close(fd);
 }
 
+enum mapping_kind recording_mapping_kind(const char *name)
+{
+	/* The kernel's names for memory that no file holds. */
+	static const char *const pretenders[] = { "//anon", "/memfd:", "/dev/zero", "/SYSV",
+						  "/anon_hugepage" };
+
+	if (name[0] != '/')
+		return strcmp(name, "[vdso]") ? MAPPING_ANONYMOUS : MAPPING_VDSO;
+	for (size_t i = 0; i < sizeof(pretenders) / sizeof(*pretenders); i++)
+		if (!strncmp(name, pretenders[i], strlen(pretenders[i])))
+			return MAPPING_ANONYMOUS;
+	return MAPPING_FILE;
+}
+
 void recording_identify_mapping(struct recording_mapping *mapping)
 {
 	if (mapping->kind == MAPPING_VDSO)

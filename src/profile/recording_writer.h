@@ -69,6 +69,8 @@ void recording_describe_host(struct recording_run *run);
 int64_t recording_rank(void);
 /* Replaces %p, %h, %r and %% in an output's name. The caller frees `*path`. */
 int recording_expand_path(char **path, const char *pattern);
+/* From the kernel's name for a mapping, as in /proc/self/maps. */
+enum mapping_kind recording_mapping_kind(const char *name);
 /*
  * From `kind` and `path`, fills in the build id (unless it is set), size and date. For the vDSO it
  * takes this process's own image, which is the same. What cannot be read stays 0.

@@ -77,25 +77,11 @@ void spaces_leave(struct stream *stream)
 	free(stream->space);
 }
 
-static enum mapping_kind kind_of(const char *path)
-{
-	/* The kernel's names for shared memory that no file holds. */
-	static const char *const pretenders[] = { "/memfd:", "/dev/zero", "/SYSV",
-						  "/anon_hugepage" };
-
-	if (path[0] != '/')
-		return strcmp(path, "[vdso]") ? MAPPING_ANONYMOUS : MAPPING_VDSO;
-	for (size_t i = 0; i < sizeof(pretenders) / sizeof(*pretenders); i++)
-		if (!strncmp(path, pretenders[i], strlen(pretenders[i])))
-			return MAPPING_ANONYMOUS;
-	return MAPPING_FILE;
-}
-
 static uint64_t content_of(const struct journal_mapping *mapping)
 {
 	uint64_t hash = (mapping->start - mapping->file_offset) * 31 + mapping->inode;
 
-	if (kind_of(mapping->path) == MAPPING_ANONYMOUS)
+	if (recording_mapping_kind(mapping->path) == MAPPING_ANONYMOUS)
 		return 0;
 	for (const char *letter = mapping->path; *letter; letter++)
 		hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
@@ -143,7 +129,7 @@ static void write_mapping(const struct stream *stream, const struct journal_mapp
 {
 	struct recording_item item = { .kind = ITEM_MAPPING,
 				       .mapping = { .space = stream->space->number,
-						    .kind = kind_of(mapping->path),
+						    .kind = recording_mapping_kind(mapping->path),
 						    .stamp = stamp,
 						    .start = mapping->start,
 						    .end = mapping->end,

@@ -137,19 +137,6 @@ static void take_name(struct sampler *sampler, const struct name_record *record)
 					  .thread = { .number = thread, .name = record->name } });
 }
 
-static enum mapping_kind kind_of_path(const char *path)
-{
-	static const char *const not_files[] = { "//anon", "/memfd:", "/dev/zero", "/SYSV",
-						 "/anon_hugepage" };
-
-	if (!strcmp(path, "[vdso]"))
-		return MAPPING_VDSO;
-	for (size_t i = 0; i < ARRAY_COUNT(not_files); i++)
-		if (!strncmp(path, not_files[i], strlen(not_files[i])))
-			return MAPPING_ANONYMOUS;
-	return path[0] == '/' ? MAPPING_FILE : MAPPING_ANONYMOUS;
-}
-
 static void take_mapping(struct sampler *sampler, const struct mapping_record *record)
 {
 	struct recording_item item = { .kind = ITEM_MAPPING };
@@ -159,7 +146,7 @@ static void take_mapping(struct sampler *sampler, const struct mapping_record *r
 		return;
 	*mapping = (struct recording_mapping){
 		.space = space_of(sampler, record->process_id),
-		.kind = kind_of_path(record->path),
+		.kind = recording_mapping_kind(record->path),
 		.stamp = ++sampler->stamp,
 		.start = record->start,
 		.end = record->start + record->bytes,
