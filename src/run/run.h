@@ -57,6 +57,8 @@ void run_launch_if_asked(char **argv);
 extern const struct run_operations perf_run;
 extern const struct run_operations soft_run;
 
+/* The highest `cpu_level` that this machine can run. */
+uint32_t soft_run_host_cpu_level(void);
 /* As soft_run.create, but the program is given the soft_device, which has this shared memory. */
 int soft_run_create_with_device(struct run **run, const struct plan *plan,
 				const struct run_settings *settings, uint32_t bytes, void **memory);

@@ -3,6 +3,7 @@
 
 #include "linux.h"
 #include "soft_program.h"
+#include "virtual.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -36,7 +37,13 @@ struct survey {
 
 void run_launch_if_asked(char **argv)
 {
+	virtual_offer_device();
 	soft_launch_if_asked(argv);
+}
+
+uint32_t soft_run_host_cpu_level(void)
+{
+	return soft_host_cpu_level();
 }
 
 static int create_run(struct run **out, const struct plan *plan,
