@@ -9,7 +9,8 @@ target_compile_options(tare_soft_program PRIVATE ${marker_safe_flags})
 file(GLOB run_sources CONFIGURE_DEPENDS ${src}/run/*.c)
 add_library(tare_run OBJECT ${run_sources})
 target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
-	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports)
+	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports
+	${src}/virtual ${src}/model)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S)
 add_library(tare_commands OBJECT ${command_sources})

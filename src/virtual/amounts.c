@@ -4,11 +4,11 @@
 #define SLOTS_PER_CYCLE 4u
 
 #define FRONTEND(scale)                                                                            \
-	[SOFT_SIM_BRANCH_MISSES] = (scale) * VIRTUAL_BRANCH_MISS_CYCLES,                           \
-	[SOFT_SIM_L1I_MISSES] = (scale) * VIRTUAL_L1_MISS_CYCLES
+	[SOFT_SIM_BRANCH_MISSES] = (scale)*VIRTUAL_BRANCH_MISS_CYCLES,                             \
+	[SOFT_SIM_L1I_MISSES] = (scale)*VIRTUAL_L1_MISS_CYCLES
 #define BACKEND(scale)                                                                             \
-	[SOFT_SIM_L1D_MISSES] = (scale) * VIRTUAL_L1_MISS_CYCLES,                                  \
-	[SOFT_SIM_LLC_MISSES] = (scale) * VIRTUAL_LLC_MISS_CYCLES
+	[SOFT_SIM_L1D_MISSES] = (scale)*VIRTUAL_L1_MISS_CYCLES,                                    \
+	[SOFT_SIM_LLC_MISSES] = (scale)*VIRTUAL_LLC_MISS_CYCLES
 #define CYCLES(scale) [SOFT_INSTRUCTIONS] = (scale), FRONTEND(scale), BACKEND(scale)
 
 static const uint16_t factors[MODEL_EVENTS][SOFT_EVENTS] = {

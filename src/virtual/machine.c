@@ -24,8 +24,9 @@ static bool is_dead(const struct soft_task *task)
 {
 	char path[64], letter;
 
-	string_append(string_append_number(string_append(path, "/proc/"), (uint32_t)task->thread_id),
-		      "/exe");
+	string_append(
+		string_append_number(string_append(path, "/proc/"), (uint32_t)task->thread_id),
+		"/exe");
 	return KERNEL(__NR_tgkill, task->process_id, task->thread_id, 0) == -ESRCH ||
 	       (KERNEL(__NR_readlink, path, &letter, 1) == -ENOENT &&
 		KERNEL(__NR_readlink, "/proc/thread-self/exe", &letter, 1) > 0);

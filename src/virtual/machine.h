@@ -49,7 +49,7 @@ struct perf_event {
 	bool is_from_kernel;
 	bool is_inherited;
 	bool is_enabled;
-	bool is_active; /* it and its leader are enabled */
+	bool is_active;	   /* it and its leader are enabled */
 	bool is_elsewhere; /* it counts only on a CPU that its thread is not on */
 	bool enables_on_exec;
 	uint64_t read_format;
@@ -83,6 +83,15 @@ static inline struct machine *machine_of(const struct soft_thread *thread)
 static inline void machine_see(const struct soft_thread *thread, uint32_t what)
 {
 	__atomic_fetch_or(&machine_of(thread)->header.log.seen, what, __ATOMIC_RELAXED);
+}
+
+static inline void codes_add(struct virtual_codes *list, uint64_t code)
+{
+	for (uint32_t i = 0; i < list->count; i++)
+		if (list->codes[i] == code)
+			return;
+	if (list->count < VIRTUAL_MAX_CODES)
+		list->codes[list->count++] = code;
 }
 
 /* amounts.c */
@@ -130,7 +139,8 @@ int64_t files_open(const struct soft_thread *thread, const char *path, uint64_t 
 /* The system call's argument of that number, from 0. */
 static inline uint64_t call_argument(const struct soft_thread *thread, uint32_t number)
 {
-	static const uint8_t registers[] = { SOFT_RDI, SOFT_RSI, SOFT_RDX, SOFT_R10, SOFT_R8, SOFT_R9 };
+	static const uint8_t registers[] = { SOFT_RDI, SOFT_RSI, SOFT_RDX,
+					     SOFT_R10, SOFT_R8,	 SOFT_R9 };
 
 	return thread->cpu->gpr[registers[number]];
 }

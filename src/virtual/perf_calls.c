@@ -54,7 +54,8 @@ static struct perf_event *next_in_group(const struct soft_thread *thread, struct
 			    perf_leader_of(thread, event) == leader)
 				next = event;
 		}
-		if (!next || next == own || token_check_open(thread, call_argument(thread, 0), next))
+		if (!next || next == own ||
+		    token_check_open(thread, call_argument(thread, 0), next))
 			return next;
 	}
 }
@@ -64,8 +65,9 @@ static struct perf_event *find_leader(const struct soft_thread *thread, struct p
 {
 	struct perf_event *leader = perf_leader_of(thread, event);
 
-	return leader == event || token_check_open(thread, call_argument(thread, 0), leader) ? leader
-											     : event;
+	return leader == event || token_check_open(thread, call_argument(thread, 0), leader)
+		       ? leader
+		       : event;
 }
 
 static void read_group(struct moment *moment, struct perf_event *event, struct reading *reading)
@@ -105,7 +107,8 @@ int64_t perf_read(const struct soft_thread *thread, struct perf_event *event)
 	size_t bytes = reading.count * sizeof(*reading.words);
 	if (bytes > call_argument(thread, 2) || reading.count > MAX_GROUP_WORDS)
 		return -ENOSPC;
-	return user_write(call_argument(thread, 1), reading.words, bytes) ? (int64_t)bytes : -EFAULT;
+	return user_write(call_argument(thread, 1), reading.words, bytes) ? (int64_t)bytes
+									  : -EFAULT;
 }
 
 static void obey(struct perf_event *event, uint32_t command)
@@ -122,7 +125,9 @@ int64_t perf_control(const struct soft_thread *thread, struct perf_event *event)
 	struct moment moment;
 
 	if (command == PERF_EVENT_IOC_ID)
-		return user_write(call_argument(thread, 2), &event->id, sizeof(event->id)) ? 0 : -EFAULT;
+		return user_write(call_argument(thread, 2), &event->id, sizeof(event->id))
+			       ? 0
+			       : -EFAULT;
 	if (command != PERF_EVENT_IOC_ENABLE && command != PERF_EVENT_IOC_DISABLE &&
 	    command != PERF_EVENT_IOC_RESET)
 		return _IOC_TYPE(command) == _IOC_TYPE(PERF_EVENT_IOC_ID) ? -EINVAL : -ENOTTY;
@@ -132,8 +137,9 @@ int64_t perf_control(const struct soft_thread *thread, struct perf_event *event)
 	struct perf_event *leader = find_leader(thread, event);
 	perf_settle_group(&moment, leader);
 	obey(event, command);
-	for (struct perf_event *member = NULL; call_argument(thread, 2) & PERF_IOC_FLAG_GROUP &&
-					       (member = next_in_group(thread, event, leader, member));)
+	for (struct perf_event *member = NULL;
+	     call_argument(thread, 2) & PERF_IOC_FLAG_GROUP &&
+	     (member = next_in_group(thread, event, leader, member));)
 		obey(member, command);
 	perf_settle_group(&moment, leader);
 	machine_unlock(thread);
@@ -168,8 +174,9 @@ int64_t perf_map(const struct soft_thread *thread, struct perf_event *event)
 	if (!(flags & MAP_SHARED) || call_argument(thread, 5) || ring_pages & (ring_pages - 1))
 		return -EINVAL;
 
-	int64_t address = KERNEL(__NR_mmap, call_argument(thread, 0), bytes, call_argument(thread, 2),
-				 MAP_PRIVATE | MAP_ANONYMOUS | (flags & MAP_FIXED), -1, 0);
+	int64_t address =
+		KERNEL(__NR_mmap, call_argument(thread, 0), bytes, call_argument(thread, 2),
+		       MAP_PRIVATE | MAP_ANONYMOUS | (flags & MAP_FIXED), -1, 0);
 	if (kernel_failed(address))
 		return address;
 	if (kernel_failed(KERNEL(__NR_mremap,

@@ -16,7 +16,8 @@
 
 /* perf_tokens.c */
 /* Gives a new descriptor, with its slot emptied; or a negative errno. */
-int64_t token_open(const struct soft_thread *thread, bool closes_on_exec, struct perf_event **event);
+int64_t token_open(const struct soft_thread *thread, bool closes_on_exec,
+		   struct perf_event **event);
 /* NULL if the descriptor is not an event's. It needs no lock. */
 struct perf_event *token_event(const struct soft_thread *thread, uint64_t fd);
 /* Whether the event still has a descriptor or a mapping; if not, frees it. `fd` is another's. */
@@ -40,7 +41,8 @@ void perf_settle_group(struct moment *moment, struct perf_event *leader);
 bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64_t *value);
 void perf_follow_exec(const struct soft_thread *thread, uint32_t former_record);
 
-/* The system calls, which take the lock themselves. The first is false to leave it to the kernel. */
+/* The system calls, which take the lock themselves. The first is false to leave it to the kernel.
+ */
 bool perf_open(struct soft_thread *thread, int64_t *result);
 int64_t perf_read(const struct soft_thread *thread, struct perf_event *event);
 int64_t perf_control(const struct soft_thread *thread, struct perf_event *event);
@@ -48,7 +50,8 @@ int64_t perf_map(const struct soft_thread *thread, struct perf_event *event);
 void perf_note_unmap(const struct soft_thread *thread);
 void perf_enable_all(const struct soft_thread *thread, bool is_enabled);
 
-static inline uint32_t perf_slot_of(const struct soft_thread *thread, const struct perf_event *event)
+static inline uint32_t perf_slot_of(const struct soft_thread *thread,
+				    const struct perf_event *event)
 {
 	return (uint32_t)(event - machine_of(thread)->events);
 }

@@ -74,7 +74,8 @@ static int64_t read_request(const struct soft_thread *thread, struct request *re
 	zero_bytes(request, sizeof(*request));
 	if (!user_read(attribute, call_argument(thread, 0), PERF_ATTR_SIZE_VER0))
 		return -EFAULT;
-	if ((attribute->size && attribute->size < PERF_ATTR_SIZE_VER0) || attribute->size > PAGE_BYTES)
+	if ((attribute->size && attribute->size < PERF_ATTR_SIZE_VER0) ||
+	    attribute->size > PAGE_BYTES)
 		return -E2BIG;
 	request->thread_id = (int32_t)call_argument(thread, 1);
 	request->cpu = (int32_t)call_argument(thread, 2);
@@ -140,14 +141,20 @@ static int64_t find_source(const struct soft_thread *thread, const struct reques
 		bool is_known = attribute->config <= PERF_COUNT_SW_PAGE_FAULTS_MAJ ||
 				attribute->config == PERF_COUNT_SW_DUMMY;
 
-		return !is_known ? -ENOENT : attribute->inherit ? -EINVAL : (int64_t)attribute->config;
+		return !is_known	    ? -ENOENT
+		       : attribute->inherit ? -EINVAL
+					    : (int64_t)attribute->config;
 	}
 	/* Nothing in the kernel is counted, so this would read 0. */
 	if (attribute->exclude_user)
 		return -EACCES;
 
 	enum model_event event = find_event(&setup->cpu, attribute->type, attribute->config);
-	return virtual_can_count(event) ? (int64_t)event : -ENOENT;
+	if (virtual_can_count(event))
+		return event;
+	if (attribute->type == PERF_TYPE_RAW)
+		codes_add(&machine_of(thread)->header.log.refused_codes, attribute->config);
+	return -ENOENT;
 }
 
 static bool is_index_taken(const struct soft_thread *thread, uint64_t fd,
@@ -197,7 +204,8 @@ static void describe(const struct soft_thread *thread, const struct request *req
 	event->is_inherited = request->attribute.inherit;
 	event->is_enabled = !request->attribute.disabled;
 	event->enables_on_exec = request->attribute.enable_on_exec;
-	event->is_elsewhere = request->cpu != -1 && request->cpu != machine->members[event->record].cpu;
+	event->is_elsewhere =
+		request->cpu != -1 && request->cpu != machine->members[event->record].cpu;
 	event->read_format = request->attribute.read_format;
 }
 

@@ -27,7 +27,8 @@ static uint64_t read_kernel_event(const struct perf_event *event)
 {
 	struct rusage usage;
 
-	if (KERNEL(__NR_gettid) != event->thread_id || KERNEL(__NR_getrusage, RUSAGE_THREAD, &usage))
+	if (KERNEL(__NR_gettid) != event->thread_id ||
+	    KERNEL(__NR_getrusage, RUSAGE_THREAD, &usage))
 		return event->base;
 	switch (event->source) {
 	case PERF_COUNT_SW_CPU_CLOCK:
@@ -48,7 +49,8 @@ static uint64_t read_kernel_event(const struct perf_event *event)
 
 static uint64_t amount_of(struct moment *moment, const struct perf_event *event, uint32_t record)
 {
-	if (moment->record != record && !soft_board_task(moment->thread->board, record, &moment->task))
+	if (moment->record != record &&
+	    !soft_board_task(moment->thread->board, record, &moment->task))
 		return 0;
 	moment->record = record;
 	return event_amount(event->source, moment->task.counts);
@@ -169,7 +171,8 @@ bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64
 		if (!event->id || event->is_from_kernel || event->record != thread->record ||
 		    event->rdpmc_index != index)
 			continue;
-		*value = event->count + (event->is_active ? read_source(&moment, event) - event->base : 0);
+		*value = event->count +
+			 (event->is_active ? read_source(&moment, event) - event->base : 0);
 		*value &= (UINT64_C(1) << PERF_COUNTER_BITS) - 1;
 		return true;
 	}

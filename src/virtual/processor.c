@@ -24,7 +24,9 @@ static const struct {
 } overlays[] = {
 	{ 0, ANY_SUBLEAF, { 0, ALL, ALL, ALL } },
 	/* DTES64, DS-CPL, PDCM, x2APIC and the hypervisor; MSR, APIC and DS. */
-	{ 1, ANY_SUBLEAF, { ALL, 0, BIT(2) | BIT(4) | BIT(15) | BIT(21) | BIT(31), BIT(5) | BIT(9) | BIT(21) } },
+	{ 1,
+	  ANY_SUBLEAF,
+	  { ALL, 0, BIT(2) | BIT(4) | BIT(15) | BIT(21) | BIT(31), BIT(5) | BIT(9) | BIT(21) } },
 	/* TSX_FORCE_ABORT, hybrid and architectural LBR; then whether leaf 0x23 is valid. */
 	{ 7, 0, { 0, 0, 0, BIT(13) | BIT(15) | BIT(19) } },
 	{ 7, 1, { BIT(8), 0, 0, 0 } },

@@ -65,18 +65,13 @@ static int log_fault(const struct soft_thread *thread, const struct model *model
 static void check_countable(const struct soft_thread *thread, const struct model *model,
 			    uint32_t number)
 {
-	struct virtual_log *log = &machine_of(thread)->header.log;
 	struct model_counter counter;
 
 	if (!model_find_counter(model, number, &counter) ||
 	    counter.idle & (MODEL_IDLE_DISABLED | MODEL_IDLE_NO_RING) ||
 	    (!(counter.idle & MODEL_IDLE_UNMODELLED) && virtual_can_count(counter.event)))
 		return;
-	for (uint32_t i = 0; i < log->code_count; i++)
-		if (log->codes[i] == counter.code)
-			return;
-	if (log->code_count < VIRTUAL_MAX_CODES)
-		log->codes[log->code_count++] = counter.code;
+	codes_add(&machine_of(thread)->header.log.read_codes, counter.code);
 }
 
 int register_read(struct soft_thread *thread, uint32_t cpu, uint32_t msr, uint64_t *value,

@@ -51,18 +51,23 @@ struct virtual_fault {
 #define VIRTUAL_SAW_BRANCH_RECORDING 0x20u
 #define VIRTUAL_SAW_BAD_TRACE_MEMORY 0x40u
 
+struct virtual_codes {
+	uint32_t count;
+	uint64_t codes[VIRTUAL_MAX_CODES];
+};
+
 /* What the job did with the PMU. */
 struct virtual_log {
 	uint32_t events; /* a bit for each model_event that was counted */
 	uint32_t seen;
-	/* Of counters that were read while set to an event that cannot be counted. */
-	uint32_t code_count;
-	uint64_t codes[VIRTUAL_MAX_CODES];
+	/* Codes that cannot be counted: on counters that were read, and in perf_event_open. */
+	struct virtual_codes read_codes, refused_codes;
 	uint32_t fault_count;
 	struct virtual_fault faults[VIRTUAL_MAX_FAULTS];
 };
 
-/* The shared memory begins with this. The command fills in `setup`, and the rest starts as zeros. */
+/* The shared memory begins with this. The command fills in `setup`, and the rest starts as zeros.
+ */
 struct virtual_header {
 	struct virtual_setup setup;
 	struct virtual_log log;

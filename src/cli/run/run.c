@@ -18,11 +18,13 @@
 static const char help[] =
 	"Usage: tare run [FLAGS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
-	"Runs a 64-bit program with a virtual PMU that counts its real instructions. cpuid, rdmsr,\n"
-	"wrmsr, rdpmc, /dev/cpu/N/msr and perf_event_open all work, with no PMU and no privileges.\n"
+	"Runs a 64-bit program with a virtual PMU that counts its real instructions. cpuid, "
+	"rdmsr,\n"
+	"wrmsr, rdpmc, /dev/cpu/N/msr and perf_event_open all work, with no PMU and no "
+	"privileges.\n"
 	"A register access that would fault stops the program, and is explained.\n"
-	"\n" CPU_CHOICE_HELP
-	"  --ring user|kernel  which counters see the program; by default it is user code, and also\n"
+	"\n" CPU_CHOICE_HELP "  --ring user|kernel  which counters see the program; by default it "
+	"is user code, and also\n"
 	"                      kernel code once it has run rdmsr or wrmsr\n"
 	"  --options TEXT      the library's options, such as sim-l1d=48K:12:64\n"
 	"  --format text|json  of the report, which goes to standard error\n"
@@ -112,6 +114,8 @@ static int choose_cpu(struct session *session)
 	}
 	/* Whatever the CPU was, the program is 64-bit, and so are the addresses that it gives. */
 	cpu->has_long_mode = true;
+	/* CPUID shows the host's MMX, which on a Pentium promises RDPMC. */
+	cpu->has_rdpmc = true;
 	if (cpu->linear_address_bits < LINEAR_ADDRESS_BITS)
 		cpu->linear_address_bits = LINEAR_ADDRESS_BITS;
 	session->outcome.cpu_name = cpu->profile[0]	  ? cpu->profile
@@ -184,7 +188,8 @@ static int run_in_folder(struct session *session, const char *folder)
 	child->environment = environ;
 	child->pin_cpu = session->plan.options.pin_cpu;
 
-	int status = run_fill_folder(&header->setup) ? EXIT_OWN_FAILURE : follow(session, &header->log);
+	int status =
+		run_fill_folder(&header->setup) ? EXIT_OWN_FAILURE : follow(session, &header->log);
 	soft_run.destroy(child->run);
 	return status;
 }

@@ -35,17 +35,30 @@ static bool find_code(const char *maps, uint64_t address, char path[PATH_MAX], u
 	return false;
 }
 
-static bool follows_a_call(const struct symbols *symbols, uint64_t address)
+/* The function that the latest place is in. */
+struct callee {
+	char module[PATH_MAX];
+	uint64_t start;
+};
+
+/* A direct call must lead to the callee, or else the word is left over from an earlier one. */
+static bool follows_a_call(const struct symbols *symbols, const char *module, uint64_t address,
+			   const struct callee *callee)
 {
 	size_t bytes;
 	const uint8_t *code = symbols_code_at(symbols, address - MAX_INDIRECT_CALL_BYTES, &bytes);
+	int32_t distance;
 
 	if (!code || bytes < MAX_INDIRECT_CALL_BYTES)
 		return false;
+	memcpy(&distance, code + MAX_INDIRECT_CALL_BYTES - sizeof(distance), sizeof(distance));
+	if (code[MAX_INDIRECT_CALL_BYTES - DIRECT_CALL_BYTES] == OPCODE_CALL)
+		return address + (uint64_t)(int64_t)distance == callee->start ||
+		       strcmp(module, callee->module) != 0;
 	for (uint32_t i = 0; i + 1 < MAX_INDIRECT_CALL_BYTES; i++)
 		if (code[i] == OPCODE_GROUP_5 && (code[i + 1] >> 3 & 7) == 2)
 			return true;
-	return code[MAX_INDIRECT_CALL_BYTES - DIRECT_CALL_BYTES] == OPCODE_CALL;
+	return false;
 }
 
 static void add_place(json_t *places, const struct source_frame *frame, const char *module,
@@ -65,8 +78,9 @@ static void add_place(json_t *places, const struct source_frame *frame, const ch
 }
 
 /* A word on the stack is taken for a return address if a call comes just before it. */
-static bool add_frames(json_t *places, const char *maps, uint64_t address, bool is_guess)
+static bool add_frames(json_t *places, const char *maps, uint64_t address, struct callee *callee)
 {
+	bool is_guess = json_array_size(places) > 0;
 	struct source_frame frames[SYMBOLS_MAX_FRAMES] = { 0 };
 	struct symbols *symbols = NULL;
 	char path[PATH_MAX];
@@ -76,30 +90,38 @@ static bool add_frames(json_t *places, const char *maps, uint64_t address, bool 
 
 	if (has_file && !symbols_open(&symbols, &(struct symbols_request){ .path = path }) &&
 	    symbols_address_of_offset(symbols, offset, &address) &&
-	    (!is_guess || follows_a_call(symbols, address)))
+	    (!is_guess || follows_a_call(symbols, path, address, callee)))
 		count = symbols_frames_at(symbols, address - is_guess, frames);
 	for (size_t i = 0; i < count || (!i && !is_guess); i++)
 		add_place(places, &frames[i], has_file ? path : NULL, address, is_guess);
+	if (count) {
+		const struct symbol *function = symbols_function_at(symbols, address - is_guess);
+
+		memcpy(callee->module, path, sizeof(path));
+		callee->start = function ? function->start : 0;
+	}
 	symbols_close(symbols);
 	return count > 0;
 }
 
 static bool has_reached_main(const json_t *places)
 {
-	return !strcmp(document_member(json_array_get(places, json_array_size(places) - 1), "function"),
-		       "main");
+	return !strcmp(
+		document_member(json_array_get(places, json_array_size(places) - 1), "function"),
+		"main");
 }
 
 json_t *run_describe_places(const struct virtual_fault *fault)
 {
 	json_t *places = json_array();
+	struct callee callee = { 0 };
 	uint32_t callers = 0;
 
 	if (fault->maps[VIRTUAL_MAPS_BYTES - 1])
 		return places;
-	add_frames(places, fault->maps, fault->address, false);
+	add_frames(places, fault->maps, fault->address, &callee);
 	for (uint32_t i = 0;
 	     i < VIRTUAL_STACK_WORDS && callers < MAX_CALLERS && !has_reached_main(places); i++)
-		callers += add_frames(places, fault->maps, fault->stack[i], true);
+		callers += add_frames(places, fault->maps, fault->stack[i], &callee);
 	return places;
 }

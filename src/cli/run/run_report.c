@@ -31,9 +31,9 @@ static const struct {
 	{ VIRTUAL_SAW_OTHER_PROCESS,
 	  "An event on another process or a whole CPU was refused with EACCES; use 'tare stat' for "
 	  "that." },
-	{ VIRTUAL_SAW_TOO_MANY_THREADS,
-	  "Threads and programs after the first 131,072 were not counted; run a smaller part of the "
-	  "job." },
+	{ VIRTUAL_SAW_TOO_MANY_THREADS, "Threads and programs after the first 131,072 were not "
+					"counted; run a smaller part of the "
+					"job." },
 };
 
 static json_t *describe_events(const struct virtual_log *log)
@@ -44,9 +44,9 @@ static json_t *describe_events(const struct virtual_log *log)
 		uint32_t quality = virtual_is_exact(event) ? TARE_EXACT : TARE_SIMULATED;
 
 		if (log->events >> event & 1 && virtual_can_count(event))
-			json_array_append_new(events,
-					      json_pack("{s:s, s:s}", "name", model_event_name(event),
-							"quality", tare_quality_name(quality)));
+			json_array_append_new(events, json_pack("{s:s, s:s}", "name",
+								model_event_name(event), "quality",
+								tare_quality_name(quality)));
 	}
 	return events;
 }
@@ -78,6 +78,19 @@ static void add_note(json_t *notes, struct text *note)
 	text_free(note);
 }
 
+static void note_codes(json_t *notes, const struct virtual_codes *list, const char *effect)
+{
+	struct text note = { 0 };
+
+	if (!list->count)
+		return;
+	text_add(&note, "These event codes are not modelled:");
+	for (uint32_t i = 0; i < list->count && i < VIRTUAL_MAX_CODES; i++)
+		text_printf(&note, "%s 0x%" PRIx64, i ? "," : "", list->codes[i]);
+	text_printf(&note, "; %s.", effect);
+	add_note(notes, &note);
+}
+
 static json_t *describe_notes(const struct run_outcome *outcome)
 {
 	const struct virtual_log *log = outcome->log;
@@ -85,20 +98,17 @@ static json_t *describe_notes(const struct run_outcome *outcome)
 	struct text note = { 0 };
 
 	if (log->events & CYCLE_EVENTS) {
-		text_printf(&note,
-			    "Cycles are 1 for each instruction, %u for each branch miss, %u for each "
-			    "L1 miss and %u for each last-level miss.",
-			    VIRTUAL_BRANCH_MISS_CYCLES, VIRTUAL_L1_MISS_CYCLES,
-			    VIRTUAL_LLC_MISS_CYCLES);
+		text_printf(
+			&note,
+			"Cycles are 1 for each instruction, %u for each branch miss, %u for each "
+			"L1 miss and %u for each last-level miss.",
+			VIRTUAL_BRANCH_MISS_CYCLES, VIRTUAL_L1_MISS_CYCLES,
+			VIRTUAL_LLC_MISS_CYCLES);
 		add_note(notes, &note);
 	}
-	for (uint32_t i = 0; i < log->code_count && i < VIRTUAL_MAX_CODES; i++) {
-		text_printf(&note,
-			    "Event code 0x%" PRIx64 " is not modelled: what the program read from "
-			    "that counter is not a count.",
-			    log->codes[i]);
-		add_note(notes, &note);
-	}
+	note_codes(notes, &log->read_codes,
+		   "what the program read from such a counter is no count");
+	note_codes(notes, &log->refused_codes, "perf_event_open refused them with ENOENT");
 	for (size_t i = 0; i < ARRAY_COUNT(remarks); i++)
 		if (log->seen & remarks[i].seen)
 			json_array_append_new(notes, json_string(remarks[i].text));
