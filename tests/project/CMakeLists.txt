@@ -14,6 +14,8 @@ endif()
 
 file(GENERATE OUTPUT soft_objects.txt
 	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_soft>;$<TARGET_OBJECTS:tare_soft_program>,\n>")
+file(GENERATE OUTPUT virtual_objects.txt
+	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_virtual>;$<TARGET_OBJECTS:tare_model>,\n>")
 file(GENERATE OUTPUT count_objects.txt
 	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_count>;$<TARGET_OBJECTS:tare_perf_kernel>,\n>")
 get_directory_property(marker_sources DIRECTORY ../../src DEFINITION marker_sources)

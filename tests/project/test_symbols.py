@@ -44,6 +44,11 @@ class Symbols(unittest.TestCase):
         self.assertTrue(foreign)
         self.assertEqual({name for name in foreign if not name.startswith("Zydis")}, set())
 
+    def test_virtual_pmu_keeps_the_translators_rules(self):
+        objects = lines_of("virtual_objects.txt")
+        self.assertEqual(symbols("--undefined-only", *objects) - defined(SOFT + objects), set())
+        self.assertNotRegex(run("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
+
     def test_markers_call_no_libc(self):
         used = symbols("--undefined-only", object_of("count/markers.c"), object_of("count/tally.c"))
         self.assertEqual(used - defined(SOFT + COUNT), set())

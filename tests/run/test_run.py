@@ -72,7 +72,7 @@ class Run(Case):
 
     @unittest.skipUnless((HELPERS / "run_papi").exists(), "PAPI is not installed")
     def test_papi_grows_by_exactly_the_work_added(self):
-        for cpu in ["haswell", "skylake", "ice-lake", "zen3", "zen4"]:
+        for cpu in ["core2", "nehalem", "haswell", "skylake", "k8", "zen3"]:
             with self.subTest(cpu=cpu):
                 counts = [int(word) for word in self.output(cpu, HELPERS / "run_papi").split()]
                 self.assertEqual((counts[2] - counts[0], counts[3] - counts[1]), (10000, 5000))
