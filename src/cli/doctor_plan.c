@@ -2,6 +2,7 @@
 #include "doctor.h"
 
 #include "core_events.h"
+#include "explain.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -83,6 +84,46 @@ static json_t *describe_write(const struct model *model, const struct pmu_write 
 	return object;
 }
 
+static void put_fields(struct text *text, const struct explain_step *step)
+{
+	for (size_t i = 0; i < step->field_count; i++) {
+		const struct explain_field *field = &step->fields[i];
+
+		if (!field->value)
+			continue;
+		text_printf(text, "%s%s", text->length ? " " : "", field->name);
+		if (field->high_bit != field->low_bit)
+			text_printf(text, "=0x%" PRIx64, field->value);
+	}
+}
+
+/* `tare explain` decodes them, with a line for each write. */
+static void add_fields(json_t *writes, const struct model_cpu *cpu, const struct pmu_plan *plan)
+{
+	struct explanation explanation = { 0 };
+	struct text lines = { 0 }, fields = { 0 };
+
+	for (uint32_t i = 0; i < plan->write_count; i++) {
+		const struct pmu_write *write = &plan->writes[i];
+
+		json_object_set_new(json_array_get(writes, i), "fields", json_string(""));
+		if (write->space == PMU_SPACE_MSR && write->role != PMU_ROLE_LOAD)
+			text_printf(&lines, "wrmsr 0x%x 0x%" PRIx64, write->address, write->value);
+		text_add(&lines, "\n");
+	}
+	if (!lines.has_failed)
+		explain_text(&explanation, cpu, lines.data, lines.length);
+	for (size_t i = 0; i < explanation.step_count; i++) {
+		put_fields(&fields, &explanation.steps[i]);
+		if (fields.length)
+			json_object_set_new(json_array_get(writes, explanation.steps[i].line - 1),
+					    "fields", json_string(fields.data));
+		text_free(&fields);
+	}
+	explain_free(&explanation);
+	text_free(&lines);
+}
+
 static int make_plan(struct pmu_plan *plan, struct core_events *events, struct event_list *list,
 		     const struct pmu_caps *caps, uint64_t period)
 {
@@ -104,29 +145,54 @@ static int make_plan(struct pmu_plan *plan, struct core_events *events, struct e
 	return error ? core_fail(error, &list->events[events->positions[0]]) : 0;
 }
 
-/* libpfm4 gives a name the code that it has on this machine, which need not be the CPU shown. */
-static int refuse_names_of_this_machine(const struct event_list *list)
+/* Adds the word to the list; but as a raw code if it is that CPU's own name for an event. */
+static void add_word(struct text *list, const struct model_cpu *cpu, const char *word)
 {
-	for (uint32_t i = 0; i < list->count; i++)
+	const char *colon = strrchr(word, ':');
+	const char *rings = colon && !colon[1 + strspn(colon + 1, "ukUK")] ? colon : "";
+	char name[EVENT_NAME_BYTES];
+	uint64_t code;
+
+	snprintf(name, sizeof(name), "%.*s", (int)(strlen(word) - strlen(rings)), word);
+	if (strpbrk(name, "_:") && explain_find_event(cpu, name, &code))
+		text_printf(list, "r%" PRIx64 "%s,", code, rings);
+	else
+		text_printf(list, "%s,", word);
+}
+
+static int read_events(struct event_list *list, const struct doctor_subject *subject,
+		       const char *text)
+{
+	static const char *const presets[PRESETS] = CORE_PRESETS;
+	char word[EVENT_NAME_BYTES + 1];
+	struct text words = { 0 };
+
+	text_add(&words, ",");
+	while (words_next(&text, word, sizeof(word)))
+		add_word(&words, &subject->model.cpu, word);
+
+	int error =
+		words.has_failed ? fail_out_of_memory() : events_parse(list, words.data, presets);
+	text_free(&words);
+	/* What is left of libpfm4's names has this machine's codes. */
+	for (uint32_t i = 0; !error && !subject->is_host && i < list->count; i++)
 		if (list->events[i].id == EVENT_MODEL)
-			return fail(
-				TARE_EINVAL,
-				"'%s' is this machine's name for an event; give its code, which "
-				"here is r%" PRIx64,
-				list->events[i].name, list->events[i].config);
-	return 0;
+			error = fail(
+				TARE_EUNKNOWN,
+				"libpfm4 has no '%s' for that CPU; give the event's code, as in "
+				"r412e",
+				list->events[i].name);
+	return error;
 }
 
 json_t *doctor_describe_plan(const struct doctor_subject *subject, const char *text,
 			     uint64_t period)
 {
-	static const char *const presets[PRESETS] = CORE_PRESETS;
 	static struct event_list list;
 	static struct core_events events;
 	static struct pmu_plan plan;
 
-	if (events_parse(&list, text, presets) ||
-	    (!subject->is_host && refuse_names_of_this_machine(&list)) ||
+	if (read_events(&list, subject, text) ||
 	    make_plan(&plan, &events, &list, &subject->caps, period))
 		return NULL;
 
@@ -142,6 +208,7 @@ json_t *doctor_describe_plan(const struct doctor_subject *subject, const char *t
 
 		json_array_append_new(writes, describe_write(&subject->model, write, event));
 	}
+	add_fields(writes, &subject->model.cpu, &plan);
 	json_object_set_new(object, "events", slots);
 	json_object_set_new(object, "writes", writes);
 	return object;

@@ -88,6 +88,9 @@ void explain_free(struct explanation *explanation);
  */
 void explain_fault(struct text *text, const struct model *model);
 
+/* The code of libpfm4's EVENT or EVENT:UMASK on that CPU. False if it has none such. */
+bool explain_find_event(const struct model_cpu *cpu, const char *name, uint64_t *code);
+
 /* Such as "all rings" or "user mode". */
 const char *explain_rings(uint32_t rings);
 

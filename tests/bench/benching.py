@@ -29,7 +29,8 @@ class BenchCase(Case):
         result = run(command, "--format", "json", *QUICK, *words, **options)
         self.assertIn(result.returncode, status if isinstance(status, tuple) else (status,),
                       result.stderr)
-        return json.loads(result.stdout, parse_constant=refuse_constant)
+        return json.loads(result.stderr[result.stderr.index("{"):] if "--" in words else result.stdout,
+                          parse_constant=refuse_constant)
 
     def median(self, *words, **options):
         (row,) = medians(self.report("bench", *words, **options)).values()

@@ -96,6 +96,12 @@ class Decoding(Case):
         self.assertEqual([last[address] for address in ["0x186", "0x38d", "0x309", "0x38f"]],
                          ["0x41412e", "0xb", hex(2**40 - 1000), "0x100000001"])
 
+    def test_plan_decodes_fields_and_takes_that_cpus_own_names(self):
+        plan = self.doctor("--cpu", "skylake", "-e", "mem_load_retired:l1_miss:k")["plan"]
+        (select,) = [write for write in plan["writes"] if write["address"] == "0x186"]
+        self.assertEqual(select["value"], "0x4208d1")
+        self.assertEqual(select["fields"].lower().split(), ["event=0xd1", "umask=0x8", "os", "en"])
+
     def test_plans_that_cannot_be_made(self):
         for words, message in [(["k8", "-e", "ref-cycles"], "'ref-cycles'"),
                                (["p6", "-e", "cycles,branches,instructions"], "do not fit"),

@@ -210,6 +210,7 @@ static int settle_request(struct session *session)
 		job->timeout_s = session->program ? PROGRAM_TIMEOUT_S : DEFAULT_TIMEOUT_S;
 	if (!session->program)
 		return 0;
+	session->request.output.fd = STDERR_FILENO;
 
 	int error = job_list_add(options, job->options);
 	memcpy(job->options, options, sizeof(options));

@@ -75,7 +75,7 @@ int job_request_deliver(const struct job_request *request, struct text *report)
 	int error = output_write(&request->output, report);
 
 	if (error && request->output.path && !report->has_failed && report->length)
-		output_string(STDOUT_FILENO, report->data);
+		output_string(request->output.fd, report->data);
 	text_free(report);
 	return error;
 }

@@ -1,0 +1,18 @@
+/* From libpfm4's name for an event to its code, on any CPU. */
+#include "event_names.h"
+
+#include "words.h"
+
+bool explain_find_event(const struct model_cpu *cpu, const char *name, uint64_t *code)
+{
+	struct event_names names = { 0 };
+	bool is_found = false;
+
+	name_event(&names, cpu, 0, NULL);
+	for (size_t i = 0; names.is_exact && i < names.count && !is_found; i++) {
+		is_found = words_equal(name, names.events[i].name);
+		*code = names.events[i].select;
+	}
+	event_names_free(&names);
+	return is_found;
+}
