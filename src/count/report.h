@@ -33,6 +33,9 @@ struct region_result {
 	struct event_result events[];
 };
 
+/* Whether its counters also count whatever else runs on the thread's CPU. */
+bool region_is_per_cpu(const struct region_result *region);
+
 /* All zeros is an empty report. Regions with the same name, backend and events are merged. */
 struct report {
 	struct region_result *regions; /* in the order of their first use */

@@ -69,6 +69,8 @@ void report_write_json_regions(struct text *text, const struct report *report)
 		text_add(text, "\n    {\n      \"name\": ");
 		text_add_json(text, region->name);
 		put_string(text, "backend", region->backend);
+		if (region_is_per_cpu(region))
+			text_add(text, ", \"per_cpu\": true");
 		text_printf(text, ", \"calls\": %" PRIu64 ",\n", region->calls);
 		report_write_json_events(text, region->events, region->event_count, true, "      ");
 		text_add(text, region->next ? "\n    }," : "\n    }");

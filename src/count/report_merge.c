@@ -182,3 +182,8 @@ void report_free(struct report *report)
 	free(report->by_tally);
 	memset(report, 0, sizeof(*report));
 }
+
+bool region_is_per_cpu(const struct region_result *region)
+{
+	return !strcmp(region->backend, "driver") || !strcmp(region->backend, "msr");
+}

@@ -26,6 +26,7 @@ struct layout {
 	const char *notes[MAX_NOTES];
 	uint32_t note_count;
 	bool has_interpolation;
+	bool has_per_cpu_counts;
 };
 
 static void put_row(struct layout *layout, const char *const cells[COLUMNS])
@@ -109,6 +110,7 @@ static void put_rows(struct layout *layout, const struct report *report)
 	for (const struct region_result *region = report->regions; region; region = region->next) {
 		uint32_t ratio_count = ratios_find(region->events, region->event_count, ratios);
 
+		layout->has_per_cpu_counts |= region_is_per_cpu(region);
 		for (uint32_t i = 0; i < region->event_count; i++)
 			put_event(layout, region, i);
 		for (uint32_t i = 0; i < ratio_count; i++)
@@ -130,8 +132,11 @@ void report_write_text(struct text *text, const struct report *report)
 	put_rows(&layout, report);
 	layout.text = text;
 	put_rows(&layout, report);
-	if (layout.has_interpolation || layout.note_count)
+	if (layout.has_interpolation || layout.note_count || layout.has_per_cpu_counts)
 		text_add(text, "\n");
+	if (layout.has_per_cpu_counts)
+		text_add(text,
+			 "Counts are per CPU: they include whatever else ran there meanwhile.\n");
 	if (layout.has_interpolation)
 		text_add(text, "~ estimated from a histogram, to within 1/64\n");
 	for (uint32_t i = 0; i < layout.note_count; i++)

@@ -31,7 +31,8 @@ def object_of(source):
 
 class Symbols(unittest.TestCase):
     def test_libraries_export_exactly_the_names_in_the_header(self):
-        header = "".join(path.read_text() for path in (ROOT / "include").glob("*.h"))
+        header = "".join(path.read_text() for path in (ROOT / "include").glob("*.h")
+                         if path.name != "tare_driver.h")
         public = set(re.findall(r"^TARE_API [^(]*?(\w+)\(", header, re.M))
         public |= set(re.findall(r'"(tare_thunk_\w+)"', header))
         shared = symbols("--dynamic", "--defined-only", BUILD / "libtare.so")

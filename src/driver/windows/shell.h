@@ -1,0 +1,26 @@
+/* The parts of tare.sys round the dispatcher. */
+#ifndef DRIVER_SHELL_H
+#define DRIVER_SHELL_H
+
+#include "driver.h"
+
+#include <ntddk.h>
+
+/* The one driver. */
+extern struct driver shell_driver;
+
+DRIVER_INITIALIZE DriverEntry;
+
+/* Makes a device that only administrators and the system can open. */
+NTSTATUS device_create(DRIVER_OBJECT *driver, UNICODE_STRING *name, DEVICE_OBJECT **device);
+
+/* A function that not every kernel has, or NULL. */
+void (*system_find(const wchar_t *name))(void);
+/* Fills in what has nothing to do with the PMU: the CPUs, memory and the lock. */
+void system_fill_host(struct driver_host *host);
+
+/* Fills in the rest, and puts it away. A test build has these two on the model. */
+NTSTATUS hardware_open(struct driver_host *host);
+void hardware_close(void);
+
+#endif
