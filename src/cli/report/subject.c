@@ -41,6 +41,10 @@ static int read_recording(struct subject *subject, const struct input *input, js
 		return error;
 	if (part.run.flags & RUN_IS_FILTERED)
 		profile_note(profile, "The trace was filtered, and has only some of the branches.");
+	if (profile->request->wants_inlined && profile->mode == RECORDING_EXACT &&
+	    profile->has_call_paths)
+		profile_note(profile, "In call paths a block of code counts as one, so the totals "
+				      "of inlined functions are rough; their own costs are exact.");
 	if (part.run.last)
 		profile_note(profile, "The trace has only the last %s branches of each thread.",
 			     text_number(number, (int64_t)part.run.last));

@@ -3,29 +3,40 @@
 #include "follower.h"
 #include "instruction.h"
 
-#define CACHE_BITS 16
+#define INDEX_BITS 18
+#define MAX_CACHED (1u << 17)
+#define WAYS 3u
 
-/* A trace takes the same few branches again and again, so each is looked up once. */
+/* How often a branch ended the stretch from one arrival. */
+struct way {
+	uint32_t arrival, count;
+};
+
+/*
+ * A trace takes the same few branches again and again. So each is looked up once, and counted here
+ * until it is flushed, which spares most of the cache misses that the profile's rows would cost.
+ */
 struct cached_branch {
 	struct known_branch known;
 	uint64_t view;
-	uint32_t edge;
-	/* The stretch that last led to it, and that one's start. */
-	uint32_t stretch;
-	uint64_t arrival;
+	uint32_t next, edge, taken;
+	struct way ways[WAYS];
 };
 
 struct thread_state {
 	struct follower follower;
 	/* The site where the latest branch went, times 2, plus 1 if from outside; or 0 at a gap. */
-	uint64_t arrival;
+	uint32_t arrival;
 };
 
 struct branch_loader {
 	struct walk *walk;
 	struct profile *profile;
 	ARRAY(struct thread_state) threads;
-	struct cached_branch cache[1u << CACHE_BITS];
+	uint32_t cached_count, latest;
+	uint32_t index[1u << INDEX_BITS];
+	/* From 1, in the order in which they came, so that those that run together lie together. */
+	struct cached_branch cache[MAX_CACHED + 1];
 };
 
 struct branch_loader *branches_start(struct walk *walk)
@@ -39,10 +50,41 @@ struct branch_loader *branches_start(struct walk *walk)
 	return loader;
 }
 
+static void flush_way(struct profile *profile, const struct cached_branch *cached, struct way *way)
+{
+	if (!way->count)
+		return;
+
+	uint32_t stretch =
+		stretch_add(profile, way->arrival / 2, cached->known.from_site, way->arrival % 2);
+	((struct stretch *)rows_at(&profile->stretches, stretch))->count += way->count;
+	way->count = 0;
+}
+
+static void flush_branch(struct profile *profile, struct cached_branch *cached)
+{
+	((struct edge *)rows_at(&profile->edges, cached->edge))->taken += cached->taken;
+	if (profile->mode == RECORDING_TRACE)
+		count_add(&site_at(profile, cached->known.from_site)->self[0], cached->taken);
+	for (uint32_t i = 0; i < WAYS; i++)
+		flush_way(profile, cached, &cached->ways[i]);
+	cached->taken = 0;
+}
+
+static void empty_cache(struct branch_loader *loader)
+{
+	for (uint32_t i = 1; i <= loader->cached_count; i++)
+		flush_branch(loader->profile, &loader->cache[i]);
+	if (loader->cached_count)
+		memset(loader->index, 0, sizeof(loader->index));
+	loader->cached_count = 0;
+}
+
 void branches_end(struct branch_loader *loader)
 {
 	if (!loader)
 		return;
+	empty_cache(loader);
 	foreach (thread, loader->threads)
 		follower_reset(&thread->follower);
 	free(loader->threads.items);
@@ -60,14 +102,14 @@ static void look_up(struct branch_loader *loader, const struct recording_origin 
 	known.to_site = branch->to ? walk_site(loader->walk, origin, branch->to) : 0;
 
 	const struct site *to = site_at(profile, known.to_site);
-	known.to_home = to->home;
-	known.is_to_start = site_starts_function(profile, to);
-
 	struct site *from = site_at(profile, known.from_site);
 	known.from_home = from->home;
+	known.to_home = known.to_site ? to->home : from->home;
+	known.is_to_start = site_starts_function(profile, to);
 	*cached = (struct cached_branch){ .view = walk_view(loader->walk, origin) };
 	if (known.kind != BRANCH_SIGNAL) {
-		if (instruction_read(symbols_of(profile, from), from->address, &instruction,
+		if ((!known.kind || branch_is_call(known.kind)) &&
+		    instruction_read(symbols_of(profile, from), from->address, &instruction,
 				     NULL)) {
 			known.kind = known.kind ? known.kind : (uint8_t)instruction.kind;
 			known.bytes = (uint8_t)instruction.bytes;
@@ -79,40 +121,76 @@ static void look_up(struct branch_loader *loader, const struct recording_origin 
 	cached->known = known;
 }
 
-static struct cached_branch *find(struct branch_loader *loader,
-				  const struct recording_origin *origin, uint64_t view,
-				  const struct recording_branch *branch)
+static inline bool is_cached_as(const struct cached_branch *cached, uint64_t view,
+				const struct recording_branch *branch)
 {
-	uint64_t hash = (branch->from + (branch->to << 20)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct cached_branch *cached = &loader->cache[hash >> (64 - CACHE_BITS)];
-
-	if (cached->view != view || cached->known.from != branch->from ||
-	    cached->known.to != branch->to || (branch->kind && cached->known.kind != branch->kind))
-		look_up(loader, origin, branch, cached);
-	return cached;
+	return cached->known.from == branch->from && cached->known.to == branch->to &&
+	       cached->view == view &&
+	       (branch->kind ? cached->known.kind == branch->kind
+			     : cached->known.kind != BRANCH_SIGNAL);
 }
 
-static void count_branch(struct profile *profile, struct cached_branch *cached, uint8_t flags,
-			 uint64_t *arrival)
+static uint32_t search(struct branch_loader *loader, const struct recording_origin *origin,
+		       uint64_t view, const struct recording_branch *branch)
+{
+	size_t at = (branch->from + (branch->to << 20) + (view << 40)) * GOLDEN_RATIO >>
+		    (64 - INDEX_BITS);
+
+	/* So the index is never more than half full. */
+	if (loader->cached_count == MAX_CACHED)
+		empty_cache(loader);
+	for (; loader->index[at]; at = (at + 1) % ARRAY_COUNT(loader->index))
+		if (is_cached_as(&loader->cache[loader->index[at]], view, branch))
+			return loader->index[at];
+	look_up(loader, origin, branch, &loader->cache[++loader->cached_count]);
+	return loader->index[at] = loader->cached_count;
+}
+
+/* Most often it is the one that followed the latest branch the last time too. */
+static inline struct cached_branch *find(struct branch_loader *loader,
+					 const struct recording_origin *origin, uint64_t view,
+					 const struct recording_branch *branch)
+{
+	struct cached_branch *latest = &loader->cache[loader->latest];
+
+	if (latest->next > loader->cached_count ||
+	    !is_cached_as(&loader->cache[latest->next], view, branch))
+		latest->next = search(loader, origin, view, branch);
+	loader->latest = latest->next;
+	return &loader->cache[loader->latest];
+}
+
+static inline void count_stretch(struct profile *profile, struct cached_branch *cached,
+				 uint32_t arrival)
+{
+	struct way *least = cached->ways;
+
+	for (struct way *way = cached->ways; way < cached->ways + WAYS; way++) {
+		if (way->arrival == arrival) {
+			way->count++;
+			return;
+		}
+		least = way->count < least->count ? way : least;
+	}
+	flush_way(profile, cached, least);
+	*least = (struct way){ arrival, 1 };
+}
+
+static inline void count_branch(struct profile *profile, struct cached_branch *cached,
+				uint8_t flags, uint32_t *arrival)
 {
 	const struct known_branch *known = &cached->known;
-	struct edge *edge = rows_at(&profile->edges, cached->edge);
 
-	edge->taken++;
+	if (cached->taken == UINT32_MAX)
+		flush_branch(profile, cached);
+	cached->taken++;
 	if (flags & BRANCH_MISPREDICTED) {
-		edge->mispredicted++;
+		((struct edge *)rows_at(&profile->edges, cached->edge))->mispredicted++;
 		profile->has_mispredictions = true;
 	}
-	if (*arrival && cached->arrival != *arrival) {
-		cached->arrival = *arrival;
-		cached->stretch = stretch_add(profile, (uint32_t)(*arrival / 2), known->from_site,
-					      *arrival % 2);
-	}
 	if (*arrival)
-		((struct stretch *)rows_at(&profile->stretches, cached->stretch))->count++;
-	*arrival = known->to_site
-			   ? 2 * (uint64_t)known->to_site + (known->from_home != known->to_home)
-			   : 0;
+		count_stretch(profile, cached, *arrival);
+	*arrival = 2 * known->to_site + (known->from_home != known->to_home);
 }
 
 static struct thread_state *thread_state(struct branch_loader *loader, uint32_t number)
@@ -147,18 +225,16 @@ static void add_trace(struct branch_loader *loader, const struct recording_branc
 
 		if (is_instruction) {
 			count_branch(profile, cached, item->branches[i].flags, &thread->arrival);
-			site_at(profile, cached->known.from_site)->self[0]++;
+
 			profile->events[0].charged++;
 		} else {
-			thread->arrival = 2 * (uint64_t)cached->known.to_site + 1;
+			thread->arrival = cached->known.to_site ? 2 * cached->known.to_site + 1 : 0;
 		}
 		if (!profile->has_call_paths)
 			continue;
 
-		struct known_branch known = cached->known;
-		known.to_home = known.to_site ? known.to_home : known.from_home;
-		node_at(profile, follower_take(&thread->follower, profile, &known))->self[0] +=
-			is_instruction;
+		node_at(profile, follower_take(&thread->follower, profile, &cached->known))
+			->self[0] += is_instruction;
 		if (profile->nodes.count > MAX_TRACE_NODES)
 			give_up_on_calls(profile);
 	}
@@ -166,7 +242,8 @@ static void add_trace(struct branch_loader *loader, const struct recording_branc
 
 static void add_branch_stack(struct branch_loader *loader, const struct recording_sample *sample)
 {
-	uint64_t view = walk_view(loader->walk, &sample->origin), arrival = 0;
+	uint64_t view = walk_view(loader->walk, &sample->origin);
+	uint32_t arrival = 0;
 
 	for (uint32_t i = sample->branch_count; i-- > 0;) {
 		const struct recording_branch *branch = &sample->branches[i];
@@ -203,8 +280,8 @@ static void end_thread(struct branch_loader *loader, struct thread_state *thread
 {
 	struct profile *profile = loader->profile;
 
-	if (has_exited && thread->arrival > 1 && !profile->has_gaps) {
-		uint32_t stretch = stretch_add(profile, (uint32_t)(thread->arrival / 2), 0, false);
+	if (has_exited && thread->arrival && !profile->has_gaps) {
+		uint32_t stretch = stretch_add(profile, thread->arrival / 2, 0, false);
 
 		((struct stretch *)rows_at(&profile->stretches, stretch))->count++;
 	}

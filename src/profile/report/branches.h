@@ -13,6 +13,7 @@ struct branch_loader;
 struct branch_loader *branches_start(struct walk *walk);
 /* Takes any item, and ignores those that say nothing of branches. */
 void branches_add(struct branch_loader *loader, const struct recording_item *item);
+/* Only now does the profile have all of them. */
 void branches_end(struct branch_loader *loader);
 
 /* Checks the stretches against the code, and counts the branches that they ran past. */

@@ -45,14 +45,17 @@ static void jump(struct follower *follower, struct profile *profile, uint32_t si
 }
 
 static void call(struct follower *follower, struct profile *profile, uint32_t caller,
-		 const struct known_branch *branch)
+		 struct known_branch *branch)
 {
 	struct open_call open = { branch->from, follower->node, follower->jumps, branch->bytes,
 				  branch->kind == BRANCH_SIGNAL };
 
 	memory_note(ARRAY_ADD(follower->calls, open));
-	move_to(follower, profile,
-		calls_descend(profile, caller, branch->from_site, branch->to_home), 0);
+	if (branch->caller != caller || !branch->callee) {
+		branch->caller = caller;
+		branch->callee = calls_descend(profile, caller, branch->from_site, branch->to_home);
+	}
+	move_to(follower, profile, branch->callee, 0);
 	node_at(profile, follower->node)->calls++;
 	node_at(profile, follower->node)->is_called = true;
 }
@@ -120,7 +123,7 @@ static void take_return(struct follower *follower, const struct profile *profile
 }
 
 uint32_t follower_take(struct follower *follower, struct profile *profile,
-		       const struct known_branch *branch)
+		       struct known_branch *branch)
 {
 	if (follower->function != branch->from_home)
 		jump(follower, profile, 0, branch->from_home);

@@ -11,6 +11,8 @@ struct known_branch {
 	uint8_t kind;
 	uint8_t bytes;	  /* of the instruction, or 0 if its code is not at hand */
 	bool is_to_start; /* of a function */
+	/* For the follower: the nodes of the latest call that it made. */
+	uint32_t caller, callee;
 };
 
 struct open_call {
@@ -31,7 +33,7 @@ struct follower {
 
 /* Gives the node that the branch itself is charged to. */
 uint32_t follower_take(struct follower *follower, struct profile *profile,
-		       const struct known_branch *branch);
+		       struct known_branch *branch);
 void follower_reset(struct follower *follower);
 
 #endif

@@ -317,9 +317,10 @@ static int load(struct loader *loader, const struct input *input)
 	if (error || (error = join_run(loader)))
 		return error;
 	loader->branches = branches_start(&loader->walk);
-	if (!loader->branches || !ARRAY_ADD(loader->node_of, 0))
-		return fail_out_of_memory();
-	error = walk_visit(&loader->walk, visit, loader);
+	error = loader->branches && ARRAY_ADD(loader->node_of, 0)
+			? walk_visit(&loader->walk, visit, loader)
+			: fail_out_of_memory();
+	branches_end(loader->branches);
 	if (error)
 		return error;
 	for (uint32_t i = 0; i < profile->event_count; i++)
@@ -344,7 +345,6 @@ int profile_load(struct profile *profile, const struct input *input, struct prof
 	memset(part, 0, sizeof(*part));
 
 	int error = load(&loader, input);
-	branches_end(loader.branches);
 	free(loader.node_of.items);
 	walk_close(&loader.walk);
 	return error;

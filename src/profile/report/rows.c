@@ -1,8 +1,7 @@
 #include "rows.h"
 
 #define FIRST_SLOT_COUNT 64u
-#define MAX_ROWS (1u << 31)
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define MAX_ROWS (1u << 30)
 
 static bool has_run_out;
 static const char no_string[] = "";

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define MAX_ROW_BYTES 1024u
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15) /* for hashing */
 
 /* Start with only `row_bytes` set. */
 struct rows {

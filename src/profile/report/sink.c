@@ -1,16 +1,15 @@
 #include "sink.h"
 
-#include "os.h"
 #include "rows.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BUFFER_BYTES (1u << 16)
 
-static char temporary[PATH_MAX + 64];
+static char temporary[PATH_MAX];
 
 static int fail_to_write(const struct sink *sink)
 {
@@ -38,42 +37,34 @@ static void remove_on_signals(void)
 			signal(numbers[i], SIG_IGN);
 }
 
-static FILE *open_file(struct sink *sink)
+static int open_file(struct sink *sink)
 {
-	struct stat former;
-	bool exists = !stat(sink->path, &former);
+	int error = recording_file_open(&sink->file, sink->path);
 
-	/* Whoever has a pipe or a descriptor open would not see a new file of the same name. */
-	if ((exists && !S_ISREG(former.st_mode)) || !strncmp(sink->path, "/dev/std", 8) ||
-	    !strncmp(sink->path, "/dev/fd/", 8) || !strncmp(sink->path, "/proc/", 6))
-		return fopen(sink->path, "ae");
-	if (!realpath(sink->path, sink->target))
-		snprintf(sink->target, sizeof(sink->target), "%s", sink->path);
-	snprintf(temporary, sizeof(temporary), "%.*s.tare-%d-%llx",
-		 (int)(basename(sink->target) - sink->target), sink->target, getpid(),
-		 (unsigned long long)os_time_ns());
-	remove_on_signals();
-
-	FILE *stream = fopen(temporary, "wxe");
-	if (stream && exists)
-		fchmod(fileno(stream), former.st_mode & 0777);
-	return stream;
+	if (error)
+		return error;
+	if (sink->file.temporary.length) {
+		snprintf(temporary, sizeof(temporary), "%s", sink->file.temporary.data);
+		remove_on_signals();
+	}
+	sink->stream = fdopen(sink->file.fd, "w");
+	if (!sink->stream)
+		return fail_to_write(sink);
+	sink->file.fd = -1;
+	return 0;
 }
 
 int sink_open(struct sink *sink, const char *path)
 {
 	static char buffer[BUFFER_BYTES];
-	int error = path ? os_check_replaceable(path) : 0;
 
-	*sink = (struct sink){ .path = path };
-	if (error)
-		return error;
+	*sink = (struct sink){ path ? NULL : stdout, path, .file.fd = -1 };
 	signal(SIGXFSZ, SIG_IGN);
-	sink->stream = path ? open_file(sink) : stdout;
-	if (!sink->stream)
-		return fail_to_write(sink);
-	setvbuf(sink->stream, buffer, _IOFBF, sizeof(buffer));
-	return 0;
+
+	int error = path ? open_file(sink) : 0;
+	if (!error)
+		setvbuf(sink->stream, buffer, _IOFBF, sizeof(buffer));
+	return error;
 }
 
 int sink_check(const struct sink *sink)
@@ -83,20 +74,22 @@ int sink_check(const struct sink *sink)
 	return ferror(sink->stream) ? fail_to_write(sink) : 0;
 }
 
-int sink_close(struct sink *sink, int error)
+static int close_stream(const struct sink *sink, int error)
 {
-	if (!sink->stream)
-		return error;
 	fflush(sink->stream);
 	error = error ? error : sink_check(sink);
-	if (!error && sink->target[0] && fsync(fileno(sink->stream)) && errno != EINVAL)
+	if (!error && sink->file.temporary.length && fsync(fileno(sink->stream)) && errno != EINVAL)
 		error = fail_to_write(sink);
 	if (sink->path && fclose(sink->stream) && !error)
 		error = fail_to_write(sink);
-	if (!error && sink->target[0] && rename(temporary, sink->target))
-		error = fail_to_write(sink);
-	if (error && sink->target[0])
-		unlink(temporary);
+	return error;
+}
+
+int sink_close(struct sink *sink, int error)
+{
+	error = sink->stream ? close_stream(sink, error) : error;
+	error = error ? error : recording_file_publish(&sink->file);
+	recording_file_free(&sink->file);
 	text_free(&sink->scratch);
 	return error;
 }

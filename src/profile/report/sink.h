@@ -2,19 +2,19 @@
 #ifndef PROFILE_REPORT_SINK_H
 #define PROFILE_REPORT_SINK_H
 
-#include "text.h"
+#include "recording_file.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 struct sink {
 	FILE *stream;
 	const char *path; /* NULL for standard output */
-	char target[PATH_MAX];
+	struct recording_file file;
 	struct text scratch;
 };
 
-/* These give 0 or a TARE_E* code, with the error set. Only one sink may be open at a time. */
+/* These give 0 or a TARE_E* code, with the error set. Close it either way. One may be open at a
+ * time. */
 int sink_open(struct sink *sink, const char *path);
 /* Whether all writing has worked so far. */
 int sink_check(const struct sink *sink);
