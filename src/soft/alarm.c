@@ -59,8 +59,7 @@ static void emit_comparison(struct engine *engine, uint32_t event, uint64_t most
 	}
 	emit_load(engine, SOFT_RCX, total_of(engine, event));
 	emit_load(engine, SOFT_RAX, &engine->alarms.negated_dues[event]);
-	/* lea rcx, [rcx + rax + most]; bswap rcx; movzx ecx, cl; jrcxz 1f; jmp 2f; 1: jmp due; 2:
-	 */
+	/* lea rcx, [rcx + rax + most]; bswap rcx; movzx ecx, cl; and if that is 0, jmp due */
 	EMIT(engine, REX_W, 0x8d, MODRM(2, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
 	emit_int32(engine, (uint32_t)most);
 	EMIT(engine, REX_W, 0x0f, 0xc8 + SOFT_RCX, 0x0f, 0xb6, MODRM(3, SOFT_RCX, SOFT_RCX),

@@ -68,6 +68,11 @@ static inline uint64_t journal_salt(uint32_t exit_id)
 	return exit_id * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+static inline bool journal_has_each_branch(const struct engine *engine)
+{
+	return engine->journal.is_open && engine->journal.detail & JOURNAL_EACH_BRANCH;
+}
+
 static inline bool journal_follows_calls(const struct engine *engine)
 {
 	return engine->journal.is_open && engine->journal.detail & JOURNAL_CALLS;

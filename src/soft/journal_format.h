@@ -29,12 +29,14 @@
 #define JOURNAL_MAX_COUNTERS 131072u
 #define JOURNAL_BYTES (UINT64_C(2) << 20)
 
-/* How exits are noted. The last two are for whole programs only. */
+/* How exits are noted. Pairs and counters are for whole programs only. */
 #define JOURNAL_CALLS 1u /* a trace ends at each call, and calls and returns come with RSP */
 #define JOURNAL_PAIRS 2u /* an indirect branch gets an exit for each of its targets */
 #define JOURNAL_COUNTERS                                                                           \
 	4u /* the order does not matter, so an exit may add to a counter instead                   \
 	    */
+/* A trace ends at each taken branch, so that none is lost to a fault that no engine sees. */
+#define JOURNAL_EACH_BRANCH 8u
 
 enum journal_state {
 	JOURNAL_FREE,
@@ -93,7 +95,7 @@ enum journal_tag {
 	JOURNAL_EXIT = 0,
 	JOURNAL_WITH_TARGET = 1,
 	JOURNAL_WITH_STACK = 2,
-	/* The number is JOURNAL_PLACE. These belong to the next exit, partial pass or instruction.
+	/* The number is JOURNAL_PLACE. These two belong to what is next said to run.
 	 */
 	JOURNAL_MISS = 4,
 	JOURNAL_ELEMENTS = 5, /* a repeated string instruction's number of them follows */
@@ -126,7 +128,7 @@ enum journal_note {
 	JOURNAL_FATAL_SIGNAL,  /* a struct journal_signal */
 	JOURNAL_ENTER,	       /* no struct: a chosen region begins */
 	JOURNAL_LEAVE,	       /* no struct: it ends */
-	JOURNAL_OBSTACLE,      /* a uint32_t: the soft_obstacle for which the thread went native */
+	JOURNAL_OBSTACLE, /* a uint32_t: why it went native; a soft_obstacle, or 0 for a jump */
 };
 
 #define JOURNAL_ONLY_REGIONS 1u /* only what lies between ENTER and LEAVE is wanted */

@@ -123,7 +123,8 @@ static bool take_step(struct planner *planner, struct step *step)
 	}
 	step->taken = true;
 	path->next_pc = step_target(step);
-	if (shape->kind == SHAPE_CALL && journal_follows_calls(planner->engine))
+	if (journal_has_each_branch(planner->engine) ||
+	    (shape->kind == SHAPE_CALL && journal_follows_calls(planner->engine)))
 		return false;
 	if (path->next_pc == path->pc)
 		unroll(path);

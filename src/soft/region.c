@@ -429,6 +429,11 @@ uint64_t soft_region_journal_serial(const struct soft_region *region)
 
 void soft_region_mark_journal(struct soft_region *region, bool is_wanted)
 {
+	const uint32_t none = SOFT_NO_OBSTACLE;
+
+	/* It came to this marker natively, out of a signal handler. */
+	if (region->attachment != DETACHED)
+		journal_note(&region->engine, JOURNAL_OBSTACLE, &none, sizeof(none));
 	if (region->is_wanted != is_wanted)
 		journal_note(&region->engine, is_wanted ? JOURNAL_ENTER : JOURNAL_LEAVE, NULL, 0);
 	region->is_wanted = is_wanted;

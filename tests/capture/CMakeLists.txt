@@ -19,16 +19,25 @@ target_compile_options(capture_regions PRIVATE -O2 -fno-stack-protector -fno-san
 target_link_options(capture_regions PRIVATE -no-pie)
 set_target_properties(capture_regions PROPERTIES OUTPUT_NAME regions)
 
-tare_part_objects(library_objects library)
-add_executable(capture_dump dump.c ${library_objects} $<TARGET_OBJECTS:tare_perf_kernel>
-	$<TARGET_OBJECTS:tare_profile_command>)
-target_link_libraries(capture_dump PRIVATE tare_profile_headers ${ZYDIS_LIBRARY} Threads::Threads
-	${CMAKE_DL_LIBS})
+add_executable(capture_dump dump.c $<TARGET_OBJECTS:tare_profile_command>)
+target_link_libraries(capture_dump PRIVATE tare_profile_headers test_unsanitized)
 set_target_properties(capture_dump PROPERTIES OUTPUT_NAME dump)
 
 add_executable(capture_callbacks callbacks.c subjects/kernels.S)
 target_link_libraries(capture_callbacks PRIVATE test_counting)
 tare_add_test(capture.callbacks capture_callbacks)
+
+set(collector calls collector costs decode pairs passes paths routes samples spaces stream visits)
+list(TRANSFORM collector REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/profile/capture/\\1.c")
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_executable(capture_damaged_journals damaged_journals.c ${collector})
+target_include_directories(capture_damaged_journals PRIVATE
+	${PROJECT_SOURCE_DIR}/src/profile/capture)
+target_link_libraries(capture_damaged_journals PRIVATE tare_profile_headers test_unsanitized)
+target_compile_options(capture_damaged_journals PRIVATE ${sanitizers})
+set_target_properties(capture_damaged_journals PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_link_options(capture_damaged_journals PRIVATE ${sanitizers} -no-pie)
+tare_add_test(capture.damaged_journals capture_damaged_journals)
 
 set(harness ${CMAKE_CURRENT_SOURCE_DIR}/../program/harness.py)
 set(environment TARE=$<TARGET_FILE:tare_cli> TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}/../program

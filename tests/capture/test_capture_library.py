@@ -54,9 +54,10 @@ class Profiles(CaptureTest):
         self.assertEqual(recording.samples(), [[SYMBOLS["spin_branch"]] * 10])
 
     def test_a_region_that_cannot_be_followed_has_no_totals(self) -> None:
-        recording = self.capture(subject("traps", "record"))
-        self.assertEqual(set(recording.totals.values()), {-(2**63)})
-        self.assertIn("breakpoint", recording.reasons)
+        for case, reason in (("traps", "breakpoint"), ("jumps", "signal handler")):
+            recording = self.capture(subject(case, "record"))
+            self.assertEqual(set(recording.totals.values()), {-(2**63)})
+            self.assertIn(reason, recording.reasons)
 
     def test_bad_requests_are_explained(self) -> None:
         for action, options, events, words in (
@@ -111,6 +112,11 @@ class Traces(CaptureTest):
         recording = self.capture(subject("allocates", "trace", "last=1"))
         self.assertLessEqual(recording.totals.items(), counts_read(recording).items())
         self.assertGreater(recording.totals["taken-branches"], 1_000_000)
+
+    def test_a_trace_ends_with_the_call_that_led_to_a_crash(self) -> None:
+        recording = self.trace(subject("crashes", "neither"), "--region", "chosen", "--last", "9")
+        self.assertEqual(recording.status, 128 + signal.SIGSEGV)
+        self.assertEqual([to for _, to in recording.branches()[0]], [SYMBOLS["count_up"]])
 
     def test_the_flight_recorder_survives_sigkill(self) -> None:
         recording = self.capture(subject("dies", "trace", "last=2000"))

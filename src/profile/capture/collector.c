@@ -94,6 +94,8 @@ int collector_create(struct collector **out, const struct collector_settings *se
 	pool->detail = settings->wants_call_paths ? JOURNAL_CALLS : 0;
 	if (settings->mode == RECORDING_EXACT && settings->is_of_whole_programs)
 		pool->detail |= JOURNAL_PAIRS | (settings->wants_call_paths ? 0 : JOURNAL_COUNTERS);
+	if (settings->mode == RECORDING_TRACE && !settings->is_of_whole_programs)
+		pool->detail |= JOURNAL_EACH_BRANCH;
 	pool->capacity = capacity;
 	set_robust_word(&pool->reader_id);
 	*out = collector;
@@ -260,7 +262,7 @@ static void read_the_rest(struct collector *collector, bool writers_have_stopped
 {
 	bool has_progressed = true;
 
-	/* A child's journal may come before its parent's. Those still being written get one turn.
+	/* A child's journal may come before its parent's. The others get one turn.
 	 */
 	for (bool is_first = true; has_progressed; is_first = false) {
 		has_progressed = false;

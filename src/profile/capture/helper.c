@@ -151,6 +151,9 @@ static void end_file(struct helper *helper)
 		recording_write(helper->writer, &item);
 	}
 	text_free(&idle_filter);
+	item.note = "No call of the region was followed while it was being recorded.";
+	if (!result->thread_count)
+		recording_write(helper->writer, &item);
 	for (uint32_t i = 0; i < result->note_count; i++) {
 		item.note = result->notes[i];
 		recording_write(helper->writer, &item);

@@ -204,8 +204,8 @@ static void take_obstacle(const struct stream *stream, uint32_t obstacle)
 {
 	char *fault = stream->collector->result.fault;
 
-	if (!stream->is_muted && !fault[0] && obstacle && obstacle < SOFT_OBSTACLES)
-		flaw_describe(flaw_of_obstacle(obstacle), 0, fault);
+	if (!stream->is_muted && !fault[0] && obstacle < SOFT_OBSTACLES)
+		flaw_describe(obstacle ? flaw_of_obstacle(obstacle) : FLAW_JUMPED_OUT, 0, fault);
 }
 
 static void rename_thread(const struct stream *stream, const char *name)

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -108,6 +109,29 @@ static void dies(void)
 	kill(self, SIGKILL);
 }
 
+static void crashes(void)
+{
+	tare_begin(chosen);
+	count_up(NULL, 1);
+	tare_end();
+}
+
+static sigjmp_buf jump;
+
+static void jump_out(int number)
+{
+	siglongjmp(jump, number);
+}
+
+static void jumps(void)
+{
+	(void)signal(SIGUSR1, jump_out);
+	tare_begin(chosen);
+	if (!sigsetjmp(jump, 1))
+		(void)raise(SIGUSR1);
+	tare_end();
+}
+
 static void exits(void)
 {
 	spin_in(chosen, 1000);
@@ -154,6 +178,8 @@ int main(int argc, char **argv)
 	CASE(forks);
 	CASE(allocates);
 	CASE(dies);
+	CASE(crashes);
+	CASE(jumps);
 	CASE(exits);
 	CASE(split);
 	CASE(traps);
