@@ -64,9 +64,9 @@ static const struct {
 	[FLAW_LEFT_CPU] = { "the thread left the CPU whose counters it reads",
 			    "leave its affinity alone while the set is open" },
 	[FLAW_COUNTER_TAKEN] = { "someone else reprogrammed the counters",
-				 "stop the other profiler, or use the perf backend" },
+				 "stop the other profiler, or on Linux use the perf backend" },
 	[FLAW_MAY_HAVE_WRAPPED] = { "the region was long enough for a counter to wrap unseen",
-				    "split it, or use 'tare stat' or the perf backend" },
+				    "split it, or on Linux use 'tare stat' or the perf backend" },
 	[FLAW_REDIRECTED] = { "a handler moved the thread to other code, so what ran next is "
 			      "unknown",
 			      USE_PERF },

@@ -145,6 +145,15 @@ static DWORD copy_into_place(const wchar_t *source, const wchar_t *target)
 	return error;
 }
 
+/* A service of that name may have been made by hand, for a file elsewhere. */
+static DWORD point_at(SC_HANDLE service, void *path)
+{
+	return ChangeServiceConfigW(service, SERVICE_KERNEL_DRIVER, SERVICE_DEMAND_START,
+				    SERVICE_NO_CHANGE, path, NULL, NULL, NULL, NULL, NULL, NULL)
+		       ? 0
+		       : GetLastError();
+}
+
 static DWORD put_in_place(const wchar_t *source)
 {
 	SC_HANDLE manager = OpenSCManagerW(NULL, NULL, SC_MANAGER_CREATE_SERVICE);
@@ -163,9 +172,11 @@ static DWORD put_in_place(const wchar_t *source)
 
 		if (service)
 			CloseServiceHandle(service);
-		else if (GetLastError() != ERROR_SERVICE_EXISTS)
+		else
 			error = GetLastError();
 	}
+	if (error == ERROR_SERVICE_EXISTS)
+		error = with_service(SERVICE_CHANGE_CONFIG, point_at, target);
 	CloseServiceHandle(manager);
 	return error;
 }

@@ -205,6 +205,38 @@ static void sets_of_one_thread_share_its_cpu(void)
 	tare_close(second);
 }
 
+static DWORD WINAPI count_in_thread(void *set)
+{
+	check_counts(set);
+	return 0;
+}
+
+static void a_thread_that_ends_frees_its_cpu(void)
+{
+	DWORD_PTR cpus, unused;
+	tare *set;
+
+	GetProcessAffinityMask(GetCurrentProcess(), &cpus, &unused);
+	if (!(cpus & (cpus - 1))) {
+		printf("skipped: a second thread needs a second CPU\n");
+		return;
+	}
+	CHECK(!tare_open(&set, "instructions,branches", NULL));
+	for (int left = __builtin_popcountll(cpus) + 1; left; left--) {
+		HANDLE thread = CreateThread(NULL, 0, count_in_thread, set, 0, NULL);
+
+		WaitForSingleObject(thread, INFINITE);
+		CloseHandle(thread);
+	}
+	check_counts(set);
+	/* The counters stay behind. */
+	SetThreadAffinityMask(GetCurrentThread(),
+			      cpus & ~((DWORD_PTR)1 << GetCurrentProcessorNumber()));
+	run_region(set, PASSES);
+	CHECK(last(set, 0) == TARE_NO_VALUE && strstr(tare_last_error(), "left the CPU"));
+	tare_close(set);
+}
+
 static void lost_counters_give_no_number(void)
 {
 	tare *set;
@@ -402,6 +434,7 @@ int main(int count, char **words)
 	RUN(counts_by_request);
 	RUN(counts_by_rdpmc);
 	RUN(sets_of_one_thread_share_its_cpu);
+	RUN(a_thread_that_ends_frees_its_cpu);
 	RUN(lost_counters_give_no_number);
 	RUN(samples);
 	RUN(traces);
