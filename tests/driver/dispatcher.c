@@ -11,7 +11,7 @@
 
 #define CPUS 3u
 #define CLIENTS 4u
-#define ROUNDS 150u
+#define ROUNDS 1000u
 #define STEPS 120u
 /* What fresh memory holds. No reply may have a word of it. */
 #define STALE 0xa5
