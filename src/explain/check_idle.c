@@ -55,8 +55,7 @@ static void report_global(const struct subject *subject)
 	if (replay->blamed_global_line == line)
 		return;
 	replay->blamed_global_line = line;
-	model_find_register(&replay->model, is_amd_like(&replay->model.cpu) ? 0xc0000301 : 0x38f,
-			    &reg);
+	model_find_register(&replay->model, global_ctrl_msr(&replay->model.cpu), &reg);
 
 	const char *reason =
 		reread_mask(global->value, reg.kept_bits, replay->ever_programmed, &meant);

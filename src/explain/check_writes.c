@@ -55,8 +55,7 @@ static void check_preload(const struct access *access)
 				      : cpu->general_width_bits;
 
 	if (is_swapped_preload(access->value))
-		correct(REPORT(access, EXPLAIN_WRONG,
-			       "EAX and EDX look swapped: EAX is the low half"),
+		correct(REPORT(access, EXPLAIN_WRONG, SWAPPED),
 			(uint64_t)((int64_t)access->value >> 32) & mask_of(width_bits));
 	else if (access->reg->kind == MODEL_REG_COUNTER_SIGNED)
 		check_signed_preload(access, width_bits);
@@ -118,6 +117,20 @@ static void check_missing_prefix(const struct access *access)
 			meant);
 }
 
+static void check_control(const struct access *access)
+{
+	const struct model_register *reg = access->reg;
+
+	/* With adaptive PEBS, the high half has bits that take such a value without a fault. */
+	if (reg->kind == MODEL_REG_FIXED_CTRL && access->value && !(uint32_t)access->value)
+		correct(REPORT(access, EXPLAIN_WRONG, SWAPPED), swap_halves(access->value));
+	if (reg->kind == MODEL_REG_GLOBAL_CTRL && access->value && (reg->value & ~access->value) &&
+	    !access->replay->written[reg->kind][0].line)
+		REPORT(access, EXPLAIN_NOTE,
+		       "this also stops any counter that others use, such as the NMI watchdog's; "
+		       "to keep those running, read the register and change only your own bits");
+}
+
 static void check_lbr(const struct access *access)
 {
 	const struct model_cpu *cpu = &access->replay->model.cpu;
@@ -167,6 +180,7 @@ void check_write(struct replay *replay, uint32_t line, const struct model_regist
 		check_status_clear(&access);
 	if (reg->kind >= MODEL_REG_GLOBAL_CTRL && reg->kind <= MODEL_REG_STATUS_SET)
 		check_ignored_bits(&access);
+	check_control(&access);
 	check_lbr(&access);
 }
 

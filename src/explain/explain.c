@@ -40,7 +40,7 @@ static size_t convert(char *text, const char *encoding, const void *bytes, size_
 	return (size_t)(to - text);
 }
 
-/* Leaves one kind of line ending, no zero byte, and plain minus signs. */
+/* Leaves one kind of line ending, no zero byte, no terminal colours, and plain minus signs. */
 static void make_plain(char *text, size_t length)
 {
 	char *to = text;
@@ -51,6 +51,9 @@ static void make_plain(char *text, size_t length)
 		if (!strncmp(at, "\xe2\x88\x92", 3) || !strncmp(at, "\xe2\x80\x93", 3)) {
 			*to++ = '-';
 			at += 2;
+		} else if (!strncmp(at, "\033[", 2)) {
+			at += 1 + strspn(at + 2, "0123456789;");
+			at += at[1] == 'm' || at[1] == 'K';
 		} else if (*at != '\r') {
 			*to++ = *at ? *at : ' ';
 		} else if (at[1] != '\n') {

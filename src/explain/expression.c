@@ -1,6 +1,7 @@
 /* The expressions of C, the shell and the assemblers, which differ only in details. */
 #include "reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,7 +109,8 @@ static struct value read_assignment(struct reader *reader, const struct token *n
 	} else {
 		value = read_expression(reader);
 		if (!token_is_any(mark, "= :=")) {
-			memcpy(symbol, mark->text, strlen(mark->text) - 1);
+			snprintf(symbol, sizeof(symbol), "%.*s", (int)strlen(mark->text) - 1,
+				 mark->text);
 			value = value_apply(symbol, old, value);
 		}
 	}
@@ -120,12 +122,13 @@ static struct value read_assignment(struct reader *reader, const struct token *n
 /* A name and what follows it: a call, an element, a member or an assignment. */
 static struct value read_name(struct reader *reader)
 {
-	const struct token *name = reader->at++, *target = name;
+	const struct token *name = reader->at++;
+	bool is_followed = true;
 	int64_t element = -1;
 
 	while (token_is_any(reader->at, ". ->") && reader->at[1].kind == TOKEN_NAME) {
 		/* Members may overlap, as in a union of bit-fields, so none is followed. */
-		target = NULL;
+		is_followed = false;
 		name = reader->at + 1;
 		reader->at += 2;
 	}
@@ -135,16 +138,16 @@ static struct value read_name(struct reader *reader)
 		struct value index = read_bracketed(reader);
 
 		element = (int64_t)(index.bits & INT32_MAX);
-		target = value_is_known(index) ? target : NULL;
+		is_followed = is_followed && value_is_known(index);
 	}
 
 	struct value value =
-		target ? symbol_value(reader, name->text, element) : value_unknown(name->text);
+		is_followed ? symbol_value(reader, name->text, element) : value_unknown(name->text);
 	if (reader->dialect != DIALECT_ATT && reader->dialect != DIALECT_INTEL &&
 	    reader->at->kind == TOKEN_MARK &&
 	    !(reader->stops_at_space && reader->at->follows_space) &&
 	    token_is_any(reader->at, "= := |= &= ^= += -= *= /= <<= >>= ++ --"))
-		return read_assignment(reader, target, element, value);
+		return read_assignment(reader, is_followed ? name : NULL, element, value);
 	return value;
 }
 

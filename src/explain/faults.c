@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SWAPPED "EAX and EDX look swapped: EAX is the low half"
-
 uint64_t decimal_as_hex(uint64_t value)
 {
 	char digits[NUMBER_BYTES];

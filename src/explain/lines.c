@@ -34,13 +34,14 @@ static bool is_command(const struct token *first, const struct token *end)
 	return false;
 }
 
+/* Gives its WRMSR or RDMSR, or `end`. */
 static const struct token *find_kernel_message(const struct token *first, const struct token *end)
 {
 	for (const struct token *token = first; end - token > 6; token++)
 		if (token_is(token, "msr") && token_is(token + 1, "access") &&
 		    token_is(token + 2, "error") && is_msr_tool(token + 4))
 			return token + 4;
-	return NULL;
+	return end;
 }
 
 static bool is_extra(const struct token *first, const struct token *end)
@@ -142,7 +143,7 @@ enum token_kind line_kind(const struct token **first, const struct token **end)
 
 	if (from == to)
 		return TOKEN_END;
-	if (message) {
+	if (message != to) {
 		*first = message;
 		return TOKEN_KERNEL;
 	}

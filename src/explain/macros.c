@@ -189,11 +189,10 @@ static int expand(struct expander *expander, struct tokens *out, struct range ra
 		const struct token *next = token + 1;
 
 		if (expander->depth > EXPLAIN_MAX_NESTING || ++expander->work > MAX_WORK)
-			return fail(
-				TARE_EINVAL,
-				"line %u: macros nest more than %u deep, or grow past %u tokens; "
-				"paste less",
-				token->line, EXPLAIN_MAX_NESTING, MAX_WORK);
+			return fail(TARE_EINVAL,
+				    "line %u: macros nest more than %u deep, or the code has more "
+				    "than %u tokens; paste less",
+				    token->line, EXPLAIN_MAX_NESTING, MAX_WORK);
 		if (macro && (!macro->body || macro->is_expanding))
 			macro = NULL;
 		if (macro && macro->parameters)

@@ -196,9 +196,11 @@ static bool call_mask_macro(const struct call *call, struct value *result)
 		struct value upto = value_apply("<<", bit_at(first), value_of(1));
 
 		*result = value_apply("-", upto, bit_at(call->values[1]));
-	} else if (call->count != 1) {
+		return true;
+	}
+	if (call->count != 1)
 		return false;
-	} else if (token_is_any(name, "BIT BIT_ULL BIT_64 BIT64 BIT32 _BITUL _BITULL")) {
+	if (token_is_any(name, "BIT BIT_ULL BIT_64 BIT64 BIT32 _BITUL _BITULL")) {
 		*result = bit_at(first);
 	} else if (token_is_any(name, "UINT64_C U64_C ULL _ULL UL _UL uint64_t")) {
 		*result = value_cast(first, 64, false);
@@ -237,6 +239,7 @@ static bool call_other_access(struct reader *reader, const struct call *call)
 	struct replay *replay = reader->replay;
 	const struct value *values = call->values;
 	const struct token *name = call->name;
+	bool is_at_register = call->count == 4 && replay_is_register(replay, values[3]);
 
 	if (call->count == 2 && words_contain(name->text, "apic") &&
 	    words_contain(name->text, "write")) {
@@ -249,13 +252,11 @@ static bool call_other_access(struct reader *reader, const struct call *call)
 		replay_write(replay, name->line, values[0],
 			     token_is(name, "msr_set_bit") ? value_apply("|", old, bit)
 							   : value_apply("&", old, value_not(bit)));
-	} else if (call->count != 4 || !replay_is_register(replay, values[3])) {
-		return false;
-	} else if (token_is_any(name, "pwrite pwrite64")) {
+	} else if (is_at_register && token_is_any(name, "pwrite pwrite64")) {
 		replay_write(replay, name->line, values[3],
 			     call->variables[1] ? symbol_value(reader, call->variables[1]->text, -1)
 						: value_unknown(values[1].culprit));
-	} else if (token_is_any(name, "pread pread64")) {
+	} else if (is_at_register && token_is_any(name, "pread pread64")) {
 		give(reader, call, 1, replay_read(replay, name->line, values[3]));
 	} else {
 		return false;

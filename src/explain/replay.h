@@ -17,6 +17,7 @@
 #define REGISTER_INDICES 66 /* the ESCRs have the most */
 #define NO_MSR UINT64_MAX
 #define HEX "0x%" PRIx64
+#define SWAPPED "EAX and EDX look swapped: EAX is the low half"
 
 #define SELECT_USR BIT(16)
 #define SELECT_OS BIT(17)
@@ -62,6 +63,7 @@ enum topic {
 	TOPIC_MEMORY = 1 << 11,
 	TOPIC_CR4 = 1 << 12,
 	TOPIC_RINGS = 1 << 13,
+	TOPIC_GLOBAL = 1 << 14,
 };
 
 struct replay {
@@ -159,6 +161,11 @@ static inline bool is_swapped_preload(uint64_t value)
 static inline bool is_amd_like(const struct model_cpu *cpu)
 {
 	return cpu->vendor == MODEL_VENDOR_AMD || cpu->vendor == MODEL_VENDOR_HYGON;
+}
+
+static inline uint32_t global_ctrl_msr(const struct model_cpu *cpu)
+{
+	return is_amd_like(cpu) ? 0xc0000301 : 0x38f;
 }
 
 /* addresses.c: an access that the model does not take. Returns whether it is a fault to report. */

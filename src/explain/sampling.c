@@ -8,7 +8,7 @@
 #define X2APIC_LVT 0x834u
 #define X2APIC_EOI 0x80bu
 #define LVT_NMI 0x400u
-#define MAX_RETIRED BIT(48)
+#define MAX_RETIRED BIT(42)
 
 static uint64_t lvt_msr(const struct replay *replay)
 {
@@ -259,7 +259,7 @@ void replay_retire(struct replay *replay, uint32_t line, struct value amount, co
 		       "'%s' is not an event that can be retired, so nothing was; try '%s'", name,
 		       nearest.best ? nearest.best : "instructions");
 	} else if (!step->has_value || amount.bits > MAX_RETIRED) {
-		report_unknown(replay, line, NO_MSR, "an amount of at most 2^48", amount);
+		report_unknown(replay, line, NO_MSR, "an amount of at most 2^42", amount);
 	} else {
 		replay->explanation->replayed++;
 		replay->retired_events |= 1u << event;

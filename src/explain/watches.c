@@ -74,7 +74,8 @@ static void begin_watch(struct watch *watch)
  */
 static bool cancels_run(const struct watch *watch, const struct written *global, uint64_t old_value)
 {
-	if (watch->was_read || (watch->has_seen_work && (watch->global.line || !global->value)))
+	if (global->is_from_reset || watch->was_read ||
+	    (watch->has_seen_work && (watch->global.line || !global->value)))
 		return false;
 	return !watch->global.line || (global->value & ~old_value);
 }
@@ -241,6 +242,20 @@ static void note_opposite_rings(struct replay *replay, const struct watch *fixed
 	}
 }
 
+static void note_global_from_reset(struct replay *replay, uint32_t number)
+{
+	const struct model_cpu *cpu = &replay->model.cpu;
+	const struct watch *watch = &replay->watches[number];
+
+	if (cpu->version >= 2 && watch->has_run &&
+	    !replay->written[MODEL_REG_GLOBAL_CTRL][0].line &&
+	    replay->explanation->step_count > 1 && is_first_mention(replay, TOPIC_GLOBAL))
+		report(replay, EXPLAIN_NOTE, watch->control.line, watch->control.msr,
+		       "the counter also needs bit %u of MSR 0x%x, which the excerpt does not "
+		       "show: reset sets it, but the system may have cleared it",
+		       number, global_ctrl_msr(cpu));
+}
+
 void finish_watches(struct replay *replay)
 {
 	struct model_counter last;
@@ -254,6 +269,8 @@ void finish_watches(struct replay *replay)
 			report_idle(replay, number);
 		if (number >= MODEL_FIXED)
 			note_opposite_rings(replay, watch);
+		else
+			note_global_from_reset(replay, number);
 		if ((replay->ever_programmed & BIT(number)) ||
 		    control_of(replay, number).is_unknown)
 			summarize(replay, number, &last);

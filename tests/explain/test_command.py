@@ -40,8 +40,8 @@ class Command(Case):
             self.assertEqual(json.loads(report.read_text())["format"], "tare-explain")
 
     def test_the_pastes_text_stays_text(self):
-        result = run("explain", "--cpu", "core2", text='rdpmc 0\nwrmsrl(0x186, "\x1b[2J");')
-        self.assertIn(b"\\x1b[2J", result.stdout)
+        result = run("explain", "--cpu", "core2", text='rdpmc 0\nwrmsrl(0x186, "\x1bc");')
+        self.assertIn(b"\\x1bc", result.stdout)
 
     def test_bad_input_is_status_2(self):
         doubling = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(40)) + "M40"

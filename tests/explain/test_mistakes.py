@@ -20,6 +20,7 @@ MISTAKES = [
     ("skylake", PROFILER, "0x300000007", "0x700000003", ("wrong", 4, "0x38f", "swapped")),
     ("core2", PROFILER, "0x300000007", "0x700000003", ("fault", 4, "0x38f", "swapped")),
     ("skylake", PROFILER, "0", "0x70000000f", ("wrong", 4, "0x38f", "0x700000003")),
+    ("ice-lake", "wrmsr 0x38d {}", "0x11100000000", "0x111", ("wrong", 1, "0x38d", "swapped")),
     # CR4.
     ("pentium4", CR4, "100", "100h", ("wrong", 4, None, "TSD, PAE and MCE", "0x100")),
     ("core2", "__writecr4(__readcr4() | {});", "0100", "0x100", ("wrong", 1, None, "octal")),
@@ -111,6 +112,8 @@ CORRECT = [
      "wrmsr 0x38d 0x333\nwrmsr 0x38f 0x70000000f\nwrmsr 0x38f 0\nrdpmc 0\nrdpmc 0x40000001\n"
      "wrmsr 0x186 0x0100c0\nwrmsr 0x186 0\nwrmsr 0x38d 0"),
     ("skylake", "wrmsrl(0x186, 0x4100c0);\nwork();\nwrmsrl(0x38f, 0);\nn = __rdpmc(0);"),
+    ("skylake", "rdmsrl(0x38f, old);\nwrmsrl(0x38d, 2);\nwrmsrl(0x38f, BIT(32));\n"
+     "wrmsrl(0x38f, old);"),
     ("skylake", "wrmsr 0x38d 0x222"),
     ("skylake", "mov ecx, 38eh\nrdmsr\nmov ecx, 390h\nwrmsr"),
     ("skylake", "wrmsr 0x1a4 0xf\nwrmsr 0x1a6 0x3fbfc00001\nwrmsr 0x186 0x4301b7\nrdmsr 0x10"),
@@ -156,6 +159,8 @@ class Mistakes(Case):
                 ("haswell", SAMPLER.format("0xc1", "-1001"), (1, "0xc1", "0xfffffffffc18")),
                 ("haswell", SAMPLER.format("0xc1", "-10"), (1, "0xc1", "32")),
                 ("haswell", "wrmsr 0x186 0x4181d0", (1, "0x186", "HSD29")),
+                ("haswell", SAMPLER.format("0xc1", "-1000"), (3, "0x38f", "others")),
+                ("haswell", "wrmsr 0x186 0x43412e\nrdpmc 0", (1, "0x186", "0x38f")),
                 ("haswell", "rdpmc 0x40000000", (1, "0x309", "0x38d", "0x38f")),
                 ("nehalem", "wrmsr 0x186 0x4100c5", (1, "0x186", "0x417f89")),
                 ("zen3", "wrmsr 0xc0010200 0x4100c4", (1, "0xc0010200", "taken", "0xc2")),

@@ -195,6 +195,10 @@ class Reading(Case):
                      "for (i = 0; i < 2; ++i) wrmsrl(MSR_P6_EVNTSEL0 + i, 0x4300c0 + 4 * i);"]:
             self.assertEqual(writes(self.assert_clean("core2", code)), expected)
 
+    def test_a_terminals_colours_are_ignored(self):
+        code = "\x1b[1;32muser@box\x1b[0m$ \x1b[Kwrmsr 0x38f \x1b[31m3\x1b[m"
+        self.assertEqual(writes(self.assert_clean("core2", code)), [("0x38f", "0x3")])
+
     def test_three_arguments_say_their_order(self):
         self.assert_finds("core2", "wrmsr(0x38f, 3, 7);", "note", 1, "0x38f", "low, high")
 
