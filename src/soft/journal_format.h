@@ -13,7 +13,7 @@
 
 #include "soft.h"
 
-/* A program may be linked with another version of the library than the command that reads it. */
+/* Change it with the layout: a program may have another version of the library than its reader. */
 #define JOURNAL_MAGIC UINT64_C(0x316c6e6a65726174)
 #define MAX_JOURNALS 16384u
 #define JOURNAL_MAX_STEPS 96u
@@ -30,11 +30,9 @@
 #define JOURNAL_BYTES (UINT64_C(2) << 20)
 
 /* How exits are noted. Pairs and counters are for whole programs only. */
-#define JOURNAL_CALLS 1u /* a trace ends at each call, and calls and returns come with RSP */
-#define JOURNAL_PAIRS 2u /* an indirect branch gets an exit for each of its targets */
-#define JOURNAL_COUNTERS                                                                           \
-	4u /* the order does not matter, so an exit may add to a counter instead                   \
-	    */
+#define JOURNAL_CALLS 1u    /* a trace ends at each call, and calls and returns come with RSP */
+#define JOURNAL_PAIRS 2u    /* an indirect branch gets an exit for each of its targets */
+#define JOURNAL_COUNTERS 4u /* order does not matter, so an exit may add to a counter instead */
 /* A trace ends at each taken branch, so that none is lost to a fault that no engine sees. */
 #define JOURNAL_EACH_BRANCH 8u
 
@@ -75,9 +73,9 @@ struct journal {
 	uint64_t ring_address;
 	struct journal_process owner;	 /* whose memory the engine is in */
 	_Alignas(64) uint32_t published; /* what lies before this will not be taken back */
-	uint32_t epoch;	    /* how many FLUSH and THREAD_END notes there were; see `counters` */
-	uint32_t is_closed; /* its writer will not come back */
-	uint32_t is_lent;   /* to another process in the same memory, which may outlive the owner */
+	uint32_t epoch;			 /* how many FLUSH and THREAD_END notes there were */
+	uint32_t is_closed;		 /* its writer will not come back */
+	uint32_t is_lent; /* to another process in the same memory, which may outlive the owner */
 	_Alignas(64) uint32_t consumed; /* a futex */
 	uint32_t writer_sleeps;
 	_Alignas(JOURNAL_SLACK_BYTES) uint8_t ring[JOURNAL_RING_BYTES];
@@ -95,8 +93,7 @@ enum journal_tag {
 	JOURNAL_EXIT = 0,
 	JOURNAL_WITH_TARGET = 1,
 	JOURNAL_WITH_STACK = 2,
-	/* The number is JOURNAL_PLACE. These two belong to what is next said to run.
-	 */
+	/* The number is JOURNAL_PLACE. These two belong to what is next said to run. */
 	JOURNAL_MISS = 4,
 	JOURNAL_ELEMENTS = 5, /* a repeated string instruction's number of them follows */
 	/* The number is JOURNAL_NOTE_NUMBER, and that note's struct follows. */

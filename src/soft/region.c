@@ -230,9 +230,9 @@ static struct exit *ring_alarm(struct soft_region *region, struct exit *exit)
 	return NULL;
 }
 
-static uint64_t dispatch(struct engine *engine)
+static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *region)
 {
-	struct soft_region *region = (struct soft_region *)engine;
+	struct engine *engine = &region->engine;
 	struct exit *exit = engine_retire(engine);
 
 	if (region->is_returning_from_clone) {
@@ -260,6 +260,20 @@ static uint64_t dispatch(struct engine *engine)
 
 	uint64_t code = engine_link(engine, exit);
 	return code ? code : give_up(region, engine->obstacle);
+}
+
+/* Half of all calls come from a marker that hands the thread back to code that is ready. */
+static uint64_t dispatch(struct engine *engine)
+{
+	struct soft_region *region = (struct soft_region *)engine;
+	bool is_plain = engine->exit_id == EXIT_ID_RESUME && !region->is_returning_from_clone &&
+			!engine->journal.is_open && !engine->alarms.events;
+	const struct trace *trace = is_plain ? engine_find_trace(engine, engine->cpu.rip) : NULL;
+
+	if (trace && (!pages_must_check(engine, trace) ||
+		      pages_check(engine, &engine->pages.at[trace->page])))
+		return (uint64_t)(engine->code + trace->entry);
+	return dispatch_exit(region);
 }
 
 static struct soft_region *take_idle(const struct soft_config *config)

@@ -262,8 +262,7 @@ static void read_the_rest(struct collector *collector, bool writers_have_stopped
 {
 	bool has_progressed = true;
 
-	/* A child's journal may come before its parent's. The others get one turn.
-	 */
+	/* A child's journal may come before its parent's. The others get one turn. */
 	for (bool is_first = true; has_progressed; is_first = false) {
 		has_progressed = false;
 		for (uint32_t i = 0; i < used_journals(collector); i++) {

@@ -22,8 +22,7 @@ static struct {
 	bool is_running; /* and neither starting nor finishing */
 	int socket_fd;
 	uint64_t socket_inode;
-	/* A thread may look at the pool until its next marker, so its addresses are kept.
-	 */
+	/* A thread may look at the pool until its next marker, so its addresses are kept. */
 	struct journal_pool *pool;
 	uint32_t capacity;
 	bool finishes_at_exit;

@@ -125,8 +125,7 @@ static void choose(void *argument)
 	struct marker_task *task = argument;
 	const struct watch *watch = refresh(task->thread);
 
-	/* A journal needs no counts, but the region must be traced for some event.
-	 */
+	/* A journal needs no counts, but the region must be traced for some event. */
 	task->events = watch && is_recorded(&watch->orders, task->region)
 			       ? SOFT_BIT(SOFT_INSTRUCTIONS)
 			       : 0;
