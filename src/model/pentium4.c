@@ -99,14 +99,12 @@ void model_pentium4_counter(const struct model *model, uint32_t number,
 	/* With no active-thread bit, it counts only while both threads are halted. */
 	if (!(cccr & CCCR_ENABLE) || !(cccr & CCCR_ANY_THREAD))
 		counter->idle |= MODEL_IDLE_DISABLED;
-	if (!msr) {
-		counter->idle |= MODEL_IDLE_MISPLACED;
-	} else if ((cccr & (every_cycle | CCCR_EDGE)) == every_cycle) {
-		/* "At most 15 events" is true of every cycle, whatever the event. */
+	/* "At most 15 events" is true of every cycle, whatever the event. */
+	if (msr && (cccr & (every_cycle | CCCR_EDGE)) == every_cycle)
 		counter->event = MODEL_CYCLES;
-	} else if (counter->event != MODEL_NO_EVENT && (msr & ~1u) != escr_pair_of(counter->code)) {
+	else if (!msr ||
+		 (counter->event != MODEL_NO_EVENT && (msr & ~1u) != escr_pair_of(counter->code)))
 		counter->idle |= MODEL_IDLE_MISPLACED;
-	} else if (cccr & CCCR_COMPARE) {
+	else if (cccr & CCCR_COMPARE)
 		counter->idle |= MODEL_IDLE_UNMODELLED;
-	}
 }

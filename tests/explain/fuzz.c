@@ -75,7 +75,7 @@ static size_t length;
 
 static uint32_t pick(size_t limit)
 {
-	return random_below(&seed, (uint32_t)limit);
+	return (uint32_t)limit ? random_below(&seed, (uint32_t)limit) : 0;
 }
 
 /* Each '@' becomes a value. */
