@@ -1,4 +1,4 @@
-"""Checks that `tare report` streams: its memory and time on a long trace, and on one ten times that.
+"""Checks that `tare report` streams: its memory and time on a long trace, and at ten times that.
 
 The traces are of Debian's python3, which has a wide spread of code and deep, varied call paths.
 Time is user plus system time, the least of several runs. Memory is the peak resident size.
@@ -84,7 +84,8 @@ def main() -> None:
     growth = (rows[-1][1] / rows[-1][0]) / (rows[0][1] / rows[0][0])
     for label, value, limit in (("most memory, MB", max(row[2] for row in rows), MOST_MEGABYTES),
                                 ("time for each branch, long over short", growth, MOST_GROWTH)):
-        print(f"{label:<52}{value:>7.2f}   {'meets' if value <= limit else 'MISSES'} at most {limit}")
+        print(
+            f"{label:<52}{value:>7.2f}   {'meets' if value <= limit else 'MISSES'} at most {limit}")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ class Browser:
 
         self.process = subprocess.Popen(
             [program, *FLAGS, f"--user-data-dir={folder}", *["--no-sandbox"] * (os.geteuid() == 0)],
-            close_fds=False, preexec_fn=place_pipes, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            close_fds=False, preexec_fn=place_pipes, stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL)
         os.close(theirs_in)
         os.close(theirs_out)
         self.unread, self.events, self.count, self.session = b"", [], 0, {}
@@ -43,8 +44,14 @@ class Browser:
 
     def ask(self, method, **parameters):
         self.count += 1
-        os.write(self.commands, json.dumps({"id": self.count, "method": method, "params": parameters,
-                                            **self.session}).encode() + b"\0")
+        os.write(
+            self.commands,
+            json.dumps({
+                "id": self.count,
+                "method": method,
+                "params": parameters,
+                **self.session
+            }).encode() + b"\0")
         while (message := self.receive()).get("id") != self.count:
             self.events.append(message)
         assert "error" not in message, message
@@ -65,7 +72,8 @@ class Browser:
         return answer["result"].get("value")
 
     def each(self, selector, expression="e.textContent"):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
 
     def click(self, selector, text=""):
         """With the mouse, in the middle of the first such element that has that text."""

@@ -140,7 +140,8 @@ class Bts(Case):
     def test_a_relocated_program_needs_its_base(self):
         program = build("skewed.c")
         hint = report(trace(program), "--format", "bts", "-o", "pie.bts").stderr.split()[-1]
-        self.assertEqual(column(document("pie.bts", "--binary", hint)["functions"], "calls")["rare"], 1000)
+        self.assertEqual(
+            column(document("pie.bts", "--binary", hint)["functions"], "calls")["rare"], 1000)
         self.assertIn("FILE@BASE", report("pie.bts", "--binary", program).stdout)
 
     def test_a_kernels_buffer(self):
@@ -150,7 +151,11 @@ class Bts(Case):
         [branch] = reported["branches"]
         self.assertEqual((branch["address"], branch["taken"], branch["executed"]),
                          ("0xffffffff8100007b", 999, None))
-        self.assertEqual(reported["events"], [{"name": "taken-branches", "value": 999, "quality": "measured"}])
+        self.assertEqual(reported["events"], [{
+            "name": "taken-branches",
+            "value": 999,
+            "quality": "measured"
+        }])
         self.assertIn("its last 7 bytes", " ".join(reported["notes"]))
         self.assertEqual(export("kernel.bts", "bts").read_bytes(), loop * 999)
 

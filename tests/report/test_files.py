@@ -35,8 +35,9 @@ class Inputs(Case):
     def test_what_is_not_a_recording(self):
         sound = record(known()).read_bytes()
         for content, message in [(b"", "is empty"), (b"hello, world\n" * 24, "not a recording"),
-                                 (sound[:5], "not a recording"), (b"X" + sound[1:], "not a recording"),
-                                 (bytes(4800), "only zeros"), (known().read_bytes(), "not a recording"),
+                                 (sound[:5], "not a recording"),
+                                 (b"X" + sound[1:], "not a recording"), (bytes(4800), "only zeros"),
+                                 (known().read_bytes(), "not a recording"),
                                  (bytes(24) + random.Random(1).randbytes(2400), "at byte 24"),
                                  (sound[:60] + bytes([sound[60] ^ 1]) + sound[61:], "damaged")]:
             Path("bad").write_bytes(content)
@@ -50,11 +51,13 @@ class Inputs(Case):
         self.assertFalse(reported["is_whole"])
         self.assertIn("cut short", reported["notes"][0])
         self.assertEqual(reported["events"][0]["quality"], "estimated")
-        self.assertEqual(reported["events"][0]["value"], sum(f["self"] for f in reported["functions"]))
+        self.assertEqual(reported["events"][0]["value"],
+                         sum(f["self"] for f in reported["functions"]))
 
     def test_a_pipe(self):
         for name in "-", "/dev/stdin":
-            result = report(name, "--format", "json", input=record(known()).read_bytes(), encoding=None)
+            result = report(name, "--format", "json", input=record(known()).read_bytes(),
+                            encoding=None)
             self.assertEqual(json.loads(result.stdout)["events"][0]["value"], KNOWN_SUM)
         result = report("-", input=record(known()).read_bytes()[:20], encoding=None, status=2)
         self.assertIn(b"'-'", result.stderr)
@@ -65,7 +68,17 @@ class Inputs(Case):
 
         result = run(TARE, "report", long_trace(), "--format", "json", preexec_fn=limit)
         self.assertEqual(json.loads(result.stdout)["functions"][0]["self"], 17500000)
-        run(TARE, "report", long_trace(), "--format", "bts", stdout=subprocess.DEVNULL, preexec_fn=limit)
+        run(TARE, "report", long_trace(), "--format", "bts", stdout=subprocess.DEVNULL,
+            preexec_fn=limit)
+
+    def test_nor_with_its_call_paths(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_DATA, (150 << 20,) * 2)
+
+        result = run(TARE, "report", trace(build("bushy.c")), "--format", "json", preexec_fn=limit)
+        left = by_name(json.loads(result.stdout)["functions"])["left"]
+        self.assertEqual((left["calls"], left["total"]), (2**20, None))
+        self.assertIn("totals are left out", result.stderr)
 
     def test_names_stay_text(self):
         name = b"a\x1b[31m;b\nfn=c\xff 12"
@@ -73,11 +86,13 @@ class Inputs(Case):
         run("objcopy", "--redefine-sym", b"looper=" + name, known(), hostile)
         path = record(hostile, "-g")
         self.assertIn(name.decode(errors="replace"), by_name(document(path)["functions"]))
-        for view in [], ["--lines"], ["--branches"], ["--disassemble", "top"], ["--format", "callgrind"]:
+        for view in [], ["--lines"], ["--branches"], ["--disassemble",
+                                                      "top"], ["--format", "callgrind"]:
             text = report(path, *view).stdout
             self.assertIn(r"a\x1b[31m;b\x0afn=c", text)
             self.assertNotIn("\nob=x", text)
-        self.assertIn("_start;top;a\\x1b[31m:b\\x0afn=c\\xff_12 5252\n", report(path, "--format", "folded").stdout)
+        self.assertIn("_start;top;a\\x1b[31m:b\\x0afn=c\\xff_12 5252\n",
+                      report(path, "--format", "folded").stdout)
 
 
 class Outputs(Case):
@@ -101,17 +116,20 @@ class Outputs(Case):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-        result = report(trace(known()), "--format", "bts", "-o", self.output, status=2, preexec_fn=limit)
+        result = report(trace(known()), "--format", "bts", "-o", self.output, status=2,
+                        preexec_fn=limit)
         self.assertIn("cannot write", result.stderr)
         report(trace(known()), "--frames", "-o", self.output, status=2)
         self.assert_untouched()
         self.assert_refuses([record(known()), "-o", record(known())], "being read")
         self.assert_refuses([record(known()), "-o", "no/where"], "cannot write")
         with open("/dev/full", "w") as full:
-            self.assertIn("No space", report(record(build("skewed.c")), stdout=full, status=2).stderr)
+            self.assertIn("No space",
+                          report(record(build("skewed.c")), stdout=full, status=2).stderr)
 
     def test_so_does_an_interruption(self):
-        with subprocess.Popen([TARE, "report", long_trace(), "--list", "-o", self.output]) as process:
+        with subprocess.Popen([TARE, "report",
+                               long_trace(), "--list", "-o", self.output]) as process:
             while len(os.listdir(self.folder)) < 2 and process.poll() is None:
                 time.sleep(0.005)
             process.terminate()

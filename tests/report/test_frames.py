@@ -17,10 +17,10 @@ def game():
              (1, END, PHYSICS, 20), (1, END, PHYSICS, 32), (1, END, UPDATE, 38), (1, FRAME, 0, 40),
              (1, END, UPDATE, 41), (1, BEGIN, UPDATE, 47), (1, FRAME, 0, 50),
              (2, BEGIN, AUDIO, 5), (2, END, AUDIO, 25)]
-    return forge("game.forged", ("run", 4, 0, -1, "time"), ("space", 70, 0, 0), ("thread", 1, 70, "main"),
-                 ("thread", 1, 71, "mixer"), ("region", "update"), ("region", "physics"),
-                 ("region", 'au"dio'), *(("mark", *mark[:3], mark[3] * MS) for mark in marks),
-                 ("end", 50 * MS))
+    return forge("game.forged", ("run", 4, 0, -1, "time"), ("space", 70, 0, 0),
+                 ("thread", 1, 70, "main"), ("thread", 1, 71, "mixer"), ("region", "update"),
+                 ("region", "physics"), ("region", 'au"dio'),
+                 *(("mark", *mark[:3], mark[3] * MS) for mark in marks), ("end", 50 * MS))
 
 
 class Frames(Case):
@@ -29,9 +29,11 @@ class Frames(Case):
         self.assertEqual([timeline[key] for key in ("frames", "min", "median", "p99", "max")],
                          [3, 10 * MS, 10 * MS, 30 * MS, 30 * MS])
         [frame] = timeline["slowest"]
-        self.assertEqual((frame["number"], frame["total"], frame["outside_regions"]), (2, 30 * MS, 3 * MS))
-        self.assertEqual([(r["name"], r["calls"], r["total"] / MS, r["self"] / MS) for r in frame["regions"]],
-                         [("update", 1, 27, 7), ("physics", 2, 20, 20), ('au"dio', 1, 15, 15)])
+        self.assertEqual((frame["number"], frame["total"], frame["outside_regions"]),
+                         (2, 30 * MS, 3 * MS))
+        self.assertEqual([(r["name"], r["calls"], r["total"] / MS, r["self"] / MS)
+                          for r in frame["regions"]], [("update", 1, 27, 7), ("physics", 2, 20, 20),
+                                                       ('au"dio', 1, 15, 15)])
         self.assertEqual(frame["regions"][0]["mean_per_frame"], (3 + 27 + 3) * MS / 3)
         self.assertRegex(report(game()).stdout,
                          r"Frame 2 took 30.000 ms:\n\n.*\n +27.000 +7.000 +11.000 +1 +update\n")
@@ -51,8 +53,8 @@ class Frames(Case):
         self.assertEqual(len({e["pid"] for e in twice}), 2)
 
     def test_a_real_program_in_branches(self):
-        program = build("frames.c", f"-I{ROOT}/include", str(LIBRARY), f"-Wl,-rpath,{LIBRARY.parent}",
-                        name="frames")
+        program = build("frames.c", f"-I{ROOT}/include", str(LIBRARY),
+                        f"-Wl,-rpath,{LIBRARY.parent}", name="frames")
         path = record(program, "--timeline", "-e", "branches")
         [timeline] = document(path)["timelines"]
         self.assertEqual((timeline["axis"], timeline["frames"]), ("branches", 10))

@@ -12,7 +12,8 @@ ATTACK = "<!--<script></script><img src=x onerror=alert(1)>"
 class Page(Case):
     @classmethod
     def setUpClass(cls):
-        cls.browser = Browser(tool("chromium", "chromium-browser", "google-chrome"), FOLDER / "chromium")
+        cls.browser = Browser(tool("chromium", "chromium-browser", "google-chrome"),
+                              FOLDER / "chromium")
         cls.addClassCleanup(cls.browser.close)
 
     def open(self, *words):
@@ -29,8 +30,9 @@ class Page(Case):
 
     def widths(self):
         """Of the first frame of each name, as a share of the graph."""
-        pairs = self.browser.each(".frame", "[e.title.split(':')[0], e.getBoundingClientRect().width"
-                                            " / e.parentNode.getBoundingClientRect().width]")
+        pairs = self.browser.each(
+            ".frame", "[e.title.split(':')[0], e.getBoundingClientRect().width"
+            " / e.parentNode.getBoundingClientRect().width]")
         return dict(reversed(pairs))
 
     def test_the_graph_is_to_scale_and_zooms(self):
@@ -58,7 +60,8 @@ class Page(Case):
         self.assertEqual(page.each("#functions tbody tr", CELLS)[0],
                          ["97.28%", "5,252", "97.28%", "1", "looper", "known"])
         page.click("#functions th button", "Total")
-        self.assertEqual(page.each("#functions .name"), sorted(KNOWN, key=lambda name: -KNOWN[name][1]))
+        self.assertEqual(page.each("#functions .name"),
+                         sorted(KNOWN, key=lambda name: -KNOWN[name][1]))
         for is_reversed in False, True:
             page.click("#functions th button", "Function")
             self.assertEqual(page.each("#functions .name"), sorted(KNOWN, reverse=is_reversed))
@@ -68,13 +71,15 @@ class Page(Case):
 
     def test_source_assembly_and_calls(self):
         page = self.open(record(known(), "-g"))
-        rows = [(row[0], row[1], row[3].split()[:2]) for row in page.each("#detail tbody tr", CELLS)]
+        rows = [(row[0], row[1], row[3].split()[:2])
+                for row in page.each("#detail tbody tr", CELLS)]
         self.assertIn(("1,000", "75.0%", ["jnz", "2f"]), rows)
         page.click("#tabs button", "Assembly")
         self.assertIn(["250", "nop"], [row[::3] for row in page.each("#detail tbody tr", CELLS)])
         page.click("#functions tr", "leaf")
         page.click("#tabs button", "Calls")
-        self.assertEqual(page.each("#detail tbody tr", CELLS)[0], ["called by", "0.74%", "40", "10", "recurse"])
+        self.assertEqual(
+            page.each("#detail tbody tr", CELLS)[0], ["called by", "0.74%", "40", "10", "recurse"])
 
     def test_light_and_dark(self):
         page = self.open(record(known()))
@@ -84,7 +89,10 @@ class Page(Case):
             return int(colour[4:].split(",")[0])
 
         for scheme, is_light in ("dark", False), ("light", True):
-            page.ask("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+            page.ask("Emulation.setEmulatedMedia", features=[{
+                "name": "prefers-color-scheme",
+                "value": scheme
+            }])
             self.open(record(known()))
             self.assertEqual(brightness() > 128, is_light)
         page.click("#theme")
@@ -94,7 +102,8 @@ class Page(Case):
         source = FOLDER / "<img src=x onerror=alert(2)>.S"
         source.write_text((PROGRAMS / "known.S").read_text().replace("once in four", ATTACK))
         hostile = FOLDER / "<b>&amp;\u2028"
-        run("objcopy", "--redefine-sym", "looper=</script><b>\\u003c", build(str(source), name="plain"), hostile)
+        run("objcopy", "--redefine-sym", "looper=</script><b>\\u003c",
+            build(str(source), name="plain"), hostile)
         page = self.open(record(hostile, "-g"))
         self.assertEqual(page.each("#detail-title"), ["</script><b>\\u003c"])
         self.assertEqual(page.each("#title"), [str(hostile)])
@@ -103,7 +112,8 @@ class Page(Case):
         self.assertEqual((page.each("img"), len(page.each("script"))), ([], 2))
 
     def test_other_kinds_of_recording(self):
-        for files, expected in [([trace(known())], "Hot branches"), ([record(known())] * 2, "Ranks"),
+        for files, expected in [([trace(known())], "Hot branches"),
+                                ([record(known())] * 2, "Ranks"),
                                 ([record(known(), "-c", "100")], "53 samples"),
                                 ([game()], "Frame 2 took 30.000 ms")]:
             self.assertIn(expected, self.open(*files).evaluate("document.body.innerText"))

@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from reporting import (KNOWN_SUM, TARE, Case, by_name, column, document, known, main, record, report,
-                       run, tool)
+from reporting import (KNOWN_SUM, TARE, Case, by_name, column, document, known, main, record,
+                       report, run, tool)
 
 LONGER = "-DPASSES=2000"
 
@@ -30,12 +30,14 @@ def result(name, events, regions=None, encoding="utf-8"):
 class Recordings(Case):
     def test_two_ranks_under_mpirun(self):
         command = [TARE, "record", "--backend", "soft", "-g", "-o", "job.%r.out", "--"]
-        run(tool("mpirun.openmpi"), *["--allow-run-as-root"] * (os.geteuid() == 0), "--oversubscribe",
-            "--host", "localhost:2", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-            "-n", "1", *command, known(), ":", "-n", "1", *command, known(LONGER))
+        run(tool("mpirun.openmpi"), *["--allow-run-as-root"] * (os.geteuid() == 0),
+            "--oversubscribe", "--host", "localhost:2", "--mca", "btl", "self,vader", "--mca",
+            "oob_tcp_if_include", "lo", "-n", "1", *command, known(), ":", "-n", "1", *command,
+            known(LONGER))
         merged = document("job.1.out", "job.0.out")
         self.assertEqual([rank["rank"] for rank in merged["ranks"]], [1, 0])
-        self.assertEqual(spread(merged["events"][0]), (KNOWN_SUM, KNOWN_SUM + 2625, KNOWN_SUM + 5250))
+        self.assertEqual(spread(merged["events"][0]),
+                         (KNOWN_SUM, KNOWN_SUM + 2625, KNOWN_SUM + 5250))
         self.assertRegex(report("job.0.out", "job.1.out").stdout,
                          r"16,048 +instructions +exact +5,399 +8,024 +10,649 +rank 1\n")
 
@@ -44,13 +46,18 @@ class Recordings(Case):
                        for names in (["looper", "--function", "pong"], ["looper"]))
         for files, at in ([whole, part, whole], 1), ([part, whole, whole], 0):
             functions = by_name(document(*files)["functions"])
-            self.assertEqual((spread(functions["pong"]), functions["pong"]["min_at"]), ((0, 4, 6), at))
+            self.assertEqual((spread(functions["pong"]), functions["pong"]["min_at"]),
+                             ((0, 4, 6), at))
             self.assertEqual(spread(functions["looper"]), (1750, 1750, 1750))
 
     def test_events_are_matched_by_name(self):
-        files = [record(known(), "-g", "-e", events) for events in ("instructions,calls", "calls,instructions")]
+        files = [
+            record(known(), "-g", "-e", events)
+            for events in ("instructions,calls", "calls,instructions")
+        ]
         looper = by_name(document(*files)["functions"])["looper"]
-        self.assertEqual((looper["self_values"], looper["total"], looper["calls"]), ([10504, 0], 10504, 2))
+        self.assertEqual((looper["self_values"], looper["total"], looper["calls"]),
+                         ([10504, 0], 10504, 2))
         self.assertEqual(document("--diff", *files)["differences"], [])
         self.assert_refuses([files[0], record(known())], "different events")
 
@@ -58,11 +65,13 @@ class Recordings(Case):
 class Results(Case):
     def test_of_real_runs(self):
         for name, flags in ("a.json", []), ("b.json", [LONGER]):
-            run(TARE, "stat", "--backend", "soft", "-r", "2", "-e", "instructions,branches,taken-branches",
-                "--format", "json", "-o", name, known(*flags))
+            run(TARE, "stat", "--backend", "soft", "-r", "2",
+                "-e", "instructions,branches,taken-branches", "--format", "json", "-o", name,
+                known(*flags))
         merged = document("a.json", "b.json")
         self.assertEqual(merged["events"][0]["value"], 2 * KNOWN_SUM + 5250)
-        self.assertEqual(spread(merged["events"][0]), (KNOWN_SUM, KNOWN_SUM + 2625, KNOWN_SUM + 5250))
+        self.assertEqual(spread(merged["events"][0]),
+                         (KNOWN_SUM, KNOWN_SUM + 2625, KNOWN_SUM + 5250))
         self.assertEqual([ratio["name"] for ratio in merged["ratios"]], ["taken-rate"])
         self.assertRegex(report("--diff", "a.json", "b.json").stdout, r"5,399 +10,649 +\+5,250")
         self.assert_refuses(["a.json", record(known())], "only one is a recording")
@@ -94,8 +103,8 @@ class Results(Case):
     def test_other_json_is_refused(self):
         for text, message in [('{"format": "tare-list"}', "not from 'tare stat'"),
                               ('{"format": "tare-stat", "version": 2}', "later version"),
-                              ('{"format": "tare-stat", "events": [{"name": "a", "value": "1"}]}', "damaged"),
-                              ('{\n"format": ', "not valid JSON, at line 2"),
+                              ('{"format": "tare-stat", "events": [{"name": "a", "value": "1"}]}',
+                               "damaged"), ('{\n"format": ', "not valid JSON, at line 2"),
                               ('{"a": ' + "[" * 100000, "not valid JSON")]:
             Path("other.json").write_text(text)
             self.assert_refuses(["other.json"], message)

@@ -54,7 +54,8 @@ class DebugFiles(Case):
             kept = copy_of(program, f"kept{len(flags)}/p")
             shutil.copy(known("-DPASSES=2000", *flags), program)
             os.utime(program, (1, 1))
-            self.assertIn(f"has changed since the recording (its {cause} differs)", report(path).stdout)
+            self.assertIn(f"has changed since the recording (its {cause} differs)",
+                          report(path).stdout)
             self.assertEqual(list(costs(path)), ["[p]"])
             self.assertIn("has changed", report(path, "--format", "folded").stderr)
             self.assert_refuses([path, "--format", "bolt"], "has changed")
@@ -122,7 +123,8 @@ class Sources(Case):
         self.assertIn("give --source", report(path, "--annotate", "looper").stdout)
         self.assertEqual(report(path, "--annotate", "looper", "--source", "new").stdout, expected)
         os.utime(FOLDER / "new/src/known.S", (2**32, 2**32))
-        self.assertIn("is newer than", report(path, "--annotate", "looper", "--source", "new").stdout)
+        self.assertIn("is newer than",
+                      report(path, "--annotate", "looper", "--source", "new").stdout)
         self.assertEqual(costs(path)["leaf"], KNOWN["leaf"][0])
 
 

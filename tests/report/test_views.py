@@ -37,7 +37,8 @@ class Functions(Case):
     def test_a_trace_gives_the_profile_that_recording_its_branches_does(self):
         traced = document(trace(known()))["functions"]
         self.assertEqual(column(traced, "self"), KNOWN_TAKEN)
-        self.assertEqual(traced, document(record(known(), "-g", "-e", "taken-branches"))["functions"])
+        self.assertEqual(traced,
+                         document(record(known(), "-g", "-e", "taken-branches"))["functions"])
 
     def test_samples_are_estimates(self):
         reported = document(record(known(), "-g", "-c", "1"))
@@ -55,7 +56,11 @@ class Functions(Case):
     def test_callers_and_callees(self):
         for path in record(known(), "-g"), trace(known()):
             [leaf] = document(path, "--callers", "leaf")["functions"]
-            self.assertEqual(column(leaf["callers"], "calls"), {"recurse": 10, "pong": 2, "tail_c": 1})
+            self.assertEqual(column(leaf["callers"], "calls"), {
+                "recurse": 10,
+                "pong": 2,
+                "tail_c": 1
+            })
         [pong] = document(record(known(), "-g"), "--callees", "pong")["functions"]
         self.assertEqual(column(pong["callers"], "total"), {"ping": 21})
         self.assertEqual(column(pong["callees"], "total"), {"leaf": 8, "ping": 21 - 3 - 4})
@@ -149,7 +154,8 @@ class Code(Case):
         self.assertEqual([(i["text"].split()[0], i["self"]) for i in looper["instructions"]],
                          [("mov", 1), ("test", 1000), ("jnz", 1000), ("nop", 250), ("dec", 1000),
                           ("js", 1000), ("jnz", 1000), ("ret", 1)])
-        self.assertRegex(report(record(known()), "--disassemble", "top").stdout, r"call 0x\w+ <ping>")
+        self.assertRegex(
+            report(record(known()), "--disassemble", "top").stdout, r"call 0x\w+ <ping>")
 
     def test_lines(self):
         lines = document(record(known()), "--lines")["lines"]

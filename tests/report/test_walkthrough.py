@@ -20,7 +20,8 @@ class Hotspots(Case):
         self.assertAlmostEqual(top["self"] / PIXELS, 1, delta=0.01)
 
     def test_the_branch_is_a_coin_toss(self):
-        [top] = document(self.before, "-e", "sim.branch-misses", "--branches", "-n", "1")["branches"]
+        [top] = document(self.before, "-e", "sim.branch-misses", "--branches", "-n",
+                         "1")["branches"]
         self.assertIn(">= 128)", SOURCE.read_text().splitlines()[top["line"] - 1])
         self.assertEqual(top["executed"], PIXELS)
         for count in top["taken"], top["self"]:
@@ -32,7 +33,8 @@ class Hotspots(Case):
             return by_name(rows)[function]["new"] / PIXELS
 
         self.assertEqual(*(run(program).stdout for program in self.programs))
-        self.assertAlmostEqual(fixed("sim.l1d-misses", "sum_columns"), 1 / PIXELS_IN_A_LINE, delta=0.001)
+        self.assertAlmostEqual(fixed("sim.l1d-misses", "sum_columns"), 1 / PIXELS_IN_A_LINE,
+                               delta=0.001)
         self.assertLess(fixed("sim.branch-misses", "pick_bright"), 0.005)
 
 

@@ -32,6 +32,7 @@ const percent = (part, whole) => whole && part ? (100 * part / whole).toFixed(2)
 const baseName = path => path.slice(path.lastIndexOf("/") + 1);
 const nameOf = entry => entry.name + (entry.is_inlined ? " (inlined)" : "");
 const selfOf = (entry, column = state.column) => entry.self_values?.[column];
+const totalOf = entry => entry.total_values[state.column];
 const eventSum = () => columns[state.column].value;
 const isMatch = entry => entry.name.toLowerCase().includes(state.search);
 
@@ -101,12 +102,13 @@ function showSortable(holder, fields, rows, order, decorate) {
 		};
 		title.replaceChildren(element("button", { onclick }, field.title));
 		if (field === key)
-			title.setAttribute("aria-sort", order.direction < 0 ? "descending" : "ascending");
+			title.setAttribute("aria-sort",
+					   order.direction < 0 ? "descending" : "ascending");
 	});
 	holder.replaceChildren(table);
-	if (rows.length > order.limit)
-		holder.append(element("button", { onclick: () => change({ limit: order.limit * 5 }) },
-				      "Show more"));
+	const more = element("button", { hidden: rows.length <= order.limit }, "Show more");
+	more.onclick = () => change({ limit: order.limit * 5 });
+	holder.append(more);
 }
 
 const newOrder = title => ({ title, direction: -1, limit: ROWS_AT_ONCE });
@@ -126,8 +128,10 @@ const hues = new Map();
 function buildTree() {
 	const nodes = [root];
 	for (const [parent, index, ...totals] of report.stacks) {
-		nodes.push({ parent: nodes[parent], entry: functions[index], totals, children: [] });
-		nodes[parent].children.push(nodes[nodes.length - 1]);
+		const node = { parent: nodes[parent], entry: functions[index], totals };
+		node.children = [];
+		node.parent.children.push(node);
+		nodes.push(node);
 	}
 	for (const node of nodes)
 		node.children.sort((a, b) => a.entry.name < b.entry.name ? -1 : 1);
@@ -155,7 +159,8 @@ function frameOf(node, depth, left, width) {
 	frame.style.cssText = `top: ${depth * ROW_HEIGHT}px; left: ${100 * left}%; ` +
 		`width: ${100 * width}%; --hue: ${node === root ? 0 : hueOf(node.entry)}`;
 	frame.classList.toggle("outer", node === root);
-	frame.classList.toggle("match", state.search !== "" && node !== root && isMatch(node.entry));
+	if (state.search && node !== root && isMatch(node.entry))
+		frame.classList.add("match");
 	frame.onmouseenter = () => $("status").textContent = frame.title;
 	onActivate(frame, () => {
 		state.zoom = node;
@@ -188,7 +193,8 @@ function showGraph() {
 
 	for (let node = state.zoom.parent; node; node = node.parent)
 		outer.unshift(node);
-	outer.forEach((node, depth) => frames.appendChild(frameOf(node, depth, 0, 1)).classList.add("outer"));
+	for (const [depth, node] of outer.entries())
+		frames.appendChild(frameOf(node, depth, 0, 1)).classList.add("outer");
 	for (const open = [[state.zoom, outer.length, 0, 1]]; open.length;) {
 		let [node, depth, left, width] = open.pop();
 		frames.append(frameOf(node, depth, left, width));
@@ -203,7 +209,7 @@ function showGraph() {
 	$("graph").replaceChildren(frames);
 	$("graph").style.height = (deepest + 1) * ROW_HEIGHT + "px";
 	$("reset").disabled = state.zoom === root;
-	$("status").textContent = "Click a frame to zoom in on it. Callers are above their callees.";
+	$("status").textContent = "Click a frame to zoom in. Callers are above their callees.";
 	$("matches").textContent =
 		state.search ? `${percent(matchedCost(), eventSum()) || "Nothing"} matched` : "";
 }
@@ -219,16 +225,17 @@ const listed = functions.slice(0, report.function_count);
 const functionOrder = newOrder("Self");
 
 function showFunctions() {
-	const totalOf = entry => entry.total_values[state.column];
 	const rows = listed.filter(isMatch);
+	const hasCalls = listed.some(entry => entry.calls !== null);
+	const hasSpread = report.ranks && columns[state.column].name === report.event;
 	const fields = [
 		shareField("Self", selfOf, eventSum()),
 		countField(columns[state.column].name, selfOf),
 		report.has_call_paths && shareField("Total", totalOf, eventSum()),
-		listed.some(entry => entry.calls !== null) && countField("Calls", entry => entry.calls),
+		hasCalls && countField("Calls", entry => entry.calls),
 		textField("Function", nameOf, "code name"),
 		textField("Module", entry => entry.module, "faint"),
-		...(report.ranks && columns[state.column].name === report.event ? ["min", "mean", "max"] : [])
+		...(hasSpread ? ["min", "mean", "max"] : [])
 			.map(key => countField(key, entry => entry[key])),
 	].filter(Boolean);
 
@@ -243,11 +250,10 @@ function showFunctions() {
 
 // Rows of code, with a remark wherever `remarkOf` gives one, and tinted by their cost.
 function listingOf(entry, rows, place, text, remarkOf) {
-	const shown = rows.flatMap((row, i) => [
-		...remarkOf(row, rows[i - 1]).map(remark => ({ remark })), row,
-		...(Array.isArray(row.calls) ? row.calls : []).filter(call => call.total_values[state.column])
-			.map(call => ({ remark: `  \u21b3 ${nameOf(call)}: ${count(call.total_values[state.column])}` })),
-	]);
+	const calls = row => (row.calls ?? []).filter(totalOf)
+		.map(call => ({ remark: `  \u21b3 ${nameOf(call)}: ${count(totalOf(call))}` }));
+	const shown = rows.flatMap((row, i) =>
+		[...remarkOf(row, rows[i - 1]).map(remark => ({ remark })), row, ...calls(row)]);
 	const table = tableOf([
 		countField(columns[state.column].name, row => selfOf(row) || undefined),
 		countField("Taken", row => row, takenShare),
@@ -258,14 +264,16 @@ function listingOf(entry, rows, place, text, remarkOf) {
 		line.className = row.remark ? "faint" : share ? "hot" : "";
 		line.style.setProperty("--share", 0.04 + 0.42 * share);
 		line.share = share;
-		line.title = (row.self_values || []).map((value, i) => `${count(value)} ${columns[i].name}`).join("\n");
+		line.title = (row.self_values || [])
+			.map((value, i) => `${count(value)} ${columns[i].name}`).join("\n");
 	});
 	table.className = "listing";
 	return table;
 }
 
 function sourceOf(entry) {
-	return listingOf(entry, entry.lines, countField("Line", row => row.line), row => row.text, (row, before) => {
+	const place = countField("Line", row => row.line);
+	return listingOf(entry, entry.lines, place, row => row.text, (row, before) => {
 		if (row.file !== before?.file)
 			return [row.file ?? "(no line)"];
 		return row.line === before.line + 1 ? [] : ["\u22ef"];
@@ -274,11 +282,13 @@ function sourceOf(entry) {
 
 function instructionsOf(entry) {
 	const text = row => (row.text ?? "") + (row.target ? ` <${row.target}>` : "");
-	return listingOf(entry, entry.instructions, countField("Address", row => row.address), text, (row, before) => {
+	const place = countField("Address", row => row.address);
+	return listingOf(entry, entry.instructions, place, text, (row, before) => {
 		const remarks = row.follows_gap ? ["\u22ef"] : [];
-		const source = entry.lines.find(line => line.line === row.line && line.file === row.file);
-		if (row.line && (row.line !== before?.line || row.file !== before?.file))
-			remarks.push(`; ${baseName(row.file)}:${row.line}  ${source?.text?.trim() ?? ""}`);
+		const isSameLine = other => other?.line === row.line && other?.file === row.file;
+		if (row.line && !isSameLine(before))
+			remarks.push(`; ${baseName(row.file)}:${row.line}  ` +
+				     (entry.lines.find(isSameLine)?.text?.trim() ?? ""));
 		return remarks;
 	});
 }
@@ -307,7 +317,7 @@ function showDetail() {
 		["Assembly", entry.instructions?.length && instructionsOf],
 		["Calls", arcsOf(entry, 0).length + arcsOf(entry, 1).length && callsOf],
 	]);
-	const tab = views.get(state.tab) ? state.tab : [...views.keys()].find(name => views.get(name));
+	const tab = [state.tab, ...views.keys()].find(name => views.get(name));
 
 	$("detail-title").textContent = $("detail-title").title = nameOf(entry);
 	$("tabs").replaceChildren(...[...views].map(([name, view]) => {
@@ -316,8 +326,8 @@ function showDetail() {
 		button.onclick = () => { state.tab = name; showDetail(); };
 		return button;
 	}));
-	$("detail").replaceChildren(tab ? views.get(tab)(entry) : element("p", { className: "faint" },
-		"The page has the code of the dearest functions only; use 'tare report --annotate'."));
+	$("detail").replaceChildren(tab ? views.get(tab)(entry) : element("p", {},
+		"Only the dearest functions have their code here; use 'tare report --annotate'."));
 
 	const hottest = [...$("detail").querySelectorAll(".hot")]
 		.reduce((best, line) => best && best.share >= line.share ? best : line, null);
@@ -340,7 +350,8 @@ function showBranches() {
 		branch.taken / branch.executed : undefined;
 	const fields = [
 		countField("Executed", branch => branch.executed),
-		countField("Taken", shareOf, (share, branch) => share === undefined ? "" : takenShare(branch)),
+		countField("Taken", shareOf,
+			   (share, branch) => share === undefined ? "" : takenShare(branch)),
 		...costFields(selfOf).filter(field => field.title.includes("branch-misses")),
 		textField("Kind", branch => branch.kind, "faint"),
 		textField("Branch", branch => branch.name, "code"),
@@ -352,7 +363,8 @@ function showBranches() {
 function showTimeline(timeline) {
 	const isTime = timeline.axis === "time";
 	const unit = isTime ? "ms" : timeline.axis;
-	const length = value => isTime && value !== undefined ? (value / 1e6).toFixed(3) : count(value);
+	const length = value =>
+		isTime && value !== undefined ? (value / 1e6).toFixed(3) : count(value);
 	const fieldsOf = whole => [
 		shareField("Share", region => region.total, whole),
 		countField("Total", region => region.total, length),
@@ -361,14 +373,17 @@ function showTimeline(timeline) {
 		countField("Calls", region => region.calls),
 		textField("Region", region => region.name, "code"),
 	];
-	const summary = timeline.frames ? `: ${count(timeline.frames)} frames, median ` +
-		`${length(timeline.median)}, p99 ${length(timeline.p99)}, max ${length(timeline.max)}` : "";
+	let title = `Regions of ${timeline.file}, in ${unit} (${timeline.quality})`;
 
-	showSortable(addSection(`Regions of ${timeline.file}, in ${unit} (${timeline.quality})${summary}`),
-		     fieldsOf().slice(1), timeline.regions, newOrder("Total"));
-	for (const frame of timeline.slowest)
-		addSection(`Frame ${frame.number} took ${length(frame.total)} ${unit}`).append(tableOf(
-			fieldsOf(frame.total), [...frame.regions, { name: "(in no region)", self: frame.outside_regions }]));
+	if (timeline.frames)
+		title += `: ${count(timeline.frames)} frames, ` + ["median", "p99", "max"]
+			.map(key => `${key} ${length(timeline[key])}`).join(", ");
+	showSortable(addSection(title), fieldsOf().slice(1), timeline.regions, newOrder("Total"));
+	for (const frame of timeline.slowest) {
+		const rest = { name: "(in no region)", self: frame.outside_regions };
+		addSection(`Frame ${frame.number} took ${length(frame.total)} ${unit}`)
+			.append(tableOf(fieldsOf(frame.total), [...frame.regions, rest]));
+	}
 }
 
 function showRanks() {
@@ -386,9 +401,10 @@ function showRanks() {
 function showEvents() {
 	$("events").replaceChildren(...report.events.map(event => {
 		const column = columns.findIndex(each => each.name === event.name);
-		const button = element("button", { disabled: column < 0, title: event.reason ?? "" },
+		const button = element("button", { title: event.reason ?? "" },
 			element("b", {}, event.value === null ? "not counted" : count(event.value)),
 			event.name + " ", element("span", { className: "faint" }, event.quality));
+		button.disabled = column < 0 || !listed.length;
 		button.setAttribute("aria-pressed", column === state.column);
 		button.onclick = () => {
 			state.column = column;
@@ -400,7 +416,8 @@ function showEvents() {
 
 function showProfile() {
 	showEvents();
-	$("graph-title").textContent = (report.has_call_paths ? "Flame graph" : "Modules and functions") +
+	$("graph-title").textContent =
+		(report.has_call_paths ? "Flame graph" : "Modules and functions") +
 		`, by ${columns[state.column].name} (${columns[state.column].quality})`;
 	showGraph();
 	showFunctions();

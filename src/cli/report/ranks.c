@@ -37,7 +37,7 @@ json_t *find_named(const json_t *array, const char *name)
 	return NULL;
 }
 
-static uint32_t quality_of(const json_t *event)
+uint32_t ranks_quality_of(const json_t *event)
 {
 	uint32_t quality = 0;
 
@@ -72,7 +72,7 @@ static void sum_event(struct event_result *sum, struct signed_spread *spread, co
 	snprintf(sum->name, sizeof(sum->name), "%s", name);
 	json_array_foreach (holders, i, holder) {
 		const json_t *event = find_named(json_object_get(holder, "events"), name);
-		uint32_t quality = json_is_null(holder) ? TARE_EXACT : quality_of(event);
+		uint32_t quality = json_is_null(holder) ? TARE_EXACT : ranks_quality_of(event);
 		int64_t value = count_in(event, "value");
 
 		if (quality == TARE_INVALID)

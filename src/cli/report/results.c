@@ -80,8 +80,8 @@ static bool has_sound_events(const json_t *holder)
 	json_array_foreach (events, i, event) {
 		const json_t *value = json_object_get(event, "value");
 
-		if (!document_member(event, "name")[0] || !document_member(event, "quality")[0] ||
-		    !(json_is_integer(value) || json_is_null(value)))
+		if (!document_member(event, "name")[0] ||
+		    (!json_is_null(value) && ranks_quality_of(event) == TARE_INVALID))
 			return false;
 	}
 	return json_is_array(events) && json_array_size(events) <= TARE_MAX_EVENTS;

@@ -39,7 +39,9 @@ static int read_recording(struct subject *subject, const struct input *input, js
 
 	if (error)
 		return error;
-	if (part.run.flags & RUN_IS_FILTERED)
+	if (part.run.flags & RUN_IS_OF_REGION)
+		profile_note(profile, "The program recorded only a region of itself.");
+	else if (part.run.flags & RUN_IS_FILTERED)
 		profile_note(profile, "The trace was filtered, and has only some of the branches.");
 	if (profile->request->wants_inlined && profile->mode == RECORDING_EXACT &&
 	    profile->has_call_paths)

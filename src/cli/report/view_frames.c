@@ -60,9 +60,8 @@ static json_t *describe_timeline(const struct frame_report *report, const struct
 	json_t *regions = json_array(), *slowest = json_array();
 	number_list order = rows_sorted(&report->shares, in_order, NULL);
 
-	if (memory_note(ARRAY_RESERVE(frames, report->slowest.count)))
-		foreach (slow, report->slowest)
-			frames.items[frames.count++] = describe_frame(report, slow);
+	foreach (slow, report->slowest)
+		memory_note(ARRAY_ADD(frames, describe_frame(report, slow)));
 	foreach (number, order) {
 		const struct region_share *share = rows_at(&report->shares, *number);
 

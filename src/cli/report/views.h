@@ -29,6 +29,8 @@ void subject_add_command(struct text *text, const json_t *document);
 void ranks_merge(json_t *document, json_t *ranks);
 /* Reads a result of `tare stat`, or a library's report of regions, as a rank. */
 int ranks_read_result(const struct input *input, json_t **rank);
+/* TARE_INVALID unless it has a value and a known quality. */
+uint32_t ranks_quality_of(const json_t *event);
 void ranks_add_events(json_t *object, const struct event_result *events, uint32_t count);
 void ranks_add_spread(json_t *object, const struct spread *spread, size_t rank_count);
 
