@@ -88,7 +88,7 @@ static uint64_t find_user_limit(void)
 {
 	const uintptr_t *highest = (const uintptr_t *)system_find(L"MmHighestUserAddress");
 
-	return sizeof(void *) == 4 && highest ? *highest : UINTPTR_MAX >> 1;
+	return highest ? *highest : UINTPTR_MAX >> 1;
 }
 
 NTSTATUS hardware_open(struct driver_host *host)
