@@ -187,6 +187,13 @@ static bool fits_by_trying_everything(uint32_t event, uint64_t taken)
 	return false;
 }
 
+static uint64_t two_counters_at_random(void)
+{
+	uint32_t both = random_below(64);
+
+	return 1u << both / 8 | 1u << both % 8;
+}
+
 static void placement_is_found_whenever_one_exists(void **state)
 {
 	uint32_t refused = 0;
@@ -199,7 +206,7 @@ static void placement_is_found_whenever_one_exists(void **state)
 		for (uint32_t event = 0; event < rig.request.event_count; event++)
 			rig.request.events[event] = (struct pmu_event){
 				.id = PMU_BRANCHES,
-				.counters = 1u << random_below(8) | 1u << random_below(8),
+				.counters = two_counters_at_random(),
 			};
 
 		int error = rig_plan("");

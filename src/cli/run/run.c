@@ -56,6 +56,7 @@ struct session {
 	struct model_cpu cpu;
 	struct plan plan;
 	struct child child;
+	struct event_result events[TARE_MAX_EVENTS];
 	struct run_outcome outcome;
 };
 
@@ -148,7 +149,7 @@ static uint32_t cpu_level_for(const struct model_cpu *cpu)
 
 static int follow(struct session *session, const struct virtual_log *log)
 {
-	struct event_result events[TARE_MAX_EVENTS];
+	struct event_result *events = session->events;
 	struct child *child = &session->child;
 	int status = child_start(child);
 
