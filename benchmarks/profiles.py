@@ -48,10 +48,12 @@ class Recorder(Runner):
             raise RunError(f"{command[0]}: tare recorded nothing: {summary}")
         return int(found[1].replace(",", ""))
 
-    def counted(self, command: list[str]) -> int:
+    def counted(self, command: list[str]) -> tuple[int, list[str]]:
+        """The instructions that `tare stat` counts, and why another run may have others."""
         stat = [str(self.tare), "stat", "--backend", "soft", "--reproducible", "--format", "json"]
         report = json.loads(execute([*stat, "--", *command], self.folder).stderr)
-        return int(report["events"][0]["value"])
+        causes = [note for note in report.get("notes", []) if "Not made reproducible" in note]
+        return int(report["events"][0]["value"]), causes
 
 
 def report_times(
@@ -83,8 +85,12 @@ def report_contents(runner: Recorder, commands: dict[str, list[str]], modes: lis
         size = runner.output("trace").stat().st_size / branches
         report_goal(f"{name}'s trace, bytes for each branch", size, "at most 1", size <= 1)
     for name, command in commands.items() if "flat" in modes else ():
-        apart = runner.total("flat", command, "--reproducible") - runner.counted(command)
-        report_goal(f"{name}'s profile, instructions more than stat's", apart, "0", not apart)
+        counted, causes = runner.counted(command)
+        apart = runner.total("flat", command, "--reproducible") - counted
+        if apart and causes:
+            print(f"{name}'s two runs differ by {abs(apart):,} instructions. {causes[0]}")
+        else:
+            report_goal(f"{name}'s profile, instructions more than stat's", apart, "0", not apart)
 
 
 def report_memory(runner: Recorder) -> None:
