@@ -73,6 +73,8 @@ static int show_status(const struct output *output)
 	else
 		add_facts(document, &text, &link.facts);
 	link_close(&link);
+	if (output->format == FORMAT_JSON)
+		text_free(&text);
 	if (document_report(output, document, &text))
 		return output_error(EXIT_USAGE);
 	return problem ? EXIT_FINDING : 0;
