@@ -369,7 +369,7 @@ function showTimeline(timeline) {
 		shareField("Share", region => region.total, whole),
 		countField("Total", region => region.total, length),
 		countField("Self", region => region.self, length),
-		countField("Mean frame", region => region.mean_per_frame, length),
+		countField("Mean per frame", region => region.mean_per_frame, length),
 		countField("Calls", region => region.calls),
 		textField("Region", region => region.name, "code"),
 	];
@@ -478,7 +478,7 @@ startTheme();
 showHeader();
 if (listed.length && columns.length)
 	startProfile();
-else
+else if (report.mode !== "timeline")
 	showEvents();
 if (report.branches?.length)
 	showBranches();

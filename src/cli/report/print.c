@@ -251,7 +251,9 @@ static void print_view(struct printer *printer)
 	const json_t *document = printer->document;
 
 	print_title(printer);
-	add_event_rows(printer, json_object_get(document, "events"));
+	/* A timeline has only what lies inside regions, and so no totals. */
+	if (strcmp(document_member(document, "mode"), "timeline") != 0)
+		add_event_rows(printer, json_object_get(document, "events"));
 	print_grid(printer);
 	print_ranks(printer);
 	print_regions(printer);

@@ -33,7 +33,7 @@ static void add_region_rows(struct printer *printer, const json_t *timeline, con
 
 	cell_titles(printer, CELL_RIGHT, "total self");
 	grid_add(&printer->grid, CELL_RIGHT, "%s",
-		 count_in(timeline, "frames") ? "mean frame" : "");
+		 count_in(timeline, "frames") ? "mean/frame" : "");
 	cell_titles(printer, CELL_RIGHT, "calls");
 	cell_titles(printer, CELL_LOOSE, "region");
 	grid_end_row(&printer->grid);

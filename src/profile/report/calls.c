@@ -209,7 +209,7 @@ static void gather_paths(struct profile *profile, struct rows *stacks)
 {
 	uint32_t *stack_of = calloc(profile->nodes.count + 1, sizeof(*stack_of));
 
-	for (uint32_t i = 1; memory_note(stack_of) && stack_of && i <= profile->nodes.count; i++) {
+	for (uint32_t i = 1; memory_note(stack_of) && i <= profile->nodes.count; i++) {
 		const struct node *node = node_at(profile, i);
 		uint32_t parent = stack_of[node->parent];
 		const struct stack *above = rows_at(stacks, parent);

@@ -15,7 +15,7 @@ static uint32_t choose_module(const struct profile *profile, const char *pattern
 	uint64_t *branches = calloc(profile->modules.count + 1, sizeof(*branches));
 	uint32_t best = 0;
 
-	if (!memory_note(branches) || !branches)
+	if (!memory_note(branches))
 		return 0;
 	for (uint32_t i = 1; i <= profile->sites.count; i++)
 		count_add(&branches[site_at(profile, i)->module], site_at(profile, i)->taken);

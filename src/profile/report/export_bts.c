@@ -14,20 +14,19 @@ struct writer {
 /* The records have no room for mappings, so whoever reads them back must be told. */
 static void hint_at_binary(struct writer *writer, const struct recording_mapping *mapping)
 {
-	const struct recording_origin origin = { mapping->space, 0, mapping->stamp };
+	const struct walk_space *space = walk_space(&writer->walk, mapping->space);
 	struct profile *profile = writer->export->profile;
+	uint64_t offset;
 
-	if (writer->has_hinted ||
-	    strcmp(mapping->path, walk_space(&writer->walk, mapping->space)->space.executable) != 0)
+	if (writer->has_hinted || strcmp(mapping->path, space->space.executable) != 0)
 		return;
 
-	const struct site *site =
-		site_at(profile, walk_site(&writer->walk, &origin, mapping->start));
-	const struct module *module = module_at(profile, site->module);
-	if (module->symbols && module->base)
-		profile_note(profile,
-			     "To read these records with symbols, give --binary %s@0x%" PRIx64,
-			     module->path, module->base);
+	const struct walk_mapping *added = &space->mappings.items[space->mappings.count - 1];
+	const struct module *module = profile_open_module(profile, added->module);
+	struct symbols_layout layout = symbols_layout(module->symbols);
+	if (layout.is_relocatable && symbols_offset_of_address(module->symbols, layout.code_start, &offset))
+		profile_note(profile, "To read these records with symbols, give --binary %s@0x%" PRIx64,
+			     module->path, added->shift + offset - layout.code_start);
 	writer->has_hinted = true;
 }
 

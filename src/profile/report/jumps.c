@@ -193,7 +193,7 @@ static void rebuild_tree(struct resolver *resolver)
 	struct rows old = profile->nodes;
 	uint32_t *placed = calloc(old.count + 1, sizeof(*placed));
 
-	if (!memory_note(placed) || !placed)
+	if (!memory_note(placed))
 		return;
 	profile->nodes = (struct rows){ .row_bytes = old.row_bytes };
 	for (uint32_t i = 1; i <= old.count; i++) {
@@ -215,7 +215,7 @@ void jumps_resolve(struct profile *profile)
 				     { .row_bytes = sizeof(struct chain) },
 				     calloc(profile->functions.count + 1, sizeof(uint32_t)) };
 
-	if (!memory_note(resolver.first_jump) || !resolver.first_jump)
+	if (!memory_note(resolver.first_jump))
 		return;
 	gather_jumps(&resolver);
 	if (profile->has_call_paths)

@@ -291,7 +291,7 @@ static void spread_functions(struct profile *profile)
 {
 	uint64_t *sums = calloc(profile->functions.count + 1, sizeof(*sums));
 
-	if (!memory_note(sums) || !sums)
+	if (!memory_note(sums))
 		return;
 	for (uint32_t i = 1; profile->event_count && i <= profile->sites.count; i++) {
 		const struct site *site = site_at(profile, i);

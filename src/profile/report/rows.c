@@ -6,10 +6,9 @@
 static bool has_run_out;
 static const char no_string[] = "";
 
-bool memory_note(bool was_enough)
+void memory_run_out(void)
 {
-	has_run_out |= !was_enough;
-	return was_enough;
+	has_run_out = true;
 }
 
 bool memory_has_run_out(void)

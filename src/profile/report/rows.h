@@ -53,9 +53,17 @@ number_list rows_sorted(const struct rows *table, row_order *order, const void *
 /* For keys that are names. */
 uint64_t rows_hash(const void *bytes, size_t count);
 
-/* Gives `was_enough` back, and remembers if it was not: memory_note(ARRAY_ADD(...)). */
-bool memory_note(bool was_enough);
+void memory_run_out(void);
 bool memory_has_run_out(void);
+
+/* Gives `was_enough` back, and remembers if it was not: memory_note(ARRAY_ADD(...)). */
+static inline bool memory_note(bool was_enough)
+{
+	if (!was_enough)
+		memory_run_out();
+	return was_enough;
+}
+
 /* "" if there is no memory. Only for memory_free_string. */
 const char *memory_copy_string(const char *string);
 void memory_free_string(const char *string);
