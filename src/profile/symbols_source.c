@@ -155,7 +155,7 @@ size_t source_index_frames(struct symbols *symbols, uint64_t address,
 
 	const struct span *span =
 		symbols->source ? spans_find(&symbols->source->unit_spans, address) : NULL;
-	if (!span)
+	if (!span || !symbols->source->units.items)
 		return count;
 
 	struct unit *unit = &symbols->source->units.items[span->item];

@@ -77,9 +77,7 @@ static bool is_inner_label(const struct candidate *function, const struct candid
 	if (function->size)
 		return next->start - function->start < function->size;
 	/* NASM writes a local label as "function.label". */
-	return next->is_local &&
-	       (!function->is_label ||
-		(!strncmp(next->name, function->name, length) && next->name[length] == '.'));
+	return !strncmp(next->name, function->name, length) && next->name[length] == '.';
 }
 
 static bool add_candidates(struct symbols *symbols, const candidate_list *list)

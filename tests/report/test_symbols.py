@@ -81,6 +81,16 @@ class Names(Case):
                            ["functions"])["getppid@plt"]
             self.assertEqual(stub["calls"], 100, flags)
 
+    def test_a_bare_label_starts_a_function_unless_a_sized_one_holds_it(self):
+        text = (PROGRAMS / "known.S").read_text()
+        for old, new in [("END(tail_b)", ""), (".globl tail_c", ""), ("2:\t", "2: inner:\t"),
+                         ("jmp tail_c", "tail_b.last: jmp tail_c")]:
+            self.assertIn(old, text)
+            text = text.replace(old, new)
+        (FOLDER / "labels.S").write_text(text)
+        self.assertEqual(costs(record(build(str(FOLDER / "labels.S")))),
+                         {name: own for name, (own, _, _) in KNOWN.items()})
+
     def test_a_jit_names_its_code(self):
         result = run(TARE, "record", "--backend", "soft", "-g", "-o", "jit.rec", build("jit.c"))
         Path(result.stdout.strip()).unlink()

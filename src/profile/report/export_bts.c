@@ -24,8 +24,10 @@ static void hint_at_binary(struct writer *writer, const struct recording_mapping
 	const struct walk_mapping *added = &space->mappings.items[space->mappings.count - 1];
 	const struct module *module = profile_open_module(profile, added->module);
 	struct symbols_layout layout = symbols_layout(module->symbols);
-	if (layout.is_relocatable && symbols_offset_of_address(module->symbols, layout.code_start, &offset))
-		profile_note(profile, "To read these records with symbols, give --binary %s@0x%" PRIx64,
+	if (layout.is_relocatable &&
+	    symbols_offset_of_address(module->symbols, layout.code_start, &offset))
+		profile_note(profile,
+			     "To read these records with symbols, give --binary %s@0x%" PRIx64,
 			     module->path, added->shift + offset - layout.code_start);
 	writer->has_hinted = true;
 }

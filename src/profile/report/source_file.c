@@ -26,7 +26,7 @@ bool source_file_read(struct source_file *file, const char *path)
 {
 	struct stat status;
 
-	*file = (struct source_file){ 0 };
+	memset(file, 0, sizeof(*file));
 	if (stat(path, &status) || !S_ISREG(status.st_mode) ||
 	    status.st_size > SOURCE_FILE_MAX_BYTES)
 		return false;
@@ -50,7 +50,7 @@ bool source_file_find(struct source_file *file, const char *path, const char *co
 	char joined[PATH_MAX];
 
 	for (; folders && *folders; folders++)
-		for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/'))
+		for (const char *tail = path; *tail; tail = strchrnul(tail + 1, '/'))
 			if (snprintf(joined, sizeof(joined), "%s/%s", *folders, tail) < PATH_MAX &&
 			    source_file_read(file, joined))
 				return true;
@@ -61,5 +61,5 @@ void source_file_free(struct source_file *file)
 {
 	free(file->data);
 	free(file->lines.items);
-	*file = (struct source_file){ 0 };
+	memset(file, 0, sizeof(*file));
 }
