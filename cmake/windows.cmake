@@ -17,7 +17,6 @@ add_library(tare_user_mode INTERFACE)
 target_compile_definitions(tare_user_mode INTERFACE
 	_WIN32_WINNT=0x0601 WIN32_LEAN_AND_MEAN __USE_MINGW_ANSI_STDIO=1)
 target_include_directories(tare_user_mode INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(tare_user_mode INTERFACE -Wno-attributes)
 if(TARE_BITS EQUAL 32)
 	target_compile_options(tare_user_mode INTERFACE ${i386_flags})
 endif()
@@ -57,9 +56,7 @@ set_target_properties(tare_shared PROPERTIES OUTPUT_NAME tare PREFIX "" LINKER_L
 add_custom_command(TARGET tare_shared POST_BUILD
 	COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_LINKER_FILE:tare_shared> tare.lib)
 
-if(EXISTS ${src}/cli/windows/CMakeLists.txt)
-	add_subdirectory(src/cli/windows)
-endif()
+add_subdirectory(src/cli/windows)
 
 if(TARE_TESTS)
 	tare_add_test_programs(windows)

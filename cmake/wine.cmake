@@ -32,7 +32,8 @@ if(NOT lacks_i386)
 endif()
 
 set(wine_python ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
-	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/windows ${Python3_EXECUTABLE} -B)
+	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/windows:${PROJECT_SOURCE_DIR}/tests/step
+	${Python3_EXECUTABLE} -B)
 
 # Adds a Python test that may `import wine`. The prefix is made before it, and its server ends after.
 function(tare_add_wine_test name script)

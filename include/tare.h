@@ -10,7 +10,7 @@
  *
  * A function that returns int32_t gives 0 or a negative TARE_E* code, and tare_last_error() then
  * has the cause and the remedy. Any thread may use any set. The library never exits, and only
- * tare_bench_main prints.
+ * tare_bench_main prints. Text and paths are UTF-8.
  */
 #ifndef TARE_H
 #define TARE_H
@@ -19,10 +19,18 @@
 
 #define TARE_VERSION "0.2.0"
 
-#if defined(__GNUC__)
+/* Not dllimport, with which a compiler would load tare_end's address inside a region. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define TARE_API __attribute__((visibility("default")))
 #else
 #define TARE_API
+#endif
+
+/* The calling convention, whatever the compiler's default has been set to. */
+#if defined(_WIN32) && !defined(_WIN64)
+#define TARE_CALL __cdecl
+#else
+#define TARE_CALL
 #endif
 
 /* Errors. */
@@ -61,6 +69,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef _WIN32
+#pragma pack(push, 8)
+#endif
 
 /* A set of events, or a named region of one. */
 typedef struct tare tare;
@@ -83,50 +94,50 @@ typedef struct tare_summary {
  * events: text such as "instructions,branches". NULL means $TARE_EVENTS, or else "@basic".
  * options: text such as "backend=soft,pin". NULL means $TARE_OPTIONS, or else none.
  */
-TARE_API int32_t tare_open(tare **out, const char *events, const char *options);
+TARE_API int32_t TARE_CALL tare_open(tare **out, const char *events, const char *options);
 /* Finds or makes the region of that name. The set owns it. */
-TARE_API int32_t tare_region(tare **out, tare *set, const char *name);
+TARE_API int32_t TARE_CALL tare_region(tare **out, tare *set, const char *name);
 /* The set behind TARE_REGION. It is opened on first use and never closed. */
-TARE_API int32_t tare_default(tare **out);
+TARE_API int32_t TARE_CALL tare_default(tare **out);
 /* Frees a set and its regions. NULL, a named region and the default set are left alone. */
-TARE_API void tare_close(tare *set);
+TARE_API void TARE_CALL tare_close(tare *set);
 /* This thread's latest error, or "". The text lasts until the thread's next error. */
-TARE_API const char *tare_last_error(void);
-TARE_API const char *tare_version(void);
+TARE_API const char *TARE_CALL tare_last_error(void);
+TARE_API const char *TARE_CALL tare_version(void);
 
 /* The markers cannot fail: what goes wrong sticks to the handle and shows at tare_read. */
-TARE_API void tare_begin(tare *t);
+TARE_API void TARE_CALL tare_begin(tare *t);
 /* Begins the region of that name in the default set. */
-TARE_API void tare_begin_named(const char *name);
+TARE_API void TARE_CALL tare_begin_named(const char *name);
 /* Closes this thread's innermost region. */
-TARE_API void tare_end(void);
+TARE_API void TARE_CALL tare_end(void);
 
 /*
  * event: its position in the set, from 0. quality may be NULL. A result that was not counted gives
  * TARE_EINVALID, TARE_NO_VALUE and TARE_INVALID, and tare_last_error() has the reason.
  */
-TARE_API int32_t tare_read(tare *t, uint32_t scope, uint32_t event, int64_t *value,
-			   uint32_t *quality);
+TARE_API int32_t TARE_CALL tare_read(tare *t, uint32_t scope, uint32_t event, int64_t *value,
+				     uint32_t *quality);
 /* How many finished calls the scope covers. */
-TARE_API int32_t tare_calls(tare *t, uint32_t scope, uint64_t *calls);
-TARE_API int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary);
+TARE_API int32_t TARE_CALL tare_calls(tare *t, uint32_t scope, uint64_t *calls);
+TARE_API int32_t TARE_CALL tare_summarize(tare *t, uint32_t event, tare_summary *summary);
 /* Forgets a region's results, or those of a set and all its regions, in every thread. */
-TARE_API int32_t tare_reset(tare *t);
+TARE_API int32_t TARE_CALL tare_reset(tare *t);
 
 /* These give 0 or NULL for a null handle or an index out of range. */
-TARE_API uint32_t tare_event_count(tare *t);
-TARE_API const char *tare_event_name(tare *t, uint32_t event);
-TARE_API const char *tare_backend(tare *t);
-TARE_API const char *tare_quality_name(uint32_t quality);
+TARE_API uint32_t TARE_CALL tare_event_count(tare *t);
+TARE_API const char *TARE_CALL tare_event_name(tare *t, uint32_t event);
+TARE_API const char *TARE_CALL tare_backend(tare *t);
+TARE_API const char *TARE_CALL tare_quality_name(uint32_t quality);
 
 /*
  * The table of a set's regions as "text", "json" or "csv". A null set means the default one.
  * *needed, unless NULL, gets the size with the final NUL, also when the result is TARE_ERANGE.
  */
-TARE_API int32_t tare_report(tare *set, const char *format, char *buffer, uint64_t size,
-			     uint64_t *needed);
+TARE_API int32_t TARE_CALL tare_report(tare *set, const char *format, char *buffer, uint64_t size,
+				       uint64_t *needed);
 /* The same, replacing the file at `path` atomically. */
-TARE_API int32_t tare_report_file(tare *set, const char *format, const char *path);
+TARE_API int32_t TARE_CALL tare_report_file(tare *set, const char *format, const char *path);
 
 /*
  * Benchmarks. One thread at a time may use a harness. Callbacks are cdecl. Set a struct's `size`
@@ -171,13 +182,12 @@ typedef struct tare_bench_state {
 } tare_bench_state;
 
 /* A function that takes no argument may be cast to this. */
-typedef void (*tare_bench_function)(tare_bench_state *state);
+typedef void(TARE_CALL *tare_bench_function)(tare_bench_state *state);
 
 /* One benchmark. Only `size`, `name` and `body` are needed; leave the rest 0. */
 typedef struct tare_bench_case {
 	uint32_t size;
-	uint32_t
-		factor; /* unless it is 0, n goes from `first` to `last`, times this at each step */
+	uint32_t factor; /* unless it is 0, n goes from `first` to `last`, times this each step */
 	int64_t first;
 	int64_t last;
 	uint64_t bytes; /* these three start the state off */
@@ -245,7 +255,7 @@ typedef struct tare_bench_progress {
 } tare_bench_progress;
 
 /* Runs between samples, about 20 times a second. Anything but 0 cancels the run. */
-typedef int32_t (*tare_bench_callback)(const tare_bench_progress *progress, void *context);
+typedef int32_t(TARE_CALL *tare_bench_callback)(const tare_bench_progress *progress, void *context);
 
 typedef struct tare_comparison {
 	uint32_t size;
@@ -262,50 +272,61 @@ typedef struct tare_comparison {
  * events: what to count beside cycles and instructions; NULL for the defaults, "none" for nothing.
  * options: NULL, or text such as "budget=2s,method=rdtscp,pin=off".
  */
-TARE_API int32_t tare_bench_open(tare_bench **out, const char *events, const char *options);
-TARE_API void tare_bench_close(tare_bench *bench);
+TARE_API int32_t TARE_CALL tare_bench_open(tare_bench **out, const char *events,
+					   const char *options);
+TARE_API void TARE_CALL tare_bench_close(tare_bench *bench);
 /* Copies the case and its name. A sweep adds a benchmark for each size. */
-TARE_API int32_t tare_bench_add(tare_bench *bench, const tare_bench_case *added);
+TARE_API int32_t TARE_CALL tare_bench_add(tare_bench *bench, const tare_bench_case *added);
 /* The same for a plain function, with no struct to fill in. */
-TARE_API int32_t tare_bench_add_function(tare_bench *bench, const char *name, void (*body)(void));
-TARE_API int32_t tare_bench_on_progress(tare_bench *bench, tare_bench_callback callback,
-					void *context);
+TARE_API int32_t TARE_CALL tare_bench_add_function(tare_bench *bench, const char *name,
+						   void(TARE_CALL *body)(void));
+TARE_API int32_t TARE_CALL tare_bench_on_progress(tare_bench *bench, tare_bench_callback callback,
+						  void *context);
 /* Tries each benchmark briefly, and tells how long tare_bench_run will then take. */
-TARE_API int32_t tare_bench_estimate(tare_bench *bench, double *seconds);
+TARE_API int32_t TARE_CALL tare_bench_estimate(tare_bench *bench, double *seconds);
 /* Runs the benchmarks that have no result yet, on this thread. */
-TARE_API int32_t tare_bench_run(tare_bench *bench);
+TARE_API int32_t TARE_CALL tare_bench_run(tare_bench *bench);
 /* Ends the run after the present sample. Another thread or a signal handler may call it. */
-TARE_API void tare_bench_cancel(tare_bench *bench);
+TARE_API void TARE_CALL tare_bench_cancel(tare_bench *bench);
 /* Runs two benchmarks interleaved. A difference within `threshold_percent` does not matter. */
-TARE_API int32_t tare_bench_compare(tare_bench *bench, uint32_t old_index, uint32_t new_index,
-				    double threshold_percent, tare_comparison *comparison);
+TARE_API int32_t TARE_CALL tare_bench_compare(tare_bench *bench, uint32_t old_index,
+					      uint32_t new_index, double threshold_percent,
+					      tare_comparison *comparison);
 
-TARE_API uint32_t tare_bench_count(tare_bench *bench);
+TARE_API uint32_t TARE_CALL tare_bench_count(tare_bench *bench);
 /* These three give TARE_EINVALID for what was not measured. `quality` may be NULL. */
-TARE_API int32_t tare_bench_read(tare_bench *bench, uint32_t index, tare_bench_result *result);
-TARE_API int32_t tare_bench_read_time(tare_bench *bench, uint32_t index, tare_statistics *ns);
-TARE_API int32_t tare_bench_read_event(tare_bench *bench, uint32_t index, const char *event,
-				       double *per_call, uint32_t *quality);
+TARE_API int32_t TARE_CALL tare_bench_read(tare_bench *bench, uint32_t index,
+					   tare_bench_result *result);
+TARE_API int32_t TARE_CALL tare_bench_read_time(tare_bench *bench, uint32_t index,
+						tare_statistics *ns);
+TARE_API int32_t TARE_CALL tare_bench_read_event(tare_bench *bench, uint32_t index,
+						 const char *event, double *per_call,
+						 uint32_t *quality);
 /* The methods, from 0. It gives TARE_EINVAL past the last. */
-TARE_API int32_t tare_bench_read_method(tare_bench *bench, uint32_t index,
-					tare_bench_method *method);
+TARE_API int32_t TARE_CALL tare_bench_read_method(tare_bench *bench, uint32_t index,
+						  tare_bench_method *method);
 /* As tare_report and tare_report_file, and also as "markdown". */
-TARE_API int32_t tare_bench_report(tare_bench *bench, const char *format, char *buffer,
-				   uint64_t size, uint64_t *needed);
-TARE_API int32_t tare_bench_report_file(tare_bench *bench, const char *format, const char *path);
+TARE_API int32_t TARE_CALL tare_bench_report(tare_bench *bench, const char *format, char *buffer,
+					     uint64_t size, uint64_t *needed);
+TARE_API int32_t TARE_CALL tare_bench_report_file(tare_bench *bench, const char *format,
+						  const char *path);
 
 /* Between two TARE_UNIT_*, at the rates that the harness has measured. */
-TARE_API int32_t tare_bench_convert(tare_bench *bench, double value, uint32_t from, uint32_t to,
-				    double *converted);
+TARE_API int32_t TARE_CALL tare_bench_convert(tare_bench *bench, double value, uint32_t from,
+					      uint32_t to, double *converted);
 /* The statistics of any finite numbers. */
-TARE_API int32_t tare_describe(const double *values, uint32_t count, tare_statistics *statistics);
-TARE_API const char *tare_verdict_name(uint32_t verdict);
+TARE_API int32_t TARE_CALL tare_describe(const double *values, uint32_t count,
+					 tare_statistics *statistics);
+TARE_API const char *TARE_CALL tare_verdict_name(uint32_t verdict);
 
 /* For tare_bench_main, which reads the case only when it runs. Not for several threads at once. */
-TARE_API int32_t tare_bench_register(const tare_bench_case *registered);
+TARE_API int32_t TARE_CALL tare_bench_register(const tare_bench_case *registered);
 /* Runs the registered benchmarks as the arguments say, prints them, and gives an exit status. */
-TARE_API int32_t tare_bench_main(int32_t argc, char **argv);
+TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 
+#ifdef _WIN32
+#pragma pack(pop)
+#endif
 #ifdef __cplusplus
 }
 #endif
@@ -313,23 +334,50 @@ TARE_API int32_t tare_bench_main(int32_t argc, char **argv);
 #define TARE_JOIN2_(a, b) a##b
 #define TARE_JOIN_(a, b) TARE_JOIN2_(a, b)
 
+/* clang-cl has GNU C's extensions, but does not say so. */
+#if defined(__GNUC__) || defined(__clang__)
+#define TARE_GNU_C_
+#endif
+
 /*
  * In GNU C the markers are single asm statements, so that the compiler adds nothing between them.
- * Each steps over the red zone and calls a thunk that keeps every register and steps back.
+ * Each calls a thunk that keeps every register, and that undoes what was done to the stack.
  * Define TARE_PLAIN_CALLS to call the functions instead.
  */
-#if defined(__GNUC__) && defined(__x86_64__) && defined(__ELF__) && !defined(TARE_PLAIN_CALLS)
-
+#if !defined(TARE_GNU_C_) || defined(TARE_PLAIN_CALLS)
+#elif defined(__x86_64__) && defined(__ELF__)
+/* It steps over the red zone. */
 #define TARE_CALL_THUNK_(thunk)                                                                    \
 	"{lea -128(%%rsp), %%rsp|lea rsp, [rsp - 128]}\n\t"                                        \
 	"{call *" thunk "@GOTPCREL(%%rip)|call qword ptr [rip + " thunk "@GOTPCREL]}"
+#define TARE_HANDLE_ "D"
+#define TARE_NAME_ "r11"
+#elif defined(__x86_64__) && defined(_WIN32)
+#define TARE_CALL_THUNK_(thunk) "call " thunk
+#define TARE_HANDLE_ "c"
+#define TARE_NAME_ "r11"
+#elif defined(__i386__) && defined(__ELF__)
+/* It borrows EAX to find the GOT. */
+#define TARE_CALL_THUNK_(thunk)                                                                    \
+	"{|.att_syntax\n\t}push %%eax\n\tcall .Ltare%=\n.Ltare%=:\n\tpop %%eax\n\t"                \
+	"add $_GLOBAL_OFFSET_TABLE_ + (. - .Ltare%=), %%eax\n\t"                                   \
+	"call *" thunk "@GOT(%%eax){|\n\t.intel_syntax noprefix}"
+#define TARE_HANDLE_ "d"
+#define TARE_NAME_ "edx"
+#elif defined(__i386__) && defined(_WIN32)
+#define TARE_CALL_THUNK_(thunk) "call _" thunk
+#define TARE_HANDLE_ "d"
+#define TARE_NAME_ "edx"
+#endif
+
+#ifdef TARE_CALL_THUNK_
 
 #define tare_begin(t)                                                                              \
 	__extension__({                                                                            \
 		(void)sizeof((tare_begin(t), 0)); /* the prototype checks the type */              \
 		__asm__ __volatile__(TARE_CALL_THUNK_("tare_thunk_begin")                          \
 				     :                                                             \
-				     : "D"((tare *)(t))                                            \
+				     : TARE_HANDLE_((tare *)(t))                                   \
 				     : "memory", "cc");                                            \
 	})
 
@@ -339,11 +387,11 @@ TARE_API int32_t tare_bench_main(int32_t argc, char **argv);
 	})
 
 #define TARE_BEGIN_SCOPE_(name)                                                                    \
-	__asm__ __volatile__(                                                                      \
-		"{lea %0, %%r11|lea r11, %0}\n\t" TARE_CALL_THUNK_("tare_thunk_named")             \
-		:                                                                                  \
-		: "m"(*(name))                                                                     \
-		: "r11", "memory", "cc")
+	__asm__ __volatile__("{lea %0, %%" TARE_NAME_ "|lea " TARE_NAME_                           \
+			     ", %0}\n\t" TARE_CALL_THUNK_("tare_thunk_named")                      \
+			     :                                                                     \
+			     : "m"(*(name))                                                        \
+			     : TARE_NAME_, "memory", "cc")
 
 /* Without optimisation a cleanup function's argument is stored first; that thunk takes it off. */
 #ifdef __OPTIMIZE__
@@ -363,7 +411,7 @@ TARE_API int32_t tare_bench_main(int32_t argc, char **argv);
  * TARE_KEEP(x); makes the compiler finish computing the scalar variable x here, and forget its
  * value, so that work cannot be moved out of a region or removed.
  */
-#if defined(__GNUC__)
+#if defined(TARE_GNU_C_)
 
 static __inline__ __attribute__((always_inline, unused, no_instrument_function)) void
 tare_end_scope_(const char *guard __attribute__((unused)))
@@ -381,6 +429,63 @@ tare_end_scope_(const char *guard __attribute__((unused)))
 /* The compiler must assume that all behind the pointer is read and written here. */
 #define TARE_ESCAPE(pointer) __asm__ __volatile__("" : : "r"(pointer) : "memory")
 
+#define TARE_UNUSED_ __attribute__((unused))
+#define TARE_ALIGNED_ __attribute__((aligned(64)))
+#define TARE_AT_START_(name) __attribute__((constructor)) static void name(void)
+
+#elif defined(_MSC_VER)
+
+#ifdef __cplusplus
+extern "C" void _ReadWriteBarrier(void);
+
+struct tare_scope_ {
+	__forceinline explicit tare_scope_(const char *name)
+	{
+		tare_begin_named(name);
+	}
+	__forceinline ~tare_scope_()
+	{
+		tare_end();
+	}
+};
+
+#define TARE_REGION(name) const tare_scope_ TARE_JOIN_(tare_guard_, __COUNTER__)(name)
+#define TARE_AT_START_(name)                                                                       \
+	static void name(void);                                                                    \
+	static const int name##called_ = (name(), 0);                                              \
+	static void name(void)
+#else
+void _ReadWriteBarrier(void);
+
+/* The C runtime calls what is in this section. The pointer is public, or it could be dropped. */
+#pragma section(".CRT$XCU", read)
+#ifdef _WIN64
+#define TARE_INCLUDE_ "/include:"
+#else
+#define TARE_INCLUDE_ "/include:_"
+#endif
+#define TARE_AT_START_(name)                                                                       \
+	static void __cdecl name(void);                                                            \
+	__declspec(allocate(".CRT$XCU")) void(__cdecl * name##pointer_)(void) = name;              \
+	__pragma(comment(linker, TARE_INCLUDE_ #name "pointer_")) static void __cdecl name(void)
+#endif
+
+#pragma intrinsic(_ReadWriteBarrier)
+
+/* With no asm, these cost a store or two. */
+#define TARE_ESCAPE(pointer)                                                                       \
+	do {                                                                                       \
+		const volatile void *volatile tare_escaped_ = (pointer);                           \
+		(void)tare_escaped_;                                                               \
+		_ReadWriteBarrier();                                                               \
+	} while (0)
+#define TARE_KEEP(x) TARE_ESCAPE(&(x))
+
+#define TARE_UNUSED_ __pragma(warning(suppress : 4100))
+#define TARE_ALIGNED_
+
+#endif
+
 /*
  * TARE_BENCH(name) { ... } defines a benchmark. The block is one call, and may use `state`, a
  * tare_bench_state *. These may follow it in the same file:
@@ -390,14 +495,16 @@ tare_end_scope_(const char *guard __attribute__((unused)))
  *	TARE_BENCH_START(name) { ... }
  *	TARE_BENCH_FINISH(name) { ... }
  */
+#ifdef TARE_AT_START_
+
 #define TARE_BENCH_PART_(owner, part, more)                                                        \
-	static void owner##part##_(tare_bench_state *) __attribute__((aligned(64)));               \
-	__attribute__((constructor)) static void owner##set_##part##_(void)                        \
+	static void TARE_CALL owner##part##_(tare_bench_state *) TARE_ALIGNED_;                    \
+	TARE_AT_START_(owner##set_##part##_)                                                       \
 	{                                                                                          \
 		(owner).part = owner##part##_;                                                     \
 		more;                                                                              \
 	}                                                                                          \
-	static void owner##part##_(tare_bench_state *state __attribute__((unused)))
+	static void TARE_CALL owner##part##_(TARE_UNUSED_ tare_bench_state *state)
 
 #define TARE_BENCH(id)                                                                             \
 	static tare_bench_case tare_case_##id##_;                                                  \
@@ -408,7 +515,7 @@ tare_end_scope_(const char *guard __attribute__((unused)))
 #define TARE_BENCH_START(id) TARE_BENCH_PART_(tare_case_##id##_, start, (void)0)
 #define TARE_BENCH_FINISH(id) TARE_BENCH_PART_(tare_case_##id##_, finish, (void)0)
 #define TARE_BENCH_SIZES(id, from, to, times)                                                      \
-	__attribute__((constructor)) static void tare_set_sizes_of_##id(void)                      \
+	TARE_AT_START_(tare_set_sizes_of_##id)                                                     \
 	{                                                                                          \
 		tare_case_##id##_.first = (from);                                                  \
 		tare_case_##id##_.last = (to);                                                     \
@@ -420,10 +527,10 @@ tare_end_scope_(const char *guard __attribute__((unused)))
 
 /* TARE_BENCH_MAIN(); defines main. */
 #define TARE_BENCH_MAIN()                                                                          \
-	int main(int argc, char **argv)                                                            \
+	int TARE_CALL main(int argc, char **argv)                                                  \
 	{                                                                                          \
 		return tare_bench_main(argc, argv);                                                \
 	}                                                                                          \
-	int main(int, char **)
+	int TARE_CALL main(int, char **)
 
 #endif

@@ -12,7 +12,7 @@ extern "C" {
  * Marks where one frame of a game ends and the next begins, for 'tare record --timeline'. Like the
  * other markers it cannot fail, and its cost is taken off any region that is open.
  */
-TARE_API void tare_frame(void);
+TARE_API void TARE_CALL tare_frame(void);
 
 /*
  * The rest needs Linux on x86-64. A region that is recorded or calls back runs on the soft backend,

@@ -14,10 +14,21 @@
 #define PASS_START_NS 1.5e6
 #define SOFT_SLOWDOWN 1.3
 #define SIMULATED_SLOWDOWN 12
+/* At 5 instructions a nanosecond and 10 us a step. A call has a few of the harness's too. */
+#define STEP_SLOWDOWN 5e4
+#define LEAST_STEPPED_NS 3
+/* Unasked, stepping may take this many times a benchmark's budget. */
+#define STEP_BUDGETS 10
+#define MOST_STEPPED_PASSES 12u
 
 static bool is_soft(const struct pass *pass)
 {
 	return !strcmp(pass->backend, "soft");
+}
+
+static bool is_stepped(const struct pass *pass)
+{
+	return !strcmp(pass->backend, "step");
 }
 
 static void list_events(struct text *names, const tare_bench *bench, const struct pass *pass)
@@ -143,17 +154,49 @@ int counts_plan(tare_bench *bench, const char *events)
 	error = 0;
 	while (events && !wants_none && !error && words_next(&events, word, sizeof(word)))
 		error = plan_word(bench, word);
+	for (uint32_t i = 0; i < bench->pass_count; i++)
+		bench->passes[i].is_optional |=
+			is_stepped(&bench->passes[i]) && (!events || !*events);
 	return error;
 }
 
 /* Models and hardware counters get a run more, which warms them up and is not used. */
 static uint32_t warming_runs(const struct pass *pass, double call_ns)
 {
-	return call_ns <= QUICK_CALL_NS && (pass->is_simulated || !is_soft(pass));
+	return call_ns <= QUICK_CALL_NS && (pass->is_simulated || !is_soft(pass)) &&
+	       !is_stepped(pass);
 }
 
-static uint32_t runs_of(const struct subject *subject, const struct pass *pass, double call_ns)
+/* How many calls can be stepped in one budget. */
+static double steppable_calls(const tare_bench *bench, double call_ns)
 {
+	return bench->settings.budget_ns / ((call_ns + LEAST_STEPPED_NS) * STEP_SLOWDOWN);
+}
+
+/* Few sizes, so that runs agree; with many divisors, for bodies that go round a cycle. */
+static uint32_t passes_of(const tare_bench *bench, const struct subject *subject,
+			  const struct pass *pass, double call_ns)
+{
+	double most = subject->passes;
+
+	if (is_stepped(pass))
+		most = smaller_of(steppable_calls(bench, call_ns) / RUNS, MOST_STEPPED_PASSES);
+	return most >= 120 ? 120 : most >= 12 ? 12 : 1;
+}
+
+static uint32_t runs_of(const tare_bench *bench, const struct subject *subject,
+			const struct pass *pass, double call_ns)
+{
+	/* A second run shows whether the calls differ. A program is never stepped, and says so. */
+	if (is_stepped(pass) && !subject->source.run) {
+		double calls = steppable_calls(bench, call_ns);
+
+		if (calls * STEP_BUDGETS < 2)
+			return !pass->is_optional;
+		return (uint32_t)clamp(calls, 2, RUNS);
+	}
+	if (is_stepped(pass))
+		return 1;
 	if (pass->is_optional && (call_ns > QUICK_CALL_NS || subject->source.run))
 		return 0;
 	return call_ns > QUICK_CALL_NS || pass->is_simulated ? 1 : RUNS;
@@ -166,12 +209,15 @@ double counts_estimate_ns(const tare_bench *bench, const struct subject *subject
 
 	for (uint32_t i = 0; i < bench->pass_count; i++) {
 		const struct pass *pass = &bench->passes[i];
-		uint32_t runs = runs_of(subject, pass, sample->body_ns);
+		uint32_t runs = runs_of(bench, subject, pass, sample->body_ns);
 		double slowdown = pass->is_simulated ? SIMULATED_SLOWDOWN
 				  : is_soft(pass)    ? SOFT_SLOWDOWN
 						     : 1;
 
-		if (runs)
+		if (is_stepped(pass) && !subject->source.run)
+			sum_ns += runs * passes_of(bench, subject, pass, sample->body_ns) *
+				  (busy_ns + LEAST_STEPPED_NS) * STEP_SLOWDOWN;
+		else if (runs)
 			sum_ns += PASS_START_NS +
 				  (runs + warming_runs(pass, sample->body_ns)) *
 					  (subject->sample_ns + busy_ns * (slowdown - 1));
@@ -186,10 +232,8 @@ struct readings {
 };
 
 static int count_once(const tare_bench *bench, struct subject *subject, const struct pass *pass,
-		      tare *set, double *values, uint32_t *qualities)
+		      tare *set, uint32_t passes, double *values, uint32_t *qualities)
 {
-	/* Few sizes, so that runs agree; with many divisors, for bodies that go round a cycle. */
-	uint32_t passes = subject->passes >= 120 ? 120 : subject->passes >= 12 ? 12 : 1;
 	struct text names = { 0 };
 
 	if (set)
@@ -244,14 +288,18 @@ static int take_pass(tare_bench *bench, struct subject *subject, struct row *row
 		     const struct pass *pass, int64_t end_ns)
 {
 	double call_ns = row->time.median;
-	uint32_t runs = runs_of(subject, pass, call_ns), warming = warming_runs(pass, call_ns);
+	uint32_t runs = runs_of(bench, subject, pass, call_ns),
+		 warming = warming_runs(pass, call_ns);
 	struct readings readings = { 0 };
 	tare *set = NULL;
 	int error = 0;
 
 	if (!runs) {
 		keep_pass(bench, row, pass, &readings,
-			  "simulating it would be slow, so it is done only when asked for by name");
+			  is_stepped(pass) ? "stepping it would be slow, so it is done only when "
+					     "asked for by name"
+					   : "simulating it would be slow, so it is done only when "
+					     "asked for by name");
 		return 0;
 	}
 	if (!subject->source.run && open_pass(&set, bench, pass))
@@ -260,6 +308,7 @@ static int take_pass(tare_bench *bench, struct subject *subject, struct row *row
 		error = bench_tick(bench, (double)(end_ns - os_time_ns()));
 		if (!error)
 			error = count_once(bench, subject, pass, set,
+					   passes_of(bench, subject, pass, call_ns),
 					   readings.values[readings.runs], readings.qualities);
 		readings.runs += run >= warming;
 	}

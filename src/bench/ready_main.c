@@ -4,6 +4,7 @@
 #include "os.h"
 #include "progress_bar.h"
 #include "system.h"
+#include "wording.h"
 #include "words.h"
 
 #include <stdio.h>
@@ -26,7 +27,7 @@ static const char help[] =
 	"  --warm-up TIME       the default is a twentieth of the budget\n"
 	"  --method NAME        auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles\n"
 	"  --pin on|off|CPU     the default is on\n"
-	"  --backend NAME       auto, perf or soft\n"
+	"  --backend NAME       auto, " HARDWARE_NAME " or " TRACER_NAME "\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n";
 

@@ -12,9 +12,9 @@ target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports
 	${src}/virtual ${src}/model)
 
-file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S linux/*.c)
 add_library(tare_commands OBJECT ${command_sources})
-target_include_directories(tare_commands PRIVATE ${PROJECT_SOURCE_DIR}/include
+target_include_directories(tare_commands PRIVATE . ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/run ${src}/pmu ${src}/ports ${src}/model
 	${JANSSON_INCLUDE_DIR})
 
@@ -23,6 +23,7 @@ target_compile_options(tare_commands PRIVATE -fno-math-errno)
 
 tare_add_part(command tare_commands tare_run tare_soft_program)
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "/windows/CMakeLists\\.txt$")
 tare_add_folders(${folders})
 tare_part_objects(command_objects command)
 tare_part_objects(shared_objects library)

@@ -12,13 +12,15 @@
 int stat_command(char **words);
 int doctor_command(char **words);
 int list_command(char **words);
-/* Each of these is in the command only if its folder is. */
-__attribute__((weak)) int bench_command(char **words);
-__attribute__((weak)) int compare_command(char **words);
-__attribute__((weak)) int record_command(char **words);
-__attribute__((weak)) int trace_command(char **words);
-__attribute__((weak)) int report_command(char **words);
+int bench_command(char **words);
+int compare_command(char **words);
+/* Only on Linux. */
+int record_command(char **words);
+int trace_command(char **words);
+int report_command(char **words);
 __attribute__((weak)) int explain_command(char **words);
 __attribute__((weak)) int run_command(char **words);
+/* Only on Windows. */
+int driver_command(char **words);
 
 #endif

@@ -40,6 +40,18 @@ static inline bool has(const json_t *object, const char *key)
 #define CHECK_KERNEL 2u
 #define CHECK_SOFT 4u
 #define CHECK_CLOCK 8u
+#define CHECK_EXACT 16u /* what the step backend counts too */
+
+void doctor_add_problem(json_t *problems, const char *id, const char *cause, const char *remedy);
+/* Whether it counts instructions here. If not, its refusal is added to the problems. */
+bool doctor_try_backend(const struct backend *backend, json_t *problems);
+
+/* The platform's, in its folder's doctor_system.c. The first gives what can be checked. */
+uint32_t doctor_look_at_hardware(const struct backend *backend, json_t *object, json_t *problems);
+bool doctor_counts_model_events(void);
+char *doctor_map_small_pages(size_t bytes);
+void doctor_sleep(int32_t least_ns);
+int64_t doctor_thread_time_ns(void);
 
 /* Runs the code with known answers that `subjects` calls for. */
 json_t *doctor_run_checks(const char *backend, uint32_t subjects, uint32_t *failures);

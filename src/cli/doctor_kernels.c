@@ -4,8 +4,11 @@
  */
 #include "doctor.h"
 
-#include <sys/mman.h>
-#include <time.h>
+#ifdef __x86_64__
+#define SP "%%rsp"
+#else
+#define SP "%%esp"
+#endif
 
 #define PAGE_BYTES ((size_t)4096)
 #define LINE_BYTES ((size_t)64)
@@ -28,7 +31,7 @@ bool kernel_loop(tare *set)
 			 "	jnz 1b\n"
 			 :
 			 : "i"(KERNEL_PASSES)
-			 : "rcx", "cc");
+			 : "ecx", "cc");
 	tare_end();
 	return true;
 }
@@ -37,36 +40,27 @@ bool kernel_loop(tare *set)
 bool kernel_memory_and_calls(tare *set)
 {
 	tare_begin(set);
-	__asm__ volatile("	lea -144(%%rsp), %%rsp\n"
+	__asm__ volatile("	lea -144(" SP "), " SP "\n"
 			 "	mov %0, %%ecx\n"
 			 "	jmp 2f\n"
 			 "1:	ret\n"
-			 "2:	mov %%rcx, (%%rsp)\n"
-			 "	mov (%%rsp), %%rax\n"
-			 "	mov (%%rsp), %%rax\n"
+			 "2:	mov %%ecx, (" SP ")\n"
+			 "	mov (" SP "), %%eax\n"
+			 "	mov (" SP "), %%eax\n"
 			 "	call 1b\n"
 			 "	dec %%ecx\n"
 			 "	jnz 2b\n"
-			 "	lea 144(%%rsp), %%rsp\n"
+			 "	lea 144(" SP "), " SP "\n"
 			 :
 			 : "i"(KERNEL_PASSES)
-			 : "rax", "rcx", "cc", "memory");
+			 : "eax", "ecx", "cc", "memory");
 	tare_end();
 	return true;
 }
 
-static char *map_small_pages(size_t bytes)
-{
-	char *memory = os_map(bytes, NULL, NULL);
-
-	if (memory)
-		madvise(memory, bytes, MADV_NOHUGEPAGE);
-	return memory;
-}
-
 bool kernel_page_touches(tare *set)
 {
-	char *pages = map_small_pages(KERNEL_PAGES * PAGE_BYTES);
+	char *pages = doctor_map_small_pages(KERNEL_PAGES * PAGE_BYTES);
 
 	if (!pages)
 		return false;
@@ -81,7 +75,7 @@ bool kernel_page_touches(tare *set)
 /* The lines are flushed first, so they miss however large the caches are. */
 bool kernel_pointer_chase(tare *set)
 {
-	char *lines = map_small_pages(KERNEL_CHASED_LINES * CHASE_STRIDE);
+	char *lines = doctor_map_small_pages(KERNEL_CHASED_LINES * CHASE_STRIDE);
 	uint32_t left = KERNEL_CHASED_LINES;
 	char *line = lines;
 
@@ -107,7 +101,7 @@ bool kernel_pointer_chase(tare *set)
 /* It branches on the top bit of a linear congruential generator, seeded anew each time. */
 bool kernel_random_branches(tare *set)
 {
-	uint64_t state = __builtin_ia32_rdtsc();
+	uintptr_t state = (uintptr_t)__builtin_ia32_rdtsc();
 	uint32_t left = KERNEL_COIN_TOSSES;
 
 	tare_begin(set);
@@ -118,7 +112,7 @@ bool kernel_random_branches(tare *set)
 			 "2:	dec %1\n"
 			 "	jnz 1b\n"
 			 : "+&r"(state), "+&r"(left)
-			 : "r"(UINT64_C(6364136223846793005))
+			 : "r"((uintptr_t)UINT64_C(6364136223846793005))
 			 : "cc");
 	tare_end();
 	return true;
@@ -126,27 +120,16 @@ bool kernel_random_branches(tare *set)
 
 bool kernel_sleep(tare *set)
 {
-	struct timespec left = { 0, KERNEL_WAIT_NS };
-
 	tare_begin(set);
-	while (nanosleep(&left, &left))
-		continue;
+	doctor_sleep(KERNEL_WAIT_NS);
 	tare_end();
 	return true;
-}
-
-static int64_t thread_time_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 bool kernel_spin(tare *set)
 {
 	tare_begin(set);
-	for (int64_t end = thread_time_ns() + KERNEL_WAIT_NS; thread_time_ns() < end;)
+	for (int64_t end = doctor_thread_time_ns() + KERNEL_WAIT_NS; doctor_thread_time_ns() < end;)
 		continue;
 	tare_end();
 	return true;

@@ -1,8 +1,6 @@
 /* This machine's time-stamp counter. */
 #include "doctor.h"
 
-#include <time.h>
-
 #define LEAF_POWER 0x80000007u
 #define POWER_EDX_INVARIANT_TSC (1u << 8)
 #define RATE_WAIT_NS 10000000
@@ -32,7 +30,7 @@ json_t *doctor_describe_tsc(const struct model_cpu *host)
 	uint64_t start_ticks = 0, end_ticks = 0;
 
 	read_clocks(&start_ns, &start_ticks);
-	nanosleep(&(struct timespec){ 0, RATE_WAIT_NS }, NULL);
+	doctor_sleep(RATE_WAIT_NS);
 	read_clocks(&end_ns, &end_ticks);
 
 	double hertz = (double)(end_ticks - start_ticks) * 1e9 / (double)(end_ns - start_ns);

@@ -1,9 +1,9 @@
 /* tare list: the events, and where each can be counted on this machine. */
 #include "commands.h"
-#include "document.h"
+#include "doctor.h"
 #include "flags.h"
 
-#include "perf.h"
+#include "wording.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -36,7 +36,7 @@ static const struct kind {
 	uint32_t source;
 	const char *heading;
 } kinds[] = {
-	{ "exact", FROM_TRACER, "Counted exactly on the soft backend" },
+	{ "exact", FROM_TRACER, "Counted exactly on the " TRACER_NAME " backend" },
 	{ "simulated", FROM_SIMULATOR, "Simulated" },
 	{ "hardware", FROM_PMU, "Counted only by a PMU" },
 	{ "kernel", FROM_KERNEL, "Counted by the kernel" },
@@ -210,7 +210,7 @@ int list_command(char **words)
 	struct listing listing = { .word = word ? word : "",
 				   .events = json_array(),
 				   .presets = json_array(),
-				   .has_pmu = perf_diagnose() == PERF_WORKS };
+				   .has_pmu = doctor_counts_model_events() };
 	listing.nearest.word = listing.word;
 	for (uint32_t id = 0; id < NAMED_EVENTS; id++)
 		add_named_event(&listing, &event_infos[id]);

@@ -1,18 +1,7 @@
 #include "output.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-
-void output_start(void)
-{
-	/* Writing to such a descriptor fails as on a closed one, and exec closes it again. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
-			return;
-}
 
 int output_set_format(struct output *output, const char *name, enum format last)
 {
@@ -31,25 +20,6 @@ int output_set_format(struct output *output, const char *name, enum format last)
 int output_check(const struct output *output)
 {
 	return output->path ? os_check_replaceable(output->path) : 0;
-}
-
-int output_string(int fd, const char *string)
-{
-	for (size_t left = strlen(string); left;) {
-		ssize_t written = write(fd, string, left);
-
-		if (written >= 0) {
-			string += written;
-			left -= (size_t)written;
-		} else if (errno == EAGAIN) {
-			/* The program shares the stream, and may have left it non-blocking. */
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		} else if (errno != EINTR) {
-			return fail(TARE_EIO, "cannot write to standard %s: %s; send it elsewhere",
-				    fd == STDOUT_FILENO ? "output" : "error", strerror(errno));
-		}
-	}
-	return 0;
 }
 
 int output_write(const struct output *output, const struct text *text)
@@ -81,7 +51,7 @@ static bool has_colour(const struct output *output)
 	const char *terminal = getenv("TERM");
 
 	return !output->path && !(refusal && *refusal) &&
-	       !(terminal && !strcmp(terminal, "dumb")) && isatty(output->fd);
+	       !(terminal && !strcmp(terminal, "dumb")) && output_is_terminal(output->fd);
 }
 
 void output_paint(struct text *text, const struct output *output, enum colour colour, int width,

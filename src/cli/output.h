@@ -27,13 +27,16 @@ enum colour {
 	COLOUR_YELLOW = 33
 };
 
-/* Keeps tare's own files from taking the place of a closed standard stream. */
+/* These three are the platform's, in its streams.c. The first readies the standard streams. */
 void output_start(void);
+int output_string(int fd, const char *string);
+/* Whether it is one that shows colours. */
+bool output_is_terminal(int fd);
+
 /* `last` is the last format that the command has. */
 int output_set_format(struct output *output, const char *name, enum format last);
 int output_check(const struct output *output);
 int output_write(const struct output *output, const struct text *text);
-int output_string(int fd, const char *string);
 /* Prints the latest error on standard error, and gives `status` back. */
 int output_error(int status);
 

@@ -3,6 +3,7 @@
 
 #include "child.h"
 #include "commands.h"
+#include "stat_portable.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -185,19 +186,10 @@ static int count_regions(struct session *session)
 
 static int write_report(const struct session *session)
 {
-	const struct output *output = &session->request.output;
 	struct text text = { .has_failed = session->results.intervals.has_failed };
-	int status = 0;
 
 	session->writer->report(&text, &session->results);
-	if (output_write(output, &text)) {
-		status = EXIT_OWN_FAILURE;
-		/* The run may have been long, so its results are not thrown away. */
-		if (output->path && !text.has_failed && text.length)
-			output_string(STDERR_FILENO, text.data);
-	}
-	text_free(&text);
-	return status;
+	return stat_deliver(&session->request.output, &text) ? EXIT_OWN_FAILURE : 0;
 }
 
 static int prepare(struct session *session)

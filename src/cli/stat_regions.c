@@ -1,5 +1,6 @@
 /* Collects the ledgers that a program's named regions leave in a folder. */
 #include "stat.h"
+#include "stat_portable.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -62,42 +63,14 @@ static int add_file(struct report *report, const char *folder, const char *name,
 	text_free(&path);
 	if (fd >= 0)
 		close(fd);
-	if (error)
-		return error;
-	if (bytes < (ssize_t)LEDGER_CHUNK_BYTES)
-		return fail(
-			TARE_EIO,
-			"some of the regions' results were lost, so none are shown: the disk was "
-			"full, or files are limited in size; make room in '%s', or set TMPDIR",
-			temporary_folder());
-	/* The program was killed between making the file and first writing to it. */
-	if (!chunk->magic && chunk->used_bytes <= sizeof(*chunk))
-		return 0;
-	return report_add_chunk(report, chunk, (size_t)bytes, NULL);
+	return error ? error
+		     : regions_add_chunk(report, chunk, (size_t)bytes, temporary_folder(),
+					 "TMPDIR");
 }
 
 static int is_chunk_name(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.' &&
-	       !entry->d_name[strspn(entry->d_name, "0123456789abcdef-.")];
-}
-
-static void leave_totals_uncounted(struct stat_results *results)
-{
-	const struct event_list *list = &results->plan->events;
-
-	results->totals.count = list->count;
-	for (uint32_t i = 0; i < list->count; i++) {
-		struct event_result *event = &results->totals.events[i];
-
-		*event = (struct event_result){
-			.value = TARE_NO_VALUE,
-			.quality = TARE_INVALID,
-			.reason = "only regions were counted; leave out --regions to count the "
-				  "whole program",
-		};
-		memcpy(event->name, list->events[i].name, sizeof(event->name));
-	}
+	return regions_is_chunk_name(entry->d_name);
 }
 
 int regions_read_folder(struct stat_results *results, const char *folder)
@@ -120,11 +93,9 @@ int regions_read_folder(struct stat_results *results, const char *folder)
 	if (error)
 		return error;
 	report_finish(&results->regions);
-	leave_totals_uncounted(results);
-	if (results->regions.regions)
-		return 0;
-	return results_add_note(results, "No region was entered. Mark some with "
-					 "TARE_REGION(\"name\"), or leave out --regions.");
+	results->totals.count = results->plan->events.count;
+	regions_leave_uncounted(results->totals.events, &results->plan->events);
+	return results->regions.regions ? 0 : results_add_note(results, NO_REGION_NOTE);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

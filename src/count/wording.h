@@ -14,8 +14,10 @@
 #define HARDWARE_NAME "driver"
 /* How a thread can get away from the tracer. */
 #define WAYS_OUT "the unwinding after a fault, or a handler's jump"
+#define WHOLE_PROGRAM_REMEDY "counting the whole program needs Linux"
 #else
 #define HARDWARE_NAME "perf"
+#define WHOLE_PROGRAM_REMEDY "leave out --regions to count the whole program"
 #define WAYS_OUT "a signal handler's jump, a fork or a cancellation"
 #endif
 

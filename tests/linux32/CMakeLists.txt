@@ -5,3 +5,6 @@ endif()
 foreach(kind tare static)
 	tare_add_test(linux32.step_${kind} ${PROJECT_BINARY_DIR}/linux32/tests/step_${kind})
 endforeach()
+tare_add_test(linux32.compilers ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
+	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/step
+	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_compilers.py)

@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <tare.h>
+#ifndef _WIN32
 #include <unistd.h>
+#endif
 
 #define NOBODY 65534
 
@@ -91,8 +93,10 @@ static __attribute__((noinline)) void use_pointers(void)
 
 int main(void)
 {
+#ifndef _WIN32
 	if (!geteuid() && (setgid(NOBODY) || setuid(NOBODY)))
 		fputs("this namespace has no other user to become\n", stderr);
+#endif
 	check(tare_default(&set));
 	use_functions();
 	use_macros();

@@ -3,6 +3,7 @@
 #include "job_flags.h"
 #include "numbers.h"
 #include "platform.h"
+#include "wording.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static const char help[] =
 	"  --estimate           show how long the run would take\n"
 	"  --method NAME        auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles\n"
 	"  --pin on|off|CPU     on, but off for a program\n"
-	"  --backend NAME       what counts: auto, perf or soft\n"
+	"  --backend NAME       what counts: auto, " HARDWARE_NAME " or " TRACER_NAME "\n"
 	"  --options TEXT       the library's options\n"
 	"  --setup FUNCTION     from the same library; runs unmeasured before every call\n"
 	"  --bytes N, --items N what one call handles, for a rate\n"

@@ -1,0 +1,18 @@
+# tare.exe. It is linked from the library's objects, since it needs more than the public names.
+set(src ${PROJECT_SOURCE_DIR}/src)
+
+set(shared cpu_choice dispatch doctor doctor_backends doctor_checks doctor_cpu doctor_kernels
+	doctor_plan doctor_tsc document flags list output stat_portable)
+list(TRANSFORM shared REPLACE "(.+)" "../\\1.c")
+file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c ../bench/*.c ../bench/windows/*.c ../compare/*.c)
+
+add_executable(tare_cli ${sources} ${shared} ${src}/ports/port_model.c ${library_objects})
+target_include_directories(tare_cli PRIVATE . json .. ../bench ${src}/bench ${src}/count
+	${src}/count/windows ${src}/driver ${src}/pmu ${src}/ports)
+target_link_libraries(tare_cli PRIVATE tare_user_mode tare_model)
+# runtime.c has the C library's functions take UTF-8. The harness's rows need Linux's stack.
+target_link_options(tare_cli PRIVATE -municode "LINKER:--wrap=fopen,--wrap=getenv,--stack=8388608")
+set_target_properties(tare_cli PROPERTIES OUTPUT_NAME tare ARCHIVE_OUTPUT_NAME tare_exe)
+if(${CMAKE_CURRENT_SOURCE_DIR}/driver.c IN_LIST sources)
+	target_compile_definitions(tare_cli PRIVATE TARE_HAS_DRIVER)
+endif()

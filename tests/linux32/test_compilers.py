@@ -1,0 +1,81 @@
+"""On i386 an empty region is exactly 0 and the loop exactly 1000 branches, however they are built."""
+
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from known_counts import EXPECTED, FLAGS, ROOT, SOURCE, VARIABLES
+
+BUILD = Path(os.environ["TARE_BUILD"])
+LIBRARIES = BUILD / "linux32"
+SHARED = [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES},-z,lazy,-z,text", "-ltare"]
+STATIC = [LIBRARIES / "libtare.a", "-pthread"]
+PLACEMENTS = [["-fPIE", "-pie"], ["-fno-PIE", "-no-pie"]]
+
+
+def run(*words, variables=None):
+    result = subprocess.run(
+        words, capture_output=True, text=True, env=os.environ | (variables or {}), check=False
+    )
+    if result.returncode:
+        sys.exit(f"{words}: {result.stdout}{result.stderr}")
+    return result
+
+
+class Library(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.program = Path(folder.name) / "program"
+
+    def check(self, compiler, flags, library=SHARED):
+        with self.subTest(compiler=compiler, flags=flags):
+            run(compiler, "-m32", *FLAGS, *flags, SOURCE, *library, "-o", self.program)
+            self.assertEqual(run(self.program, variables=VARIABLES).stdout.splitlines(), EXPECTED)
+
+    def test_known_counts(self):
+        for compiler, level, placement in itertools.product(
+            ["gcc", "clang"], ["-O0", "-O2"], PLACEMENTS
+        ):
+            self.check(compiler, [level, *placement])
+
+    def test_other_dialects_and_the_static_library(self):
+        for flag in ["-masm=intel", "-fcf-protection", "-Os"]:
+            self.check("gcc", ["-O2", flag])
+        self.check("clang", ["-O2", "-masm=intel"])
+        self.check("gcc", ["-O2"], STATIC)
+
+    def test_the_64_bit_command_reads_its_regions(self):
+        # It gives up root before it has opened its ledger.
+        source = SOURCE.read_text().replace("!geteuid()", "0")
+        self.program.with_suffix(".c").write_text(source)
+        run("gcc", "-m32", *FLAGS, "-O2", self.program.with_suffix(".c"), *SHARED, "-o", self.program)
+        words = ["stat", "--regions", "-e", "taken-branches,calls", "--format", "json"]
+        report = json.loads(run(BUILD / "tare", *words, "--", self.program).stderr)
+        totals = {region["name"]: region["events"][0]["value"] for region in report["regions"]}
+        self.assertEqual(totals, {"empty-scope": 0, "loop-scope": 999})
+
+    def test_harness_times_and_steps_a_function(self):
+        source = ROOT / "tests/windows/windows/harness.c"
+        run("gcc", "-m32", "-O2", f"-I{ROOT}/include", source, *SHARED, "-o", self.program)
+        words = ["--filter", "imul", "--backend", "step", "--budget", "50ms", "--format", "json"]
+        rows = json.loads(run(self.program, *words).stdout)["benchmarks"]
+        median = next(row for row in rows if row.get("aggregate_name") == "median")
+        self.assertEqual(median["instructions"], 1001)
+
+    def test_only_public_names_are_exported(self):
+        for flags, library in (["--dynamic"], "libtare.so"), (["--extern-only"], "libtare.a"):
+            listing = run("nm", "--defined-only", *flags, LIBRARIES / library).stdout
+            names = re.findall(r"^\w+ \w (\S+)", listing, re.M)
+            self.assertIn("tare_open", [name.split("@")[0] for name in names])
+            self.assertEqual([name for name in names if not name.lower().startswith("tare_")], [])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,10 @@
+foreach(name regions harness)
+	add_executable(${name} ${name}.c)
+	target_link_libraries(${name} PRIVATE tare::tare tare_user_mode)
+	target_compile_options(${name} PRIVATE -O2)
+endforeach()
+target_link_options(regions PRIVATE -municode)
+
+add_library(subjects SHARED subjects.c)
+set_target_properties(subjects PROPERTIES PREFIX "")
+target_compile_options(subjects PRIVATE -O2)

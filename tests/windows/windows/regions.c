@@ -1,0 +1,51 @@
+/*
+ * Enters named regions, and then does as its first word says: "crash", "exit N", "report PATH", or
+ * "echo", which writes the other words in hexadecimal UTF-16, a line each.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <tare.h>
+#include <wchar.h>
+#include <windows.h>
+
+static DWORD WINAPI run_loop(void *unused)
+{
+	(void)unused;
+	tare_begin_named("loop \xc3\xa9\xe2\x82\xac");
+	__asm__ volatile("mov $100, %%ecx\n1: dec %%ecx\njnz 1b" : : : "ecx", "cc");
+	tare_end();
+	return 0;
+}
+
+static int report(const wchar_t *wide_path)
+{
+	char path[4096];
+
+	WideCharToMultiByte(CP_UTF8, 0, wide_path, -1, path, sizeof(path), NULL, NULL);
+	if (!tare_report_file(NULL, "json", path))
+		return 0;
+	printf("%s\n", tare_last_error());
+	return 1;
+}
+
+int wmain(int count, wchar_t **words);
+
+int wmain(int count, wchar_t **words)
+{
+	const wchar_t *action = count > 1 ? words[1] : L"";
+
+	run_loop(NULL);
+	WaitForSingleObject(CreateThread(NULL, 0, run_loop, NULL, 0, NULL), INFINITE);
+	if (!wcscmp(action, L"crash"))
+		TerminateProcess(GetCurrentProcess(), EXCEPTION_ACCESS_VIOLATION);
+	if (!wcscmp(action, L"exit"))
+		return (int)wcstol(words[2], NULL, 10);
+	if (!wcscmp(action, L"report"))
+		return report(words[2]);
+	for (int i = 2; i < count; i++) {
+		for (const wchar_t *unit = words[i]; *unit; unit++)
+			printf("%04x", *unit);
+		printf("\n");
+	}
+	return 0;
+}
