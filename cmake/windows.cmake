@@ -8,9 +8,7 @@ set(CMAKE_C_USE_RESPONSE_FILE_FOR_INCLUDES OFF)
 # The core and the model serve the driver too, so they get none of the flags below.
 add_subdirectory(src/pmu)
 add_subdirectory(src/model)
-if(EXISTS ${src}/driver/windows/CMakeLists.txt)
-	add_subdirectory(src/driver/windows)
-endif()
+add_subdirectory(src/driver/windows)
 
 # Link to this for the flags of code that runs in user mode.
 add_library(tare_user_mode INTERFACE)
@@ -36,9 +34,6 @@ add_library(tare_count OBJECT ${count_sources})
 target_include_directories(tare_count PUBLIC ${src}/count ${src}/count/windows
 	PRIVATE ${src}/count/step ${src}/pmu ${src}/driver)
 target_link_libraries(tare_count PUBLIC tare_user_mode)
-if(${src}/count/windows/backend_driver.c IN_LIST count_sources)
-	target_compile_definitions(tare_count PRIVATE TARE_HAS_DRIVER)
-endif()
 
 add_subdirectory(src/bench/windows)
 tare_add_part(library tare_count)

@@ -8,6 +8,12 @@
 INCLUDE tare.inc
 EXTERN _printf:PROC
 
+; llvm-ml cannot assemble push OFFSET.
+PUSH_ADDRESS MACRO place
+	lea	edx, [place]
+	push	edx
+ENDM
+
 .data
 events		BYTE "instructions,branches", 0
 empty_name	BYTE "empty region", 0
@@ -36,7 +42,7 @@ chain ENDP
 ; Prints the latest call under the name in EBX. Gives 0 or an error.
 print_counts PROC
 	push	0
-	push	OFFSET instructions
+	PUSH_ADDRESS instructions
 	push	0
 	push	TARE_LAST
 	push	DWORD PTR [set]
@@ -44,8 +50,8 @@ print_counts PROC
 	add	esp, 20
 	test	eax, eax
 	jnz	printed
-	push	OFFSET quality
-	push	OFFSET branches
+	PUSH_ADDRESS quality
+	PUSH_ADDRESS branches
 	push	1
 	push	TARE_LAST
 	push	DWORD PTR [set]
@@ -61,7 +67,7 @@ print_counts PROC
 	push	DWORD PTR [instructions + 4]
 	push	DWORD PTR [instructions]
 	push	ebx
-	push	OFFSET counts_line
+	PUSH_ADDRESS counts_line
 	call	_printf
 	add	esp, 28
 	xor	eax, eax
@@ -73,8 +79,8 @@ PUBLIC _main
 _main PROC
 	push	ebx
 	push	0
-	push	OFFSET events
-	push	OFFSET set
+	PUSH_ADDRESS events
+	PUSH_ADDRESS set
 	call	tare_open
 	add	esp, 12
 	test	eax, eax
@@ -85,7 +91,7 @@ _main PROC
 	call	tare_begin
 	add	esp, 4
 	call	tare_end
-	mov	ebx, OFFSET empty_name
+	lea	ebx, [empty_name]
 	call	print_counts
 	test	eax, eax
 	jnz	failed
@@ -98,7 +104,7 @@ again:
 	dec	ecx
 	jnz	again
 	call	tare_end
-	mov	ebx, OFFSET loop_name
+	lea	ebx, [loop_name]
 	call	print_counts
 	test	eax, eax
 	jnz	failed
@@ -108,13 +114,13 @@ again:
 
 	push	0
 	push	0
-	push	OFFSET bench
+	PUSH_ADDRESS bench
 	call	tare_bench_open
 	add	esp, 12
 	test	eax, eax
 	jnz	failed
-	push	OFFSET chain
-	push	OFFSET chain_name
+	PUSH_ADDRESS chain
+	PUSH_ADDRESS chain_name
 	push	DWORD PTR [bench]
 	call	tare_bench_add_function
 	add	esp, 12
@@ -125,7 +131,7 @@ again:
 	add	esp, 4
 	test	eax, eax
 	jnz	failed
-	mov	ebx, OFFSET result
+	lea	ebx, [result]
 	mov	DWORD PTR [ebx + tare_bench_result.size_], SIZEOF tare_bench_result
 	push	ebx
 	push	0
@@ -141,8 +147,8 @@ again:
 	push	DWORD PTR [ebx + tare_bench_result.cycles]
 	push	DWORD PTR [ebx + tare_bench_result.time_ns + 4]
 	push	DWORD PTR [ebx + tare_bench_result.time_ns]
-	push	OFFSET chain_name
-	push	OFFSET bench_line
+	PUSH_ADDRESS chain_name
+	PUSH_ADDRESS bench_line
 	call	_printf
 	add	esp, 28
 	push	DWORD PTR [bench]
@@ -154,7 +160,7 @@ again:
 failed:
 	call	tare_last_error
 	push	eax
-	push	OFFSET error_line
+	PUSH_ADDRESS error_line
 	call	_printf
 	add	esp, 8
 	mov	eax, 1

@@ -14,6 +14,7 @@ counts_line	BYTE "%s: %lld instructions, %lld branches (%s)", 10, 0
 bench_line	BYTE "%s: %.1f ns, %.0f cycles (%s)", 10, 0
 error_line	BYTE "tare: %s", 10, 0
 ALIGN 8
+chain_address	QWORD chain
 set		QWORD 0
 bench		QWORD 0
 instructions	QWORD 0
@@ -105,7 +106,7 @@ again:
 	jnz	failed
 	mov	rcx, bench
 	lea	rdx, chain_name
-	lea	r8, chain
+	mov	r8, chain_address
 	call	tare_bench_add_function
 	test	eax, eax
 	jnz	failed

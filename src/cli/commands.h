@@ -18,8 +18,8 @@ int compare_command(char **words);
 int record_command(char **words);
 int trace_command(char **words);
 int report_command(char **words);
-__attribute__((weak)) int explain_command(char **words);
-__attribute__((weak)) int run_command(char **words);
+int explain_command(char **words);
+int run_command(char **words);
 /* Only on Windows. */
 int driver_command(char **words);
 

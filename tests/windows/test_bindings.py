@@ -67,12 +67,13 @@ class Masm(Case):
         return self.folder / "a.obj"
 
     def check_layout(self, bits):
-        items = header.CONSTANTS + [f"SIZEOF {name}" for name in header.STRUCTS]
+        items = header.CONSTANTS + [f"after_{name} - a_{name}" for name in header.STRUCTS]
         items += [f"{name}.{header.masm_field(field)}" for name, field in FIELDS]
         lines = [
             "DWORD 0, TARE_NO_VALUE_HIGH" if item == "TARE_NO_VALUE" else f"QWORD {item}"
             for item in items
         ]
+        lines += [f"a_{name} {name} <>\nafter_{name} BYTE 0" for name in header.STRUCTS]
         source = self.write("a.asm", "\n".join(["INCLUDE tare.inc", ".data", *lines, "END\n"]))
         found = self.numbers_in(self.assemble(bits, source), len(items))
         self.assertEqual(

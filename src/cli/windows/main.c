@@ -12,9 +12,7 @@ static const struct command commands[] = {
 	{ "compare", compare_command },
 	{ "list", list_command },
 	{ "doctor", doctor_command },
-#ifdef TARE_HAS_DRIVER
 	{ "driver", driver_command },
-#endif
 	{ "record", NULL },
 	{ "trace", NULL },
 	{ "report", NULL },

@@ -1,13 +1,9 @@
 /* The backends on Windows, where libpfm4 and its names of events are not to be had. */
 #include "step.h"
 
-#ifdef TARE_HAS_DRIVER
 extern const struct backend driver_backend;
 
 const struct backend *const backends[] = { &driver_backend, &step_backend, &clock_backend, NULL };
-#else
-const struct backend *const backends[] = { &step_backend, &clock_backend, NULL };
-#endif
 const struct backend *const backends_on_request[] = { NULL };
 const char backend_names[] = "auto, driver, step or clock";
 
