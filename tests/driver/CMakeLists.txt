@@ -12,3 +12,6 @@ target_link_options(driver_dispatcher PRIVATE ${sanitizers} -no-pie)
 target_link_libraries(driver_dispatcher PRIVATE ${CMOCKA_LIBRARY})
 tare_add_test(driver.dispatcher driver_dispatcher)
 
+tare_add_wine_test(driver.wine test_driver.py)
+# While its driver runs, every other program in the prefix would choose that backend.
+set_tests_properties(driver.wine PROPERTIES RUN_SERIAL ON)
