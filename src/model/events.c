@@ -62,7 +62,8 @@ static const struct meaning {
 	{ 0xf9c4, ATOMS, MODEL_CALLS },
 	{ 0xf7c4, ATOMS, MODEL_RETURNS },
 
-	/* Codes that PAPI uses. Nothing here runs speculatively, so executed is the same as retired. */
+	/* Codes that PAPI uses. Nothing here runs speculatively, so executed is the same as
+	   retired. */
 	{ 0x0088, CORE(CORE2), MODEL_BRANCHES },
 	{ 0x0089, CORE(CORE2), MODEL_BRANCH_MISSES },
 	{ 0x008b, CORE(CORE2), MODEL_CONDITIONAL_BRANCHES },

@@ -58,7 +58,7 @@ static uint32_t highest_underneath(const struct model_cpu *cpu, uint32_t first_l
 {
 	if (is_foreign(cpu))
 		return first_leaf ? FIXED_HIGHEST_EXTENDED : FIXED_HIGHEST_BASIC;
-	return __get_cpuid_max(first_leaf, NULL);
+	return (uint32_t)__get_cpuid_max(first_leaf, NULL);
 }
 
 static void lay_over(uint32_t answer[4], const struct model_cpu *cpu, uint32_t leaf,
