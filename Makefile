@@ -46,8 +46,8 @@ test:
 
 bench:
 	$(call build,bench,-DTARE_BENCHMARKS=ON,all)
-	@$(BUILD)/benchmarks/regions
-	@if [ -f benchmarks/programs.py ]; then python3 benchmarks/programs.py $(BUILD); fi
+	$(if $(filter windows,$(or $(BENCH),windows)),@$(MAKE) windows)
+	@scripts/run-benchmarks $(BUILD) $(BENCH)
 
 lint:
 	@scripts/install-packages lint

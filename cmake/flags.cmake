@@ -7,4 +7,4 @@ set(marker_safe_flags
 set(portable_marker_sources count/backend_clock.c count/markers.c count/tally.c)
 
 # Pascal aligns the stack to only 4 bytes, and a game may have set the x87 to single precision.
-set(i386_flags -mstackrealign -msse2 -mfpmath=sse)
+set(i386_flags -mstackrealign -msse2 $<$<C_COMPILER_ID:GNU>:-mfpmath=sse>)

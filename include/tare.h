@@ -360,7 +360,7 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 /* It borrows EAX to find the GOT. */
 #define TARE_CALL_THUNK_(thunk)                                                                    \
 	"{|.att_syntax\n\t}push %%eax\n\tcall .Ltare%=\n.Ltare%=:\n\tpop %%eax\n\t"                \
-	"add $_GLOBAL_OFFSET_TABLE_ + (. - .Ltare%=), %%eax\n\t"                                   \
+	"lea _GLOBAL_OFFSET_TABLE_ + (. - .Ltare%=)(%%eax), %%eax\n\t"                             \
 	"call *" thunk "@GOT(%%eax){|\n\t.intel_syntax noprefix}"
 #define TARE_HANDLE_ "d"
 #define TARE_NAME_ "edx"

@@ -52,20 +52,20 @@ typedef struct tare_watch_status {
 } tare_watch_status;
 
 /* A sample every `period` (1000 or more) of each event. The driver holds up to 2^20. */
-TARE_API int32_t tare_watch_samples(tare_watch **out, const char *events, uint64_t period,
-				    uint32_t capacity);
+TARE_API int32_t TARE_CALL tare_watch_samples(tare_watch **out, const char *events, uint64_t period,
+					      uint32_t capacity);
 /* Every branch taken in user mode. The driver holds up to 2^20, or 2^16 with TARE_KEEP_LATEST. */
-TARE_API int32_t tare_watch_branches(tare_watch **out, uint32_t keep, uint32_t capacity);
+TARE_API int32_t TARE_CALL tare_watch_branches(tare_watch **out, uint32_t keep, uint32_t capacity);
 /* Frees the CPU. The records can still be taken. */
-TARE_API int32_t tare_watch_stop(tare_watch *watch);
+TARE_API int32_t TARE_CALL tare_watch_stop(tare_watch *watch);
 /* These move up to `room` records out, oldest first, before or after the stop. */
-TARE_API int32_t tare_watch_take_samples(tare_watch *watch, tare_watch_sample *samples,
-					 uint32_t room, uint32_t *count);
-TARE_API int32_t tare_watch_take_branches(tare_watch *watch, tare_watch_branch *branches,
-					  uint32_t room, uint32_t *count);
-TARE_API int32_t tare_watch_describe(tare_watch *watch, tare_watch_status *status);
+TARE_API int32_t TARE_CALL tare_watch_take_samples(tare_watch *watch, tare_watch_sample *samples,
+						   uint32_t room, uint32_t *count);
+TARE_API int32_t TARE_CALL tare_watch_take_branches(tare_watch *watch, tare_watch_branch *branches,
+						    uint32_t room, uint32_t *count);
+TARE_API int32_t TARE_CALL tare_watch_describe(tare_watch *watch, tare_watch_status *status);
 /* Stops it if need be, and frees it. NULL is left alone. */
-TARE_API void tare_watch_close(tare_watch *watch);
+TARE_API void TARE_CALL tare_watch_close(tare_watch *watch);
 
 #ifdef __cplusplus
 }

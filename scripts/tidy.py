@@ -2,13 +2,15 @@
 
 Usage: scripts/tidy.py BUILD-FOLDER JOBS [PATH...]
 
-A file gets the flags that the build gives it. One that the build does not know gets those of the
+A file gets the flags that the build, or its part for Windows or i386, gives it.
+One that the build does not know gets those of the
 nearest `tidy-flags` file in its folder or above, or else PLAIN_FLAGS. Such a file holds a compiler's
 words, and comments after `#`. In it {root} is the repository, and {guest} the folder that
 scripts/fetch-guest fills, which is BUILD-FOLDER/guest.
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -19,11 +21,26 @@ ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ["src", "tests", "examples", "benchmarks"]
 # For programs that tests compile themselves, which the build knows nothing about.
 PLAIN_FLAGS = ["-D_GNU_SOURCE", f"-I{ROOT / 'include'}"]
+# Builds inside BUILD-FOLDER, with what clang needs to read their files.
+OTHER_BUILDS = {"linux32": "", "win64": " --target=x86_64-w64-mingw32"}
+ONLY_FOR_GCC = re.compile(" -fno-tree-loop-distribute-patterns| -mfpmath=sse")
+
+
+def read_commands(build: Path) -> list[dict[str, str]]:
+    """The build's own come first. A folder with a `tidy-flags` file goes by that instead."""
+    commands: list[dict[str, str]] = json.loads((build / "compile_commands.json").read_text())
+    for name, target in OTHER_BUILDS.items():
+        file = build / name / "compile_commands.json"
+        for command in json.loads(file.read_text()) if file.exists() else []:
+            command["command"] = ONLY_FOR_GCC.sub("", command["command"]) + target
+            if not (Path(command["file"]).parent / "tidy-flags").exists():
+                commands.append(command)
+    return commands
 
 
 def write_database(build: Path) -> tuple[Path, set[Path]]:
     """Keeps one command for each file, since clang-tidy would run them all."""
-    commands = json.loads((build / "compile_commands.json").read_text())
+    commands = read_commands(build)
     by_file = {Path(command["file"]).resolve(): command for command in reversed(commands)}
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)

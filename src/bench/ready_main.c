@@ -189,7 +189,7 @@ static int run(tare_bench *bench, const struct request *request, struct text *te
 
 static int print(const struct text *text)
 {
-	if (fputs(text->data, stdout) < 0 || fflush(stdout))
+	if (!system_print(stdout, text->data))
 		return fail(TARE_EIO, "cannot write to standard output; send it elsewhere");
 	return 0;
 }
@@ -206,7 +206,7 @@ static int deliver(const struct text *text, const char *path)
 	int error = os_replace_file(path, text->data, text->length);
 	/* The run may have been long, so its results are not thrown away. */
 	if (error)
-		fputs(text->data, stdout);
+		system_print(stdout, text->data);
 	return error;
 }
 
@@ -239,7 +239,9 @@ static void print_error(const char *program)
 	struct text line = { 0 };
 
 	text_add_visible(&line, tare_last_error());
-	fprintf(stderr, "%s: %s\n", program, line.data ? line.data : "out of memory");
+	text_add(&line, "\n");
+	fprintf(stderr, "%s: ", program);
+	system_print(stderr, line.has_failed ? "out of memory\n" : line.data);
 	text_free(&line);
 }
 

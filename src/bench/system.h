@@ -5,6 +5,7 @@
 #include "cpu.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* Running totals for this thread. One that the system does not keep stays 0. */
 struct thread_usage {
@@ -19,6 +20,8 @@ void system_read_usage(struct thread_usage *usage);
 uint32_t system_cpu_count(void);
 /* How many columns the terminal on standard error has, or 0 if there is none to draw on. */
 uint32_t system_terminal_columns(void);
+/* Writes UTF-8 to stdout or stderr, and flushes it. Tells whether that worked. */
+bool system_print(FILE *stream, const char *text);
 /* Has the first Ctrl-C call the handler, and a second end the process. NULL undoes that. */
 void system_catch_interrupt(void (*handler)(void));
 /*

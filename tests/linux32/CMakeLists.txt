@@ -8,3 +8,4 @@ endforeach()
 tare_add_test(linux32.compilers ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
 	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/step
 	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_compilers.py)
+tare_add_test(linux32.perf ${PROJECT_BINARY_DIR}/linux32/tests/perf_stepped)

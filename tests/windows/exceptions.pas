@@ -1,4 +1,7 @@
-{ Prints the conditional branches of a region that catches an exception and then loops, twice. }
+{
+  Prints the conditional branches of regions that catch an exception and then loop. The first
+  exception is a fault.
+}
 program exceptions;
 
 {$mode objfpc}
@@ -10,12 +13,15 @@ uses
 var
   Events: Ptare;
   Passes: UInt32;
+  Nowhere: PByte;
 
 procedure RaiseAndLoop;
 var
   Count: UInt32;
 begin
   try
+    if Passes = 1 then
+      Nowhere^ := 0;
     raise TObject.Create;
   except
     Count := Passes;
@@ -43,8 +49,28 @@ begin
     WriteLn(tare_last_error);
 end;
 
+{ What SysUtils would do. }
+procedure RaiseError(Code: LongInt; Address: CodePointer; Frame: Pointer);
 begin
+  raise TObject.Create;
+end;
+
+function ErrorObject(Code: LongInt; Cause: Pointer): TObject;
+begin
+  Result := TObject.Create;
+end;
+
+function ErrorClass(Code: LongInt): TClass;
+begin
+  Result := TObject;
+end;
+
+begin
+  ErrorProc := @RaiseError;
+  ExceptObjProc := @ErrorObject;
+  ExceptClsProc := @ErrorClass;
   tare_open(@Events, 'conditional-branches', 'backend=step');
+  Count(1);
   Count(100);
   Count(300);
 end.

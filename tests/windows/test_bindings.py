@@ -129,8 +129,8 @@ class Pascal(Case):
         self.check_all(bits)
         program = pascal.build(Path(__file__).with_name("exceptions.pas"), self.folder, bits)
         output = self.output_of(bits, program)
-        self.assertRegex(output, r"\A\d+\n\d+\n\Z")
-        shorter, longer = map(int, output.split())
+        self.assertRegex(output, r"\A.*invalid.*unwinding after a fault.*\n\d+\n\d+\n\Z")
+        shorter, longer = map(int, output.split()[-2:])
         self.assertEqual(longer - shorter, 200)
 
     def test_declarations_are_the_headers(self):

@@ -43,6 +43,11 @@ uint32_t system_terminal_columns(void)
 	return window.ws_col ? window.ws_col : USUAL_COLUMNS;
 }
 
+bool system_print(FILE *stream, const char *text)
+{
+	return fputs(text, stream) >= 0 && !fflush(stream);
+}
+
 static void (*interrupt_handler)(void);
 
 static void on_interrupt(int number)

@@ -28,6 +28,17 @@ uint32_t system_terminal_columns(void)
 	return (uint32_t)(screen.srWindow.Right - screen.srWindow.Left + 1);
 }
 
+/* A console would read the bytes in its own code page. */
+bool system_print(FILE *stream, const char *text)
+{
+	HANDLE handle = GetStdHandle(stream == stdout ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
+	DWORD mode;
+
+	if (GetConsoleMode(handle, &mode))
+		return !fflush(stream) && !windows_write_console(handle, text);
+	return fputs(text, stream) >= 0 && !fflush(stream);
+}
+
 static void (*interrupt_handler)(void);
 
 /* It runs on a thread of its own. */

@@ -4,11 +4,7 @@
 
 #include <fcntl.h>
 #include <io.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* Consoles before Windows 8 refuse much more at once. */
-#define MOST_CHARACTERS 8192u
 
 static HANDLE handle_of(int fd)
 {
@@ -21,28 +17,12 @@ void output_start(void)
 	_setmode(STDIN_FILENO, _O_BINARY);
 }
 
-static DWORD write_to_console(HANDLE console, const char *string)
-{
-	wchar_t *wide = windows_widen(string);
-	DWORD cause = wide ? 0 : GetLastError(), written = 0;
-
-	for (const wchar_t *next = wide; wide && !cause && *next; next += written) {
-		DWORD count = (DWORD)wcsnlen(next, MOST_CHARACTERS);
-
-		count -= count > 1 && IS_HIGH_SURROGATE(next[count - 1]);
-		if (!WriteConsoleW(console, next, count, &written, NULL))
-			cause = GetLastError();
-	}
-	free(wide);
-	return cause;
-}
-
 int output_string(int fd, const char *string)
 {
 	char reason[WINDOWS_REASON_BYTES];
 	DWORD mode;
 	DWORD cause = GetConsoleMode(handle_of(fd), &mode)
-			      ? write_to_console(handle_of(fd), string)
+			      ? windows_write_console(handle_of(fd), string)
 			      : windows_write(handle_of(fd), string, strlen(string));
 
 	if (!cause)

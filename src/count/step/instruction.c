@@ -208,7 +208,7 @@ struct instruction instruction_decode(const uint8_t *code, uint32_t available, u
 				 .instruction.address = address };
 
 	reader.instruction.kind = classify(&reader);
-	if (reader.position > available)
+	if (reader.position > available && reader.instruction.kind != INSTRUCTION_FAR)
 		reader.instruction.kind = INSTRUCTION_CUT_SHORT;
 	return reader.instruction;
 }

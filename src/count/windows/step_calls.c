@@ -39,10 +39,9 @@ static uintptr_t pointer_in_ntdll(const char *name)
 
 void step_calls_find(void)
 {
-	const char *block = windows_thread_block();
-
 	dispatchers[0] = STEP_IS_64_BIT ? pointer_in_ntdll("__wine_syscall_dispatcher")
-					: *(const uintptr_t *)(block + TEB_WOW64_TRANSITION);
+					: *(const uintptr_t *)((char *)windows_thread_block() +
+							       TEB_WOW64_TRANSITION);
 	dispatchers[1] = pointer_in_ntdll("__wine_unix_call_dispatcher");
 	gate_raise_target = in_ntdll("RtlRaiseException");
 	for (size_t i = 0; i < ARRAY_COUNT(functions); i++)

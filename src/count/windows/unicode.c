@@ -10,6 +10,8 @@
 #define LONGEST_PLAIN_PATH (MAX_PATH - 64)
 #define VERBATIM L"\\\\?\\"
 #define VERBATIM_SHARE L"\\\\?\\UNC"
+/* Consoles before Windows 8 refuse much more at once. */
+#define MOST_CHARACTERS 8192u
 
 static void *allocate(size_t count, size_t bytes)
 {
@@ -78,4 +80,20 @@ const char *windows_reason(char buffer[WINDOWS_REASON_BYTES], DWORD error)
 	    !WideCharToMultiByte(CP_UTF8, 0, words, -1, buffer, WINDOWS_REASON_BYTES, NULL, NULL))
 		snprintf(buffer, WINDOWS_REASON_BYTES, "Windows error %lu", error);
 	return buffer;
+}
+
+DWORD windows_write_console(HANDLE console, const char *string)
+{
+	wchar_t *wide = windows_widen(string);
+	DWORD cause = wide ? 0 : GetLastError(), written = 0;
+
+	for (const wchar_t *next = wide; wide && !cause && *next; next += written) {
+		DWORD count = (DWORD)wcsnlen(next, MOST_CHARACTERS);
+
+		count -= count > 1 && IS_HIGH_SURROGATE(next[count - 1]);
+		if (!WriteConsoleW(console, next, count, &written, NULL))
+			cause = GetLastError();
+	}
+	free(wide);
+	return cause;
 }

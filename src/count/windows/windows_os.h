@@ -19,7 +19,8 @@ wchar_t *windows_path(const char *path);
 
 /* The system's words for an error, with no full stop. Gives `buffer`. */
 const char *windows_reason(char buffer[WINDOWS_REASON_BYTES], DWORD error);
-/* Writes it all. Gives 0 or a Windows error. */
+/* These two write it all, and give 0 or a Windows error. */
+DWORD windows_write_console(HANDLE console, const char *string);
 DWORD windows_write(HANDLE file, const void *data, size_t bytes);
 /* The number, counted across processor groups, of the CPU that this thread is on. */
 uint32_t windows_current_cpu(void);

@@ -1,0 +1,95 @@
+"""The header and the DLL suit gcc, clang and Microsoft's dialect."""
+
+import re
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+import header
+import wine
+from known_counts import EXPECTED, FLAGS, SOURCE, VARIABLES
+from pascal import run
+
+TARGETS = {64: "x86_64", 32: "i686"}
+# With no C library, since Microsoft's is not here.
+FOR_MICROSOFT = """
+#include <tare.h>
+#include <tare_driver.h>
+#include <tare_profile.h>
+
+TARE_BENCH(sum)
+{
+    int64_t n = state->n;
+#ifdef TARE_REGION
+    TARE_REGION("sum");
+#endif
+    TARE_KEEP(n);
+    TARE_ESCAPE(state);
+    tare_begin(0);
+    tare_end();
+    tare_frame();
+}
+TARE_BENCH_SETUP(sum) {}
+TARE_BENCH_SIZES(sum, 1, 8, 2);
+TARE_BENCH_MAIN();
+typedef char packing_is_ignored[sizeof(tare_bench_progress) == 32 ? 1 : -1];
+"""
+
+
+class Compilers:
+    bits = 0
+
+    def setUp(self):
+        wine.require(self.bits)
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.unit, self.program = Path(folder.name) / "a.obj", Path(folder.name) / "a.exe"
+        self.gcc, self.library = wine.COMPILERS[self.bits], wine.folder(self.bits) / "tare.lib"
+
+    def test_known_counts(self):
+        clang = ["clang", f"--target={TARGETS[self.bits]}-w64-mingw32"]
+        builds = [[self.gcc, "-O0"], [self.gcc, "-O2"], [self.gcc, "-O2", "-masm=intel"]]
+        for words in [*builds, [*clang, "-O0"], [*clang, "-O2"]]:
+            with self.subTest(words=words):
+                run(*words, *FLAGS, "-c", SOURCE, "-o", self.unit)
+                run(self.gcc, self.unit, self.library, "-o", self.program)
+                output = wine.run(self.bits, self.program, variables=VARIABLES).stdout
+                self.assertEqual(output.splitlines(), EXPECTED)
+
+    def test_microsofts_dialect_with_other_defaults(self):
+        if not shutil.which("clang"):
+            self.skipTest("clang is not installed")
+        source = self.unit.with_suffix(".c")
+        source.write_text(FOR_MICROSOFT)
+        cl = ["clang", "--driver-mode=cl", f"--target={TARGETS[self.bits]}-pc-windows-msvc"]
+        cl += ["/W3", "/WX", "/Gz", "/O2", "/Zl", "/GS-", "/clang:-ffreestanding", "/c"]
+        # On x86, clang takes no notice of a pack pragma that is wider than a pointer.
+        cl += ["/Zp1"] if self.bits == 64 else []
+        for flags in (["/TC"], ["/TC", "/U__clang__"], ["/TP", "/U__clang__"]):
+            with self.subTest(flags=flags):
+                run(*cl, *flags, f"/I{header.INCLUDE}", f"/Fo{self.unit}", "--", source)
+                needed = re.findall(r"U _?(\S*tare\S*)", run("nm", self.unit))
+                self.assertIn("tare_bench_register", needed)
+                self.assertEqual([name for name in needed if not name.isidentifier()], [])
+
+    def test_products_need_only_system_dlls_and_names_are_plain(self):
+        for product in ("tare.exe", "tare.dll"):
+            listing = run("objdump", "-p", wine.folder(self.bits) / product)
+            needed = {name.lower() for name in re.findall(r"DLL Name: (\S+)", listing)}
+            self.assertLessEqual(needed, {"kernel32.dll", "msvcrt.dll", "advapi32.dll", "ntdll.dll"})
+        exported = set(re.findall(r"^\t\[ *\d+\] (?:.* )?(tare\S+)$", listing, re.M))
+        self.assertLessEqual(set(header.FUNCTIONS), exported)
+        self.assertEqual([name for name in exported if not name.isidentifier()], [])
+
+
+class X64(Compilers, unittest.TestCase):
+    bits = 64
+
+
+class X86(Compilers, unittest.TestCase):
+    bits = 32
+
+
+if __name__ == "__main__":
+    wine.main()
