@@ -42,6 +42,7 @@ demo:
 
 test:
 	$(call build,test,-DTARE_EXAMPLES=ON -DTARE_TESTS=ON,all)
+	@scripts/fetch-guest $(BUILD)/guest
 	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 bench:

@@ -69,7 +69,7 @@ class Library(unittest.TestCase):
         words = ["--filter", "imul", "--backend", "step", "--budget", "50ms", "--format", "json"]
         rows = json.loads(run(self.program, *words).stdout)["benchmarks"]
         median = next(row for row in rows if row.get("aggregate_name") == "median")
-        self.assertEqual(median["instructions"], 1001)
+        self.assertEqual(median["instructions"], 1000)
 
     def test_only_public_names_are_exported(self):
         for flags, library in (["--dynamic"], "libtare.so"), (["--extern-only"], "libtare.a"):

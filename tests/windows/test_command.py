@@ -103,7 +103,7 @@ class Command:
     def test_dll_benchmarks_a_chain_of_multiplies(self):
         words = ["--budget", "100ms", "--backend", "step", "--format", "json"]
         rows = self.medians(wine.run(self.bits, "tests/harness.exe", *words).stdout)
-        self.assertEqual(rows["imul_chain"]["instructions"], 1001)
+        self.assertEqual(rows["imul_chain"]["instructions"], 1000)
         # No x86 multiplies in less than 3 cycles. `make bench` holds it to 3%.
         self.assertTrue(2000 < rows["imul_chain"]["cycles"] < 30000, rows)
         self.assertIsNone(rows["slow"].get("instructions"))

@@ -1,11 +1,10 @@
 /* A program of benchmarks, through the DLL. */
 #include <tare.h>
 
+/* EAX is never set, so that the chain goes on from one call to the next. */
 TARE_BENCH(imul_chain)
 {
-	uint32_t product = 3;
-
-	__asm__ volatile(".rept 1000\nimul %0, %0\n.endr" : "+r"(product) : : "cc");
+	__asm__ volatile(".rept 1000\nimul %%eax, %%eax\n.endr" : : : "eax", "cc");
 }
 
 /* Stepping one call would take minutes. */
