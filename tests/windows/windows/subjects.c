@@ -1,11 +1,12 @@
 /* Functions for `tare bench` and `tare compare`. */
 #include <windows.h>
 
-#define SUBJECT(name) \
-	__declspec(dllexport) void name(void); \
+#define SUBJECT(name)                                                                              \
+	__declspec(dllexport) void name(void);                                                     \
 	void name(void)
 
-#define MULTIPLY(times) __asm__ volatile(".rept " #times "\nimul %%eax, %%eax\n.endr" : : : "eax", "cc")
+#define MULTIPLY(times)                                                                            \
+	__asm__ volatile(".rept " #times "\nimul %%eax, %%eax\n.endr" : : : "eax", "cc")
 
 __declspec(dllexport) int table[4] = { 1 };
 
