@@ -2,6 +2,8 @@
 #include "document.h"
 #include "stat.h"
 
+#include "recording_writer.h"
+
 #include <inttypes.h>
 #include <sys/wait.h>
 
@@ -65,6 +67,17 @@ static json_t *describe_cpus(const struct stat_results *results)
 	return array;
 }
 
+/* For `tare compare` and `tare report`, which tell results apart by these. */
+static void add_machine(json_t *document)
+{
+	struct recording_run run = { 0 };
+
+	recording_describe_host(&run);
+	json_object_set_new(document, "cpu", document_string(run.cpu));
+	json_object_set_new(document, "host", document_string(run.host));
+	json_object_set_new(document, "rank", run.rank < 0 ? json_null() : json_integer(run.rank));
+}
+
 static void add_run(json_t *document, const struct stat_results *results)
 {
 	int status = results->wait_status;
@@ -111,6 +124,7 @@ static void put_report(struct text *text, const struct stat_results *results)
 	json_t *notes = json_array();
 
 	add_run(document, results);
+	add_machine(document);
 	add_counts(document, &results->totals);
 	for (uint32_t i = 0; results->request->repeats && i < results->totals.count; i++)
 		add_spread(json_array_get(json_object_get(document, "events"), i), results, i);

@@ -78,7 +78,7 @@ static inline uint64_t random_next(uint64_t *seed)
 
 static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
 {
-	return (uint32_t)(random_next(seed) >> 32) % limit;
+	return limit ? (uint32_t)(random_next(seed) >> 32) % limit : 0;
 }
 
 #endif
