@@ -14,6 +14,7 @@ file(GLOB readers ${src}/cli/compare/*.c)
 list(FILTER readers EXCLUDE REGEX "_command\\.c$")
 add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/statistics.c)
 add_executable(bench_fuzz fuzz.c ${readers} ${src}/cli/document.c ${src}/cli/output.c
+	${src}/cli/linux/streams.c
 	${src}/bench/numbers.c ${src}/bench/settings.c ${src}/bench/table.c)
 foreach(name rules fuzz)
 	target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
