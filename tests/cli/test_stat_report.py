@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
 from command import TARE, Case, by_name, needs_perf, on_stand_in, rows_of, run
 
@@ -25,7 +26,9 @@ class Formats(Case):
     def test_json(self):
         report = self.stat("-e", "time", "-etsc", "true", b'\xff"\n', "é")
         events = report.pop("events")
+        self.assertIn(f": {report.pop('cpu')}", Path("/proc/cpuinfo").read_text())
         self.assertEqual(report, {
+            "host": os.uname().nodename, "rank": None,
             "format": "tare-stat", "version": 1, "backend": "clock", "exit_status": 0,
             "signal": None, "command": ["true", '\ufffd"\n', "é"], "ratios": [], "notes": []})
         self.assertEqual([(event["name"], event["quality"]) for event in events],
