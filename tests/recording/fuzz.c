@@ -132,6 +132,10 @@ static void gather_records(struct bytes *records, const struct bytes *file)
 static void mutate(uint8_t *data, size_t count, uint64_t *seed)
 {
 	static const uint8_t edges[] = { 0, 1, 2, 4, 0x7f, 0x80, 0xff, ITEM_ROUTE, ITEM_STEPS };
+
+	if (!count)
+		return;
+
 	size_t place = random_below(seed, (uint32_t)count);
 	size_t other = random_below(seed, (uint32_t)count);
 	size_t length = random_below(seed, 12) % (count - (place > other ? place : other));
