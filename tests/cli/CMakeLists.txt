@@ -1,6 +1,4 @@
-foreach(name uses_regions without_perf)
-	add_executable(${name} ${name}.c)
-endforeach()
+add_executable(uses_regions uses_regions.c)
 target_link_libraries(uses_regions PRIVATE tare_shared)
 
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
@@ -8,5 +6,6 @@ foreach(script ${scripts})
 	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
 	tare_add_test(cli.${name} ${CMAKE_COMMAND} -E env
 		TARE=$<TARGET_FILE:tare_cli> TARE_ON_STAND_IN=$<TARGET_FILE:tare_on_stand_in>
-		HELPERS=$<TARGET_FILE_DIR:uses_regions> ${Python3_EXECUTABLE} -B ${script})
+		HELPERS=$<TARGET_FILE_DIR:uses_regions> WITHOUT_PERF=$<TARGET_FILE:without_perf>
+		${Python3_EXECUTABLE} -B ${script})
 endforeach()

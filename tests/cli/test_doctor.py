@@ -5,7 +5,7 @@ import re
 import unittest
 from pathlib import Path
 
-from command import EXIT_SKIP, HELPERS, TARE, Case, by_name, on_stand_in, run
+from command import EXIT_SKIP, TARE, WITHOUT_PERF, Case, by_name, on_stand_in, run
 
 
 class Doctor(Case):
@@ -47,7 +47,7 @@ class Doctor(Case):
                          r"perf +unavailable\n +cause .*paranoid.*\n +remedy .*sysctl")
 
     def test_seccomp(self):
-        report = self.doctor(TARE, program=HELPERS / "without_perf")
+        report = self.doctor(TARE, program=WITHOUT_PERF)
         self.assertEqual(self.assert_diagnosis(report, "seccomp", "PERFMON")["checks"], [])
         self.assertEqual(report["default_backend"], "soft")
 
