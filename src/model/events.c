@@ -127,6 +127,8 @@ static const struct meaning {
 	{ ESCR(0x0c, 0x700), CORE(PENTIUM4), MODEL_CACHE_MISSES },
 };
 
+#define L1D_PEND_MISS_PENDING 0x0148u
+
 /* Events, by number, that only some counters have. The first row that fits decides. */
 static const struct placement {
 	uint32_t cores;
@@ -139,7 +141,7 @@ static const struct placement {
 	{ CORE(CORE2), 0xcb, 0xcb, 0x1 },
 	{ CORE(NEHALEM), 0x40, 0x43, 0x3 },
 	{ CORE(NEHALEM), 0x51, 0x51, 0x3 },
-	{ CORE(SANDY_BRIDGE) | CORE(HASWELL), 0x48, 0x48, 0x4 },
+	{ CORE(SANDY_BRIDGE), 0x48, 0x48, 0x4 },
 	{ FROM_TO(SANDY_BRIDGE, ICE_LAKE), 0xd0, 0xd3, 0xf },
 	{ CORE(ICE_LAKE), 0x48, 0x56, 0xf },
 	{ CORE(ICE_LAKE), 0x60, 0x8b, 0xf },
@@ -227,6 +229,9 @@ uint32_t model_code_counters(const struct model_cpu *cpu, uint64_t code)
 
 	if (cpu->pmu == MODEL_PMU_PENTIUM4 && model_code_event(cpu, code) != MODEL_NO_EVENT)
 		return model_pentium4_code_counters(code);
+	/* Haswell ties only the pending misses to a counter, not that event's other unit masks. */
+	if (is_one_of(cpu, CORE(HASWELL)) && (code & 0xffff) == L1D_PEND_MISS_PENDING)
+		return 0x4 & cpu->general_mask;
 	/* Version 6 cores have other limits, which the model does not know. */
 	for (size_t i = 0; i < COUNT_OF(placements) && cpu->version < 6; i++)
 		if (number >= placements[i].first && number <= placements[i].last &&
