@@ -1,4 +1,5 @@
 /* Damages saved results at random, and reads and judges them under the sanitizers. */
+#include "../support/seeded.h"
 #include "findings.h"
 #include "json_file.h"
 
@@ -11,14 +12,6 @@
 static const char *const samples[] = { "bench-1.json", "google.json", "stat-1.json" };
 static const char *const pieces[] = { "null", "NaN", "-inf", "0",    "-1",    "1e308",
 				      "[]",   "{}",  "\"\"", "true", "1e-320" };
-
-static size_t pick(size_t count)
-{
-	static uint64_t state = 5;
-
-	state = state * 6364136223846793005u + 1442695040888963407u;
-	return (size_t)(state >> 33) % count;
-}
 
 /* Mostly it swaps a value for an odd one, since that gets past the parser. */
 static void damage(struct text *damaged, const char *whole)
@@ -56,8 +49,7 @@ static bool load(struct saved *saved, const char *whole, const struct metrics *m
 /* Gives how many comparisons had values. */
 static uint32_t compare_damaged(const char *whole)
 {
-	const struct metrics metrics = { { "cycles", "instructions", "cpu-time" },
-					 (uint32_t)pick(4) };
+	const struct metrics metrics = { { "cycles", "instructions", "cpu-time" }, pick(4) };
 	struct saved old = { 0 }, new = { 0 };
 	struct findings findings = { 0 };
 	struct text report = { 0 };

@@ -2,6 +2,7 @@
  * A wild pointer in a program can land in its journal. Whatever the collector then finds, it stays
  * within its own memory, ends, and lets the writer go. A whole journal adds up.
  */
+#include "../support/seeded.h"
 #include "collector.h"
 
 #include <stdio.h>
@@ -12,7 +13,6 @@
 
 static struct journal *journal;
 static uint32_t length;
-static uint64_t seed = 1;
 
 /* In place of the writer, which would only make the rounds slow. */
 int recording_write(struct recording_writer *writer, struct recording_item *item)
@@ -23,12 +23,6 @@ int recording_write(struct recording_writer *writer, struct recording_item *item
 int recording_flush(struct recording_writer *writer)
 {
 	return (void)writer, 0;
-}
-
-static uint32_t random_below(uint32_t limit)
-{
-	seed = seed * UINT64_C(6364136223846793005) + 1;
-	return (uint32_t)(seed >> 33) % limit;
 }
 
 static void put(uint32_t word, const void *data, size_t bytes)
@@ -111,8 +105,7 @@ static bool collect(struct journal_pool *pool, uint32_t round, uint32_t damages)
 
 	write_journal(settings.wants_call_paths);
 	for (uint32_t i = 0; i < damages; i++)
-		journal->ring[random_below(i % 2 ? length : 400)] ^=
-			(uint8_t)(1u << random_below(8));
+		journal->ring[pick(i % 2 ? length : 400)] ^= (uint8_t)(1u << pick(8));
 	journal->published = length;
 	journal->consumed = 0;
 	pool->used = 1;
@@ -137,7 +130,7 @@ int main(void)
 		return 1;
 	journal = journal_at(pool, 0);
 	for (uint32_t round = 0; round < ROUNDS; round++) {
-		if (collect(pool, round, round < 6 ? 0 : 1 + random_below(3)))
+		if (collect(pool, round, round < 6 ? 0 : 1 + pick(3)))
 			continue;
 		printf("round %u failed\n", round);
 		return 1;

@@ -1,4 +1,5 @@
 /* The dispatcher on the model, natively and under sanitizers: its rules, then random requests. */
+#include "../support/seeded.h"
 #include "model.h"
 #include "model_host.h"
 
@@ -23,7 +24,6 @@ static struct driver driver;
 static struct driver_client clients[CLIENTS];
 static uint32_t allocations, allocations_until_failure;
 static bool is_locked;
-static uint64_t seed;
 
 static union {
 	int32_t error;
@@ -288,50 +288,40 @@ static void counters_that_were_reset_give_no_count(void **unused)
 	assert_int_equal(ask(0, DRIVER_STOP), PMU_ETAKEN);
 }
 
-static uint32_t random_below(uint64_t limit)
-{
-	seed = seed * 6364136223846793005u + 1442695040888963407u;
-	return (uint32_t)((seed >> 32) % limit);
-}
-
 static struct driver_setup random_setup(void)
 {
 	static const uint32_t edges[] = {
 		0, 1, 16, 17, 999, 1u << 16, (1u << 20) + 1, 1u << 31, ~0u
 	};
-	struct driver_setup setup = { .cpu = random_below(CPUS),
-				      .flags = random_below(2),
-				      .event_count = random_below(4) };
+	struct driver_setup setup = { .cpu = pick(CPUS), .flags = pick(2), .event_count = pick(4) };
 
 	for (uint32_t i = 0; i < setup.event_count; i++) {
-		bool is_raw = !random_below(4);
+		bool is_raw = !pick(4);
 
-		setup.events[i] = (struct driver_event){
-			is_raw ? DRIVER_RAW_EVENT : random_below(DRIVER_NAMED_EVENTS),
-			1 + random_below(3), is_raw ? random_below(1u << 16) : 0,
-			random_below(4) ? 0 : 1024u << random_below(3)
-		};
+		setup.events[i] = (struct driver_event){ is_raw ? DRIVER_RAW_EVENT
+								: pick(DRIVER_NAMED_EVENTS),
+							 1 + pick(3), is_raw ? pick(1u << 16) : 0,
+							 pick(4) ? 0 : 1024u << pick(3) };
 		if (setup.events[i].period)
-			setup.sample_capacity = 1 + random_below(6);
+			setup.sample_capacity = 1 + pick(6);
 	}
-	if (!setup.event_count || !random_below(4)) {
-		setup.trace = 1 + random_below(2);
-		setup.branch_capacity = 1 + random_below(2000);
+	if (!setup.event_count || !pick(4)) {
+		setup.trace = 1 + pick(2);
+		setup.branch_capacity = 1 + pick(2000);
 	}
 	/* The fields that matter most come first. */
-	if (!random_below(4))
-		((uint32_t *)&setup)[random_below(1 + random_below(sizeof(setup) / 4))] =
-			edges[random_below(LENGTH(edges))];
+	if (!pick(4))
+		((uint32_t *)&setup)[pick(1 + pick(sizeof(setup) / 4))] =
+			edges[pick(LENGTH(edges))];
 	return setup;
 }
 
 /* Mostly the right one. */
 static size_t random_length(size_t right)
 {
-	if (random_below(8))
+	if (pick(8))
 		return right;
-	return random_below(2) ? random_below(2 * sizeof(struct driver_setup))
-			       : right + random_below(3) - (right != 0);
+	return pick(2) ? pick(2 * sizeof(struct driver_setup)) : right + pick(3) - (right != 0);
 }
 
 /* Gives a bit for each request that succeeded. */
@@ -340,11 +330,11 @@ static uint32_t send_at_random(uint32_t client)
 	static const size_t lengths[][2] = { { 4, 32 },	 { 408, 144 }, { 408, 144 }, { 0, 136 },
 					     { 0, 136 }, { 0, 16 },    { 0, 16 } };
 	const struct driver_setup input[3] = { random_setup(), random_setup() };
-	uint32_t function = random_below(LENGTH(lengths));
-	uint32_t noise = random_below(16) ? 0 : 1u << (random_below(29) + 5) % 32;
+	uint32_t function = pick(LENGTH(lengths));
+	uint32_t noise = pick(16) ? 0 : 1u << (pick(29) + 5) % 32;
 	size_t input_bytes = random_length(lengths[function][0]);
-	size_t output_bytes = random_length(
-		lengths[function][1] + (random_below(2) ? 0 : random_below(sizeof(reply) / 2)));
+	size_t output_bytes =
+		random_length(lengths[function][1] + (pick(2) ? 0 : pick(sizeof(reply) / 2)));
 	bool is_well_formed = !noise && input_bytes == lengths[function][0] &&
 			      output_bytes >= lengths[function][1];
 	bool is_closed = clients[client].is_closed;
@@ -360,28 +350,25 @@ static uint32_t send_at_random(uint32_t client)
 
 static void random_requests_leave_nothing_behind(void **unused)
 {
-	const char *wanted = getenv("FUZZ_ROUNDS");
-	uint32_t rounds = wanted ? (uint32_t)strtoul(wanted, NULL, 10) : ROUNDS;
 	uint32_t profiles = 0, succeeded = 0;
 
 	while (model_profile_name(profiles + 1))
 		profiles++;
-	for (uint32_t round = 0; round < rounds; round++) {
-		seed = round;
+	for (uint32_t round = 0; round < ROUNDS; round++) {
 		become(model_profile_name(round % (profiles + 1)),
-		       random_below(4) ? HOST_ALLOWS_RDPMC : random_below(32));
+		       pick(4) ? HOST_ALLOWS_RDPMC : pick(32));
 		for (uint32_t step = 0; step < STEPS; step++) {
-			uint32_t client = random_below(CLIENTS), choice = random_below(40);
+			uint32_t client = pick(CLIENTS), choice = pick(40);
 
 			if (choice == 0)
 				driver_close(&clients[client]);
 			else if (choice < 3)
 				reopen(client);
 			else if (choice == 3)
-				allocations_until_failure = 1 + random_below(4);
+				allocations_until_failure = 1 + pick(4);
 			else if (choice < 8)
-				order(choice == 4 ? ORDER_KERNEL_LOOP : ORDER_LOOP,
-				      random_below(CPUS), random_below(2000));
+				order(choice == 4 ? ORDER_KERNEL_LOOP : ORDER_LOOP, pick(CPUS),
+				      pick(2000));
 			else
 				succeeded |= send_at_random(client);
 		}

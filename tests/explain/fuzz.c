@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ROUNDS 2500u
+
 static const char *const lines[] = {
 	"sudo wrmsr -p 1 @ @",
 	"wrmsr @ @; rdmsr -f 3:0 @",
@@ -69,14 +71,8 @@ static const char *const values[] = {
 	"\"$x\"",     "@ ? @ : @", "GENMASK(@, @)", "0x8000000000000000",
 };
 
-static uint64_t seed = 1;
 static char text[8192];
 static size_t length;
-
-static uint32_t pick(size_t limit)
-{
-	return (uint32_t)limit ? random_below(&seed, (uint32_t)limit) : 0;
-}
 
 /* Each '@' becomes a value. */
 static void add(const char *pattern)
@@ -109,12 +105,10 @@ static void any_paste_is_explained_or_refused(void **state)
 	/* Mostly CPUs that libpfm4 has no table for, since loading one is slow. */
 	static const char *const profiles[] = { "pentium",  "p6", "pentium4",
 						"core-duo", "k8", "core2" };
-	const char *wanted = getenv("TARE_FUZZ_ROUNDS");
-	long rounds = wanted ? strtol(wanted, NULL, 10) : 2500;
 	size_t mistakes = 0;
 
 	(void)state;
-	for (long round = 0; round < rounds; round++) {
+	for (uint32_t round = 0; round < ROUNDS; round++) {
 		struct explanation explanation;
 		struct model_cpu cpu;
 

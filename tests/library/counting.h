@@ -3,6 +3,8 @@
 #ifndef TESTS_COUNTING_H
 #define TESTS_COUNTING_H
 
+#include "../support/seeded.h"
+
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -68,17 +70,5 @@ void count_loop(tare *t, uint32_t passes);
 void handle_signal(int number, void (*handler)(int, siginfo_t *, void *), int flags);
 /* The child's exit status, or minus the signal that ended it. */
 int wait_for(pid_t child);
-
-/* The same seed gives the same numbers on every machine. */
-static inline uint64_t random_next(uint64_t *seed)
-{
-	*seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (*seed ^ *seed >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-}
-
-static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
-{
-	return limit ? (uint32_t)(random_next(seed) >> 32) % limit : 0;
-}
 
 #endif

@@ -18,7 +18,6 @@ static char text[1 << 14];
 static size_t length;
 static struct model_cpu loaded;
 static struct model_dump_report report;
-static uint64_t seed = 1;
 
 #define ADD(...) (length += (size_t)snprintf(text + length, sizeof(text) - length, __VA_ARGS__))
 
@@ -182,11 +181,6 @@ static void each_kind_of_bad_file_has_its_own_error(void **state)
 	assert_int_equal(report.error, MODEL_DUMP_EMPTY);
 	assert_false(model_cpu_from_dump(&loaded, text, MODEL_MAX_DUMP_BYTES + 1, 0, &report));
 	assert_int_equal(report.error, MODEL_DUMP_TOO_LARGE);
-}
-
-static uint32_t pick(size_t limit)
-{
-	return random_below(&seed, (uint32_t)limit);
 }
 
 static void exercise(void)

@@ -15,13 +15,7 @@ struct file {
 	size_t size;
 };
 
-static uint64_t seed = 1;
 static struct image image;
-
-static uint32_t pick(size_t limit)
-{
-	return random_below(&seed, (uint32_t)limit);
-}
 
 static size_t read_memory(void *context, void *to, size_t bytes, uint64_t offset)
 {

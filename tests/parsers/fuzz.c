@@ -14,13 +14,6 @@
 
 #define TEXT_BYTES 1024u
 
-static uint64_t seed = 1;
-
-static uint32_t pick(size_t limit)
-{
-	return random_below(&seed, (uint32_t)limit);
-}
-
 /* Pieces joined at random, then damaged. On the heap and of its exact size, so overruns show. */
 static char *random_text(const char *const pieces[], size_t count)
 {
@@ -173,7 +166,7 @@ static void damage(uint32_t *words, size_t count)
 	for (bool aims = pick(4); aims && !words[place];)
 		place = pick(count);
 	place = (place + pick(4)) % count;
-	words[place] = pick(3) ? edges[pick(COUNT_OF(edges))] : (uint32_t)random_next(&seed);
+	words[place] = pick(3) ? edges[pick(COUNT_OF(edges))] : pick(UINT32_MAX);
 }
 
 static void assert_writes_every_format(struct report *report)

@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include "../support/seeded.h"
+
 #include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -203,20 +205,17 @@ uint32_t retire_serving(enum model_event event, uint64_t amount, uint32_t ring)
 
 void seed_random(uint64_t seed)
 {
-	random_state = seed;
+	random_state = first_seed() + seed;
 }
 
-/* SplitMix64. */
 uint64_t random_bits(void)
 {
-	uint64_t bits = random_state += 0x9e3779b97f4a7c15u;
+	uint64_t bits = random_next(&random_state);
 
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
-	return bits ^ bits >> 31;
+	return bits ^ bits >> 32;
 }
 
-uint32_t random_below(uint32_t limit)
+uint32_t rig_below(uint32_t limit)
 {
-	return (uint32_t)(random_bits() % limit);
+	return random_below(&random_state, limit);
 }

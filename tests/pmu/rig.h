@@ -59,7 +59,7 @@ uint32_t retire_serving(enum model_event event, uint64_t amount, uint32_t ring);
 
 void seed_random(uint64_t seed);
 uint64_t random_bits(void);
-uint32_t random_below(uint32_t limit);
+uint32_t rig_below(uint32_t limit);
 
 #define assert_on_cpu(condition)                                                                   \
 	do {                                                                                       \

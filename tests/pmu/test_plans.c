@@ -189,7 +189,7 @@ static bool fits_by_trying_everything(uint32_t event, uint64_t taken)
 
 static uint64_t two_counters_at_random(void)
 {
-	uint32_t both = random_below(64);
+	uint32_t both = rig_below(64);
 
 	return 1u << both / 8 | 1u << both % 8;
 }
@@ -202,7 +202,7 @@ static void placement_is_found_whenever_one_exists(void **state)
 	rig_boot("ice-lake");
 	seed_random(1);
 	for (int i = 0; i < PLACEMENTS; i++) {
-		rig.request.event_count = 4 + random_below(5);
+		rig.request.event_count = 4 + rig_below(5);
 		for (uint32_t event = 0; event < rig.request.event_count; event++)
 			rig.request.events[event] = (struct pmu_event){
 				.id = PMU_BRANCHES,

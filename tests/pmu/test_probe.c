@@ -141,11 +141,11 @@ static void any_cpuid_gives_a_plan_within_bounds_or_an_error(void **state)
 		for (size_t word = 0; word < 4 * COUNT_OF(hostile_leaves); word++)
 			hostile_leaves[word / 4][word % 4] = (uint32_t)random_bits();
 		rig.port.cpuid = answer_at_random;
-		rig.request = (struct pmu_request){ .event_count = random_below(PMU_MAX_EVENTS + 1),
-						    .lbr.is_wanted = random_below(2) };
+		rig.request = (struct pmu_request){ .event_count = rig_below(PMU_MAX_EVENTS + 1),
+						    .lbr.is_wanted = rig_below(2) };
 		for (uint32_t event = 0; event < PMU_MAX_EVENTS; event++)
 			rig.request.events[event] =
-				(struct pmu_event){ .id = PMU_RAW, .code = random_below(0x400) };
+				(struct pmu_event){ .id = PMU_RAW, .code = rig_below(0x400) };
 		if (pmu_identify(&rig.caps, &rig.port) ||
 		    pmu_plan(&rig.plan, &rig.caps, &rig.request))
 			continue;

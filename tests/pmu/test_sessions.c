@@ -21,14 +21,13 @@ static void ignore_branch(void *context, const struct pmu_branch *branch)
 
 static void make_random_event(struct pmu_event *event)
 {
-	*event = (struct pmu_event){ .id = random_below(PMU_RAW + 4), .rings = random_below(4) };
+	*event = (struct pmu_event){ .id = rig_below(PMU_RAW + 4), .rings = rig_below(4) };
 	if (event->id >= PMU_RAW) {
 		event->id = PMU_RAW;
-		event->code = random_below(0x10000) | (uint64_t)!random_below(3)
-							      << random_below(64);
+		event->code = rig_below(0x10000) | (uint64_t)!rig_below(3) << rig_below(64);
 	}
-	if (!random_below(4))
-		event->period = (random_bits() >> random_below(64)) | 1u << 24;
+	if (!rig_below(4))
+		event->period = (random_bits() >> rig_below(64)) | 1u << 24;
 }
 
 /* Until the CPU takes one. */
@@ -37,22 +36,19 @@ static void plan_at_random(void)
 	do {
 		struct pmu_request *request = &rig.request;
 
-		*request =
-			(struct pmu_request){ .event_count = 1 + random_below(1 + random_below(12)),
-					      .flags = random_below(8),
-					      .delivery = (uint8_t)random_below(2),
-					      .vector = (uint8_t)random_bits() };
+		*request = (struct pmu_request){ .event_count = 1 + rig_below(1 + rig_below(12)),
+						 .flags = rig_below(8),
+						 .delivery = (uint8_t)rig_below(2),
+						 .vector = (uint8_t)random_bits() };
 		for (uint32_t i = 0; i < request->event_count; i++)
 			make_random_event(&request->events[i]);
-		if (!random_below(3))
-			request->bts =
-				(struct pmu_bts_request){ 1 + random_below(2), random_below(4),
-							  trace_memory, sizeof(trace_memory),
-							  ignore_branch };
-		else if (random_below(2))
-			request->lbr =
-				(struct pmu_lbr_request){ true, random_below(4),
-							  random_below(2) * random_below(128) };
+		if (!rig_below(3))
+			request->bts = (struct pmu_bts_request){ 1 + rig_below(2), rig_below(4),
+								 trace_memory, sizeof(trace_memory),
+								 ignore_branch };
+		else if (rig_below(2))
+			request->lbr = (struct pmu_lbr_request){ true, rig_below(4),
+								 rig_below(2) * rig_below(128) };
 	} while (pmu_plan(&rig.plan, &rig.caps, &rig.request));
 }
 
@@ -65,9 +61,9 @@ static void leave_junk_in_idle_registers(void)
 	for (uint32_t number = 0; number < MODEL_COUNTERS; number++) {
 		if (!model_find_counter(&rig.model, number, &counter))
 			continue;
-		write_msr(counter.count_msr, random_below(1u << 31));
+		write_msr(counter.count_msr, rig_below(1u << 31));
 		if (number < MODEL_FIXED && rig.model.cpu.pmu >= MODEL_PMU_ARCHITECTURAL)
-			write_msr(counter.control_msr, random_below(0x40000));
+			write_msr(counter.control_msr, rig_below(0x40000));
 	}
 }
 
@@ -84,8 +80,8 @@ static void check_counts(void)
 	struct model_counter counter;
 
 	for (uint32_t i = 0; i < MODEL_EVENTS; i++) {
-		user[i] = 1 + random_below(1u << 20);
-		kernel[i] = 1 + random_below(1u << 20);
+		user[i] = 1 + rig_below(1u << 20);
+		kernel[i] = 1 + rig_below(1u << 20);
 	}
 	pmu_begin(&rig.session);
 	model_retire(&rig.model, user, USER_RING);

@@ -1,4 +1,4 @@
-/* Cuts, spoils and forges recordings. An argument multiplies the number of forgeries. */
+/* Cuts, spoils and forges recordings. */
 #include "examples.h"
 
 #include "recording_chunk.h"
@@ -11,8 +11,7 @@
 
 #define MOST_BYTES (1u << 16)
 #define FORGERIES 150u
-
-static uint64_t effort = 1;
+#define MODULES 3000u
 
 struct bytes {
 	size_t count;
@@ -195,10 +194,10 @@ static void forgeries_are_read_or_refused(void **state)
 	uint64_t accepted = 0, refused = 0;
 
 	(void)state;
-	for (uint64_t base = 0, seed = 1; base < 20 * effort; base++) {
+	for (uint64_t base = 0, seed = first_seed(); base < 20; base++) {
 		struct text text = { 0 };
 
-		make_file(&file, base, 1 + base % 4, &text);
+		make_file(&file, first_seed() + base, 1 + base % 4, &text);
 		gather_records(&records, &file);
 		for (uint32_t i = 0; i < FORGERIES; i++) {
 			text_free(&text);
@@ -218,12 +217,12 @@ static void spoilt_modules_give_a_build_id_or_none(void **state)
 {
 	static uint8_t start[4096], copy[sizeof(start)];
 	int fd = open("/proc/self/exe", O_RDONLY);
-	uint64_t seed = 1, with_id = 0;
+	uint64_t seed = first_seed(), with_id = 0;
 
 	(void)state;
 	assert_int_equal(read(fd, start, sizeof(start)), sizeof(start));
 	close(fd);
-	for (uint64_t i = 0; i < 3000 * effort; i++) {
+	for (uint64_t i = 0; i < MODULES; i++) {
 		struct recording_mapping mapping = { .kind = MAPPING_FILE };
 
 		memcpy(copy, start, sizeof(start));
@@ -234,10 +233,10 @@ static void spoilt_modules_give_a_build_id_or_none(void **state)
 		assert_in_range(mapping.build_id_bytes, 0, RECORDING_MAX_BUILD_ID_BYTES);
 		with_id += mapping.build_id_bytes > 0;
 	}
-	assert_in_range(with_id, 1, 3000 * effort - 1);
+	assert_in_range(with_id, 1, MODULES - 1);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cut_file_gives_its_whole_chunks_and_says_so),
@@ -246,7 +245,5 @@ int main(int argc, char **argv)
 		cmocka_unit_test(spoilt_modules_give_a_build_id_or_none),
 	};
 
-	if (argc > 1)
-		effort = strtoull(argv[1], NULL, 10);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 """Recordings that this machine cannot make, or that no sane program would."""
 
+import os
 import random
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from reporting import (Case, addresses_in, by_name, column, document, folded, fo
 
 EXACT, SAMPLED, TRACE = 1, 2, 3
 MISPREDICTED, PREDICTED = 1, 2
+SEED = 3 * int(os.environ.get("TARE_TEST_SEED", 0))
 AT = addresses_in(known())
 
 
@@ -124,14 +126,14 @@ class Nonsense(Case):
             path = forge("random.forged", *start(mode, 1, "a",
                                                  "b"), ("space", 8, 1, 5), ("thread", 2, 8, ""),
                          ("map", 2, 6, 0x500000, 0x501000, 0), ("region", "x"), ("region", ""),
-                         *random_lines(random.Random(mode), mode), ("end", 1, 2))
+                         *random_lines(random.Random(SEED + mode), mode), ("end", 1, 2))
             report(path, path)
             for view in self.VIEWS:
                 result = report(path, *view, status=None)
                 self.assertIn(result.returncode, (0, 2), (mode, view, result.stderr))
 
     def test_a_damaged_binary_gives_a_report(self):
-        chance, sound = random.Random(1), known().read_bytes()
+        chance, sound = random.Random(SEED + 1), known().read_bytes()
         for _ in range(25):
             damaged = bytearray(sound)
             for _ in range(12):

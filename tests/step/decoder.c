@@ -1,4 +1,5 @@
 /* The step backend's decoder agrees with Zydis on random bytes, in both modes. */
+#include "../support/seeded.h"
 #include "instruction.h"
 
 #include <Zydis/Zydis.h>
@@ -9,10 +10,7 @@
 
 static uint8_t random_byte(void)
 {
-	static uint64_t seed = 1;
-
-	seed = seed * UINT64_C(6364136223846793005) + 1;
-	return (uint8_t)(seed >> 56);
+	return (uint8_t)pick(256);
 }
 
 /* INSTRUCTION_PLAIN for all but branches and rep strings. */

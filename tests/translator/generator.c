@@ -97,7 +97,7 @@ static bool has_vex;
 /* Begins an instruction that does that many loads and stores. */
 #define OP(loads, stores, ...) (note((struct accesses){ loads, stores }), BYTES(__VA_ARGS__))
 
-static uint8_t pick(uint32_t limit)
+static uint8_t choose(uint32_t limit)
 {
 	return (uint8_t)random_below(&seed, limit);
 }
@@ -105,14 +105,14 @@ static uint8_t pick(uint32_t limit)
 /* Any but RSP. */
 static uint8_t pick_register(void)
 {
-	uint8_t number = pick(15);
+	uint8_t number = choose(15);
 
 	return number == RSP ? 15 : number;
 }
 
 static uint32_t pick_scratch(void)
 {
-	return FIELD(scratch) + 256 + 8 * (uint32_t)pick(64);
+	return FIELD(scratch) + 256 + 8 * (uint32_t)choose(64);
 }
 
 static void note(struct accesses accesses)
@@ -186,11 +186,11 @@ static void put_vex(const struct form *form, uint8_t reg, uint8_t rm)
 {
 	int prefix = form->prefix == 0x66 ? 1 : form->prefix == 0xf3 ? 2 : form->prefix ? 3 : 0;
 	int vvvv = form->traits & USES_VVVV ? pick_register() : 0;
-	int is_long = form->reg == VECTOR && pick(2);
-	int is_wide = form->reg == GENERAL && pick(2);
+	int is_long = form->reg == VECTOR && choose(2);
+	int is_wide = form->reg == GENERAL && choose(2);
 	int tail = (15 - vvvv) << 3 | is_long << 2 | prefix;
 
-	if (form->map == 1 && rm < 8 && pick(2))
+	if (form->map == 1 && rm < 8 && choose(2))
 		BYTES(0xc5, (uint8_t)((reg < 8) << 7 | tail));
 	else
 		BYTES(0xc4, (uint8_t)((reg < 8) << 7 | 0x40 | (rm < 8) << 5 | form->map),
@@ -199,7 +199,7 @@ static void put_vex(const struct form *form, uint8_t reg, uint8_t rm)
 
 static void put_opcode(const struct form *form, uint8_t reg, uint8_t rm)
 {
-	uint8_t extension = rex(pick(2), reg, rm);
+	uint8_t extension = rex(choose(2), reg, rm);
 
 	if (form->traits & VEX) {
 		put_vex(form, reg, rm);
@@ -207,12 +207,12 @@ static void put_opcode(const struct form *form, uint8_t reg, uint8_t rm)
 		if (form->prefix)
 			BYTES(form->prefix);
 		/* Without it, byte registers 5 to 7 are CH, DH and BH. */
-		if (extension != 0x40 || pick(2))
+		if (extension != 0x40 || choose(2))
 			BYTES(extension);
 		if (form->map)
 			BYTES(0x0f);
 	}
-	BYTES((uint8_t)(form->opcode + (form->traits & ANY_CONDITION ? pick(16) : 0)));
+	BYTES((uint8_t)(form->opcode + (form->traits & ANY_CONDITION ? choose(16) : 0)));
 }
 
 static void put_form(void)
@@ -223,8 +223,8 @@ static void put_form(void)
 		BASED,
 		REGISTER
 	};
-	const struct form *form = &forms[pick(COUNT_OF(forms))];
-	uint8_t operand = pick(form->traits & MEMORY_ONLY ? REGISTER : REGISTER + 3);
+	const struct form *form = &forms[choose(COUNT_OF(forms))];
+	uint8_t operand = choose(form->traits & MEMORY_ONLY ? REGISTER : REGISTER + 3);
 	uint8_t reg = form->reg < GENERAL ? form->reg : pick_register();
 	uint8_t rm = operand == RED_ZONE ? RSP : pick_register();
 
@@ -240,12 +240,12 @@ static void put_form(void)
 		BYTES(modrm(0, reg, RBP));
 		put_relative(pick_scratch(), form->immediate_bytes);
 	} else if (operand < REGISTER) {
-		BYTES(modrm(1, reg, RSP), modrm(0, RSP, rm), (uint8_t)(-32 - 8 * pick(13)));
+		BYTES(modrm(1, reg, RSP), modrm(0, RSP, rm), (uint8_t)(-32 - 8 * choose(13)));
 	} else {
 		BYTES(modrm(3, reg, rm));
 	}
 	for (uint32_t i = 0; i < form->immediate_bytes; i++)
-		BYTES(pick(4) ? pick(256) : 0);
+		BYTES(choose(4) ? choose(256) : 0);
 }
 
 static void put_block(uint32_t nesting);
@@ -254,12 +254,12 @@ static void put_forward_branch(uint32_t nesting)
 {
 	uint32_t after;
 
-	if (pick(2)) {
-		OP(0, 0, 0x0f, (uint8_t)(0x80 + pick(16)));
+	if (choose(2)) {
+		OP(0, 0, 0x0f, (uint8_t)(0x80 + choose(16)));
 		after = put_relative(0, 0);
 	} else {
 		/* A short jcc, loopne, loope, loop or jrcxz over a jump. */
-		OP(0, 0, (uint8_t)(pick(2) ? 0x70 + pick(16) : 0xe0 + pick(4)), 5);
+		OP(0, 0, (uint8_t)(choose(2) ? 0x70 + choose(16) : 0xe0 + choose(4)), 5);
 		after = put_jump(0);
 	}
 	put_block(nesting);
@@ -270,19 +270,19 @@ static void put_forward_branch(uint32_t nesting)
 
 static void put_loop(uint32_t nesting)
 {
-	OP(0, 0, 0xb9, (uint8_t)(1 + pick(4)), 0, 0, 0); /* mov ecx, passes */
+	OP(0, 0, 0xb9, (uint8_t)(1 + choose(4)), 0, 0, 0); /* mov ecx, passes */
 	uint32_t top = out->length;
 
 	put_push(RCX);
 	put_block(nesting);
 	put_pop(RCX);
-	if (pick(2)) {
+	if (choose(2)) {
 		OP(0, 0, 0xff, 0xc9); /* dec ecx; jnz top */
 		OP(0, 0, 0x0f, 0x85);
 		put_relative(top, 0);
 		return;
 	}
-	if (pick(2)) {
+	if (choose(2)) {
 		OP(0, 0, 0xe2, 2); /* loop again; jmp done */
 		OP(0, 0, 0xeb, 5);
 	} else {
@@ -297,7 +297,7 @@ static void put_indirect(bool is_call, uint8_t reg)
 {
 	uint8_t extension = is_call ? 2 : 4;
 
-	switch (pick(3)) {
+	switch (choose(3)) {
 	case 0:
 		OP(0, is_call, rex(false, 0, reg), 0xff, modrm(3, extension, reg));
 		break;
@@ -315,7 +315,7 @@ static void put_indirect(bool is_call, uint8_t reg)
 /* A function and up to three calls of it, so that its return has several targets. */
 static void put_calls(uint32_t nesting)
 {
-	bool takes_argument = pick(2);
+	bool takes_argument = choose(2);
 	uint32_t over = put_jump(0);
 	uint32_t function = out->length;
 
@@ -325,12 +325,12 @@ static void put_calls(uint32_t nesting)
 	else
 		OP(1, 0, 0xc3);
 	land(over);
-	for (uint32_t calls = 1u + pick(3); calls; calls--) {
+	for (uint32_t calls = 1u + choose(3); calls; calls--) {
 		uint8_t reg = pick_register();
 
 		if (takes_argument)
-			OP(0, 1, 0x6a, pick(256));
-		if (pick(2)) {
+			OP(0, 1, 0x6a, choose(256));
+		if (choose(2)) {
 			OP(0, 1, 0xe8);
 			put_relative(function, 0);
 		} else {
@@ -346,7 +346,7 @@ static void put_computed_jump(uint32_t nesting)
 	uint32_t skip = put_address(RAX, 0);
 	uint32_t block = put_address(RDX, 0);
 
-	OP(0, 0, REX_W, 0x0f, (uint8_t)(0x40 + pick(16)), modrm(3, RAX, RDX));
+	OP(0, 0, REX_W, 0x0f, (uint8_t)(0x40 + choose(16)), modrm(3, RAX, RDX));
 	put_indirect(false, RAX);
 	land(block);
 	put_block(nesting);
@@ -355,7 +355,7 @@ static void put_computed_jump(uint32_t nesting)
 
 static void put_stack_use(uint32_t nesting)
 {
-	uint8_t way = pick(3);
+	uint8_t way = choose(3);
 
 	if (way == 0) {
 		OP(0, 1, 0x9c); /* pushf, popf */
@@ -385,19 +385,19 @@ static void put_string_op(uint32_t nesting)
 			{ 0xaa, false, { 0, 1 } },  /* stos */
 			{ 0xac, false, { 1, 0 } },  /* lods */
 			{ 0xae, true, { 1, 0 } } }; /* scas */
-	uint8_t kind = pick(COUNT_OF(strings));
+	uint8_t kind = choose(COUNT_OF(strings));
 
 	(void)nesting;
 	put_address(RSI, pick_scratch());
 	put_address(RDI, pick_scratch());
-	OP(0, 0, 0xb9, pick(4) ? pick(12) : 0, 0, 0, 0);
-	OP(0, 0, pick(2) ? 0xfd : 0xfc); /* std or cld; it stays so until the next one */
+	OP(0, 0, 0xb9, choose(4) ? choose(12) : 0, 0, 0, 0);
+	OP(0, 0, choose(2) ? 0xfd : 0xfc); /* std or cld; it stays so until the next one */
 	note(strings[kind].accesses);
-	if (pick(5))
-		BYTES(strings[kind].compares && pick(2) ? 0xf2 : 0xf3);
-	if (pick(2))
+	if (choose(5))
+		BYTES(strings[kind].compares && choose(2) ? 0xf2 : 0xf3);
+	if (choose(2))
 		BYTES(REX_W);
-	BYTES((uint8_t)(strings[kind].opcode + pick(2)));
+	BYTES((uint8_t)(strings[kind].opcode + choose(2)));
 }
 
 static void put_flag_op(uint32_t nesting)
@@ -405,7 +405,7 @@ static void put_flag_op(uint32_t nesting)
 	static const uint8_t cmc_clc_stc_sahf_lahf[] = { 0xf5, 0xf8, 0xf9, 0x9e, 0x9f };
 
 	(void)nesting;
-	OP(0, 0, cmc_clc_stc_sahf_lahf[pick(COUNT_OF(cmc_clc_stc_sahf_lahf))]);
+	OP(0, 0, cmc_clc_stc_sahf_lahf[choose(COUNT_OF(cmc_clc_stc_sahf_lahf))]);
 }
 
 static void put_piece(uint32_t nesting)
@@ -415,15 +415,15 @@ static void put_piece(uint32_t nesting)
 		put_computed_jump,  put_stack_use,	put_string_op, put_flag_op,
 	};
 
-	if (nesting < MAX_NESTING && pick(3) == 0)
-		compounds[pick(COUNT_OF(compounds))](nesting + 1);
+	if (nesting < MAX_NESTING && choose(3) == 0)
+		compounds[choose(COUNT_OF(compounds))](nesting + 1);
 	else
 		put_form();
 }
 
 static void put_block(uint32_t nesting)
 {
-	for (uint32_t pieces = pick(7); pieces; pieces--)
+	for (uint32_t pieces = choose(7); pieces; pieces--)
 		put_piece(nesting);
 }
 
@@ -467,13 +467,13 @@ static void put_function(uint32_t pieces)
 	OP(1, 0, 0xc3);
 }
 
-void generate_program(struct program *program, uint64_t first_seed, uint32_t pieces)
+void generate_program(struct program *program, uint64_t program_seed, uint32_t pieces)
 {
 	out = memset(program, 0, sizeof(*program));
-	seed = first_seed;
+	seed = program_seed;
 	has_vex = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 	for (size_t i = 0; i < sizeof(program->start); i++)
-		((uint8_t *)&program->start)[i] = pick(3) ? pick(256) : 0;
+		((uint8_t *)&program->start)[i] = choose(3) ? choose(256) : 0;
 	program->start.flags &= ARITHMETIC_FLAGS;
 	put_function(pieces);
 }

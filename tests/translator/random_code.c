@@ -1,7 +1,4 @@
-/*
- * Random code counts as the oracle says, and ends in the state that it does natively.
- * Usage: translator_random_code [PROGRAMS [FIRST-SEED]], for a longer search.
- */
+/* Random code counts as the oracle says, and ends in the state that it does natively. */
 #include "generator.h"
 
 #include <stdio.h>
@@ -22,9 +19,9 @@ struct trial {
 };
 
 #define CALLBACK_PERIOD 13
+#define PROGRAMS 16
 
-static uint64_t programs = 16;
-static uint64_t next_seed = 1;
+static uint64_t next_seed;
 static struct program program;
 
 /* Every program goes to the same address, so a stale translation would show. */
@@ -145,7 +142,7 @@ static void check_programs(const struct trial *trial)
 {
 	const uint32_t all_events = (1u << EXACT_EVENT_COUNT) - 1;
 
-	for (uint64_t i = 0; i < programs; i++, next_seed++) {
+	for (uint64_t i = 0; i < PROGRAMS; i++, next_seed++) {
 		uint64_t seed = next_seed;
 
 		/* The long ones overflow the smallest code cache. */
@@ -186,7 +183,7 @@ static void equals_the_oracle_while_recorded_and_calling_back(void **state)
 	check_programs(&(struct trial){ SOFT ",code-cache=128K", .is_watched = true });
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equals_the_oracle),
@@ -196,10 +193,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(equals_the_oracle_while_recorded_and_calling_back),
 	};
 
-	if (argc > 1)
-		programs = strtoull(argv[1], NULL, 10);
-	if (argc > 2)
-		next_seed = strtoull(argv[2], NULL, 10);
+	next_seed = first_seed();
 	arena = mmap(NULL, sizeof(*arena), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		     0);
 	return arena == MAP_FAILED || cmocka_run_group_tests(tests, NULL, NULL);

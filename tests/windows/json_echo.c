@@ -2,6 +2,8 @@
  * Built once with Jansson and once with its stand-in for Windows. It prints some packed values,
  * and then what becomes of seeded random damage to a document.
  */
+#include "../support/seeded.h"
+
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,14 +28,6 @@ static void print(json_t *value, size_t flags)
 	json_decref(value);
 }
 
-static size_t random_below(size_t limit)
-{
-	static uint64_t seed = 1;
-
-	seed = seed * UINT64_C(6364136223846793005) + 1;
-	return (size_t)(seed >> 33) % limit;
-}
-
 static void print_damaged(void)
 {
 	static const char letters[] = "\"\\{}[],:.-+eEu0189adD \t\x01\x80\xbf\xc0\xed\xf4\xf8";
@@ -41,20 +35,19 @@ static void print_damaged(void)
 	char text[sizeof(document)];
 
 	memcpy(text, document, sizeof(document));
-	for (size_t edits = random_below(3); edits-- > 0;) {
-		size_t at = random_below(length);
+	for (size_t edits = pick(3); edits-- > 0;) {
+		size_t at = pick(length);
 
-		if (random_below(3))
-			text[at] = letters[random_below(sizeof(letters) - 1)];
+		if (pick(3))
+			text[at] = letters[pick(sizeof(letters) - 1)];
 		else
 			memmove(text + at, text + at + 1, --length - at);
 	}
-	if (!random_below(16))
-		length = random_below(length);
+	if (!pick(16))
+		length = pick(length);
 
-	json_t *value =
-		json_loadb(text, length, random_below(2) ? JSON_DECODE_INT_AS_REAL : 0, NULL);
-	print(value, random_below(8) ? 0 : JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	json_t *value = json_loadb(text, length, pick(2) ? JSON_DECODE_INT_AS_REAL : 0, NULL);
+	print(value, pick(8) ? 0 : JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 }
 
 static void print_nesting(size_t depth)
