@@ -21,7 +21,7 @@ const
   TARE_LIBRARY = 'tare';
 {$endif}
   { Pascal would take TARE_VERSION for the function. }
-  TARE_VERSION_TEXT = '0.2.0';
+  TARE_VERSION_TEXT = '0.3.0';
 
   { Errors. }
   TARE_EINVAL = -1;

@@ -17,7 +17,7 @@
 
 #include <stdint.h>
 
-#define TARE_VERSION "0.2.0"
+#define TARE_VERSION "0.3.0"
 
 /* Not dllimport, with which a compiler would load tare_end's address inside a region. */
 #if defined(__GNUC__) && !defined(_WIN32)
