@@ -1,9 +1,8 @@
 #include "event_names.h"
 
 #include "array.h"
+#include "libpfm.h"
 
-#include <dlfcn.h>
-#include <perfmon/pfmlib.h>
 #include <stdio.h>
 
 #define CODE_BITS UINT64_C(0xffff)
@@ -12,15 +11,6 @@
 #define MODIFIER_BITS UINT64_C(0xff840000)
 /* Otherwise libpfm4 encodes events only for the CPU that it runs on. */
 #define ENCODE_ANY "LIBPFM_ENCODE_INACTIVE"
-
-struct library {
-	__typeof__(pfm_initialize) *initialize;
-	__typeof__(pfm_get_pmu_info) *pmu_info;
-	__typeof__(pfm_get_event_info) *event_info;
-	__typeof__(pfm_get_event_attr_info) *attribute_info;
-	__typeof__(pfm_get_event_next) *next_event;
-	__typeof__(pfm_get_os_event_encoding) *encode;
-};
 
 /* The first row that fits, and that the installed library has, is used. */
 static const struct table {
@@ -61,34 +51,16 @@ static const struct table {
 	{ MODEL_CORE_ZEN4, 0, { 0 }, false, "amd64_fam19h_zen4" },
 };
 
-static bool open_library(struct library *pfm)
+static const struct libpfm *open_library(void)
 {
-	void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-	const struct {
-		void *pointer;
-		const char *name;
-	} symbols[] = { { &pfm->initialize, "pfm_initialize" },
-			{ &pfm->pmu_info, "pfm_get_pmu_info" },
-			{ &pfm->event_info, "pfm_get_event_info" },
-			{ &pfm->attribute_info, "pfm_get_event_attr_info" },
-			{ &pfm->next_event, "pfm_get_event_next" },
-			{ &pfm->encode, "pfm_get_os_event_encoding" } };
-
-	for (size_t i = 0; i < ARRAY_COUNT(symbols); i++) {
-		void *address = handle ? dlsym(handle, symbols[i].name) : NULL;
-
-		if (!address)
-			return false;
-		memcpy(symbols[i].pointer, &address, sizeof(address));
-	}
-
 	bool was_set = getenv(ENCODE_ANY);
+
 	setenv(ENCODE_ANY, "1", false);
 
-	int result = pfm->initialize();
+	const struct libpfm *pfm = libpfm_load();
 	if (!was_set)
 		unsetenv(ENCODE_ANY);
-	return result == PFM_SUCCESS;
+	return pfm;
 }
 
 static uint64_t code_bits(const struct model_cpu *cpu)
@@ -96,7 +68,7 @@ static uint64_t code_bits(const struct model_cpu *cpu)
 	return CODE_BITS | (cpu->pmu == MODEL_PMU_AMD ? AMD_EVENT_BITS : 0);
 }
 
-static void add_name(struct event_names *names, const struct library *pfm, const char *pmu,
+static void add_name(struct event_names *names, const struct libpfm *pfm, const char *pmu,
 		     const char *event, const char *umask)
 {
 	char name[256];
@@ -120,7 +92,7 @@ static void add_name(struct event_names *names, const struct library *pfm, const
 		free(copy);
 }
 
-static void add_names(struct event_names *names, const struct library *pfm, const char *pmu,
+static void add_names(struct event_names *names, const struct libpfm *pfm, const char *pmu,
 		      int index)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
@@ -143,9 +115,9 @@ static void add_names(struct event_names *names, const struct library *pfm, cons
 		add_name(names, pfm, pmu, event.name, NULL);
 }
 
-static bool load_table(struct event_names *names, const struct library *pfm, const char *name)
+static bool load_table(struct event_names *names, const struct libpfm *pfm, const char *name)
 {
-	for (int number = PFM_PMU_NONE; number < 4 * PFM_PMU_MAX; number++) {
+	for (int number = PFM_PMU_NONE; number < LIBPFM_PMU_LIMIT; number++) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
 		if (pfm->pmu_info((pfm_pmu_t)number, &pmu) != PFM_SUCCESS ||
@@ -159,15 +131,15 @@ static bool load_table(struct event_names *names, const struct library *pfm, con
 
 static void load(struct event_names *names, const struct model_cpu *cpu)
 {
-	struct library pfm;
-
 	names->is_loaded = true;
 	for (const struct table *table = tables; table < tables + ARRAY_COUNT(tables); table++) {
 		if (table->core != cpu->core || (table->family && table->family != cpu->family) ||
 		    (table->models[0] &&
 		     !memchr(table->models, (int)cpu->model, sizeof(table->models))))
 			continue;
-		if (open_library(&pfm) && load_table(names, &pfm, table->pmu)) {
+
+		const struct libpfm *pfm = open_library();
+		if (pfm && load_table(names, pfm, table->pmu)) {
 			names->is_exact = table->is_exact;
 			return;
 		}

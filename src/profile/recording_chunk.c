@@ -2,9 +2,10 @@
 #include "recording_chunk.h"
 
 #include "error.h"
+#include "lazy_library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -49,7 +50,7 @@ uint32_t chunk_checksum(uint32_t checksum, const void *data, size_t bytes)
 }
 
 static struct {
-	bool is_loaded;
+	char problem[ERROR_BYTES / 2]; /* empty once it is loaded */
 	__typeof__(ZSTD_createCCtx) *createCCtx;
 	__typeof__(ZSTD_compressCCtx) *compressCCtx;
 	__typeof__(ZSTD_freeCCtx) *freeCCtx;
@@ -58,15 +59,20 @@ static struct {
 	__typeof__(ZSTD_freeDCtx) *freeDCtx;
 } zstd;
 
-#define FIND(library, name) (*(void **)&zstd.name = dlsym(library, "ZSTD_" #name))
+#define ENTRY(name)                                                                                \
+	{                                                                                          \
+		"ZSTD_" #name, &zstd.name                                                          \
+	}
 
 static void load_once(void)
 {
-	void *library = dlopen("libzstd.so.1", RTLD_NOW | RTLD_LOCAL);
+	static const struct lazy_function functions[] = {
+		ENTRY(createCCtx), ENTRY(compressCCtx),	  ENTRY(freeCCtx),
+		ENTRY(createDCtx), ENTRY(decompressDCtx), ENTRY(freeDCtx),
+	};
+	const char *problem = lazy_library_load("libzstd.so.1", functions, ARRAY_COUNT(functions));
 
-	zstd.is_loaded = library && FIND(library, createCCtx) && FIND(library, compressCCtx) &&
-			 FIND(library, freeCCtx) && FIND(library, createDCtx) &&
-			 FIND(library, decompressDCtx) && FIND(library, freeDCtx);
+	snprintf(zstd.problem, sizeof(zstd.problem), "%s", problem ? problem : "");
 }
 
 int chunk_load_zstd(void)
@@ -74,10 +80,12 @@ int chunk_load_zstd(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load_once);
-	if (zstd.is_loaded)
+	if (!zstd.problem[0])
 		return 0;
 	return fail(TARE_ENOTSUP,
-		    "recordings need libzstd.so.1, which cannot be loaded; install libzstd1");
+		    "recordings need libzstd.so.1, which cannot be loaded (%s); install libzstd1, "
+		    "or see the limits in 'ulimit -a'",
+		    zstd.problem);
 }
 
 /* zstd's errors are huge sizes, so the two functions below need no other test for them. */

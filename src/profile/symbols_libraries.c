@@ -1,7 +1,7 @@
 /* libdw and the C++ demangler, loaded on first use so that they slow no counted program's start. */
 #include "symbols_parts.h"
 
-#include <dlfcn.h>
+#include "lazy_library.h"
 
 struct libdw libdw;
 
@@ -9,26 +9,17 @@ struct libdw libdw;
 
 int libdw_load(void)
 {
-	static const struct {
-		const char *name;
-		void *pointer;
-	} entries[] = { LIBDW_FUNCTIONS(LIBDW_ENTRY) };
+	static const struct lazy_function entries[] = { LIBDW_FUNCTIONS(LIBDW_ENTRY) };
 	static bool is_loaded;
 
 	if (is_loaded)
 		return 0;
 
 	/* It brings libelf with it. */
-	void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
-	for (size_t i = 0; i < ARRAY_COUNT(entries); i++) {
-		void *function = library ? dlsym(library, entries[i].name) : NULL;
-
-		if (!function)
-			return fail(TARE_ENOTSUP,
-				    "symbols need libdw 0.171 or later (%s); install libdw1",
-				    dlerror());
-		memcpy(entries[i].pointer, &function, sizeof(function));
-	}
+	const char *problem = lazy_library_load("libdw.so.1", entries, ARRAY_COUNT(entries));
+	if (problem)
+		return fail(TARE_ENOTSUP, "symbols need libdw 0.171 or later (%s); install libdw1",
+			    problem);
 	libdw.elf_version(EV_CURRENT);
 	is_loaded = true;
 	return 0;
@@ -44,12 +35,9 @@ char *demangle(const char *raw_name)
 	/* Any other name would be read as a type: "f" as "float". */
 	if (strncmp(raw_name, "_Z", 2) != 0)
 		return NULL;
-	while (!cxa_demangle && tried < ARRAY_COUNT(runtimes)) {
-		void *library = dlopen(runtimes[tried++], RTLD_LAZY | RTLD_LOCAL);
-
-		if (library)
-			*(void **)&cxa_demangle = dlsym(library, "__cxa_demangle");
-	}
+	while (!cxa_demangle && tried < ARRAY_COUNT(runtimes))
+		lazy_library_load(runtimes[tried++],
+				  &(struct lazy_function){ "__cxa_demangle", &cxa_demangle }, 1);
 	if (!cxa_demangle)
 		return NULL;
 

@@ -1,48 +1,40 @@
-/*
- * This CPU's own event names, from libpfm4. It is loaded on first use: its 41,000 relocations would
- * otherwise slow the start of every program that links tare.
- */
+/* This CPU's own event names, from libpfm4. */
 #include "error.h"
 #include "events.h"
+#include "lazy_library.h"
+#include "libpfm.h"
 
-#include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
-static struct {
-	bool is_loaded;
-	__typeof__(pfm_get_os_event_encoding) *encode;
-	__typeof__(pfm_get_pmu_info) *pmu_info;
-	__typeof__(pfm_get_event_info) *event_info;
-	__typeof__(pfm_get_event_attr_info) *attribute_info;
-	__typeof__(pfm_get_event_next) *next_event;
-	__typeof__(pfm_strerror) *describe;
-} pfm;
-
-#define FIND(library, pointer, name) (*(void **)&(pointer) = dlsym(library, name))
+static struct libpfm pfm;
+static bool is_loaded;
 
 static void load_once(void)
 {
-	void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
 	__typeof__(pfm_initialize) *initialize;
+	const struct lazy_function functions[] = {
+		{ "pfm_initialize", &initialize },
+		{ "pfm_get_os_event_encoding", &pfm.encode },
+		{ "pfm_get_pmu_info", &pfm.pmu_info },
+		{ "pfm_get_event_info", &pfm.event_info },
+		{ "pfm_get_event_attr_info", &pfm.attribute_info },
+		{ "pfm_get_event_next", &pfm.next_event },
+		{ "pfm_strerror", &pfm.describe },
+	};
 
-	pfm.is_loaded = library && FIND(library, initialize, "pfm_initialize") &&
-			FIND(library, pfm.encode, "pfm_get_os_event_encoding") &&
-			FIND(library, pfm.pmu_info, "pfm_get_pmu_info") &&
-			FIND(library, pfm.event_info, "pfm_get_event_info") &&
-			FIND(library, pfm.attribute_info, "pfm_get_event_attr_info") &&
-			FIND(library, pfm.next_event, "pfm_get_event_next") &&
-			FIND(library, pfm.describe, "pfm_strerror") && initialize() == PFM_SUCCESS;
+	is_loaded = !lazy_library_load("libpfm.so.4", functions, ARRAY_COUNT(functions)) &&
+		    initialize() == PFM_SUCCESS;
 }
 
-static bool load(void)
+const struct libpfm *libpfm_load(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load_once);
-	return pfm.is_loaded;
+	return is_loaded ? &pfm : NULL;
 }
 
 int model_event_find(struct event *event)
@@ -50,7 +42,7 @@ int model_event_find(struct event *event)
 	struct perf_event_attr attribute = { 0 };
 	pfm_perf_encode_arg_t argument = { .attr = &attribute, .size = sizeof(argument) };
 
-	if (!load())
+	if (!libpfm_load())
 		return TARE_EUNKNOWN;
 
 	int result = pfm.encode(event->name, PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
@@ -95,9 +87,7 @@ static void visit_event(int index, model_event_visitor *visit, void *context)
 
 void model_events_visit(model_event_visitor *visit, void *context)
 {
-	/* The installed library may know more processors than the header that tare was built with.
-	 */
-	for (int number = PFM_PMU_NONE; number < 4 * PFM_PMU_MAX && load(); number++) {
+	for (int number = PFM_PMU_NONE; number < LIBPFM_PMU_LIMIT && libpfm_load(); number++) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
 		if (pfm.pmu_info((pfm_pmu_t)number, &pmu) != PFM_SUCCESS || !pmu.is_present ||

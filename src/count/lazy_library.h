@@ -1,0 +1,20 @@
+/* Shared libraries that are loaded on first use, so that they slow no program's start. Linux only.
+ */
+#ifndef COUNT_LAZY_LIBRARY_H
+#define COUNT_LAZY_LIBRARY_H
+
+#include <stddef.h>
+
+struct lazy_function {
+	const char *name;
+	void *pointer; /* to the function pointer that gets its address */
+};
+
+/*
+ * Gives NULL, or the dynamic linker's reason, which lasts until this thread next uses it. The
+ * library stays loaded.
+ */
+const char *lazy_library_load(const char *file, const struct lazy_function *functions,
+			      size_t count);
+
+#endif
