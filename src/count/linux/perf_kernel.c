@@ -15,6 +15,9 @@
 
 int perf_kernel_open(const struct perf_event_attr *attribute, int process, int leader)
 {
+	if (perf_seccomp_kills())
+		return -EPERM;
+
 	long fd =
 		syscall(SYS_perf_event_open, attribute, process, -1, leader, PERF_FLAG_FD_CLOEXEC);
 
