@@ -238,9 +238,10 @@ static void print_error(const char *program)
 {
 	struct text line = { 0 };
 
+	text_add_visible(&line, program);
+	text_add(&line, ": ");
 	text_add_visible(&line, tare_last_error());
 	text_add(&line, "\n");
-	fprintf(stderr, "%s: ", program);
 	system_print(stderr, line.has_failed ? "out of memory\n" : line.data);
 	text_free(&line);
 }

@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include "write_signals.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -45,7 +47,13 @@ uint32_t system_terminal_columns(void)
 
 bool system_print(FILE *stream, const char *text)
 {
-	return fputs(text, stream) >= 0 && !fflush(stream);
+	struct write_signals held;
+
+	write_signals_hold(&held);
+
+	bool is_written = fputs(text, stream) >= 0 && !fflush(stream);
+	write_signals_release(&held);
+	return is_written;
 }
 
 static void (*interrupt_handler)(void);

@@ -1,6 +1,7 @@
 /* Memory and files on Linux. */
 #include "error.h"
 #include "os.h"
+#include "write_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,20 +16,46 @@
 
 #define NEW_FILE (O_CREAT | O_EXCL | O_CLOEXEC)
 
+/* The space is taken now, or a full disk would be a SIGBUS later. Gives 0 or an errno. */
+static int take_space(int fd, size_t bytes)
+{
+	struct write_signals held;
+	int cause;
+
+	write_signals_hold(&held);
+	do
+		cause = posix_fallocate(fd, 0, (off_t)bytes);
+	while (cause == EINTR);
+	write_signals_release(&held);
+	return cause;
+}
+
+/* If it fails, it leaves the file empty, which tells the reader that results were lost. */
+static void *map_new_file(const char *path, size_t bytes)
+{
+	void *memory = MAP_FAILED;
+	int fd = open(path, O_RDWR | NEW_FILE, 0600);
+
+	if (fd < 0) {
+		/* This needs no descriptor. */
+		mknod(path, S_IFREG | 0600, 0);
+		return MAP_FAILED;
+	}
+	if (!take_space(fd, bytes))
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	while (memory == MAP_FAILED && ftruncate(fd, 0) && errno == EINTR)
+		continue;
+	close(fd);
+	return memory;
+}
+
 void *os_map(size_t bytes, const char *directory, const char *name)
 {
 	void *memory = MAP_FAILED;
 	char path[PATH_MAX];
-	int fd = -1;
 
 	if (directory && snprintf(path, sizeof(path), "%s/%s", directory, name) < PATH_MAX)
-		fd = open(path, O_RDWR | NEW_FILE, 0600);
-	/* The space is taken now, or a full disk would be a SIGBUS. An empty file tells the reader.
-	 */
-	if (fd >= 0 && !posix_fallocate(fd, 0, (off_t)bytes))
-		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (fd >= 0)
-		close(fd);
+		memory = map_new_file(path, bytes);
 	if (memory == MAP_FAILED)
 		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			      0);
@@ -40,17 +67,38 @@ void os_unmap(void *memory, size_t bytes)
 	munmap(memory, bytes);
 }
 
+static const char *remedy_for(int cause)
+{
+	switch (cause) {
+	case ENOSPC:
+	case EDQUOT:
+		return "make room, or choose another path";
+	case EFBIG:
+		return "raise the limit with 'ulimit -f'";
+	case EMFILE:
+		return "raise the limit with 'ulimit -n'";
+	case EPIPE:
+		return "keep the reader running, or write to a file";
+	case ENOENT:
+		return "make its folder, or choose another path";
+	default:
+		return "choose another path, or fix that";
+	}
+}
+
 static int fail_to_write(const char *path, int cause)
 {
-	return fail(TARE_EIO, "cannot write '%s': %s; choose another path, or fix that", path,
-		    strerror(cause));
+	return fail(TARE_EIO, "cannot write '%s': %s; %s", path, strerror(cause),
+		    remedy_for(cause));
 }
 
 /* Gives 0 or an errno, and closes the file either way. */
 static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
 {
+	struct write_signals held;
 	int cause = 0;
 
+	write_signals_hold(&held);
 	while (bytes && !cause) {
 		ssize_t written = write(fd, data, bytes);
 
@@ -61,6 +109,7 @@ static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
 		data += written;
 		bytes -= (size_t)written;
 	}
+	write_signals_release(&held);
 	if (!cause && syncs && fsync(fd) && errno != EINVAL)
 		cause = errno;
 	return close(fd) && !cause ? errno : cause;
@@ -118,7 +167,8 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 	int cause;
 
 	if (is_stream(path)) {
-		int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+		/* Opening a named pipe waits for its reader. */
+		int fd = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
 
 		cause = fd < 0 ? errno : write_and_close(fd, data, bytes, false);
 	} else {
