@@ -12,14 +12,12 @@ target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports
 	${src}/virtual ${src}/model)
 
+# What the commands share. Each command's folder adds itself.
 file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S linux/*.c)
 add_library(tare_commands OBJECT ${command_sources})
 target_include_directories(tare_commands PRIVATE . ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/run ${src}/pmu ${src}/ports ${src}/model
 	${JANSSON_INCLUDE_DIR})
-
-# So that sqrt is one instruction: every exec of a counted program loads the command's libraries.
-target_compile_options(tare_commands PRIVATE -fno-math-errno)
 
 tare_add_part(command tare_commands tare_run tare_soft_program)
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -8,6 +8,10 @@
 #define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+#define EXIT_STATUS_HELP                                                                           \
+	"tare exits as the program did; with 125 if tare itself failed, 126 if the program "       \
+	"cannot\n"                                                                                 \
+	"be run, and 127 if it is not found.\n"
 
 int stat_command(char **words);
 int doctor_command(char **words);

@@ -121,7 +121,8 @@ bool flags_read_for_report(const char *command, char **words, const char *help,
 			error = flag < 0 ? flag : take_word(&reader, word);
 	}
 	if (!error)
-		error = wants_help ? output_string(STDOUT_FILENO, help) : output_check(output);
+		error = wants_help ? output_string(STDOUT_FILENO, help)
+				   : output_settle(output, FORMAT_JSON);
 	*status = error ? output_error(EXIT_USAGE) : 0;
 	return !error && !wants_help;
 }

@@ -3,16 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-int output_set_format(struct output *output, const char *name, enum format last)
+static bool find_format(const char *name, enum format last, enum format *found)
 {
 	static const char *const names[] = { "text", "json", "csv" };
 
 	for (size_t format = 0; format < ARRAY_COUNT(names) && format <= last; format++) {
 		if (!words_equal(name, names[format]))
 			continue;
-		output->format = (enum format)format;
-		return 0;
+		*found = (enum format)format;
+		return true;
 	}
+	return false;
+}
+
+int output_set_format(struct output *output, const char *name, enum format last)
+{
+	output->has_chosen_format = true;
+	if (find_format(name, last, &output->format))
+		return 0;
 	return fail(TARE_EINVAL, "--format cannot be '%s'; give %s", name,
 		    last == FORMAT_CSV ? "text, json or csv" : "text or json");
 }
@@ -20,6 +28,19 @@ int output_set_format(struct output *output, const char *name, enum format last)
 int output_check(const struct output *output)
 {
 	return output->path ? os_check_replaceable(output->path) : 0;
+}
+
+int output_settle(struct output *output, enum format last)
+{
+	const char *ending = output->path ? strrchr(output->path, '.') : NULL;
+
+	if (ending && !output->has_chosen_format)
+		find_format(ending + 1, last, &output->format);
+	if (output->path && !strcmp(output->path, "-")) {
+		output->path = NULL;
+		output->fd = STDOUT_FILENO;
+	}
+	return output_check(output);
 }
 
 int output_write(const struct output *output, const struct text *text)

@@ -16,6 +16,7 @@ struct output {
 	enum format format;
 	const char *path; /* NULL to use `fd` */
 	int fd;
+	bool has_chosen_format;
 };
 
 enum colour {
@@ -35,7 +36,10 @@ bool output_is_terminal(int fd);
 
 /* `last` is the last format that the command has. */
 int output_set_format(struct output *output, const char *name, enum format last);
+/* Fails if the file could not be written, so that no long run is wasted. */
 int output_check(const struct output *output);
+/* The same, once "-" is standard output and a name's ending has given the format if nothing did. */
+int output_settle(struct output *output, enum format last);
 int output_write(const struct output *output, const struct text *text);
 /* Prints the latest error on standard error, and gives `status` back. */
 int output_error(int status);

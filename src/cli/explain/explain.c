@@ -160,7 +160,7 @@ int explain_command(char **words)
 	if (!error && request.wants_help)
 		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_USAGE) : 0;
 	if (!error)
-		error = output_check(&request.output);
+		error = output_settle(&request.output, FORMAT_JSON);
 	if (!error)
 		error = cpu_choose(&cpu, request.cpu);
 	if (!error)

@@ -1,5 +1,5 @@
 /* What `tare doctor` and `tare list` need from Linux. */
-#include "doctor.h"
+#include "doctor/doctor.h"
 
 #include "perf.h"
 

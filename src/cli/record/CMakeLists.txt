@@ -3,6 +3,3 @@ add_library(tare_record OBJECT ${sources})
 target_include_directories(tare_record PRIVATE .. ${PROJECT_SOURCE_DIR}/include ${src}/count
 	${src}/count/linux ${src}/run ${src}/profile)
 tare_add_part(command tare_record)
-
-# `tare stat -o` expands names as `tare record -o` does.
-target_include_directories(tare_commands PRIVATE ${src}/profile)

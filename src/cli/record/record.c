@@ -146,14 +146,11 @@ static int make_environment(struct session *session)
 {
 	const struct stat_request *shared = &session->request.shared;
 	struct environment *environment = &session->environment;
-	int error = shared->settings.is_reproducible ? environment_fix(environment)
-						     : environment_inherit(environment);
+	int error = environment_start(environment, shared->settings.is_reproducible);
 
 	if (!error)
 		error = ask_for_timeline(session);
-	for (size_t i = 0; i < shared->added_variables.count && !error; i++)
-		error = environment_put(environment, shared->added_variables.variables[i]);
-	return error;
+	return error ? error : environment_put_all(environment, &shared->added_variables);
 }
 
 /* Ctrl-C must not leave a stray file, but must end the wait for a named pipe's reader. */

@@ -7,7 +7,7 @@
 
 #include "capture.h"
 #include "library_code.h"
-#include "stat.h"
+#include "stat/stat_request.h"
 
 /* What the user asked for. */
 struct record_request {

@@ -1,4 +1,5 @@
 /* From the flags of `tare record` and `tare trace` to a request. */
+#include "commands.h"
 #include "flags.h"
 #include "record.h"
 
@@ -19,10 +20,7 @@
 	"host,\n"                                                                                  \
 	"                          and %r the rank under Open MPI, MPICH or Slurm\n"               \
 	"  -q, --quiet             no summary on standard error\n"                                 \
-	"\n"                                                                                       \
-	"tare exits as the program did; with 125 if tare itself failed, 126 if the program "       \
-	"cannot\n"                                                                                 \
-	"be run, and 127 if it is not found.\n"
+	"\n" EXIT_STATUS_HELP
 
 const char record_help[] =
 	"Usage: tare record [FLAGS] [--] COMMAND [ARGUMENTS]\n"

@@ -25,10 +25,11 @@ int marks_start(struct mark_collector *collector, struct recording_writer *write
 	collector->quality = quality;
 	collector->buffers = malloc(sizeof(*collector->buffers));
 
-	int error =
-		collector->buffers ? regions_make_folder(&collector->folder) : fail_out_of_memory();
+	int error = collector->buffers ? temporary_folder_make(&collector->folder)
+				       : fail_out_of_memory();
 	if (!error)
-		error = environment_set(environment, TIMELINE_FOLDER_VARIABLE, collector->folder);
+		error = environment_set(environment, TIMELINE_FOLDER_VARIABLE,
+					collector->folder.path);
 	return error ? error
 		     : environment_set(environment, TIMELINE_AXIS_VARIABLE, event ? event : "");
 }
@@ -198,10 +199,10 @@ void marks_collect(struct mark_collector *collector, bool has_ended)
 {
 	struct dirent **entries;
 
-	if (!collector->folder)
+	if (!collector->folder.path)
 		return;
 
-	int folder = open(collector->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int folder = open(collector->folder.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_page_name, alphasort);
 	for (int i = 0; i < count; i++) {
 		collect_file(collector, folder, entries[i]->d_name, has_ended);
@@ -234,8 +235,7 @@ bool marks_find_fault(const struct mark_collector *collector, struct text *note)
 
 void marks_free(struct mark_collector *collector)
 {
-	if (collector->folder)
-		regions_remove_folder(collector->folder);
+	temporary_folder_remove(&collector->folder);
 	tdestroy(collector->regions, free);
 	free(collector->threads.items);
 	free(collector->processes.items);

@@ -3,6 +3,7 @@
 #define CLI_RECORD_TIMELINE_H
 
 #include "record.h"
+#include "temporary_folder.h"
 #include "timeline_page.h"
 
 struct marked_thread {
@@ -20,7 +21,7 @@ struct marked_process {
 /* All zeros is one that collects nothing. */
 struct mark_collector {
 	struct recording_writer *writer;
-	char *folder;
+	struct temporary_folder folder;
 	const char *axis;
 	uint32_t quality;
 	ARRAY(struct marked_thread) threads;

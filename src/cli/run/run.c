@@ -5,7 +5,7 @@
 #include "commands.h"
 #include "cpu_choice.h"
 #include "flags.h"
-#include "stat.h"
+#include "temporary_folder.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -29,10 +29,7 @@ static const char help[] =
 	"  --options TEXT      the library's options, such as sim-l1d=48K:12:64\n"
 	"  --format text|json  of the report, which goes to standard error\n"
 	"  -o, --output FILE\n"
-	"\n"
-	"tare exits as the program did; with 125 if tare itself failed, 126 if the program cannot\n"
-	"be run, and 127 if it is not found.\n"
-	"\n"
+	"\n" EXIT_STATUS_HELP "\n"
 	"Examples:\n"
 	"  tare run --cpu core2 -- ./driver_tests\n"
 	"  tare run -- ./uses_papi\n";
@@ -198,19 +195,20 @@ static int run_in_folder(struct session *session, const char *folder)
 int run_command(char **words)
 {
 	struct session session = { .output.fd = STDERR_FILENO, .ring = VIRTUAL_RING_BY_CONDUCT };
-	char *folder;
+	struct temporary_folder folder;
 
 	if (read_flags(&session, words))
 		return output_error(EXIT_OWN_FAILURE);
 	if (session.wants_help)
 		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_OWN_FAILURE) : 0;
-	if (choose_cpu(&session) || make_plan(&session) || output_check(&session.output))
+	if (choose_cpu(&session) || make_plan(&session) ||
+	    output_settle(&session.output, FORMAT_JSON))
 		return output_error(EXIT_OWN_FAILURE);
 	child_take_signals();
-	if (regions_make_folder(&folder))
+	if (temporary_folder_make(&folder))
 		return output_error(EXIT_OWN_FAILURE);
 
-	int status = run_in_folder(&session, folder);
-	regions_remove_folder(folder);
+	int status = run_in_folder(&session, folder.path);
+	temporary_folder_remove(&folder);
 	return status ? output_error(status) : child_imitate_end(session.child.wait_status);
 }

@@ -1,10 +1,10 @@
 # tare.exe. It is linked from the library's objects, since it needs more than the public names.
 set(src ${PROJECT_SOURCE_DIR}/src)
 
-set(shared cpu_choice dispatch doctor doctor_backends doctor_checks doctor_cpu doctor_kernels
-	doctor_plan doctor_tsc document flags list output stat_portable)
+set(shared cpu_choice dispatch document flags output stat/stat_portable)
 list(TRANSFORM shared REPLACE "(.+)" "../\\1.c")
-file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c ../bench/*.c ../bench/windows/*.c ../compare/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c ../bench/*.c ../bench/windows/*.c ../compare/*.c
+	../doctor/*.c)
 
 add_executable(tare_cli ${sources} ${shared} ${src}/ports/port_model.c ${library_objects})
 target_include_directories(tare_cli PRIVATE . json .. ../bench ${src}/bench ${src}/count

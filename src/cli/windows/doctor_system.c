@@ -1,5 +1,5 @@
 /* What `tare doctor` and `tare list` need from Windows. */
-#include "doctor.h"
+#include "doctor/doctor.h"
 #include "windows_os.h"
 
 #define NS_PER_MS 1000000

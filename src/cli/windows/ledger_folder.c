@@ -1,6 +1,6 @@
 #include "ledger_folder.h"
 
-#include "stat_portable.h"
+#include "stat/stat_portable.h"
 #include "windows_os.h"
 
 #include <inttypes.h>

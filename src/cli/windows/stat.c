@@ -4,7 +4,7 @@
 #include "flags.h"
 #include "ledger_folder.h"
 #include "program.h"
-#include "stat_portable.h"
+#include "stat/stat_portable.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,10 +22,7 @@ static const char help[] =
 	"  --env NAME=VALUE     set a variable; may be repeated\n"
 	"  --format text|json|csv\n"
 	"  -o, --output FILE\n"
-	"\n"
-	"tare exits as the program did; with 125 if tare itself failed, 126 if the program cannot\n"
-	"be run, and 127 if it is not found.\n"
-	"\n"
+	"\n" EXIT_STATUS_HELP "\n"
 	"Examples:\n"
 	"  tare stat --regions -e time -- game.exe\n"
 	"  tare stat --regions -e instructions,branches --format json -o cost.json -- test.exe\n";
@@ -145,7 +142,7 @@ static int prepare(struct session *session)
 	if (events->has_failed || options->has_failed)
 		return fail_out_of_memory();
 	if (plan_make(&session->plan, events->data, options->data) ||
-	    output_check(&session->output) ||
+	    output_settle(&session->output, FORMAT_CSV) ||
 	    (events->length && set_variable("TARE_EVENTS", events->data)) ||
 	    (options->length && set_variable("TARE_OPTIONS", options->data)))
 		return TARE_EINVAL;

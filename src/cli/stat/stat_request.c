@@ -1,6 +1,7 @@
 /* From the flags of `tare stat` to a plan. */
+#include "stat_request.h"
+#include "commands.h"
 #include "flags.h"
-#include "stat.h"
 
 #include "perf.h"
 #include "recording_writer.h"
@@ -42,13 +43,10 @@ const char stat_help[] =
 	"  --sim-cache host|default\n"
 	"\n"
 	"The report:\n"
-	"  --format text|json|csv\n"
-	"  -x, --field-separator SEP   the columns of 'perf stat -x'\n"
+	"  --format text|json|csv  by default text, or what the file's name ends in\n"
+	"  -x, --field-separator SEP  the columns of 'perf stat -x'\n"
 	"  -o, --output FILE       %p is the process id, %h the host, %r the MPI or Slurm rank\n"
-	"\n"
-	"tare exits as the program did; with 125 if tare itself failed, 126 if the program cannot\n"
-	"be run, and 127 if it is not found.\n"
-	"\n"
+	"\n" EXIT_STATUS_HELP "\n"
 	"Examples:\n"
 	"  tare stat -- gzip -k big.txt\n"
 	"  tare stat -e instructions --reproducible --format json -o cost.json -- ./parser in.txt\n"
@@ -194,10 +192,9 @@ static void append_options(struct text *options, const given_flags given)
 
 static int set_output(struct stat_request *request, const char *pattern)
 {
-	char *path = NULL;
-	int error = recording_expand_path(&path, pattern);
+	int error = recording_expand_path(&request->output_name, pattern);
 
-	request->output.path = path;
+	request->output.path = request->output_name;
 	return error;
 }
 
@@ -303,7 +300,7 @@ int stat_request_plan(struct stat_request *request, struct plan *plan)
 
 void stat_request_free(struct stat_request *request)
 {
-	free((char *)request->output.path);
+	free(request->output_name);
 	text_free(&request->events);
 	text_free(&request->options);
 	environment_free(&request->added_variables);

@@ -1,5 +1,5 @@
 /* The list of CPUs after --cpus. */
-#include "stat.h"
+#include "stat_request.h"
 
 #include <stdlib.h>
 #include <string.h>

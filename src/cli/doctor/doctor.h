@@ -21,7 +21,6 @@ void doctor_put_pmu(struct text *text, const json_t *cpu);
 json_t *doctor_describe_plan(const struct doctor_subject *subject, const char *events,
 			     uint64_t period);
 void doctor_put_plan(struct text *text, const json_t *plan);
-json_t *doctor_describe_tsc(const struct model_cpu *host);
 /* Whether each works, why not, and its checks. Adds the wrong answers to `*failures`. */
 json_t *doctor_describe_backends(uint32_t *failures);
 

@@ -5,6 +5,8 @@
 #include "cpu_choice.h"
 #include "flags.h"
 
+#include "clocks.h"
+
 #include <string.h>
 
 #define MAX_PERIOD UINT32_MAX
@@ -93,7 +95,7 @@ static int read_request(struct doctor_request *request, char **words)
 		return error;
 	if (request->period && !request->events.length)
 		return fail(TARE_EINVAL, "a period needs an event; add one, as in -e instructions");
-	return output_check(&request->output);
+	return output_settle(&request->output, FORMAT_JSON);
 }
 
 static void put_check(struct text *text, const struct output *output, const json_t *check)
@@ -170,6 +172,17 @@ static void put_report(struct text *text, const struct output *output, const jso
 			 "Do not trust the events marked wrong; use another backend for them.\n");
 }
 
+static json_t *describe_tsc(void)
+{
+	struct clocks clocks;
+
+	clocks_open(&clocks);
+	clocks_close(&clocks);
+	return json_pack(
+		"{s:b, s:o}", "invariant", (cpu_features() & CPU_HAS_STEADY_TSC) != 0, "hz",
+		document_count(clocks.tsc_hz > 0 ? (int64_t)clocks.tsc_hz : TARE_NO_VALUE));
+}
+
 static int examine_machine(const struct output *output, const struct doctor_subject *subject)
 {
 	json_t *document = document_new("tare-doctor");
@@ -178,7 +191,7 @@ static int examine_machine(const struct output *output, const struct doctor_subj
 	struct plan plan;
 
 	json_object_set_new(document, "cpu", doctor_describe_cpu(subject));
-	json_object_set_new(document, "tsc", doctor_describe_tsc(&subject->model.cpu));
+	json_object_set_new(document, "tsc", describe_tsc());
 	json_object_set_new(document, "backends", doctor_describe_backends(&failures));
 	json_object_set_new(document, "default_backend",
 			    document_string(plan_make(&plan, "@basic", "backend=auto")

@@ -1,8 +1,10 @@
-/* The environment that the counted program gets. */
-#include "stat.h"
+#include "environment.h"
+
+#include "count.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int put_at(struct environment *environment, size_t index, const char *variable)
 {
@@ -45,7 +47,16 @@ int environment_set(struct environment *environment, const char *name, const cha
 	return error;
 }
 
-int environment_inherit(struct environment *environment)
+int environment_put_all(struct environment *environment, const struct environment *added)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < added->count && !error; i++)
+		error = environment_put(environment, added->variables[i]);
+	return error;
+}
+
+static int inherit(struct environment *environment)
 {
 	int error = 0;
 
@@ -57,7 +68,7 @@ int environment_inherit(struct environment *environment)
 	return error;
 }
 
-int environment_fix(struct environment *environment)
+static int fix(struct environment *environment)
 {
 	static const char *const fixed[] = { "PATH=/usr/local/bin:/usr/bin:/bin",
 					     "HOME=/nonexistent", "LC_ALL=C", "TZ=UTC0" };
@@ -66,6 +77,11 @@ int environment_fix(struct environment *environment)
 	for (size_t i = 0; i < ARRAY_COUNT(fixed) && !error; i++)
 		error = environment_put(environment, fixed[i]);
 	return error;
+}
+
+int environment_start(struct environment *environment, bool is_reproducible)
+{
+	return is_reproducible ? fix(environment) : inherit(environment);
 }
 
 void environment_free(struct environment *environment)

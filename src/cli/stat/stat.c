@@ -4,6 +4,7 @@
 #include "child.h"
 #include "commands.h"
 #include "stat_portable.h"
+#include "temporary_folder.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -172,15 +173,16 @@ static int count_regions(struct session *session)
 {
 	static const struct plan nothing = { .backend = &clock_backend,
 					     .options.pin_cpu = PIN_NOT };
-	char *folder;
+	struct temporary_folder folder;
 
-	if (regions_make_folder(&folder))
+	if (temporary_folder_make(&folder))
 		return EXIT_OWN_FAILURE;
 
-	int status = pass_request(session, folder) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
-	if (!status && regions_read_folder(&session->results, folder))
+	int status =
+		pass_request(session, folder.path) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
+	if (!status && regions_read_folder(&session->results, folder.path))
 		status = EXIT_OWN_FAILURE;
-	regions_remove_folder(folder);
+	temporary_folder_remove(&folder);
 	return status;
 }
 
@@ -199,13 +201,11 @@ static int prepare(struct session *session)
 
 	if (os_start())
 		return fail(EXIT_OWN_FAILURE, "out of memory; free some, or raise the limit");
-	if (stat_request_plan(request, &session->plan) || output_check(&request->output) ||
-	    (request->settings.is_reproducible ? environment_fix(environment)
-					       : environment_inherit(environment)))
+	if (stat_request_plan(request, &session->plan) ||
+	    output_settle(&request->output, FORMAT_CSV) ||
+	    environment_start(environment, request->settings.is_reproducible) ||
+	    environment_put_all(environment, &request->added_variables))
 		return EXIT_OWN_FAILURE;
-	for (size_t i = 0; i < request->added_variables.count; i++)
-		if (environment_put(environment, request->added_variables.variables[i]))
-			return EXIT_OWN_FAILURE;
 	session->writer = writer_for(request);
 	session->results.request = request;
 	session->results.plan = &session->plan;

@@ -1,50 +1,20 @@
 /* Collects the ledgers that a program's named regions leave in a folder. */
 #include "stat.h"
 #include "stat_portable.h"
+#include "temporary_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define MAX_OPEN_FOLDERS 8
-
-static const char *temporary_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder && *folder ? folder : "/tmp";
-}
-
-int regions_make_folder(char **folder)
-{
-	/* The program may change its working directory, so the path is absolute. */
-	char *parent = realpath(temporary_folder(), NULL);
-	struct text path = { 0 };
-
-	if (parent)
-		text_printf(&path, "%s/tare-XXXXXX", parent);
-	*folder = parent && !path.has_failed ? mkdtemp(path.data) : NULL;
-	if (!*folder) {
-		error_set(
-			"cannot make a folder in '%s': %s; set TMPDIR to one that you can write to",
-			temporary_folder(), strerror(errno));
-		text_free(&path);
-	}
-	free(parent);
-	return *folder ? 0 : TARE_EIO;
-}
 
 static int fail_to_read(void)
 {
 	return fail(TARE_EIO,
 		    "cannot read the regions' results in '%s': %s; set TMPDIR to a folder that the "
 		    "program leaves alone",
-		    temporary_folder(), strerror(errno));
+		    temporary_folder_parent(), strerror(errno));
 }
 
 static int add_file(struct report *report, const char *folder, const char *name,
@@ -64,7 +34,7 @@ static int add_file(struct report *report, const char *folder, const char *name,
 	if (fd >= 0)
 		close(fd);
 	return error ? error
-		     : regions_add_chunk(report, chunk, (size_t)bytes, temporary_folder(),
+		     : regions_add_chunk(report, chunk, (size_t)bytes, temporary_folder_parent(),
 					 "TMPDIR");
 }
 
@@ -96,17 +66,4 @@ int regions_read_folder(struct stat_results *results, const char *folder)
 	results->totals.count = results->plan->events.count;
 	regions_leave_uncounted(results->totals.events, &results->plan->events);
 	return results->regions.regions ? 0 : results_add_note(results, NO_REGION_NOTE);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status, (void)kind, (void)place;
-	(void)remove(path);
-	return 0;
-}
-
-void regions_remove_folder(char *folder)
-{
-	nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	free(folder);
 }

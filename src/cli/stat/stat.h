@@ -2,50 +2,7 @@
 #ifndef CLI_STAT_H
 #define CLI_STAT_H
 
-#include "output.h"
-#include "run_msr.h"
-
-/* NAME=VALUE strings and then NULL, as execve takes them. All zeros is empty. */
-struct environment {
-	char **variables;
-	size_t count;
-};
-
-/* Replaces the variable of the same name, if there is one. */
-int environment_put(struct environment *environment, const char *variable);
-int environment_set(struct environment *environment, const char *name, const char *value);
-int environment_inherit(struct environment *environment);
-/* What --reproducible gives every program. */
-int environment_fix(struct environment *environment);
-void environment_free(struct environment *environment);
-
-/* What the user asked for. */
-struct stat_request {
-	char **command;
-	struct text events;  /* empty for the default */
-	struct text options; /* empty for the default */
-	struct environment added_variables;
-	struct output output;
-	const char *separator; /* NULL unless perf's columns are wanted */
-	uint32_t repeats;      /* 0 without -r */
-	uint32_t interval_ms;
-	struct run_settings settings;
-	cpu_set_t cpus;	       /* empty without --cpus */
-	const char *soft_flag; /* one that only the soft backend can serve, or NULL */
-	bool wants_help;
-	bool wants_regions;
-	bool wants_threads;
-	bool wants_processes;
-};
-
-extern const char stat_help[];
-
-int stat_request_read(struct stat_request *request, char **words);
-/* From a list such as "0,2-3", or "all" for those that this process may use. */
-int stat_read_cpus(cpu_set_t *cpus, const char *list);
-/* It may add to the request's events and options. */
-int stat_request_plan(struct stat_request *request, struct plan *plan);
-void stat_request_free(struct stat_request *request);
+#include "stat_request.h"
 
 /* The events over some stretch of a program's run. */
 struct counts {
@@ -105,10 +62,8 @@ void counts_subtract(struct counts *difference, const struct counts *later,
 void counts_of_task(struct counts *counts, const struct counts *totals,
 		    const struct task_result *task);
 
-/* The folder in which a program leaves its regions' results. */
-int regions_make_folder(char **folder);
+/* From the folder in which a program has left its regions' results. */
 int regions_read_folder(struct stat_results *results, const char *folder);
-void regions_remove_folder(char *folder);
 
 /* A format of the report. */
 struct stat_writer {
