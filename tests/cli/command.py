@@ -13,7 +13,6 @@ from pathlib import Path
 TARE = os.environ["TARE"]
 TARE_ON_STAND_IN = os.environ["TARE_ON_STAND_IN"]
 HELPERS = Path(os.environ["HELPERS"])
-WITHOUT_PERF = os.environ["WITHOUT_PERF"]
 EXIT_SKIP = 77
 
 for variable in ["TARE_EVENTS", "TARE_OPTIONS", "TARE_REPORT", "NO_COLOR"]:

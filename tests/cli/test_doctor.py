@@ -1,11 +1,12 @@
 """`tare doctor` on this machine, under seccomp, and on stand-ins for other machines."""
 
 import json
+import os
 import re
 import unittest
 from pathlib import Path
 
-from command import EXIT_SKIP, TARE, WITHOUT_PERF, Case, by_name, on_stand_in, run
+from command import EXIT_SKIP, TARE, Case, by_name, on_stand_in, run
 
 
 class Doctor(Case):
@@ -47,7 +48,7 @@ class Doctor(Case):
                          r"perf +unavailable\n +cause .*paranoid.*\n +remedy .*sysctl")
 
     def test_seccomp(self):
-        report = self.doctor(TARE, program=WITHOUT_PERF)
+        report = self.doctor(TARE, program=os.environ["WITHOUT_PERF"])
         self.assertEqual(self.assert_diagnosis(report, "seccomp", "PERFMON")["checks"], [])
         self.assertEqual(report["default_backend"], "soft")
 

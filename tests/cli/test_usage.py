@@ -75,6 +75,24 @@ class Usage(Case):
             self.assert_fails(["stat", *words.split(), "--", "echo", "ran"], 125, message)
         self.assert_fails(["stat", "--"], 125, "no program")
 
+    def test_a_files_ending_gives_the_format_unless_a_flag_does(self):
+        for command, name, start in [
+                ("list {}", "a.JSON", "{"), ("doctor --cpu k8 {}", "a.json", "{"),
+                ("explain --cpu k8 {} 0xc0010000 0", "a.json", "{"), ("run {} true", "a.json", "{"),
+                ("stat {} true", "a.json", "{"), ("stat {} true", "a.csv", "scope,"),
+                ("stat --format text {} true", "a.json", "\nCounts"),
+                ("stat -x; -e time {} true", "a.csv", r"\d+;ns;time"),
+                ("list {}", "a.csv", "Counted")]:
+            with self.subTest(command=command, name=name):
+                run(*command.format(f"-o {name}").split(), cwd=self.folder)
+                self.assertRegex((self.folder / name).read_text(), "^" + start)
+                (self.folder / name).unlink()
+
+    def test_a_dash_is_standard_output(self):
+        result = run("stat", "-e", "time", "-o", "-", "true", cwd=self.folder)
+        self.assertIn("Counts for", result.stdout)
+        self.assertEqual((result.stderr, os.listdir(self.folder)), ("", []))
+
     def test_a_full_or_closed_output_is_an_error(self):
         for words, status in [("--help", 2), ("--version", 2), ("list", 2), ("doctor", 2),
                               ("stat --help", 125)]:
