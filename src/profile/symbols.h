@@ -2,8 +2,9 @@
  * What the code at an address is called, and where its source is. One `struct symbols` stands for
  * one ELF file or one perf map. Addresses are the file's own, as objdump shows them.
  *
- * Separate debug files are found by build id and by .gnu_debuglink, on this machine only. Strings
- * last until symbols_close, and are the user's text. Nothing here is for two threads at once.
+ * Separate debug files are found by build id and by .gnu_debuglink, on this machine only, which
+ * includes debuginfod's cache. Strings last until symbols_close, and are the user's text. Nothing
+ * here is for two threads at once.
  */
 #ifndef PROFILE_SYMBOLS_H
 #define PROFILE_SYMBOLS_H
@@ -59,6 +60,9 @@ struct symbols_layout {
 
 /* All zeros for a perf map. */
 struct symbols_layout symbols_layout(const struct symbols *symbols);
+
+/* Whether it is a file with no symbol table, for which no debug file was found either. */
+bool symbols_are_stripped(const struct symbols *symbols);
 
 /* Between a place in the file, as mmap counts, and the file's own address for it. */
 bool symbols_address_of_offset(const struct symbols *symbols, uint64_t offset, uint64_t *address);

@@ -1,6 +1,9 @@
 /* Finds the ELF file that was recorded, and the debug file that belongs to it. */
 #include "symbols_parts.h"
 
+#include "os.h"
+#include "recording_chunk.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,13 +16,13 @@
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_BUILD_ID_BYTES 64u
 #define NS_PER_SECOND 1000000000
-#define CRC32_POLYNOMIAL 0xedb88320u
 
 struct search {
 	struct elf_file *found;
 	bool (*accepts)(struct search *search, Elf *elf);
 	const uint8_t *build_id;
 	size_t build_id_bytes;
+	char build_id_hex[2 * MAX_BUILD_ID_BYTES + 1]; /* "" if it can name no file */
 	uint32_t debuglink_crc;
 	uint64_t file_bytes;
 	int64_t file_changed_ns;
@@ -125,18 +128,10 @@ static bool is_the_program(struct search *search, Elf *elf)
 
 static uint32_t debuglink_crc_of(Elf *elf)
 {
-	uint32_t table[256], crc = UINT32_MAX;
 	size_t size = 0;
-	const uint8_t *bytes = (const uint8_t *)libdw.elf_rawfile(elf, &size);
+	const char *bytes = libdw.elf_rawfile(elf, &size);
 
-	for (uint32_t i = 0; i < ARRAY_COUNT(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? CRC32_POLYNOMIAL : 0);
-	}
-	for (size_t i = 0; bytes && i < size; i++)
-		crc = table[(crc ^ bytes[i]) & 0xff] ^ crc >> 8;
-	return ~crc;
+	return chunk_checksum(0, bytes, bytes ? size : 0);
 }
 
 static bool has_dwarf(Elf *elf)
@@ -172,26 +167,49 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 		symbols_close_file(search->found);
 }
 
+static void set_build_id(struct search *search, const void *id, size_t bytes)
+{
+	search->build_id = id;
+	search->build_id_bytes = bytes;
+	for (size_t i = 0; bytes >= 2 && bytes <= MAX_BUILD_ID_BYTES && i < bytes; i++)
+		snprintf(search->build_id_hex + 2 * i, 3, "%02x", search->build_id[i]);
+}
+
 static void try_build_id(struct search *search, const char *folder, const char *suffix)
 {
-	char hex[2 * MAX_BUILD_ID_BYTES + 1];
+	const char *hex = search->build_id_hex;
 
-	if (search->build_id_bytes < 2 || search->build_id_bytes > MAX_BUILD_ID_BYTES)
-		return;
-	for (size_t i = 0; i < search->build_id_bytes; i++)
-		snprintf(hex + 2 * i, 3, "%02x", search->build_id[i]);
-	try_path(search, "%s/.build-id/%.2s/%s%s", folder, hex, hex + 2, suffix);
+	if (hex[0])
+		try_path(search, "%s/.build-id/%.2s/%s%s", folder, hex, hex + 2, suffix);
+}
+
+/* Where debuginfod-find and gdb keep what they have fetched. */
+static void try_debuginfod_cache(struct search *search)
+{
+	static const struct {
+		const char *variable, *folder;
+	} caches[] = { { "DEBUGINFOD_CACHE_PATH", "" },
+		       { "XDG_CACHE_HOME", "/debuginfod_client" },
+		       { "HOME", "/.cache/debuginfod_client" },
+		       { "HOME", "/.debuginfod_client_cache" } };
+
+	for (size_t i = 0; search->build_id_hex[0] && i < ARRAY_COUNT(caches); i++) {
+		const char *top = os_environment(caches[i].variable);
+
+		if (top)
+			try_path(search, "%s%s/%s/debuginfo", top, caches[i].folder,
+				 search->build_id_hex);
+	}
 }
 
 static int find_program(struct symbols *symbols, const struct symbols_request *request)
 {
 	struct search search = { .found = &symbols->file,
 				 .accepts = is_the_program,
-				 .build_id = request->build_id,
-				 .build_id_bytes = request->build_id_bytes,
 				 .file_bytes = request->file_bytes };
 	const char *name = basename(request->path);
 
+	set_build_id(&search, request->build_id, request->build_id_bytes);
 	for (const char *const *place = request->places; place && *place; place++) {
 		if (search.build_id_bytes || !strcmp(basename(*place), name))
 			try_path(&search, "%s", *place);
@@ -224,8 +242,7 @@ static void find_debug_file(struct symbols *symbols, const char *const *places)
 	const char *link = libdw.dwelf_elf_gnu_debuglink(symbols->file.elf, &search.debuglink_crc);
 	char folder[PATH_MAX];
 
-	search.build_id = id;
-	search.build_id_bytes = id_bytes > 0 ? (size_t)id_bytes : 0;
+	set_build_id(&search, id, id_bytes > 0 ? (size_t)id_bytes : 0);
 	for (; (link || id_bytes > 0) && places && *places; places++) {
 		try_path(&search, "%s", *places);
 		try_build_id(&search, *places, ".debug");
@@ -233,6 +250,7 @@ static void find_debug_file(struct symbols *symbols, const char *const *places)
 		try_path(&search, "%s/%s.debug", *places, basename(symbols->file.path));
 	}
 	try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug");
+	try_debuginfod_cache(&search);
 	if (!link || !realpath(symbols->file.path, folder))
 		return;
 	*strrchr(folder, '/') = '\0';
@@ -250,6 +268,15 @@ static int open_image(struct elf_file *file, const struct symbols_request *reque
 	if (libdw.elf_kind(file->elf) != ELF_K_ELF)
 		return fail(TARE_EIO, "cannot read '%s': it is not an ELF file", request->path);
 	return 0;
+}
+
+bool symbols_are_stripped(const struct symbols *symbols)
+{
+	GElf_Shdr header;
+
+	/* The vDSO has no descriptor, and no package of symbols that a user would want. */
+	return symbols && symbols->file.elf && symbols->file.fd >= 0 && !symbols->debug_file.elf &&
+	       !symbols_section(symbols->file.elf, ".symtab", &header);
 }
 
 int symbols_open_files(struct symbols *symbols, const struct symbols_request *request)

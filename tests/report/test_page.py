@@ -47,6 +47,18 @@ class Page(Case):
         page.click("#reset")
         self.assertIn("looper", self.widths())
 
+    def test_the_graph_opens_where_the_cost_divides(self):
+        calls = "".join(f"void f{i}(void) {{ f{i - 1}(); }}\n" for i in range(1, 40))
+        (FOLDER / "stem.c").write_text(
+            "#define SPIN for (volatile int i = 0; i < 999999; i++)\n"
+            "void left(void) { SPIN; } void right(void) { SPIN; }\n"
+            f"void f0(void) {{ left(); right(); }}\n{calls}int main(void) {{ f39(); }}")
+        page = self.open(record(build(str(FOLDER / "stem.c"), "-O0"), "-g"))
+        in_view = dict(page.each(
+            ".frame", "[e.textContent, (e.offsetTop - $('graph-frame').scrollTop)"
+            " / $('graph-frame').clientHeight]"))
+        self.assertTrue(in_view["main"] < 0 < in_view["left"] == in_view["right"] < 1, in_view)
+
     def test_search_counts_recursion_once(self):
         page = self.open(record(known(), "-g"))
         page.click("#search")

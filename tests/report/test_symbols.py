@@ -73,6 +73,32 @@ class DebugFiles(Case):
         text = report(record(stripped), "--annotate", f"bare+{at['rare']:#x}").stdout
         self.assertRegex(text, r"(?s)1,000 +0x\w+ +ret.*build it with -g")
 
+    def test_stripped_code_is_pointed_out_with_the_way_to_names(self):
+        stripped, debug = self.split(known("-Wl,--build-id=0xcd01020304050607"), "hinted/p")
+        (FOLDER / "home/.cache/debuginfod_client/cd01020304050607").mkdir(parents=True)
+        cached = debug.rename(FOLDER / "home/.cache/debuginfod_client/cd01020304050607/debuginfo")
+        text = report(record(stripped), "--lines").stdout
+        for words in ["address in p (100% of the cost)", f"debuginfod-find debuginfo {stripped}",
+                      "no line numbers (100% of the cost)"]:
+            self.assertIn(words, text)
+        for variables in {"HOME": FOLDER / "home"}, {"DEBUGINFOD_CACHE_PATH": cached.parents[1]}:
+            text = report(record(stripped), "--lines", env=variables).stdout
+            self.assertRegex(text, r"known\.S:\d+ +looper")
+            self.assertNotIn("Note", text)
+
+    def test_addresses_are_not_matched_between_two_stripped_builds(self):
+        paths, sums = [], []
+        for flags in [], ["-O2"]:
+            stripped = copy_of(build("skewed.c", *flags), f"build{len(flags)}/p")
+            run("strip", stripped)
+            paths.append(record(stripped))
+            sums.append(sum(cost for name, cost in costs(paths[-1]).items()
+                            if name.startswith(("p+0x", "[p]"))))
+        rows = by_name(document("--diff", *paths)["differences"])
+        self.assertEqual([rows["[p]"]["old"], rows["[p]"]["new"]], sums)
+        self.assertEqual([name for name in rows if name.startswith("p+")], [])
+        self.assertNotIn("two builds", report("--diff", paths[0], paths[0]).stdout)
+
 
 class Names(Case):
     def test_plt_stubs_of_each_kind(self):

@@ -4,6 +4,7 @@
 const ROW_HEIGHT = 21;
 const ROWS_AT_ONCE = 200;
 const NARROWEST_FRAME = 0.0008;
+const STEM_WIDTH = 0.9; // frames this wide only lead to where the cost divides
 const HUES = [26, 205, 150, 48, 335, 180, 95, 228];
 
 const $ = id => document.getElementById(id);
@@ -164,7 +165,7 @@ function frameOf(node, depth, left, width) {
 	frame.onmouseenter = () => $("status").textContent = frame.title;
 	onActivate(frame, () => {
 		state.zoom = node;
-		showGraph();
+		showGraphFromFork();
 		if (node.entry.module)
 			choose(node.entry);
 	});
@@ -185,11 +186,12 @@ function matchedCost() {
 	return sum;
 }
 
+// Gives the depth of the last frame of the stem.
 function showGraph() {
 	const frames = document.createDocumentFragment();
 	const outer = [];
 	const whole = state.zoom.totals[state.column];
-	let deepest = 0;
+	let deepest = 0, stem = 0;
 
 	for (let node = state.zoom.parent; node; node = node.parent)
 		outer.unshift(node);
@@ -199,6 +201,7 @@ function showGraph() {
 		let [node, depth, left, width] = open.pop();
 		frames.append(frameOf(node, depth, left, width));
 		deepest = Math.max(deepest, depth);
+		stem = width >= STEM_WIDTH ? Math.max(stem, depth) : stem;
 		for (const child of node.children) {
 			width = whole ? child.totals[state.column] / whole : 0;
 			if (width >= NARROWEST_FRAME)
@@ -209,14 +212,21 @@ function showGraph() {
 	$("graph").replaceChildren(frames);
 	$("graph").style.height = (deepest + 1) * ROW_HEIGHT + "px";
 	$("reset").disabled = state.zoom === root;
-	$("status").textContent = "Click a frame to zoom in. Callers are above their callees.";
 	$("matches").textContent =
 		state.search ? `${percent(matchedCost(), eventSum()) || "Nothing"} matched` : "";
+	return stem;
+}
+
+// A real program's first twenty frames are all as wide as the graph, and would fill the view.
+function showGraphFromFork() {
+	$("graph-frame").scrollTop = (showGraph() - 1) * ROW_HEIGHT;
+	$("status").textContent = "Click a frame to zoom in. Callers are above their callees" +
+		($("graph-frame").scrollTop ? "; scroll up for the outermost." : ".");
 }
 
 function resetZoom() {
 	state.zoom = root;
-	showGraph();
+	showGraphFromFork();
 }
 
 // ---- Functions ----
@@ -419,7 +429,7 @@ function showProfile() {
 	$("graph-title").textContent =
 		(report.has_call_paths ? "Flame graph" : "Modules and functions") +
 		`, by ${columns[state.column].name} (${columns[state.column].quality})`;
-	showGraph();
+	showGraphFromFork();
 	showFunctions();
 	showDetail();
 }

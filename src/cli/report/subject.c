@@ -111,6 +111,11 @@ static void describe_profile(const struct subject *subject)
 	}
 }
 
+static bool shows_functions(const struct report_request *request)
+{
+	return request->format <= AS_FOLDED && request->view != VIEW_FRAMES;
+}
+
 int subject_load(struct subject *subject)
 {
 	bool are_results = subject->inputs->kind == INPUT_JSON;
@@ -135,6 +140,8 @@ int subject_load(struct subject *subject)
 		note_unplaced_records(subject);
 		describe_profile(subject);
 	}
+	if (!error && !are_results && shows_functions(subject->request))
+		subject_note_unnamed(subject);
 	json_decref(ranks);
 	return error;
 }

@@ -9,22 +9,47 @@ struct difference {
 	uint64_t costs[2]; /* the old and the new */
 };
 
-static void gather(struct rows *differences, const struct subject *subject, int side)
+/* An address says nothing of the same address in another build. */
+static bool has_no_counterpart(const struct profile *profile, const struct function *function,
+			       const struct profile *other)
+{
+	const struct module *module = module_at(profile, function->module);
+
+	if (!function->symbol || !function_is_unnamed(function))
+		return false;
+	for (uint32_t i = 1; i <= other->modules.count; i++)
+		if (module_at(other, i)->identity == module->identity)
+			return false;
+	return true;
+}
+
+/* False if some functions could not be given rows of their own. */
+static bool gather(struct rows *differences, const struct subject *subject,
+		   const struct subject *other, int side)
 {
 	const struct profile *profile = &subject->profile;
 	number_list functions = subject_functions_in_order(subject);
+	bool wants_totals = subject->request->sorts_by_total, are_apart = true;
 
 	foreach (number, functions) {
 		const struct function *function = function_at(profile, *number);
-		const uint64_t *costs = subject->request->sorts_by_total ? TOTALS(profile, function)
-									 : function->self;
-		struct difference *row =
-			rows_get(differences, rows_hash(function->name, strlen(function->name)), 0);
+		const uint64_t *costs = wants_totals ? TOTALS(profile, function) : function->self;
+		const char *name = function->name;
 
-		row->name = function->name;
+		if (has_no_counterpart(profile, function, &other->profile)) {
+			are_apart = false;
+			/* Totals overlap, and so have no sum. */
+			if (wants_totals)
+				continue;
+			name = module_at(profile, function->module)->label;
+		}
+
+		struct difference *row = rows_get(differences, rows_hash(name, strlen(name)), 0);
+		row->name = name;
 		count_add(&row->costs[side], costs[profile->chosen_event]);
 	}
 	free(functions.items);
+	return are_apart;
 }
 
 static int64_t change_of(const struct difference *row)
@@ -38,13 +63,18 @@ static int greatest_first(const void *a, const void *b, const void *context)
 	return ORDER(llabs(change_of(b)), llabs(change_of(a)));
 }
 
-static json_t *describe_differences(const struct subject *newer, const struct subject *older)
+static json_t *describe_differences(struct subject *newer, const struct subject *older)
 {
 	struct rows differences = { .row_bytes = sizeof(struct difference) };
 	json_t *array = json_array();
+	bool are_apart = gather(&differences, older, newer, 0);
 
-	gather(&differences, older, 0);
-	gather(&differences, newer, 1);
+	if (!gather(&differences, newer, older, 1) || !are_apart)
+		profile_note(&newer->profile,
+			     "Functions with no name cannot be matched between two builds, so %s.",
+			     newer->request->sorts_by_total
+				     ? "they are left out"
+				     : "those of a file are summed as [file]");
 
 	number_list order = rows_sorted(&differences, greatest_first, NULL);
 	for (size_t i = 0; i < order.count && i < report_rows(newer->request, USUAL_DIFFERENCES);

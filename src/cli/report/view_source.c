@@ -101,6 +101,22 @@ static int dearest_first(const void *a, const void *b, const void *context)
 	return ORDER(((const struct line *)b)->self[event], ((const struct line *)a)->self[event]);
 }
 
+static void note_missing_lines(struct subject *subject, const struct rows *lines)
+{
+	uint64_t cost = 0;
+
+	for (uint32_t i = 1; i <= lines->count; i++) {
+		const struct line *line = rows_at(lines, i);
+
+		count_add(&cost, line->file ? 0 : line->self[subject->profile.chosen_event]);
+	}
+	if (subject_percent(subject, cost) >= LEAST_NOTED_PERCENT)
+		profile_note(&subject->profile,
+			     "Code with no line numbers (%.0f%% of the cost) is shown by function; "
+			     "build it with -g, or give --symbols.",
+			     subject_percent(subject, cost));
+}
+
 int view_lines(struct subject *subject)
 {
 	const struct profile *profile = &subject->profile;
@@ -114,6 +130,7 @@ int view_lines(struct subject *subject)
 	for (uint32_t i = 1; i <= profile->sites.count; i++)
 		if (subject_wants_module(subject, site_at(profile, i)->module))
 			charge_line(&lines, profile, site_at(profile, i));
+	note_missing_lines(subject, &lines);
 
 	number_list order = rows_sorted(&lines, dearest_first, profile);
 	json_t *array = json_array();

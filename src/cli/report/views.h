@@ -10,6 +10,9 @@
 #include "request.h"
 #include "sink.h"
 
+/* A gap in what is known of the code gets a note if it has this much of the cost. */
+#define LEAST_NOTED_PERCENT 1.0
+
 /* Some files, summed. */
 struct subject {
 	const struct report_request *request;
@@ -48,6 +51,12 @@ int view_differences(struct subject *newer, struct subject *older);
 int subject_require_thread(const struct subject *subject);
 int subject_require_costs(const struct subject *subject);
 bool subject_wants_module(const struct subject *subject, uint64_t module);
+/* Of the chosen event's sum. */
+double subject_percent(const struct subject *subject, uint64_t cost);
+/* Whether only its address or its module stands for it. */
+bool function_is_unnamed(const struct function *function);
+/* Notes such code if it matters, and how to get names for it. */
+void subject_note_unnamed(struct subject *subject);
 /* Those that cost anything, the dearest first. The caller frees the items. */
 number_list subject_functions_in_order(const struct subject *subject);
 /* Those that the request names, or an error with a suggestion. */

@@ -37,7 +37,8 @@ enum module_kind {
 };
 
 struct module {
-	uint64_t key[2];
+	uint64_t path_hash;
+	uint64_t identity; /* equal for two copies of one build */
 	enum module_kind kind;
 	bool is_program, is_opened, is_met;
 	int8_t wantedness; /* for the views: 1 or -1, or 0 until they have asked */
