@@ -84,20 +84,13 @@ static void run_region(tare *set, uint32_t passes)
 	end();
 }
 
-/*
- * Of a set that starts with instructions or cycles, and branches. In 32 bits tare also allows for
- * the instruction that drops a marker's argument, which the model does not see either.
- */
+/* Of a set that starts with instructions or cycles, and branches. */
 static void check_counts(tare *set)
 {
-	const int64_t unseen = sizeof(void *) == 4;
-
 	run_region(set, 0);
-
-	int64_t empty = last(set, 0);
-	CHECK(empty >= -unseen && empty <= unseen && last(set, 1) == 0);
+	CHECK(last(set, 0) == 0 && last(set, 1) == 0);
 	run_region(set, PASSES);
-	CHECK(last(set, 0) == empty + 2 * PASSES && last(set, 1) == PASSES);
+	CHECK(last(set, 0) == 2 * PASSES && last(set, 1) == PASSES);
 }
 
 static void counts_by_request(void)
