@@ -134,8 +134,7 @@ void pmu_bts_prepare(const struct pmu_plan *plan)
 	store_word(plan, 0, BTS_THRESHOLD, address_of(plan, threshold_record(plan)));
 }
 
-/* Where the CPU will write next. Whatever the memory says, it is within the buffer or at its end.
- */
+/* Where the CPU will write next: in the buffer or at its end, whatever the memory says. */
 static uint32_t next_record(const struct pmu_plan *plan)
 {
 	uint64_t bytes = load_word(plan, 0, BTS_INDEX) - address_of(plan, 0);

@@ -26,8 +26,7 @@
 	 PMU_DESIGN(TREMONT) | PMU_DESIGN(GRACEMONT))
 #define WITH_OFFCORE_B7 (NEHALEMS | BRIDGES_TO_SKYLAKE | PMU_DESIGN(ICE_LAKE))
 
-/* The first row that matches decides. Where a rule depends on the umask, the narrower one is used.
- */
+/* The first row that matches decides. Where the umask matters, the narrower rule is used. */
 static const struct constraint {
 	uint32_t designs;
 	uint16_t first_event, last_event;

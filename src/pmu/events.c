@@ -128,8 +128,7 @@ static int encode_raw(const struct pmu_caps *caps, uint64_t code, struct pmu_enc
 	if (!caps->code_bits || encoding->code & ~caps->code_bits)
 		return PMU_ECODE;
 
-	/* Intel's event lists, perf and libpfm4 write fixed counter i as event 0 with umask i + 1.
-	 */
+	/* Intel's lists, perf and libpfm4 write fixed counter i as event 0 with umask i + 1. */
 	uint32_t umask = (uint32_t)(encoding->code >> 8 & 0xff);
 	if (caps->kind == PMU_KIND_ARCHITECTURAL && caps->vendor == PMU_VENDOR_INTEL &&
 	    !(encoding->code & R_SELECT_EVENT)) {

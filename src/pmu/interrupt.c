@@ -214,6 +214,9 @@ int pmu_end_of_interrupt(const struct pmu_session *session)
 {
 	const struct pmu_port *port = session->port;
 
+	/* A stray vector can come before the first start, or after a plan that failed. */
+	if (!port || !session->plan->caps)
+		return PMU_ESTOPPED;
 	if (pmu_has(session->plan->caps, PMU_IN_X2APIC_MODE))
 		return pmu_write_msr(port, R_X2APIC_MSR(R_APIC_EOI), 0);
 	return !port->write_apic || port->write_apic(port->context, R_APIC_EOI, 0) ? PMU_EPORT : 0;

@@ -10,8 +10,8 @@ const char *pmu_error_text(int error)
 			"LBR; start from a zeroed request",
 		[-PMU_ENOPMU] = "this CPU has no usable PMU; in a VM, turn on the virtual PMU",
 		[-PMU_EPORT] =
-			"a register could not be read or written; check the port, and whether "
-			"a hypervisor hides the register",
+			"a register could not be read or written; check that the port has what the "
+			"request needs, such as the APIC, and that no hypervisor hides it",
 		[-PMU_ENAME] = "no event has that name; use one such as instructions:k, or a code "
 			       "such as r412e",
 		[-PMU_EEVENT] =

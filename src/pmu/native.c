@@ -39,12 +39,13 @@ static uint64_t native_rdpmc_value(void *context, uint32_t index)
 	return (uint64_t)high << 32 | low;
 }
 
+/* In both syntaxes: under -masm=intel, AT&T's would assemble as a move the other way. */
 static int native_get_cr4(void *context, uint64_t *value)
 {
 	uintptr_t word;
 
 	(void)context;
-	__asm__ volatile("mov %%cr4, %0" : "=r"(word));
+	__asm__ volatile("mov {%%cr4, %0|%0, cr4}" : "=r"(word));
 	*value = word;
 	return 0;
 }
@@ -52,7 +53,7 @@ static int native_get_cr4(void *context, uint64_t *value)
 static int native_set_cr4(void *context, uint64_t value)
 {
 	(void)context;
-	__asm__ volatile("mov %0, %%cr4" : : "r"((uintptr_t)value) : "memory");
+	__asm__ volatile("mov {%0, %%cr4|cr4, %0}" : : "r"((uintptr_t)value) : "memory");
 	return 0;
 }
 

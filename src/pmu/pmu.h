@@ -11,8 +11,9 @@
  *	pmu_end(&session);		(session.counts now has the results)
  *	pmu_stop(&session);
  *
- * The caller owns every struct, and each must outlive those made from it. Calls that take a port
- * or a session must all run on one CPU. What gives an int gives 0 or more, or a negative PMU_E*.
+ * The caller owns every struct, and each must outlive those made from it, unchanged until the stop.
+ * A request and a session start as all zeros. Calls that take a port or a session must all run on
+ * one CPU. What gives an int gives 0 or more, or a negative PMU_E*.
  */
 #ifndef PMU_H
 #define PMU_H
@@ -24,6 +25,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 enum pmu_error {
@@ -71,7 +76,8 @@ struct pmu_port {
 
 /*
  * Fills in a port that runs the real instructions. `xapic` is where the local APIC is mapped, or
- * NULL. It catches no fault, so replace read_msr and write_msr if the kernel has versions that do.
+ * NULL, and becomes the port's context. It catches no fault, so replace read_msr and write_msr if
+ * the kernel has versions that do.
  */
 void pmu_native_port(struct pmu_port *port, volatile void *xapic);
 
@@ -173,8 +179,7 @@ struct pmu_caps {
 	uint32_t architectural_events; /* a bit for each pmu_event_id that CPUID lists */
 	uint64_t counters;
 	uint64_t code_bits; /* those that a raw code may set */
-	/* Plans keep off these. Add to `busy.counters` those that the host has promised to others.
-	 */
+	/* Plans keep off these. Add to `busy.counters` any that the host has promised away. */
 	uint64_t unreliable_counters;
 	struct pmu_usage busy;
 	struct pmu_lbr_caps {
@@ -291,8 +296,7 @@ struct pmu_request {
 	uint8_t delivery; /* a pmu_delivery */
 	uint8_t vector;	  /* 32 or more, for PMU_DELIVER_VECTOR */
 	void *context;	  /* the callbacks' first argument */
-	/* Either may be NULL. The callback runs with the session paused, and may call pmu_lbr_read.
-	 */
+	/* Either may be NULL. The callback runs in the handler, and may call pmu_lbr_read. */
 	struct pmu_sample_ring *sample_ring;
 	void (*on_sample)(void *context, const struct pmu_sample *sample);
 	struct pmu_bts_request {
@@ -426,8 +430,7 @@ struct pmu_snapshot {
 struct pmu_session {
 	/* From the latest pmu_end or pmu_measure. A count can be a little below 0. */
 	int64_t counts[PMU_MAX_EVENTS];
-	/* False if the plan samples, or has PMU_NO_CALIBRATION: counts then include the core's
-	 * work. */
+	/* False with a period or PMU_NO_CALIBRATION: counts then include the core's work. */
 	bool is_calibrated;
 	uint32_t interrupts;
 	uint32_t late_interrupts; /* a whole period had gone by, so the next was made longer */
@@ -488,5 +491,9 @@ bool pmu_take_sample(struct pmu_sample_ring *ring, struct pmu_sample *sample);
 int pmu_bts_drain(struct pmu_session *session);
 /* Gives how many branches it stored, oldest first. Call it before pmu_stop. */
 int pmu_lbr_read(struct pmu_session *session, struct pmu_branch branches[PMU_LBR_MAX_DEPTH]);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

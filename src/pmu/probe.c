@@ -36,8 +36,7 @@ static void probe_intel(struct pmu_caps *caps, const struct pmu_port *port)
 		uint64_t misc = read_or(port, R_IA32_MISC_ENABLE, PMU_WHOLE_REGISTER);
 
 		caps->features |= misc & R_MISC_BTS_UNAVAILABLE ? 0 : PMU_HAS_BTS;
-		/* The Pentium M and the Core Duo have a debug store but no PEBS, whatever they say.
-		 */
+		/* The Pentium M and the Core Duo have no PEBS, whatever they say. */
 		if (!(misc & R_MISC_PEBS_UNAVAILABLE) &&
 		    !pmu_is_design(caps, PMU_DESIGN(P6) | PMU_DESIGN(CORE_DUO)))
 			caps->features |= PMU_HAS_PEBS;

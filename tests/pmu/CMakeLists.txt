@@ -19,3 +19,5 @@ target_link_libraries(pmu_encodings PRIVATE ${PFM_LIBRARY})
 
 tare_add_test(pmu.freestanding
 	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_freestanding.py)
+tare_add_test(pmu.page ${CMAKE_COMMAND} -E env TARE=$<TARGET_FILE:tare_cli>
+	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_page.py)

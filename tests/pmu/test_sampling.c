@@ -260,6 +260,14 @@ static void interrupt_does_not_resume_a_paused_session(void **state)
 	assert_int_equal(retire_serving(MODEL_BRANCHES, 5000, USER_RING), 5);
 }
 
+static void stray_vector_before_any_start_is_refused(void **state)
+{
+	(void)state;
+	assert_int_equal(rig_boot("skylake"), 0);
+	assert_int_equal(pmu_interrupt(&rig.session, 0), 0);
+	assert_int_equal(pmu_end_of_interrupt(&rig.session), PMU_ESTOPPED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -274,6 +282,7 @@ int main(void)
 		cmocka_unit_test(one_late_nmi_is_claimed_on_amd),
 		cmocka_unit_test(watchdogs_lvt_entry_is_shared_but_not_redirected),
 		cmocka_unit_test(interrupt_does_not_resume_a_paused_session),
+		cmocka_unit_test(stray_vector_before_any_start_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
