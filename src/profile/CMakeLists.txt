@@ -15,12 +15,9 @@ target_include_directories(tare_profile_headers INTERFACE ${PROJECT_SOURCE_DIR}/
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 file(GLOB library_sources CONFIGURE_DEPENDS recording_*.c library_*.c symbols*.c)
 list(FILTER library_sources EXCLUDE REGEX "/recording_read[a-z_]*\\.c$")
-list(REMOVE_ITEM command_sources "" ${library_sources})
+list(REMOVE_ITEM command_sources ${library_sources})
 
 foreach(product library command)
-	if(NOT ${product}_sources)
-		continue()
-	endif()
 	add_library(tare_profile_${product} OBJECT ${${product}_sources})
 	target_link_libraries(tare_profile_${product} PRIVATE tare_profile_headers)
 	target_include_directories(tare_profile_${product} PRIVATE ${ZSTD_INCLUDE_DIR} ${LIBDW_INCLUDE_DIR})

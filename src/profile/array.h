@@ -30,6 +30,29 @@ static inline bool array_reserve(void *items, size_t *capacity, size_t needed, s
 	return true;
 }
 
+/* The same, up to `index`, for one that may stay mostly empty: unused room takes no memory. */
+static inline bool array_reach(void *items, size_t *capacity, size_t index, size_t item_bytes)
+{
+	size_t grown = *capacity ? *capacity : 16;
+	void *former;
+
+	if (index < *capacity)
+		return true;
+	while (grown <= index)
+		grown *= 2;
+
+	void *memory = calloc(grown, item_bytes);
+	if (!memory)
+		return false;
+	memcpy(&former, items, sizeof(former));
+	if (former)
+		memcpy(memory, former, *capacity * item_bytes);
+	free(former);
+	memcpy(items, &memory, sizeof(memory));
+	*capacity = grown;
+	return true;
+}
+
 /* These give false, with nothing changed, when memory runs out. */
 #define ARRAY_RESERVE(array, needed)                                                               \
 	array_reserve(&(array).items, &(array).capacity, needed, sizeof(*(array).items))

@@ -53,8 +53,14 @@ struct capture_operations {
 	int (*conclude)(struct run *run);
 };
 
-/* Each is in the command only if its folder is. */
-__attribute__((weak)) extern const struct capture_operations perf_capture;
-__attribute__((weak)) extern const struct capture_operations soft_capture;
+extern const struct capture_operations perf_capture, soft_capture;
+
+/* A run for perf_run that counts nothing, and only starts the program as it is. */
+static inline int capture_create_native(struct run **run, const struct capture_request *request)
+{
+	static const struct plan no_events = { .backend = &clock_backend };
+
+	return perf_run.create(run, &no_events, &request->settings);
+}
 
 #endif

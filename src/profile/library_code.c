@@ -1,34 +1,6 @@
 #include "library_code.h"
 
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define NS_PER_SECOND 1000000000
-#define MAX_JIT_MAP_BYTES (256u << 20)
-
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-/* "libz" and "libz.so.1" both mean /usr/lib/libz.so.1.2.13, and so does a path that leads there. */
-static bool module_matches(const char *pattern, const char *path)
-{
-	const char *name = base_name(path);
-	size_t length = strlen(pattern);
-	char *resolved = realpath(pattern, NULL);
-	bool is_same_file = resolved && !strcmp(resolved, path);
-
-	free(resolved);
-	return is_same_file || !fnmatch(pattern, strchr(pattern, '/') ? path : name, 0) ||
-	       (!strncmp(name, pattern, length) && strchr(".-", name[length]));
-}
 
 static bool is_same_file(const struct recording_mapping *a, const struct recording_mapping *b)
 {
@@ -56,7 +28,7 @@ static struct code_file *file_of(struct code *code, struct recording_mapping map
 	file->mapping.path = path;
 	file->is_wanted_module = !code->modules.count;
 	foreach (pattern, code->modules)
-		file->is_wanted_module |= module_matches(*pattern, path);
+		file->is_wanted_module |= symbols_path_matches(*pattern, path);
 	return file;
 }
 
@@ -156,7 +128,7 @@ static void ignore_symbol(void *context, const struct symbol *symbol)
 static bool matches_any(struct code *code, const char *pattern, bool is_module)
 {
 	foreach (file, code->files)
-		if (is_module ? module_matches(pattern, (*file)->mapping.path)
+		if (is_module ? symbols_path_matches(pattern, (*file)->mapping.path)
 			      : symbols_find((*file)->symbols, pattern, ignore_symbol, NULL) > 0)
 			return true;
 	return false;
@@ -182,27 +154,9 @@ bool code_find_idle_filter(struct code *code, struct text *note)
 	return false;
 }
 
-/* Anyone can make a file of that name, so it has to be this user's. Gives NULL if there is none. */
 static char *read_jit_map(const struct code *code, const struct code_space *space, size_t *bytes)
 {
-	struct stat status;
-	char path[64];
-	char *text = NULL;
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", space->space.process_id);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	if (fd < 0)
-		return NULL;
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size <= MAX_JIT_MAP_BYTES &&
-	    (status.st_uid == geteuid() || !geteuid()) &&
-	    status.st_mtime >= code->start_unix_ns / NS_PER_SECOND - 1)
-		text = calloc((size_t)status.st_size + 1, 1);
-
-	ssize_t got = text ? read(fd, text, (size_t)status.st_size) : 0;
-	*bytes = got > 0 ? (size_t)got : 0;
-	close(fd);
-	return text;
+	return symbols_read_live_map(space->space.process_id, code->start_unix_ns, bytes);
 }
 
 static struct symbols *jit_symbols_of(const struct code *code, struct code_space *space)
@@ -235,7 +189,7 @@ void code_describe(struct code *code, const struct recording_origin *origin, uin
 	if (symbols_address_of_offset(symbols, address, &address) &&
 	    symbols_describe(symbols, address, text))
 		return;
-	text_add_visible(text, base_name(mapping->file->mapping.path));
+	text_add_visible(text, basename(mapping->file->mapping.path));
 	text_printf(text, "+0x%" PRIx64, address);
 }
 

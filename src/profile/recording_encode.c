@@ -1,7 +1,7 @@
 #include "recording_encode.h"
 
+#include "array.h"
 #include "recording_chunk.h"
-#include "recording_routes.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@
 static uint8_t *reserve(struct encoder *out, size_t bytes)
 {
 	if (out->length + bytes >= out->capacity &&
-	    !recording_make_room(&out->data, &out->capacity, out->length + bytes, 1))
+	    !array_reach(&out->data, &out->capacity, out->length + bytes, 1))
 		out->has_failed = true;
 	return out->has_failed ? NULL : out->data + out->length;
 }

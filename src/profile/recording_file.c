@@ -1,7 +1,8 @@
 #include "recording_file.h"
 
+#include "array.h"
 #include "os.h"
-#include "recording_routes.h"
+#include "recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -118,7 +119,7 @@ int recording_file_add_chunk(struct recording_file *file, const void *records, s
 {
 	struct chunk_header header = { .kind = CHUNK_RECORDS, .plain_bytes = (uint32_t)bytes };
 
-	if (!recording_make_room(&file->stored, &file->stored_capacity, sizeof(header) + bytes, 1))
+	if (!array_reach(&file->stored, &file->stored_capacity, sizeof(header) + bytes, 1))
 		return fail_out_of_memory();
 
 	uint8_t *stored = file->stored + sizeof(header);

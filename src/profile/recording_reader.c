@@ -274,8 +274,7 @@ int recording_next(struct recording_reader *reader, struct recording_item *item)
 		reader->is_over = true;
 		snprintf(reader->message, sizeof(reader->message),
 			 "'%s' is cut short, as by a kill or a full disk. It was read up to its "
-			 "last "
-			 "whole chunk, which ends at byte %" PRIu64
+			 "last whole chunk, which ends at byte %" PRIu64
 			 ", so this is only part of the run.",
 			 reader->path, reader->chunk_offset);
 	}

@@ -5,30 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_CAPACITY 16u
-
-bool recording_make_room(void *array, size_t *capacity, size_t index, size_t element_bytes)
-{
-	size_t wanted = *capacity ? *capacity : FIRST_CAPACITY;
-	void *former;
-
-	if (index < *capacity)
-		return true;
-	while (wanted <= index)
-		wanted *= 2;
-
-	void *grown = calloc(wanted, element_bytes);
-	if (!grown)
-		return false;
-	memcpy(&former, array, sizeof(former));
-	if (former)
-		memcpy(grown, former, *capacity * element_bytes);
-	free(former);
-	memcpy(array, &grown, sizeof(grown));
-	*capacity = wanted;
-	return true;
-}
-
 static size_t route_bytes(uint32_t count)
 {
 	return sizeof(struct route) + count * sizeof(struct recording_branch);
@@ -50,13 +26,12 @@ static int find_place(struct routes *routes, const struct recording_route *route
 		return fail(TARE_ETOOMANY,
 			    "the trace has more code than a recording can hold; trace a smaller "
 			    "part of the program");
-	if (!recording_make_room(&routes->tables, &routes->capacity, route->table,
-				 sizeof(*routes->tables)))
+	if (!array_reach(&routes->tables, &routes->capacity, route->table, sizeof(*routes->tables)))
 		return fail_out_of_memory();
 
 	struct route_table *table = &routes->tables[route->table];
 	size_t former_capacity = table->capacity;
-	if (!recording_make_room(&table->routes, &table->capacity, route->id, sizeof(void *)))
+	if (!array_reach(&table->routes, &table->capacity, route->id, sizeof(void *)))
 		return fail_out_of_memory();
 	routes->bytes += (table->capacity - former_capacity) * sizeof(void *);
 	*place = &table->routes[route->id];

@@ -2,6 +2,7 @@
 #ifndef PROFILE_RECORDING_ROUTES_H
 #define PROFILE_RECORDING_ROUTES_H
 
+#include "array.h"
 #include "recording.h"
 
 #define ROUTES_MAX_BYTES (UINT64_C(1) << 31)
@@ -40,9 +41,6 @@ struct open_branch {
 int routes_define(struct routes *routes, const struct recording_route *route);
 void routes_forget(struct routes *routes, uint32_t table);
 void routes_free(struct routes *routes);
-
-/* Makes an array hold `index`. What it adds is zero, and takes no memory until it is used. */
-bool recording_make_room(void *array, size_t *capacity, size_t index, size_t element_bytes);
 
 static inline struct route_table routes_table(const struct routes *routes, uint32_t table)
 {

@@ -182,8 +182,8 @@ static int give_numbers(uint32_t *count, size_t more, uint32_t most, const char 
 
 static int add_thread(struct recording_state *state, struct recording_thread *thread)
 {
-	if (!recording_make_room(&state->threads, &state->thread_capacity, state->thread_count + 1,
-				 sizeof(*state->threads)))
+	if (!array_reach(&state->threads, &state->thread_capacity, state->thread_count + 1,
+			 sizeof(*state->threads)))
 		return fail_out_of_memory();
 	state->threads[state->thread_count + 1].space = thread->space;
 	return give_numbers(&state->thread_count, 1, RECORDING_MAX_THREADS, "threads",

@@ -67,8 +67,8 @@ static bool make_stages(struct recording_writer *writer, uint32_t thread)
 		writer->stages->generation = 1;
 
 	struct trace_stages *stages = writer->stages;
-	if (!stages || !recording_make_room(&stages->tails, &stages->tail_capacity, thread,
-					    sizeof(struct tail)))
+	if (!stages ||
+	    !array_reach(&stages->tails, &stages->tail_capacity, thread, sizeof(struct tail)))
 		writer_fail(writer, fail_out_of_memory());
 	return !writer->error;
 }
@@ -145,8 +145,8 @@ static void hold(struct recording_writer *writer, const struct recording_origin 
 		const struct recording_branch *oldest = &tail->entries[tail->next].branch;
 
 		tail->overwritten += oldest->kind == GAP ? oldest->from : 1;
-	} else if (recording_make_room(&tail->entries, &tail->capacity, tail->count,
-				       sizeof(*tail->entries))) {
+	} else if (array_reach(&tail->entries, &tail->capacity, tail->count,
+			       sizeof(*tail->entries))) {
 		tail->count++;
 	} else {
 		writer_fail(writer, fail_out_of_memory());

@@ -218,6 +218,19 @@ bool symbols_name_matches(const char *pattern, const char *name)
 	return is_match;
 }
 
+bool symbols_path_matches(const char *pattern, const char *path)
+{
+	const char *name = basename(path);
+	size_t length = strlen(pattern);
+	char *resolved = realpath(pattern, NULL);
+	bool is_same_file = resolved && !strcmp(resolved, path);
+
+	free(resolved);
+	return is_same_file || !strcmp(pattern, path) ||
+	       !fnmatch(pattern, strchr(pattern, '/') ? path : name, 0) ||
+	       (!strncmp(name, pattern, length) && strchr(".-", name[length]));
+}
+
 size_t symbols_find(struct symbols *symbols, const char *pattern, symbol_visitor *visit,
 		    void *context)
 {

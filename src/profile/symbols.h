@@ -48,6 +48,11 @@ struct source_frame {
 int symbols_open(struct symbols **out, const struct symbols_request *request);
 /* From the text of a JIT's /tmp/perf-PID.map. Its addresses are those of the running program. */
 int symbols_open_map(struct symbols **out, const char *text, size_t bytes);
+/*
+ * The text of that file, for the caller to free. NULL if there is none, or it is older than the
+ * run, or another user's.
+ */
+char *symbols_read_live_map(int32_t process_id, int64_t start_unix_ns, size_t *bytes);
 /* Takes NULL, as do all below, and then knows nothing. */
 void symbols_close(struct symbols *symbols);
 
@@ -87,6 +92,9 @@ const uint8_t *symbols_code_at(const struct symbols *symbols, uint64_t address, 
  * without parameters or a suffix such as ".cold" or ".isra.0", and may have * and ? in it.
  */
 bool symbols_name_matches(const char *pattern, const char *name);
+
+/* The same for a file. "libz", "libz.so.1" and "libz*" all mean /usr/lib/libz.so.1.2.13. */
+bool symbols_path_matches(const char *pattern, const char *path);
 
 /* Visits each function that matches, by any of its names, in address order. Gives their number. */
 typedef void symbol_visitor(void *context, const struct symbol *symbol);

@@ -2,6 +2,41 @@
 #include "symbols_parts.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_MAP_BYTES (256u << 20)
+#define NS_PER_SECOND 1000000000
+
+/* Anyone can write to /tmp, and process ids come round again. */
+static bool is_of_run(const struct stat *status, int64_t start_unix_ns)
+{
+	return S_ISREG(status->st_mode) && status->st_size <= MAX_MAP_BYTES &&
+	       (status->st_uid == geteuid() || !status->st_uid || !geteuid()) &&
+	       status->st_mtime >= start_unix_ns / NS_PER_SECOND - 1;
+}
+
+char *symbols_read_live_map(int32_t process_id, int64_t start_unix_ns, size_t *bytes)
+{
+	struct stat status;
+	char path[64];
+	char *text = NULL;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process_id);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &status) && is_of_run(&status, start_unix_ns))
+		text = calloc((size_t)status.st_size + 1, 1);
+
+	ssize_t got = text ? read(fd, text, (size_t)status.st_size) : 0;
+	*bytes = got > 0 ? (size_t)got : 0;
+	close(fd);
+	return text;
+}
 
 static bool read_hex(char **at, uint64_t *number)
 {

@@ -10,10 +10,8 @@
 static int create_plain(struct run **run, const struct capture_request *request,
 			struct recording_writer *writer)
 {
-	static const struct plan nothing = { .backend = &clock_backend };
-
 	(void)writer;
-	return perf_run.create(run, &nothing, &request->settings);
+	return capture_create_native(run, request);
 }
 
 static int64_t drain_nothing(struct run *run)
@@ -65,8 +63,6 @@ static int plan_on(struct recorder *recorder, const struct record_request *reque
 static int start(struct recorder *recorder, const struct capture_operations *operations,
 		 enum recording_mode mode, struct recording_writer *writer)
 {
-	if (!operations)
-		return fail(TARE_ENOTSUP, "this build of tare cannot record there; use another");
 	recorder->operations = operations;
 	recorder->request.mode = mode;
 	return operations->create(&recorder->run, &recorder->request, writer);

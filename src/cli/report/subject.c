@@ -229,6 +229,7 @@ bool subject_wants_module(const struct subject *subject, uint64_t number)
 	if (!subject->request->module)
 		return true;
 	if (!module->wantedness && number)
-		module->wantedness = module_matches(module, subject->request->module) ? 1 : -1;
+		module->wantedness =
+			symbols_path_matches(subject->request->module, module->path) ? 1 : -1;
 	return module->wantedness > 0;
 }

@@ -303,18 +303,16 @@ int collector_finish(struct collector *collector, bool writers_have_stopped)
 	if (collector->pool->refused && !result->fault[0])
 		snprintf(result->fault, REASON_BYTES,
 			 "there was no room to record some threads (%u at once, or fewer under "
-			 "ulimit "
-			 "-v); record a smaller part of the job",
+			 "ulimit -v); record a smaller part of the job",
 			 collector->capacity);
 	if (collector->has_folded)
 		result->notes[result->note_count++] =
 			"Deep or branching recursion was folded, so some call paths are shorter "
-			"than "
-			"they were. Each function's self and total are still exact.";
+			"than they were. Each function's self and total are still exact.";
 	if (collector->has_overflowed)
-		result->notes[result->note_count++] = "A thread had over 4,194,304 call paths. "
-						      "What ran on later ones is charged to "
-						      "a caller's path.";
+		result->notes[result->note_count++] =
+			"A thread had over 4,194,304 call paths. What ran on later ones is charged "
+			"to a caller's path.";
 	return collector->is_out_of_memory ? fail_out_of_memory() : 0;
 }
 

@@ -49,7 +49,6 @@ static bool reserve(struct stream *stream, size_t passes, size_t steps)
 {
 	if (array_reserve(&stream->passes, &stream->pass_capacity, passes,
 			  sizeof(*stream->passes)) &&
-
 	    array_reserve(&stream->steps, &stream->step_capacity, steps, sizeof(*stream->steps)))
 		return true;
 	return stream_run_out_of_memory(stream);

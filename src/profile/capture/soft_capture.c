@@ -19,6 +19,7 @@
 struct run {
 	const struct capture_request *request;
 	struct run *translated; /* soft_run's, unless only a region is traced */
+	struct run *native;	/* perf_run's, if it is */
 	struct journal_pool *pool;
 	uint32_t capacity;
 	int pool_fd;
@@ -33,6 +34,8 @@ static void destroy(struct run *run)
 		soft_run.destroy(run->translated);
 	else if (run->pool)
 		munmap(run->pool, journal_pool_bytes(run->capacity));
+	if (run->native)
+		perf_run.destroy(run->native);
 	if (run->pool_fd >= 0)
 		close(run->pool_fd);
 	text_free(&run->variable);
@@ -98,7 +101,8 @@ static int set_up(struct run *run, struct recording_writer *writer)
 		return error;
 	text_printf(&run->variable, WATCH_VARIABLE "=/proc/%d/fd/%d %" PRIu64 " %s", getpid(),
 		    run->pool_fd, run->pool->identity, request->region);
-	return run->variable.has_failed ? fail_out_of_memory() : 0;
+	return run->variable.has_failed ? fail_out_of_memory()
+					: capture_create_native(&run->native, request);
 }
 
 static int create(struct run **out, const struct capture_request *request,
@@ -137,15 +141,15 @@ static int execute_natively(const struct run *run, const char *path, char *const
 
 	/* The first of two with one name is the one that is found. */
 	char **variables = calloc(count + 2, sizeof(*variables));
-	if (variables) {
-		variables[0] = run->variable.data;
-		memcpy((void *)(variables + 1), (const void *)envp, count * sizeof(*envp));
-		execve(path, argv, variables);
+	if (!variables) {
+		(void)fail_out_of_memory();
+		return ENOMEM;
 	}
+	variables[0] = run->variable.data;
+	memcpy((void *)(variables + 1), (const void *)envp, count * sizeof(*envp));
 
-	int cause = errno;
+	int cause = perf_run.execute(run->native, path, argv, variables);
 	free((void *)variables);
-	error_set("cannot run '%s': %s; check the path and its permissions", path, strerror(cause));
 	return cause;
 }
 

@@ -1,6 +1,7 @@
 #include "ring_kernel.h"
 
 #include "perf.h"
+#include "perf_kernel.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -50,6 +51,9 @@ bool ring_kernel_has_bts(void)
 
 int ring_kernel_open(const struct perf_event_attr *attribute, int process, int cpu)
 {
+	if (perf_seccomp_kills())
+		return -EPERM;
+
 	long fd = syscall(SYS_perf_event_open, attribute, process, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : (int)fd;

@@ -38,7 +38,6 @@ static void destroy(struct run *run)
 static int create(struct run **out, const struct capture_request *request,
 		  struct recording_writer *writer)
 {
-	static const struct plan nothing = { .backend = &clock_backend };
 	struct sampler *sampler = calloc(1, sizeof(*sampler));
 
 	if (!sampler)
@@ -48,7 +47,7 @@ static int create(struct run **out, const struct capture_request *request,
 
 	int error = sampler_tasks_create(sampler) ? sampler_probe(sampler) : fail_out_of_memory();
 	if (!error)
-		error = perf_run.create(&sampler->plain_run, &nothing, &request->settings);
+		error = capture_create_native(&sampler->plain_run, request);
 	if (error)
 		destroy((struct run *)sampler);
 	else

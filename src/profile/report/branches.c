@@ -225,7 +225,6 @@ static void add_trace(struct branch_loader *loader, const struct recording_branc
 
 		if (is_instruction) {
 			count_branch(profile, cached, item->branches[i].flags, &thread->arrival);
-
 			profile->events[0].charged++;
 		} else {
 			thread->arrival = cached->known.to_site ? 2 * cached->known.to_site + 1 : 0;

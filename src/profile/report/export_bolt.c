@@ -26,7 +26,7 @@ static uint32_t choose_module(const struct profile *profile, const char *pattern
 				: ORDER(module->is_program, module_at(profile, best)->is_program);
 
 		if (module->kind != MODULE_FILE || !branches[i] ||
-		    (pattern && !module_matches(module, pattern)))
+		    (pattern && !symbols_path_matches(pattern, module->path)))
 			continue;
 		if (!best || order > 0 || (!order && branches[i] > branches[best]))
 			best = i;

@@ -3,7 +3,6 @@
 
 #include "recording_reader.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -133,19 +132,6 @@ struct module *profile_open_module(struct profile *profile, uint32_t number)
 			     "that ran.",
 			     module->name, tare_last_error());
 	return module;
-}
-
-bool module_matches(const struct module *module, const char *pattern)
-{
-	size_t length = strlen(pattern);
-	char *full = strchr(pattern, '/') ? realpath(pattern, NULL) : NULL;
-	bool is_match =
-		!strcmp(full ? full : pattern, module->path) ||
-		!fnmatch(pattern, module->name, 0) ||
-		(!strncmp(pattern, module->name, length) && strchr(".-", module->name[length]));
-
-	free(full);
-	return is_match;
 }
 
 static uint32_t add_function(struct profile *profile, uint64_t first, uint64_t second,

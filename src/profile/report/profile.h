@@ -186,8 +186,6 @@ uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint
 			    const struct symbols_request *file);
 /* Reads its symbols if that has not been tried, and makes a note if it cannot. */
 struct module *profile_open_module(struct profile *profile, uint32_t module);
-/* Whether the user means it: by its path, its name, or its name without ".so.6" and the like. */
-bool module_matches(const struct module *module, const char *pattern);
 uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t address);
 /* A function that is only a name, for the trees that are shown. */
 uint32_t profile_add_label(struct profile *profile, const char *name);

@@ -13,8 +13,9 @@ struct sink {
 	struct text scratch;
 };
 
-/* These give 0 or a TARE_E* code, with the error set. Close it either way. One may be open at a
- * time. */
+/* These give 0 or a TARE_E* code, with the error set. */
+
+/* Close it either way. Only one may be open at a time. */
 int sink_open(struct sink *sink, const char *path);
 /* Whether all writing has worked so far. */
 int sink_check(const struct sink *sink);

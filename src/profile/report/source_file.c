@@ -22,7 +22,7 @@ static bool split(struct source_file *file, size_t bytes)
 	return true;
 }
 
-bool source_file_read(struct source_file *file, const char *path)
+static bool read_file(struct source_file *file, const char *path)
 {
 	struct stat status;
 
@@ -52,9 +52,9 @@ bool source_file_find(struct source_file *file, const char *path, const char *co
 	for (; folders && *folders; folders++)
 		for (const char *tail = path; *tail; tail = strchrnul(tail + 1, '/'))
 			if (snprintf(joined, sizeof(joined), "%s/%s", *folders, tail) < PATH_MAX &&
-			    source_file_read(file, joined))
+			    read_file(file, joined))
 				return true;
-	return source_file_read(file, path);
+	return read_file(file, path);
 }
 
 void source_file_free(struct source_file *file)

@@ -14,9 +14,10 @@ struct source_file {
 	time_t changed;
 };
 
-/* False, with the file empty, if it is not an ordinary file that can be read, or is too large. */
-bool source_file_read(struct source_file *file, const char *path);
-/* Tries each tail of the path under each folder, up to a NULL, and then the path itself. */
+/*
+ * Tries each tail of the path under each folder, up to a NULL, and then the path itself. False,
+ * with the file empty, if none is an ordinary file that can be read and is not too large.
+ */
 bool source_file_find(struct source_file *file, const char *path, const char *const *folders);
 void source_file_free(struct source_file *file);
 

@@ -173,7 +173,7 @@ static void note_losses(const struct walk *walk)
 				     text_number(number, (int64_t)walk->losses[kind]), what[kind]);
 }
 
-static int conclude(struct walk *walk)
+static void conclude(struct walk *walk)
 {
 	const char *shortfall = walk->reader ? recording_shortfall(walk->reader) : NULL;
 
@@ -187,7 +187,6 @@ static int conclude(struct walk *walk)
 			     walk->input->name, walk->bts->stray_bytes);
 	}
 	note_losses(walk);
-	return 0;
 }
 
 int walk_visit(struct walk *walk, walk_visitor *visit, void *context)
@@ -203,7 +202,9 @@ int walk_visit(struct walk *walk, walk_visitor *visit, void *context)
 		if (result < 0)
 			return result;
 	}
-	return result ? result : conclude(walk);
+	if (!result)
+		conclude(walk);
+	return result;
 }
 
 int walk_require_trace(const struct walk *walk, const char *purpose)

@@ -2,13 +2,11 @@
 #include "walk.h"
 
 #include "recording_reader.h"
-#include "source_file.h"
 
-#include <sys/stat.h>
+#include <limits.h>
 #include <unistd.h>
 
 #define PAGE_SHIFT 12
-#define NS_PER_SECOND 1000000000
 #define MAX_JIT_GENERATIONS 16u
 
 static void add_to_space(struct walk *walk, uint32_t number, const struct walk_mapping *mapping)
@@ -155,23 +153,19 @@ static void read_jit_names(struct walk *walk)
 	recording_release(reader);
 }
 
-/* Anyone can write to /tmp, and process ids come round again. */
+/* A recording that was cut short has no copy of its own. */
 static void add_live_jit_names(const struct walk *walk, int32_t process_id, struct text *names)
 {
-	char path[64], host[256] = "";
-	struct source_file file;
-	struct stat status;
+	char host[HOST_NAME_MAX + 1] = "";
+	size_t bytes;
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process_id);
-	gethostname(host, sizeof(host) - 1);
-	if (strcmp(host, walk->run->host) != 0 || stat(path, &status) ||
-	    (status.st_uid && status.st_uid != geteuid() && geteuid()) ||
-	    status.st_mtime + 1 < walk->run->start_unix_ns / NS_PER_SECOND ||
-	    !source_file_read(&file, path))
+	if (gethostname(host, sizeof(host)) || strcmp(host, walk->run->host) != 0)
 		return;
-	foreach (line, file.lines)
-		text_printf(names, "%s\n", *line);
-	source_file_free(&file);
+
+	char *lines = symbols_read_live_map(process_id, walk->run->start_unix_ns, &bytes);
+	if (lines)
+		text_printf(names, "%s\n", lines);
+	free(lines);
 }
 
 /* A child has what its parent had compiled, and its own lines come later and so win. */
