@@ -14,16 +14,27 @@ static void add_escaped(struct text *text, bool is_markdown, const char *string)
 	text_free(&visible);
 }
 
-void table_add(struct table *table, const char *cell)
+static void add_between(struct table *table, const char *cell, const char *mark)
 {
 	size_t start = table->cells.length,
 	       *width = &table->widths[table->cell_count++ % table->column_count];
 
-	text_add(&table->cells, "");
+	text_add(&table->cells, mark);
 	add_escaped(&table->cells, table->is_markdown, cell);
+	text_add(&table->cells, mark);
 	if (!table->cells.has_failed && text_visible_width(table->cells.data + start) > *width)
 		*width = text_visible_width(table->cells.data + start);
 	text_add(&table->cells, "\n");
+}
+
+void table_add(struct table *table, const char *cell)
+{
+	add_between(table, cell, "");
+}
+
+void table_add_strong(struct table *table, const char *cell)
+{
+	add_between(table, cell, table->is_markdown ? "**" : "");
 }
 
 void table_add_heading(struct table *table, const char *heading, bool is_number)

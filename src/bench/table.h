@@ -18,6 +18,8 @@ struct table {
 
 void table_add_heading(struct table *table, const char *heading, bool is_number);
 void table_add(struct table *table, const char *cell);
+/* In bold, in Markdown. */
+void table_add_strong(struct table *table, const char *cell);
 /* Writes the table, and frees it. */
 void table_finish(struct table *table, struct text *text);
 /* A line to go under a table. `subject` may be NULL. */

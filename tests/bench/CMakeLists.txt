@@ -11,7 +11,7 @@ tare_add_test(bench.harness bench_harness)
 # These are compiled again with sanitizers, as in tests/parsers, whose archive has the rest.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 file(GLOB readers ${src}/cli/compare/*.c)
-list(FILTER readers EXCLUDE REGEX "_command\\.c$")
+list(FILTER readers EXCLUDE REGEX "(_command|/folders)\\.c$")
 add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/statistics.c)
 add_executable(bench_fuzz fuzz.c ${readers} ${src}/cli/document.c ${src}/cli/output.c
 	${src}/cli/linux/streams.c

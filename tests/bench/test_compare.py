@@ -148,6 +148,86 @@ class Saved(BenchCase):
             self.assert_fails(["compare", *words], 2, message)
 
 
+class Gates(BenchCase):
+    def save(self, **folders):
+        """Makes a folder for each keyword, from a map of file names to results."""
+        for folder, files in folders.items():
+            (self.folder / folder).mkdir()
+            for name, result in files.items():
+                (self.folder / folder / name).write_text(json.dumps(result))
+        return [self.folder / folder for folder in folders]
+
+    def test_folders_are_paired_by_file_name(self):
+        def regions(loads, calls):
+            return {**stat(), "regions": [{"name": "draw", "calls": calls, **stat(loads=loads)}]}
+        sides = self.save(
+            old={"a.json": stat(instructions=100), "gone.json": stat(), "r.JSON": regions(4, 1),
+                 "z.json": stat(instructions=7), "notes.txt": 1, ".hidden.json": 1},
+            new={"a.json": stat(instructions=150), "new.json": stat(), "r.JSON": regions(2, 3),
+                 "z.json": stat(instructions=7)})
+        report = self.report("compare", *sides, status=1)
+        self.assertEqual([(entry["name"], entry["benchmark"], entry["ratio"])
+                          for entry in report["comparisons"]],
+                         [("a/instructions", "a", 1.5), ("r/draw/loads", "r/draw", 0.5),
+                          ("z/instructions", "z", 1)])
+        self.assertIn("from 1 to 3", report["comparisons"][1]["note"])
+        self.assertEqual(report["missing"], [{"name": "gone", "missing_from": "new"},
+                                             {"name": "new", "missing_from": "old"}])
+
+    def test_a_bad_or_empty_folder_passes_no_gate(self):
+        good, bad, empty = self.save(good={"a.json": stat(x=1), "b.json": stat(x=1)},
+                                     bad={"a.json": stat(x=1), "b.json": {}}, empty={})
+        self.assert_fails(["compare", good, bad], 2, "b.json' is not a result")
+        self.assert_fails(["compare", good, empty], 2, "has no *.json file")
+        self.assert_fails(["compare", good, good / "a.json"], 2, "two folders or two files")
+
+    def test_strict_fails_on_what_was_not_shown_to_be_good(self):
+        whole = {"a.json": stat(x=10), "b.json": stat(x=10)}
+        old, grown, *others = self.save(
+            old=whole, grown={**whole, "c.json": stat(x=1)}, shrunk={"a.json": stat(x=10)},
+            uncounted={**whole, "b.json": stat(x=None)},
+            crashed={**whole, "b.json": {**stat(x=3), "signal": 11}})
+        self.report("compare", "--strict", old, grown)
+        for new in others:
+            self.assertNotIn("faster", verdicts(self.report("compare", old, new)).values())
+            self.report("compare", "--strict", old, new, status=1)
+
+    def test_markdown_leads_with_the_regressions_and_folds_the_rest(self):
+        steady = {f"steady{i}": [5] for i in range(20)}
+        sides = self.save(old={"f.json": google(**steady, better=[9], **{"a|<b>": [10]})},
+                          new={"f.json": google(**steady, better=[3], **{"a|<b>": [25]})})
+        summary = run("compare", "--format", "markdown", *sides).stdout
+        shown, folded = summary.split("<details>")
+        self.assertTrue(shown.startswith("### tare: 1 slower, 1 faster, 20 same\n\n|"))
+        rows = [re.split(r" *(?<!\\)\| *", line)[1:-1] for line in shown.splitlines()[4:6]]
+        self.assertEqual([(row[0], row[4], row[-1]) for row in rows],
+                         [(r"f/a\|\<b\>", "+150.00%", "**slower**"),
+                          ("f/better", "-66.67%", "faster")])
+        self.assertEqual(folded.count("steady"), 20)
+        self.assertTrue(summary.endswith("</details>\n\n"))
+
+    def test_markdown_stays_within_a_job_summarys_size(self):
+        names = [f"{i}{'_' * 240}" for i in range(3000)]
+        sides = self.save(old={"f.json": google(**dict.fromkeys(names, [100]))},
+                          new={"f.json": google(**dict.fromkeys(names, [107]) | {"9": [1]})})
+        summary = run("compare", "--format", "markdown", *sides).stdout
+        self.assertLess(len(summary.encode()), 1 << 20)
+        self.assertIn("3000 inconclusive", summary)
+        self.assertIn("This shows at most", summary)
+
+    def test_a_whole_program_goes_by_its_command(self):
+        (side,) = self.save(one={"a.json": {**stat(**{"loads:u": 1}), "command": ["gzip", "-k"]}})
+        (entry,) = self.report("compare", "-e", "loads", *[side / "a.json"] * 2)["comparisons"]
+        self.assertEqual((entry["name"], entry["benchmark"], entry["verdict"]),
+                         ("loads", "gzip -k", "same"))
+
+    def test_repeated_names_pair_up_whatever_comes_before_them(self):
+        def regions(*names):
+            return {"r.json": {**stat(), "regions": [{"name": name, **stat(x=1)} for name in names]}}
+        report = self.report("compare", *self.save(old=regions("a", "a"), new=regions(*"baa")))
+        self.assertEqual(list(verdicts(report)), ["r/a/x", "r/a/x #2"])
+
+
 class Functions(BenchCase):
     def entry(self, *words, status=(0, 1)):
         return self.report("compare", *words, status=status)["comparisons"][0]

@@ -21,6 +21,11 @@ void platform_end_worker(char *how, size_t size);
 /* Whether Ctrl-C or the like has come since the first worker started. */
 bool platform_is_interrupted(void);
 
+bool platform_is_folder(const char *path);
+/* Calls `visit` with the name of each entry, in no order, until that gives an error. */
+typedef int name_visitor(void *context, const char *name);
+int platform_visit_folder(const char *path, name_visitor *visit, void *context);
+
 /* In a worker. What these make lasts until it ends. */
 
 int platform_load_function(const char *library, const char *symbol, tare_bench_function *function);

@@ -1,6 +1,7 @@
 /* tare compare: tells whether the new is faster or slower than the old, or that it cannot tell. */
 #include "commands.h"
 #include "findings.h"
+#include "folders.h"
 #include "job_flags.h"
 #include "json_file.h"
 #include "numbers.h"
@@ -16,12 +17,14 @@ static const char help[] =
 	"Usage: tare compare [FLAGS] OLD NEW\n"
 	"\n"
 	"Each is LIBRARY:FUNCTION, or JSON from 'tare bench', 'tare stat' or Google Benchmark.\n"
+	"Of two folders, the *.json files that have the same name are compared.\n"
 	"\n"
 	"Flags:\n"
 	"  --threshold PERCENT  the largest change that does not matter: 2, or 0.1 for exact "
 	"counts\n"
 	"  -e, --event EVENTS   compare these: time, cpu-time, cycles, instructions and so on.\n"
 	"                       The default is time, or every event of 'tare stat'\n"
+	"  --strict             exit with 1 also if any is inconclusive, or missing from NEW\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n"
 	"\n"
@@ -32,11 +35,13 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  tare compare --threshold 1 ./old.so:hash ./new.so:hash\n"
-	"  tare compare -e instructions old.json new.json\n";
+	"  tare compare -e instructions old.json new.json\n"
+	"  tare compare -e instructions --format markdown base/ head/ >> summary.md\n";
 
 enum {
 	FLAG_THRESHOLD = JOB_FLAG_COUNT,
 	FLAG_FIXED_PLACEMENT,
+	FLAG_STRICT,
 	FLAG_COUNT
 };
 
@@ -44,6 +49,7 @@ static const struct flag flags[FLAG_COUNT] = {
 	JOB_FLAGS,
 	[FLAG_THRESHOLD] = { "--threshold", 0, FLAG_WITH_VALUE },
 	[FLAG_FIXED_PLACEMENT] = { "--fixed-placement", 0, FLAG_PLAIN },
+	[FLAG_STRICT] = { "--strict", 0, FLAG_PLAIN },
 };
 
 struct side {
@@ -60,6 +66,8 @@ struct session {
 	uint32_t side_count;
 	struct metrics metrics;
 	double threshold;
+	bool is_strict;
+	bool has_folders;
 	struct findings findings;
 };
 
@@ -100,6 +108,8 @@ static int read_words(struct session *session, char **words)
 			error = read_threshold(session, reader.value);
 		else if (flag == FLAG_FIXED_PLACEMENT)
 			session->job->varies_placement = false;
+		else if (flag == FLAG_STRICT)
+			session->is_strict = true;
 		else
 			error = flag < 0 ? flag
 					 : job_request_take(&session->request, &reader, flag);
@@ -161,6 +171,24 @@ static int open_side(struct side *side)
 		    side->word, strerror(cause));
 }
 
+static int open_sides(struct session *session)
+{
+	struct side *old = &session->sides[0], *new = &session->sides[1];
+	bool is_old_folder = platform_is_folder(old->word);
+
+	session->has_folders = platform_is_folder(new->word);
+	if (is_old_folder != session->has_folders)
+		return fail(TARE_EINVAL,
+			    "cannot read both: '%s' is a folder, and '%s' is not; give two folders "
+			    "or two files",
+			    (is_old_folder ? old : new)->word, (is_old_folder ? new : old)->word);
+	if (session->has_folders)
+		return 0;
+
+	int error = open_side(old);
+	return error ? error : open_side(new);
+}
+
 /* From here on, functions give 0 or an exit status, with the error set. */
 static int status_of(const struct job *job, enum ending ending)
 {
@@ -214,8 +242,10 @@ static int run_duel(struct session *session)
 	}
 	if (board->stage == STAGE_DONE && ending != ENDED_FAILED && ending != ENDED_REFUSED &&
 	    is_number(board->comparison.ratio))
-		findings_add(&session->findings, job->name, "time", &board->comparison,
-			     job->threshold, note_on_duel(board, ending));
+		findings_add(&session->findings,
+			     &(struct finding){ job->name, job->name, "time",
+						note_on_duel(board, ending), board->comparison,
+						job->threshold });
 	return status_of(job, ending);
 }
 
@@ -264,31 +294,39 @@ static int compare_saved(struct session *session)
 		if (saved_load(&side->saved, document, side->word, &session->metrics))
 			return EXIT_USAGE;
 	}
-	if ((old->saved.kind == SAVED_STAT) != (new->saved.kind == SAVED_STAT))
-		return fail(EXIT_USAGE,
-			    "one of '%s' and '%s' counts a whole run, and the other one call; give "
-			    "two of a kind",
-			    old->word, new->word);
-	findings_judge_saved(&session->findings, &old->saved, &new->saved, session->threshold);
-	return 0;
+	return findings_judge_saved(&session->findings, &old->saved, &new->saved,
+				    session->threshold)
+		       ? EXIT_USAGE
+		       : 0;
+}
+
+static int compare(struct session *session)
+{
+	const struct side *sides = session->sides;
+	const struct metrics *metrics = &session->metrics;
+	bool is_of_time =
+		!metrics->count || (metrics->count == 1 && !strcmp(metrics->names[0], "time"));
+
+	if (session->has_folders)
+		return folders_judge(&session->findings, sides[0].word, sides[1].word, metrics,
+				     session->threshold)
+			       ? EXIT_USAGE
+			       : 0;
+	return is_of_time && !sides[0].document && !sides[1].document ? run_duel(session)
+								      : compare_saved(session);
 }
 
 static int compare_and_report(struct session *session)
 {
-	const struct side *sides = session->sides;
-	const struct metrics *metrics = &session->metrics;
 	struct findings *findings = &session->findings;
-	bool is_of_time =
-		!metrics->count || (metrics->count == 1 && !strcmp(metrics->names[0], "time"));
 	struct text report = { 0 };
 
-	findings_start(findings, sides[0].word, sides[1].word);
+	findings_start(findings, session->sides[0].word, session->sides[1].word);
 
-	int status = is_of_time && !sides[0].document && !sides[1].document
-			     ? run_duel(session)
-			     : compare_saved(session);
+	int status = compare(session);
 	findings_write(&report, findings, session->request.format);
-	if (status && !findings->judged) {
+	/* Only an interruption leaves results that are worth having. */
+	if (status && (status != EXIT_INTERRUPTED || !findings->judged)) {
 		text_free(&report);
 		return status;
 	}
@@ -296,8 +334,8 @@ static int compare_and_report(struct session *session)
 		return EXIT_USAGE;
 	/* A gate that compared nothing has not been passed. */
 	if (!findings->judged)
-		return fail(EXIT_USAGE,
-			    "nothing has a value on both sides; check the names, and -e");
+		return fail(EXIT_USAGE, "nothing has a value on both sides; check -e, and that the "
+					"names agree ('tare bench --name' sets one)");
 	return status;
 }
 
@@ -316,9 +354,18 @@ static int run_session(struct session *session, char **words)
 		return fail(EXIT_USAGE,
 			    "there are not two things to compare; give OLD and NEW, or see "
 			    "'tare compare --help'");
-	if (read_metrics(session) || open_side(&session->sides[0]) || open_side(&session->sides[1]))
+	if (read_metrics(session) || open_sides(session))
 		return EXIT_USAGE;
 	return compare_and_report(session);
+}
+
+static bool fails_gate(const struct session *session)
+{
+	const struct findings *findings = &session->findings;
+
+	return findings->verdicts[TARE_SLOWER] ||
+	       (session->is_strict &&
+		(findings->verdicts[TARE_INCONCLUSIVE] || findings->missing_from_new));
 }
 
 int compare_command(char **words)
@@ -333,5 +380,5 @@ int compare_command(char **words)
 	platform_unmap_board(session.request.board);
 	if (status)
 		return output_error(status);
-	return session.findings.regressions ? EXIT_FINDING : 0;
+	return fails_gate(&session) ? EXIT_FINDING : 0;
 }

@@ -73,7 +73,8 @@ static int parse_utf8(json_t **document, const char *text, const char *label)
 		return fail(TARE_EINVAL, "'%s' is empty; " WANTED, label);
 	if (text[strspn(text, " \t\r\n")] != '{')
 		return fail(TARE_EINVAL,
-			    "'%s' is not a JSON result file; " WANTED ", or LIBRARY:FUNCTION",
+			    "'%s' is not a JSON result file; " WANTED
+			    " (saved with --format json), or LIBRARY:FUNCTION",
 			    label);
 
 	char *clean = malloc(strlen(text) / 3 * 4 + 4);
@@ -81,10 +82,16 @@ static int parse_utf8(json_t **document, const char *text, const char *label)
 		return fail_out_of_memory();
 
 	size_t length = replace_odd_numbers(clean, text);
+	errno = 0;
 	*document = json_loadb(clean, length, JSON_DECODE_INT_AS_REAL, &problem);
+
+	/* Jansson takes a failed allocation for a fault in the text, or gives no reason. */
+	bool is_out_of_memory = !*document && errno == ENOMEM;
 	free(clean);
 	if (*document)
 		return 0;
+	if (is_out_of_memory)
+		return fail_out_of_memory();
 	if ((size_t)problem.position >= length)
 		return fail(TARE_EINVAL,
 			    "'%s' is truncated: its JSON stops at line %d; save it again", label,
@@ -122,8 +129,11 @@ int json_file_read(json_t **document, FILE *file, const char *label)
 
 		char *grown = capacity <= MAX_FILE_BYTES ? realloc(bytes, capacity) : NULL;
 		if (!grown) {
-			error = fail(TARE_ENOMEM, "'%s' is too large; give a file under %u MiB",
-				     label, MAX_FILE_BYTES >> 20);
+			error = capacity <= MAX_FILE_BYTES
+					? fail_out_of_memory()
+					: fail(TARE_ENOMEM,
+					       "'%s' is too large; give a file under %u MiB", label,
+					       MAX_FILE_BYTES >> 20);
 			break;
 		}
 		bytes = grown;

@@ -12,6 +12,7 @@
 /* For a lone time, of which nothing tells how it varies. */
 #define UNREPEATED_FLOOR 0.10
 #define MAX_CLOCK_GAP 0.05
+#define MAX_COMMAND_BYTES 60u
 
 static bool is_steady(const struct figure *figure)
 {
@@ -87,24 +88,55 @@ static const char *judge_values(const struct figure *old, const struct figure *n
 	return NULL;
 }
 
-static void judge_pair(struct findings *findings, const struct figure *old,
-		       const struct figure *new, double threshold)
-{
-	tare_comparison comparison = comparison_of_nothing();
-	char problem[ERROR_BYTES];
-	const char *note = problem;
+/* Two results that are being judged. */
+struct trial {
+	struct findings *findings;
+	double threshold;
+	struct text command;   /* what a whole program's figures go by */
+	bool has_newly_failed; /* the program failed in the new results only */
+};
 
-	if (!is_number(threshold))
-		threshold = is_steady(old) ? STEADY_THRESHOLD : DEFAULT_THRESHOLD;
-	comparison.old_value = old->problem ? NO_NUMBER : old->value;
-	comparison.new_value = new->problem ? NO_NUMBER : new->value;
+static void judge_pair(const struct trial *trial, const struct figure *old,
+		       const struct figure *new)
+{
+	char note[ERROR_BYTES];
+	struct finding finding = {
+		.name = old->name,
+		.benchmark =
+			*old->owner || !trial->command.length ? old->owner : trial->command.data,
+		.metric = old->metric,
+		.note = note,
+		.comparison = comparison_of_nothing(),
+		.threshold = is_number(trial->threshold) ? trial->threshold
+			     : is_steady(old)		 ? STEADY_THRESHOLD
+							 : DEFAULT_THRESHOLD,
+	};
+	tare_comparison *comparison = &finding.comparison;
+
+	comparison->old_value = old->problem ? NO_NUMBER : old->value;
+	comparison->new_value = new->problem ? NO_NUMBER : new->value;
 	if (old->problem || new->problem)
-		snprintf(problem, sizeof(problem), "The %s results have no %s: %s.",
+		snprintf(note, sizeof(note), "The %s results have no %s: %s.",
 			 new->problem ? "new" : "old", old->metric,
 			 new->problem ? new->problem : old->problem);
 	else
-		note = judge_values(old, new, threshold, &comparison);
-	findings_add(findings, old->name, old->metric, &comparison, threshold, note);
+		finding.note = judge_values(old, new, finding.threshold, comparison);
+	if (!finding.note && gap_between(old->calls, new->calls) > 0) {
+		snprintf(note, sizeof(note),
+			 "Its calls went from %.0f to %.0f, and these are totals.", old->calls,
+			 new->calls);
+		finding.note = note;
+	}
+	/* A program that gives up early is no faster. */
+	if (trial->has_newly_failed && comparison->verdict != TARE_SLOWER)
+		comparison->verdict = TARE_INCONCLUSIVE;
+	findings_add(trial->findings, &finding);
+}
+
+static bool has_failed(const struct saved *saved)
+{
+	return saved_number(saved->document, "exit_status") > 0 ||
+	       saved_number(saved->document, "signal") > 0;
 }
 
 static const json_t *context_of(const struct saved *saved)
@@ -157,27 +189,53 @@ static void warn_of_origins(struct findings *findings, const struct saved *old,
 	for (int side = 0; side < 2; side++) {
 		const struct saved *saved = side ? new : old;
 
-		if (saved_number(saved->document, "exit_status") > 0 ||
-		    saved_number(saved->document, "signal") > 0)
+		if (has_failed(saved))
 			findings_warn(findings,
 				      "The program failed in '%s', so it may have done less.",
 				      saved->label);
 	}
 }
 
-void findings_judge_saved(struct findings *findings, const struct saved *old,
-			  const struct saved *new, double threshold)
+static void name_command(struct text *name, const struct saved *saved)
 {
+	const json_t *command = json_object_get(saved->document, "command");
+	const char *word;
+
+	for (size_t i = 0; (word = json_string_value(json_array_get(command, i))); i++) {
+		if (name->length + strlen(word) > MAX_COMMAND_BYTES && i) {
+			text_add(name, " ...");
+			return;
+		}
+		text_printf(name, "%s%s", i ? " " : "", word);
+	}
+	text_add(name, name->length ? "" : "program");
+}
+
+int findings_judge_saved(struct findings *findings, const struct saved *old,
+			 const struct saved *new, double threshold)
+{
+	struct trial trial = { findings, threshold,
+			       .has_newly_failed = has_failed(new) && !has_failed(old) };
+
+	if ((old->kind == SAVED_STAT) != (new->kind == SAVED_STAT))
+		return fail(TARE_EINVAL,
+			    "one of '%s' and '%s' counts a whole run, and the other one call; give "
+			    "two of a kind",
+			    old->label, new->label);
+	if (!findings->group[0])
+		name_command(&trial.command, new);
 	warn_of_origins(findings, old, new);
 	for (size_t i = 0; i < old->count; i++) {
 		const struct figure *match = saved_find(new, old->figures[i].name);
 
 		if (match)
-			judge_pair(findings, &old->figures[i], match, threshold);
+			judge_pair(&trial, &old->figures[i], match);
 		else
-			findings_add_missing(findings, old->figures[i].name, "new");
+			findings_add_missing(findings, old->figures[i].name, true);
 	}
 	for (size_t i = 0; i < new->count; i++)
 		if (!saved_find(old, new->figures[i].name))
-			findings_add_missing(findings, new->figures[i].name, "old");
+			findings_add_missing(findings, new->figures[i].name, false);
+	text_free(&trial.command);
+	return 0;
 }

@@ -4,6 +4,7 @@
 #include "bench_report.h"
 #include "document.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,6 +39,16 @@ static bool make_room(struct saved *saved)
 	return true;
 }
 
+/* Names that repeat are paired in their order, whatever else comes before them. */
+static void number_repeat(struct saved *saved, struct text *name)
+{
+	json_int_t earlier = json_integer_value(json_object_get(saved->repeats, name->data));
+	json_int_t number = earlier ? earlier + 1 : 2;
+
+	name->has_failed |= json_object_set_new(saved->repeats, name->data, json_integer(number));
+	text_printf(name, " #%lld", (long long)number);
+}
+
 struct figure *saved_add(struct saved *saved, const char *owner, const char *metric,
 			 bool names_metric)
 {
@@ -45,16 +56,17 @@ struct figure *saved_add(struct saved *saved, const char *owner, const char *met
 
 	text_printf(&name, "%s%s%s", owner, *owner && names_metric ? "/" : "",
 		    names_metric ? metric : "");
-	/* Names that repeat are paired in their order. */
-	if (!name.has_failed && saved_find(saved, name.data))
-		text_printf(&name, " #%zu", saved->count + 1);
+	while (!name.has_failed && saved_find(saved, name.data))
+		number_repeat(saved, &name);
 	if (name.has_failed || !make_room(saved) ||
 	    json_object_set_new(saved->places, name.data, json_integer((json_int_t)saved->count))) {
 		text_free(&name);
 		return NULL;
 	}
 	saved->figures[saved->count] = (struct figure){ .name = name.data,
+							.owner = owner,
 							.metric = metric,
+							.calls = NO_NUMBER,
 							.value = NO_NUMBER,
 							.noise = NO_NUMBER,
 							.quality = TARE_MEASURED,
@@ -64,12 +76,28 @@ struct figure *saved_add(struct saved *saved, const char *owner, const char *met
 	return &saved->figures[saved->count++];
 }
 
+/* A count is of user mode unless its name says otherwise. */
+static bool is_in_user_mode(const char *longer, const char *name)
+{
+	char spelt[METRIC_BYTES + 2];
+
+	snprintf(spelt, sizeof(spelt), "%s:u", name);
+	return words_equal(longer, spelt);
+}
+
 const json_t *saved_find_event(const json_t *events, const char *name)
 {
-	for (size_t i = 0; i < json_array_size(events); i++)
-		if (words_equal(document_member(json_array_get(events, i), "name"), name))
-			return json_array_get(events, i);
-	return NULL;
+	const json_t *event, *alike = NULL;
+
+	for (size_t i = 0; (event = json_array_get(events, i)); i++) {
+		const char *own = document_member(event, "name");
+
+		if (words_equal(own, name))
+			return event;
+		if (is_in_user_mode(own, name) || is_in_user_mode(name, own))
+			alike = event;
+	}
+	return alike;
 }
 
 void saved_read_event(struct figure *figure, const json_t *event)
@@ -152,9 +180,12 @@ static int read_stat(struct saved *saved, const struct metrics *metrics)
 		return read_counts(saved, "", events, metrics);
 	for (size_t i = 0; i < json_array_size(regions) && !error; i++) {
 		const json_t *region = json_array_get(regions, i);
+		size_t first = saved->count;
 
 		error = read_counts(saved, document_member(region, "name"),
 				    json_object_get(region, "events"), metrics);
+		while (first < saved->count)
+			saved->figures[first++].calls = saved_number(region, "calls");
 	}
 	return error;
 }
@@ -194,9 +225,12 @@ static int find_kind(struct saved *saved)
 int saved_load(struct saved *saved, json_t *document, const char *label,
 	       const struct metrics *metrics)
 {
-	*saved = (struct saved){ .label = label, .document = document, .places = json_object() };
+	*saved = (struct saved){ .label = label,
+				 .document = document,
+				 .places = json_object(),
+				 .repeats = json_object() };
 
-	int error = saved->places ? find_kind(saved) : fail_out_of_memory();
+	int error = saved->places && saved->repeats ? find_kind(saved) : fail_out_of_memory();
 	if (!error)
 		error = (saved->kind == SAVED_STAT ? read_stat : saved_read_benchmarks)(saved,
 											metrics);
@@ -218,6 +252,7 @@ void saved_free(struct saved *saved)
 		free(saved->figures[i].name);
 	free(saved->figures);
 	json_decref(saved->places);
+	json_decref(saved->repeats);
 	json_decref(saved->document);
 	*saved = (struct saved){ 0 };
 }

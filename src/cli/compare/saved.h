@@ -23,6 +23,7 @@ struct metrics {
 /* A double that the file does not tell is no number. Strings last as long as the `saved`. */
 struct figure {
 	char *name;
+	const char *owner; /* the benchmark or region; empty for a whole program */
 	const char *metric;
 	const char *problem; /* why there is no value, or NULL */
 	double value;	     /* a time is in ns */
@@ -30,6 +31,7 @@ struct figure {
 	double resolution;   /* less than this is as good as nothing */
 	uint32_t quality;
 	bool is_unstable;
+	double calls; /* of a region */
 	/* About the run, from `tare bench`. */
 	double instructions, core_hz, probe_cycles;
 };
@@ -38,7 +40,8 @@ struct saved {
 	const char *label;
 	enum saved_kind kind;
 	json_t *document;
-	json_t *places; /* from a figure's name to its place in the list */
+	json_t *places;	 /* from a figure's name to its place in the list */
+	json_t *repeats; /* from a name to how often it has come, if more than once */
 	struct figure *figures;
 	size_t count, capacity;
 };
@@ -57,7 +60,7 @@ struct figure *saved_add(struct saved *saved, const char *owner, const char *met
 double saved_number(const json_t *object, const char *key);
 /* Takes the quality and the reason from one of tare's events. */
 void saved_read_event(struct figure *figure, const json_t *event);
-/* The member of the array that has that name, or NULL. */
+/* The member of the array that has that name, with or without ":u"; or NULL. */
 const json_t *saved_find_event(const json_t *events, const char *name);
 /* Sets the value to the median, and the noise by its interval. Sorts the values. */
 void saved_take_median(struct figure *figure, double *values, uint32_t count);
