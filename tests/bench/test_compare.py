@@ -3,10 +3,13 @@
 import json
 import math
 import re
+import subprocess
 import unittest
 
 from benching import QUICK, SAVED, BenchCase, body, medians
 from command import by_name, rows_of, run
+
+SPIN = 'for (long n = %s, x = 3; n--;) __asm__ volatile("imul %%0, %%0" : "+r"(x));'
 
 
 def google(**times):
@@ -260,6 +263,35 @@ class Functions(BenchCase):
             entry = self.entry("--threshold", "100", body(name), body(name))
             self.assertEqual(entry["noise_floor"], 0.04)
             self.assertIn("other addresses", entry["note"])
+
+    def build(self, folder, name, source, *flags):
+        (self.folder / folder).mkdir(exist_ok=True)
+        library = self.folder / folder / name
+        subprocess.run(["c++", "-O2", "-shared", "-fPIC", "-o", library, "-xc++", "-", *flags],
+                       input=source, text=True, check=True)
+        return library
+
+    def assert_tenfold(self, old, new):
+        entry = self.entry("--budget", "100ms", f"{old}:work", f"{new}:work", status=1)
+        self.assertEqual(entry["name"], "work")
+        self.assertTrue(5 < entry["ratio"] < 20, entry)
+        return entry
+
+    def test_each_build_runs_the_libraries_that_it_needs_itself(self):
+        for core in ["core", "added"]:
+            sides = []
+            for folder, passes in [(f"old {core}", 1000), (f"new {core}", 10000)]:
+                name = core if passes > 1000 else "core"
+                self.build(folder, "libcore.so", f"void {name}() {{ {SPIN % passes} }}")
+                sides.append(self.build(folder, "w.so", f"void {name}(); void work() {{ {name}(); }}",
+                                        f"-L{self.folder / folder}", "-lcore", "-Wl,-rpath,$ORIGIN"))
+            self.assert_tenfold(*sides)
+
+    def test_each_build_has_its_own_inline_variables(self):
+        source = "inline int passes = PASSES; void work() { " + SPIN % "passes" + " }"
+        entry = self.assert_tenfold(self.build("old", "w.so", source, "-std=c++17", "-DPASSES=1000"),
+                                    self.build("new", "w.so", source, "-std=c++17", "-DPASSES=10000"))
+        self.assertLess(entry["noise_floor"], 0.04, "the code was not moved")
 
     def test_a_crash_is_reported(self):
         self.assert_fails(["compare", body("chain"), body("crashes")], 1, "SIGILL")

@@ -28,6 +28,8 @@ int platform_visit_folder(const char *path, name_visitor *visit, void *context);
 
 /* In a worker. What these make lasts until it ends. */
 
+/* Before a duel: sees to it that neither library will run the other's code. The names must last. */
+int platform_load_rivals(const char *old, const char *new);
 int platform_load_function(const char *library, const char *symbol, tare_bench_function *function);
 /* Leaves `has_copies` false if the function cannot be moved. */
 void platform_vary_placement(tare_bench_function function, struct placements *placements);

@@ -55,7 +55,11 @@ static int load(const struct worker *worker)
 	int error;
 
 	if (job->kind == JOB_FUNCTION || job->kind == JOB_DUEL) {
-		error = add_function(worker, &job->functions[0], &added);
+		error = job->kind == JOB_DUEL ? platform_load_rivals(job->functions[0].library,
+								     job->functions[1].library)
+					      : 0;
+		if (!error)
+			error = add_function(worker, &job->functions[0], &added);
 		if (!error && job->kind == JOB_DUEL)
 			error = add_function(worker, &job->functions[1], &added);
 		return error;

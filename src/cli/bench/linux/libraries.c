@@ -1,15 +1,12 @@
 /* Finds a function in a shared library, by its C or C++ name, exported or not. */
 #include "platform.h"
 
-#include "elf_file.h"
+#include "loader.h"
 #include "text.h"
 #include "words.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 struct search {
 	const char *name;
@@ -81,10 +78,11 @@ static int fail_missing(const struct search *search, const char *library)
 }
 
 /* dlsym alone would also find what the library merely imports, and would take data for code. */
-static int find_address(struct search *search, const struct elf_file *file, void *handle,
+static int find_address(struct search *search, const struct loaded_library *loaded,
 			const char *library, void **address)
 {
-	const struct link_map *map;
+	const struct elf_file *file = &loaded->file;
+	void *handle = loaded->handle;
 
 	for (uint32_t i = 0; i < file->section_count; i++)
 		if (file->sections[i].sh_type == SHT_DYNSYM ||
@@ -93,38 +91,16 @@ static int find_address(struct search *search, const struct elf_file *file, void
 	if (!file->section_count && ((*address = dlsym(handle, search->name)) ||
 				     (*address = dlsym(handle, search->mangled.data))))
 		return 0;
-	if (!search->found || dlinfo(handle, RTLD_DI_LINKMAP, &map))
+	if (!search->found)
 		return fail_missing(search, library);
 	if (!(file->sections[search->found->st_shndx].sh_flags & SHF_EXECINSTR))
 		return fail(TARE_EINVAL, "'%s' in '%s' is data; name a function", search->name,
 			    library);
-	/* Only the dynamic linker knows the default version, and what an indirect function picks.
-	 */
+	/* Only the dynamic linker knows the default version, and an indirect function's pick. */
 	if (ELF64_ST_BIND(search->found->st_info) != STB_LOCAL &&
 	    (*address = dlsym(handle, search->found_name)))
 		return 0;
-	*address = (void *)(map->l_addr + search->found->st_value);
-	return 0;
-}
-
-static int open_library(const char *library, void **handle, struct elf_file *file)
-{
-	char path[JOB_PATH_BYTES + 2];
-	const struct link_map *map;
-
-	/* Without a slash, dlopen would look everywhere but here. */
-	snprintf(path, sizeof(path), "%s%s",
-		 !strchr(library, '/') && !access(library, F_OK) ? "./" : "", library);
-	*handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (!*handle || dlinfo(*handle, RTLD_DI_LINKMAP, &map))
-		return fail(TARE_EINVAL,
-			    "cannot load '%s': %s; give a shared library, built with -shared -fPIC",
-			    library, dlerror());
-
-	int fd = open(map->l_name, O_RDONLY | O_CLOEXEC);
-	elf_file_map(file, fd);
-	if (fd >= 0)
-		close(fd);
+	*address = (void *)(loaded->map->l_addr + search->found->st_value);
 	return 0;
 }
 
@@ -132,23 +108,23 @@ int platform_load_function(const char *library, const char *symbol, tare_bench_f
 {
 	struct search search = { .name = symbol, .nearest.word = symbol };
 	const char *parameters = symbol + strcspn(symbol, "(");
-	struct elf_file file;
-	void *handle, *address = NULL;
+	struct loaded_library loaded;
+	void *address = NULL;
 
 	if (*parameters && strcmp(parameters, "()") != 0 && strcmp(parameters, "(void)") != 0)
 		return fail(TARE_EINVAL, "'%s' takes arguments; wrap it in a void f(void)", symbol);
 
-	int error = open_library(library, &handle, &file);
+	int error = loader_open(&loaded, library);
 	if (error)
 		return error;
 	mangle(&search.mangled, symbol, false);
 	mangle(&search.mangled_static, symbol, true);
 	error = search.mangled.has_failed || search.mangled_static.has_failed
 			? fail_out_of_memory()
-			: find_address(&search, &file, handle, library, &address);
+			: find_address(&search, &loaded, library, &address);
 	*function = (tare_bench_function)address;
 	text_free(&search.mangled);
 	text_free(&search.mangled_static);
-	elf_file_unmap(&file);
+	elf_file_unmap(&loaded.file);
 	return error;
 }

@@ -71,15 +71,23 @@ static struct range find_lazy_slots(const ElfW(Dyn) * entry)
 	return (struct range){ start, start + count * sizeof(uintptr_t) };
 }
 
-static int read_segments(struct dl_phdr_info *library, size_t size, void *context)
+/* Not by dl_iterate_phdr, which sees only its caller's namespace. */
+static bool read_segments(struct survey *survey)
 {
-	struct survey *survey = context;
+	const struct link_map *map;
+	Dl_info library;
 
-	(void)size;
-	survey->fixed_data = survey->lazy_slots = (struct range){ 0, 0 };
-	for (uint32_t i = 0; i < library->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-		uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+	if (!dladdr1((void *)survey->entry, &library, (void **)&map, RTLD_DL_LINKMAP))
+		return false;
+
+	const ElfW(Ehdr) *header = library.dli_fbase;
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > PAGE_BYTES)
+		return false;
+	for (uint32_t i = 0; i < header->e_phnum; i++) {
+		const ElfW(Phdr) *segment =
+			(const ElfW(Phdr) *)((const char *)header + header->e_phoff) + i;
+		uintptr_t start = map->l_addr + segment->p_vaddr;
 		struct range range = { start, start + segment->p_memsz };
 
 		/* Code that can be written may change, and a copy would not follow. */
@@ -94,7 +102,7 @@ static int read_segments(struct dl_phdr_info *library, size_t size, void *contex
 	return survey->code.end != 0;
 }
 
-/* Both sides run the one copy of such a library, so its placement favours neither. */
+/* Both sides run the same file of such a library, so its placement favours neither. */
 static bool is_system_code(uintptr_t address)
 {
 	Dl_info owner;
@@ -183,7 +191,7 @@ static bool walk_from(struct survey *survey, uintptr_t address)
 
 static bool walk(struct survey *survey)
 {
-	if (sizeof(void *) != 8 || !dl_iterate_phdr(read_segments, survey))
+	if (sizeof(void *) != 8 || !read_segments(survey))
 		return false;
 	survey->marks = calloc(survey->code.end - survey->code.start, 1);
 	if (!survey->marks)

@@ -1,5 +1,4 @@
-/* Finds a function that a DLL exports, under any of the names that compilers give a void f(void).
- */
+/* Finds a function that a DLL exports, under any name that compilers give a void f(void). */
 #include "platform.h"
 
 #include "text.h"
@@ -9,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LONGEST_PATH 32768u
 #define EXECUTABLE                                                                                 \
 	(PAGE_EXECUTE | PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY)
 
@@ -66,13 +66,20 @@ static FARPROC find_export(HMODULE module, const char *symbol)
 	return address;
 }
 
-static int fail_missing(HMODULE module, const char *library, const char *symbol)
+/* Where that table is, from the module's start; or 0. */
+static DWORD place_of(HMODULE module, int table)
 {
 	const char *base = (const char *)module;
 	const IMAGE_NT_HEADERS *headers =
 		(const void *)(base + ((const IMAGE_DOS_HEADER *)base)->e_lfanew);
-	DWORD place =
-		headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_EXPORT].VirtualAddress;
+
+	return headers->OptionalHeader.DataDirectory[table].VirtualAddress;
+}
+
+static int fail_missing(HMODULE module, const char *library, const char *symbol)
+{
+	const char *base = (const char *)module;
+	DWORD place = place_of(module, IMAGE_DIRECTORY_ENTRY_EXPORT);
 	const IMAGE_EXPORT_DIRECTORY *exports = (const void *)(base + place);
 	struct suggestion nearest = { .word = symbol };
 
@@ -107,6 +114,69 @@ int platform_load_function(const char *library, const char *symbol, tare_bench_f
 		return fail(TARE_EINVAL, "'%s' in '%s' is data; name a function", symbol, library);
 	*function = (tare_bench_function)address;
 	return 0;
+}
+
+/* Each side may well carry its own copy of one runtime. */
+static bool is_same_build(const wchar_t *path, HMODULE loaded)
+{
+	static wchar_t other[LONGEST_PATH];
+	FILE *files[] = { _wfopen(path, L"rb"),
+			  loaded && GetModuleFileNameW(loaded, other, LONGEST_PATH)
+				  ? _wfopen(other, L"rb")
+				  : NULL };
+	bool is_same = files[0] && files[1];
+
+	for (int byte = 0; is_same && byte != EOF;)
+		is_same = (byte = getc(files[0])) == getc(files[1]);
+	for (size_t i = 0; i < ARRAY_COUNT(files); i++)
+		if (files[i])
+			fclose(files[i]);
+	return is_same;
+}
+
+/* Whether a DLL of that name lies beside the module, and yet one from elsewhere is loaded. */
+static bool is_hidden_by_another(HMODULE module, const char *name)
+{
+	static wchar_t beside[LONGEST_PATH + MAX_PATH];
+	wchar_t *wide = windows_widen(name);
+	wchar_t *slash =
+		GetModuleFileNameW(module, beside, LONGEST_PATH) ? wcsrchr(beside, L'\\') : NULL;
+	bool is_hidden = false;
+
+	if (slash && wide && wcslen(wide) < MAX_PATH) {
+		wcscpy(slash + 1, wide);
+		is_hidden = GetFileAttributesW(beside) != INVALID_FILE_ATTRIBUTES &&
+			    !GetModuleHandleW(beside) &&
+			    !is_same_build(beside, GetModuleHandleW(wide));
+	}
+	free(wide);
+	return is_hidden;
+}
+
+/* Windows has no namespaces for DLLs. What it can do is to refuse a pair that would share one. */
+static int check_imports(HMODULE module, const char *library)
+{
+	const char *base = (const char *)module;
+	DWORD place = place_of(module, IMAGE_DIRECTORY_ENTRY_IMPORT);
+	const IMAGE_IMPORT_DESCRIPTOR *import = (const void *)(base + place);
+
+	for (; place && import->Name; import++)
+		if (is_hidden_by_another(module, base + import->Name))
+			return fail(TARE_ENOTSUP,
+				    "'%s' would run the other side's '%s'; save each with 'tare "
+				    "bench -o FILE.json', and compare the files",
+				    library, base + import->Name);
+	return 0;
+}
+
+int platform_load_rivals(const char *old, const char *new)
+{
+	HMODULE module;
+	int error;
+
+	if ((error = open_library(&module, old)) || (error = open_library(&module, new)))
+		return error;
+	return check_imports(module, new);
 }
 
 /* Moving code needs a decoder, which the build for Windows lacks. */
