@@ -43,6 +43,7 @@ struct tare_bench {
 	/* Gets a row whenever it gains something that a crash or a kill should not lose. */
 	void (*on_row)(uint32_t index, const struct row *row, void *context);
 	void *context;
+	struct os_pin *pin; /* during a run, or NULL */
 	uint32_t is_cancelled;
 	bool is_running, is_counting;
 	uint32_t current;

@@ -12,6 +12,7 @@
 #define CPU_HAS_FENCES 8u
 #define CPU_HAS_RDTSCP 16u
 #define CPU_HAS_SERIALIZE 32u
+#define CPU_IS_HYBRID 64u
 
 uint32_t cpu_features(void);
 void cpu_brand(char brand[CPU_BRAND_BYTES]);

@@ -26,7 +26,7 @@ static const char help[] =
 	"  --budget TIME        how long to time each; the default is 200ms\n"
 	"  --warm-up TIME       the default is a twentieth of the budget\n"
 	"  --method NAME        auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles\n"
-	"  --pin on|off|CPU     the default is on\n"
+	"  --pin auto|on|off|CPU  auto may move to a quieter CPU\n"
 	"  --backend NAME       auto, " HARDWARE_NAME " or " TRACER_NAME "\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n";

@@ -38,24 +38,17 @@ int bench_tick(tare_bench *bench, double left_ns)
 	return 0;
 }
 
-/* What a run changes about the thread. */
-struct stay {
-	struct os_pin *pin;
-	struct float_controls controls;
-};
-
-static int enter(tare_bench *bench, struct stay *stay)
+static int enter(tare_bench *bench, struct float_controls *controls)
 {
 	int error = bench_check_idle(bench);
 
-	stay->pin = NULL;
 	if (error)
 		return error;
 	/* A sandbox may forbid pinning. That matters only if a CPU was named. */
-	if (bench->settings.is_pinned && (error = os_pin(&stay->pin, bench->settings.cpu)) &&
+	if (bench->settings.is_pinned && (error = os_pin(&bench->pin, bench->settings.cpu)) &&
 	    bench->settings.cpu != SETTINGS_ANY_CPU)
 		return error;
-	stay->controls = cpu_mask_floats();
+	*controls = cpu_mask_floats();
 	bench->is_running = true;
 	bench->start_ns = os_time_ns();
 	bench->next_report_ns = 0;
@@ -63,13 +56,14 @@ static int enter(tare_bench *bench, struct stay *stay)
 	return 0;
 }
 
-static int leave(tare_bench *bench, const struct stay *stay, int error)
+static int leave(tare_bench *bench, struct float_controls controls, int error)
 {
 	if (error == TARE_ECANCELED)
 		__atomic_store_n(&bench->is_cancelled, 0, __ATOMIC_RELAXED);
 	bench->is_running = false;
-	os_unpin(stay->pin);
-	cpu_restore_floats(stay->controls);
+	os_unpin(bench->pin);
+	bench->pin = NULL;
+	cpu_restore_floats(controls);
 	return error;
 }
 
@@ -191,21 +185,21 @@ static int visit_all(tare_bench *bench, bool only_tries)
 
 BENCH_ENTRY int32_t tare_bench_estimate(tare_bench *bench, double *seconds)
 {
-	struct stay stay;
-	int error = seconds ? enter(bench, &stay)
+	struct float_controls controls;
+	int error = seconds ? enter(bench, &controls)
 			    : fail(TARE_EINVAL, "'seconds' is null; pass a double's address");
 
 	if (error)
 		return error;
 	error = visit_all(bench, true);
 	*seconds = estimate_all_ns(bench) / 1e9;
-	return leave(bench, &stay, error);
+	return leave(bench, controls, error);
 }
 
 BENCH_ENTRY int32_t tare_bench_run(tare_bench *bench)
 {
-	struct stay stay;
-	int error = enter(bench, &stay);
+	struct float_controls controls;
+	int error = enter(bench, &controls);
 
 	if (error)
 		return error;
@@ -216,7 +210,7 @@ BENCH_ENTRY int32_t tare_bench_run(tare_bench *bench)
 		if (row->flags & TARE_BENCH_FAILED)
 			error = fail(TARE_EFAILED, "'%s' failed: %s", row->name, row->note);
 	}
-	return leave(bench, &stay, error);
+	return leave(bench, controls, error);
 }
 
 static int start_and_compare(tare_bench *bench, const uint32_t indices[2],
@@ -244,8 +238,8 @@ static int start_and_compare(tare_bench *bench, const uint32_t indices[2],
 int bench_compare(tare_bench *bench, const uint32_t indices[2], const struct placements *placements,
 		  double threshold, tare_comparison *comparison)
 {
-	struct stay stay;
-	int error = enter(bench, &stay);
+	struct float_controls controls;
+	int error = enter(bench, &controls);
 
 	if (error)
 		return error;
@@ -260,7 +254,7 @@ int bench_compare(tare_bench *bench, const uint32_t indices[2], const struct pla
 		error = fail(TARE_EINVAL, "the threshold is no percentage; give 0 or more");
 	else
 		error = start_and_compare(bench, indices, placements, threshold, comparison);
-	return leave(bench, &stay, error);
+	return leave(bench, controls, error);
 }
 
 BENCH_ENTRY int32_t tare_bench_compare(tare_bench *bench, uint32_t old_index, uint32_t new_index,

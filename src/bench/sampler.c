@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include "os.h"
+#include "roaming.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,7 @@ struct series {
 	struct sample *samples;
 	uint32_t count;
 	double spent_ns;
+	struct roaming roaming;
 };
 
 uint32_t sampler_afford(const tare_bench *bench, double each_ns, uint32_t least, uint32_t most)
@@ -139,6 +141,13 @@ static int publish(const struct series *series, bool is_partial)
 	return error;
 }
 
+/* Cores of two kinds would give two answers, and a cycle counter may belong to one CPU. */
+static bool may_roam(const struct series *series)
+{
+	return series->bench->pin && series->bench->settings.may_roam &&
+	       !(cpu_features() & CPU_IS_HYBRID) && series->subject->method != METHOD_CYCLES;
+}
+
 static int take_sample(struct series *series)
 {
 	struct sample *sample = &series->samples[series->count];
@@ -149,6 +158,8 @@ static int take_sample(struct series *series)
 		return error;
 	sample->pace = read_pace(series->subject);
 	series->count++;
+	if (may_roam(series) && roaming_wants_to_move(&series->roaming, sample, series->spent_ns))
+		os_pin_next(series->bench->pin);
 	series->spent_ns += (double)(os_time_ns() - start_ns);
 	return 0;
 }

@@ -44,9 +44,11 @@ static bool set_pin(struct settings *settings, const char *value)
 	const char *rest = numbers_read(value, &cpu);
 
 	settings->is_pinned = !words_equal(value, "off");
+	settings->may_roam = words_equal(value, "auto");
 	settings->cpu = SETTINGS_ANY_CPU;
 	if (!rest)
-		return !*value || words_equal(value, "on") || !settings->is_pinned;
+		return !*value || words_equal(value, "on") || settings->may_roam ||
+		       !settings->is_pinned;
 	settings->cpu = (int32_t)smaller_of(cpu, MAX_CPU);
 	return !*rest && settings->cpu == cpu;
 }
@@ -60,7 +62,7 @@ static const struct {
 	{ "warm-up", set_warm_up, "a time such as 50ms, or 0" },
 	{ "method", set_method,
 	  "auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles" },
-	{ "pin", set_pin, "on, off or a CPU's number" },
+	{ "pin", set_pin, "auto, on, off or a CPU's number" },
 };
 
 static int pass_on(struct settings *settings, const char *option)
@@ -107,6 +109,7 @@ int settings_read(struct settings *settings, const char *options)
 				       .warm_up_ns = NO_NUMBER,
 				       .method = METHODS,
 				       .is_pinned = true,
+				       .may_roam = true,
 				       .cpu = SETTINGS_ANY_CPU,
 				       .count_options = "sim-start=warm" };
 	while (options && (length = words_next(&options, option, sizeof(option)))) {

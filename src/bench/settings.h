@@ -13,6 +13,7 @@ struct settings {
 	enum method method; /* METHODS for the best */
 	bool uses_all_methods;
 	bool is_pinned;
+	bool may_roam; /* to another CPU, to be pinned there */
 	int32_t cpu;
 	char count_options[SETTINGS_TEXT_BYTES];
 };

@@ -36,6 +36,8 @@ int64_t os_time_ns(void);
 struct os_pin;
 /* Keeps this thread on `cpu`, or on its present one if that is negative, until os_unpin. */
 int os_pin(struct os_pin **pin, int32_t cpu);
+/* Moves a pinned thread to the next of the CPUs that it had before, if it had several. */
+void os_pin_next(struct os_pin *pin);
 void os_unpin(struct os_pin *pin);
 
 /* Zeroed memory. With a directory it is a new file there, which outlives the process. */

@@ -12,7 +12,8 @@ tare_add_test(bench.harness bench_harness)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 file(GLOB readers ${src}/cli/compare/*.c)
 list(FILTER readers EXCLUDE REGEX "(_command|/folders)\\.c$")
-add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/statistics.c)
+add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/roaming.c
+	${src}/bench/statistics.c)
 add_executable(bench_fuzz fuzz.c ${readers} ${src}/cli/document.c ${src}/cli/output.c
 	${src}/cli/linux/streams.c
 	${src}/bench/numbers.c ${src}/bench/settings.c ${src}/bench/table.c)

@@ -1,5 +1,6 @@
 /* The rules for disturbed samples and for verdicts, on made-up numbers. */
 #include "analysis.h"
+#include "roaming.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -179,10 +180,35 @@ static void verdicts_need_both_the_threshold_and_the_interval(void **state)
 
 #define TEST(name) cmocka_unit_test_setup(name, start_steady)
 
+/* Over samples of 0.1 ms, which make stretches of 50. */
+static uint32_t count_moves(void)
+{
+	struct roaming roaming = { 0 };
+	uint32_t moves = 0;
+
+	for (uint32_t i = 0; i < COUNT; i++)
+		moves += roaming_wants_to_move(&roaming, &samples[i], (i + 1) * 1e5);
+	return moves;
+}
+
+static void only_a_crowded_core_is_left(void **state)
+{
+	(void)state;
+	for (uint32_t i = 0; i < COUNT; i++)
+		samples[i].pace.wide_ns = i % 10 == 5 ? 0.3 : 0.1 + i * 1e-5;
+	assert_int_equal(count_moves(), 0);
+	for (uint32_t i = 100; i < 250; i++)
+		samples[i].pace.wide_ns = 0.13;
+	assert_int_equal(count_moves(), 3);
+	samples[120].has_waited = true;
+	assert_int_equal(count_moves(), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(overhead_is_taken_off_and_cycles_follow_the_chain),
+		TEST(only_a_crowded_core_is_left),
 		TEST(a_delayed_chain_of_adds_does_not_shorten_the_cycles),
 		TEST(rounds_with_both_chains_delayed_do_not_pass_for_quiet_ones),
 		TEST(each_cause_is_counted_once),

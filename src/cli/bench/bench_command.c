@@ -27,7 +27,7 @@ static const char help[] =
 	"  --timeout TIME       when a call counts as hung: 10s, or 600s for a program\n"
 	"  --estimate           show how long the run would take\n"
 	"  --method NAME        auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles\n"
-	"  --pin on|off|CPU     on, but off for a program\n"
+	"  --pin auto|on|off|CPU  auto, which may move to a quieter CPU; off for a program\n"
 	"  --backend NAME       what counts: auto, " HARDWARE_NAME " or " TRACER_NAME "\n"
 	"  --options TEXT       the library's options\n"
 	"  --setup FUNCTION     from the same library; runs unmeasured before every call\n"

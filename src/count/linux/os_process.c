@@ -135,6 +135,18 @@ int os_pin(struct os_pin **out, int32_t cpu)
 	return 0;
 }
 
+void os_pin_next(struct os_pin *pin)
+{
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE] = { 0 };
+	size_t cpu = (size_t)sched_getcpu();
+
+	do
+		cpu = (cpu + 1) % MAX_CPUS;
+	while (!CPU_ISSET_S(cpu, sizeof(cpus), pin->former_cpus));
+	CPU_SET_S(cpu, sizeof(cpus), cpus);
+	sched_setaffinity(0, sizeof(cpus), cpus);
+}
+
 void os_unpin(struct os_pin *pin)
 {
 	if (pin && pin->process_id == getpid())

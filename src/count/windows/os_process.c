@@ -175,6 +175,19 @@ int os_pin(struct os_pin **out, int32_t cpu)
 		    chosen, GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
 }
 
+void os_pin_next(struct os_pin *pin)
+{
+	GROUP_AFFINITY next = pin->former;
+	PROCESSOR_NUMBER here;
+
+	GetCurrentProcessorNumberEx(&here);
+
+	KAFFINITY later = next.Mask >> here.Number >> 1 << here.Number << 1;
+	next.Mask = later ? later : next.Mask;
+	next.Mask &= 0 - next.Mask;
+	SetThreadGroupAffinity(pin->thread, &next, NULL);
+}
+
 void os_unpin(struct os_pin *pin)
 {
 	if (!pin)
