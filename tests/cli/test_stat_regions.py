@@ -34,6 +34,19 @@ class Regions(Case):
                                      env={"TMPDIR": str(self.folder)}), [("a", 3, 3000)])
         self.assertEqual(os.listdir(self.folder), [])
 
+    def test_reproducible_fixes_the_environment_and_addresses(self):
+        def describe(**variables):
+            return run("stat", *FLAGS, "--reproducible", "sh", "-c",
+                       'echo "$PADDING"; grep stack /proc/self/maps', env=variables)
+
+        self.assertEqual(self.totals("--reproducible", PROGRAM, "a"), [("a", 3, 3000)])
+        first, second = describe(PADDING="x"), describe(PADDING="x" * 5000)
+        if "addresses may vary" in first.stderr:
+            self.skipTest("personality() is refused here")
+        self.assertRegex(first.stdout, r"^\n.*\[stack]")
+        self.assertEqual(first.stdout, second.stdout)
+        self.assert_fails(["stat", *FLAGS, "--reproducible=x86-64-v2", PROGRAM], 125, "CPU level")
+
     def test_many_regions(self):
         names = [str(number) for number in range(2000)]
         self.assertEqual(self.totals(PROGRAM, *names), [(name, 3, 3000) for name in names])

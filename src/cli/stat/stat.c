@@ -8,9 +8,11 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
 
 #define NS_PER_MS INT64_C(1000000)
+#define PERSONALITY_QUERY 0xffffffffu
 
 struct session {
 	struct stat_request request;
@@ -168,6 +170,19 @@ static int pass_request(struct session *session, const char *folder)
 	return error;
 }
 
+/* A program that runs natively can be given no more than this, and its environment. */
+static int fix_addresses(struct stat_results *results)
+{
+	bool is_fixed =
+		personality((unsigned)personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE) >= 0;
+
+	return results_add_note(results,
+				is_fixed ? "The environment and addresses were fixed; the CPU's "
+					   "features and random bytes were the host's."
+					 : "Only the environment was fixed, since personality() is "
+					   "refused here; addresses may vary.");
+}
+
 /* The program counts itself, so it runs with nothing counted from outside. */
 static int count_regions(struct session *session)
 {
@@ -175,7 +190,8 @@ static int count_regions(struct session *session)
 					     .options.pin_cpu = PIN_NOT };
 	struct temporary_folder folder;
 
-	if (temporary_folder_make(&folder))
+	if ((session->request.settings.is_reproducible && fix_addresses(&session->results)) ||
+	    temporary_folder_make(&folder))
 		return EXIT_OWN_FAILURE;
 
 	int status =

@@ -13,11 +13,11 @@ int regions_add_chunk(struct report *report, const struct chunk *chunk, size_t b
 		      const char *folder, const char *variable)
 {
 	if (bytes < LEDGER_CHUNK_BYTES)
-		return fail(
-			TARE_EIO,
-			"some of the regions' results were lost, so none are shown: the disk was "
-			"full, or files are limited in size; make room in '%s', or set %s",
-			folder, variable);
+		return fail(TARE_EIO,
+			    "some of the regions' results were lost, so none are shown: the disk "
+			    "was full, or the program met a limit on memory, descriptors or file "
+			    "size; raise it, make room in '%s', or set %s",
+			    folder, variable);
 	/* The program was killed between making the file and first writing to it. */
 	if (!chunk->magic && chunk->used_bytes <= sizeof(*chunk))
 		return 0;

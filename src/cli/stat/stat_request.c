@@ -105,10 +105,10 @@ static const struct flag flags[STAT_FLAGS] = {
 static const struct conflict {
 	enum stat_flag first, second;
 } conflicts[] = {
-	{ REGIONS, PER_THREAD }, { REGIONS, PER_PROCESS },  { REGIONS, REPEAT },
-	{ REGIONS, INTERVAL },	 { REGIONS, REPRODUCIBLE }, { REGIONS, CPU_LEVEL },
-	{ REGIONS, SEPARATOR },	 { REPEAT, INTERVAL },	    { REPEAT, PER_THREAD },
-	{ REPEAT, PER_PROCESS }, { SEPARATOR, FORMAT },	    { REGIONS, CPUS },
+	{ REGIONS, PER_THREAD }, { REGIONS, PER_PROCESS }, { REGIONS, REPEAT },
+	{ REGIONS, INTERVAL },	 { REGIONS, CPU_LEVEL },   { REGIONS, SEPARATOR },
+	{ REPEAT, INTERVAL },	 { REPEAT, PER_THREAD },   { REPEAT, PER_PROCESS },
+	{ SEPARATOR, FORMAT },	 { REGIONS, CPUS },
 };
 
 /* The latest value of each flag: "" if it has none, and NULL if it was not given. */
@@ -208,6 +208,9 @@ static int settle(struct stat_request *request, const given_flags given)
 			return fail(TARE_EINVAL, "%s and %s do not go together; leave one out",
 				    flags[conflicts[i].first].name,
 				    flags[conflicts[i].second].name);
+	if (given[REGIONS] && given[REPRODUCIBLE] && *given[REPRODUCIBLE])
+		return fail(TARE_EINVAL, "--regions cannot fix the CPU level; leave out '=%s'",
+			    given[REPRODUCIBLE]);
 	if (!*request->command)
 		return fail(TARE_EINVAL, "no program to run; name one, as in 'tare stat -- ls'");
 	for (size_t i = 0; i < ARRAY_COUNT(soft_flags); i++)
