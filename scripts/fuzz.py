@@ -49,7 +49,7 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", default=SUITES, help=f"of {', '.join(SUITES)}")
     parser.add_argument("--seconds", type=float, default=600, help="for each suite")
     parser.add_argument("--seed", type=int, default=int(time.time()), help="the first")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     passed = [fuzz(arguments.build, suite, arguments.seconds, arguments.seed)
               for suite in arguments.suites]
     return 0 if all(passed) else 1
