@@ -136,8 +136,7 @@ static void probe_here(void *argument)
 	run->error = pmu_probe(&run->caps, port_of(run));
 }
 
-/* An interrupt finds its run in `owners`. That changes only on the CPU, so none can be under way.
- */
+/* An interrupt finds its run in `owners`. That changes only on the CPU, so none is under way. */
 static void set_owner(struct driver_run *run, struct driver_run *owner)
 {
 	__atomic_store_n(&run->driver->owners[run->setup.cpu], owner, __ATOMIC_SEQ_CST);

@@ -19,7 +19,8 @@ target_link_options(tare_kernel_mode INTERFACE -nostdlib -s
 	"LINKER:--file-alignment,0x200,--section-alignment,0x1000,--no-insert-timestamp")
 target_link_libraries(tare_kernel_mode INTERFACE ntoskrnl hal)
 
-add_library(tare_driver_shell OBJECT ../dispatch.c ../queue.c ../run.c device.c shell.c system.c)
+add_library(tare_driver_shell OBJECT ../dispatch.c ../queue.c ../run.c
+	device.c hook_owner.c shell.c system.c)
 target_link_libraries(tare_driver_shell PRIVATE tare_kernel_mode)
 
 # Makes TARGET, a driver that starts at ENTRY, from the shell, the core and the other arguments.

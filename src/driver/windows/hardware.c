@@ -11,7 +11,8 @@
 
 typedef NTSTATUS NTAPI counter_allocator(GROUP_AFFINITY *, ULONG, void *, HANDLE *);
 typedef NTSTATUS NTAPI counter_freer(HANDLE);
-typedef void NTAPI interrupt_handler(void *trap_frame);
+/* On x86 the HAL passes the frame in ECX, and pushes nothing. */
+typedef void FASTCALL interrupt_handler(void *trap_frame);
 
 NTSYSAPI NTSTATUS NTAPI ZwQuerySystemInformation(ULONG, void *, ULONG, ULONG *);
 
@@ -46,7 +47,7 @@ static void unclaim(void)
 	counters = NULL;
 }
 
-static void NTAPI on_interrupt(void *trap_frame)
+static void FASTCALL on_interrupt(void *trap_frame)
 {
 	uintptr_t address = *(const uintptr_t *)((const char *)trap_frame + TRAP_FRAME_IP_OFFSET);
 

@@ -93,6 +93,7 @@ static NTSTATUS NTAPI on_request(DEVICE_OBJECT *device, IRP *irp)
 static void NTAPI on_unload(DRIVER_OBJECT *driver)
 {
 	IoDeleteSymbolicLink(&link_name);
+	hook_owner_close();
 	IoDeleteDevice(driver->DeviceObject);
 	hardware_close();
 }
@@ -105,9 +106,13 @@ static NTSTATUS publish(DRIVER_OBJECT *driver)
 
 	if (!NT_SUCCESS(status))
 		return status;
-	status = IoCreateSymbolicLink(&link_name, &name);
-	if (!NT_SUCCESS(status))
+	status = hook_owner_open(&host, device);
+	if (NT_SUCCESS(status))
+		status = IoCreateSymbolicLink(&link_name, &name);
+	if (!NT_SUCCESS(status)) {
+		hook_owner_close();
 		IoDeleteDevice(device);
+	}
 	return status;
 }
 

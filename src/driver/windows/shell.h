@@ -23,4 +23,8 @@ void system_fill_host(struct driver_host *host);
 NTSTATUS hardware_open(struct driver_host *host);
 void hardware_close(void);
 
+/* Has the host's hook and unhook run in the system's process, whichever client asks. */
+NTSTATUS hook_owner_open(struct driver_host *host, DEVICE_OBJECT *device);
+void hook_owner_close(void);
+
 #endif

@@ -204,16 +204,30 @@ static DWORD WINAPI count_in_thread(void *set)
 	return 0;
 }
 
-static void a_thread_that_ends_frees_its_cpu(void)
+static DWORD_PTR allowed_cpus(void)
 {
 	DWORD_PTR cpus, unused;
-	tare *set;
 
 	GetProcessAffinityMask(GetCurrentProcess(), &cpus, &unused);
-	if (!(cpus & (cpus - 1))) {
-		printf("skipped: a second thread needs a second CPU\n");
+	return cpus;
+}
+
+static bool has_second_cpu(void)
+{
+	bool has_one = __builtin_popcountll(allowed_cpus()) > 1;
+
+	if (!has_one)
+		printf("skipped: a second owner needs a second CPU\n");
+	return has_one;
+}
+
+static void a_thread_that_ends_frees_its_cpu(void)
+{
+	DWORD_PTR cpus = allowed_cpus();
+	tare *set;
+
+	if (!has_second_cpu())
 		return;
-	}
 	CHECK(!tare_open(&set, "instructions,branches", NULL));
 	for (int left = __builtin_popcountll(cpus) + 1; left; left--) {
 		HANDLE thread = CreateThread(NULL, 0, count_in_thread, set, 0, NULL);
@@ -338,25 +352,41 @@ static int hold(void)
 	return 1;
 }
 
-static void a_killed_client_leaves_nothing(void)
+/* Starts a client that samples on one of those CPUs until it is killed. */
+static HANDLE start_holder(DWORD_PTR cpus)
 {
 	STARTUPINFOW startup = { .cb = sizeof(startup) };
 	wchar_t path[MAX_PATH], command[] = L"client hold";
-	DWORD_PTR mask = (DWORD_PTR)1 << GetCurrentProcessorNumber(), all, unused;
 	HANDLE ready = holder_is_ready();
 	PROCESS_INFORMATION child;
-	tare *set;
 
-	/* Both get the same one CPU. */
-	GetProcessAffinityMask(GetCurrentProcess(), &all, &unused);
+	ResetEvent(ready);
 	GetModuleFileNameW(NULL, path, MAX_PATH);
 	CHECK(CreateProcessW(path, command, NULL, NULL, FALSE, CREATE_SUSPENDED, NULL, NULL,
 			     &startup, &child));
-	CHECK(SetProcessAffinityMask(child.hProcess, mask) &&
-	      SetProcessAffinityMask(GetCurrentProcess(), mask));
+	CHECK(SetProcessAffinityMask(child.hProcess, cpus));
 	ResumeThread(child.hThread);
-	CHECK(WaitForSingleObject(ready, 100000) == WAIT_OBJECT_0 &&
-	      order(ORDER_INSPECT, 0).changed);
+	CHECK(WaitForSingleObject(ready, 100000) == WAIT_OBJECT_0);
+	return child.hProcess;
+}
+
+static void kill_holder(HANDLE holder)
+{
+	TerminateProcess(holder, 1);
+	WaitForSingleObject(holder, INFINITE);
+	/* Wine tells the driver a little later. */
+	for (int i = 0; i < 1000 && !is_all_put_back(); i++)
+		Sleep(20);
+}
+
+static void a_killed_client_leaves_nothing(void)
+{
+	DWORD_PTR mask = (DWORD_PTR)1 << GetCurrentProcessorNumber(), all = allowed_cpus();
+	HANDLE holder = start_holder(mask);
+	tare *set;
+
+	/* Both get the same one CPU. */
+	CHECK(SetProcessAffinityMask(GetCurrentProcess(), mask) && order(ORDER_INSPECT, 0).changed);
 	CHECK(fails(tare_open(&set, "cycles", NULL), TARE_ETOOMANY, "another thread or program"));
 	SetProcessAffinityMask(GetCurrentProcess(), all);
 	if (all != mask) {
@@ -365,11 +395,21 @@ static void a_killed_client_leaves_nothing(void)
 		check_counts(set);
 		tare_close(set);
 	}
-	TerminateProcess(child.hProcess, 1);
-	WaitForSingleObject(child.hProcess, INFINITE);
-	/* Wine tells the driver a little later. */
-	for (int i = 0; i < 1000 && !is_all_put_back(); i++)
-		Sleep(20);
+	kill_holder(holder);
+}
+
+static void the_last_client_unhooks_what_the_first_hooked(void)
+{
+	tare_watch *watch;
+
+	if (!has_second_cpu())
+		return;
+	CHECK(!tare_watch_samples(&watch, "cycles", 1000, 1));
+
+	HANDLE holder = start_holder(allowed_cpus());
+	tare_watch_close(watch);
+	CHECK(order(ORDER_INSPECT, 0).is_hooked);
+	kill_holder(holder);
 }
 
 static void both_forms_of_the_access_list_agree(void)
@@ -434,6 +474,7 @@ int main(int count, char **words)
 	RUN(refusals_name_the_cause);
 	RUN(malformed_requests_fail);
 	RUN(a_killed_client_leaves_nothing);
+	RUN(the_last_client_unhooks_what_the_first_hooked);
 	RUN(both_forms_of_the_access_list_agree);
 	RUN(signing_errors_are_explained);
 	printf("done\n");

@@ -6,9 +6,30 @@ DRIVER_INITIALIZE TestDriverEntry;
 
 static DRIVER_DISPATCH *real_dispatch;
 
+static struct driver_host on_model;
+static HANDLE hooking_process;
+
+static bool hook(void)
+{
+	hooking_process = PsGetCurrentProcessId();
+	return on_model.hook();
+}
+
+/* As in Windows's HAL, only the process that hooked can unhook. */
+static void unhook(void)
+{
+	if (PsGetCurrentProcessId() == hooking_process)
+		on_model.unhook();
+}
+
 NTSTATUS hardware_open(struct driver_host *host)
 {
-	return model_host_open(host, &shell_driver) ? STATUS_SUCCESS : STATUS_NO_MEMORY;
+	if (!model_host_open(host, &shell_driver))
+		return STATUS_NO_MEMORY;
+	on_model = *host;
+	host->hook = hook;
+	host->unhook = unhook;
+	return STATUS_SUCCESS;
 }
 
 void hardware_close(void)
