@@ -1,4 +1,4 @@
-; tare for MASM, on x64 and x86. tare.h says what each name means.
+; tare for MASM, on x64 and x86. tare.h and tare_driver.h say what each name means.
 ;
 ; Link with tare.lib. On x86, include this after .model; every function is cdecl, whatever the
 ; model's language. With ML they have prototypes, so INVOKE works. A 64-bit argument is two pushes.
@@ -68,6 +68,11 @@ TARE_UNIT_CYCLES EQU 5
 TARE_UNIT_HZ EQU 6
 
 TARE_MAX_BENCHMARKS EQU 16384
+
+; Watches. An address in the kernel has every bit set.
+TARE_KERNEL_ADDRESS EQU -1
+TARE_KEEP_FIRST EQU 0
+TARE_KEEP_LATEST EQU 1
 
 IFDEF RAX
 TARE_POINTER TEXTEQU <QWORD>
@@ -185,6 +190,26 @@ tare_comparison STRUCT 8
 	new_value REAL8 ?
 tare_comparison ENDS
 
+tare_watch_sample STRUCT 8
+	address QWORD ?
+	weight QWORD ?
+	event DWORD ?
+	process DWORD ?
+tare_watch_sample ENDS
+
+tare_watch_branch STRUCT 8
+	from QWORD ?
+	to QWORD ?
+	flags QWORD ?
+tare_watch_branch ENDS
+
+tare_watch_status STRUCT 8
+	size_ DWORD ?
+	cpu DWORD ?
+	lost DWORD ?
+	overruns DWORD ?
+tare_watch_status ENDS
+
 ; llvm-ml has neither PROTO nor @Model, and does not put the _ before an x86 name.
 TARE_FUNCTION MACRO function, parameters
 IFDEF RAX
@@ -238,5 +263,12 @@ TARE_FUNCTION tare_verdict_name, <:DWORD>
 TARE_FUNCTION tare_bench_register, <:DWORD>
 TARE_FUNCTION tare_bench_main, <:DWORD, :DWORD>
 TARE_FUNCTION tare_frame, <>
+TARE_FUNCTION tare_watch_samples, <:DWORD, :DWORD, :QWORD, :DWORD>
+TARE_FUNCTION tare_watch_branches, <:DWORD, :DWORD, :DWORD>
+TARE_FUNCTION tare_watch_stop, <:DWORD>
+TARE_FUNCTION tare_watch_take_samples, <:DWORD, :DWORD, :DWORD, :DWORD>
+TARE_FUNCTION tare_watch_take_branches, <:DWORD, :DWORD, :DWORD, :DWORD>
+TARE_FUNCTION tare_watch_describe, <:DWORD, :DWORD>
+TARE_FUNCTION tare_watch_close, <:DWORD>
 
 ENDIF

@@ -1,5 +1,5 @@
 {
-  tare for Free Pascal, on Linux and Windows. tare.h says what each name means.
+  tare for Free Pascal, on Linux and Windows. tare.h and tare_driver.h say what each name means.
 
   Text is UTF-8; on Windows, text that is not is read in the system's code page. A callback must be
   cdecl, and must not let an exception escape. Set a record's size to its SizeOf first.
@@ -79,6 +79,11 @@ const
 
   TARE_MAX_BENCHMARKS = 16384;
 
+  { Watches. }
+  TARE_KERNEL_ADDRESS = High(UInt64);
+  TARE_KEEP_FIRST = 0;
+  TARE_KEEP_LATEST = 1;
+
 type
   { A set of events, or a named region of one. }
   Ptare = ^tare_opaque;
@@ -90,6 +95,11 @@ type
   PPtare_bench = ^Ptare_bench;
   tare_bench_opaque = record end;
 
+  { Samples or a branch trace, through tare.sys. }
+  Ptare_watch = ^tare_watch_opaque;
+  PPtare_watch = ^Ptare_watch;
+  tare_watch_opaque = record end;
+
   Ptare_summary = ^tare_summary;
   Ptare_bench_state = ^tare_bench_state;
   Ptare_bench_case = ^tare_bench_case;
@@ -98,6 +108,9 @@ type
   Ptare_bench_method = ^tare_bench_method;
   Ptare_bench_progress = ^tare_bench_progress;
   Ptare_comparison = ^tare_comparison;
+  Ptare_watch_sample = ^tare_watch_sample;
+  Ptare_watch_branch = ^tare_watch_branch;
+  Ptare_watch_status = ^tare_watch_status;
 
   tare_procedure = procedure; cdecl;
   tare_bench_function = procedure(state: Ptare_bench_state); cdecl;
@@ -204,6 +217,26 @@ type
     new_value: Double;
   end;
 
+  tare_watch_sample = record
+    address: UInt64;
+    weight: UInt64;
+    event: UInt32;
+    process: UInt32;
+  end;
+
+  tare_watch_branch = record
+    from: UInt64;
+    &to: UInt64;
+    flags: UInt64;
+  end;
+
+  tare_watch_status = record
+    size: UInt32;
+    cpu: UInt32;
+    lost: UInt32;
+    overruns: UInt32;
+  end;
+
 function tare_open(made: PPtare; events: PAnsiChar; options: PAnsiChar): Int32;
   cdecl; external TARE_LIBRARY;
 function tare_region(made: PPtare; events_set: Ptare; name: PAnsiChar): Int32;
@@ -265,6 +298,21 @@ function tare_verdict_name(verdict: UInt32): PAnsiChar; cdecl; external TARE_LIB
 function tare_bench_register(registered: Ptare_bench_case): Int32; cdecl; external TARE_LIBRARY;
 function tare_bench_main(argc: Int32; argv: PPAnsiChar): Int32; cdecl; external TARE_LIBRARY;
 procedure tare_frame; cdecl; external TARE_LIBRARY;
+
+{$ifdef windows}
+function tare_watch_samples(made: PPtare_watch; events: PAnsiChar; period: UInt64;
+  capacity: UInt32): Int32; cdecl; external TARE_LIBRARY;
+function tare_watch_branches(made: PPtare_watch; keep: UInt32; capacity: UInt32): Int32;
+  cdecl; external TARE_LIBRARY;
+function tare_watch_stop(watch: Ptare_watch): Int32; cdecl; external TARE_LIBRARY;
+function tare_watch_take_samples(watch: Ptare_watch; samples: Ptare_watch_sample; room: UInt32;
+  count: PUInt32): Int32; cdecl; external TARE_LIBRARY;
+function tare_watch_take_branches(watch: Ptare_watch; branches: Ptare_watch_branch; room: UInt32;
+  count: PUInt32): Int32; cdecl; external TARE_LIBRARY;
+function tare_watch_describe(watch: Ptare_watch; status: Ptare_watch_status): Int32;
+  cdecl; external TARE_LIBRARY;
+procedure tare_watch_close(watch: Ptare_watch); cdecl; external TARE_LIBRARY;
+{$endif}
 
 implementation
 

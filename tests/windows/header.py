@@ -1,10 +1,11 @@
-"""What include/tare.h declares, and the one function of tare_profile.h that is everywhere."""
+"""What tare.h and tare_driver.h declare, and the function of tare_profile.h that is everywhere."""
 
 import re
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
-TEXT = re.sub(r"/\*.*?\*/", "", (INCLUDE / "tare.h").read_text(), flags=re.S)
+TEXT = "".join((INCLUDE / name).read_text() for name in ("tare.h", "tare_driver.h"))
+TEXT = re.sub(r"/\*.*?\*/", "", TEXT, flags=re.S)
 TEXT = TEXT.replace("TARE_CALL ", "") + "\nTARE_API void tare_frame(void);\n"
 
 
@@ -17,7 +18,7 @@ def split_declaration(text):
 
 
 VERSION = re.search(r'#define TARE_VERSION "(.*)"', TEXT)[1]
-CONSTANTS = re.findall(r"^#define (TARE_\w+) +(?:\(?-?\d|INT64_MIN)", TEXT, re.M)
+CONSTANTS = re.findall(r"^#define (TARE_\w+) +(?:\(?-?\d|INT64_MIN|UINT64_MAX)", TEXT, re.M)
 STRUCTS = {
     name: [split_declaration(field) for field in body.split(";")[:-1]]
     for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", TEXT, re.S)
@@ -52,3 +53,7 @@ def pascal_type(kind):
 def masm_field(name):
     """These are MASM's own words."""
     return name + "_" if name in ("size", "name", "low", "high") else name
+
+
+def pascal_field(name):
+    return "&to" if name == "to" else name

@@ -41,7 +41,8 @@ class Case(unittest.TestCase):
         """Every constant, then each struct's size, then each field's offset."""
         items = header.CONSTANTS + [f"sizeof({name})" for name in header.STRUCTS]
         items += [f"offsetof({name}, {field})" for name, field in FIELDS]
-        text = f"#include <stddef.h>\n#include <tare.h>\nint64_t all[] = {{{', '.join(items)}}};\n"
+        text = "#include <stddef.h>\n#include <tare_driver.h>\n"
+        text += f"int64_t all[] = {{{', '.join(items)}}};\n"
         run(compiler, f"-I{header.INCLUDE}", "-c", self.write("c.c", text), "-o", self.folder / "c.o")
         return self.numbers_in(self.folder / "c.o", len(items))
 
@@ -108,8 +109,8 @@ class Masm(Case):
 class Pascal(Case):
     def check_layout(self, bits):
         items = header.CONSTANTS + [f"SizeOf({name})" for name in header.STRUCTS]
-        items += [f"PtrUInt(@P{name}(nil)^.{field})" for name, field in FIELDS]
-        lines = "".join(f"WriteLn({item});\n" for item in items)
+        items += [f"PtrUInt(@P{name}(nil)^.{header.pascal_field(field)})" for name, field in FIELDS]
+        lines = "".join(f"WriteLn(Int64({item}));\n" for item in items)
         source = self.write("layout.pas", f"uses tare;\nbegin\n{lines}end.\n")
         found = map(int, self.output_of(bits, pascal.build(source, self.folder, bits)).split())
         expected = self.layout_in_c(wine.COMPILERS.get(bits, "cc"))
@@ -132,6 +133,9 @@ class Pascal(Case):
         self.assertRegex(output, r"\A.*invalid.*unwinding after a fault.*\n\d+\n\d+\n\Z")
         shorter, longer = map(int, output.split()[-2:])
         self.assertEqual(longer - shorter, 200)
+        program = pascal.build(Path(__file__).with_name("watch.pas"), self.folder, bits)
+        self.assertRegex(self.output_of(bits, program),
+                         r"\A-1 the capacity cannot be 2000000;.*\n-4 .* need tare.sys.*\n\Z")
 
     def test_declarations_are_the_headers(self):
         text = " ".join((BINDINGS / "tare.pas").read_text().split())
@@ -149,7 +153,8 @@ class Pascal(Case):
         }
         self.assertEqual(found, expected)
         for name, fields in header.STRUCTS.items():
-            body = " ".join(f"{field}: {header.pascal_type(kind)};" for kind, field in fields)
+            body = " ".join(f"{header.pascal_field(field)}: {header.pascal_type(kind)};"
+                            for kind, field in fields)
             self.assertIn(f"{name} = record {body} end;", text)
         self.assertIn(f"TARE_VERSION_TEXT = '{header.VERSION}'", text)
 
