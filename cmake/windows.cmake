@@ -22,7 +22,7 @@ target_link_options(tare_user_mode INTERFACE -static)
 
 file(GLOB count_sources CONFIGURE_DEPENDS ${src}/count/*.c ${src}/count/step/*.c
 	${src}/count/windows/*.c ${src}/count/step/*_${TARE_BITS}.S
-	${src}/count/windows/*_${TARE_BITS}.S)
+	${src}/count/windows/gates.S ${src}/count/windows/*_${TARE_BITS}.S)
 file(GLOB marker_sources CONFIGURE_DEPENDS ${src}/count/step/*.c ${src}/count/windows/*_read.c)
 list(TRANSFORM portable_marker_sources PREPEND ${src}/)
 foreach(name os_clock os_process step_calls step_host thread_local)

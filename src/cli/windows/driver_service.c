@@ -251,7 +251,7 @@ int service_stop(void)
 	return error;
 }
 
-static DWORD delete (SC_HANDLE service, void *unused)
+static DWORD unregister(SC_HANDLE service, void *unused)
 {
 	(void)unused;
 	return DeleteService(service) ? 0 : GetLastError();
@@ -267,7 +267,7 @@ int service_remove(void)
 	if (error)
 		return error;
 
-	DWORD result = with_service(DELETE, delete, NULL);
+	DWORD result = with_service(DELETE, unregister, NULL);
 	if (result && result != ERROR_SERVICE_DOES_NOT_EXIST)
 		return fail_to("remove", result);
 	find_installed_path(path);

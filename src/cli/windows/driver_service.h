@@ -1,5 +1,4 @@
-/* tare.sys as a service of Windows. What gives an int gives 0 or a TARE_E* code, with the error
- * set. */
+/* tare.sys as a service of Windows. An int is 0 or a TARE_E* code, with the error set. */
 #ifndef CLI_DRIVER_SERVICE_H
 #define CLI_DRIVER_SERVICE_H
 
@@ -10,8 +9,9 @@ enum service_state {
 	SERVICE_IS_STOPPING, /* until its last client closes it */
 };
 
-/* Each of these succeeds if what it is to do is done already. */
-/* Copies the file to the system's folder of drivers. NULL means the tare.sys beside this program.
+/*
+ * Each of these succeeds if what it is to do is done already. The first copies the file to the
+ * system's folder of drivers; NULL means the tare.sys beside this program.
  */
 int service_install(const char *file);
 int service_start(void);

@@ -1,5 +1,4 @@
-/* `tare explain` needs Linux, so a plan's values are not decoded here, and events go by raw codes.
- */
+/* `tare explain` needs Linux, so here a plan is not decoded, and events go by raw codes. */
 #include "explain.h"
 
 int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,

@@ -21,8 +21,7 @@ struct lease {
 	struct lease *next;
 };
 
-/* Two sources in one. `reader` is the meter's innermost and only reads; `judge` is its outermost.
- */
+/* Two sources: `reader` is the meter's innermost and only reads; `judge` is its outermost. */
 struct driver_source {
 	struct source reader;
 	struct source judge;

@@ -87,8 +87,9 @@ int link_fail(int error, uint32_t absence, const struct event *event)
 			    "mode; sample 'branches' instead");
 	case PMU_EPERIOD:
 		return fail(TARE_EINVAL,
-			    "the counter cannot take that period; give a multiple of 64 from %u to "
-			    "2^31 - 1",
+			    "the counter cannot take that period; give %u to 2^31 - 1, and for "
+			    "r01c0 on "
+			    "Broadwell a multiple of 64",
 			    DRIVER_MIN_PERIOD);
 	case DRIVER_ECPU:
 		return fail(TARE_EINVAL, "tare.sys does not know this CPU; restart the driver");

@@ -7,14 +7,6 @@
 #define VERIFY_TICKS (1u << 26)
 #define RDPMC_BYTES 2u
 
-#ifdef _WIN64
-#define CONTEXT_IP Rip
-#define CONTEXT_CX Rcx
-#else
-#define CONTEXT_IP Eip
-#define CONTEXT_CX Ecx
-#endif
-
 extern const char the_rdpmc[] __asm__("driver_the_rdpmc");
 
 struct reading {
@@ -41,8 +33,8 @@ LONG CALLBACK driver_forgive_rdpmc(EXCEPTION_POINTERS *exception)
 	    (exception->ExceptionRecord->ExceptionCode != EXCEPTION_PRIV_INSTRUCTION &&
 	     exception->ExceptionRecord->ExceptionCode != EXCEPTION_ACCESS_VIOLATION))
 		return EXCEPTION_CONTINUE_SEARCH;
-	exception->ContextRecord->CONTEXT_CX = PMU_NO_RDPMC;
-	exception->ContextRecord->CONTEXT_IP += RDPMC_BYTES;
+	exception->ContextRecord->CX = PMU_NO_RDPMC;
+	exception->ContextRecord->IP += RDPMC_BYTES;
 	return EXCEPTION_CONTINUE_EXECUTION;
 }
 
@@ -111,7 +103,7 @@ void driver_reader_stop(struct source *reader, struct meter *meter)
 
 	read_counters(source, after);
 	for (uint32_t i = 0; i < source->events.request.event_count; i++) {
-		uint64_t mask = ~(UINT64_MAX << (slot_of(source, i)->width_bits & 63));
+		uint64_t mask = UINT64_MAX >> (-slot_of(source, i)->width_bits & 63);
 
 		meter->segment[source->events.positions[i]] =
 			(int64_t)((after[i] - source->before[i]) & mask);

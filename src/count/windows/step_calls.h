@@ -6,14 +6,8 @@
 #include "windows_os.h"
 
 #ifdef _WIN64
-#define IP Rip
-#define SP Rsp
-#define CX Rcx
 #define FIRST_ARGUMENT(context) ((context)->Rcx)
 #else
-#define IP Eip
-#define SP Esp
-#define CX Ecx
 #define FIRST_ARGUMENT(context) (((const uintptr_t *)(context)->Esp)[1])
 #endif
 

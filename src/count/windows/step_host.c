@@ -3,7 +3,7 @@
  *
  * Some code must not be stepped: the way into the kernel from WoW64 or Wine, which is in another
  * mode or on another stack; and whatever takes the lock of the vectored handlers, which each trap
- * needs too. There the flag goes off, the call counts as one system call, and a gate (gates_*.S)
+ * needs too. There the flag goes off, the call counts as one system call, and a gate (gates.S)
  * turns the flag on again.
  */
 #include "step_calls.h"

@@ -8,6 +8,17 @@
 
 #define WINDOWS_REASON_BYTES 256u
 
+/* Members of a CONTEXT, in either width. */
+#ifdef _WIN64
+#define IP Rip
+#define SP Rsp
+#define CX Rcx
+#else
+#define IP Eip
+#define SP Esp
+#define CX Ecx
+#endif
+
 /*
  * These three give memory to free, or NULL with the last error set. Text that is not UTF-8 is
  * taken to be in the system's code page, as Pascal's strings and main's arguments are.

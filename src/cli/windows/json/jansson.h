@@ -1,5 +1,10 @@
 /*
- * The part of Jansson's interface that the commands use, for Windows, where it is not packaged.
+ * The part of Jansson's interface that the commands use, for Windows.
+ *
+ * Debian and Ubuntu package no C library for JSON for mingw. Without this, `make windows` would
+ * have to download and build one, the tree would have to carry a copy, or each command that
+ * tare.exe shares with Linux would need a second way to read and write its reports.
+ *
  * It behaves as Jansson does, and a test compares the two. A function whose name ends in _new takes
  * over the caller's reference, even if it fails. All accept NULL for a value.
  */
