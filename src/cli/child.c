@@ -114,6 +114,15 @@ static int execute_by_shell(const struct child *child, char *path)
 	return cause;
 }
 
+static const char *remedy_for_missing(const char *name)
+{
+	if (name[strcspn(name, "= ")] == '=')
+		return "to set a variable, put 'env' before it";
+	if (strpbrk(name, " |;<>"))
+		return "no shell reads it, so leave out the quotes, or put 'sh -c' before it";
+	return access(name, X_OK) ? "install it, or give its path" : "put './' before it";
+}
+
 /* Returns only on failure, with the exit status. */
 static int become_program(const struct child *child)
 {
@@ -122,9 +131,8 @@ static int become_program(const struct child *child)
 	struct os_pin *pin;
 
 	if (path == found && !search_path(child->command[0], found))
-		return fail(EXIT_NOT_FOUND,
-			    "'%s' is not found in PATH; install it, or give its path",
-			    child->command[0]);
+		return fail(EXIT_NOT_FOUND, "'%s' is not found in PATH; %s", child->command[0],
+			    remedy_for_missing(child->command[0]));
 	if (child->pin_cpu != PIN_NOT && os_pin(&pin, child->pin_cpu))
 		return EXIT_OWN_FAILURE;
 	sigaction(SIGCHLD, &signals.former_child_action, NULL);

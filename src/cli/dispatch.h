@@ -14,8 +14,8 @@
 #define HELP_FLAGS                                                                                 \
 	"\n"                                                                                       \
 	"Flags:\n"                                                                                 \
-	"  -h, --help   show this; 'tare COMMAND --help' shows a command's flags\n"                \
-	"  --version    show the version\n"                                                        \
+	"  -h, --help     show this; 'tare COMMAND --help' shows a command's flags\n"              \
+	"  -V, --version  show the version\n"                                                      \
 	"\n"                                                                                       \
 	"Examples:\n"
 

@@ -23,6 +23,16 @@ class Usage(Case):
         for flag in re.findall(r"--[a-z][a-z0-9-]+", run("stat", "--help").stdout):
             self.assertIn(flag, manual)
 
+    def test_a_newcomers_guesses_lead_somewhere(self):
+        self.make_file("here", b"#!/bin/sh\n")
+        for words, status, remedy in [
+                (["diff"], 2, "'compare'"), (["./a.out"], 2, "'stat --'"),
+                (["stat", "A=1", "true"], 127, "'env'"), (["stat", "ls | wc"], 127, "'sh -c'"),
+                (["stat", "here"], 127, "'./'")]:
+            self.assert_fails(words, status, remedy, cwd=self.folder)
+        self.assertEqual({run(word).stdout for word in ["version", "-V"]}, {run("--version").stdout})
+        self.assertEqual(run("help", "help").stdout, run("help").stdout)
+
     def test_version_is_the_headers(self):
         version = re.search(r'TARE_VERSION "(.*)"', (ROOT / "include/tare.h").read_text())[1]
         self.assertEqual(run("--version").stdout, f"tare {version}\n")
