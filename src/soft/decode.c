@@ -242,8 +242,6 @@ static void describe_memory(struct shape *shape, const struct decoded *decoded)
 
 static uint8_t unused_register(const struct decoded *decoded)
 {
-	static const uint8_t candidates[] = { SOFT_RSI, SOFT_RDI, SOFT_RBX,
-					      SOFT_RDX, SOFT_RCX, SOFT_RAX };
 	uint32_t used = 0;
 
 	for (uint32_t i = 0; i < decoded->instruction.operand_count; i++) {
@@ -257,10 +255,7 @@ static uint8_t unused_register(const struct decoded *decoded)
 		if (reg != NO_REGISTER)
 			used |= 1u << reg;
 	}
-	for (uint32_t i = 0; i < ARRAY_COUNT(candidates); i++)
-		if (!(used & 1u << candidates[i]))
-			return candidates[i];
-	return NO_REGISTER;
+	return shape_unused_register(used);
 }
 
 static void describe_writes(struct shape *shape, const struct decoded *decoded)

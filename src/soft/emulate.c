@@ -52,7 +52,7 @@ static enum soft_obstacle emulate_far_return(struct engine *engine, const struct
 	struct soft_cpu *cpu = &engine->cpu;
 	const uint8_t *code = pointer_to(cpu->rip);
 	const uint64_t *stack = pointer_to(cpu->gpr[SOFT_RSP]);
-	bool is_wide = shape->rex_offset && code[shape->rex_offset - 1] & 8;
+	bool is_wide = shape->rex_offset && code[shape->rex_offset - 1] & REX_W_BIT;
 	bool is_iret = shape->opcode == OPCODE_IRET;
 
 	if (!is_wide || (!is_iret && shape->opcode != OPCODE_RETF) ||

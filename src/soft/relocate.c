@@ -2,9 +2,8 @@
 
 #include "emit.h"
 
-/* The bits that extend the index and the base. VEX, XOP and EVEX hold them inverted, 5 higher. */
-#define REX_X 2u
-#define REX_B 1u
+/* VEX, XOP and EVEX hold these inverted, 5 higher. */
+#define INDEX_AND_BASE_BITS (REX_X_BIT | REX_B_BIT)
 #define MODRM_REG_FIELD 0x38u
 #define SIB_ABSOLUTE 0x25u
 #define ADDRESS_SIZE_PREFIX 0x67u
@@ -20,9 +19,9 @@ static bool is_within_reach(const struct engine *engine, uint64_t address)
 static void clear_extension_bits(uint8_t *copy, const struct shape *shape)
 {
 	if (shape->rex_offset && shape->encoding == ENCODING_LEGACY)
-		copy[shape->rex_offset - 1] &= (uint8_t) ~(REX_X | REX_B);
+		copy[shape->rex_offset - 1] &= (uint8_t)~INDEX_AND_BASE_BITS;
 	else if (shape->rex_offset)
-		copy[shape->rex_offset - 1] |= (REX_X | REX_B) << 5;
+		copy[shape->rex_offset - 1] |= INDEX_AND_BASE_BITS << 5;
 }
 
 /* The instruction again, with another addressing form. `sib` is 0 for none. */
@@ -62,8 +61,8 @@ uint8_t relocate_instruction(struct engine *engine, const struct step *step)
 		emit_readdressed(engine, step, MODRM(0, 0, 5), 0,
 				 (uint32_t)(address - (uint64_t)engine->cursor - shape->length));
 	} else if (shape->loads_address) {
-		uint32_t reg = (step->bytes[shape->modrm_offset] >> 3 & 7u) | (rex_of(step) & 4u)
-										      << 1;
+		uint32_t reg = (step->bytes[shape->modrm_offset] >> 3 & 7u) |
+			       (rex_of(step) & REX_R_BIT ? 8 : 0);
 
 		emit_move_constant(engine, reg, address);
 	} else if (address <= INT32_MAX && shape->length < MAX_INSTRUCTION_BYTES) {
@@ -94,7 +93,7 @@ void relocate_branch_operand(struct engine *engine, const struct step *step)
 	} else {
 		if (shape->address32)
 			emit_byte(engine, ADDRESS_SIZE_PREFIX);
-		emit_byte(engine, REX_W | (rex_of(step) & (REX_X | REX_B)));
+		emit_byte(engine, REX_W | (rex_of(step) & INDEX_AND_BASE_BITS));
 		emit_byte(engine, 0x8b);
 		emit_byte(engine, (step->bytes[shape->modrm_offset] & ~MODRM_REG_FIELD) |
 					  MODRM(0, SOFT_RCX, 0));

@@ -1,8 +1,8 @@
 /*
  * What the translator needs to know about an instruction, short of its displacement and immediate.
  *
- * Those two are the only parts that vary much, so a program has few shapes. Zydis is asked once for
- * each, and the answer is found again by the instruction's leading bytes.
+ * Those two are the only parts that vary much, so a program has few shapes. Each is decoded
+ * once, and the answer is found again by the instruction's leading bytes.
  */
 #ifndef SOFT_SHAPE_H
 #define SOFT_SHAPE_H
@@ -13,6 +13,12 @@
 #define MAX_INSTRUCTION_BYTES 15u
 #define NO_REGISTER 0xffu
 #define OPCODE_IRET 0xcfu
+
+/* Of a REX prefix: a 64-bit operand, and the top bit of the register, the index and the base. */
+#define REX_W_BIT 8u
+#define REX_R_BIT 4u
+#define REX_X_BIT 2u
+#define REX_B_BIT 1u
 
 enum shape_kind {
 	SHAPE_PLAIN,
@@ -117,6 +123,20 @@ uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t av
 
 /* Asks Zydis. Gives how many leading bytes decide the shape, or 0 if it must not be reused. */
 uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available);
+/* The same with no call of Zydis, if it is an everyday instruction; else 0. It reads 8 bytes. */
+uint32_t shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
+
+/* `used` has a bit for each register that the instruction names. */
+static inline uint8_t shape_unused_register(uint32_t used)
+{
+	static const uint8_t candidates[] = { SOFT_RSI, SOFT_RDI, SOFT_RBX,
+					      SOFT_RDX, SOFT_RCX, SOFT_RAX };
+
+	for (uint32_t i = 0; i < ARRAY_COUNT(candidates); i++)
+		if (!(used & 1u << candidates[i]))
+			return candidates[i];
+	return NO_REGISTER;
+}
 
 /* The signed field of 0, 1, 2, 4 or 8 bytes at `field`. */
 static inline int64_t instruction_field(const uint8_t *field, uint32_t bytes)
