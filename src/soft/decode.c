@@ -365,6 +365,6 @@ uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t availa
 	describe_flags(shape, &decoded.instruction);
 	describe_memory(shape, &decoded);
 	describe_writes(shape, &decoded);
-	shape->unused_register = unused_register(&decoded);
+	shape->unused_register = shape->rip_relative ? unused_register(&decoded) : 0;
 	return key_bytes(shape, &decoded.instruction);
 }

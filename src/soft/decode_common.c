@@ -1,7 +1,7 @@
 /*
- * The shapes of the everyday instructions that have a ModRM byte: nine in ten of all that a program
- * meets. Zydis takes many times as long, and needs the vector registers saved. It stays the
- * authority, and a test compares the two on every prefix, opcode and ModRM byte.
+ * The shapes of the everyday instructions that have a ModRM byte. With their choice of registers
+ * they make up nine in ten of a program's shapes, and decoding one is quicker than looking it up.
+ * Zydis stays the authority: a test compares the two on every prefix, opcode and ModRM byte.
  */
 #include "shape.h"
 
@@ -21,6 +21,7 @@ enum use {
 
 /* A width of 0 is the operand size: 2, 4 or 8 bytes by the prefixes. */
 struct form {
+	uint8_t groups; /* a bit for each value of the ModRM byte's reg field that it stands for */
 	uint8_t rm, rm_bytes;
 	uint8_t reg, reg_bytes;
 	uint8_t immediate_bytes; /* a 4 becomes 2 with a 16-bit operand */
@@ -30,99 +31,76 @@ struct form {
 #define FLAG_PF 0x04u
 #define FLAG_ZF 0x40u
 #define FLAG_SF 0x80u
+#define ANY 0xffu
 #define VECTOR_BYTES 16u
+#define ESCAPED 0x100u
 
-/* add, or, adc, sbb, and, sub, xor and cmp, in the order of their encodings. */
-static struct form arithmetic(uint32_t operation, uint8_t bytes)
-{
-	return (struct form){ .rm = operation == 7 ? READ : UPDATE,
-			      .rm_bytes = bytes,
-			      .flags_read = operation == 2 || operation == 3 ? FLAG_CF : 0,
-			      .flags_written = ALL_FLAGS };
-}
+/* Bit 0 of the opcode widens the operands, and bit 1 swaps them. */
+#define ROW(opcode, target, read, written)                                                         \
+	[opcode] = { ANY, target, 1, READ, 1, 0, read, written },                                  \
+	[(opcode) + 1] = { ANY, target, 0, READ, 0, 0, read, written },                            \
+	[(opcode) + 2] = { ANY, READ, 1, target, 1, 0, read, written },                            \
+	[(opcode) + 3] = { ANY, READ, 0, target, 0, 0, read, written }
 
-/* In a row of these, bit 0 of the opcode widens the operands and bit 1 swaps them. */
-static struct form with_register(struct form form, uint32_t opcode)
+/* cmovcc and setcc, for a condition and its opposite. */
+#define CONDITION(code, read)                                                                      \
+	[ESCAPED + 0x40 + (code)] = { ANY, READ, 0, WRITE, 0, 0, read, 0 },                        \
+			  [ESCAPED + 0x41 + (code)] = { ANY, READ, 0, WRITE, 0, 0, read, 0 },      \
+			  [ESCAPED + 0x90 + (code)] = { ANY, WRITE, 1, NONE, 0, 0, read, 0 },      \
+			  [ESCAPED + 0x91 + (code)] = { ANY, WRITE, 1, NONE, 0, 0, read, 0 }
+
+/* clang-format off */
+static const struct form forms[2 * ESCAPED] = {
+	ROW(0x00, UPDATE, 0, ALL_FLAGS),       /* add */
+	ROW(0x08, UPDATE, 0, ALL_FLAGS),       /* or */
+	ROW(0x10, UPDATE, FLAG_CF, ALL_FLAGS), /* adc */
+	ROW(0x18, UPDATE, FLAG_CF, ALL_FLAGS), /* sbb */
+	ROW(0x20, UPDATE, 0, ALL_FLAGS),       /* and */
+	ROW(0x28, UPDATE, 0, ALL_FLAGS),       /* sub */
+	ROW(0x30, UPDATE, 0, ALL_FLAGS),       /* xor */
+	ROW(0x38, READ, 0, ALL_FLAGS),         /* cmp */
+	/* The same eight with an immediate; form_of takes `rm` and the flags from above. */
+	[0x80] = { ANY, NONE, 1, NONE, 0, 1, 0, ALL_FLAGS },
+	[0x81] = { ANY, NONE, 0, NONE, 0, 4, 0, ALL_FLAGS },
+	[0x83] = { ANY, NONE, 0, NONE, 0, 1, 0, ALL_FLAGS },
+	[0x84] = { ANY, READ, 1, READ, 1, 0, 0, ALL_FLAGS },  /* test */
+	[0x85] = { ANY, READ, 0, READ, 0, 0, 0, ALL_FLAGS },
+	ROW(0x88, WRITE, 0, 0),                               /* mov */
+	[0x8d] = { ANY, ADDRESS, 0, WRITE, 0, 0, 0, 0 },      /* lea */
+	[0xc1] = { 0xf3, UPDATE, 0, NONE, 0, 1, 0, 0 },       /* shifts, but not rcl and rcr */
+	[0xc6] = { 0x01, WRITE, 1, NONE, 0, 1, 0, 0 },        /* mov */
+	[0xc7] = { 0x01, WRITE, 0, NONE, 0, 4, 0, 0 },
+	[0xf6] = { 0x01, READ, 1, NONE, 0, 1, 0, ALL_FLAGS }, /* test */
+	[0xf7] = { 0x01, READ, 0, NONE, 0, 4, 0, ALL_FLAGS },
+	/* movups and movaps, or with the prefix movupd and movapd */
+	[ESCAPED + 0x10] = { ANY, READ, VECTOR_BYTES, NONE, 0, 0, 0, 0 },
+	[ESCAPED + 0x11] = { ANY, WRITE, VECTOR_BYTES, NONE, 0, 0, 0, 0 },
+	[ESCAPED + 0x28] = { ANY, READ, VECTOR_BYTES, NONE, 0, 0, 0, 0 },
+	[ESCAPED + 0x29] = { ANY, WRITE, VECTOR_BYTES, NONE, 0, 0, 0, 0 },
+	CONDITION(0, FLAG_OF),
+	CONDITION(2, FLAG_CF),
+	CONDITION(4, FLAG_ZF),
+	CONDITION(6, FLAG_CF | FLAG_ZF),
+	CONDITION(8, FLAG_SF),
+	CONDITION(10, FLAG_PF),
+	CONDITION(12, FLAG_SF | FLAG_OF),
+	CONDITION(14, FLAG_ZF | FLAG_SF | FLAG_OF),
+	[ESCAPED + 0xaf] = { ANY, READ, 0, UPDATE, 0, 0, 0, 0 }, /* imul */
+	[ESCAPED + 0xb6] = { ANY, READ, 1, WRITE, 0, 0, 0, 0 },  /* movzx */
+	[ESCAPED + 0xb7] = { ANY, READ, 2, WRITE, 0, 0, 0, 0 },
+	[ESCAPED + 0xbe] = { ANY, READ, 1, WRITE, 0, 0, 0, 0 },  /* movsx */
+	[ESCAPED + 0xbf] = { ANY, READ, 2, WRITE, 0, 0, 0, 0 },
+};
+/* clang-format on */
+
+static struct form form_of(uint32_t opcode, uint32_t group)
 {
-	form.reg = opcode & 2 ? form.rm : READ;
-	form.rm = opcode & 2 ? READ : form.rm;
-	form.reg_bytes = form.rm_bytes;
+	struct form form = forms[opcode];
+	const struct form *operation = &forms[form.rm ? opcode : group << 3];
+
+	form.rm = operation->rm;
+	form.flags_read = operation->flags_read;
 	return form;
-}
-
-static struct form with_immediate(struct form form, uint8_t bytes)
-{
-	form.immediate_bytes = bytes;
-	return form;
-}
-
-/* `group` is the ModRM byte's reg field. A form with no use for `rm` is left to Zydis. */
-static struct form one_byte_form(uint32_t opcode, uint32_t group)
-{
-	uint8_t bytes = opcode & 1 ? 0 : 1;
-	uint8_t full_immediate = opcode & 1 ? 4 : 1;
-	const struct form test = { .rm = READ, .rm_bytes = bytes, .flags_written = ALL_FLAGS };
-	const struct form move = { .rm = WRITE, .rm_bytes = bytes };
-	const struct form other = { .rm = NONE };
-
-	if (opcode < 0x40 && !(opcode & 4))
-		return with_register(arithmetic(opcode >> 3, bytes), opcode);
-	switch (opcode) {
-	case 0x80:
-	case 0x81:
-	case 0x83:
-		return with_immediate(arithmetic(group, bytes), opcode == 0x81 ? 4 : 1);
-	case 0x84:
-	case 0x85:
-		return with_register(test, opcode);
-	case 0x88:
-	case 0x89:
-	case 0x8a:
-	case 0x8b:
-		return with_register(move, opcode);
-	case 0x8d:
-		return (struct form){ .rm = ADDRESS, .reg = WRITE };
-	case 0xc1: /* rol, ror, shl, shr and sar; not the two that rotate through CF */
-		return (group & 6) == 2 ? other : with_immediate((struct form){ .rm = UPDATE }, 1);
-	case 0xc6:
-	case 0xc7:
-		return group ? other : with_immediate(move, full_immediate);
-	case 0xf6:
-	case 0xf7:
-		return group ? other : with_immediate(test, full_immediate);
-	default:
-		return other;
-	}
-}
-
-static struct form two_byte_form(uint32_t opcode)
-{
-	static const uint8_t flags_of_conditions[] = {
-		FLAG_OF, FLAG_CF, FLAG_ZF,	     FLAG_CF | FLAG_ZF,
-		FLAG_SF, FLAG_PF, FLAG_SF | FLAG_OF, FLAG_ZF | FLAG_SF | FLAG_OF,
-	};
-	uint8_t condition = flags_of_conditions[opcode >> 1 & 7];
-
-	if (opcode >> 4 == 4) /* cmovcc */
-		return (struct form){ .rm = READ, .reg = WRITE, .flags_read = condition };
-	if (opcode >> 4 == 9) /* setcc */
-		return (struct form){ .rm = WRITE, .rm_bytes = 1, .flags_read = condition };
-	switch (opcode) {
-	case 0x10: /* movups, movaps, and with the prefix movupd and movapd */
-	case 0x11:
-	case 0x28:
-	case 0x29:
-		return (struct form){ .rm = opcode & 1 ? WRITE : READ, .rm_bytes = VECTOR_BYTES };
-	case 0xaf: /* imul */
-		return (struct form){ .rm = READ, .reg = UPDATE };
-	case 0xb6: /* movzx and movsx */
-	case 0xb7:
-	case 0xbe:
-	case 0xbf:
-		return (struct form){ .rm = READ, .rm_bytes = opcode & 1 ? 2 : 1, .reg = WRITE };
-	default:
-		return (struct form){ .rm = NONE };
-	}
 }
 
 /* With no REX prefix, byte registers 4 to 7 are the second bytes of the first four. */
@@ -131,7 +109,7 @@ static uint32_t register_bit(uint32_t field, uint32_t rex, uint32_t extension, u
 	return 1u << (bytes == 1 && !rex ? field & 3 : field | (rex & extension ? 8 : 0));
 }
 
-/* Reads the SIB byte too, if there is one. Gives the offset that follows. */
+/* Gives the offset that follows the SIB byte and the displacement, if it has them. */
 static uint32_t read_address(struct shape *shape, struct access *access, const uint8_t *bytes,
 			     uint32_t rex)
 {
@@ -156,7 +134,7 @@ static uint32_t read_address(struct shape *shape, struct access *access, const u
 	shape->displacement_bytes = mod == 1 ? 1 : mod || !has_base ? 4 : 0;
 	shape->displacement_offset = shape->displacement_bytes ? (uint8_t)at : 0;
 	access->displacement_scale = shape->displacement_bytes != 0;
-	return at;
+	return at + shape->displacement_bytes;
 }
 
 static void add_access(struct shape *shape, const struct access *access, uint32_t use)
@@ -167,7 +145,7 @@ static void add_access(struct shape *shape, const struct access *access, uint32_
 	shape->accesses[shape->access_count++] = *access;
 }
 
-/* Gives the offset of the displacement or immediate, or else the length. */
+/* Gives the offset of the immediate, or else the length. */
 static uint32_t read_operands(struct shape *shape, const struct form *form, const uint8_t *bytes,
 			      uint32_t rex, uint16_t operand_bytes)
 {
@@ -181,21 +159,17 @@ static uint32_t read_operands(struct shape *shape, const struct form *form, cons
 		struct access access = { .bytes = form->rm_bytes ? form->rm_bytes : operand_bytes };
 
 		end = read_address(shape, &access, bytes, rex);
-		used |= access.base == NO_REGISTER ? 0 : 1u << access.base;
 		if (form->rm != ADDRESS)
 			add_access(shape, &access, form->rm);
-	} else if (form->rm_bytes != VECTOR_BYTES) {
-		uint32_t bit = register_bit(modrm & 7, rex, REX_B_BIT, form->rm_bytes);
-
-		used |= bit;
-		written |= form->rm & WRITE ? bit : 0;
+	} else if (form->rm & WRITE && form->rm_bytes != VECTOR_BYTES) {
+		written |= register_bit(modrm & 7, rex, REX_B_BIT, form->rm_bytes);
 	}
 	shape->registers_written = (uint16_t)written;
-	shape->unused_register = shape_unused_register(used);
+	shape->unused_register = shape->rip_relative ? shape_unused_register(used) : 0;
 	return end;
 }
 
-uint32_t shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available)
+bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available)
 {
 	bool is_narrow = bytes[0] == OPERAND_SIZE_PREFIX;
 	uint32_t rex = bytes[is_narrow] >> 4 == 4 ? bytes[is_narrow] : 0;
@@ -203,12 +177,13 @@ uint32_t shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t
 	bool is_escaped = bytes[at] == TWO_BYTE_ESCAPE;
 	uint8_t opcode = bytes[at + is_escaped];
 	uint32_t modrm_offset = at + is_escaped + 1;
-	const struct form form = is_escaped ? two_byte_form(opcode)
-					    : one_byte_form(opcode, bytes[modrm_offset] >> 3 & 7);
+	uint32_t group = bytes[modrm_offset] >> 3 & 7;
+	const struct form form = form_of(opcode + (is_escaped ? ESCAPED : 0), group);
 	uint16_t operand_bytes = rex & REX_W_BIT ? 8 : is_narrow ? 2 : 4;
 
-	if (!form.rm || (form.rm == ADDRESS && bytes[modrm_offset] >> 6 == MOD_REGISTER))
-		return 0;
+	if (!(form.groups >> group & 1) ||
+	    (form.rm == ADDRESS && bytes[modrm_offset] >> 6 == MOD_REGISTER))
+		return false;
 	*shape = (struct shape){
 		.flags_read = form.flags_read,
 		.flags_written = form.flags_written,
@@ -220,10 +195,9 @@ uint32_t shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t
 		.loads_address = form.rm == ADDRESS && operand_bytes == 8,
 	};
 
-	uint32_t key_bytes = read_operands(shape, &form, bytes, rex, operand_bytes);
-	uint32_t immediate_offset = key_bytes + shape->displacement_bytes;
+	uint32_t immediate_offset = read_operands(shape, &form, bytes, rex, operand_bytes);
 
 	shape->immediate_offset = shape->immediate_bytes ? (uint8_t)immediate_offset : 0;
 	shape->length = (uint8_t)(immediate_offset + shape->immediate_bytes);
-	return shape->length <= available ? key_bytes : 0;
+	return shape->length <= available;
 }

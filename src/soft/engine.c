@@ -56,7 +56,7 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
 	next += -next % JOURNAL_SEGMENT_BYTES;
 	engine->journal.shared = carve(&next, JOURNAL_BYTES);
-	engine->shapes.shapes = carve(&next, (MAX_SHAPES + 1) * sizeof(struct shape));
+	engine->shapes.shapes = carve(&next, MAX_SHAPES * sizeof(struct shape));
 	engine->sim_memory = carve(&next, sizeof(struct sim));
 	CARVE_POOL(engine->traces, &next, code_bytes / 128);
 	CARVE_POOL(engine->exits, &next, code_bytes / 32);
@@ -175,6 +175,7 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 	engine->dispatch = mode->dispatch;
 	engine->counters.slot_limit = mode->counter_slots;
 	counters_select(&engine->counters, config->events);
+	shapes_empty(&engine->shapes);
 	emit_fixed_code(engine);
 	*error = sim_configure(engine);
 	start_empty(engine);
@@ -189,17 +190,19 @@ void engine_prefault(struct engine *engine)
 	const struct {
 		const void *start;
 		size_t kilobytes;
-	} parts[] = { { engine->code, 192 },
+	} parts[] = { { engine->code, 152 },
 		      { engine->exit_stubs, 64 },
 		      { engine->exits.at, 128 },
-		      { engine->steps.at, 160 },
-		      { engine->traces.at, 64 },
-		      { engine->shapes.shapes, 64 },
+		      { engine->steps.at, 156 },
+		      { engine->traces.at, 60 },
+		      { engine->pieces.at, 12 },
+		      { engine->shapes.shapes, 20 },
+		      { engine->counters.zone, 16 },
 		      { engine->lookup, LOOKUP_BYTES >> 10 } };
 
 	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
 		KERNEL(__NR_madvise, parts[i].start, parts[i].kilobytes << 10, MADV_POPULATE_WRITE);
-	table_reserve(&engine->shapes.index, 2000);
+	table_reserve(&engine->counters.slot_by_weights, 2000);
 	table_reserve(&engine->trace_by_pc, 2000);
 }
 
@@ -224,10 +227,8 @@ void engine_flush(struct engine *engine)
 	table_clear(&engine->trace_by_pc);
 	table_clear(&engine->page_by_address);
 	kernel_discard(engine->lookup, LOOKUP_BYTES);
-	if (!shapes_have_room(engine)) {
-		table_clear(&engine->shapes.index);
-		engine->shapes.count = 0;
-	}
+	if (!shapes_have_room(engine))
+		shapes_empty(&engine->shapes);
 	journal_note_flush(engine);
 	start_empty(engine);
 }

@@ -40,13 +40,17 @@ struct exit {
 	bool is_noted_in_line : 1; /* its record is in the journal before it reaches its site */
 };
 
+/* A trace follows no jump further than this from its start. */
+#define MAX_PC_DISTANCE (INT64_C(1) << 27)
+#define STEP_PLACE_BIAS (UINT64_C(1) << 28)
+
 /* One instruction of a trace. */
 struct step_record {
-	int32_t pc_offset; /* from the trace's pc */
+	uint32_t place : 29;   /* its address less the trace's, plus STEP_PLACE_BIAS */
+	uint32_t borrowed : 3; /* a register that is in `cpu` if this faults, or RSP for none */
 	uint16_t shape;
-	uint16_t code_end; /* from the trace's body */
-	uint8_t taken;	   /* the trace goes on at this branch's target */
-	uint8_t borrowed;  /* a register that is in `cpu` if this faults, or NO_REGISTER */
+	uint16_t code_end : 15; /* from the trace's body */
+	uint16_t taken : 1;	/* the trace goes on at this branch's target */
 };
 
 /* Something for the simulators to do; see sim.h. `base`, `index` and `segment` are slots. */

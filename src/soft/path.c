@@ -8,7 +8,6 @@
 #define ENOUGH_STEPS 20u
 /* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
 #define UNROLLED_STEPS 40u
-#define MAX_PC_DISTANCE (INT64_C(1) << 30)
 
 struct planner {
 	struct engine *engine;
@@ -33,6 +32,7 @@ static uint32_t bytes_available(const struct planner *planner, uint64_t pc)
 static void read_step(const struct planner *planner, struct step *step, uint64_t pc)
 {
 	struct shape_cache *shapes = &planner->engine->shapes;
+	struct shape *everyday = &planner->path->everyday_shapes[planner->path->count];
 	const uint8_t *code = pointer_to(pc);
 	uint32_t available = bytes_available(planner, pc);
 
@@ -44,8 +44,14 @@ static void read_step(const struct planner *planner, struct step *step, uint64_t
 		copy_bytes(step->bytes, code, available);
 	}
 	step->pc = pc;
-	step->shape = &shapes->shapes[shape_find(shapes, step->bytes, available)];
 	step->taken = false;
+	if (shape_decode_common(everyday, step->bytes, available)) {
+		step->kept_shape = (uint16_t)shape_outline(everyday);
+		step->shape = everyday;
+	} else {
+		step->kept_shape = (uint16_t)shape_find(shapes, step->bytes, available);
+		step->shape = &shapes->shapes[step->kept_shape];
+	}
 }
 
 static bool is_for_host(const struct engine *engine, const struct shape *shape)
@@ -57,13 +63,14 @@ static bool is_for_host(const struct engine *engine, const struct shape *shape)
 /* Gives the step a shape of its own that leaves it to the host. */
 static void mark_rseq(struct shape_cache *shapes, struct step *step)
 {
-	struct shape *shape = &shapes->shapes[++shapes->count];
+	struct shape *shape = &shapes->shapes[shapes->count];
 
 	zero_bytes(shape, sizeof(*shape));
 	shape->kind = SHAPE_RSEQ;
 	shape->length = step->shape->length;
 	shape->flags_read = ALL_FLAGS;
 	step->shape = shape;
+	step->kept_shape = (uint16_t)shapes->count++;
 }
 
 static bool can_follow(const struct planner *planner, uint64_t target)

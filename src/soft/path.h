@@ -8,7 +8,8 @@ struct step {
 	uint8_t bytes[16]; /* a copy, so that what is checked is what was translated */
 	uint64_t pc;
 	const struct shape *shape;
-	bool taken; /* the path goes on at this branch's target */
+	uint16_t kept_shape; /* in the engine's cache: that shape, or its outline */
+	bool taken;	     /* the path goes on at this branch's target */
 };
 
 enum path_end {
@@ -27,6 +28,7 @@ struct path {
 	bool is_single;
 	uint8_t live_flags;
 	struct step steps[MAX_STEPS + 1];
+	struct shape everyday_shapes[MAX_STEPS + 1];
 };
 
 static inline uint64_t step_end(const struct step *step)

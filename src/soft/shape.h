@@ -1,8 +1,9 @@
 /*
  * What the translator needs to know about an instruction, short of its displacement and immediate.
  *
- * Those two are the only parts that vary much, so a program has few shapes. Each is decoded
- * once, and the answer is found again by the instruction's leading bytes.
+ * Those two are the only parts that vary much, so a program has few shapes. Everyday ones are
+ * decoded afresh. Zydis is asked once for each of the others, and the answer is found again by the
+ * instruction's leading bytes.
  */
 #ifndef SOFT_SHAPE_H
 #define SOFT_SHAPE_H
@@ -90,7 +91,7 @@ struct shape {
 	uint8_t displacement_bytes;
 	uint8_t immediate_offset;
 	uint8_t immediate_bytes;
-	uint8_t unused_register; /* one that can be a base without a SIB byte */
+	uint8_t unused_register; /* if RIP-relative: one that can be a base with no SIB byte */
 	uint8_t segment_prefix;	 /* FS or GS as a prefix byte, or 0 */
 	bool rip_relative;
 	bool address32;
@@ -103,18 +104,27 @@ struct shape {
 };
 
 #define MAX_SHAPES 65535u
-#define KEY_HINT_BITS 13u
+/*
+ * An everyday shape is not kept. Once it is translated, only its length, loads and stores matter,
+ * and the first shapes of a cache are these outlines: one for each combination.
+ */
+#define OUTLINES ((MAX_INSTRUCTION_BYTES + 1) * 4)
+
+static inline uint32_t shape_outline(const struct shape *shape)
+{
+	return shape->length * 4u + shape->loads * 2u + shape->stores;
+}
 
 struct shape_cache {
 	struct table index;
-	struct shape *shapes; /* MAX_SHAPES of them; the first is never used */
+	struct shape *shapes; /* MAX_SHAPES of them */
 	uint32_t count;
 	uint64_t zydis_fs_base; /* the FS that Zydis needs, or 0 if the thread's own will do */
 	bool has_wrfsbase;
-	uint8_t key_hints[1u << KEY_HINT_BITS]; /* the key length to try first, by three leading
-						   bytes */
 };
 
+/* Forgets all but the outlines. */
+void shapes_empty(struct shape_cache *cache);
 /*
  * `bytes` has 16 readable bytes, of which `available` are the program's. The caller has reserved
  * room for one more shape. Gives its index.
@@ -123,8 +133,8 @@ uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t av
 
 /* Asks Zydis. Gives how many leading bytes decide the shape, or 0 if it must not be reused. */
 uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available);
-/* The same with no call of Zydis, if it is an everyday instruction; else 0. It reads 8 bytes. */
-uint32_t shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
+/* False unless it is an everyday instruction, and all there. It reads 8 bytes. */
+bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
 
 /* `used` has a bit for each register that the instruction names. */
 static inline uint8_t shape_unused_register(uint32_t used)

@@ -1,15 +1,18 @@
 #include "table.h"
 
-#define FIRST_CAPACITY 1024u
+/* One page: each thread has several tables, and some stay all but empty. */
+#define FIRST_CAPACITY 256u
+/* Below this a table grows fourfold, to be copied less; from here on it only doubles. */
+#define LARGE_CAPACITY 65536u
 
 bool table_reserve(struct table *table, uint32_t more)
 {
 	if ((table->count + more) * 2 <= table->capacity)
 		return true;
 
-	struct table grown = { .capacity = table->capacity ? table->capacity * 4 : FIRST_CAPACITY };
+	struct table grown = { .capacity = table->capacity ? table->capacity : FIRST_CAPACITY };
 	while ((table->count + more) * 2 > grown.capacity)
-		grown.capacity *= 2;
+		grown.capacity *= grown.capacity < LARGE_CAPACITY ? 4 : 2;
 	grown.slots = kernel_allocate(grown.capacity * sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;

@@ -204,7 +204,7 @@ static void emit_ending(struct translation *translation, const struct path *path
 	} else {
 		struct exit *exit = add_exit(translation, EXIT_BEFORE, path->next_pc);
 
-		exit->detail = (uint16_t)(path->steps[path->count].shape - engine->shapes.shapes);
+		exit->detail = path->steps[path->count].kept_shape;
 		emit_jump(engine, engine_exit_stub(engine, exit));
 	}
 }
@@ -242,6 +242,18 @@ struct trace *translate_declare(struct engine *engine, const struct path *path)
 	return trace;
 }
 
+static void record_step(struct engine *engine, const struct trace *trace, const struct step *step,
+			uint32_t borrowed)
+{
+	engine->steps.at[engine->steps.count++] = (struct step_record){
+		.place = (step->pc - trace->pc + STEP_PLACE_BIAS) & (2 * STEP_PLACE_BIAS - 1),
+		.borrowed = (borrowed == NO_REGISTER ? SOFT_RSP : borrowed) & 7u,
+		.shape = step->kept_shape,
+		.code_end = (engine_offset(engine) - trace->body) & INT16_MAX,
+		.taken = step->taken,
+	};
+}
+
 void translate_emit(struct engine *engine, struct trace *trace, const struct path *path)
 {
 	struct translation translation = { engine, trace, 0, 0 };
@@ -272,13 +284,7 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 		if (engine->sim)
 			sim_record_after(engine, &recorder, step);
 
-		engine->steps.at[engine->steps.count++] = (struct step_record){
-			.pc_offset = (int32_t)(step->pc - path->pc),
-			.shape = (uint16_t)(step->shape - engine->shapes.shapes),
-			.code_end = (uint16_t)(engine_offset(engine) - trace->body),
-			.taken = step->taken,
-			.borrowed = borrowed,
-		};
+		record_step(engine, trace, step, borrowed);
 		translation.weights += weights_of_instruction(step->shape, step->taken);
 		translation.steps++;
 	}

@@ -113,8 +113,9 @@ static uint64_t run_one_instruction(struct task *task)
 
 	if (!is_readable)
 		return step_natively(task, &unknown_shape);
-	return path.count ? step_natively(task, path.steps[0].shape)
-			  : run_instruction(task, path.steps[0].shape);
+
+	const struct shape *shape = &engine->shapes.shapes[path.steps[0].kept_shape];
+	return path.count ? step_natively(task, shape) : run_instruction(task, shape);
 }
 
 static uint64_t find_code(struct task *task, struct exit *from)

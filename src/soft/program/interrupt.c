@@ -79,8 +79,8 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 		weights += weights_of_instruction(&engine->shapes.shapes[step->shape], step->taken);
 
 	const struct shape *shape = &engine->shapes.shapes[step->shape];
-	cpu->rip = trace->pc + (uint64_t)(int64_t)step->pc_offset;
-	if (step->borrowed != NO_REGISTER)
+	cpu->rip = trace->pc + step->place - STEP_PLACE_BIAS;
+	if (step->borrowed != SOFT_RSP)
 		cpu->gpr[step->borrowed] = engine->cpu.gpr[step->borrowed];
 	if (is_trap) {
 		weights += weights_of_instruction(shape, false);
