@@ -98,12 +98,16 @@ size_t chunk_compress(struct chunk_coder *coder, void *out, const void *data, si
 	return stored < bytes ? stored : 0;
 }
 
+bool chunk_prepare_to_expand(struct chunk_coder *coder)
+{
+	return coder->expander || (coder->expander = zstd.createDCtx());
+}
+
 bool chunk_expand(struct chunk_coder *coder, void *out, size_t out_bytes, const void *data,
 		  size_t bytes)
 {
-	if (!coder->expander && !(coder->expander = zstd.createDCtx()))
-		return false;
-	return zstd.decompressDCtx(coder->expander, out, out_bytes, data, bytes) == out_bytes;
+	return chunk_prepare_to_expand(coder) &&
+	       zstd.decompressDCtx(coder->expander, out, out_bytes, data, bytes) == out_bytes;
 }
 
 void chunk_coder_free(struct chunk_coder *coder)

@@ -59,6 +59,8 @@ struct chunk_coder {
 int chunk_load_zstd(void);
 /* Gives the compressed size, or 0 unless that is below `bytes`, which is the room in `out`. */
 size_t chunk_compress(struct chunk_coder *coder, void *out, const void *data, size_t bytes);
+/* False if there is no memory. */
+bool chunk_prepare_to_expand(struct chunk_coder *coder);
 /* False unless the data expands to exactly `out_bytes`. */
 bool chunk_expand(struct chunk_coder *coder, void *out, size_t out_bytes, const void *data,
 		  size_t bytes);

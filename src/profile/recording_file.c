@@ -1,6 +1,7 @@
 #include "recording_file.h"
 
 #include "array.h"
+#include "linux.h"
 #include "os.h"
 #include "recording.h"
 
@@ -17,8 +18,9 @@ static int fail_to_store(const struct recording_file *file)
 {
 	bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
 
-	return fail(TARE_EIO, "cannot write '%s': %s; %s", file->path, strerror(errno),
-		    is_full ? "make room, or record less" : "choose another path, or fix that");
+	return fail(TARE_EIO, "cannot write '%s': %s; %s%s", file->path, strerror(errno),
+		    is_full ? "make room, or record less" : "choose another path, or fix that",
+		    file->has_former ? ". The earlier file is kept" : "");
 }
 
 static int write_all(struct recording_file *file, const void *data, size_t bytes)
@@ -39,51 +41,54 @@ static int write_all(struct recording_file *file, const void *data, size_t bytes
 	return 0;
 }
 
-/* Renaming over /dev/stdout, or over the file behind it, would not reach whoever has it open. */
-static bool is_written_in_place(const char *path)
-{
-	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/" };
-	struct stat status;
-
-	for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return !stat(path, &status) && !S_ISREG(status.st_mode);
-}
-
-/* The names are absolute, since a program that records itself may change its directory. */
-static int open_beside(struct recording_file *file)
+/* The name is absolute, since a program that records itself may change its directory. */
+static int find_target(struct recording_file *file)
 {
 	char *resolved = realpath(file->path, NULL);
 	char *directory = resolved || file->path[0] == '/' ? NULL : getcwd(NULL, 0);
-	struct stat former;
 
 	text_printf(&file->target, "%s%s%s", directory ? directory : "", directory ? "/" : "",
 		    resolved ? resolved : file->path);
 	free(resolved);
 	free(directory);
-	if (file->target.has_failed)
-		return fail_out_of_memory();
+	return file->target.has_failed ? fail_out_of_memory() : 0;
+}
 
-	const char *slash = strrchr(file->target.data, '/');
-	text_printf(&file->temporary, "%.*stare-%d-%llx.partial",
-		    slash ? (int)(slash + 1 - file->target.data) : 0, file->target.data, gettid(),
-		    (unsigned long long)os_time_ns());
-	if (file->temporary.has_failed)
-		return fail_out_of_memory();
+/* It takes the name, and keeps it only if the file is now its own. */
+static void create_temporary(struct recording_file *file, struct text name)
+{
+	errno = ENOMEM;
+	if (!name.has_failed)
+		file->fd = open(name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (file->fd >= 0)
+		file->temporary = name;
+	else
+		text_free(&name);
+}
+
+static int open_beside(struct recording_file *file)
+{
+	const char *target = file->target.data, *slash = strrchr(target, '/');
+	struct text usual = { 0 }, unique = { 0 };
+	struct stat former;
+
 	/* A name that is too long shows here, and not only when the program has begun. */
-	bool exists = !stat(file->target.data, &former);
-	if (exists || errno == ENOENT)
-		file->fd =
-			open(file->temporary.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	bool exists = !stat(target, &former);
+	if (!exists && errno != ENOENT)
+		return fail_to_store(file);
+	text_printf(&usual, "%s" RECORDING_PARTIAL_ENDING, target);
+	create_temporary(file, usual);
 	if (file->fd < 0) {
-		int error = fail_to_store(file);
-
-		text_free(&file->temporary);
-		return error;
+		text_printf(&unique, "%.*stare-%d-%llx" RECORDING_PARTIAL_ENDING,
+			    slash ? (int)(slash + 1 - target) : 0, target, gettid(),
+			    (unsigned long long)os_time_ns());
+		create_temporary(file, unique);
 	}
+	if (file->fd < 0)
+		return fail_to_store(file);
 	if (exists)
 		fchmod(file->fd, former.st_mode & 0777);
+	file->has_former = exists && former.st_size;
 	return 0;
 }
 
@@ -92,8 +97,10 @@ int recording_file_open(struct recording_file *file, const char *path)
 	*file = (struct recording_file){ .fd = -1, .path = strdup(path) };
 
 	int error = file->path ? os_check_replaceable(path) : fail_out_of_memory();
-	if (error || !is_written_in_place(path))
-		return error ? error : open_beside(file);
+	if (error)
+		return error;
+	if (!linux_is_stream(path))
+		return find_target(file) ? TARE_ENOMEM : open_beside(file);
 	file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 	return file->fd < 0 ? fail_to_store(file) : 0;
 }
@@ -163,7 +170,7 @@ void recording_file_free(struct recording_file *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
-	if (file->temporary.length && !file->temporary.has_failed)
+	if (file->temporary.length)
 		unlink(file->temporary.data);
 	text_free(&file->temporary);
 	text_free(&file->target);

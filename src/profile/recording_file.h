@@ -5,11 +5,15 @@
 #include "recording_chunk.h"
 #include "text.h"
 
+/* A file has this after its name until it is published, unless that name is taken. */
+#define RECORDING_PARTIAL_ENDING ".partial"
+
 struct recording_file {
 	int fd;
 	char *path;	       /* as the user gave it */
 	struct text target;    /* absolute, and past any symbolic link; empty for a stream */
 	struct text temporary; /* its name until it is published; then empty */
+	bool has_former;       /* publishing it would replace a file with something in it */
 	uint64_t bytes;
 	uint64_t chunk_count; /* of whole ones */
 	uint32_t checksum;    /* of the latest header */

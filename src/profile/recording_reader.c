@@ -121,7 +121,8 @@ static bool resize(uint8_t **buffer, size_t bytes)
 
 static int unpack(struct recording_reader *reader, const struct chunk_header *header)
 {
-	if (!resize(&reader->plain, header->plain_bytes))
+	if (!resize(&reader->plain, header->plain_bytes) ||
+	    !chunk_prepare_to_expand(&reader->coder))
 		return fail_out_of_memory();
 	if (header->compression == CHUNK_PLAIN && header->stored_bytes == header->plain_bytes)
 		memcpy(reader->plain, reader->stored, header->plain_bytes);

@@ -217,7 +217,8 @@ const struct recording_tally *recording_tally(const struct recording_writer *wri
 
 int recording_publish(struct recording_writer *writer)
 {
-	writer_fail(writer, recording_file_publish(&writer->file));
+	if (!writer->file.has_former)
+		writer_fail(writer, recording_file_publish(&writer->file));
 	return outcome(writer);
 }
 
@@ -225,9 +226,9 @@ int recording_close(struct recording_writer *writer)
 {
 	recording_flush(writer);
 	writer_fail(writer, recording_file_close(&writer->file));
-	/* An earlier recording is worth more than one that could not even be begun. */
-	if (writer->file.chunk_count || !writer->error)
-		recording_publish(writer);
+	if (writer->file.has_former ? writer->state.has_ended && !writer->error
+				    : writer->file.chunk_count || !writer->error)
+		writer_fail(writer, recording_file_publish(&writer->file));
 
 	int error = outcome(writer);
 	recording_discard(writer);

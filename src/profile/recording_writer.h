@@ -14,17 +14,20 @@
 struct recording_writer;
 
 /*
- * Starts a new file beside `path`, which is left alone until recording_publish. A pipe or a device
- * is written to directly. The first item must be ITEM_RUN.
+ * Starts a new file beside `path`. A pipe or a device is written to directly. The first item must
+ * be ITEM_RUN.
  */
 int recording_create(struct recording_writer **writer, const char *path);
-/* Moves the file to its path. Call it once the run has really begun; writing goes on. */
+/* Once the run has really begun, moves the file to its path if that is free. Writing goes on. */
 int recording_publish(struct recording_writer *writer);
 /* Copies what it needs, and sets the numbers that recording.h says it sets. */
 int recording_write(struct recording_writer *writer, struct recording_item *item);
 /* Puts all items so far into the file, where they survive a kill. */
 int recording_flush(struct recording_writer *writer);
-/* Flushes, publishes and frees. Without an ITEM_END the file reads as cut short. */
+/*
+ * Flushes, publishes and frees. After a failure, or without an ITEM_END, the file reads as cut
+ * short; and it is dropped if it would replace an earlier one.
+ */
 int recording_close(struct recording_writer *writer);
 /* Frees the writer, which may be NULL, and removes its file unless that was published. */
 void recording_discard(struct recording_writer *writer);

@@ -1,5 +1,6 @@
 #include "symbols_parts.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -49,9 +50,11 @@ int symbols_open(struct symbols **out, const struct symbols_request *request)
 
 	struct symbols *symbols = calloc(1, sizeof(*symbols));
 	error = symbols ? symbols_open_files(symbols, request) : fail_out_of_memory();
+	errno = 0;
 	if (!error && !(read_segments(symbols) && symbols_read_tables(symbols) &&
 			symbols_read_stubs(symbols) && symbols_read_unwind_tables(symbols)))
 		error = fail_out_of_memory();
+	symbols_notice_shortage();
 	if (error)
 		symbols_close(symbols);
 	else

@@ -56,6 +56,14 @@ char *symbols_read_live_map(int32_t process_id, int64_t start_unix_ns, size_t *b
 /* Takes NULL, as do all below, and then knows nothing. */
 void symbols_close(struct symbols *symbols);
 
+/*
+ * 0, or the errno of a lack of memory or descriptors that any of these has met. From then on, names
+ * and lines that there are may be missing.
+ */
+int symbols_shortage(void);
+/* Looks at errno, which is all that tells such a lack from a file's lack of data. */
+void symbols_notice_shortage(void);
+
 struct symbols_layout {
 	const char *path;	       /* where the file was found */
 	uint64_t code_start, code_end; /* around its executable segments */

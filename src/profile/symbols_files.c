@@ -161,10 +161,12 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 	va_start(arguments, format);
 	int length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (search->found->elf || length >= PATH_MAX || open_file(search->found, path))
+	if (search->found->elf || length >= PATH_MAX)
 		return;
-	if (!search->accepts(search, search->found->elf))
+	errno = 0;
+	if (!open_file(search->found, path) && !search->accepts(search, search->found->elf))
 		symbols_close_file(search->found);
+	symbols_notice_shortage();
 }
 
 static void set_build_id(struct search *search, const void *id, size_t bytes)

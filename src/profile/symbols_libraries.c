@@ -3,7 +3,47 @@
 
 #include "lazy_library.h"
 
+#include <errno.h>
+#include <sys/resource.h>
+
 struct libdw libdw;
+
+static int shortage;
+
+static bool is_limited(int resource)
+{
+	struct rlimit limit;
+
+	return !getrlimit(resource, &limit) && limit.rlim_cur != RLIM_INFINITY;
+}
+
+void symbols_notice_shortage(void)
+{
+	int cause = errno;
+
+	/* With no limit, ENOMEM is from a malloc that could not use brk, and then used mmap. */
+	if (cause == EMFILE || cause == ENFILE ||
+	    (cause == ENOMEM && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))))
+		shortage = cause;
+	errno = cause;
+}
+
+int symbols_shortage(void)
+{
+	return shortage;
+}
+
+/* The dynamic linker leaves errno alone. */
+static const char *load(const char *file, const struct lazy_function *functions, size_t count)
+{
+	const char *problem = lazy_library_load(file, functions, count);
+
+	if (problem && strstr(problem, strerror(EMFILE)))
+		shortage = EMFILE;
+	else if (problem && (strstr(problem, "failed to map") || strstr(problem, strerror(ENOMEM))))
+		shortage = ENOMEM;
+	return problem;
+}
 
 #define LIBDW_ENTRY(name) { #name, &libdw.name },
 
@@ -16,7 +56,7 @@ int libdw_load(void)
 		return 0;
 
 	/* It brings libelf with it. */
-	const char *problem = lazy_library_load("libdw.so.1", entries, ARRAY_COUNT(entries));
+	const char *problem = load("libdw.so.1", entries, ARRAY_COUNT(entries));
 	if (problem)
 		return fail(TARE_ENOTSUP, "symbols need libdw 0.171 or later (%s); install libdw1",
 			    problem);
@@ -36,8 +76,8 @@ char *demangle(const char *raw_name)
 	if (strncmp(raw_name, "_Z", 2) != 0)
 		return NULL;
 	while (!cxa_demangle && tried < ARRAY_COUNT(runtimes))
-		lazy_library_load(runtimes[tried++],
-				  &(struct lazy_function){ "__cxa_demangle", &cxa_demangle }, 1);
+		load(runtimes[tried++], &(struct lazy_function){ "__cxa_demangle", &cxa_demangle },
+		     1);
 	if (!cxa_demangle)
 		return NULL;
 

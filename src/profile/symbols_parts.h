@@ -20,7 +20,7 @@
 	each(dwarf_cu_info) each(dwarf_ranges) each(dwarf_child) each(dwarf_siblingof)             \
 	each(dwarf_tag) each(dwarf_attr_integrate) each(dwarf_formstring) each(dwarf_formudata)    \
 	each(dwarf_getsrc_die) each(dwarf_lineno) each(dwarf_linesrc) each(dwarf_getsrcfiles)      \
-	each(dwarf_filesrc)
+	each(dwarf_filesrc) each(dwarf_new_oom_handler)
 /* clang-format on */
 
 #define LIBDW_POINTER(name) __typeof__(name) *(name);
@@ -65,6 +65,7 @@ struct symbols {
 	ARRAY(struct alias) aliases; /* in address order */
 	ARRAY(char *) strings;	     /* to be freed */
 	struct source_index *source; /* made at first use */
+	bool has_given_up;	     /* libdw ran out of memory, and its state is unsound */
 };
 
 /* Takes a string that may be NULL, and frees it at the close. NULL if memory runs out. */

@@ -5,6 +5,8 @@
 #include "symbols_parts.h"
 
 #include <dwarf.h>
+#include <errno.h>
+#include <setjmp.h>
 
 #define MAX_NESTING 512u
 
@@ -44,21 +46,31 @@ static void add_ranges(span_list *spans, Dwarf_Die *die, size_t item)
 			return;
 }
 
-static struct source_index *index_units(const struct symbols *symbols)
+/* libdw's own answer to a lack of memory is to end the process. */
+static jmp_buf way_out;
+
+static __attribute__((noreturn)) void give_up(void)
 {
-	struct source_index *source = calloc(1, sizeof(*source));
+	longjmp(way_out, 1);
+}
+
+static void index_units(struct symbols *symbols)
+{
+	struct source_index *source = symbols->source = calloc(1, sizeof(*source));
 	Elf *elf = symbols->debug_file.elf ? symbols->debug_file.elf : symbols->file.elf;
 	struct unit unit = { 0 };
 	Dwarf_CU *at = NULL;
 
-	if (!source || !elf)
-		return source;
-	source->dwarf = libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (source && elf)
+		source->dwarf = libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	symbols_notice_shortage();
+	if (!source || !source->dwarf)
+		return;
+	libdw.dwarf_new_oom_handler(source->dwarf, give_up);
 	while (!libdw.dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit.die, NULL) &&
 	       ARRAY_ADD(source->units, unit))
 		add_ranges(&source->unit_spans, &unit.die, source->units.count - 1);
 	spans_index(&source->unit_spans);
-	return source;
 }
 
 static void index_calls(struct unit *unit, Dwarf_Die *parent, uint32_t caller, uint32_t depth)
@@ -143,15 +155,14 @@ static void describe_call(struct symbols *symbols, struct unit *unit, struct inl
 			full_path(symbols, unit, libdw.dwarf_filesrc(files, number, NULL, NULL));
 }
 
-size_t source_index_frames(struct symbols *symbols, uint64_t address,
-			   struct source_frame frames[SYMBOLS_MAX_FRAMES])
+static size_t find_frames(struct symbols *symbols, uint64_t address,
+			  struct source_frame frames[SYMBOLS_MAX_FRAMES])
 {
 	size_t count = 1;
 	int number = 0;
 
-	frames[0] = (struct source_frame){ 0 };
 	if (!symbols->source)
-		symbols->source = index_units(symbols);
+		index_units(symbols);
 
 	const struct span *span =
 		symbols->source ? spans_find(&symbols->source->unit_spans, address) : NULL;
@@ -178,6 +189,24 @@ size_t source_index_frames(struct symbols *symbols, uint64_t address,
 		frames[count - 1] = call->site;
 		at = call->caller;
 	}
+	return count;
+}
+
+size_t source_index_frames(struct symbols *symbols, uint64_t address,
+			   struct source_frame frames[SYMBOLS_MAX_FRAMES])
+{
+	frames[0] = (struct source_frame){ 0 };
+	if (symbols->has_given_up)
+		return 1;
+	if (setjmp(way_out)) {
+		symbols->has_given_up = true;
+		symbols_notice_shortage();
+		return 1;
+	}
+	errno = 0;
+
+	size_t count = find_frames(symbols, address, frames);
+	symbols_notice_shortage();
 	return count;
 }
 

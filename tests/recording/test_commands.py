@@ -87,6 +87,13 @@ class Commands(Case):
         self.path.write_bytes(result.stdout)
         self.assertEqual(Recording(self.path).end.status, 0)
 
+    def test_a_dash_is_standard_output_and_the_program_gives_way(self):
+        result = subprocess.run([TARE, "record", *SOFT, "-q", "-o", "-", "echo", "words"],
+                                capture_output=True, check=True, cwd=self.folder)
+        self.assertEqual((result.stderr, os.listdir(self.folder)), (b"words\n", []))
+        self.path.write_bytes(result.stdout)
+        self.assertEqual(Recording(self.path).end.status, 0)
+
     def test_output_names_are_expanded(self):
         launchers = [({}, 0), ({"OMPI_COMM_WORLD_RANK": "12", "SLURM_PROCID": "1"}, 12),
                      ({"PMI_RANK": "3"}, 3), ({"SLURM_PROCID": "4"}, 4), ({"PMI_RANK": "../x"}, 0)]

@@ -99,12 +99,11 @@ class Sampling(Case):
                           for sample in recording.samples if 0 <= sample.address - start < 10}, {2})
 
     def test_killed_recording_is_at_its_path_and_opens(self):
-        self.path.write_bytes(b"old")
         tare = subprocess.Popen([TARE, "record", "-e", "time", "-o", self.path, "sh", "-c",
                                  "while :; do :; done"], start_new_session=True,
                                 env={**os.environ, "TMPDIR": str(self.folder)})
         try:
-            wait_until(lambda: self.path.stat().st_size > 3 and Recording(self.path).samples)
+            wait_until(lambda: self.path.exists() and Recording(self.path).samples)
         finally:
             os.killpg(tare.pid, signal.SIGKILL)
             tare.wait()

@@ -26,12 +26,13 @@ struct session {
 };
 
 /*
- * An earlier file at the output's path is replaced only once the program has begun. The child
- * closes a pipe by its exec, or else by its exit; a shared flag tells which.
+ * The file gets its name only once the program has begun. The child closes a pipe by its exec, or
+ * else by its exit; a shared flag tells which.
  */
 static struct {
 	int pipe[2];
 	volatile bool *is_in_exec;
+	bool diverts_output;
 	const struct run_operations *backend;
 	struct run_operations operations;
 } start = { .pipe = { -1, -1 } };
@@ -39,6 +40,8 @@ static struct {
 static int execute_and_tell(struct run *run, const char *path, char *const argv[],
 			    char *const envp[])
 {
+	if (start.diverts_output && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		close(STDOUT_FILENO);
 	*start.is_in_exec = true;
 
 	int cause = start.backend->execute(run, path, argv, envp);
@@ -156,7 +159,7 @@ static int make_environment(struct session *session)
 /* Ctrl-C must not leave a stray file, but must end the wait for a named pipe's reader. */
 static int open_output(struct session *session)
 {
-	const char *path = session->request.shared.output.path;
+	const char *path = session->request.path;
 	struct stat status;
 	bool is_pipe = !stat(path, &status) && S_ISFIFO(status.st_mode);
 
@@ -189,6 +192,7 @@ static int prepare(struct session *session)
 	child->environment = session->environment.variables;
 	child->pin_cpu = session->recorder.plan.options.pin_cpu;
 	child->run = session->recorder.run;
+	start.diverts_output = session->request.takes_standard_output;
 	return watch_for_start(child, session->recorder.operations->run);
 }
 
@@ -314,7 +318,7 @@ static int conclude(struct session *session)
 	}
 	if (!error && !session->request.is_quiet)
 		record_summarize(&session->messages, &session->recorder, &tally, &item.end,
-				 session->request.shared.output.path);
+				 session->request.path);
 	return error ? EXIT_OWN_FAILURE : 0;
 }
 

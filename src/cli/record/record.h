@@ -15,6 +15,8 @@ struct record_request {
 	bool wants_help;
 	bool wants_timeline;
 	bool is_quiet;
+	bool takes_standard_output; /* and the program's goes to standard error */
+	const char *path;
 	struct stat_request shared; /* from the flags that `tare stat` has too */
 	ARRAY(char *) shared_words;
 	struct capture_request capture; /* but for its mode and its plan */

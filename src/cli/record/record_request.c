@@ -18,7 +18,8 @@
 	"The recording:\n"                                                                         \
 	"  -o, --output FILE       " DEFAULT_OUTPUT " by default. %p is the process id, %h the "   \
 	"host,\n"                                                                                  \
-	"                          and %r the rank under Open MPI, MPICH or Slurm\n"               \
+	"                          and %r the rank under Open MPI, MPICH or Slurm; - is standard " \
+	"output\n"                                                                                 \
 	"  -q, --quiet             no summary on standard error\n"                                 \
 	"\n" EXIT_STATUS_HELP
 
@@ -220,6 +221,11 @@ static int settle(struct record_request *request, const bool given[RECORD_FLAGS]
 	    !ARRAY_ADD(request->shared_words, end_of_flags) || share_words(request, command, end))
 		return fail_out_of_memory();
 	error = stat_request_read(&request->shared, request->shared_words.items);
+	if (error)
+		return error;
+	request->takes_standard_output = !strcmp(request->shared.output.path, "-");
+	request->path =
+		request->takes_standard_output ? "/dev/stdout" : request->shared.output.path;
 	request->is_quiet = given[QUIET];
 	request->wants_timeline = given[TIMELINE];
 	request->capture.wants_call_paths = given[CALL_PATHS];
@@ -230,7 +236,7 @@ static int settle(struct record_request *request, const bool given[RECORD_FLAGS]
 		request->soft_flag = flags[given[JITTER] ? JITTER : REGION].name;
 	if (given[FREQUENCY] || given[BRANCH_STACKS])
 		request->perf_flag = flags[given[FREQUENCY] ? FREQUENCY : BRANCH_STACKS].name;
-	return error;
+	return 0;
 }
 
 int record_request_read(struct record_request *request, char **words)

@@ -3,6 +3,10 @@
 #include "exports.h"
 #include "views.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
 static int add_view(struct subject *subject)
 {
 	switch (subject->request->view) {
@@ -157,6 +161,8 @@ static void print_notes(const struct subject *subject)
 				 ((const struct note *)rows_at(&subject->profile.notes, i))->text);
 		text_add(&text, "\n");
 	}
+	/* The report is written, so a reader that has left must not turn that into a failure. */
+	signal(SIGPIPE, SIG_IGN);
 	if (text.length)
 		output_string(STDERR_FILENO, text.data);
 	text_free(&text);
@@ -174,6 +180,9 @@ static int report(const struct report_request *request, const struct input *inpu
 	error = error ? error : put_report(&sink, &subject);
 	error = error ? error : subject_require_thread(&subject);
 	error = sink_close(&sink, error);
+	if (error && symbols_shortage() && symbols_shortage() != ENOMEM)
+		error = fail(TARE_EIO, "cannot open all the program's files: %s; raise 'ulimit -n'",
+			     strerror(symbols_shortage()));
 	if (!error)
 		print_notes(&subject);
 	json_decref(subject.document);
@@ -184,10 +193,14 @@ static int report(const struct report_request *request, const struct input *inpu
 static int open_and_report(const struct report_request *request)
 {
 	struct input *inputs = calloc(request->files.count, sizeof(*inputs));
+	struct rlimit files;
 	int error = 0;
 
 	if (!inputs)
 		return fail_out_of_memory();
+	/* Each module keeps its file open, and a recording of a build may have thousands. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	for (size_t i = 0; !error && i < request->files.count; i++)
 		error = input_open(&inputs[i], request->files.items[i]);
 	error = error ? error : check_kinds(request, inputs);
@@ -201,8 +214,11 @@ static int open_and_report(const struct report_request *request)
 int report_command(char **words)
 {
 	struct report_request request;
-	int error = report_request_read(&request, words);
 
+	/* This makes the room for an error while there is still memory for it. */
+	(void)tare_last_error();
+
+	int error = report_request_read(&request, words);
 	if (!error)
 		error = request.wants_help ? output_string(STDOUT_FILENO, report_help)
 					   : open_and_report(&request);

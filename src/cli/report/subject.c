@@ -1,7 +1,8 @@
 /* Reads the files, and says in the document what they are. */
 #include "views.h"
 
-#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 static const char *const mode_names[] = { [RECORDING_EXACT] = "exact",
 					  [RECORDING_SAMPLED] = "sampled",
@@ -30,6 +31,21 @@ static json_t *describe_part(const struct input *input, const struct profile_par
 	return rank;
 }
 
+/* Else a user who had killed a recording would take the one before it for that one. */
+static void note_later_attempt(struct profile *profile, const struct input *input)
+{
+	struct stat own, later;
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s" RECORDING_PARTIAL_ENDING, input->name) < PATH_MAX &&
+	    !stat(input->name, &own) && !stat(path, &later) && later.st_mtime >= own.st_mtime)
+		profile_note(
+			profile,
+			"A later recording to '%s' has not finished; what there is of it is in "
+			"'%s'.",
+			input->name, path);
+}
+
 static int read_recording(struct subject *subject, const struct input *input, json_t **rank)
 {
 	struct profile *profile = &subject->profile;
@@ -39,6 +55,7 @@ static int read_recording(struct subject *subject, const struct input *input, js
 
 	if (error)
 		return error;
+	note_later_attempt(profile, input);
 	if (part.run.flags & RUN_IS_OF_REGION)
 		profile_note(profile, "The program recorded only a region of itself.");
 	else if (part.run.flags & RUN_IS_FILTERED)

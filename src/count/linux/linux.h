@@ -13,6 +13,9 @@ extern const struct backend msr_backend;
 /* Looks up the vDSO's clock for os_time_ns. */
 void linux_find_clock(void);
 
+/* Renaming over /dev/stdout, or over the file behind it, would not reach whoever has it open. */
+bool linux_is_stream(const char *path);
+
 /* These two come with the tracer: from with_soft.c, or on i386 from linux32/with_step.c. */
 void linux_tracer_after_fork(void);
 void linux_call_preserving(void (*function)(void *), void *argument);

@@ -1,5 +1,6 @@
 /* Memory and files on Linux. */
 #include "error.h"
+#include "linux.h"
 #include "os.h"
 #include "write_signals.h"
 
@@ -115,8 +116,7 @@ static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
 	return close(fd) && !cause ? errno : cause;
 }
 
-/* Renaming over /dev/stdout, or over the file behind it, would not reach whoever has it open. */
-static bool is_stream(const char *path)
+bool linux_is_stream(const char *path)
 {
 	struct stat status;
 
@@ -166,7 +166,7 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 {
 	int cause;
 
-	if (is_stream(path)) {
+	if (linux_is_stream(path)) {
 		/* Opening a named pipe waits for its reader. */
 		int fd = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
 
@@ -185,7 +185,7 @@ int os_check_replaceable(const char *path)
 
 	if (!stat(path, &status) && S_ISDIR(status.st_mode))
 		cause = EISDIR;
-	else if (is_stream(path))
+	else if (linux_is_stream(path))
 		cause = access(path, W_OK) ? errno : 0;
 	else if (!(cause = locate(path, target, folder)) && access(folder, W_OK | X_OK))
 		cause = errno;

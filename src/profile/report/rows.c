@@ -1,5 +1,7 @@
 #include "rows.h"
 
+#include "symbols.h"
+
 #define FIRST_SLOT_COUNT 64u
 #define MAX_ROWS (1u << 30)
 
@@ -13,7 +15,7 @@ void memory_run_out(void)
 
 bool memory_has_run_out(void)
 {
-	return has_run_out;
+	return has_run_out || symbols_shortage();
 }
 
 const char *memory_copy_string(const char *string)

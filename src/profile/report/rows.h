@@ -54,6 +54,7 @@ number_list rows_sorted(const struct rows *table, row_order *order, const void *
 uint64_t rows_hash(const void *bytes, size_t count);
 
 void memory_run_out(void);
+/* Also true after symbols_shortage, since that too leaves a result incomplete. */
 bool memory_has_run_out(void);
 
 /* Gives `was_enough` back, and remembers if it was not: memory_note(ARRAY_ADD(...)). */

@@ -1,5 +1,8 @@
 #include "source_file.h"
 
+#include "rows.h"
+#include "symbols.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -32,15 +35,17 @@ static bool read_file(struct source_file *file, const char *path)
 		return false;
 
 	FILE *stream = fopen(path, "re");
-	if (!stream)
+	if (!stream) {
+		symbols_notice_shortage();
 		return false;
+	}
 	file->changed = status.st_mtime;
 	file->data = calloc(1, (size_t)status.st_size + 1);
 
 	bool is_read =
 		file->data && split(file, fread(file->data, 1, (size_t)status.st_size, stream));
 	fclose(stream);
-	if (!is_read)
+	if (!memory_note(is_read))
 		source_file_free(file);
 	return is_read;
 }

@@ -3,6 +3,7 @@
 
 #include "recording_reader.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -140,8 +141,11 @@ static void read_jit_names(struct walk *walk)
 	struct recording_item item;
 
 	walk->has_read_jit_names = true;
-	if (recording_open(&reader, input_path(walk->input)))
+	errno = 0;
+	if (recording_open(&reader, input_path(walk->input))) {
+		symbols_notice_shortage();
 		return;
+	}
 	while (recording_next(reader, &item) > 0) {
 		if (item.kind != ITEM_JIT_NAMES ||
 		    !memory_note(ARRAY_RESERVE(walk->jit_names, item.jit_names.space + 1)))
