@@ -13,8 +13,8 @@ bool explain_find_event(const struct model_cpu *cpu, const char *name, uint64_t 
 
 	name_event(&names, cpu, 0, NULL);
 	for (size_t i = 0; names.is_exact && i < names.count && !is_found; i++) {
-		is_found = words_equal(name, names.events[i].name);
-		*code = names.events[i].select & ~CONTROL_BITS;
+		is_found = words_equal(name, names.items[i].name);
+		*code = names.items[i].select & ~CONTROL_BITS;
 	}
 	event_names_free(&names);
 	return is_found;

@@ -85,10 +85,7 @@ static void add_name(struct event_names *names, const struct libpfm *pfm, const 
 		return;
 
 	char *copy = strdup(name + strlen(pmu) + 2);
-	struct named_event *added = copy ? ARRAY_ADD(names->events, names->count) : NULL;
-	if (added)
-		*added = (struct named_event){ codes[0], copy };
-	else
+	if (!copy || !ARRAY_ADD(*names, (struct named_event){ codes[0], copy }))
 		free(copy);
 }
 
@@ -150,8 +147,8 @@ static const struct named_event *find(const struct event_names *names, uint64_t 
 				      uint64_t bits)
 {
 	for (size_t i = 0; i < names->count; i++)
-		if (!((names->events[i].select ^ select) & bits))
-			return &names->events[i];
+		if (!((names->items[i].select ^ select) & bits))
+			return &names->items[i];
 	return NULL;
 }
 
@@ -164,7 +161,7 @@ static enum event_match name_umasks(const struct event_names *names, uint64_t se
 	if (!event)
 		return MATCH_NONE;
 	text_printf(text, "%.*s", (int)strcspn(event->name, ":"), event->name);
-	for (; event < names->events + names->count; event++) {
+	for (; event < names->items + names->count; event++) {
 		uint64_t umask = event->select & UMASK_BITS;
 
 		if (!((event->select ^ select) & event_bits) && !(event->select & MODIFIER_BITS) &&
@@ -209,6 +206,6 @@ enum event_match name_event(struct event_names *names, const struct model_cpu *c
 void event_names_free(struct event_names *names)
 {
 	for (size_t i = 0; i < names->count; i++)
-		free(names->events[i].name);
-	free(names->events);
+		free(names->items[i].name);
+	free(names->items);
 }

@@ -11,8 +11,8 @@ struct event_names {
 	struct named_event {
 		uint64_t select; /* the code, with the threshold, INV and edge */
 		char *name;	 /* EVENT or EVENT:UMASK */
-	} * events;
-	size_t count;
+	} * items;
+	size_t count, capacity;
 };
 
 enum event_match {

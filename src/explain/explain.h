@@ -47,7 +47,7 @@ struct explain_step {
 	uint64_t value;
 	char name[32]; /* of the register, or of the event that retired; may be empty */
 	struct explain_field *fields;
-	size_t field_count;
+	size_t field_count, field_capacity;
 };
 
 enum explain_state {
@@ -68,9 +68,9 @@ struct explain_counter {
 
 struct explanation {
 	struct explain_step *steps;
-	size_t step_count;
+	size_t step_count, step_capacity;
 	struct explain_finding *findings; /* by line */
-	size_t finding_count;
+	size_t finding_count, finding_capacity;
 	struct explain_counter counters[MODEL_COUNTERS];
 	size_t counter_count;
 	size_t replayed; /* steps that were known well enough to check */

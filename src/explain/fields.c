@@ -139,12 +139,17 @@ static void add_field(struct decoder *decoder, uint32_t low, uint32_t high, cons
 		      const char *meaning)
 {
 	struct explain_step *step = decoder->step;
-	struct explain_field *field = ARRAY_ADD(step->fields, step->field_count);
+	char *copy = strdup(meaning ? meaning : "");
 
-	if (!field || !(field->meaning = strdup(meaning ? meaning : ""))) {
+	if (!copy || !array_reserve(&step->fields, &step->field_capacity, step->field_count + 1,
+				    sizeof(*step->fields))) {
+		free(copy);
 		decoder->replay->error = fail_out_of_memory();
 		return;
 	}
+
+	struct explain_field *field = &step->fields[step->field_count++];
+	field->meaning = copy;
 	snprintf(field->name, sizeof(field->name), "%s", name);
 	field->low_bit = low;
 	field->high_bit = high;

@@ -24,7 +24,6 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 			       uint64_t msr, const char *format, ...)
 {
 	struct explanation *explanation = replay->explanation;
-	struct explain_finding *finding = NULL;
 	va_list arguments;
 	char *message;
 
@@ -36,13 +35,15 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 		free(message);
 		return NULL;
 	}
-	if (message)
-		finding = ARRAY_ADD(explanation->findings, explanation->finding_count);
-	if (!finding) {
+	if (!message ||
+	    !array_reserve(&explanation->findings, &explanation->finding_capacity,
+			   explanation->finding_count + 1, sizeof(*explanation->findings))) {
 		free(message);
 		replay->error = fail_out_of_memory();
 		return NULL;
 	}
+
+	struct explain_finding *finding = &explanation->findings[explanation->finding_count++];
 	*finding = (struct explain_finding){ .severity = severity,
 					     .line = line,
 					     .has_msr = msr != NO_MSR,
@@ -110,12 +111,13 @@ struct explain_step *add_step(struct replay *replay, uint32_t line, const char *
 				     line, EXPLAIN_MAX_STEPS);
 	if (replay->error)
 		return NULL;
-
-	struct explain_step *step = ARRAY_ADD(explanation->steps, explanation->step_count);
-	if (!step) {
+	if (!array_reserve(&explanation->steps, &explanation->step_capacity,
+			   explanation->step_count + 1, sizeof(*explanation->steps))) {
 		replay->error = fail_out_of_memory();
 		return NULL;
 	}
+
+	struct explain_step *step = &explanation->steps[explanation->step_count++];
 	*step = (struct explain_step){ .line = line,
 				       .action = action,
 				       .has_address = value_is_known(address),

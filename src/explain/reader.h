@@ -42,7 +42,7 @@ struct change {
 
 struct changes {
 	struct change *items;
-	size_t count;
+	size_t count, capacity;
 };
 
 struct machine {

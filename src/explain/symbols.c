@@ -56,11 +56,7 @@ struct value symbol_value(struct reader *reader, const char *name, int64_t eleme
 
 static void remember(struct reader *reader, struct changes *changes, struct symbol *symbol)
 {
-	struct change *change = ARRAY_ADD(changes->items, changes->count);
-
-	if (change)
-		*change = (struct change){ symbol, *symbol };
-	else
+	if (!ARRAY_ADD(*changes, (struct change){ symbol, *symbol }))
 		reader->replay->error = fail_out_of_memory();
 }
 

@@ -19,16 +19,14 @@ struct scanner {
 
 char *arena_add(struct arena *arena, size_t bytes)
 {
-	char **block = ARRAY_ADD(arena->blocks, arena->count);
-
-	return block ? *block = malloc(bytes) : NULL;
+	return ARRAY_ADD(*arena, malloc(bytes)) ? arena->items[arena->count - 1] : NULL;
 }
 
 void arena_free(struct arena *arena)
 {
 	for (size_t i = 0; i < arena->count; i++)
-		free(arena->blocks[i]);
-	free(arena->blocks);
+		free(arena->items[i]);
+	free(arena->items);
 }
 
 /* A quick test that spares most comparisons. */
@@ -64,12 +62,9 @@ bool token_is_any(const struct token *token, const char *spaced_list)
 
 int tokens_add(struct tokens *tokens, const struct token *token)
 {
-	struct token copy = *token, *added = ARRAY_ADD(tokens->items, tokens->count);
+	struct token copy = *token; /* it may lie in the array, which may move */
 
-	if (!added)
-		return fail_out_of_memory();
-	*added = copy;
-	return 0;
+	return ARRAY_ADD(*tokens, copy) ? 0 : fail_out_of_memory();
 }
 
 static void insert(struct scanner *scanner, size_t index, enum token_kind kind, const char *text)

@@ -34,13 +34,13 @@ struct token {
 /* All zeros is empty. A finished list ends in a TOKEN_END. */
 struct tokens {
 	struct token *items;
-	size_t count;
+	size_t count, capacity;
 };
 
 /* Owns the tokens' text. */
 struct arena {
-	char **blocks;
-	size_t count;
+	char **items;
+	size_t count, capacity;
 };
 
 char *arena_add(struct arena *arena, size_t bytes);
