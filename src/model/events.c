@@ -136,7 +136,8 @@ static const struct placement {
 	uint16_t counters;
 } placements[] = {
 	{ CORE(P6) | CORE(YONAH) | CORE(CORE2), 0x11, 0x13, 0x2 },
-	{ CORE(P6) | CORE(YONAH) | CORE(CORE2), 0x10, 0x14, 0x1 },
+	{ CORE(P6) | CORE(CORE2), 0x10, 0x10, 0x1 },
+	{ CORE(P6) | CORE(YONAH) | CORE(CORE2), 0x14, 0x14, 0x1 },
 	{ CORE(P6) | CORE(YONAH), 0xc1, 0xc1, 0x1 },
 	{ CORE(CORE2), 0xcb, 0xcb, 0x1 },
 	{ CORE(NEHALEM), 0x40, 0x43, 0x3 },
@@ -223,6 +224,18 @@ bool model_event_code(const struct model_cpu *cpu, enum model_event event, uint6
 	return false;
 }
 
+/* Where a row of placements is too wide, since the later CPUs of that core have fewer limits. */
+static bool is_freed(const struct model_cpu *cpu, uint32_t number, uint32_t umask)
+{
+	bool is_westmere = cpu->model == 0x25 || cpu->model == 0x2c || cpu->model == 0x2f;
+	bool is_sandy_bridge = cpu->model == 0x2a || cpu->model == 0x2d;
+
+	if (cpu->core == MODEL_CORE_NEHALEM)
+		return is_westmere && number >= 0x40 && number <= 0x43;
+	return is_one_of(cpu, CORE(SANDY_BRIDGE) | CORE(HASWELL)) && !is_sandy_bridge &&
+	       number == 0x48 && umask != 0x01;
+}
+
 uint32_t model_code_counters(const struct model_cpu *cpu, uint64_t code)
 {
 	uint32_t number = (uint32_t)(code & 0xff) | (is_amd(cpu) ? code >> 24 & 0xf00 : 0);
@@ -233,7 +246,9 @@ uint32_t model_code_counters(const struct model_cpu *cpu, uint64_t code)
 	if (is_one_of(cpu, CORE(HASWELL)) && (code & 0xffff) == L1D_PEND_MISS_PENDING)
 		return 0x4 & cpu->general_mask;
 	/* Version 6 cores have other limits, which the model does not know. */
-	for (size_t i = 0; i < COUNT_OF(placements) && cpu->version < 6; i++)
+	if (cpu->version >= 6 || is_freed(cpu, number, code >> 8 & 0xff))
+		return cpu->general_mask;
+	for (size_t i = 0; i < COUNT_OF(placements); i++)
 		if (number >= placements[i].first && number <= placements[i].last &&
 		    is_one_of(cpu, placements[i].cores))
 			return placements[i].counters & cpu->general_mask;

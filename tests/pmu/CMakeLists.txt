@@ -9,7 +9,7 @@ target_compile_options(pmu_rig PUBLIC ${sanitizers})
 target_link_options(pmu_rig PUBLIC ${sanitizers} -no-pie)
 target_link_libraries(pmu_rig PUBLIC ${CMOCKA_LIBRARY})
 
-foreach(name probe plans sessions sampling tracing encodings)
+foreach(name probe plans constraints sessions sampling tracing encodings)
 	add_executable(pmu_${name} test_${name}.c)
 	target_link_libraries(pmu_${name} PRIVATE pmu_rig)
 	tare_add_test(pmu.${name} pmu_${name})
