@@ -1,9 +1,6 @@
 /* Whether an event select's code is the one that was meant, and the errata that it meets. */
 #include "replay.h"
 
-#define CODE_BITS UINT64_C(0xffff)
-#define AMD_EVENT_BITS UINT64_C(0xf00000000)
-
 struct choice {
 	struct replay *replay;
 	const struct written *select;
@@ -37,7 +34,7 @@ static bool check_swapped(const struct choice *choice, enum event_match match)
 			       "in 15:8, and %s is 0x%04" PRIx64,
 			       name.data, swapped),
 			with_code(choice, swapped));
-	text_free(&name);
+	end_text(choice->replay, &name);
 	return is_swapped;
 }
 
@@ -136,7 +133,12 @@ void check_event(struct replay *replay, const struct written *select, uint32_t n
 	if (match >= MATCH_COMBINED || select->is_from_reset || check_pseudo_code(&choice) ||
 	    check_swapped(&choice, match) || check_borrowed(&choice, match))
 		return;
-	if (replay->names.is_exact)
+	if (replay->names.lacks_library)
+		REPORT(&choice, EXPLAIN_NOTE,
+		       "code 0x%04" PRIx64
+		       " was not checked, since libpfm4 could not be loaded; install libpfm4",
+		       choice.code);
+	else if (replay->names.is_exact)
 		REPORT(&choice, EXPLAIN_NOTE,
 		       "libpfm4 lists no %s for code 0x%04" PRIx64
 		       " on this CPU; check it against the "

@@ -81,7 +81,7 @@ static void report_global(const struct subject *subject)
 			       global->line ? subject->severity : severity_of_absence(subject),
 			       line, reg.msr, "%s", text.data),
 			meant);
-	text_free(&text);
+	end_text(replay, &text);
 }
 
 static void report_select(const struct subject *subject, uint32_t idle)
@@ -166,7 +166,7 @@ static void report_event(const struct subject *subject, uint32_t idle)
 	else if ((idle & MODEL_IDLE_MISPLACED) && list.length && cpu->select_bits)
 		REPORT(subject, "%s cannot count code " HEX " on this CPU; only %s can",
 		       subject->name, counter->code, list.data);
-	text_free(&list);
+	end_text(subject->replay, &list);
 	if (!(idle & MODEL_IDLE_UNAVAILABLE))
 		return;
 

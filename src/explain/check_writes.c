@@ -99,7 +99,7 @@ static void check_ignored_bits(const struct access *access)
 			       reason ? reason : ""),
 			reason ? meant : access->value & kept);
 	}
-	text_free(&bits);
+	end_text(access->replay, &bits);
 }
 
 static void check_missing_prefix(const struct access *access)

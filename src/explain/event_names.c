@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-#define CODE_BITS UINT64_C(0xffff)
-#define AMD_EVENT_BITS UINT64_C(0xf00000000)
 #define UMASK_BITS UINT64_C(0xff00)
 #define MODIFIER_BITS UINT64_C(0xff840000)
 /* Otherwise libpfm4 encodes events only for the CPU that it runs on. */
@@ -54,10 +52,8 @@ static const struct table {
 static const struct libpfm *open_library(void)
 {
 	bool was_set = getenv(ENCODE_ANY);
+	const struct libpfm *pfm = setenv(ENCODE_ANY, "1", false) ? NULL : libpfm_load();
 
-	setenv(ENCODE_ANY, "1", false);
-
-	const struct libpfm *pfm = libpfm_load();
 	if (!was_set)
 		unsetenv(ENCODE_ANY);
 	return pfm;
@@ -79,14 +75,18 @@ static void add_name(struct event_names *names, const struct libpfm *pfm, const 
 
 	snprintf(name, sizeof(name), "%s::%s%s%s", pmu, event, umask ? ":" : "",
 		 umask ? umask : "");
+
+	int result = pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument);
+	names->has_failed |= result == PFM_ERR_NOMEM;
 	/* Event 0 with a unit mask is libpfm4's way to ask Linux for a fixed counter. */
-	if (pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument) != PFM_SUCCESS ||
-	    (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
+	if (result != PFM_SUCCESS || (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
 		return;
 
 	char *copy = strdup(name + strlen(pmu) + 2);
-	if (!copy || !ARRAY_ADD(*names, (struct named_event){ codes[0], copy }))
+	if (!copy || !ARRAY_ADD(*names, (struct named_event){ codes[0], copy })) {
 		free(copy);
+		names->has_failed = true;
+	}
 }
 
 static void add_names(struct event_names *names, const struct libpfm *pfm, const char *pmu,
@@ -136,6 +136,7 @@ static void load(struct event_names *names, const struct model_cpu *cpu)
 			continue;
 
 		const struct libpfm *pfm = open_library();
+		names->lacks_library = !pfm;
 		if (pfm && load_table(names, pfm, table->pmu)) {
 			names->is_exact = table->is_exact;
 			return;
@@ -199,6 +200,7 @@ enum event_match name_event(struct event_names *names, const struct model_cpu *c
 		text_add(text, own);
 	else if (text && name.length)
 		text_printf(text, "%s%s", name.data, names->is_exact ? "" : ", on a related core");
+	names->has_failed |= name.has_failed;
 	text_free(&name);
 	return own ? MATCH_EXACT : match;
 }

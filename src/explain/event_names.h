@@ -4,10 +4,15 @@
 
 #include "explain.h"
 
+#define CODE_BITS UINT64_C(0xffff)
+#define AMD_EVENT_BITS UINT64_C(0xf00000000)
+
 /* All zeros until first used. */
 struct event_names {
 	bool is_loaded;
-	bool is_exact; /* the table is this CPU's, and not a relative's */
+	bool lacks_library; /* there is a table for this CPU, but libpfm4 could not be loaded */
+	bool has_failed;    /* memory ran out, so names may be missing */
+	bool is_exact;	    /* the table is this CPU's, and not a relative's */
 	struct named_event {
 		uint64_t select; /* the code, with the threshold, INV and edge */
 		char *name;	 /* EVENT or EVENT:UMASK */

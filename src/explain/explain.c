@@ -22,22 +22,25 @@ static const char *wide_encoding(const unsigned char *bytes, size_t length)
 	return zeros[0] > zeros[1] ? "UTF-16BE" : "UTF-16LE";
 }
 
-/* Gives the length in `text`, which has room for twice `length`. What cannot be read is left out.
- */
-static size_t convert(char *text, const char *encoding, const void *bytes, size_t length)
+/* Into `text`, which has room for twice the length. What cannot be read is left out. */
+static int convert(char *text, const char *encoding, const void *bytes, size_t *length)
 {
 	iconv_t converter = iconv_open("UTF-8", encoding);
 	char *from = (char *)bytes, *to = text;
-	size_t room = 2 * length;
+	size_t left = *length, room = 2 * left;
 
 	if (converter == (iconv_t)-1)
-		return 0;
-	while (iconv(converter, &from, &length, &to, &room) == (size_t)-1 && length >= 2) {
+		return fail(TARE_ENOTSUP,
+			    "the input is %s, and the system's converter could not be loaded; save "
+			    "it as UTF-8",
+			    encoding);
+	while (iconv(converter, &from, &left, &to, &room) == (size_t)-1 && left >= 2) {
 		from += 2;
-		length -= 2;
+		left -= 2;
 	}
 	iconv_close(converter);
-	return (size_t)(to - text);
+	*length = (size_t)(to - text);
+	return 0;
 }
 
 /* Leaves one kind of line ending, no zero byte, no terminal colours, and plain minus signs. */
@@ -87,6 +90,8 @@ static int run(struct replay *replay, const char *text)
 	if (explanation->finding_count)
 		qsort(explanation->findings, explanation->finding_count,
 		      sizeof(*explanation->findings), compare_findings);
+	if (replay->names.has_failed || replay->other_vendors_names.has_failed)
+		return fail_out_of_memory();
 	return replay->error;
 }
 
@@ -105,11 +110,11 @@ int explain_text(struct explanation *explanation, const struct model_cpu *cpu, c
 	char *text = malloc(2 * length + 1);
 	int error = replay && text ? 0 : fail_out_of_memory();
 
+	if (!error && encoding)
+		error = convert(text, encoding, bytes, &length);
+	else if (!error && length)
+		memcpy(text, bytes, length);
 	if (!error) {
-		if (encoding)
-			length = convert(text, encoding, bytes, length);
-		else if (length)
-			memcpy(text, bytes, length);
 		make_plain(text, length);
 		replay->explanation = explanation;
 		replay->ring = UINT32_MAX;

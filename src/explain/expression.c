@@ -19,6 +19,7 @@ static const struct binary {
 	{ "mod", "%", 11, 11 }, { "shl", "<<", 11, 11 }, { "shr", ">>", 11, 11 },
 };
 
+#define RANK_OF_AND 2
 #define RANK_OF_NOT 6
 
 static struct value read_unary(struct reader *reader);
@@ -184,8 +185,11 @@ static struct value read_quoted(struct reader *reader)
 	if (string->text[0] != '$' && string->text[0] != '0')
 		return value;
 	reader->work += (uint32_t)strlen(string->text);
-	if (!tokens_read(&tokens, &reader->arena, string->text, string->line, true) &&
-	    !tokens_match(&tokens)) {
+
+	int error = tokens_read(&tokens, &reader->arena, string->text, string->line, true);
+	if (error) {
+		reader->replay->error = error;
+	} else if (!tokens_match(&tokens)) {
 		reader->dialect = DIALECT_SHELL;
 		reader->at = tokens.items;
 		value = read_expression_to(reader, &tokens.items[tokens.count - 1]);
@@ -205,8 +209,12 @@ static struct value read_through_pointer(struct reader *reader)
 	} else {
 		struct value address = read_unary(reader);
 
-		if (reader_take(reader, "="))
-			replay_store(reader->replay, first->line, address, read_expression(reader));
+		if (!reader_take(reader, "="))
+			return value_unknown(first->text);
+
+		struct value value = read_expression(reader);
+		if (!reader->is_passing_over)
+			replay_store(reader->replay, first->line, address, value);
 	}
 	return value_unknown(first->text);
 }
@@ -278,6 +286,22 @@ static const struct binary *binary_at(const struct reader *reader)
 	return NULL;
 }
 
+/* The right side of && or ||, which runs only if the left one leaves the result open. */
+static struct value read_logical(struct reader *reader, const struct binary *binary,
+				 struct value left)
+{
+	bool is_or = binary->symbol[0] == '|', was_passing_over = reader->is_passing_over;
+	bool left_decides = value_is_decided(left) && (left.bits != 0) == is_or;
+
+	reader->is_passing_over |= left_decides;
+
+	struct value right = read_binary(reader, binary->rank + 1);
+	reader->is_passing_over = was_passing_over;
+	if (left_decides || (value_is_decided(right) && (right.bits != 0) == is_or))
+		return value_cast(value_of(is_or), 32, true);
+	return value_apply(binary->symbol, left, right);
+}
+
 static struct value read_binary(struct reader *reader, int least_rank)
 {
 	const struct token *first = reader->at;
@@ -293,9 +317,24 @@ static struct value read_binary(struct reader *reader, int least_rank)
 			break;
 		if (reader->at++->kind == TOKEN_NAME)
 			left = value_cast(left, 64, true);
-		left = value_apply(binary->symbol, left, read_binary(reader, rank + 1));
+		left = rank <= RANK_OF_AND
+			       ? read_logical(reader, binary, left)
+			       : value_apply(binary->symbol, left, read_binary(reader, rank + 1));
 	}
 	return left;
+}
+
+/* One side of a ?:. */
+static struct value read_choice(struct reader *reader, struct value condition, bool is_taken_if)
+{
+	bool was_passing_over = reader->is_passing_over;
+
+	reader->is_passing_over |=
+		value_is_decided(condition) && (condition.bits != 0) != is_taken_if;
+
+	struct value value = read_expression(reader);
+	reader->is_passing_over = was_passing_over;
+	return value;
 }
 
 struct value read_expression(struct reader *reader)
@@ -306,10 +345,11 @@ struct value read_expression(struct reader *reader)
 		return condition;
 	reader->at++;
 
-	struct value yes = read_expression(reader);
-	struct value no = reader_take(reader, ":") ? read_expression(reader) : value_unknown("?");
+	struct value yes = read_choice(reader, condition, true);
+	struct value no = reader_take(reader, ":") ? read_choice(reader, condition, false)
+						   : value_unknown("?");
 	reader_leave(reader);
-	if (value_is_known(condition) && !(condition.marks & MARK_READ))
+	if (value_is_decided(condition))
 		return condition.bits ? yes : no;
 	yes.culprit = condition.culprit;
 	return value_either(yes, no);

@@ -188,7 +188,7 @@ static void add_select(struct decoder *decoder, bool is_own)
 	add_layout(decoder, select_fields, 0);
 	add_layout(decoder, decoder->step->address >> 31 ? amd_select_fields : intel_select_fields,
 		   0);
-	text_free(&name);
+	end_text(replay, &name);
 }
 
 static void add_fixed_ctrl(struct decoder *decoder)
@@ -318,8 +318,7 @@ void decode_fields(struct replay *replay, struct explain_step *step,
 {
 	struct decoder decoder = { replay, step, 0 };
 
-	/* Zero says all there is to say; and on the Pentium 4's addresses others have other things.
-	 */
+	/* Zero needs no decoding, and other CPUs have other things at the Pentium 4's addresses. */
 	if (!step->value || (reg->kind == MODEL_REG_ESCR && !reg->kept_bits) ||
 	    !add_fields(&decoder, reg))
 		return;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define RECENT_FINDINGS 64u
+#define CORRECTION_BYTES sizeof("; write 0xffffffffffffffff")
 
 /* A loop finds the same thing on each pass. */
 static bool is_repeated(const struct explanation *explanation, uint32_t line, const char *message)
@@ -20,16 +21,30 @@ static bool is_repeated(const struct explanation *explanation, uint32_t line, co
 	return false;
 }
 
+/* With room for a correction, so that adding one cannot fail. */
+__attribute__((format(printf, 1, 0))) static char *make_message(const char *format,
+								va_list arguments)
+{
+	char *message;
+	int length = vasprintf(&message, format, arguments);
+
+	if (length < 0)
+		return NULL;
+
+	char *roomy = realloc(message, (size_t)length + CORRECTION_BYTES);
+	if (!roomy)
+		free(message);
+	return roomy;
+}
+
 struct explain_finding *report(struct replay *replay, enum explain_severity severity, uint32_t line,
 			       uint64_t msr, const char *format, ...)
 {
 	struct explanation *explanation = replay->explanation;
 	va_list arguments;
-	char *message;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	char *message = make_message(format, arguments);
 	va_end(arguments);
 	if (message && is_repeated(explanation, line, message)) {
 		free(message);
@@ -55,16 +70,11 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 
 void correct(struct explain_finding *finding, uint64_t value)
 {
-	char *message;
-
 	if (!finding)
 		return;
 	finding->has_correction = true;
 	finding->correction = value;
-	if (asprintf(&message, "%s; write " HEX, finding->message, value) >= 0) {
-		free(finding->message);
-		finding->message = message;
-	}
+	snprintf(strchr(finding->message, '\0'), CORRECTION_BYTES, "; write " HEX, value);
 }
 
 /* Why a word that begins like a number is none. */
@@ -90,6 +100,13 @@ void report_unknown(struct replay *replay, uint32_t line, uint64_t msr, const ch
 	else
 		report(replay, EXPLAIN_NOTE, line, msr,
 		       "cannot work out %s%s, so it was not checked; give the number", half, what);
+}
+
+void end_text(struct replay *replay, struct text *text)
+{
+	if (text->has_failed)
+		replay->error = fail_out_of_memory();
+	text_free(text);
 }
 
 bool is_first_mention(struct replay *replay, enum topic topic)

@@ -11,8 +11,8 @@
 struct macro {
 	const char *name;
 	const struct token *parameters; /* the first, or NULL if it takes none */
-	const struct token *body;	/* up to the end of its line; NULL once undefined */
-	bool is_expanding;
+	const struct token *body;	/* up to the end of its line; NULL if it is not expanded */
+	bool is_defined, is_expanding;
 };
 
 struct range {
@@ -20,6 +20,7 @@ struct range {
 };
 
 struct expander {
+	struct reader *reader; /* for the conditions */
 	void *macros;
 	uint32_t depth, work;
 	/* Of the open #ifs: how many there are, and the one whose branch is being left out, or 0.
@@ -57,6 +58,7 @@ static int define(struct expander *expander, const struct token *name)
 			return fail_out_of_memory();
 		}
 	}
+	macro->is_defined = true;
 	macro->parameters = NULL;
 	macro->body = name + 1;
 	if (token_is(name + 1, "(") && !name[1].follows_space && name[1].span) {
@@ -69,16 +71,66 @@ static int define(struct expander *expander, const struct token *name)
 	return 0;
 }
 
+static int expand(struct expander *expander, struct tokens *out, struct range range);
+
+/* Whether a name is defined. Of one that the paste does not mention, a header may have the say. */
+static struct token definedness(struct expander *expander, const struct token *name)
+{
+	const struct macro *macro = find_macro(expander, name);
+
+	if (!macro)
+		return (struct token){ "defined", name->line, .kind = TOKEN_NAME };
+	return (struct token){ macro->is_defined ? "1" : "0", name->line, .kind = TOKEN_NUMBER };
+}
+
+static int expand_condition(struct expander *expander, struct tokens *out,
+			    const struct token *token)
+{
+	int error = 0;
+
+	while (!error && !token_is_boundary(token)) {
+		struct range range = { token, token };
+
+		while (!token_is_boundary(range.end) && !token_is(range.end, "defined"))
+			range.end++;
+		error = expand(expander, out, range);
+		token = range.end;
+		if (error || token_is_boundary(token))
+			break;
+
+		bool has_brackets = token_is(token + 1, "(") && token[1].span == 2;
+		struct token answer = definedness(expander, token + 1 + has_brackets);
+		error = tokens_add(out, &answer);
+		token += has_brackets ? 4 : 1 + (token[1].kind == TOKEN_NAME);
+	}
+	return error ? error
+		     : tokens_add(out, &(struct token){ "", token->line, .kind = TOKEN_END });
+}
+
 /* A condition that the paste does not decide is taken as true. */
 static bool holds(struct expander *expander, const struct token *directive)
 {
 	const struct macro *macro = find_macro(expander, directive + 1);
-	const struct token *operand = macro && macro->body ? macro->body : directive + 1;
+	struct reader *reader = expander->reader;
+	struct value value = value_unknown(NULL);
+	struct tokens condition = { 0 };
 
-	if (token_is(directive, "ifndef"))
-		return !macro || !macro->body;
-	return token_is(directive, "ifdef") || !token_is(operand, "0") ||
-	       operand[1].kind != TOKEN_LINE_END;
+	if (token_is_any(directive, "ifdef ifndef"))
+		return !macro || macro->is_defined == token_is(directive, "ifdef");
+
+	int error = expand_condition(expander, &condition, directive + 1);
+	if (!error)
+		error = tokens_match(&condition);
+	if (error) {
+		reader->replay->error = error;
+	} else {
+		reader->at = condition.items;
+		reader->is_passing_over = true;
+		value = read_expression_to(reader, &condition.items[condition.count - 1]);
+		reader->is_passing_over = false;
+	}
+	free(condition.items);
+	return !value_is_known(value) || value.bits;
 }
 
 static int run_directive(struct expander *expander, const struct token *word)
@@ -104,7 +156,7 @@ static int run_directive(struct expander *expander, const struct token *word)
 		struct macro *macro = find_macro(expander, word + 1);
 
 		if (macro)
-			macro->body = NULL;
+			*macro = (struct macro){ .name = macro->name };
 	} else if (!expander->skipping && word->kind == TOKEN_NAME) {
 		return define(expander, word + 1);
 	}
@@ -137,8 +189,6 @@ static const struct token *split_arguments(struct expander *expander, struct ran
 	}
 	return NULL;
 }
-
-static int expand(struct expander *expander, struct tokens *out, struct range range);
 
 static const struct range *argument_for(const struct macro *macro, const struct token *token,
 					const struct range arguments[MAX_PARAMETERS])
@@ -206,9 +256,9 @@ static int expand(struct expander *expander, struct tokens *out, struct range ra
 	return error;
 }
 
-int tokens_expand(struct tokens *expanded, const struct tokens *tokens)
+int reader_expand(struct reader *reader, struct tokens *expanded, const struct tokens *tokens)
 {
-	struct expander expander = { 0 };
+	struct expander expander = { .reader = reader };
 	const struct token *token = tokens->items;
 	int error = 0;
 
@@ -222,6 +272,7 @@ int tokens_expand(struct tokens *expanded, const struct tokens *tokens)
 		token = range.end;
 		if (!error && token->kind == TOKEN_DIRECTIVE) {
 			error = run_directive(&expander, token + 1);
+			error = error ? error : reader->replay->error;
 			token += token->span + 1;
 		}
 	}

@@ -144,7 +144,7 @@ static void jump(struct reader *reader, const struct token *mnemonic, const stru
 		leave(machine);
 }
 
-static void set_edx_eax(struct machine *machine, struct value value)
+void set_edx_eax(struct machine *machine, struct value value)
 {
 	machine->registers[RAX] = value_cast(value_cast(value, 32, false), 64, false);
 	machine->registers[RDX] = value_high(value);

@@ -1,5 +1,4 @@
-/* C's statements and functions. A branch that cannot be decided is run, and so is its other side.
- */
+/* C's statements and functions. Of a branch that cannot be decided, both sides are run. */
 #include "reader.h"
 
 #include "words.h"
@@ -39,14 +38,10 @@ static const struct token *skip_statement(struct reader *reader, const struct to
 
 static void run_until(struct reader *reader, const struct token *end)
 {
-	while (reader->at < end && !reader->has_returned && !reader->replay->error)
+	while (reader->at < end && !reader->has_returned && !reader->has_broken &&
+	       !reader->replay->error)
 		read_statement(reader);
 	reader->at = end;
-}
-
-static bool is_decided(struct value condition)
-{
-	return value_is_known(condition) && !(condition.marks & MARK_READ);
 }
 
 static bool asks_about_the_cpu(const struct token *first, const struct token *end)
@@ -65,7 +60,7 @@ static void run_branch(struct reader *reader, struct value condition, bool is_ta
 {
 	const struct token *end = skip_statement(reader, reader->at);
 
-	if (!is_decided(condition)) {
+	if (!value_is_decided(condition)) {
 		size_t opened = branch_open(reader);
 
 		run_until(reader, end);
@@ -74,6 +69,54 @@ static void run_branch(struct reader *reader, struct value condition, bool is_ta
 		run_until(reader, end);
 	}
 	reader->at = end;
+}
+
+/* Where a switch goes: past a label, or to the `end` of its body. NULL if that is not known. */
+static const struct token *find_case(struct reader *reader, struct value chosen,
+				     const struct token *end)
+{
+	const struct token *fallback = end;
+
+	for (const struct token *token = reader->at + 1; token < end; token += token->span + 1) {
+		/* Alone on its line, a label has been taken for one of assembly. */
+		const struct token *word = token + (token->kind == TOKEN_INTEL);
+
+		reader->work++;
+		if (token_is(word, "default"))
+			fallback = token;
+		if (!token_is(word, "case"))
+			continue;
+		reader->at = word + 1;
+
+		struct value is_same = value_apply("==", chosen, read_expression(reader));
+		if (!value_is_decided(is_same) || !token_is(reader->at, ":"))
+			return NULL;
+		if (is_same.bits)
+			return token;
+	}
+	return fallback;
+}
+
+/* Gives whether the case is known. If not, every case is replayed. */
+static bool run_switch(struct reader *reader, struct value chosen)
+{
+	const struct token *body = reader->at, *end = closer_of(body, "{");
+	const struct token *start =
+		end && value_is_decided(chosen) ? find_case(reader, chosen, end) : NULL;
+	uint32_t outer_branches = reader->branches_at_switch;
+	bool was_in_switch = reader->is_in_switch;
+
+	reader->at = start ? start : body;
+	if (!start)
+		return false;
+	reader->is_in_switch = true;
+	reader->branches_at_switch = reader->open_branches;
+	run_until(reader, end);
+	reader->at = end + 1;
+	reader->has_broken = false;
+	reader->is_in_switch = was_in_switch;
+	reader->branches_at_switch = outer_branches;
+	return true;
 }
 
 static void read_if(struct reader *reader, const struct token *close)
@@ -86,9 +129,11 @@ static void read_if(struct reader *reader, const struct token *close)
 
 	struct value condition = read_expression_to(reader, close);
 	reader->at++;
+	if (is_switch && run_switch(reader, condition))
+		return;
 	if (is_switch)
 		condition = value_unknown(NULL);
-	is_guard = is_guard && !is_decided(condition);
+	is_guard = is_guard && !value_is_decided(condition);
 	reader->replay->guards += is_guard;
 	run_branch(reader, condition, true);
 	if (reader_take(reader, "else"))
@@ -113,8 +158,7 @@ static const struct token *after_semicolon(const struct token *token, const stru
 	return token < end ? token + 1 : end;
 }
 
-/* Runs a loop's passes while they can be decided. If it is not over by then, forgets what it set.
- */
+/* Runs a loop's passes while they can be decided. If it goes on, forgets what it set. */
 static void read_loop(struct reader *reader, const struct token *close)
 {
 	struct replay *replay = reader->replay;
@@ -137,14 +181,14 @@ static void read_loop(struct reader *reader, const struct token *close)
 		reader->at = test;
 
 		struct value condition = read_expression(reader);
-		is_over = is_decided(condition) && !condition.bits;
+		is_over = value_is_decided(condition) && !condition.bits;
 		if (is_over)
 			break;
 		reader->at = close + 1;
 		run_until(reader, end);
 		reader->at = step;
 		run_until(reader, close);
-		if (!is_decided(condition) || !is_simple)
+		if (!value_is_decided(condition) || !is_simple)
 			break;
 		if (steps == replay->explanation->step_count &&
 		    ++reader->idle_passes > MAX_IDLE_PASSES)
@@ -166,7 +210,7 @@ static void read_return(struct reader *reader)
 		return;
 	reader->result = reader->may_have_returned ? value_either(reader->result, value) : value;
 	reader->may_have_returned = true;
-	reader->has_returned = !reader->open_branches;
+	reader->has_returned = reader->open_branches == reader->branches_at_call;
 }
 
 static void read_enum(struct reader *reader, const struct token *close)
@@ -187,14 +231,15 @@ static void read_enum(struct reader *reader, const struct token *close)
 	reader->at = close + 1;
 }
 
-static void read_elements(struct reader *reader, const struct token *name, uint32_t width_bits)
+static void read_elements(struct reader *reader, const struct token *name, uint32_t width_bits,
+			  bool is_signed)
 {
 	const struct token *close = closer_of(reader->at, "{");
 
 	for (int64_t element = 0; close && ++reader->at < close; element++) {
 		struct symbol *symbol = symbol_get(reader, name->text, element);
 
-		symbol_declare(reader, symbol, width_bits, false);
+		symbol_declare(reader, symbol, width_bits, is_signed);
 		symbol_assign(reader, symbol,
 			      read_expression_to(reader, next_comma(reader->at, close)));
 	}
@@ -217,14 +262,13 @@ static void read_declarators(struct reader *reader, uint32_t width_bits, bool is
 		if (!reader_take(reader, "="))
 			continue;
 		if (bounds)
-			read_elements(reader, name, width_bits);
+			read_elements(reader, name, width_bits, is_signed);
 		else
 			symbol_assign(reader, symbol, read_expression(reader));
 	} while (reader_take(reader, ","));
 }
 
-/* Passes the words before the last of a row, which in C are a type. Returns whether there were any.
- */
+/* Passes all but the last word of a row, which in C are a type. False if there are none. */
 static bool read_type(struct reader *reader, uint32_t *width_bits, bool *is_signed)
 {
 	const struct token *first = reader->at;
@@ -283,9 +327,11 @@ static struct value run_body(struct reader *reader, const struct token *open,
 	const struct token *resume = reader->at;
 	struct value outer_result = reader->result, result;
 	bool outer_may_have_returned = reader->may_have_returned;
+	uint32_t outer_branches = reader->branches_at_call;
 	size_t shadowed = reader->shadowed.count;
 
 	reader->open_calls++;
+	reader->branches_at_call = reader->open_branches;
 	reader->may_have_returned = false;
 	reader->result = value_unknown(open[-1].text);
 	bind_parameters(reader, open, arguments, count);
@@ -293,6 +339,7 @@ static struct value run_body(struct reader *reader, const struct token *open,
 	read_statement(reader);
 	symbols_restore(reader, shadowed);
 	reader->open_calls--;
+	reader->branches_at_call = outer_branches;
 	result = reader->result;
 	reader->result = outer_result;
 	reader->may_have_returned = outer_may_have_returned;
@@ -372,6 +419,17 @@ static void read_simple_statement(struct reader *reader)
 		read_expression(reader);
 }
 
+/* The body of a `do` runs once, and a `break` in it leaves no switch. */
+static void read_do(struct reader *reader)
+{
+	bool was_in_switch = reader->is_in_switch;
+
+	reader->is_in_switch = false;
+	if (closer_of(reader->at, "{"))
+		read_statement(reader);
+	reader->is_in_switch = was_in_switch;
+}
+
 void read_statement(struct reader *reader)
 {
 	const struct token *first = reader->at;
@@ -392,13 +450,20 @@ void read_statement(struct reader *reader)
 		read_loop(reader, close);
 	} else if (reader_take(reader, "return")) {
 		read_return(reader);
+	} else if (reader_take(reader, "break")) {
+		reader->has_broken =
+			reader->is_in_switch && reader->open_branches == reader->branches_at_switch;
+	} else if (reader_take(reader, "do")) {
+		read_do(reader);
+	} else if (reader_take(reader, "case")) {
+		read_expression(reader);
 	} else if (reader_take(reader, "enum")) {
 		reader->at += reader->at->kind == TOKEN_NAME;
 		if (closer_of(reader->at, "{"))
 			read_enum(reader, closer_of(reader->at, "{"));
 	} else if (token_is_any(first, "asm __asm__ __asm")) {
 		read_inline_asm(reader);
-	} else if (!token_is_any(first, "else do (")) {
+	} else if (!token_is_any(first, "else (")) {
 		read_simple_statement(reader);
 	}
 	if (reader->at == first)

@@ -271,7 +271,7 @@ struct value read_call(struct reader *reader, const struct token *name)
 	enum accessor accessor = accessor_named(name->text);
 	struct value result = value_unknown(name->text);
 
-	if (!function || is_parameter_list(reader->at)) {
+	if (!function || reader->is_passing_over || is_parameter_list(reader->at)) {
 		reader->at += reader->at->span + 1;
 		return result;
 	}

@@ -24,8 +24,7 @@ static void load(struct machine *machine, const char *constraint, struct value v
 	size_t number = register_of(constraint);
 
 	if (strchr(constraint, 'A')) {
-		machine->registers[RAX] = value_cast(value_cast(value, 32, false), 64, false);
-		machine->registers[RDX] = value_high(value);
+		set_edx_eax(machine, value);
 	} else if (number < REGISTERS) {
 		if (value.is_narrow)
 			value = value_cast(value, 32, false);

@@ -93,7 +93,7 @@ int reader_run(struct replay *replay, const char *text)
 	if (!error)
 		error = tokens_match(&written);
 	if (!error)
-		error = tokens_expand(&expanded, &written);
+		error = reader_expand(reader, &expanded, &written);
 	if (!error)
 		error = tokens_match(&expanded);
 	if (!error) {

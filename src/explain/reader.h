@@ -67,13 +67,17 @@ struct reader {
 	const struct token *at;
 	enum dialect dialect;
 	bool stops_at_space;
+	bool is_passing_over; /* an operand that C does not evaluate, which must have no effect */
 	uint32_t depth, work, idle_passes;
 
 	void *symbols, *symbols_in_any_case;
 	struct changes assigned; /* inside branches that may not be taken */
 	struct changes shadowed; /* by the parameters and locals of running functions */
 	uint32_t open_branches, open_calls;
-	bool has_returned, may_have_returned;
+	/* How many were open where `return` and `break` lead to. Within more, they may not run. */
+	uint32_t branches_at_call, branches_at_switch;
+	bool is_in_switch; /* whose case is known */
+	bool has_returned, may_have_returned, has_broken;
 	struct value result;
 
 	struct machine machine;
@@ -89,6 +93,9 @@ void reader_leave(struct reader *reader);
 bool reader_take(struct reader *reader, const char *text);
 /* Runs the line of another language that opens here. */
 void reader_run_line(struct reader *reader);
+
+/* macros.c: carries out #define and #if. Gives 0 or an error. */
+int reader_expand(struct reader *reader, struct tokens *expanded, const struct tokens *tokens);
 
 /* symbols.c. Each takes a NULL symbol, which is what running out of memory gives. */
 struct symbol *symbol_get(struct reader *reader, const char *name, int64_t element);
@@ -145,6 +152,7 @@ void read_instruction(struct reader *reader, const struct token *end);
 bool read_equate(struct reader *reader, const struct token *end);
 void read_inline_asm(struct reader *reader);
 void forget_registers(struct machine *machine);
+void set_edx_eax(struct machine *machine, struct value value);
 bool is_register(const struct token *token);
 bool is_bare_mnemonic(const struct token *token);
 bool is_jump(const struct token *token);

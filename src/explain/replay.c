@@ -71,9 +71,7 @@ static void report_fault(struct replay *replay, uint32_t line, struct fault_cont
 
 	context->programmed = replay->ever_programmed;
 	describe_fault(&text, &replay->model, context);
-	if (text.has_failed) {
-		replay->error = fail_out_of_memory();
-	} else {
+	if (!text.has_failed) {
 		struct explain_finding *finding = report(
 			replay, is_guarded ? EXPLAIN_NOTE : EXPLAIN_FAULT, line,
 			fault->access == MODEL_ACCESS_RDPMC ? NO_MSR : fault->address, "%s%s",
@@ -85,7 +83,7 @@ static void report_fault(struct replay *replay, uint32_t line, struct fault_cont
 			finding->correction = context->correction;
 		}
 	}
-	text_free(&text);
+	end_text(replay, &text);
 }
 
 /* Adds the step, and finds its register. False if there is none, which has then been reported. */

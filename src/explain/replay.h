@@ -124,6 +124,8 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 void correct(struct explain_finding *finding, uint64_t value);
 void report_unknown(struct replay *replay, uint32_t line, uint64_t msr, const char *what,
 		    struct value value);
+/* Frees a text, and fails the replay if memory ran out while it was written. */
+void end_text(struct replay *replay, struct text *text);
 bool is_first_mention(struct replay *replay, enum topic topic);
 /* NULL past the limit. */
 struct explain_step *add_step(struct replay *replay, uint32_t line, const char *action,

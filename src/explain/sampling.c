@@ -146,7 +146,7 @@ static void report_no_reload(struct replay *replay, uint32_t line, uint32_t numb
 		       "%s interrupts only once: after it wraps it counts on from 0, and nothing "
 		       "wrote " HEX " to it again; %s",
 		       name, watch->preload.value, duties.data);
-	text_free(&duties);
+	end_text(replay, &duties);
 }
 
 static void deliver(struct replay *replay, uint32_t line, const struct model_totals *before)
@@ -172,8 +172,7 @@ static void deliver(struct replay *replay, uint32_t line, const struct model_tot
 	replay->has_interrupted |= is_raised;
 }
 
-/* Follows the counters that interrupt through `amount` events, of which at most the last wraps one.
- */
+/* Follows the counters that interrupt through `amount` events; only the last may wrap one. */
 static void follow_periods(struct replay *replay, uint32_t line, enum model_event event,
 			   uint64_t amount, uint32_t ring)
 {
@@ -225,8 +224,7 @@ static void retire(struct replay *replay, uint32_t line, enum model_event event,
 		put_lvt(model, LVT_NMI);
 	if (event == MODEL_BRANCHES || event == MODEL_TAKEN_BRANCHES) {
 		take_branches(replay, line, left);
-		/* Branches go on while the handler is pending, so only the first interrupt counts.
-		 */
+		/* Branches go on while a handler is pending, so only the first interrupt counts. */
 		if (model->totals.interrupts > before.interrupts)
 			before.interrupts_lost = model->totals.interrupts_lost;
 		deliver(replay, line, &before);
@@ -318,5 +316,5 @@ void finish_sampling(struct replay *replay)
 					  "resets masked; "
 					  "and ",
 		       duties.data);
-	text_free(&duties);
+	end_text(replay, &duties);
 }

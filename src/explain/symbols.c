@@ -62,7 +62,7 @@ static void remember(struct reader *reader, struct changes *changes, struct symb
 
 void symbol_assign(struct reader *reader, struct symbol *symbol, struct value value)
 {
-	if (!symbol)
+	if (!symbol || reader->is_passing_over)
 		return;
 	if (reader->open_branches)
 		remember(reader, &reader->assigned, symbol);

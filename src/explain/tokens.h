@@ -50,8 +50,6 @@ void arena_free(struct arena *arena);
 int tokens_read(struct tokens *tokens, struct arena *arena, const char *text, uint32_t first_line,
 		bool is_assembly);
 int tokens_add(struct tokens *tokens, const struct token *token);
-/* Carries out #define and #if. */
-int tokens_expand(struct tokens *expanded, const struct tokens *tokens);
 /* Sets each `span`. */
 int tokens_match(struct tokens *tokens);
 

@@ -188,6 +188,11 @@ struct value value_apply(const char *symbol, struct value left, struct value rig
 	else if (left.is_narrow)
 		result.is_signed = right.is_signed;
 	result.is_narrow = left.is_narrow && right.is_narrow;
+	/* An int that meets an unsigned one becomes one too, which a comparison would show. */
+	if (result.is_narrow) {
+		left = value_cast(left, 32, result.is_signed);
+		right = value_cast(right, 32, result.is_signed);
+	}
 	result.known = left.known & right.known;
 	if (!strcmp(symbol, "&")) {
 		result.bits = left.bits & right.bits;

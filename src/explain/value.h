@@ -50,6 +50,12 @@ static inline bool value_is_known(struct value value)
 	return value.known == UINT64_MAX;
 }
 
+/* Whether a condition is known, and does not rest on what a register held after reset. */
+static inline bool value_is_decided(struct value value)
+{
+	return value_is_known(value) && !(value.marks & MARK_READ);
+}
+
 /* Not known if the text is no number, or means different ones to different assemblers. */
 struct value value_parse(const char *text, enum dialect dialect);
 struct value value_parse_hex(const char *text);

@@ -201,7 +201,7 @@ static void describe_event(struct replay *replay, uint32_t number, struct explai
 		snprintf(counter->event, sizeof(counter->event), "top-down slots of one kind");
 	else
 		snprintf(counter->event, sizeof(counter->event), "code " HEX, watch->shown.code);
-	text_free(&name);
+	end_text(replay, &name);
 }
 
 static void summarize(struct replay *replay, uint32_t number, const struct model_counter *last)

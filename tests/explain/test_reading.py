@@ -149,6 +149,76 @@ x = 3 ; wrmsrl(0x38f, static_cast<std::uint64_t>(7) << 32 | x);
 u64 mask = 3;
 for (unsigned i = 0; i < 3; i++) mask |= 1ULL << (32 + i);
 wrmsrl(0x38f, mask);
+---
+int halves[] = { -1 };
+long wide = halves[0];
+wrmsrl(0x38f, wide & 0x700000003);
+""".split("---")
+
+# In each, C runs GOOD once and BAD never.
+CHOICES = r"""
+#define FIXED 0
+#if FIXED == 0
+GOOD;
+#else
+BAD;
+#endif
+---
+#define VERSION 2
+#if VERSION >= 4 || (0)
+BAD;
+#elif defined(VERSION) && !defined VERSION
+BAD;
+#elif defined(FROM_A_HEADER) && 0
+BAD;
+#else
+GOOD;
+#endif
+---
+#define OLD
+#undef OLD
+#ifdef OLD
+BAD;
+#endif
+#if defined(FROM_A_HEADER)
+GOOD;
+#endif
+---
+int no = 0;
+no && BAD; !no || BAD; no || GOOD;
+---
+int no = 0, kept = 1;
+no ? (kept = 0) : GOOD;
+if (!kept) BAD;
+---
+int minus = -1; unsigned all = 0xffffffff;
+if (minus == all) GOOD; else BAD;
+---
+enum { A, B, C };
+void pick(int which) {
+  switch (which) {
+  case A:
+    BAD;
+    break;
+  case B: { for (;;) break; do { break; } while (0); }
+  case C: { GOOD; break; }
+  default:
+    BAD;
+  }
+}
+pick(B);
+---
+switch (7) {
+case 1: BAD; break;
+default:
+  GOOD;
+  break;
+case 2: BAD;
+}
+switch (3) { case 1: BAD; }
+---
+void start(int i) { if (i) return; GOOD; }
+for (i = 0; i < 3; i++) start(i);
 """.split("---")
 
 # In each, the value written to 0x186 cannot be worked out.
@@ -165,6 +235,7 @@ UNKNOWN = [
     "u64 v = 0xc0;\nif (user)\n  v |= 0x410000;\nwrmsrl(0x186, v);",
     "u64 v = 0xc0;\nchoose(&v);\nwrmsrl(0x186, v);",
     "sel.all = 0xc0;\nsel.bits.en = 1;\nwrmsrl(0x186, sel.all);",
+    "u64 v = 1;\nswitch (n) { case 0: v = 0xc0; break; case 1: v = 1; }\nwrmsrl(0x186, v);",
     "wrmsrl(0x186, 1 / 0);",
     "wrmsrl(0x186, 0x1ffffffffffffffff);",
 ]
@@ -180,6 +251,16 @@ class Reading(Case):
             with self.subTest(code=code):
                 self.assertEqual(writes(self.assert_clean("skylake", code)),
                                  [("0x38f", "0x700000003")])
+
+    def test_code_that_c_does_not_run_is_not_replayed(self):
+        for code in CHOICES:
+            with self.subTest(code=code):
+                code = code.replace("GOOD", "wrmsrl(0x38f, 3)").replace("BAD", "wrmsrl(0x38e, 1)")
+                self.assertEqual(writes(self.explain("skylake", code)), [("0x38f", "0x3")])
+
+    def test_every_case_of_an_undecided_switch_is_replayed(self):
+        code = "switch (n) { case 0: wrmsrl(0xc1, 0); break; case 1: wrmsrl(0xc2, 0); break; }"
+        self.assertEqual(writes(self.explain("skylake", code)), [("0xc1", "0x0"), ("0xc2", "0x0")])
 
     def test_a_value_that_cannot_be_worked_out_is_reported(self):
         for code in UNKNOWN:
