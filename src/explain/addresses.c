@@ -52,8 +52,7 @@ static bool check_slip(struct replay *replay, uint32_t line, struct value msr)
 		report(replay, EXPLAIN_FAULT, line, address,
 		       "MSR 0x431 is not a counter but the status of machine-check bank 12, which "
 		       "faults if it is absent or is written anything but 0; the full-width alias "
-		       "of "
-		       "IA32_PMC0 is 0x4c1");
+		       "of IA32_PMC0 is 0x4c1");
 	} else {
 		return false;
 	}

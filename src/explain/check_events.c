@@ -30,8 +30,7 @@ static bool check_swapped(const struct choice *choice, enum event_match match)
 	if (is_swapped)
 		correct(REPORT(choice, EXPLAIN_WRONG,
 			       "event and umask look swapped: the event goes in bits 7:0 and the "
-			       "umask "
-			       "in 15:8, and %s is 0x%04" PRIx64,
+			       "umask in 15:8, and %s is 0x%04" PRIx64,
 			       name.data, swapped),
 			with_code(choice, swapped));
 	end_text(choice->replay, &name);
@@ -79,9 +78,8 @@ static bool check_pseudo_code(const struct choice *choice)
 	if (is_amd_like(choice->cpu) || (choice->code != 0x0300 && choice->code != 0x0400))
 		return false;
 	REPORT(choice, EXPLAIN_WRONG,
-	       "0x%04" PRIx64
-	       " is perf's name for fixed counter %d, and no event of the hardware's; "
-	       "use that counter, through IA32_FIXED_CTR_CTRL (0x38d)",
+	       "0x%04" PRIx64 " is perf's name for fixed counter %d, and no event of the "
+	       "hardware's; use that counter, through IA32_FIXED_CTR_CTRL (0x38d)",
 	       choice->code, choice->code == 0x0300 ? 2 : 3);
 	return true;
 }
@@ -94,33 +92,29 @@ static void note_errata(const struct choice *choice, uint32_t number)
 	if (event == MODEL_BUS_CYCLES)
 		REPORT(choice, EXPLAIN_NOTE,
 		       "on this CPU this event ticks with the bus or the crystal, and not at the "
-		       "TSC's "
-		       "rate as fixed counter 2 does");
+		       "TSC's rate as fixed counter 2 does");
 	if (choice->code == 0x412e)
 		REPORT(choice, EXPLAIN_NOTE,
 		       "last-level misses may leave out hardware prefetches, and stay near 0 for "
-		       "data "
-		       "that fits the cache; to check the counter, chase pointers through more "
-		       "than that");
+		       "data that fits the cache; to check the counter, chase pointers through "
+		       "more than that");
 	if (is_amd_like(cpu) && (choice->code | 1) == 0xc5)
 		REPORT(choice, EXPLAIN_NOTE,
 		       "this is Intel's code for all branches or all mispredicts, but AMD counts "
-		       "only "
-		       "the taken ones with it; for all, use event 0x%" PRIx64,
+		       "only the taken ones with it; for all, use event 0x%" PRIx64,
 		       choice->code - 2);
 	if ((cpu->core == MODEL_CORE_SANDY_BRIDGE || cpu->core == MODEL_CORE_HASWELL) &&
 	    (choice->code & 0xfc) == 0xd0 && cpu->general_mask == 0xf)
 		REPORT(choice, EXPLAIN_NOTE,
 		       "errata BJ122, BV98 and HSD29: with Hyper-Threading, events 0xd0 to 0xd3 "
-		       "corrupt "
-		       "the sibling thread's counter of the same number; keep that one idle");
+		       "corrupt the sibling thread's counter of the same number; keep that one "
+		       "idle");
 	if (number == 3 && cpu->core == MODEL_CORE_SKYLAKE &&
 	    !(choice->replay->written[MODEL_REG_TSX_FORCE_ABORT][0].value & 1) &&
 	    (cpu->has_tsx_force_abort || cpu->profile[0]))
 		REPORT(choice, EXPLAIN_NOTE,
 		       "erratum: where CPUID shows TSX_FORCE_ABORT, transactions corrupt PMC3 "
-		       "unless bit "
-		       "0 of MSR 0x10f is set; prefer another counter");
+		       "unless bit 0 of MSR 0x10f is set; prefer another counter");
 }
 
 void check_event(struct replay *replay, const struct written *select, uint32_t number)
@@ -141,7 +135,6 @@ void check_event(struct replay *replay, const struct written *select, uint32_t n
 	else if (replay->names.is_exact)
 		REPORT(&choice, EXPLAIN_NOTE,
 		       "libpfm4 lists no %s for code 0x%04" PRIx64
-		       " on this CPU; check it against the "
-		       "vendor's tables",
+		       " on this CPU; check it against the vendor's tables",
 		       match == MATCH_EVENT ? "such unit mask" : "event", choice.code);
 }

@@ -103,8 +103,7 @@ static void report_select(const struct subject *subject, uint32_t idle)
 		report(replay, severity_of_absence(subject), subject->watch->control.line,
 		       subject->watch->control.msr,
 		       "PMC1 will not count: on this CPU the enable bit, EN (22), of MSR 0x186 "
-		       "runs both "
-		       "counters, and it is clear; write " HEX " there",
+		       "runs both counters, and it is clear; write " HEX " there",
 		       replay->written[MODEL_REG_SELECT][0].value | SELECT_EN);
 }
 
@@ -124,8 +123,7 @@ static void report_pentium4(const struct subject *subject, uint32_t idle)
 	if (idle & MODEL_IDLE_DISABLED)
 		correct(REPORT(subject,
 			       "%s will not count: its CCCR needs the enable bit (12), and 3 in "
-			       "the "
-			       "active-thread field (17:16)",
+			       "the active-thread field (17:16)",
 			       subject->name),
 			watch->control.value | CCCR_ENABLE_ANY_THREAD);
 	if (!msr) {
@@ -141,8 +139,7 @@ static void report_pentium4(const struct subject *subject, uint32_t idle)
 		       has_written_an_escr(subject->replay) ? subject->severity : EXPLAIN_NOTE,
 		       watch->control.line, watch->control.msr,
 		       "%s takes its event from the ESCR at 0x%x, which nothing here writes; put "
-		       "the "
-		       "event there, or change the CCCR's select field (15:13)",
+		       "the event there, or change the CCCR's select field (15:13)",
 		       subject->name, msr);
 	else if (idle & MODEL_IDLE_NO_RING)
 		correct(report(subject->replay, subject->severity, escr->line, msr,
@@ -171,12 +168,12 @@ static void report_event(const struct subject *subject, uint32_t idle)
 		return;
 
 	/* It is an erratum, and the code is the documented one. */
-	struct explain_finding *finding = report(
-		subject->replay, EXPLAIN_NOTE, subject->watch->control.line,
-		subject->watch->control.msr,
-		"erratum: CPUID leaf 0xa marks %s (code " HEX ") as not available on this CPU, so "
-		"its count cannot be trusted",
-		model_event_name(counter->event), counter->code);
+	struct explain_finding *finding =
+		report(subject->replay, EXPLAIN_NOTE, subject->watch->control.line,
+		       subject->watch->control.msr,
+		       "erratum: CPUID leaf 0xa marks %s (code " HEX
+		       ") as not available on this CPU, so its count cannot be trusted",
+		       model_event_name(counter->event), counter->code);
 	if (model_event_code(cpu, counter->event, &code))
 		correct(finding, (subject->watch->control.value & ~counter->code) | code);
 }
@@ -203,8 +200,7 @@ void report_idle(struct replay *replay, uint32_t number)
 
 		correct(REPORT(&subject,
 			       "%s is programmed but will not count: neither ring bit, OS (%u) nor "
-			       "USR "
-			       "(%u), is set",
+			       "USR (%u), is set",
 			       subject.name, low, low + 1),
 			watch->control.value | UINT64_C(3) << low);
 	}
@@ -232,15 +228,13 @@ void report_stray_read(struct replay *replay)
 		name_counter(other_name, (uint32_t)__builtin_ctzll(programmed));
 		report(replay, EXPLAIN_WRONG, stray->line, stray->msr,
 		       "this reads %s, which nothing here programs, and never %s, which is "
-		       "programmed; "
-		       "read RDPMC index 0x%x, or MSR 0x%x",
+		       "programmed; read RDPMC index 0x%x, or MSR 0x%x",
 		       name, other_name, other.rdpmc_index, other.count_msr);
 	} else if (stray->number >= MODEL_FIXED) {
 		report(replay, EXPLAIN_NOTE, stray->line, stray->msr,
 		       "reading %s is not enough: it counts only with a ring bit in "
-		       "IA32_FIXED_CTR_CTRL "
-		       "(0x38d) and bit %u of IA32_PERF_GLOBAL_CTRL (0x38f), which the excerpt "
-		       "does not show",
+		       "IA32_FIXED_CTR_CTRL (0x38d) and bit %u of IA32_PERF_GLOBAL_CTRL (0x38f), "
+		       "which the excerpt does not show",
 		       name, stray->number);
 	} else {
 		report(replay, EXPLAIN_NOTE, stray->line, stray->msr,

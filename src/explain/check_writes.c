@@ -40,8 +40,8 @@ static void check_whole_preload(const struct access *access, uint32_t width_bits
 	if ((edx != 0 && edx != 0xff) || value >> (width_bits - 1) || !(eax >> 31))
 		return;
 	correct(REPORT(access, eax >= LEAST_LIKELY_PRELOAD ? EXPLAIN_WRONG : EXPLAIN_NOTE,
-		       "%s does not sign-extend: " HEX " is not -%s in its %u bits, and overflows "
-		       "only after %s events",
+		       "%s does not sign-extend: " HEX
+		       " is not -%s in its %u bits, and overflows only after %s events",
 		       access->reg->name, value, text_number(period, -(int64_t)(int32_t)eax),
 		       width_bits, text_number(events, (int64_t)(BIT(width_bits) - value))),
 		(uint64_t)(int64_t)(int32_t)eax & mask_of(width_bits));
@@ -167,8 +167,7 @@ void check_write(struct replay *replay, uint32_t line, const struct model_regist
 	if (value.marks & MARK_LONG_SHIFT)
 		correct(REPORT(&access, EXPLAIN_WRONG,
 			       "this shifts a 32-bit int by 32 or more, which C leaves undefined, "
-			       "so the "
-			       "high bits are lost: use 1ULL"),
+			       "so the high bits are lost: use 1ULL"),
 			value.bits);
 	if (value.marks & MARK_DECIMAL)
 		check_missing_prefix(&access);

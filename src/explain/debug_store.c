@@ -115,9 +115,9 @@ static void check_limits(struct replay *replay, const uint64_t area[FIELDS], uin
 			       size, record_bytes),
 			area[BASE] + (size / record_bytes + 1) * record_bytes);
 	if (interrupts && (!is_inside || area[THRESHOLD] <= area[BASE]))
-		correct(REPORT(EXPLAIN_WRONG, "BTINT is set, but the threshold is outside the "
-					      "buffer, so the interrupt "
-					      "never comes in time. For the threshold"),
+		correct(REPORT(EXPLAIN_WRONG,
+			       "BTINT is set, but the threshold is outside the buffer, so the "
+			       "interrupt never comes in time. For the threshold"),
 			area[BASE] + size / record_bytes * 15 / 16 * record_bytes);
 	else if (interrupts && margin % record_bytes)
 		correct(REPORT(EXPLAIN_WRONG,
@@ -126,9 +126,9 @@ static void check_limits(struct replay *replay, const uint64_t area[FIELDS], uin
 			       record_bytes),
 			area[THRESHOLD] - margin % record_bytes);
 	else if (!interrupts && is_inside)
-		correct(REPORT(EXPLAIN_NOTE, "the manual says that a threshold inside the buffer "
-					     "interrupts even with "
-					     "BTINT clear. For a circular buffer's threshold"),
+		correct(REPORT(EXPLAIN_NOTE,
+			       "the manual says that a threshold inside the buffer interrupts even "
+			       "with BTINT clear. For a circular buffer's threshold"),
 			area[MAXIMUM] + record_bytes);
 }
 
@@ -143,10 +143,8 @@ static void check_area(struct replay *replay)
 	else if (read_area(replay, 12 - bytes, other) && describes_a_buffer(other))
 		REPORT(EXPLAIN_WRONG,
 		       "the debug store is laid out with %u-byte fields, but this CPU %s, so it "
-		       "reads "
-		       "%u-byte fields (base " HEX ", index " HEX
-		       ") and writes %u-byte records; use that "
-		       "layout",
+		       "reads %u-byte fields (base " HEX ", index " HEX
+		       ") and writes %u-byte records; use that layout",
 		       12 - bytes,
 		       bytes == 4 ? "lacks DTES64" : "has DTES64, which holds in 32-bit mode too",
 		       bytes, area[BASE], area[INDEX], 3 * bytes);
@@ -158,8 +156,8 @@ static void check_area(struct replay *replay)
 	else
 		REPORT(EXPLAIN_WRONG,
 		       "the BTS base " HEX ", index " HEX " and maximum " HEX
-		       " describe no buffer; start "
-		       "the index at the base, and put the maximum past the last record",
+		       " describe no buffer; start the index at the base, and put the maximum past "
+		       "the last record",
 		       area[BASE], area[INDEX], area[MAXIMUM]);
 }
 
@@ -174,18 +172,15 @@ static void check_storing(struct replay *replay)
 	if (area->line && !area->is_unknown && !area->value && !area->is_from_reset)
 		report(replay, EXPLAIN_WRONG, area->line, DS_AREA,
 		       "BTS is on while IA32_DS_AREA is 0; give it the linear address of the "
-		       "management "
-		       "area");
+		       "management area");
 	else if (area->line && !area->is_unknown && replay->memory.line)
 		check_area(replay);
 	else
 		report(replay, EXPLAIN_NOTE, debugctl->line, debugctl->msr,
 		       "the excerpt does not show %sthe debug store's memory. On this CPU its "
-		       "fields have "
-		       "%u bytes and its records %u%s; its pages must be resident, dirty, free of "
-		       "code and "
-		       "mapped in every address space; a handler needs an interrupt gate, not a "
-		       "trap gate",
+		       "fields have %u bytes and its records %u%s; its pages must be resident, "
+		       "dirty, free of code and mapped in every address space; a handler needs an "
+		       "interrupt gate, not a trap gate",
 		       area->line ? "" : "IA32_DS_AREA (0x600) being set, nor ", bytes, 3 * bytes,
 		       replay->model.cpu.has_dtes64 ? ", even in 32-bit mode" : "");
 }
@@ -226,9 +221,8 @@ void take_branches(struct replay *replay, uint32_t line, uint64_t count)
 	dropped = replay->model.totals.bts_dropped - dropped;
 	if (dropped && replay->model.totals.bts_records)
 		report(replay, EXPLAIN_WRONG, line, DS_AREA,
-		       "%" PRIu64
-		       " branches are lost, since the buffer is full; at each interrupt the "
-		       "handler must drain it and set the index back to the base",
+		       "%" PRIu64 " branches are lost, since the buffer is full; at each interrupt "
+		       "the handler must drain it and set the index back to the base",
 		       dropped);
 }
 

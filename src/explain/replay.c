@@ -44,8 +44,7 @@ void replay_note_cpus(struct replay *replay, uint32_t line)
 	if (is_first_mention(replay, TOPIC_CPUS))
 		report(replay, EXPLAIN_NOTE, line, NO_MSR,
 		       "this names another CPU than the lines above. Each has its own registers "
-		       "and "
-		       "needs the whole sequence; all were replayed on one");
+		       "and needs the whole sequence; all were replayed on one");
 }
 
 /* An excerpt that uses the x2APIC's registers seldom shows the switch to that mode. */
@@ -273,8 +272,7 @@ struct value replay_rdpmc(struct replay *replay, uint32_t line, struct value ind
 		    is_first_mention(replay, TOPIC_PCE))
 			report(replay, EXPLAIN_NOTE, line, counter.count_msr,
 			       "outside ring 0, rdpmc faults unless CR4.PCE (bit 8, 0x100) is set "
-			       "on "
-			       "that CPU, which the excerpt does not show");
+			       "on that CPU, which the excerpt does not show");
 		return read_counter(replay, line, counter.count_msr, number, count.bits);
 	}
 	return value_unknown(count.culprit);

@@ -40,8 +40,8 @@ void note_lvt(struct replay *replay, struct written lvt)
 	else if (!(lvt.value & LVT_MASKED) && delivery == 0 && vector < 16)
 		correct(report(replay, EXPLAIN_WRONG, lvt.line, lvt_msr(replay),
 			       "the APIC drops a fixed interrupt with vector %" PRIu64
-			       ": give one from 32 "
-			       "up, or for an NMI put 4 in the delivery mode (10:8)",
+			       ": give one from 32 up, or for an NMI put 4 in the delivery mode "
+			       "(10:8)",
 			       vector),
 			LVT_NMI);
 }
@@ -88,8 +88,7 @@ void check_period(struct replay *replay, uint32_t number)
 		correct(report(replay, replay->lvt.line ? EXPLAIN_WRONG : EXPLAIN_NOTE,
 			       preload->line, preload->msr,
 			       "counters count up and interrupt when they wrap, so an interrupt "
-			       "after "
-			       "%" PRIu64 " events needs that number negated",
+			       "after %" PRIu64 " events needs that number negated",
 			       preload->value),
 			(0 - preload->value) & top);
 	else if (period && period < least)
@@ -100,8 +99,8 @@ void check_period(struct replay *replay, uint32_t number)
 	else if (period > 100 && (period % 100 == 1 || period % 100 == 99))
 		correct(report(replay, EXPLAIN_NOTE, preload->line, preload->msr,
 			       "this overflows after %" PRIu64
-			       " events: loading -N wraps on the Nth, with "
-			       "nothing to add or take off. If %" PRIu64 " was meant",
+			       " events: loading -N wraps on the Nth, with nothing to add or take "
+			       "off. If %" PRIu64 " was meant",
 			       period, (period + 1) / 100 * 100),
 			(0 - (period + 1) / 100 * 100) & top);
 }
@@ -159,16 +158,15 @@ static void deliver(struct replay *replay, uint32_t line, const struct model_tot
 		correct(report(replay, EXPLAIN_WRONG, line, lvt_msr(replay),
 			       replay->has_interrupted
 				       ? "the interrupt fires only once: the CPU masks the LVT "
-					 "entry (bit "
-					 "16) as it delivers one, and the handler must unmask it"
+					 "entry (bit 16) as it delivers one, and the handler must "
+					 "unmask it"
 				       : "the interrupt is lost, because the LVT entry is masked "
 					 "(bit 16)"),
 			model_lvt(model) & ~LVT_MASKED);
 	if (is_raised && !model_take_interrupt(model, true) && is_first_mention(replay, TOPIC_EOI))
 		report(replay, EXPLAIN_WRONG, line, lvt_msr(replay),
 		       "the interrupt fires only once: the last one's handler sent no EOI; write 0 "
-		       "to "
-		       "offset 0xb0 of the APIC, or to MSR 0x80b");
+		       "to offset 0xb0 of the APIC, or to MSR 0x80b");
 	replay->has_interrupted |= is_raised;
 }
 
@@ -196,8 +194,8 @@ static void follow_periods(struct replay *replay, uint32_t line, enum model_even
 		    is_first_mention(replay, TOPIC_STATUS))
 			correct(report(replay, EXPLAIN_WRONG, line, status_clear_msr(cpu),
 				       "the last overflow's status bit is still set, so the next "
-				       "cannot be "
-				       "told from it; the handler must clear it through MSR 0x%x",
+				       "cannot be told from it; the handler must clear it through "
+				       "MSR 0x%x",
 				       status_clear_msr(cpu)),
 				status_of(&replay->model));
 	}
@@ -313,8 +311,7 @@ void finish_sampling(struct replay *replay)
 		       "%sfor more than one interrupt, %s",
 		       replay->lvt.line ? ""
 					: "the excerpt does not show the APIC's LVT entry, which "
-					  "resets masked; "
-					  "and ",
+					  "resets masked; and ",
 		       duties.data);
 	end_text(replay, &duties);
 }

@@ -235,8 +235,7 @@ static void note_opposite_rings(struct replay *replay, const struct watch *fixed
 		    is_first_mention(replay, TOPIC_RINGS))
 			report(replay, EXPLAIN_NOTE, fixed->control.line, fixed->control.msr,
 			       "a fixed counter counts in %s and a general one in %s: here 1 is OS "
-			       "and 2 "
-			       "is USR, the reverse of their order in an event select",
+			       "and 2 is USR, the reverse of their order in an event select",
 			       explain_rings(fixed->shown.rings),
 			       explain_rings(general->shown.rings));
 	}

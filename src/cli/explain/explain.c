@@ -125,15 +125,13 @@ static int fail_with_nothing(const struct request *request, const struct explana
 	if (request->word_count == 2)
 		return fail(TARE_EINVAL,
 			    "cannot read '%s' and '%s' as a register and a value; give two "
-			    "numbers, such "
-			    "as 0x186 0x41412e, or one file",
+			    "numbers, such as 0x186 0x41412e, or one file",
 			    request->words[0], request->words[1]);
 	if (explanation->finding_count)
 		return fail(TARE_EINVAL, "nothing to replay: line %u: %s",
 			    explanation->findings[0].line, explanation->findings[0].message);
-	return fail(TARE_EINVAL,
-		    "nothing to replay: the input has no wrmsr, rdmsr or rdpmc outside "
-		    "comments; see 'tare explain --help' for what it reads");
+	return fail(TARE_EINVAL, "nothing to replay: the input has no wrmsr, rdmsr or rdpmc "
+				 "outside comments; see 'tare explain --help' for what it reads");
 }
 
 static int send_report(const struct request *request, const struct model_cpu *cpu,
