@@ -33,6 +33,8 @@ struct region_result {
 	struct event_result events[];
 };
 
+#define PER_CPU_NOTE "Counts are per CPU: they include whatever else ran there meanwhile."
+
 /* Whether its counters also count whatever else runs on the thread's CPU. */
 bool region_is_per_cpu(const struct region_result *region);
 

@@ -2,12 +2,23 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static void put_start(struct text *text, const struct region_result *region, const char *event)
 {
 	text_add_csv(text, region->name);
 	text_printf(text, ",%" PRIu64 ",", region->calls);
 	text_add_csv(text, event);
+}
+
+static void put_reason(struct text *text, const struct region_result *region, const char *reason)
+{
+	char whole[REASON_BYTES + sizeof(PER_CPU_NOTE)];
+
+	snprintf(whole, sizeof(whole), "%s%s%s", region_is_per_cpu(region) ? PER_CPU_NOTE : "",
+		 region_is_per_cpu(region) && *reason ? " " : "", reason);
+	text_add_csv(text, whole);
+	text_add(text, "\n");
 }
 
 static void put_event(struct text *text, const struct event_result *event)
@@ -23,8 +34,6 @@ static void put_event(struct text *text, const struct event_result *event)
 	text_printf(text, ",%s,%s,%s,", tare_quality_name(event->quality),
 		    tare_quality_name(event->median_quality),
 		    tare_quality_name(event->p99_quality));
-	text_add_csv(text, event->reason);
-	text_add(text, "\n");
 }
 
 void report_write_csv(struct text *text, const struct report *report)
@@ -40,11 +49,13 @@ void report_write_csv(struct text *text, const struct report *report)
 		for (uint32_t i = 0; i < region->event_count; i++) {
 			put_start(text, region, region->events[i].name);
 			put_event(text, &region->events[i]);
+			put_reason(text, region, region->events[i].reason);
 		}
 		for (uint32_t i = 0; i < ratio_count; i++) {
 			put_start(text, region, ratios[i].name);
-			text_printf(text, ",%s,,,,,%s,,,\n", ratio_decimal(number, &ratios[i]),
+			text_printf(text, ",%s,,,,,%s,,,", ratio_decimal(number, &ratios[i]),
 				    tare_quality_name(ratios[i].quality));
+			put_reason(text, region, "");
 		}
 	}
 }

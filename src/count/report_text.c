@@ -135,8 +135,7 @@ void report_write_text(struct text *text, const struct report *report)
 	if (layout.has_interpolation || layout.note_count || layout.has_per_cpu_counts)
 		text_add(text, "\n");
 	if (layout.has_per_cpu_counts)
-		text_add(text,
-			 "Counts are per CPU: they include whatever else ran there meanwhile.\n");
+		text_add(text, PER_CPU_NOTE "\n");
 	if (layout.has_interpolation)
 		text_add(text, "~ estimated from a histogram, to within 1/64\n");
 	for (uint32_t i = 0; i < layout.note_count; i++)

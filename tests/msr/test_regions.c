@@ -74,6 +74,25 @@ static void reads_0_and_1000_and_restores(void **state)
 	}
 }
 
+static void every_format_says_that_counts_are_per_cpu(void **state)
+{
+	static const char *const marks[][2] = { { "text", "per CPU" },
+						{ "json", "\"per_cpu\": true" },
+						{ "csv", "measured,Counts are per CPU" } };
+	char report[4096];
+
+	(void)state;
+	stand_in_create("skylake");
+
+	tare *set = open_set("branches");
+	run_branches(set, 1000);
+	for (size_t i = 0; i < sizeof(marks) / sizeof(*marks); i++) {
+		assert_int_equal(tare_report(set, marks[i][0], report, sizeof(report), NULL), 0);
+		assert_non_null(strstr(report, marks[i][1]));
+	}
+	tare_close(set);
+}
+
 static void is_used_only_when_asked_for(void **state)
 {
 	tare *set = NULL;
@@ -245,6 +264,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_0_and_1000_and_restores),
+		cmocka_unit_test(every_format_says_that_counts_are_per_cpu),
 		cmocka_unit_test(is_used_only_when_asked_for),
 		cmocka_unit_test(thread_is_pinned_and_a_move_is_noticed),
 		cmocka_unit_test(counter_that_the_kernel_takes_gives_no_count),
