@@ -16,6 +16,8 @@
 #define EXIT_INTERRUPTED 130
 
 static const char help[] =
+	"Usage: PROGRAM [FLAGS]\n"
+	"\n"
 	"Runs this program's benchmarks.\n"
 	"\n"
 	"Flags:\n"
@@ -124,6 +126,8 @@ static int read_request(struct request *request, int32_t count, char **words)
 	}
 	if (request->events.has_failed || request->options.has_failed || registry.has_lost_one)
 		return fail_out_of_memory();
+	if (request->values[OUTPUT] && !strcmp(request->values[OUTPUT], "-"))
+		request->values[OUTPUT] = NULL;
 	request->format = bench_format_of_path(request->values[OUTPUT]);
 	return request->values[FORMAT]
 		       ? bench_format_find(&request->format, request->values[FORMAT])

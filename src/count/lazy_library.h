@@ -3,6 +3,7 @@
 #ifndef COUNT_LAZY_LIBRARY_H
 #define COUNT_LAZY_LIBRARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct lazy_function {
@@ -16,5 +17,7 @@ struct lazy_function {
  */
 const char *lazy_library_load(const char *file, const struct lazy_function *functions,
 			      size_t count);
+/* Whether such a reason is a lack of memory or descriptors, and no fault of the library. */
+bool lazy_library_lacked_room(const char *reason);
 
 #endif

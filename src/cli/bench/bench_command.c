@@ -14,11 +14,11 @@
 #define PROGRAM_OPTIONS "pin=off,budget=1s"
 
 static const char help[] =
-	"Times a function, a snippet of assembly or a program, and counts its events.\n"
-	"\n"
 	"Usage: tare bench [FLAGS] LIBRARY:FUNCTION...     each is a void f(void)\n"
 	"       tare bench [FLAGS] --asm TEXT [--init TEXT]\n"
 	"       tare bench [FLAGS] -- PROGRAM [ARGUMENTS]\n"
+	"\n"
+	"Times a function, a snippet of assembly or a program, and counts its events.\n"
 	"\n"
 	"Flags:\n"
 	"  -e, --event EVENTS   what to count beside cycles and instructions, or 'none'\n"
@@ -41,6 +41,9 @@ static const char help[] =
 	"  --show-output        send what the code prints to standard error, not nowhere\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n"
+	"\n"
+	"tare exits with 1 if a function or snippet fails, as the program did if that fails, and\n"
+	"with 2 for bad usage.\n"
 	"\n"
 	"Examples:\n"
 	"  tare bench ./libhash.so:hash_page -o old.json\n"
@@ -211,7 +214,8 @@ static int settle_request(struct session *session)
 		job->timeout_s = session->program ? PROGRAM_TIMEOUT_S : DEFAULT_TIMEOUT_S;
 	if (!session->program)
 		return 0;
-	session->request.output.fd = STDERR_FILENO;
+	if (session->request.output.path || !session->request.has_output)
+		session->request.output.fd = STDERR_FILENO;
 
 	int error = job_list_add(options, job->options);
 	memcpy(job->options, options, sizeof(options));

@@ -47,7 +47,8 @@ int job_request_take(struct job_request *request, const struct flag_reader *read
 		request->has_format = true;
 		return bench_format_find(&request->format, value);
 	case FLAG_OUTPUT:
-		request->output.path = value;
+		request->output.path = strcmp(value, "-") ? value : NULL;
+		request->has_output = true;
 		if (!request->has_format)
 			request->format = bench_format_of_path(value);
 		return output_check(&request->output);

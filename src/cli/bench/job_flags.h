@@ -46,6 +46,7 @@ struct job_request {
 	struct output output;
 	enum bench_format format;
 	bool has_format;
+	bool has_output; /* with no path, it is "-" */
 	bool wants_help;
 };
 

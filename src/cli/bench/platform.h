@@ -9,7 +9,10 @@
 
 /* In tare itself. There is one worker at a time. */
 
-/* Zeroed, and shared with workers to come. NULL if there is no memory. */
+/*
+ * Zeroed, and shared with workers to come. NULL if there is no memory. From here on, a write that
+ * fails is an error, and never a signal.
+ */
 struct board *platform_map_board(void);
 void platform_unmap_board(struct board *board);
 /* Starts a process that calls worker_run. It has no input, and Ctrl-C does not reach it. */

@@ -11,12 +11,13 @@
 #include <string.h>
 
 static const char help[] =
-	"Compares two functions, or two saved results, and gives a verdict on each benchmark:\n"
-	"faster, slower, same or inconclusive. It exits with 1 if any is slower.\n"
-	"\n"
 	"Usage: tare compare [FLAGS] OLD NEW\n"
 	"\n"
-	"Each is LIBRARY:FUNCTION, or JSON from 'tare bench', 'tare stat' or Google Benchmark.\n"
+	"Compares two functions, or two saved results, and gives a verdict on each benchmark:\n"
+	"faster, slower, same or inconclusive. It exits with 1 if any is slower, and with 2\n"
+	"for bad usage or input.\n"
+	"\n"
+	"A side is LIBRARY:FUNCTION, or JSON from 'tare bench', 'tare stat' or Google Benchmark.\n"
 	"Of two folders, the *.json files that have the same name are compared.\n"
 	"\n"
 	"Flags:\n"

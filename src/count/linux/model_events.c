@@ -10,7 +10,7 @@
 #include <string.h>
 
 static struct libpfm pfm;
-static bool is_loaded;
+static bool is_loaded, lacked_room;
 
 static void load_once(void)
 {
@@ -24,9 +24,10 @@ static void load_once(void)
 		{ "pfm_get_event_next", &pfm.next_event },
 		{ "pfm_strerror", &pfm.describe },
 	};
+	const char *problem = lazy_library_load("libpfm.so.4", functions, ARRAY_COUNT(functions));
 
-	is_loaded = !lazy_library_load("libpfm.so.4", functions, ARRAY_COUNT(functions)) &&
-		    initialize() == PFM_SUCCESS;
+	is_loaded = !problem && initialize() == PFM_SUCCESS;
+	lacked_room = problem && lazy_library_lacked_room(problem);
 }
 
 const struct libpfm *libpfm_load(void)
@@ -42,7 +43,12 @@ int model_event_find(struct event *event)
 	struct perf_event_attr attribute = { 0 };
 	pfm_perf_encode_arg_t argument = { .attr = &attribute, .size = sizeof(argument) };
 
-	if (!libpfm_load())
+	if (!libpfm_load() && lacked_room)
+		return fail(TARE_ENOMEM,
+			    "cannot look up the event '%s': there was no memory or descriptor to "
+			    "load libpfm4 with; see the limits in 'ulimit -a'",
+			    event->name);
+	if (!is_loaded)
 		return TARE_EUNKNOWN;
 
 	int result = pfm.encode(event->name, PFM_PLM3, PFM_OS_PERF_EVENT, &argument);

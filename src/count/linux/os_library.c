@@ -1,6 +1,7 @@
 #include "lazy_library.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 
 const char *lazy_library_load(const char *file, const struct lazy_function *functions, size_t count)
@@ -18,4 +19,11 @@ const char *lazy_library_load(const char *file, const struct lazy_function *func
 		memcpy(functions[i].pointer, &address, sizeof(address));
 	}
 	return NULL;
+}
+
+bool lazy_library_lacked_room(const char *reason)
+{
+	return strstr(reason, strerror(EMFILE)) || strstr(reason, strerror(ENOMEM)) ||
+	       strstr(reason, "failed to map") || strstr(reason, "cannot map") ||
+	       strstr(reason, "out of memory");
 }

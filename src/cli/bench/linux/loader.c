@@ -5,6 +5,7 @@
  */
 #include "loader.h"
 
+#include "lazy_library.h"
 #include "platform.h"
 
 #include <dlfcn.h>
@@ -51,8 +52,7 @@ static int fail_to_load(const char *library)
 		remedy = "link it with the library that has that symbol";
 	else if (strstr(reason, strerror(ENOENT)) && !access(library, F_OK))
 		remedy = "add the folder of what it needs to LD_LIBRARY_PATH";
-	else if (strstr(reason, strerror(EMFILE)) || strstr(reason, strerror(ENOMEM)) ||
-		 strstr(reason, "failed to map") || strstr(reason, "cannot map"))
+	else if (lazy_library_lacked_room(reason))
 		remedy = "see the limits in 'ulimit -a'";
 	return fail(TARE_EINVAL, "cannot load '%s': %s; %s", library, reason, remedy);
 }

@@ -1,6 +1,8 @@
 /* Workers are forks, each in a process group of its own. */
 #include "platform.h"
 
+#include "write_signals.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -18,7 +20,8 @@
 static struct {
 	pid_t worker;
 	bool has_taken_signals, is_interrupted;
-	sigset_t awaited, former_mask;
+	sigset_t awaited;
+	struct write_signals write_signals; /* it has the mask that tare got */
 } state;
 
 struct board *platform_map_board(void)
@@ -26,6 +29,8 @@ struct board *platform_map_board(void)
 	void *board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
+	/* A closed stream must not cost the results, nor take the place of the verdict's status. */
+	write_signals_hold(&state.write_signals);
 	return board == MAP_FAILED ? NULL : board;
 }
 
@@ -45,7 +50,7 @@ static void take_signals(void)
 	for (size_t i = 0; i < ARRAY_COUNT(stoppers); i++)
 		if (!sigaction(stoppers[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&state.awaited, stoppers[i]);
-	sigprocmask(SIG_BLOCK, &state.awaited, &state.former_mask);
+	sigprocmask(SIG_BLOCK, &state.awaited, NULL);
 	/* If it were ignored, the kernel would throw the exit status away. */
 	signal(SIGCHLD, SIG_DFL);
 	state.has_taken_signals = true;
@@ -53,15 +58,11 @@ static void take_signals(void)
 
 static void redirect_streams(bool shows_output)
 {
-	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	if (nothing < 0)
-		return;
-	dup2(nothing, STDIN_FILENO);
-	if (!shows_output)
-		dup2(nothing, STDERR_FILENO);
+	/* It takes standard input's place, and so needs no descriptor to be free. */
+	close(STDIN_FILENO);
+	if (open("/dev/null", O_RDWR) == STDIN_FILENO && !shows_output)
+		dup2(STDIN_FILENO, STDERR_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
-	close(nothing);
 }
 
 static _Noreturn void become_worker(struct board *board, pid_t parent)
@@ -72,7 +73,7 @@ static _Noreturn void become_worker(struct board *board, pid_t parent)
 		_exit(EXIT_FAILURE);
 	/* A crash is an answer here, and should leave no file behind. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	sigprocmask(SIG_SETMASK, &state.former_mask, NULL);
+	sigprocmask(SIG_SETMASK, &state.write_signals.former_mask, NULL);
 	redirect_streams(board->job.shows_output);
 	worker_run(board);
 	fflush(stdout);
