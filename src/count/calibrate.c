@@ -140,6 +140,7 @@ void meter_calibrate(struct meter *meter, struct meter *inner)
 		binding = bind_stand_in(stand_in, &calibration->regions[0], 0, meter);
 	if (binding) {
 		memcpy(elapsed, meter->elapsed, sizeof(elapsed));
+		stand_in->is_stand_in = true;
 		this_thread = stand_in;
 		if (inner)
 			calibrate_around(calibration, binding, inner);

@@ -9,6 +9,7 @@
 
 static struct {
 	bool is_decided;
+	bool has_lost_calls;
 	tare *set;
 	int error;
 	char message[ERROR_BYTES];
@@ -62,8 +63,10 @@ static void open_default(void)
 		state.process_id = os_process_id();
 		snprintf(state.message, sizeof(state.message), "%s",
 			 error ? tare_last_error() : "");
-		if (set)
+		if (set) {
 			set->set->is_default = true;
+			set->set->has_lost_calls = state.has_lost_calls;
+		}
 		__atomic_store_n(&state.is_decided, true, __ATOMIC_RELEASE);
 	}
 	os_unlock();
@@ -71,6 +74,16 @@ static void open_default(void)
 		atexit(report_at_exit);
 	else
 		tare_close(set);
+}
+
+void default_set_lose_call(void)
+{
+	os_lock();
+	state.has_lost_calls = true;
+	if (state.set)
+		state.set->set->has_lost_calls = true;
+	os_unlock();
+	ledger_tell_of_loss();
 }
 
 int32_t tare_default(tare **out)

@@ -9,8 +9,7 @@ static struct chunk *add_chunk(struct ledger *ledger)
 {
 	char name[64];
 
-	/* Sorted by name, the files are in the order of their making, with each ledger's together.
-	 */
+	/* By name, the files are in the order of their making, with each ledger's together. */
 	if (!ledger->first)
 		ledger->file_id = (uint64_t)os_time_ns();
 	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", ledger->file_id, os_process_id(),
@@ -43,6 +42,19 @@ void *ledger_append(struct ledger *ledger, size_t bytes)
 	record->bytes = (uint32_t)bytes;
 	__atomic_store_n(&chunk->used_bytes, chunk->used_bytes + record->bytes, __ATOMIC_RELEASE);
 	return record;
+}
+
+void ledger_tell_of_loss(void)
+{
+	static bool has_told;
+	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);
+
+	if (!directory || __atomic_exchange_n(&has_told, true, __ATOMIC_RELAXED))
+		return;
+
+	void *byte = os_map(1, directory, "0");
+	if (byte)
+		os_unmap(byte, 1);
 }
 
 void ledger_clear(struct ledger *ledger)

@@ -94,11 +94,12 @@ struct ledger {
 	uint32_t tally_count;
 };
 
-/* A zeroed record, or NULL. The caller holds the lock, and publishes the record when it is whole.
- */
+/* A zeroed record, or NULL. The caller holds the lock, and publishes it when it is whole. */
 void *ledger_append(struct ledger *ledger, size_t bytes);
 /* Leaves it empty. Its files stay. */
 void ledger_clear(struct ledger *ledger);
+/* Leaves the command a file that is too short, which it takes for results that were lost. */
+void ledger_tell_of_loss(void);
 
 static inline uint32_t region_name_hash(const char *name)
 {

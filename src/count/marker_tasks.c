@@ -12,33 +12,47 @@ void marker_prepare_thread(void *argument)
 {
 	struct marker_task *task = argument;
 
+	if (thread_is_in_transition())
+		return;
 	task->thread = thread_get();
 	if (task->thread && task->thread->process_mark != *os_process_mark)
 		thread_after_fork(task->thread);
+	else if (!task->thread && task->region)
+		region_lose_call(task->region);
+	else if (!task->thread && task->name)
+		default_set_lose_call();
 }
 
 void marker_find_region(void *argument)
 {
 	struct marker_task *task = argument;
-	bool is_refused = false;
 	tare *set;
+	int error = tare_default(&set);
 
-	task->region =
-		tare_default(&set) ? NULL : region_for_marker(set->set, task->name, &is_refused);
-	if (is_refused)
+	task->region = NULL;
+	if (!error && (error = tare_region(&task->region, set, task->name)) &&
+	    error != TARE_ENOMEM) {
 		task->flaw = FLAW_REFUSED_NAME;
+		error = region_for_refused_names(&task->region, set->set);
+	}
+	if (error == TARE_ENOMEM)
+		default_set_lose_call();
 }
 
 void marker_bind(void *argument)
 {
 	struct marker_task *task = argument;
-	struct binding *binding = thread_bind(task->thread, task->region);
 
+	/* It is a signal handler's, and that has interrupted the marker which is calibrating. */
+	task->binding = NULL;
+	if (task->thread->is_stand_in)
+		return;
+
+	struct binding *binding = thread_bind(task->thread, task->region);
 	if (binding && !binding->meter)
 		binding->meter = meter_find(task->region->set, task->thread);
 	if (!binding || !binding->meter) {
-		task->region->has_lost_calls = true;
-		task->binding = NULL;
+		region_lose_call(task->region);
 		return;
 	}
 	task->binding = binding;

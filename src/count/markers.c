@@ -403,24 +403,30 @@ static struct tracer *act(struct thread *thread, uint32_t kind, void *argument,
 	return thread->tracer;
 }
 
+static __attribute__((noinline)) struct thread *prepare_thread(uint32_t kind, void *argument)
+{
+	struct marker_task task;
+
+	task.region = (kind & MARKER_ACTION) == MARKER_BEGIN ? argument : NULL;
+	task.name = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? argument : NULL;
+	run_task(marker_prepare_thread, &task, NULL);
+	return task.thread;
+}
+
 struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack)
 {
 	struct thread *thread = this_thread;
 
-	if (!thread || thread->process_mark != *os_process_mark) {
-		struct marker_task task;
-
-		run_task(marker_prepare_thread, &task, NULL);
-		thread = task.thread;
-	}
 	/* A marker within a marker comes from a signal handler, or from an instrumented malloc. */
-	if (!thread || thread->is_in_marker)
+	if (thread && thread->is_in_marker)
+		return NULL;
+	if ((!thread || thread->process_mark != *os_process_mark) &&
+	    !(thread = prepare_thread(kind, argument)))
 		return NULL;
 	thread->is_in_marker = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 
-	/* What runs before this and after start_meters is always the same, so it can be calibrated.
-	 */
+	/* What runs before this and after start_meters never varies, so it can be calibrated. */
 	stop_meters(thread);
 	struct tracer *tracer = act(thread, kind, argument, stack);
 	start_meters(thread);

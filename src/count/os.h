@@ -9,8 +9,7 @@
 /* Reached with no call, since markers may not call out. */
 #define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* Runs once, before anything else here. Arranges for set_after_fork and thread_exit to be called.
- */
+/* Before anything else here. Arranges for set_after_fork and thread_exit to be called. */
 int os_start(void);
 /* thread_exit(state) will run when this thread ends. */
 void os_watch_thread(void *state);

@@ -21,7 +21,7 @@ static int add_row(struct report *report, const struct tare *region)
 	}
 	if (!result)
 		return fail_out_of_memory();
-	for (uint32_t i = 0; i < result->event_count && region->has_lost_calls; i++)
+	for (uint32_t i = 0; i < result->event_count && region_has_lost_calls(region); i++)
 		result->events[i].flaw = FLAW_OUT_OF_MEMORY;
 	return 0;
 }
@@ -45,8 +45,11 @@ int report_add_regions(struct report *report, struct set *set, const tare *only)
 	if (!error)
 		error = add_ledger(report, &set->named_ledger, only_name);
 	for (const struct tare *region; !error && (region = region_next(&slot));)
-		if (only ? region == only : region->set == set && region != &set->root)
+		if (only ? region == only
+			 : region->set == set && (region != &set->root || region->has_lost_calls))
 			error = add_row(report, region);
+	if (!error && !report->regions && set->has_lost_calls)
+		error = fail_out_of_memory();
 	os_unlock();
 	report_finish(report);
 	return error;

@@ -22,7 +22,7 @@ static int check_handle(const tare *t, const char *function)
 		return TARE_ENOMEM;
 	if (thread->is_in_marker)
 		return fail(TARE_EINVAL,
-			    "%s was called while a marker was interrupted by a signal; call it "
+			    "%s was called by a signal handler that had interrupted tare; call it "
 			    "outside the handler, and let the handler return",
 			    function);
 	if (thread->process_mark != *os_process_mark)
@@ -40,7 +40,7 @@ static int check_event(tare *t, uint32_t event)
 
 static struct sum sum_all_threads(const tare *t, uint32_t event)
 {
-	struct sum sum = { .flaw = t->has_lost_calls ? FLAW_OUT_OF_MEMORY : FLAW_NONE };
+	struct sum sum = { .flaw = region_has_lost_calls(t) ? FLAW_OUT_OF_MEMORY : FLAW_NONE };
 
 	set_lock();
 	for (const volatile struct tally *tally = t->tallies; tally; tally = tally->next) {
@@ -60,7 +60,10 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 {
 	const struct binding *binding = thread_binding(this_thread, t);
 
-	if (!binding || (binding->tally && binding->tally->is_stale))
+	if (!binding)
+		return (struct sum){ .flaw = region_has_lost_calls(t) ? FLAW_OUT_OF_MEMORY
+								      : FLAW_NONE };
+	if (binding->tally && binding->tally->is_stale)
 		return (struct sum){ 0 };
 
 	const struct reading *reading = scope == TARE_LAST ? &binding->last : &binding->total;
@@ -69,7 +72,7 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 
 	if (!sum.calls)
 		sum.flaw = FLAW_NONE;
-	if (scope == TARE_THREAD && t->has_lost_calls)
+	if (scope == TARE_THREAD && region_has_lost_calls(t))
 		sum.flaw = FLAW_OUT_OF_MEMORY;
 	return sum;
 }
@@ -168,6 +171,7 @@ int32_t tare_reset(tare *t)
 	if (error)
 		return error;
 	set_lock();
+	t->set->has_lost_calls &= t != &t->set->root;
 	for (struct tare *region; (region = region_next(&slot));) {
 		if (region != t && &region->set->root != t)
 			continue;

@@ -26,10 +26,14 @@ void set_after_fork(bool at_once)
 			meter_abandon(meter, at_once);
 		ledger_clear(&set->own_ledger);
 		ledger_clear(&set->named_ledger);
+		set->has_lost_calls = false;
 	}
-	for (uint32_t slot = 0; slot < registry.slot_count; slot++)
-		if (registry.regions[slot])
-			registry.regions[slot]->tallies = NULL;
+	for (uint32_t slot = 0; slot < registry.slot_count; slot++) {
+		if (!registry.regions[slot])
+			continue;
+		registry.regions[slot]->tallies = NULL;
+		registry.regions[slot]->has_lost_calls = false;
+	}
 	*os_process_mark = ++registry.forks + 1;
 }
 
@@ -165,6 +169,10 @@ static int create_set(struct set **out, const char *events, const char *options)
 
 	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);
 	set->named_ledger.directory = directory ? strdup(directory) : NULL;
+	if (directory && !set->named_ledger.directory) {
+		tare_close(&set->root);
+		return fail_out_of_memory();
+	}
 	*out = set;
 	return 0;
 }
@@ -251,17 +259,19 @@ int32_t tare_region(tare **out, tare *set, const char *name)
 	return error;
 }
 
-struct tare *region_for_marker(struct set *set, const char *name, bool *is_refused)
+int region_for_refused_names(struct tare **out, struct set *set)
 {
-	struct tare *region = NULL;
+	set_lock();
+	int error = find_region(out, set, REFUSED_REGION_NAME, UINT32_MAX);
+	os_unlock();
+	return error;
+}
 
-	*is_refused = tare_region(&region, &set->root, name) != 0;
-	if (*is_refused) {
-		set_lock();
-		find_region(&region, set, REFUSED_REGION_NAME, UINT32_MAX);
-		os_unlock();
-	}
-	return region;
+void region_lose_call(struct tare *region)
+{
+	region->has_lost_calls = true;
+	if (region != &region->set->root)
+		ledger_tell_of_loss();
 }
 
 uint32_t tare_event_count(tare *t)

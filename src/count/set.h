@@ -15,7 +15,7 @@ struct tare {
 	uint32_t slot;	 /* its place in each thread's bindings; reused once the set is closed */
 	uint64_t serial; /* never reused */
 	struct tally *tallies;
-	bool has_lost_calls; /* there was no memory for a tally */
+	bool has_lost_calls; /* there was no memory to count one */
 	struct tare *next_in_bucket;
 	char name[TARE_MAX_NAME_BYTES + 1];
 };
@@ -31,6 +31,7 @@ struct set {
 	struct ledger named_ledger;
 	struct tare *regions[REGION_BUCKETS];
 	uint32_t region_count;
+	bool has_lost_calls; /* of some named region; it is not known which */
 	bool is_default;
 	bool is_closed; /* but one of its regions was still open */
 	struct set *next;
@@ -44,14 +45,23 @@ static inline struct ledger *region_ledger(struct tare *region)
 	return region == &region->set->root ? &region->set->own_ledger : &region->set->named_ledger;
 }
 
+static inline bool region_has_lost_calls(const struct tare *region)
+{
+	return region->has_lost_calls ||
+	       (region->set->has_lost_calls && region != &region->set->root);
+}
+
 /* os_lock, and then whatever a fork has left to be done. */
 void set_lock(void);
 /* Whether the region that had this slot and serial still exists. */
 bool region_exists(uint32_t slot, uint64_t serial);
 /* The region, of any set, at the next slot from `*slot` on that has one; or NULL. */
 struct tare *region_next(uint32_t *slot);
-/* Like tare_region, but gives a stand-in whose calls are invalid if the name is refused. */
-struct tare *region_for_marker(struct set *set, const char *name, bool *is_refused);
+/* Finds or makes the one called REFUSED_REGION_NAME. It takes the lock. */
+int region_for_refused_names(struct tare **out, struct set *set);
+/* These say that a call went uncounted, so that no sum passes for whole. They take no memory. */
+void region_lose_call(struct tare *region);
+void default_set_lose_call(void);
 /* In a child: drops the parent's results and counters. Descriptors are closed only if `at_once`. */
 void set_after_fork(bool at_once);
 

@@ -44,7 +44,7 @@ struct tally *tally_take(struct tare *region)
 	if (tally)
 		tally->is_taken = true;
 	else
-		region->has_lost_calls = true;
+		region_lose_call(region);
 	os_unlock();
 	return tally;
 }

@@ -8,6 +8,14 @@
 OS_THREAD_LOCAL struct thread *this_thread;
 const struct watcher *volatile region_watcher;
 
+/* The program's malloc may itself have markers in it, and so may a handler that interrupts it. */
+static OS_THREAD_LOCAL volatile bool is_in_transition;
+
+bool thread_is_in_transition(void)
+{
+	return is_in_transition;
+}
+
 struct thread *thread_create(void)
 {
 	struct thread *thread = malloc(sizeof(*thread));
@@ -22,19 +30,18 @@ struct thread *thread_create(void)
 
 struct thread *thread_get(void)
 {
-	/* The program's malloc may itself have markers in it. */
-	static OS_THREAD_LOCAL volatile bool is_being_made;
-
-	if (this_thread || is_being_made)
+	if (this_thread || is_in_transition)
 		return this_thread;
-	is_being_made = true;
+	is_in_transition = true;
 	struct thread *thread = os_start() ? NULL : thread_create();
 	if (thread) {
 		os_watch_thread(thread);
 		timeline_start(&thread->timeline);
 	}
-	is_being_made = false;
-	return this_thread = thread;
+	this_thread = thread;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	is_in_transition = false;
+	return thread;
 }
 
 static void release_binding(const struct thread *thread, const struct binding *binding)
@@ -80,9 +87,12 @@ void thread_exit(void *state)
 		thread->frames[depth].binding = NULL;
 	while (thread->depth)
 		tare_end();
-	timeline_stop(&thread->timeline);
+	is_in_transition = true;
 	this_thread = NULL;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	timeline_stop(&thread->timeline);
 	thread_destroy(thread);
+	is_in_transition = false;
 }
 
 struct binding *thread_bind(struct thread *thread, struct tare *region)

@@ -44,8 +44,7 @@ struct frame {
 	bool is_metered;
 	bool started_meter;
 	bool is_on_timeline;
-	/* Set if this began in a signal handler, or after a jump out of one, with that tracer busy.
-	 */
+	/* Set if this began in a signal handler, or after a jump from one, while that was busy. */
 	struct tracer *interrupted_tracer;
 	uint32_t interrupted_base;
 	uint32_t interrupted_frames;
@@ -53,8 +52,7 @@ struct frame {
 
 /* Something that records chosen regions, or calls back from them. It works through the tracer. */
 struct watcher {
-	/* Takes a struct marker_task, and sets `events` to those it needs traced in `region`, or 0.
-	 */
+	/* Takes a struct marker_task, and sets `events` to those to trace in `region`, or 0. */
 	void (*choose)(void *task);
 	/* These take the thread. The first is called after each marker, until it lets go. */
 	void (*follow)(void *thread);
@@ -66,6 +64,7 @@ extern const struct watcher *volatile region_watcher;
 
 struct thread {
 	bool is_in_marker;
+	bool is_stand_in; /* for the real one, during a calibration */
 	uint32_t process_mark;
 	uint32_t depth;
 	uint32_t excess_depth; /* regions begun past the limit */
@@ -105,6 +104,8 @@ static inline struct binding *thread_binding(const struct thread *thread, const 
 
 /* This thread's state, made on first use. NULL means out of memory. */
 struct thread *thread_get(void);
+/* Whether that is being made or freed. Markers that come meanwhile are ignored. */
+bool thread_is_in_transition(void);
 /* A state that belongs to no thread. */
 struct thread *thread_create(void);
 void thread_destroy(struct thread *thread);

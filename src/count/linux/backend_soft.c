@@ -4,6 +4,7 @@
 
 #include "error.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 static int check_events(const struct event_list *list)
@@ -42,6 +43,8 @@ static int check(struct plan *plan)
 
 	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
 			  -1, 0);
+	if (page == MAP_FAILED && errno == ENOMEM)
+		return fail_out_of_memory();
 	if (page == MAP_FAILED)
 		return fail(
 			TARE_EACCES,

@@ -108,5 +108,8 @@ void os_bind_markers(void)
 {
 	bool loads_seen = false;
 
+	/* A fork waits for this lock. Its child would find the dynamic linker's held for ever. */
+	os_lock();
 	dl_iterate_phdr(bind_module, &loads_seen);
+	os_unlock();
 }

@@ -19,14 +19,33 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_key;
 static int start_error;
 
+/*
+ * A marker may need the lock, so those that its holder reaches are ignored: in a signal handler, or
+ * in an instrumented malloc.
+ */
+static OS_THREAD_LOCAL struct thread *silenced;
+
 void os_lock(void)
 {
+	struct thread *thread = this_thread;
+
+	if (thread && !thread->is_in_marker) {
+		thread->is_in_marker = true;
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		silenced = thread;
+	}
 	pthread_mutex_lock(&lock);
 }
 
 void os_unlock(void)
 {
+	struct thread *thread = silenced;
+
 	pthread_mutex_unlock(&lock);
+	silenced = NULL;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (thread)
+		thread->is_in_marker = false;
 }
 
 static void enter_child(void)
