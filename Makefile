@@ -4,33 +4,28 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-# $(call build,PACKAGE GROUP,CMAKE OPTIONS,CMAKE TARGET)
+# $(call build,PACKAGE GROUP,CMAKE OPTIONS,CMAKE TARGET[,FOLDER IN THE BUILD])
 define build
 @scripts/install-packages $(1)
-@cmake -S . -B $(BUILD) --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
-@cmake --build $(BUILD) --parallel $(JOBS) --target $(3)
+@cmake -S . -B "$(BUILD)/$(4)" --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
+@cmake --build "$(BUILD)/$(4)" --parallel $(JOBS) --target $(3)
 endef
 
-# $(call build_other,FOLDER,CMAKE OPTIONS)
-define build_other
-@cmake -S . -B $(BUILD)/$(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
-@cmake --build $(BUILD)/$(1) --parallel $(JOBS)
-endef
+for_tests = -DTARE_EXAMPLES=ON -DTARE_TESTS=ON
+for_windows = "-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake"
 
-.PHONY: all windows linux32 demo kernel test bench lint install clean
+.PHONY: all windows linux32 demo kernel test fuzz bench lint package install clean
 .NOTPARALLEL:
 
 all:
 	$(call build,build,,tare_products)
 
 windows:
-	@scripts/install-packages windows
-	$(call build_other,win64,-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake -DTARE_BITS=64)
-	$(call build_other,win32,-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake -DTARE_BITS=32)
+	$(call build,windows,$(for_windows) -DTARE_BITS=64,all,win64)
+	$(call build,windows,$(for_windows) -DTARE_BITS=32,all,win32)
 
 linux32:
-	@scripts/install-packages linux32
-	$(call build_other,linux32,-DCMAKE_C_FLAGS=-m32 -DCMAKE_ASM_FLAGS=-m32)
+	$(call build,linux32,-DCMAKE_C_FLAGS=-m32 -DCMAKE_ASM_FLAGS=-m32,all,linux32)
 
 kernel:
 	@scripts/install-packages kernel
@@ -38,25 +33,36 @@ kernel:
 
 demo:
 	$(call build,demo,-DTARE_EXAMPLES=ON,tare_demo)
-	@$(BUILD)/examples/demo
+	@"$(BUILD)/examples/demo"
 
 test:
-	$(call build,test,-DTARE_EXAMPLES=ON -DTARE_TESTS=ON,all)
-	@scripts/fetch-guest $(BUILD)/guest
-	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	$(call build,test,$(for_tests),all)
+	@scripts/fetch-guest "$(BUILD)/guest"
+	@cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+fuzz:
+	$(call build,test,$(for_tests),all)
+	@python3 -B scripts/fuzz.py "$(BUILD)" $(FUZZ)
 
 bench:
 	$(call build,bench,-DTARE_BENCHMARKS=ON,all)
 	$(if $(filter windows,$(or $(BENCH),windows)),@$(MAKE) windows)
-	@scripts/run-benchmarks $(BUILD) $(BENCH)
+	@scripts/run-benchmarks "$(BUILD)" $(BENCH)
 
 lint:
 	@scripts/install-packages lint
-	@scripts/lint $(BUILD)/lint $(JOBS)
+	@scripts/lint "$(BUILD)/lint" $(JOBS)
 
+package:
+	@scripts/install-packages package
+	@$(MAKE) all windows
+	@cd "$(BUILD)" && cpack && rm -rf _CPack_Packages
+
+# Not every shell expands the ~ in PREFIX=~/.local.
 install: all
-	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(abspath $(PREFIX))"
+	@prefix=$$(realpath -ms "$(subst ~/,$(HOME)/,$(PREFIX))/") && \
+		DESTDIR="$(DESTDIR)" cmake --install "$(BUILD)" --prefix "$$prefix"
 	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH="$$PATH:/sbin" ldconfig; fi
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf "$(BUILD)"

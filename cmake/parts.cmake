@@ -47,6 +47,14 @@ function(tare_add_linux_libraries)
 		target_include_directories(${target} INTERFACE
 			$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 	endforeach()
+
+	add_library(tare::static ALIAS tare_static)
+	# An outer project that installs nothing of tare must not come to need libtare.so.
+	if(is_top_level OR TARE_INSTALL)
+		add_library(tare::tare ALIAS tare_shared)
+	else()
+		add_library(tare::tare ALIAS tare_static)
+	endif()
 endfunction()
 
 # Sets the variable to the names that the DLL exports. Of tare_profile.h it has only tare_frame.

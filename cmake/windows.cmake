@@ -52,6 +52,17 @@ add_custom_command(TARGET tare_shared POST_BUILD
 	COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_LINKER_FILE:tare_shared> tare.lib)
 
 add_subdirectory(src/cli/windows)
+add_executable(tare::command ALIAS tare_cli)
+
+if(TARE_INSTALL)
+	# Both widths go under one prefix, which is what the zip holds.
+	set(folder win${TARE_BITS})
+	install(TARGETS tare_shared tare_cli RUNTIME DESTINATION ${folder} ARCHIVE DESTINATION ${folder})
+	install(FILES $<TARGET_FILE:tare_driver> ${PROJECT_BINARY_DIR}/tare.lib
+		${PROJECT_BINARY_DIR}/tare.def DESTINATION ${folder})
+	install(DIRECTORY include bindings docs DESTINATION .)
+	install(FILES LICENSE README.md DESTINATION .)
+endif()
 
 if(TARE_TESTS)
 	tare_add_test_programs(windows)

@@ -1,7 +1,9 @@
 """What the tests that run compilers share."""
 
 import os
+import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = Path(os.environ.get("TARE_BUILD", ROOT / "build"))
+TARE = BUILD / "tare"
 
 INCLUDE = [f"-I{ROOT / 'include'}"]
 SHARED = [f"-L{BUILD}", "-ltare", f"-Wl,-rpath,{BUILD}"]
@@ -26,6 +29,40 @@ def run(*command, cwd=None, **variables):
             f"{words} gave {result.returncode}:\n{output}{result.stderr.decode()}"
         )
     return output
+
+
+def commands():
+    listing = run(TARE, "--help").split("Commands:\n")[1].split("\n\n")[0]
+    return re.findall(r"^  (\w+)", listing, re.M)
+
+
+def flags_in_help(command):
+    """All that look like flags, but in the examples and in quoted commands."""
+    text = re.sub(r"'(?:tare|perf) [^']*'", "", run(TARE, command, "--help").split("Examples:")[0])
+    return set(re.findall(r"(?<![-\w])--?[a-zA-Z][-\w]*", text))
+
+
+def pack(generator, folder, build=BUILD, **variables):
+    """Makes one of the packages in the folder, and gives its path."""
+    run("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", folder, **variables)
+    (package,) = (path for path in folder.glob("tare*") if path.is_file())
+    return package
+
+
+def is_repository():
+    return not subprocess.run(["git", "ls-remote", ROOT], capture_output=True).returncode
+
+
+def require_repository():
+    if not is_repository():
+        print("skipped: the sources are not a git repository that this user can clone")
+        sys.exit(77)
+
+
+def class_folder(test_class):
+    folder = tempfile.TemporaryDirectory(prefix="tare-test-")
+    test_class.addClassCleanup(folder.cleanup)
+    return Path(folder.name)
 
 
 class TestInFolder(unittest.TestCase):
