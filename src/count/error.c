@@ -23,5 +23,5 @@ const char *tare_last_error(void)
 {
 	const struct thread *thread = thread_get();
 
-	return thread ? thread->error : "out of memory; free some, or raise the limit";
+	return thread ? thread->error : OUT_OF_MEMORY_TEXT;
 }

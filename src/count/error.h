@@ -18,6 +18,7 @@ PRINTF_LIKE(1) void error_set(const char *format, ...);
 
 /* return fail(TARE_E..., "cause; remedy", ...); */
 #define fail(code, ...) (error_set(__VA_ARGS__), (code))
-#define fail_out_of_memory() fail(TARE_ENOMEM, "out of memory; free some, or raise the limit")
+#define OUT_OF_MEMORY_TEXT "out of memory; free some, or raise the limit"
+#define fail_out_of_memory() fail(TARE_ENOMEM, OUT_OF_MEMORY_TEXT)
 
 #endif

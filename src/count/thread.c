@@ -30,6 +30,8 @@ struct thread *thread_create(void)
 
 struct thread *thread_get(void)
 {
+	static OS_THREAD_LOCAL bool was_refused;
+
 	if (this_thread || is_in_transition)
 		return this_thread;
 	is_in_transition = true;
@@ -38,6 +40,10 @@ struct thread *thread_get(void)
 		os_watch_thread(thread);
 		timeline_start(&thread->timeline);
 	}
+	/* The error that had nowhere to go may yet be asked for. */
+	if (thread && was_refused)
+		memcpy(thread->error, OUT_OF_MEMORY_TEXT, sizeof(OUT_OF_MEMORY_TEXT));
+	was_refused = !thread;
 	this_thread = thread;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	is_in_transition = false;
