@@ -50,6 +50,29 @@ const struct row *bench_next_row(const tare_bench *bench, uint32_t *index)
 	return NULL;
 }
 
+static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_t event)
+{
+	return event < row->event_count && row->time.count &&
+	       row->events[event].quality == TARE_INVALID &&
+	       (bench->pass_count || row->events[event].backend[0]);
+}
+
+bool bench_next_reason(struct text *text, const tare_bench *bench, const struct row *row,
+		       uint32_t *event)
+{
+	while (*event < row->event_count && !needs_reason(bench, row, *event))
+		++*event;
+	if (*event == row->event_count)
+		return false;
+
+	const char *reason = row->events[*event].reason;
+	text_printf(text, "%sNot counted: %s", text->length ? " " : "", row->events[*event].name);
+	while (needs_reason(bench, row, ++*event) && !strcmp(row->events[*event].reason, reason))
+		text_printf(text, ", %s", row->events[*event].name);
+	text_printf(text, " (%s).", reason);
+	return true;
+}
+
 void bench_report(struct text *text, const tare_bench *bench, enum bench_format format)
 {
 	if (format == BENCH_JSON)

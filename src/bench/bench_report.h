@@ -25,6 +25,10 @@ void bench_report_estimate(struct text *text, double seconds, enum bench_format 
 
 /* The first row from `*index` on that has run, or NULL. Moves the index past it. */
 const struct row *bench_next_row(const tare_bench *bench, uint32_t *index);
+/* Adds a sentence on the next events that were not counted for one reason. False if none are left.
+ */
+bool bench_next_reason(struct text *text, const tare_bench *bench, const struct row *row,
+		       uint32_t *event);
 void bench_report_table(struct text *text, const tare_bench *bench, bool is_markdown);
 void bench_report_json(struct text *text, const tare_bench *bench);
 void bench_report_csv(struct text *text, const tare_bench *bench);

@@ -30,7 +30,19 @@ static void put_header(struct text *text, const struct row *blank)
 	text_add(text, ",note\n");
 }
 
-static void put_row(struct text *text, const struct row *row, uint32_t event_count)
+static void put_note(struct text *text, const tare_bench *bench, const struct row *row)
+{
+	struct text note = { 0 };
+
+	text_add(&note, row->note);
+	for (uint32_t event = 0; bench_next_reason(&note, bench, row, &event);)
+		continue;
+	text_add_csv(text, note.has_failed ? "" : note.data);
+	text->has_failed |= note.has_failed;
+	text_free(&note);
+}
+
+static void put_row(struct text *text, const tare_bench *bench, const struct row *row)
 {
 	const tare_statistics *time = &row->time;
 	const double numbers[] = { time->median,
@@ -54,12 +66,12 @@ static void put_row(struct text *text, const struct row *row, uint32_t event_cou
 	text_printf(text, ",%s,%s", row_status(row), method_names[row->method]);
 	for (size_t i = 0; i < ARRAY_COUNT(numbers); i++)
 		put_number(text, time->count ? numbers[i] : NO_NUMBER);
-	for (uint32_t i = 0; i < event_count; i++) {
+	for (uint32_t i = 0; i < bench->blank.event_count; i++) {
 		put_number(text, row->events[i].value);
 		text_printf(text, ",%s", tare_quality_name(row->events[i].quality));
 	}
 	text_add(text, ",");
-	text_add_csv(text, row->note);
+	put_note(text, bench, row);
 	text_add(text, "\n");
 }
 
@@ -69,5 +81,5 @@ void bench_report_csv(struct text *text, const tare_bench *bench)
 
 	put_header(text, &bench->blank);
 	for (uint32_t i = 0; (row = bench_next_row(bench, &i));)
-		put_row(text, row, bench->blank.event_count);
+		put_row(text, bench, row);
 }

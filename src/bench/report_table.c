@@ -5,7 +5,6 @@
 #include "table.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define BAR_LEVELS 8u
 #define BAR_BYTES 3u
@@ -97,26 +96,14 @@ static void add_row(struct view *view, const struct row *row)
 	table_add(table, row_status(row));
 }
 
-/* Neighbours with the same reason share a line. */
 static void add_reasons(struct text *text, const struct view *view, const struct row *row)
 {
 	struct text line = { 0 };
 
-	for (uint32_t i = 0; i < row->event_count && row->time.count; i++) {
-		const struct row_event *event = &row->events[i];
-
-		if (event->quality != TARE_INVALID ||
-		    (!view->bench->pass_count && !event->backend[0]))
-			continue;
-		text_printf(&line, "%s%s", line.length ? ", " : "Not counted: ", event->name);
-		if (i + 1 < row->event_count && !strcmp(event->reason, event[1].reason))
-			continue;
-		text_printf(&line, " (%s).", event->reason);
+	for (uint32_t event = 0; bench_next_reason(&line, view->bench, row, &event);
+	     text_free(&line))
 		if (!line.has_failed)
 			table_add_note(text, view->is_markdown, row->name, line.data);
-		text_free(&line);
-	}
-	text_free(&line);
 }
 
 static void add_legend(struct text *text, const struct view *view, const struct row *first)

@@ -1,6 +1,7 @@
 #include "assembler.h"
 
 #include "elf_file.h"
+#include "write_signals.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #define MESSAGE_BYTES 400u
+#define SEE_LIMITS "see the limits in 'ulimit -a'"
 
 /* The assembler's standard streams, which are files in memory. */
 enum stream {
@@ -37,11 +39,24 @@ static int spawn_assembler(const int fds[STREAMS], int *wait_status)
 	int cause = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (cause)
-		return fail(TARE_ENOTSUP,
-			    "cannot run the assembler '%s': %s; install binutils, or set AS",
-			    words[0], strerror(cause));
+		return fail(TARE_ENOTSUP, "cannot run the assembler '%s': %s; %s", words[0],
+			    strerror(cause),
+			    cause == ENOMEM || cause == EAGAIN ? SEE_LIMITS
+							       : "install binutils, or set AS");
 	waitpid(child, wait_status, 0);
 	return 0;
+}
+
+static int length_of_line(const char *line)
+{
+	return (int)smaller_of((double)strcspn(line, "\n"), MESSAGE_BYTES);
+}
+
+static const char *last_line(const char *text)
+{
+	for (const char *end; (end = strchr(text, '\n')) && end[1];)
+		text = end + 1;
+	return text;
 }
 
 /* Tells the first error, from a line such as "{standard input}:2: Error: no such instruction". */
@@ -49,24 +64,23 @@ static int fail_as_told(int fd, enum syntax syntax, const char *what)
 {
 	char messages[4096] = "", line[32] = "";
 
-	if (pread(fd, messages, sizeof(messages) - 1, 0) < 0)
-		messages[0] = '\0';
+	if (pread(fd, messages, sizeof(messages) - 1, 0) <= 0)
+		snprintf(messages, sizeof(messages), "it gave no reason");
 
 	char *error = strstr(messages, ": Error: ");
-	const char *told = error ? error + strlen(": Error: ") : messages;
-	if (error) {
-		const char *digits = error;
+	if (!error)
+		return fail(TARE_EINVAL,
+			    "the assembler failed on %s: %.*s; check it and AS, and " SEE_LIMITS,
+			    what, length_of_line(last_line(messages)), last_line(messages));
 
-		while (digits > messages && isdigit((unsigned char)digits[-1]))
-			digits--;
-		if (digits < error)
-			snprintf(line, sizeof(line), " at line %.*s", (int)(error - digits),
-				 digits);
-	}
+	const char *told = error + strlen(": Error: "), *digits = error;
+	while (digits > messages && isdigit((unsigned char)digits[-1]))
+		digits--;
+	if (digits < error)
+		snprintf(line, sizeof(line), " at line %.*s", (int)(error - digits), digits);
 	return fail(TARE_EINVAL,
 		    "assembler error in %s%s: %.*s; it was read as %s syntax (see --syntax)", what,
-		    line, (int)smaller_of((double)strcspn(told, "\n"), MESSAGE_BYTES), told,
-		    syntax == SYNTAX_ATT ? "AT&T" : "Intel");
+		    line, length_of_line(told), told, syntax == SYNTAX_ATT ? "AT&T" : "Intel");
 }
 
 static int fail_to_relocate(const struct elf_file *file, uint32_t section, const char *what)
@@ -129,8 +143,7 @@ static int assemble_through(struct machine_code *code, const int fds[STREAMS], c
 	    dprintf(fds[SOURCE], "%s; %s\n",
 		    syntax == SYNTAX_ATT ? ".att_syntax" : ".intel_syntax noprefix", text) < 0 ||
 	    lseek(fds[SOURCE], 0, SEEK_SET))
-		return fail(TARE_EIO,
-			    "cannot make a file in memory: %s; see the limits in 'ulimit -a'",
+		return fail(TARE_EIO, "cannot make a file in memory: %s; " SEE_LIMITS,
 			    strerror(errno));
 
 	int error = spawn_assembler(fds, &wait_status);
@@ -147,12 +160,17 @@ static int assemble_through(struct machine_code *code, const int fds[STREAMS], c
 static int assemble(struct machine_code *code, const char *text, enum syntax syntax,
 		    const char *what)
 {
+	struct write_signals held;
 	int fds[STREAMS];
 
 	for (int i = 0; i < STREAMS; i++)
 		fds[i] = memfd_create("tare-assembler", MFD_CLOEXEC);
 
+	/* Files in memory are held to 'ulimit -f' too. */
+	write_signals_hold(&held);
+
 	int error = assemble_through(code, fds, text, syntax, what);
+	write_signals_release(&held);
 	for (int i = 0; i < STREAMS; i++)
 		if (fds[i] >= 0)
 			close(fds[i]);

@@ -12,10 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #define PAGE_BYTES 4096u
 #define SCRATCH_AREAS 5u
-#define SCRATCH_BYTES ((size_t)256 << 20)
+#define MAX_SCRATCH_BYTES ((size_t)256 << 20)
+#define MIN_SCRATCH_BYTES ((size_t)256 << 10)
+/* Of a capped address space, one area takes at most this part. */
+#define SCRATCH_SHARE 16u
 /* 3N copies should fit the cache of decoded instructions, and yet hide the loop's counter. */
 #define COPIES_BYTES 512
 #define MAX_COPIES 128
@@ -132,19 +136,31 @@ static int build_loops(const struct snippet *snippet, uint32_t copies, struct so
 	return error;
 }
 
+static size_t choose_scratch_bytes(void)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	size_t bytes = MAX_SCRATCH_BYTES;
+
+	getrlimit(RLIMIT_AS, &limit);
+	while (bytes > MIN_SCRATCH_BYTES && bytes > limit.rlim_cur / SCRATCH_SHARE)
+		bytes /= 2;
+	return bytes;
+}
+
 /* Each register points at the middle of an area, and the word there at itself, for a chase. */
 static int map_scratch(struct frame *frame)
 {
+	size_t bytes = choose_scratch_bytes();
+
 	for (uint32_t i = 0; i < SCRATCH_AREAS; i++) {
-		uint8_t *area = mmap(NULL, SCRATCH_BYTES, PROT_READ | PROT_WRITE,
+		uint8_t *area = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 		if (area == MAP_FAILED)
 			return fail_to_map();
 
-		/* At different offsets in a page, or a store to one would hold up loads from
-		 * another. */
-		uint8_t *middle = area + SCRATCH_BYTES / 2 + (i + 1) * (PAGE_BYTES / 8);
+		/* At other offsets in a page, or a store to one would delay loads from another. */
+		uint8_t *middle = area + bytes / 2 + (i + 1) * (PAGE_BYTES / 8);
 		frame->scratch[i] = (uintptr_t)middle;
 		memcpy(middle, &frame->scratch[i], sizeof(frame->scratch[i]));
 	}
