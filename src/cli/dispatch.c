@@ -58,6 +58,8 @@ static bool asks_for(const char *word, const char *flag, const char *short_flag)
 int dispatch(const struct command *commands, const char *help, char **words)
 {
 	output_start();
+	/* This makes the room for an error while there is still memory for it. */
+	(void)tare_last_error();
 	if (!words[0] || !words[1]) {
 		output_string(STDERR_FILENO, help);
 		return EXIT_USAGE;

@@ -2,11 +2,11 @@
 
 #include "commands.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MAX_NUMBER_DIGITS 10u
 
 static int fail_unknown(const struct flag_reader *reader, const char *word)
 {
@@ -65,16 +65,28 @@ int flags_next(struct flag_reader *reader)
 	return index;
 }
 
+int flags_number_in(const char *name, const char *value, uint64_t least, uint64_t most,
+		    uint64_t *number)
+{
+	size_t digits = strspn(value, "0123456789");
+
+	errno = 0;
+	*number = strtoull(value, NULL, 10);
+	if (digits && !value[digits] && !errno && *number >= least && *number <= most)
+		return 0;
+	return fail(TARE_EINVAL,
+		    "%s cannot be '%s'; give a whole number from %" PRIu64 " to %" PRIu64, name,
+		    value, least, most);
+}
+
 int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint32_t *number)
 {
-	size_t digits = strspn(reader->value, "0123456789");
-	uint64_t value = strtoull(reader->value, NULL, 10);
+	uint64_t value;
+	int error = flags_number_in(reader->flags[flag].name, reader->value, 1, most, &value);
 
-	if (reader->value[digits] || digits > MAX_NUMBER_DIGITS || !value || value > most)
-		return fail(TARE_EINVAL, "%s cannot be '%s'; give a whole number from 1 to %u",
-			    reader->flags[flag].name, reader->value, most);
-	*number = (uint32_t)value;
-	return 0;
+	if (!error)
+		*number = (uint32_t)value;
+	return error;
 }
 
 enum report_flag {

@@ -26,7 +26,10 @@ struct flag_reader {
 
 /* Gives the flag's position; `flag_count` at the end, at another word or past "--"; or an error. */
 int flags_next(struct flag_reader *reader);
-/* The latest flag's value as a whole number. */
+/* The value of the flag with that name, as a whole number. */
+int flags_number_in(const char *name, const char *value, uint64_t least, uint64_t most,
+		    uint64_t *number);
+/* The same for the latest flag, from 1 up. */
 int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint32_t *number);
 
 /*

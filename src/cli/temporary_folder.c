@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_OPEN_FOLDERS 8
+/* So that the walk works under any limit on descriptors. */
+#define MAX_OPEN_FOLDERS 1
 #define PARENT_DIED SIGUSR1
 
 const char *temporary_folder_parent(void)

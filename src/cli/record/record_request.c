@@ -3,7 +3,6 @@
 #include "flags.h"
 #include "record.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #define DEFAULT_OUTPUT "tare.rec"
@@ -134,35 +133,24 @@ static const struct flag_pair {
 	{ TIMELINE, CPU_LEVEL },
 }, needs[] = { { JITTER, PERIOD }, { SEED, JITTER } };
 
-static int read_number(const char *text, enum record_flag flag, uint64_t least, uint64_t most,
-		       uint64_t *number)
-{
-	errno = 0;
-	*number = strtoull(text, NULL, 10);
-	if (!errno && !text[strspn(text, "0123456789")] && *number >= least && *number <= most)
-		return 0;
-	return fail(TARE_EINVAL,
-		    "%s cannot be '%s'; give a whole number from %" PRIu64 " to %" PRIu64,
-		    flags[flag].name, text, least, most);
-}
-
 static int take_value(struct record_request *request, enum record_flag flag, const char *value)
 {
 	struct capture_request *capture = &request->capture;
+	const char *name = flags[flag].name;
 	uint64_t frequency;
 	int error;
 
 	switch (flag) {
 	case LAST:
-		return read_number(value, flag, 1, RECORDING_MAX_LAST, &capture->last);
+		return flags_number_in(name, value, 1, RECORDING_MAX_LAST, &capture->last);
 	case PERIOD:
-		return read_number(value, flag, 1, MAX_PERIOD, &capture->period);
+		return flags_number_in(name, value, 1, MAX_PERIOD, &capture->period);
 	case JITTER:
-		return read_number(value, flag, 0, MAX_PERIOD, &capture->jitter);
+		return flags_number_in(name, value, 0, MAX_PERIOD, &capture->jitter);
 	case SEED:
-		return read_number(value, flag, 0, MAX_SEED, &capture->seed);
+		return flags_number_in(name, value, 0, MAX_SEED, &capture->seed);
 	case FREQUENCY:
-		error = read_number(value, flag, 1, MAX_FREQUENCY, &frequency);
+		error = flags_number_in(name, value, 1, MAX_FREQUENCY, &frequency);
 		capture->frequency = (uint32_t)frequency;
 		return error;
 	case MODULE:

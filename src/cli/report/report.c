@@ -215,9 +215,6 @@ int report_command(char **words)
 {
 	struct report_request request;
 
-	/* This makes the room for an error while there is still memory for it. */
-	(void)tare_last_error();
-
 	int error = report_request_read(&request, words);
 	if (!error)
 		error = request.wants_help ? output_string(STDOUT_FILENO, report_help)
