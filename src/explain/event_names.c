@@ -3,6 +3,7 @@
 #include "array.h"
 #include "libpfm.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #define UMASK_BITS UINT64_C(0xff00)
@@ -75,9 +76,11 @@ static void add_name(struct event_names *names, const struct libpfm *pfm, const 
 
 	snprintf(name, sizeof(name), "%s::%s%s%s", pmu, event, umask ? ":" : "",
 		 umask ? umask : "");
+	/* After some failed allocations it blames the name, or gives another code. */
+	errno = 0;
 
 	int result = pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument);
-	names->has_failed |= result == PFM_ERR_NOMEM;
+	names->has_failed |= errno == ENOMEM;
 	/* Event 0 with a unit mask is libpfm4's way to ask Linux for a fixed counter. */
 	if (result != PFM_SUCCESS || (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
 		return;
