@@ -1,0 +1,77 @@
+"""Fills stored/VERSION with a file of each kind that a release writes.
+
+    PYTHONPATH=tests/project unshare -rmu python3 tests/compatibility/store.py CHECKOUT
+
+CHECKOUT is that release, after `make`. The namespaces keep this machine's name and paths out.
+"""
+
+import gzip
+import os
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import subjects
+from tools import run
+
+STORED = Path(__file__).resolve().parent / "stored"
+PLACE = Path("/mnt")
+SOFT = "--backend soft -e instructions,branches"
+COMMANDS = [
+    f"stat {SOFT} --format json -o stat.json ./calls",
+    f"stat {SOFT} --format json -o stat-repeats.json -r 2 ./calls",
+    f"stat {SOFT} --format json -o stat-threads.json --per-thread --per-process ./calls",
+    f"stat {SOFT} --format json -o stat-regions.json --regions ./regions",
+    "bench --backend soft --budget 20ms --name nops -o bench.json --asm nop;nop;nop",
+    f"record {SOFT} -o exact.rec ./calls",
+    f"record {SOFT} -o paths.rec -g ./calls",
+    f"record {SOFT} -o sampled.rec -g -c 100 ./calls",
+    "record --timeline --options backend=soft -e instructions -o frames.rec ./regions",
+    "trace --backend soft -o trace.rec ./calls",
+    "trace --backend soft -o ring.rec --last 10 ./calls",
+    "report --format bts -o ring.bts ring.rec",
+]
+
+
+def store_shared_memory(target, name, **variables):
+    """What a program leaves for the command that runs it."""
+    Path(name).mkdir()
+    run("./regions", TARE_OPTIONS="backend=soft", **variables)
+    (target / name).mkdir()
+    for path in Path(name).iterdir():
+        (target / name / f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+
+
+def main():
+    checkout = Path(sys.argv[1]).resolve()
+    if Path("/proc/self/uid_map").read_text().split()[2] != "1":
+        raise SystemExit(__doc__)
+    socket.sethostname("example")
+    run("mount", "-t", "tmpfs", "none", PLACE)
+    os.chdir(PLACE)
+    for name in "tare", "libtare.so", "libtare.so.0":
+        shutil.copy(checkout / "build" / name, PLACE)
+    target = STORED / run("./tare", "--version").split()[1]
+    target.mkdir()
+
+    commands = run("./tare", "--help")
+    can_record = "\n  record " in commands
+    subjects.build_calls(PLACE)
+    subjects.build_regions(PLACE, checkout / "include", PLACE, *["-DRECORDS"] * can_record)
+    for words in map(str.split, COMMANDS):
+        if f"\n  {words[0]} " in commands:
+            run("./tare", *words)
+    events = {"TARE_EVENTS": "instructions,branches"}
+    run("./regions", TARE_REPORT="regions.json", TARE_OPTIONS="backend=soft", **events)
+    run("./regions", "region.rec", TARE_OPTIONS="backend=soft", **events)
+    store_shared_memory(target, "ledger", TARE_LEDGER_DIRECTORY=f"{PLACE}/ledger", **events)
+    store_shared_memory(target, "timeline", TARE_TIMELINE_DIRECTORY=f"{PLACE}/timeline",
+                        TARE_TIMELINE_EVENT="instructions", TARE_EVENTS="instructions")
+    for path in PLACE.iterdir():
+        if path.suffix in (".json", ".rec", ".bts"):
+            shutil.copy(path, target)
+
+
+if __name__ == "__main__":
+    main()
