@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.16)
 
+project(tare LANGUAGES C ASM)
+
+# Given to project(), it would become the version of an outer project that has none.
 file(STRINGS include/tare.h version_line REGEX "define TARE_VERSION ")
-string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(tare VERSION ${version} LANGUAGES C ASM)
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" PROJECT_VERSION "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/tare.h)
 
 # Inside another project, tare changes nothing outside its own folders.
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

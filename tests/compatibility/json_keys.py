@@ -46,7 +46,7 @@ FAULTS = """int main(int argc, char **argv) {
 }
 """
 # Whether these are there depends on the machine.
-VARYING = re.compile(r"\.(reason|ipc)$|\.(problems|checks|notes|warnings)\[\]|^doctor \.cpu\.")
+VARYING = re.compile(r"\.(reason|ipc|paranoid)$|\.(problems|checks|notes|warnings)\[\]|^doctor \.cpu\.")
 TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "array",
          dict: "object", type(None): "any"}
 

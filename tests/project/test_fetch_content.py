@@ -56,7 +56,8 @@ class Fetched(TestInFolder):
     def test_the_project_gets_no_flags_settings_tests_or_files(self):
         self.assertEqual(re.findall(r"(?<= )-(?:[DWOg]|fPIC|fvisibility|fno-lto)\S*", self.flags), [])
         self.assertIn("\nCMAKE_BUILD_TYPE:STRING=\n", self.cache)
-        self.assertNotRegex(self.cache, "CMAKE_INSTALL_LIBDIR|CPACK_")
+        self.assertEqual(
+            re.findall(r"\n(?:CMAKE_INSTALL_LIBDIR|CPACK_|CMAKE_PROJECT_VERSION).*", self.cache), [])
         self.assertEqual(self.tests, [])
         self.assertFalse(self.files & {"compile_commands.json", "CPackConfig.cmake", "tare"})
 
