@@ -2,16 +2,21 @@
 
 Usage: scripts/tidy.py BUILD-FOLDER JOBS [PATH...]
 
-A file gets the flags that the build, or its part for Windows or i386, gives it.
-One that the build does not know gets those of the
-nearest `tidy-flags` file in its folder or above, or else PLAIN_FLAGS. Such a file holds a compiler's
-words, and comments after `#`. In it {root} is the repository, and {guest} the folder that
-scripts/fetch-guest fills, which is BUILD-FOLDER/guest.
+A file gets the flags that the build, or its part for Windows or i386, gives it. One that the build
+does not know gets those of the nearest `tidy-flags` file in its folder or above, or else
+PLAIN_FLAGS. Such a file holds a compiler's words, and comments after `#`. In it {root} is the
+repository, and {guest} the folder that scripts/fetch-guest fills, which is BUILD-FOLDER/guest.
+
+Nearly all the time is the static analyser's. So a pass is remembered in BUILD-FOLDER/tidy/passed,
+until the file, a header that it includes, its flags, a .clang-tidy or clang-tidy itself changes.
 """
 
+import functools
+import hashlib
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -38,14 +43,13 @@ def read_commands(build: Path) -> list[dict[str, str]]:
     return commands
 
 
-def write_database(build: Path) -> tuple[Path, set[Path]]:
+def write_database(build: Path) -> dict[Path, dict[str, str]]:
     """Keeps one command for each file, since clang-tidy would run them all."""
     commands = read_commands(build)
     by_file = {Path(command["file"]).resolve(): command for command in reversed(commands)}
-    folder = build / "tidy"
-    folder.mkdir(exist_ok=True)
-    (folder / "compile_commands.json").write_text(json.dumps(list(by_file.values())))
-    return folder, set(by_file)
+    (build / "tidy/passed").mkdir(parents=True, exist_ok=True)
+    (build / "tidy/compile_commands.json").write_text(json.dumps(list(by_file.values())))
+    return by_file
 
 
 def find_sources(paths: list[Path]) -> list[Path]:
@@ -69,21 +73,54 @@ def find_flags(source: Path, build: Path) -> list[str]:
     return PLAIN_FLAGS
 
 
+def digest_inputs(source: Path, flags: list[str], folder: Path) -> str | None:
+    """Of all that clang-tidy will read. None if the headers cannot be listed."""
+    listing = subprocess.run(["clang", *flags, "-w", "-M", "-MF", "-", "-o", "-"], cwd=folder,
+                             capture_output=True, text=True, check=False)
+    if listing.returncode:
+        return None
+    names = shlex.split(listing.stdout.replace("\\\n", " "))[1:]
+    settings = [parent / ".clang-tidy" for parent in source.parents]
+    digest = hashlib.sha256(repr([tool_identity(), flags, names]).encode())
+    for file in [*(folder / name for name in names), *filter(Path.exists, settings)]:
+        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+@functools.cache
+def tool_identity() -> tuple[int, int]:
+    status = Path(shutil.which("clang-tidy") or sys.exit("clang-tidy is not installed")).stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def check(source: Path, build: Path, command: dict[str, str] | None) -> bool:
+    if command:
+        words = ["-p", str(build / "tidy")]
+        digest = digest_inputs(
+            source, shlex.split(command["command"])[1:], Path(command["directory"]))
+    else:
+        words = ["--", *find_flags(source, build)]
+        digest = digest_inputs(source, [*words[1:], str(source)], Path.cwd())
+    memory = build / "tidy/passed" / hashlib.sha256(bytes(source)).hexdigest()
+    if memory.exists() and memory.read_text() == digest:
+        return True
+
+    result = subprocess.run(["clang-tidy", "--quiet", str(source), *words], capture_output=True,
+                            text=True, check=False)
+    if result.returncode:
+        print(result.stdout or result.stderr, flush=True)
+    elif digest:
+        memory.write_text(digest)
+    return result.returncode == 0
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    database, built = write_database(build)
+    commands = write_database(build)
     paths = [Path(name) for name in sys.argv[3:]] or [ROOT / name for name in FOLDERS]
-
-    def check(source: Path) -> bool:
-        flags = ["-p", str(database)] if source in built else ["--", *find_flags(source, build)]
-        command = ["clang-tidy", "--quiet", str(source), *flags]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode:
-            print(result.stdout or result.stderr, flush=True)
-        return result.returncode == 0
-
     with ThreadPoolExecutor(int(sys.argv[2])) as pool:
-        passes = list(pool.map(check, find_sources(paths)))
+        passes = list(pool.map(lambda source: check(source, build, commands.get(source)),
+                               find_sources(paths)))
     return 0 if all(passes) else 1
 
 
