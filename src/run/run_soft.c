@@ -209,6 +209,10 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 			 "there was no room for some threads' counts (16,384 at once and 1,048,576 "
 			 "in all, "
 			 "or fewer under ulimit -v); count a smaller part of the job");
+	else if (seen & SOFT_SAW_NO_ENGINE)
+		snprintf(survey->fault, REASON_BYTES,
+			 "the program was refused a thread for want of memory to translate it in; "
+			 "raise ulimit -v, ulimit -d or vm.max_map_count");
 	else if (seen & SOFT_SAW_LOAD_FAILURE || (!survey->counted_tasks && !survey->fault[0]))
 		snprintf(
 			survey->fault, REASON_BYTES,
@@ -318,6 +322,9 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 			 "%" PRIu32
 			 " thread(s) outlived the program, and are counted only up to its end.",
 			 survey.running_tasks);
+	if (seen & SOFT_SAW_MEMORY_SHORTAGE)
+		ADD_NOTE(run, "The program was refused memory under a limit that the translator "
+			      "shares with it; raise ulimit -v or -d, or set only the soft limit.");
 	if (run->settings.is_reproducible)
 		note_what_varies(run, seen);
 	else if (seen & SOFT_SAW_VDSO)

@@ -368,3 +368,8 @@ uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t availa
 	shape->unused_register = shape->rip_relative ? unused_register(&decoded) : 0;
 	return key_bytes(shape, &decoded.instruction);
 }
+
+uint64_t shape_decoder_address(void)
+{
+	return (uint64_t)ZydisDecoderInit;
+}

@@ -8,8 +8,9 @@
 #include <linux/resource.h>
 
 #define DEFAULT_CODE_BYTES (96u << 20)
-/* Native signal handlers run on it when they interrupt the engine. */
-#define STACK_BYTES (1u << 20)
+#define STACK_BYTES (192u << 10)
+/* In a region, native signal handlers run on the stack when they interrupt the engine. */
+#define SHARED_STACK_BYTES (1u << 20)
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 #define FIXED_CODE_BYTES 128u
 /* The longest translation of one instruction, with its exit, is well under this. */
@@ -50,13 +51,14 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 {
 	uint64_t next = base + PAGE_BYTES;
 
-	engine->stack_bottom = carve(&next, STACK_BYTES);
+	carve(&next, mode->is_intermittent ? SHARED_STACK_BYTES : STACK_BYTES);
 	engine->stack_top = next;
 	carve(&next, mode->host_bytes);
 	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
 	next += -next % JOURNAL_SEGMENT_BYTES;
-	engine->journal.shared = carve(&next, JOURNAL_BYTES);
-	engine->shapes.shapes = carve(&next, MAX_SHAPES * sizeof(struct shape));
+	engine->journal.shared = carve(&next, mode->lacks_journal ? 0 : JOURNAL_BYTES);
+	engine->shapes.capacity = code_bytes / 32 < MAX_SHAPES ? code_bytes / 32 : MAX_SHAPES;
+	engine->shapes.shapes = carve(&next, engine->shapes.capacity * sizeof(struct shape));
 	engine->sim_memory = carve(&next, sizeof(struct sim));
 	CARVE_POOL(engine->traces, &next, code_bytes / 128);
 	CARVE_POOL(engine->exits, &next, code_bytes / 32);
@@ -119,11 +121,13 @@ static void start_empty(struct engine *engine)
 static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes, int *error)
 {
 	struct engine sizes;
+	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES;
+
 	/* The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it.
 	 */
-	size_t bytes = (lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES +
-			HUGE_PAGE_BYTES - 1) &
-		       -HUGE_PAGE_BYTES;
+	if (code_bytes > HUGE_PAGE_BYTES)
+		bytes += -bytes % HUGE_PAGE_BYTES;
+
 	uint8_t *mapping = kernel_allocate_near(bytes);
 
 	*error = -ENOMEM;
@@ -147,12 +151,12 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	return NULL;
 }
 
-/* Under a cap on address space, an engine takes about a hundredth of it. */
-static uint32_t default_code_bytes(void)
+/* Under a cap on address space, an engine takes about a hundredth of it, and later ones less. */
+static uint32_t default_code_bytes(uint32_t siblings)
 {
 	uint64_t address_space = kernel_limit(RLIMIT_AS);
 	uint64_t data = kernel_limit(RLIMIT_DATA);
-	uint64_t share = (data < address_space ? data : address_space) / 512;
+	uint64_t share = (data < address_space ? data : address_space) / 512 / (1 + siblings / 4);
 
 	if (share >= DEFAULT_CODE_BYTES)
 		return DEFAULT_CODE_BYTES;
@@ -162,7 +166,8 @@ static uint32_t default_code_bytes(void)
 struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
 			     int *error)
 {
-	uint32_t code_bytes = config->code_bytes ? config->code_bytes : default_code_bytes();
+	uint32_t code_bytes =
+		config->code_bytes ? config->code_bytes : default_code_bytes(mode->siblings);
 	struct engine *engine;
 
 	while (!(engine = map_engine(mode, code_bytes, error))) {
@@ -200,6 +205,9 @@ void engine_prefault(struct engine *engine)
 		      { engine->counters.zone, 16 },
 		      { engine->lookup, LOOKUP_BYTES >> 10 } };
 
+	/* Smaller pools would not hold it. */
+	if (engine->code_end - engine->code < (ptrdiff_t)HUGE_PAGE_BYTES)
+		return;
 	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
 		KERNEL(__NR_madvise, parts[i].start, parts[i].kilobytes << 10, MADV_POPULATE_WRITE);
 	table_reserve(&engine->counters.slot_by_weights, 2000);
@@ -219,7 +227,7 @@ void engine_destroy(struct engine *engine)
 
 static bool shapes_have_room(const struct engine *engine)
 {
-	return engine->shapes.count + MAX_NEW_SHAPES < MAX_SHAPES;
+	return engine->shapes.count + MAX_NEW_SHAPES < engine->shapes.capacity;
 }
 
 void engine_flush(struct engine *engine)

@@ -128,6 +128,8 @@ struct engine_mode {
 	uint32_t counter_slots;
 	/* Native code runs in between: pages are compared again, and traces keep to one page. */
 	bool is_intermittent;
+	bool lacks_journal; /* it will never be given one */
+	uint32_t siblings;  /* how many other engines share a limit on memory with it */
 	struct code_map *code_map;
 };
 
@@ -204,7 +206,6 @@ struct engine {
 
 	uint8_t *mapping;
 	size_t mapping_bytes;
-	uint8_t *stack_bottom;
 
 	struct journal_writer journal;
 	struct alarms alarms;

@@ -117,8 +117,9 @@ static inline uint32_t shape_outline(const struct shape *shape)
 
 struct shape_cache {
 	struct table index;
-	struct shape *shapes; /* MAX_SHAPES of them */
+	struct shape *shapes;
 	uint32_t count;
+	uint32_t capacity;	/* at most MAX_SHAPES */
 	uint64_t zydis_fs_base; /* the FS that Zydis needs, or 0 if the thread's own will do */
 	bool has_wrfsbase;
 };
@@ -133,6 +134,8 @@ uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t av
 
 /* Asks Zydis. Gives how many leading bytes decide the shape, or 0 if it must not be reused. */
 uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available);
+/* An address in the file that Zydis was loaded from. */
+uint64_t shape_decoder_address(void);
 /* False unless it is an everyday instruction, and all there. It reads 8 bytes. */
 bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
 

@@ -23,6 +23,16 @@ static uint32_t fit(uint32_t wanted, size_t bytes_each, uint32_t resource, uint3
 	return fitting < wanted ? (uint32_t)fitting : wanted;
 }
 
+static uint32_t records_to_map(uint32_t wanted)
+{
+	return fit(wanted, sizeof(struct record), RLIMIT_AS, 128);
+}
+
+static uint32_t zones_to_map(uint32_t wanted)
+{
+	return fit(wanted, COUNTER_ZONE_BYTES, RLIMIT_AS, 32);
+}
+
 static void *map_shared(int fd, uint64_t offset, uint64_t bytes)
 {
 	int64_t address = KERNEL(__NR_mmap, 0, bytes, PROT_READ | PROT_WRITE,
@@ -93,8 +103,8 @@ int board_map(struct soft_board *board, int fd)
 
 	if (!header)
 		return -ENOMEM;
-	board->record_limit = fit(header->record_capacity, sizeof(struct record), RLIMIT_AS, 128);
-	board->zone_limit = fit(header->zone_capacity, COUNTER_ZONE_BYTES, RLIMIT_AS, 32);
+	board->record_limit = records_to_map(header->record_capacity);
+	board->zone_limit = zones_to_map(header->zone_capacity);
 	board->zones = map_shared(fd, header->zones_offset,
 				  (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES);
 	board->header = map_shared(fd, 0, records_end(board->record_limit));
@@ -112,6 +122,13 @@ int board_map(struct soft_board *board, int fd)
 		return 0;
 	soft_board_unmap(board);
 	return -ENOMEM;
+}
+
+uint64_t board_mapped_bytes(const struct soft_board *board)
+{
+	return (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES + records_end(board->record_limit) +
+	       (board->journals ? journal_pool_bytes(board->journal_limit) : 0) +
+	       board->device_bytes;
 }
 
 void soft_board_unmap(struct soft_board *board)
@@ -143,8 +160,11 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 		header->owner_id = (int32_t)KERNEL(__NR_getpid);
 		header->owner_fd = fd;
 		header->inode = inode_of(fd);
-		header->record_capacity = fit(MAX_RECORDS, sizeof(struct record), RLIMIT_FSIZE, 4);
-		header->zone_capacity = fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4);
+		/* No more than the owner can map, since a program may have higher limits. */
+		header->record_capacity =
+			records_to_map(fit(MAX_RECORDS, sizeof(struct record), RLIMIT_FSIZE, 4));
+		header->zone_capacity =
+			zones_to_map(fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4));
 		header->zones_offset =
 			records_end(header->record_capacity) + settings->device_bytes;
 		header->journal_segment = -1;

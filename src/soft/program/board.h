@@ -52,6 +52,7 @@ static inline struct counter_zone *board_zone(const struct soft_board *board, ui
 
 /* Gives 0 or a negative errno. */
 int board_map(struct soft_board *board, int fd);
+uint64_t board_mapped_bytes(const struct soft_board *board);
 /* A new descriptor for the board: from its owner, or else a copy of `spare_fd`. Or negative. */
 int board_reopen(const struct soft_board *board, int spare_fd);
 

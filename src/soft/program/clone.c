@@ -80,7 +80,7 @@ static void start_child(struct task *task)
 /* A child that shares our memory needs an engine of its own, since both may run at once. */
 static struct task *make_sibling(struct task *task, uint64_t flags)
 {
-	struct task *child = task_acquire();
+	struct task *child = task_acquire(&task->process->limits);
 
 	if (!child)
 		return NULL;
@@ -103,8 +103,10 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 {
 	struct task *child = flags & CLONE_VM ? make_sibling(task, flags) : task;
 
-	if (!child)
+	if (!child) {
+		board_see(&space.board, SOFT_SAW_NO_ENGINE);
 		return -ENOMEM;
+	}
 
 	uint32_t record = task_add_record(task, &child->engine.counters);
 	child->next_record = record;
@@ -130,7 +132,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 	if (child != task && (result < 0 || flags & CLONE_VFORK)) {
 		journal_end_thread(&child->engine);
 		handover_free(&child->exec);
-		__atomic_store_n(&child->is_taken, false, __ATOMIC_RELEASE);
+		__atomic_store_n(task_release(child), false, __ATOMIC_RELEASE);
 	}
 	return result;
 }
@@ -158,5 +160,6 @@ int64_t syscall_exit_thread(struct task *task)
 	journal_end_thread(&task->engine);
 	/* Other threads may still be using the actions that this task holds. */
 	bool is_kept = task->is_vfork_child || task->process == &task->own_process;
-	passage_exit(is_kept ? &left_to_parent : &task->is_taken, task->engine.cpu.gpr[SOFT_RDI]);
+	passage_exit(is_kept ? &left_to_parent : task_release(task),
+		     task->engine.cpu.gpr[SOFT_RDI]);
 }

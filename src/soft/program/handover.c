@@ -1,9 +1,11 @@
 #include "handover.h"
 
+#include "code_map.h"
 #include "gates.h"
 #include "names.h"
 #include "user_memory.h"
 
+#include <linux/fcntl.h>
 #include <linux/personality.h>
 
 #define VARIABLE "TARE_LAUNCH="
@@ -125,9 +127,38 @@ const char *handover_receive(struct handover *handover, char **envp, size_t coun
 	return text + ENCODED_BYTES;
 }
 
+/*
+ * The launcher's dynamic linker has to open its libraries, and by then it is too late to turn back.
+ * That takes a free descriptor, and in another root they may be missing.
+ */
+static int64_t open_own_library(void)
+{
+	struct journal_mapping library;
+
+	return code_map_describe(shape_decoder_address(), &library)
+		       ? KERNEL(__NR_open, library.path, O_RDONLY | O_CLOEXEC)
+		       : -ENOENT;
+}
+
+static int reopen_board_for_launcher(const struct exec_request *request)
+{
+	int64_t library_fd = open_own_library();
+
+	if (library_fd < 0)
+		return (int)library_fd;
+	/* The exec closes the spare, which frees a descriptor anyway. */
+	if (request->spare_board_fd >= 0)
+		KERNEL(__NR_close, library_fd);
+
+	int board_fd = board_reopen(request->board, request->spare_board_fd);
+	if (request->spare_board_fd < 0)
+		KERNEL(__NR_close, library_fd);
+	return board_fd;
+}
+
 static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request)
 {
-	int board_fd = board_reopen(request->board, request->spare_board_fd);
+	int board_fd = reopen_board_for_launcher(request);
 	int64_t result = board_fd;
 
 	plan->handover.board_fd = (uint64_t)board_fd;
@@ -146,6 +177,7 @@ static int64_t execute_launcher(struct handover_plan *plan, const struct exec_re
 int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
 			 enum soft_verdict *verdict)
 {
+	limits_lift(&plan->handover.limits);
 	*verdict = executable_examine(&plan->executable, request->real_path);
 
 	bool is_script_lost = request->is_path_lost && plan->executable.script_count;
@@ -172,6 +204,8 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 	uint32_t index = board_add_record(request->board, string_last_part(request->path));
 	if (index != NO_RECORD)
 		request->board->header->records[index].verdict = (uint8_t)*verdict;
+	/* The kernel will probably refuse the other kinds, and the engine must then go on. */
+	limits_restore(&plan->handover.limits, *verdict >= SOFT_32_BIT);
 
 	int64_t result =
 		request->execve(request->context, request->real_path, request->argv, request->envp);
@@ -205,6 +239,7 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 	plan.handover.former_record = NO_RECORD;
 
 	int error = (int)handover_execute(&plan, &request, &failure->verdict);
+	limits_restore(&plan.handover.limits, false);
 	string_append(failure->interpreter, plan.executable.interpreter);
 	return error;
 }

@@ -10,6 +10,7 @@
 
 #include "board.h"
 #include "executable.h"
+#include "resources.h"
 
 #define LAUNCHER_PATH "/proc/thread-self/exe"
 
@@ -19,6 +20,7 @@ struct handover {
 	uint64_t former_record;
 	uint64_t random_state;
 	uint64_t is_by_descriptor; /* so the path does not say what it is called */
+	struct limits limits;	   /* the kernel's are lifted until the program is loaded */
 };
 
 /* Everything for one attempt at execve. */
@@ -61,7 +63,10 @@ struct exec_request {
 	void *context;
 };
 
-/* Executes the launcher, or else the file itself, uncounted. Gives the error if neither works. */
+/*
+ * Executes the launcher, or else the file itself, uncounted. Gives the error if neither works,
+ * and the limits must then be set again.
+ */
 int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
 			 enum soft_verdict *verdict);
 

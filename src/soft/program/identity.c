@@ -88,13 +88,27 @@ int64_t identity_change(struct task *task)
 
 static int64_t call_execve(void *task, const char *path, char *const argv[], char *const envp[])
 {
-	limits_apply(((struct task *)task)->process);
 	signals_lend_ignored(task, true);
 
 	int64_t result =
 		task_syscall(task, __NR_execve, (uint64_t)path, (uint64_t)argv, (uint64_t)envp, 0);
 	signals_lend_ignored(task, false);
 	return result;
+}
+
+static int64_t execute(struct task *task, const struct exec_request *request)
+{
+	struct limits *limits = &task->exec.handover.limits;
+	enum soft_verdict verdict;
+
+	copy_bytes(limits, &task->process->limits, sizeof(*limits));
+
+	int64_t error = handover_execute(&task->exec, request, &verdict);
+	spin_acquire(&space.lock);
+	copy_bytes(&task->process->limits, limits, sizeof(*limits));
+	limits_impose(&task->process->limits);
+	spin_release(&space.lock);
+	return error;
 }
 
 /* The path that the kernel itself would show for execveat. */
@@ -116,7 +130,6 @@ int64_t syscall_exec(struct task *task)
 	bool is_at = gpr[SOFT_RAX] == __NR_execveat;
 	const char *path = pointer_to(gpr[is_at ? SOFT_RSI : SOFT_RDI]);
 	char buffer[SOFT_PATH_BYTES + PATH_BYTES_IN_PROC];
-	enum soft_verdict verdict;
 
 	if (!user_can_read_string((uint64_t)path))
 		return -EFAULT;
@@ -142,5 +155,5 @@ int64_t syscall_exec(struct task *task)
 	task->exec.handover.former_record = task->record;
 	task->exec.handover.random_state = task->random_state;
 	task->exec.handover.is_by_descriptor = is_at && !*(const char *)pointer_to(gpr[SOFT_RSI]);
-	return handover_execute(&task->exec, &request, &verdict);
+	return execute(task, &request);
 }

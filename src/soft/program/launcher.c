@@ -159,7 +159,8 @@ static struct task *make_first_task(const struct launch *launch)
 	space.has_wrfsbase = *auxiliary(launch, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	space.launcher_fs_base = segment_read_fs(space.has_wrfsbase);
 
-	struct task *task = task_acquire();
+	/* The limits stay lifted until all is loaded. */
+	struct task *task = task_acquire(&space.first_process.limits);
 	if (!task)
 		fail_to_load();
 	task->process = &space.first_process;
@@ -170,7 +171,7 @@ static struct task *make_first_task(const struct launch *launch)
 	task_begin_journal(task, true);
 	device_begin_thread(task, (uint32_t)launch->handover.former_record, SOFT_BY_EXEC);
 	task->start = start_program;
-	if (image.interpreter[0] && !space.settings.config.code_bytes)
+	if (image.interpreter[0])
 		engine_prefault(&task->engine);
 	return task;
 }
@@ -207,6 +208,8 @@ static _Noreturn void run(struct launch *launch)
 		random_fill(&task->random_state, pointer_to(*auxiliary(launch, AT_RANDOM)),
 			    RANDOM_BYTES);
 	tell_kernel(launch);
+	copy_bytes(&task->process->limits, &launch->handover.limits, sizeof(struct limits));
+	limits_impose(&task->process->limits);
 	task->engine.cpu.gpr[SOFT_RSP] = (uint64_t)(launch->argv - 1);
 	task->engine.cpu.rflags = RFLAGS_DEFAULT;
 	task->engine.cpu.rip = launch->first_instruction;

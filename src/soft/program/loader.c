@@ -92,7 +92,7 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 void loader_fill_above(uint64_t line)
 {
 	/* Under a limit, the addresses are too dear. */
-	if (kernel_limit(RLIMIT_AS) != UINT64_MAX)
+	if (kernel_limit(RLIMIT_AS) <= INT64_MAX)
 		return;
 	/* Where addresses are given out upwards, there is no end to what lies above the line. */
 	for (uint64_t bytes = LARGEST_FILL_BYTES, filled = 0;

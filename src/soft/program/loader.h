@@ -15,6 +15,14 @@ struct heap {
 int64_t loader_map(const struct image *image, int fd, struct heap *heap);
 /* Fills the free addresses above `line`, so that what is mapped next goes just below it. */
 void loader_fill_above(uint64_t line);
+/* What is held for it and not in use. */
+static inline uint64_t heap_spare_bytes(const struct heap *heap)
+{
+	uint64_t top = page_ceiling(heap->end);
+
+	return heap->reserved_end > top ? heap->reserved_end - top : 0;
+}
+
 /* As the brk system call. */
 uint64_t heap_move(struct heap *heap, uint64_t end);
 

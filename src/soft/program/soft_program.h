@@ -26,7 +26,7 @@ enum soft_verdict {
 	SOFT_TRUNCATED,
 	SOFT_MALFORMED,
 	SOFT_FOREIGN,
-	SOFT_32_BIT,
+	SOFT_32_BIT, /* from here on, the kernel is expected to run it */
 	SOFT_PRIVILEGED,
 	SOFT_UNREADABLE,
 	SOFT_TRACED,	  /* a debugger would see the launcher in its place */
@@ -45,6 +45,8 @@ enum soft_verdict {
 #define SOFT_SAW_UNKNOWN_INSTRUCTION 0x100u /* it was counted, but not what else it did */
 #define SOFT_SAW_TOO_MANY_TASKS 0x200u
 #define SOFT_SAW_LOAD_FAILURE 0x400u
+#define SOFT_SAW_NO_ENGINE 0x800u	 /* so it was refused a thread that it would have had */
+#define SOFT_SAW_MEMORY_SHORTAGE 0x1000u /* under a limit that the engine takes a share of */
 
 /* One thread while it ran one executable. */
 struct soft_task {

@@ -61,14 +61,24 @@ static int64_t map_readable(struct task *task)
 
 	int64_t result = pass_on(task);
 	*protection = original;
+	if (result == -ENOMEM)
+		limits_note_refusal(&task->process->limits);
 	return result;
 }
 
 static int64_t move_break(struct task *task)
 {
+	struct limits *limits = &task->process->limits;
+	uint64_t wanted = task->engine.cpu.gpr[SOFT_RDI];
+
 	spin_acquire(&space.lock);
 	uint64_t old_end = space.heap.end;
-	uint64_t end = heap_move(&space.heap, task->engine.cpu.gpr[SOFT_RDI]);
+	/* Addresses that are held for the heap have passed the kernel's check already. */
+	bool is_allowed = wanted <= page_ceiling(old_end) ||
+			  limits_allow(limits, wanted - page_ceiling(old_end));
+	uint64_t end = is_allowed ? heap_move(&space.heap, wanted) : old_end;
+	if (end != old_end)
+		limits_impose(limits);
 	spin_release(&space.lock);
 
 	if (page_ceiling(end) < old_end)

@@ -17,6 +17,8 @@ static struct task *create_task(void)
 			1u << SHAPE_CPUID | (space.settings.is_reproducible ? unfixable : 0),
 		.counter_slots = MAX_COUNTER_SLOTS,
 		.code_map = &space.code_map,
+		.siblings = space.task_count,
+		.lacks_journal = !space.board.journals,
 	};
 	int error;
 	struct task *task = (struct task *)engine_create(&mode, &space.settings.config, &error);
@@ -26,24 +28,46 @@ static struct task *create_task(void)
 	task->engine.shapes.zydis_fs_base = space.launcher_fs_base;
 	task->engine.shapes.has_wrfsbase = space.has_wrfsbase;
 	task->next = space.tasks;
+	space.task_count++;
+	space.engine_bytes += task->engine.mapping_bytes;
 	return space.tasks = task;
 }
 
-struct task *task_acquire(void)
+static struct task *find_idle_task(void)
 {
-	spin_acquire(&space.lock);
-	struct task *task = space.tasks;
+	struct task *task =
+		__atomic_load_n(&space.idle_count, __ATOMIC_RELAXED) ? space.tasks : NULL;
 
 	while (task && __atomic_load_n(&task->is_taken, __ATOMIC_ACQUIRE))
 		task = task->next;
-	if (!task)
+	if (task)
+		__atomic_fetch_sub(&space.idle_count, 1, __ATOMIC_RELAXED);
+	return task;
+}
+
+struct task *task_acquire(struct limits *limits)
+{
+	spin_acquire(&space.lock);
+	struct task *task = find_idle_task();
+	bool is_used = task;
+
+	if (!task) {
+		limits_make_room(limits);
 		task = create_task();
+		limits_impose(limits);
+	}
 	if (task)
 		task->is_taken = true;
 	spin_release(&space.lock);
-	if (task && task->engine.sim)
+	if (is_used && task->engine.sim)
 		sim_chill(task->engine.sim);
 	return task;
+}
+
+uint32_t *task_release(struct task *task)
+{
+	__atomic_fetch_add(&space.idle_count, 1, __ATOMIC_RELAXED);
+	return &task->is_taken;
 }
 
 void task_drop_others(struct task *task)
@@ -63,6 +87,10 @@ void task_drop_others(struct task *task)
 	}
 	task->next = NULL;
 	space.tasks = task;
+	space.task_count = 1;
+	space.idle_count = 0;
+	space.engine_bytes = task->engine.mapping_bytes;
+	limits_impose(&task->process->limits);
 }
 
 void task_code_changed(struct task *task, uint64_t start, uint64_t end)
@@ -145,9 +173,9 @@ void task_give_up(struct task *task, enum soft_obstacle obstacle)
 		space.board.header->records[task->record].obstacle = (uint8_t)obstacle;
 	space.layout.start_brk = space.heap.start;
 	space.layout.brk = space.heap.end;
-	if (space.heap.reserved_end > page_ceiling(space.heap.end))
+	if (heap_spare_bytes(&space.heap))
 		kernel_free(pointer_to(page_ceiling(space.heap.end)),
-			    space.heap.reserved_end - page_ceiling(space.heap.end));
+			    heap_spare_bytes(&space.heap));
 	space.heap.reserved_end = 0;
 	KERNEL(__NR_prctl, PR_SET_MM, PR_SET_MM_MAP, &space.layout, sizeof(space.layout), 0);
 	signals_give_back(task);

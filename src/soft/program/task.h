@@ -14,20 +14,11 @@
 #define SYSCALL_BYTES 2u
 #define SIGNAL_STACK_BYTES (64u << 10)
 
-#define MEMORY_LIMITS 2u
-
-/* It begins as the kernel's struct rlimit64 does. */
-struct memory_limit {
-	uint64_t soft;
-	uint64_t hard;
-	bool is_set;
-};
-
 /* What threads share, and a vfork child does not. */
 struct process {
 	struct signal_actions actions;
-	struct memory_limit memory_limits[MEMORY_LIMITS]; /* as the program set them */
-	bool is_traced;					  /* it asked its parent to debug it */
+	struct limits limits;
+	bool is_traced;	    /* it asked its parent to debug it */
 	int spare_board_fd; /* held only if the board can no longer be reopened; else -1 */
 };
 
@@ -61,8 +52,11 @@ struct task {
 };
 
 struct space {
-	struct spin_lock lock; /* for the list of tasks and the heap. Taken before any other */
+	struct spin_lock lock; /* for the tasks, the heap and the limits. Taken before any other */
 	struct task *tasks;
+	uint32_t task_count;
+	uint32_t idle_count;   /* at least as many as are not taken */
+	uint64_t engine_bytes; /* of addresses, for all the tasks */
 	struct soft_board board;
 	struct soft_settings settings;
 	struct journal_source journals;
@@ -82,7 +76,9 @@ extern const struct shape unknown_shape __attribute__((visibility("hidden")));
 extern struct space space __attribute__((visibility("hidden")));
 
 /* One left by a thread that ended, with its translations, or a new one. NULL: out of memory. */
-struct task *task_acquire(void);
+struct task *task_acquire(struct limits *limits);
+/* Gives the word to clear, once nothing of the task is in use any more. */
+uint32_t *task_release(struct task *task);
 /* In the child of a fork: frees the tasks of the threads that did not come along. */
 void task_drop_others(struct task *task);
 /* After a system call that may have changed code: sees that no thread runs a stale copy. */
@@ -104,9 +100,6 @@ int64_t syscall_run(struct task *task);
 int64_t syscall_clone(struct task *task);
 int64_t syscall_exec(struct task *task);
 int64_t syscall_exit_thread(struct task *task);
-int64_t syscall_limit(struct task *task);
-/* Before an exec: gives the kernel the limits that the program really asked for. */
-void limits_apply(const struct process *process);
 /* For int 0x80. False if it is a call that the engine would have to see. */
 bool syscall32_can_pass(const struct task *task);
 
