@@ -62,6 +62,8 @@ uint32_t soft_run_host_cpu_level(void);
 /* As soft_run.create, but the program is given the soft_device, which has this shared memory. */
 int soft_run_create_with_device(struct run **run, const struct plan *plan,
 				const struct run_settings *settings, uint32_t bytes, void **memory);
+/* A note if the program may have lacked memory that it would have had natively; else NULL. */
+const char *soft_run_shortage(const struct run *run);
 
 struct journal_pool;
 

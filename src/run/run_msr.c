@@ -4,10 +4,10 @@
 #include "error.h"
 #include "msr.h"
 #include "os.h"
+#include "run_result.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 
 /* Well within the minute or so that the narrowest counters can take to wrap. */
@@ -201,21 +201,18 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 
 	perf_run.read(run->clocks, clocks);
 	for (uint32_t i = 0, clock = 0; i < list->count; i++) {
-		events[i] = list->events[i].sources == FROM_CLOCK ? clocks[clock++]
-								  : (struct event_result){ 0 };
-		memcpy(events[i].name, list->events[i].name, sizeof(events[i].name));
+		if (list->events[i].sources == FROM_CLOCK)
+			events[i] = clocks[clock++];
+		else
+			run_result_begin(&events[i], &list->events[i]);
 	}
 	pthread_mutex_lock(&run->lock);
 	catch_up(run);
 	for (uint32_t i = first; i < end; i++)
 		add_cpu(&run->cpu_runs[i], events);
 	pthread_mutex_unlock(&run->lock);
-	for (uint32_t i = 0; i < list->count; i++) {
-		events[i].quality = flaw_quality(events[i].flaw, TARE_MEASURED);
-		flaw_describe(events[i].flaw, 0, events[i].reason);
-		if (events[i].quality == TARE_INVALID)
-			events[i].value = TARE_NO_VALUE;
-	}
+	for (uint32_t i = 0; i < list->count; i++)
+		run_result_judge(&events[i], events[i].flaw);
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])

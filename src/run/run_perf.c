@@ -3,9 +3,9 @@
 
 #include "os.h"
 #include "perf.h"
+#include "run_result.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -160,13 +160,6 @@ static bool sum_counts(const struct counter *counter, struct count *sum)
 	return true;
 }
 
-static void set_invalid(struct event_result *result, const char *reason)
-{
-	result->value = TARE_NO_VALUE;
-	result->quality = TARE_INVALID;
-	snprintf(result->reason, sizeof(result->reason), "%s", reason);
-}
-
 static enum flaw judge(const struct counter *counter, struct count *sum)
 {
 	uint64_t slack_ns = counter->fd_count > 1 && sum->running_ns ? HYBRID_SLACK_NS : 0;
@@ -187,15 +180,13 @@ static void read_counter(const struct counter *counter, struct event_result *res
 	enum flaw flaw = sum_counts(counter, &sum) ? judge(counter, &sum) : FLAW_READ_FAILED;
 
 	if (!flaw && !sum.enabled_ns) {
-		set_invalid(result,
-			    "the kernel never started the counter, as happens with a setuid "
-			    "or unreadable program; count a plain copy of it");
+		run_result_refuse(result,
+				  "the kernel never started the counter, as happens with a setuid "
+				  "or unreadable program; count a plain copy of it");
 		return;
 	}
-	result->quality = flaw_quality(flaw, TARE_MEASURED);
-	result->value = flaw_invalidates(flaw) ? TARE_NO_VALUE : (int64_t)sum.value;
-	if (flaw)
-		flaw_describe(flaw, 0, result->reason);
+	result->value = (int64_t)sum.value;
+	run_result_judge(result, flaw);
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
@@ -207,8 +198,7 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		const struct event *event = &run->plan->events.events[i];
 		struct event_result *result = &events[i];
 
-		*result = (struct event_result){ .quality = TARE_MEASURED };
-		memcpy(result->name, event->name, sizeof(result->name));
+		run_result_begin(result, event);
 		if (event->id == EVENT_TIME)
 			result->value = end.time_ns - start.time_ns;
 		else if (event->id == EVENT_TSC)
@@ -218,8 +208,9 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		else if (run->is_finished)
 			result->value = run->context_switches;
 		else
-			set_invalid(result, "without privileges this is known only at the end; run "
-					    "'sudo sysctl kernel.perf_event_paranoid=1'");
+			run_result_refuse(result,
+					  "without privileges this is known only at the end; run "
+					  "'sudo sysctl kernel.perf_event_paranoid=1'");
 	}
 }
 

@@ -2,8 +2,9 @@
 #include "run.h"
 
 #include "linux.h"
+#include "run_result.h"
 #include "soft_program.h"
-#include "virtual.h"
+#include "virtual_device.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -206,9 +207,10 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 	}
 	if (seen & SOFT_SAW_TOO_MANY_TASKS)
 		snprintf(survey->fault, REASON_BYTES,
-			 "there was no room for some threads' counts (16,384 at once and 1,048,576 "
-			 "in all, "
-			 "or fewer under ulimit -v); count a smaller part of the job");
+			 "there was no room for some threads' counts (%" PRIu32
+			 " at once and %" PRIu32
+			 " in all, within ulimit -v and -f); count a smaller part of the job",
+			 run->board.zone_limit, run->board.record_limit);
 	else if (seen & SOFT_SAW_NO_ENGINE)
 		snprintf(survey->fault, REASON_BYTES,
 			 "the program was refused a thread for want of memory to translate it in; "
@@ -230,14 +232,12 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		const struct event *event = &run->plan->events.events[i];
 		struct event_result *result = &events[i];
 
-		*result = (struct event_result){ .value = TARE_NO_VALUE, .quality = TARE_INVALID };
-		memcpy(result->name, event->name, sizeof(result->name));
-		if (event->id >= TRACED_EVENTS) {
-			flaw_describe(FLAW_TRANSLATED, 0, result->reason);
-			continue;
-		}
-		memcpy(result->reason, survey.fault, sizeof(result->reason));
-		if (survey.fault[0])
+		run_result_begin(result, event);
+		if (event->id >= TRACED_EVENTS)
+			run_result_judge(result, FLAW_TRANSLATED);
+		else if (survey.fault[0])
+			run_result_refuse(result, survey.fault);
+		if (result->quality == TARE_INVALID)
 			continue;
 		result->value = survey.counts[event->id];
 		result->quality = plan_quality(run->plan, i);
@@ -301,6 +301,14 @@ static void note_what_varies(struct run *run, uint32_t seen)
 			ADD_NOTE(run, "Not made reproducible: %s.", causes[i].text);
 }
 
+const char *soft_run_shortage(const struct run *run)
+{
+	if (!(soft_board_seen(&run->board) & SOFT_SAW_MEMORY_SHORTAGE))
+		return NULL;
+	return "The program was refused memory under a limit that the translator shares with it; "
+	       "raise ulimit -v or -d, or set only the soft limit.";
+}
+
 static void finish(struct run *run, int wait_status, const struct rusage *usage)
 {
 	uint32_t seen = soft_board_seen(&run->board);
@@ -322,9 +330,8 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 			 "%" PRIu32
 			 " thread(s) outlived the program, and are counted only up to its end.",
 			 survey.running_tasks);
-	if (seen & SOFT_SAW_MEMORY_SHORTAGE)
-		ADD_NOTE(run, "The program was refused memory under a limit that the translator "
-			      "shares with it; raise ulimit -v or -d, or set only the soft limit.");
+	if (soft_run_shortage(run))
+		ADD_NOTE(run, "%s", soft_run_shortage(run));
 	if (run->settings.is_reproducible)
 		note_what_varies(run, seen);
 	else if (seen & SOFT_SAW_VDSO)

@@ -1,4 +1,6 @@
 /* Where the translator hands over, and which system calls concern the PMU. */
+#include "virtual_device.h"
+
 #include "perf_events.h"
 
 #include <linux/prctl.h>

@@ -129,7 +129,8 @@ int register_write(struct soft_thread *thread, uint32_t cpu, uint32_t msr, uint6
 enum soft_outcome registers_run_instruction(struct soft_thread *thread, const uint8_t *bytes,
 					    uint32_t length);
 void registers_take_branch(struct soft_thread *thread, const struct soft_branch *branch);
-void processor_disguise(struct soft_thread *thread, uint32_t leaf, uint32_t subleaf);
+void processor_disguise(struct soft_thread *thread, uint32_t leaf, uint32_t subleaf,
+			uint32_t highest_leaf);
 /* The call has a path in its argument of that number, from 0. */
 bool files_redirect(struct soft_thread *thread, uint32_t path_argument, int64_t *result);
 bool files_access_msr(struct soft_thread *thread, int64_t *result);

@@ -4,8 +4,6 @@
  */
 #include "machine.h"
 
-#include <cpuid.h>
-
 #define BIT(number) (1u << (number))
 #define ALL UINT32_MAX
 #define EXTENDED 0x80000000u
@@ -13,9 +11,6 @@
 #define LEAF_1_EDX_HTT BIT(28)
 #define LEAF_AMD_L1_CACHES (EXTENDED + 5)
 #define LEAF_AMD_OTHER_CACHES (EXTENDED + 6)
-/* The leaves that the translator's own made-up processor has. */
-#define FIXED_HIGHEST_BASIC 0xdu
-#define FIXED_HIGHEST_EXTENDED (EXTENDED + 8)
 
 /* The bits of EAX, EBX, ECX and EDX that are the model's. */
 static const struct {
@@ -45,22 +40,6 @@ static const struct {
 	{ EXTENDED + 0x22, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },
 };
 
-/* Whether the translator answers for a made-up processor, as it does when the vendors differ. */
-static bool is_foreign(const struct model_cpu *cpu)
-{
-	uint32_t eax, ebx, ecx, edx;
-
-	__cpuid(0, eax, ebx, ecx, edx);
-	return ebx != model_cpu_leaf(cpu, 0, 0).ebx;
-}
-
-static uint32_t highest_underneath(const struct model_cpu *cpu, uint32_t first_leaf)
-{
-	if (is_foreign(cpu))
-		return first_leaf ? FIXED_HIGHEST_EXTENDED : FIXED_HIGHEST_BASIC;
-	return (uint32_t)__get_cpuid_max(first_leaf, NULL);
-}
-
 static void lay_over(uint32_t answer[4], const struct model_cpu *cpu, uint32_t leaf,
 		     uint32_t subleaf)
 {
@@ -84,13 +63,14 @@ static void lay_over(uint32_t answer[4], const struct model_cpu *cpu, uint32_t l
 		answer[0] = 1;
 }
 
-void processor_disguise(struct soft_thread *thread, uint32_t leaf, uint32_t subleaf)
+void processor_disguise(struct soft_thread *thread, uint32_t leaf, uint32_t subleaf,
+			uint32_t highest_leaf)
 {
 	static const uint8_t registers[4] = { SOFT_RAX, SOFT_RBX, SOFT_RCX, SOFT_RDX };
 	const struct model_cpu *cpu = &machine_of(thread)->header.setup.cpu;
 	bool is_in_range = (leaf & ~EXTENDED) <= UINT16_MAX;
 	/* Raising the highest leaf must not expose Intel's repeats of its last one. */
-	bool is_new = is_in_range && leaf > highest_underneath(cpu, leaf & EXTENDED);
+	bool is_new = is_in_range && leaf > highest_leaf;
 	uint32_t answer[4];
 
 	for (uint32_t i = 0; i < 4; i++)

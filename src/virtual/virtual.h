@@ -78,7 +78,5 @@ uint32_t virtual_memory_bytes(void);
 bool virtual_can_count(enum model_event event);
 /* Whether the event comes from the translator's exact counts alone. */
 bool virtual_is_exact(enum model_event event);
-/* Call it before run_launch_if_asked. */
-void virtual_offer_device(void);
 
 #endif

@@ -55,7 +55,7 @@ class Programs(conditions.Case):
 
 class Threads(Programs):
     def test_each_of_1000_live_threads_is_counted_exactly(self):
-        for limits in ({}, {ADDRESS_SPACE: 4096 * MIB}):
+        for limits in ({}, {ADDRESS_SPACE: 4096 * MIB, FILE_SIZE: 4096}):
             result = self.count([*SOFT, "--per-thread"], SUBJECTS / "live_threads", 1000, 5000,
                                 limits=limits)
             self.assertEqual(result.stdout, "1000 threads\n", result.report)
@@ -150,7 +150,7 @@ class LimitsFromOutside(Programs):
             self.assert_counted(result)
 
     def test_file_size(self):
-        for result, native in self.sweep(FILE_SIZE, [0, 4096, 100_000, 300_000, MIB, 64 * MIB]):
+        for result, native in self.sweep(FILE_SIZE, [0, 50, 4096, 300_000, 300 * MIB]):
             self.assert_same(result, native)
             self.assert_counted(result)
 
@@ -176,13 +176,14 @@ class LimitsFromOutside(Programs):
         user = ["setpriv", f"--reuid={UNUSED_USER}", f"--regid={UNUSED_USER}", "--clear-groups"]
         if not shutil.which("setpriv") or self.run_program(*user, limited).returncode:
             self.skipTest("this takes a user with no other process, and so root")
-        for way in (SOFT, RUN):
-            def under(most):
-                return self.count(way, limited, before=[*user, limited, "u", most, most], tare=tare)
-
-            self.assert_clear_error(under(1), OWN_FAILURE, "ulimit")
-            self.assertIn("thread: 11\nchild: 11\n", under(2).stdout)  # tare itself is one
-            self.assertIn("thread: 0\nchild: 0\n", under(4).stdout)
+        # tare is a process too, and so is the one that looks after the folder of `tare run`.
+        for way, own in ((SOFT, 1), (RUN, 2)):
+            none, one, three = (
+                self.count(way, limited, before=[*user, limited, "u", most, most], tare=tare)
+                for most in (own, own + 1, own + 3))
+            self.assert_clear_error(none, OWN_FAILURE, "ulimit")
+            self.assertIn("thread: 11\nchild: 11\n", one.stdout)
+            self.assertIn("thread: 0\nchild: 0\n", three.stdout)
 
 
 class Surroundings(Programs):

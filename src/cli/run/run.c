@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EXACT_EVENTS "instructions,branches,taken-branches,conditional-branches,calls,loads,stores"
 #define LINEAR_ADDRESS_BITS 48u
 #define USER_RING 3u
 
@@ -122,7 +121,10 @@ static int choose_cpu(struct session *session)
 	return 0;
 }
 
-/* The program's own events and options stay in the environment, for the program. */
+/*
+ * The soft backend's @basic is all the exact events. The program's own events and options stay in
+ * the environment, for the program.
+ */
 static int make_plan(struct session *session)
 {
 	struct text options = { 0 };
@@ -130,7 +132,7 @@ static int make_plan(struct session *session)
 	text_printf(&options, "%s,backend=soft", session->options ? session->options : "");
 
 	int error = options.has_failed ? fail_out_of_memory()
-				       : plan_make(&session->plan, EXACT_EVENTS, options.data);
+				       : plan_make(&session->plan, "@basic", options.data);
 	text_free(&options);
 	return error;
 }
@@ -161,6 +163,7 @@ static int follow(struct session *session, const struct virtual_log *log)
 	session->outcome.command = child->command;
 	session->outcome.log = log;
 	session->outcome.uncounted = events[0].quality == TARE_INVALID ? events[0].reason : NULL;
+	session->outcome.shortage = soft_run_shortage(child->run);
 	session->outcome.wait_status = child->wait_status;
 	return run_report(&session->output, &session->outcome) ? EXIT_OWN_FAILURE : 0;
 }

@@ -18,6 +18,7 @@ struct run_outcome {
 	const char *stand_in_for; /* why another CPU than this machine's was used, or NULL */
 	const struct virtual_log *log;
 	const char *uncounted; /* why part of the job had no virtual PMU, or NULL */
+	const char *shortage;  /* a note on memory, or NULL */
 	int wait_status;
 };
 

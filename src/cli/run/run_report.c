@@ -116,6 +116,8 @@ static json_t *describe_notes(const struct run_outcome *outcome)
 		text_printf(&note, "Part of the job had no virtual PMU: %s.", outcome->uncounted);
 		add_note(notes, &note);
 	}
+	if (outcome->shortage)
+		json_array_append_new(notes, json_string(outcome->shortage));
 	return notes;
 }
 

@@ -9,135 +9,110 @@
 #include <linux/shm.h>
 
 #define JOURNALS_IN_SEGMENT 256u
+/* A file with room for this many threads at once is preferred, as it outlasts a change of user. */
+#define ENOUGH_ZONES 1024u
 
-static uint64_t records_end(uint32_t count)
+static uint64_t device_offset(const struct board_plan *plan)
 {
-	return page_ceiling(sizeof(struct board_header) + (uint64_t)count * sizeof(struct record));
+	return page_ceiling(sizeof(struct board_header) +
+			    (uint64_t)plan->record_capacity * sizeof(struct record));
 }
 
-/* As many as wanted, unless that would take more than a share of a limit on resources. */
-static uint32_t fit(uint32_t wanted, size_t bytes_each, uint32_t resource, uint32_t share)
+static uint64_t zones_offset(const struct board_plan *plan)
 {
-	uint64_t fitting = kernel_limit(resource) / share / bytes_each;
-
-	return fitting < wanted ? (uint32_t)fitting : wanted;
+	return device_offset(plan) + plan->settings.device_bytes;
 }
 
-static uint32_t records_to_map(uint32_t wanted)
+static uint64_t journals_offset(const struct board_plan *plan)
 {
-	return fit(wanted, sizeof(struct record), RLIMIT_AS, 128);
+	return zones_offset(plan) + (uint64_t)plan->zone_capacity * COUNTER_ZONE_BYTES;
 }
 
-static uint32_t zones_to_map(uint32_t wanted)
+static uint64_t board_bytes(const struct board_plan *plan)
 {
-	return fit(wanted, COUNTER_ZONE_BYTES, RLIMIT_AS, 32);
+	return journals_offset(plan) +
+	       (plan->journal_capacity ? journal_pool_bytes(plan->journal_capacity) : 0);
 }
 
-static void *map_shared(int fd, uint64_t offset, uint64_t bytes)
+static int map_as_planned(struct soft_board *board, const struct board_plan *plan, int fd)
 {
-	int64_t address = KERNEL(__NR_mmap, 0, bytes, PROT_READ | PROT_WRITE,
-				 MAP_SHARED | MAP_NORESERVE, fd, offset);
+	int64_t address = plan->segment >= 0
+				  ? KERNEL(__NR_shmat, plan->segment, 0, 0)
+				  : KERNEL(__NR_mmap, 0, board_bytes(plan), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_NORESERVE, fd, 0);
+	uint8_t *start = pointer_to((uint64_t)address);
 
 	if (kernel_failed(address))
-		return NULL;
+		return (int)address;
+	board->bytes = board_bytes(plan);
+	board->header = (struct board_header *)start;
+	board->device_memory = plan->settings.device_bytes ? start + device_offset(plan) : NULL;
+	board->zones = start + zones_offset(plan);
+	board->journals = plan->journal_capacity
+				  ? (struct journal_pool *)(start + journals_offset(plan))
+				  : NULL;
+	board->record_limit = plan->record_capacity;
+	board->zone_limit = plan->zone_capacity;
+	board->journal_limit = plan->journal_capacity;
 	/* A core dump would fill in every page. */
-	KERNEL(__NR_madvise, address, bytes, MADV_DONTDUMP);
-	return pointer_to((uint64_t)address);
-}
-
-static uint64_t zones_end(const struct board_header *header)
-{
-	return header->zones_offset + (uint64_t)header->zone_capacity * COUNTER_ZONE_BYTES;
-}
-
-static uint64_t board_bytes(const struct board_header *header)
-{
-	bool has_pool = header->journal_capacity && header->journal_segment < 0;
-
-	return zones_end(header) + (has_pool ? journal_pool_bytes(header->journal_capacity) : 0);
-}
-
-/* The limit on file size is meant for the recording. It binds the board, but not a segment. */
-static void plan_journals(struct board_header *header)
-{
-	uint32_t fitting = journal_pool_fit(false);
-	uint32_t count = fitting < JOURNALS_IN_SEGMENT ? fitting : JOURNALS_IN_SEGMENT;
-
-	header->journal_capacity = journal_pool_fit(true);
-	if (header->journal_capacity >= count)
-		return;
-	header->journal_segment = (int32_t)KERNEL(
-		__NR_shmget, IPC_PRIVATE, journal_pool_bytes(count), SHM_NORESERVE | SHM_R | SHM_W);
-	if (header->journal_segment >= 0)
-		header->journal_capacity = count;
-}
-
-/* False if they are kept and cannot be mapped. */
-static bool map_journals(struct soft_board *board, const struct board_header *header, int fd)
-{
-	board->journal_limit = header->journal_capacity;
-	board->journals = NULL;
-	if (!board->journal_limit)
-		return true;
-	if (header->journal_segment < 0) {
-		uint32_t fitting = journal_pool_fit(false);
-
-		board->journal_limit =
-			fitting < board->journal_limit ? fitting : board->journal_limit;
-		board->journals =
-			map_shared(fd, zones_end(header), journal_pool_bytes(board->journal_limit));
-		return board->journals;
-	}
-
-	int64_t address = KERNEL(__NR_shmat, header->journal_segment, 0, 0);
-	if (kernel_failed(address))
-		return false;
-	board->journals = pointer_to((uint64_t)address);
-	KERNEL(__NR_madvise, address, journal_pool_bytes(board->journal_limit), MADV_DONTDUMP);
-	return true;
+	KERNEL(__NR_madvise, address, board->bytes, MADV_DONTDUMP);
+	return 0;
 }
 
 int board_map(struct soft_board *board, int fd)
 {
-	struct board_header *header = map_shared(fd, 0, PAGE_BYTES);
+	struct board_plan plan;
 
-	if (!header)
-		return -ENOMEM;
-	board->record_limit = records_to_map(header->record_capacity);
-	board->zone_limit = zones_to_map(header->zone_capacity);
-	board->zones = map_shared(fd, header->zones_offset,
-				  (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES);
-	board->header = map_shared(fd, 0, records_end(board->record_limit));
-
-	board->device_bytes = header->settings.device_bytes;
-	board->device_memory =
-		board->device_bytes
-			? map_shared(fd, records_end(header->record_capacity), board->device_bytes)
-			: NULL;
-
-	bool has_journals = map_journals(board, header, fd);
-	kernel_free(header, PAGE_BYTES);
-	if (board->zones && board->header && has_journals &&
-	    (board->device_memory || !board->device_bytes))
-		return 0;
-	soft_board_unmap(board);
-	return -ENOMEM;
-}
-
-uint64_t board_mapped_bytes(const struct soft_board *board)
-{
-	return (uint64_t)board->zone_limit * COUNTER_ZONE_BYTES + records_end(board->record_limit) +
-	       (board->journals ? journal_pool_bytes(board->journal_limit) : 0) +
-	       board->device_bytes;
+	zero_bytes(&plan, sizeof(plan));
+	return KERNEL(__NR_pread64, fd, &plan, sizeof(plan), 0) == sizeof(plan)
+		       ? map_as_planned(board, &plan, fd)
+		       : -EIO;
 }
 
 void soft_board_unmap(struct soft_board *board)
 {
-	kernel_free(board->zones, (size_t)board->zone_limit * COUNTER_ZONE_BYTES);
-	kernel_free(board->header, records_end(board->record_limit));
-	kernel_free(board->journals, journal_pool_bytes(board->journal_limit));
-	kernel_free(board->device_memory, board->device_bytes);
+	kernel_free(board->header, board->bytes);
 	zero_bytes(board, sizeof(*board));
+}
+
+static uint32_t fewer(uint64_t fitting, uint32_t wanted)
+{
+	return fitting < wanted ? (uint32_t)fitting : wanted;
+}
+
+/* Each part takes no more than a share of the limits on address space and on a file's size. */
+static void plan_capacities(struct board_plan *plan, bool is_file)
+{
+	uint64_t addresses = kernel_limit(RLIMIT_AS);
+	uint64_t file = is_file ? kernel_limit(RLIMIT_FSIZE) : UINT64_MAX;
+
+	plan->record_capacity = fewer(addresses / 128 / sizeof(struct record),
+				      fewer(file / 4 / sizeof(struct record), MAX_RECORDS));
+	plan->zone_capacity = fewer(addresses / 32 / COUNTER_ZONE_BYTES,
+				    fewer(file / 4 / COUNTER_ZONE_BYTES, MAX_ZONES));
+	plan->journal_capacity = plan->settings.keeps_journals
+					 ? fewer(journal_pool_fit(is_file),
+						 is_file ? MAX_JOURNALS : JOURNALS_IN_SEGMENT)
+					 : 0;
+}
+
+/* The limit on file size is meant for the program's output, and does not bind a segment. */
+static void plan_memory(struct board_plan *plan)
+{
+	struct board_plan in_segment;
+
+	copy_bytes(&in_segment, plan, sizeof(*plan));
+	plan_capacities(&in_segment, false);
+	plan_capacities(plan, true);
+	plan->segment = -1;
+	if (plan->zone_capacity >= fewer(in_segment.zone_capacity, ENOUGH_ZONES) &&
+	    plan->journal_capacity >= in_segment.journal_capacity &&
+	    board_bytes(plan) <= kernel_limit(RLIMIT_FSIZE))
+		return;
+	in_segment.segment = (int32_t)KERNEL(__NR_shmget, IPC_PRIVATE, board_bytes(&in_segment),
+					     SHM_NORESERVE | SHM_R | SHM_W);
+	if (in_segment.segment >= 0)
+		copy_bytes(plan, &in_segment, sizeof(*plan));
 }
 
 static uint64_t inode_of(int64_t fd)
@@ -149,62 +124,73 @@ static uint64_t inode_of(int64_t fd)
 	return status.st_ino;
 }
 
+/* Gives 0 or a negative errno. */
+static int64_t build(struct soft_board *board, const struct board_plan *plan)
+{
+	if (!plan->zone_capacity || (plan->settings.keeps_journals && !plan->journal_capacity))
+		return -EFBIG;
+
+	int64_t result = KERNEL(__NR_pwrite64, plan->owner_fd, plan, sizeof(*plan), 0);
+	if (result != sizeof(*plan))
+		return result < 0 ? result : -EFBIG;
+	result = plan->segment < 0 ? KERNEL(__NR_ftruncate, plan->owner_fd, board_bytes(plan)) : 0;
+	if (!result)
+		result = map_as_planned(board, plan, plan->owner_fd);
+	if (!result)
+		copy_bytes(&board->header->plan, plan, sizeof(*plan));
+	return result;
+}
+
 int soft_board_create(struct soft_board *board, const struct soft_settings *settings)
 {
-	struct board_header *header = kernel_allocate(sizeof(*header));
 	int fd = (int)KERNEL(__NR_memfd_create, "tare", MFD_CLOEXEC);
-	int64_t result = header ? fd : -ENOMEM;
+	struct board_plan plan;
 
-	if (result >= 0) {
-		copy_bytes(&header->settings, settings, sizeof(*settings));
-		header->owner_id = (int32_t)KERNEL(__NR_getpid);
-		header->owner_fd = fd;
-		header->inode = inode_of(fd);
-		/* No more than the owner can map, since a program may have higher limits. */
-		header->record_capacity =
-			records_to_map(fit(MAX_RECORDS, sizeof(struct record), RLIMIT_FSIZE, 4));
-		header->zone_capacity =
-			zones_to_map(fit(MAX_ZONES, COUNTER_ZONE_BYTES, RLIMIT_FSIZE, 4));
-		header->zones_offset =
-			records_end(header->record_capacity) + settings->device_bytes;
-		header->journal_segment = -1;
-		if (settings->keeps_journals)
-			plan_journals(header);
-		result = header->zone_capacity &&
-					 (header->journal_capacity || !settings->keeps_journals)
-				 ? KERNEL(__NR_ftruncate, fd, board_bytes(header))
-				 : -EFBIG;
-	}
-	if (result >= 0)
-		result = KERNEL(__NR_pwrite64, fd, header,
-				offsetof(struct board_header, zone_owners), 0);
-	if (result >= 0)
-		result = board_map(board, fd);
+	if (fd < 0)
+		return fd;
+	zero_bytes(&plan, sizeof(plan));
+	copy_bytes(&plan.settings, settings, sizeof(*settings));
+	plan.owner_id = (int32_t)KERNEL(__NR_getpid);
+	plan.owner_fd = fd;
+	plan.inode = inode_of(fd);
+	plan_memory(&plan);
+
+	int error = (int)build(board, &plan);
 	/* It lasts, and can be attached, for as long as any process has it. */
-	if (header && fd >= 0 && header->journal_segment >= 0)
-		KERNEL(__NR_shmctl, header->journal_segment, IPC_RMID, 0);
-	kernel_free(header, sizeof(*header));
-	if (result < 0 && fd >= 0)
+	if (plan.segment >= 0)
+		KERNEL(__NR_shmctl, plan.segment, IPC_RMID, 0);
+	if (error)
 		KERNEL(__NR_close, fd);
-	return result < 0 ? (int)result : fd;
+	return error ? error : fd;
+}
+
+/* It is not, for another user or in another IPC namespace. */
+static bool is_segment_in_reach(const struct board_plan *plan)
+{
+	struct shmid64_ds status;
+
+	status.shm_segsz = 0;
+	KERNEL(__NR_shmctl, plan->segment, IPC_STAT, &status);
+	return status.shm_segsz == board_bytes(plan);
 }
 
 int board_reopen(const struct soft_board *board, int spare_fd)
 {
+	const struct board_plan *plan = &board->header->plan;
 	char path[64];
-	char *end = string_append_number(string_append(path, "/proc/"),
-					 (uint32_t)board->header->owner_id);
+	char *end = string_append_number(string_append(path, "/proc/"), (uint32_t)plan->owner_id);
 
+	if (plan->segment >= 0 && !is_segment_in_reach(plan))
+		return -EACCES;
 	/* The program may have closed the spare, and the owner's number may have been reused. */
-	if (spare_fd >= 0 && inode_of(spare_fd) == board->header->inode)
+	if (spare_fd >= 0 && inode_of(spare_fd) == plan->inode)
 		return (int)KERNEL(__NR_dup, spare_fd);
-	string_append_number(string_append(end, "/fd/"), (uint32_t)board->header->owner_fd);
+	string_append_number(string_append(end, "/fd/"), (uint32_t)plan->owner_fd);
 
 	struct stat status;
 	status.st_ino = 0;
 	KERNEL(__NR_stat, path, &status);
-	return status.st_ino == board->header->inode ? (int)KERNEL(__NR_open, path, O_RDWR)
-						     : -ENOENT;
+	return status.st_ino == plan->inode ? (int)KERNEL(__NR_open, path, O_RDWR) : -ENOENT;
 }
 
 static void claim(struct record *record)

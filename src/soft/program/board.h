@@ -22,17 +22,21 @@ struct record {
 	int64_t counts[SOFT_EVENTS];
 };
 
-struct board_header {
+/* The board's file starts with this. The whole board is that file, or else a segment. */
+struct board_plan {
 	struct soft_settings settings;
-	int32_t owner_id; /* the board is reopened as /proc/<owner_id>/fd/<owner_fd> */
+	int32_t owner_id; /* the file is reopened as /proc/<owner_id>/fd/<owner_fd> */
 	int32_t owner_fd;
 	uint64_t inode;
-	uint64_t zones_offset;
 	uint32_t record_capacity;
 	uint32_t zone_capacity;
 	uint32_t journal_capacity;
-	int32_t journal_segment; /* their System V id; or negative, and their pool follows the zones
-				  */
+	int32_t segment; /* its System V id, or negative */
+};
+
+/* After the records come the device's memory, the zones and the journals. */
+struct board_header {
+	struct board_plan plan;
 	uint32_t record_count;
 	uint32_t seen;
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */
@@ -52,7 +56,6 @@ static inline struct counter_zone *board_zone(const struct soft_board *board, ui
 
 /* Gives 0 or a negative errno. */
 int board_map(struct soft_board *board, int fd);
-uint64_t board_mapped_bytes(const struct soft_board *board);
 /* A new descriptor for the board: from its owner, or else a copy of `spare_fd`. Or negative. */
 int board_reopen(const struct soft_board *board, int spare_fd);
 

@@ -49,7 +49,8 @@ static void identify_processor(struct task *task)
 
 	processor_identify(cpu, space.settings.cpu_level);
 	if (space.device)
-		space.device->identify(&task->device.thread, leaf, subleaf);
+		space.device->identify(&task->device.thread, leaf, subleaf,
+				       processor_highest_leaf(leaf, space.settings.cpu_level));
 }
 
 /* Gives where to go on, or 0 for the translation of `cpu.rip`. */

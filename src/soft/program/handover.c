@@ -9,9 +9,16 @@
 #include <linux/personality.h>
 
 #define VARIABLE "TARE_LAUNCH="
-/* Of a fixed width, so that the program's stack is laid out the same in every run. */
-#define ENCODED_BYTES (2 * sizeof(struct handover))
+/*
+ * Of a fixed width, so that the program's stack is laid out the same in every run; another width
+ * would move reproducible counts a little. Each byte holds seven bits, and so is never a NUL.
+ */
+#define ENCODED_BYTES 80u
+#define ENCODED_BITS (7 * ENCODED_BYTES)
 #define QUERY_PERSONALITY 0xffffffffu
+
+_Static_assert(offsetof(struct handover, is_by_descriptor) + 1 == ENCODED_BITS / 8,
+	       "the handover does not fill its variable");
 
 /* A variable is disguised by putting its position here, plus 1, in place of its first letter. */
 static const char *const steering_prefixes[] = { "LD_", "GLIBC_TUNABLES=", "MALLOC_" };
@@ -62,6 +69,11 @@ static char **build_arguments(char **out, const struct executable *executable, c
 	return out;
 }
 
+static uint32_t bit_of(const void *bytes, uint32_t bit, uint32_t bits_in_each)
+{
+	return ((const uint8_t *)bytes)[bit / bits_in_each] >> bit % bits_in_each & 1;
+}
+
 static void build_environment(char **out, const struct handover *handover, const char *path,
 			      char *const envp[], int64_t count)
 {
@@ -78,9 +90,11 @@ static void build_environment(char **out, const struct handover *handover, const
 	out[count] = text;
 	out[count + 1] = NULL;
 	text = string_append(text, VARIABLE);
-	for (size_t i = 0; i < ENCODED_BYTES; i++)
-		*text++ = (char)('a' + (((const uint8_t *)handover)[i / 2] >> (i % 2 * 4) & 15));
-	string_append(text, path);
+	for (uint32_t i = 0; i < ENCODED_BYTES; i++)
+		text[i] = (char)0x80;
+	for (uint32_t bit = 0; bit < ENCODED_BITS; bit++)
+		((uint8_t *)text)[bit / 7] |= (uint8_t)(bit_of(handover, bit, 8) << bit % 7);
+	string_append(text + ENCODED_BYTES, path);
 }
 
 int handover_prepare(struct handover_plan *plan, const char *path, char *const argv[],
@@ -119,9 +133,9 @@ const char *handover_receive(struct handover *handover, char **envp, size_t coun
 
 	if (!text || string_length(text) <= ENCODED_BYTES)
 		return NULL;
-	for (size_t i = 0; i < sizeof(*handover); i++)
-		((uint8_t *)handover)[i] =
-			(uint8_t)((text[2 * i] - 'a') | (text[2 * i + 1] - 'a') << 4);
+	zero_bytes(handover, sizeof(*handover));
+	for (uint32_t bit = 0; bit < ENCODED_BITS; bit++)
+		((uint8_t *)handover)[bit / 8] |= (uint8_t)(bit_of(text, bit, 7) << bit % 8);
 	for (size_t i = 0; i < count; i++)
 		undisguise(envp[i]);
 	return text + ENCODED_BYTES;
@@ -161,8 +175,10 @@ static int64_t execute_launcher(struct handover_plan *plan, const struct exec_re
 	int board_fd = reopen_board_for_launcher(request);
 	int64_t result = board_fd;
 
-	plan->handover.board_fd = (uint64_t)board_fd;
-	plan->handover.program_fd = (uint64_t)plan->executable.fd;
+	plan->handover.board_fd = board_fd;
+	plan->handover.program_fd = plan->executable.fd;
+	copy_bytes(plan->handover.limits, plan->limits.of, sizeof(plan->limits.of));
+	plan->handover.kept_limits = plan->limits.is_kept;
 	if (board_fd >= 0)
 		result = handover_prepare(plan, request->path, request->argv, request->envp);
 	if (!result)
@@ -177,7 +193,7 @@ static int64_t execute_launcher(struct handover_plan *plan, const struct exec_re
 int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
 			 enum soft_verdict *verdict)
 {
-	limits_lift(&plan->handover.limits);
+	limits_lift(&plan->limits);
 	*verdict = executable_examine(&plan->executable, request->real_path);
 
 	bool is_script_lost = request->is_path_lost && plan->executable.script_count;
@@ -205,7 +221,7 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 	if (index != NO_RECORD)
 		request->board->header->records[index].verdict = (uint8_t)*verdict;
 	/* The kernel will probably refuse the other kinds, and the engine must then go on. */
-	limits_restore(&plan->handover.limits, *verdict >= SOFT_32_BIT);
+	limits_restore(&plan->limits, *verdict >= SOFT_32_BIT);
 
 	int64_t result =
 		request->execve(request->context, request->real_path, request->argv, request->envp);
@@ -232,14 +248,14 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 					      .refuses_damaged_files = true,
 					      .execve = call_execve };
 
-	if (board->header->settings.is_reproducible &&
+	if (board->header->plan.settings.is_reproducible &&
 	    KERNEL(__NR_personality,
 		   KERNEL(__NR_personality, QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0)
 		board_see(board, SOFT_SAW_ADDRESS_RANDOMISATION);
 	plan.handover.former_record = NO_RECORD;
 
 	int error = (int)handover_execute(&plan, &request, &failure->verdict);
-	limits_restore(&plan.handover.limits, false);
+	limits_restore(&plan.limits, false);
 	string_append(failure->interpreter, plan.executable.interpreter);
 	return error;
 }

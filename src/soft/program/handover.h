@@ -15,17 +15,19 @@
 #define LAUNCHER_PATH "/proc/thread-self/exe"
 
 struct handover {
-	uint64_t board_fd;
-	uint64_t program_fd;
-	uint64_t former_record;
 	uint64_t random_state;
-	uint64_t is_by_descriptor; /* so the path does not say what it is called */
-	struct limits limits;	   /* the kernel's are lifted until the program is loaded */
+	struct limit limits[SHARED_RESOURCES]; /* the kernel's are lifted until all is loaded */
+	int32_t board_fd;
+	int32_t program_fd;
+	uint32_t former_record;
+	uint8_t kept_limits;
+	uint8_t is_by_descriptor; /* so the path does not say what it is called */
 };
 
 /* Everything for one attempt at execve. */
 struct handover_plan {
 	struct handover handover;
+	struct limits limits;
 	struct executable executable;
 	char **argv;
 	char **envp;

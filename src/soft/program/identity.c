@@ -98,7 +98,7 @@ static int64_t call_execve(void *task, const char *path, char *const argv[], cha
 
 static int64_t execute(struct task *task, const struct exec_request *request)
 {
-	struct limits *limits = &task->exec.handover.limits;
+	struct limits *limits = &task->exec.limits;
 	enum soft_verdict verdict;
 
 	copy_bytes(limits, &task->process->limits, sizeof(*limits));

@@ -10,6 +10,7 @@
 #include <linux/fcntl.h>
 
 #define EXIT_TARE_FAILED 125
+#define STANDARD_ERROR 2
 #define RANDOM_BYTES 16u
 /* More than the launcher and its dynamic linker can have used. */
 #define USED_STACK_BYTES (64u << 10)
@@ -39,6 +40,12 @@ static char executed_path[SOFT_PATH_BYTES + 32];
 /* The old program is gone, so there is nobody to give an errno to. */
 static _Noreturn void fail_to_load(void)
 {
+	static char message[sizeof(executed_path) + 128];
+	char *end = string_append(string_append(message, "tare: cannot load '"), executed_path);
+
+	end = string_append(end,
+			    "': it does not fit beside the translator; raise ulimit -v or -d\n");
+	KERNEL(__NR_write, STANDARD_ERROR, message, end - message);
 	if (space.board.header)
 		board_see(&space.board, SOFT_SAW_LOAD_FAILURE);
 	for (;;)
@@ -88,7 +95,7 @@ static uint64_t load(int fd, struct heap *heap)
 
 static void load_program(struct launch *launch)
 {
-	int fd = (int)launch->handover.program_fd;
+	int fd = launch->handover.program_fd;
 	char link[32];
 
 	string_append_number(string_append(link, "/proc/self/fd/"), (uint32_t)fd);
@@ -169,22 +176,29 @@ static struct task *make_first_task(const struct launch *launch)
 		board_add_counted(&space.board, program_name(launch), &task->engine.counters);
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task_begin_journal(task, true);
-	device_begin_thread(task, (uint32_t)launch->handover.former_record, SOFT_BY_EXEC);
+	device_begin_thread(task, launch->handover.former_record, SOFT_BY_EXEC);
 	task->start = start_program;
 	if (image.interpreter[0])
 		engine_prefault(&task->engine);
 	return task;
 }
 
+static void take_limits(struct limits *limits, const struct handover *handover)
+{
+	copy_bytes(limits->of, handover->limits, sizeof(limits->of));
+	limits->is_kept = handover->kept_limits;
+	limits_impose(limits);
+}
+
 static _Noreturn void run(struct launch *launch)
 {
 	kernel_allocate_below((uint64_t)&space);
-	if (board_map(&space.board, (int)launch->handover.board_fd))
+	if (board_map(&space.board, launch->handover.board_fd))
 		fail_to_load();
-	copy_bytes(&space.settings, &space.board.header->settings, sizeof(space.settings));
+	copy_bytes(&space.settings, &space.board.header->plan.settings, sizeof(space.settings));
 	space.first_process.spare_board_fd = -1;
-	identity_keep_board(&space.first_process, (int)launch->handover.board_fd);
-	board_retire(&space.board, (uint32_t)launch->handover.former_record);
+	identity_keep_board(&space.first_process, launch->handover.board_fd);
+	board_retire(&space.board, launch->handover.former_record);
 
 	/* In this order, the code cache lies within RIP-relative reach of both program and
 	 * libraries. */
@@ -208,8 +222,7 @@ static _Noreturn void run(struct launch *launch)
 		random_fill(&task->random_state, pointer_to(*auxiliary(launch, AT_RANDOM)),
 			    RANDOM_BYTES);
 	tell_kernel(launch);
-	copy_bytes(&task->process->limits, &launch->handover.limits, sizeof(struct limits));
-	limits_impose(&task->process->limits);
+	take_limits(&task->process->limits, &launch->handover);
 	task->engine.cpu.gpr[SOFT_RSP] = (uint64_t)(launch->argv - 1);
 	task->engine.cpu.rflags = RFLAGS_DEFAULT;
 	task->engine.cpu.rip = launch->first_instruction;

@@ -127,6 +127,20 @@ static struct answer ask_fixed(uint32_t leaf, uint32_t subleaf, uint32_t level)
 	}
 }
 
+uint32_t processor_highest_leaf(uint32_t leaf, uint32_t level)
+{
+	/* CPUID is slow in a virtual machine. */
+	static uint32_t of_host[2];
+	uint32_t first = leaf & EXTENDED;
+	uint32_t *known = &of_host[first != 0];
+
+	if (level)
+		return ask_fixed(first, 0, level).eax;
+	if (!*known)
+		*known = ask_host(first, 0).eax;
+	return *known;
+}
+
 void processor_identify(struct soft_cpu *cpu, uint32_t level)
 {
 	uint32_t leaf = (uint32_t)cpu->gpr[SOFT_RAX];

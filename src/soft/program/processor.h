@@ -6,6 +6,8 @@
 
 /* Carries out a cpuid. `level` is as in struct soft_settings. */
 void processor_identify(struct soft_cpu *cpu, uint32_t level);
+/* Of the basic or the extended leaves, whichever this one is among. */
+uint32_t processor_highest_leaf(uint32_t leaf, uint32_t level);
 
 /* SplitMix64. */
 static inline uint64_t random_next(uint64_t *state)

@@ -47,7 +47,7 @@ static struct limit program_has(const struct limits *limits, uint32_t index)
 static void keep(struct limits *limits, uint32_t index, struct limit limit)
 {
 	limits->of[index] = limit;
-	limits->is_kept |= 1u << index;
+	limits->is_kept |= (uint8_t)(1u << index);
 }
 
 static uint64_t plus_own_share(uint32_t index, uint64_t limit)
@@ -57,7 +57,7 @@ static uint64_t plus_own_share(uint32_t index, uint64_t limit)
 	if (index == FILES)
 		return limit;
 	if (index == ADDRESS_SPACE)
-		share += board_mapped_bytes(&space.board) + heap_spare_bytes(&space.heap);
+		share += space.board.bytes + heap_spare_bytes(&space.heap);
 	return limit > UINT64_MAX - share ? UINT64_MAX : limit + share;
 }
 
@@ -96,7 +96,7 @@ static void impose(struct limits *limits, uint32_t index)
 	uint64_t soft = plus_own_share(index, own->soft);
 
 	if (!kernel_take(index, soft, real.hard) && soft == own->soft && real.hard == own->hard)
-		limits->is_kept &= ~(UINT64_C(1) << index);
+		limits->is_kept &= (uint8_t) ~(1u << index);
 }
 
 void limits_impose(struct limits *limits)

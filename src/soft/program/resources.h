@@ -20,7 +20,7 @@ struct limit {
 /* What the program is told of a resource, if `is_kept` has its bit; else the kernel knows. */
 struct limits {
 	struct limit of[SHARED_RESOURCES];
-	uint64_t is_kept;
+	uint8_t is_kept;
 };
 
 struct task;

@@ -67,8 +67,9 @@ struct soft_board {
 	uint8_t *zones;
 	struct journal_pool *journals; /* NULL unless they are kept; its maker fills it in */
 	void *device_memory;
-	uint32_t device_bytes;
-	uint32_t record_limit; /* how many of each this view has mapped */
+	uint64_t bytes;
+	/* Copies of its capacities, since a program can write on the board. */
+	uint32_t record_limit;
 	uint32_t zone_limit;
 	uint32_t journal_limit;
 };
