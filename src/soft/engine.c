@@ -123,9 +123,11 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	struct engine sizes;
 	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES;
 
-	/* The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it.
+	/*
+	 * The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it,
+	 * and the libraries lie in the same place whatever is counted.
 	 */
-	if (code_bytes > HUGE_PAGE_BYTES)
+	if (!mode->siblings || code_bytes > HUGE_PAGE_BYTES)
 		bytes += -bytes % HUGE_PAGE_BYTES;
 
 	uint8_t *mapping = kernel_allocate_near(bytes);
