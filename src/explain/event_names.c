@@ -3,7 +3,6 @@
 #include "array.h"
 #include "libpfm.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #define UMASK_BITS UINT64_C(0xff00)
@@ -65,6 +64,13 @@ static uint64_t code_bits(const struct model_cpu *cpu)
 	return CODE_BITS | (cpu->pmu == MODEL_PMU_AMD ? AMD_EVENT_BITS : 0);
 }
 
+/* Even libpfm4's questions about an event allocate. */
+static bool succeeds(struct event_names *names, int result)
+{
+	names->has_failed |= result == PFM_ERR_NOMEM;
+	return result == PFM_SUCCESS;
+}
+
 static void add_name(struct event_names *names, const struct libpfm *pfm, const char *pmu,
 		     const char *event, const char *umask)
 {
@@ -76,13 +82,8 @@ static void add_name(struct event_names *names, const struct libpfm *pfm, const 
 
 	snprintf(name, sizeof(name), "%s::%s%s%s", pmu, event, umask ? ":" : "",
 		 umask ? umask : "");
-	/* After some failed allocations it blames the name, or gives another code. */
-	errno = 0;
-
-	int result = pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument);
-	names->has_failed |= errno == ENOMEM;
 	/* Event 0 with a unit mask is libpfm4's way to ask Linux for a fixed counter. */
-	if (result != PFM_SUCCESS || (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
+	if (!succeeds(names, pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument)) || (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
 		return;
 
 	char *copy = strdup(name + strlen(pmu) + 2);
@@ -98,14 +99,14 @@ static void add_names(struct event_names *names, const struct libpfm *pfm, const
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_umask = false;
 
-	if (pfm->event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (!succeeds(names, pfm->event_info(index, PFM_OS_NONE, &event)))
 		return;
 	/* An offcore event's masks are in another register, so they do not tell codes apart. */
 	bool is_offcore = !strncmp(event.name, "OFFCORE_RESPONSE", 16);
 	for (int i = 0; i < event.nattrs && !is_offcore; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (pfm->attribute_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		if (succeeds(names, pfm->attribute_info(index, i, PFM_OS_NONE, &mask)) &&
 		    mask.type == PFM_ATTR_UMASK) {
 			has_umask = true;
 			add_name(names, pfm, pmu, event.name, mask.name);
