@@ -21,7 +21,28 @@ static HANDLE create_new(const wchar_t *path)
 			   FILE_ATTRIBUTE_NORMAL, NULL);
 }
 
-/* If the disk is full the file stays empty, which tells the reader. */
+/* The space is taken now: where a file can be sparse, a full disk would be a fault later. */
+static bool fill_with_zeros(HANDLE file, size_t bytes)
+{
+	static const char zeros[4096];
+
+	for (size_t done = 0; done < bytes; done += sizeof(zeros))
+		if (windows_write(file, zeros, min(bytes - done, sizeof(zeros))))
+			return false;
+	return true;
+}
+
+static void *map_file(HANDLE file, size_t bytes)
+{
+	HANDLE mapping = CreateFileMappingW(file, NULL, PAGE_READWRITE, 0, 0, NULL);
+	void *memory = mapping ? MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, bytes) : NULL;
+
+	if (mapping)
+		CloseHandle(mapping);
+	return memory;
+}
+
+/* If it fails, it leaves the file empty, which tells the reader that results were lost. */
 static void *map_new_file(size_t bytes, const char *directory, const char *name)
 {
 	struct text joined = { 0 };
@@ -35,13 +56,10 @@ static void *map_new_file(size_t bytes, const char *directory, const char *name)
 	if (file == INVALID_HANDLE_VALUE)
 		return NULL;
 
-	HANDLE mapping = CreateFileMappingW(file, NULL, PAGE_READWRITE, 0, (DWORD)bytes, NULL);
+	void *memory = fill_with_zeros(file, bytes) ? map_file(file, bytes) : NULL;
+	if (!memory && SetFilePointer(file, 0, NULL, FILE_BEGIN) == 0)
+		SetEndOfFile(file);
 	CloseHandle(file);
-	if (!mapping)
-		return NULL;
-
-	void *memory = MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, bytes);
-	CloseHandle(mapping);
 	return memory;
 }
 
