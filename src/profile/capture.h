@@ -11,7 +11,7 @@
 #ifndef PROFILE_CAPTURE_H
 #define PROFILE_CAPTURE_H
 
-#include "recording_writer.h"
+#include "library_code.h"
 #include "run.h"
 
 /* It outlives the run. */
@@ -27,6 +27,8 @@ struct capture_request {
 	uint64_t jitter; /* each period is drawn evenly from period - jitter to period + jitter */
 	uint64_t seed;
 	bool wants_branch_stacks; /* fail where there is no LBR */
+	uint32_t stack_bytes;	  /* to copy for each sample's callers; 0 for the default */
+	struct code *code;	  /* which the command has observing the recording */
 
 	/*
 	 * RECORDING_TRACE. The writer keeps the last branches and filters by module and function.
@@ -53,7 +55,35 @@ struct capture_operations {
 	int (*conclude)(struct run *run);
 };
 
-extern const struct capture_operations perf_capture, soft_capture;
+extern const struct capture_operations perf_capture, soft_capture, timer_capture;
+
+/* A backend's sentences, for its `note`. All zeros is none. */
+struct capture_notes {
+	ARRAY(char *) sentences;
+	bool has_failed;
+};
+
+/* It takes the text, and leaves it empty. */
+static inline void capture_add_note(struct capture_notes *notes, struct text *text)
+{
+	if (text->has_failed || !ARRAY_ADD(notes->sentences, text->data)) {
+		notes->has_failed = true;
+		text_free(text);
+	}
+	*text = (struct text){ 0 };
+}
+
+static inline const char *capture_note_at(const struct capture_notes *notes, uint32_t index)
+{
+	return index < notes->sentences.count ? notes->sentences.items[index] : NULL;
+}
+
+static inline void capture_free_notes(struct capture_notes *notes)
+{
+	foreach (sentence, notes->sentences)
+		free(*sentence);
+	free(notes->sentences.items);
+}
 
 /* A run for perf_run that counts nothing, and only starts the program as it is. */
 static inline int capture_create_native(struct run **run, const struct capture_request *request)

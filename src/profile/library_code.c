@@ -91,6 +91,7 @@ static struct symbols *symbols_of(const struct code *code, struct code_file *fil
 		.build_id_bytes = file->mapping.build_id_bytes,
 		.file_bytes = file->mapping.file_bytes,
 		.file_changed_ns = file->mapping.file_changed_ns,
+		.is_for_unwinding = code->is_for_unwinding,
 	};
 
 	if (file->is_opened)
@@ -101,6 +102,19 @@ static struct symbols *symbols_of(const struct code *code, struct code_file *fil
 	foreach (pattern, code->functions)
 		symbols_find(file->symbols, *pattern, want_function, file);
 	return file->symbols;
+}
+
+bool code_locate(struct code *code, const struct recording_origin *origin, uint64_t *address,
+		 struct symbols **symbols)
+{
+	const struct code_mapping *mapping = mapping_at(code, *origin, *address);
+
+	*symbols = mapping && mapping->file ? symbols_of(code, mapping->file) : NULL;
+	if (*symbols &&
+	    !symbols_address_of_offset(*symbols, *address - mapping->start + mapping->file_offset,
+				       address))
+		*symbols = NULL;
+	return mapping;
 }
 
 bool code_is_wanted(struct code *code, const struct recording_origin *origin, uint64_t address)

@@ -39,11 +39,18 @@ struct code {
 	name_list modules, functions;	 /* the filters, which stay the caller's */
 	ARRAY(struct code_space) spaces; /* by number, less 1 */
 	ARRAY(struct code_file *) files;
+	bool is_for_unwinding; /* as in symbols.h */
 	bool lacks_memory;
 };
 
 /* Takes any item, and keeps spaces and mappings. */
 void code_observe(struct code *code, const struct recording_item *item);
+/*
+ * Whether there is code at the address. If that is in a file which can be read, it gives the file
+ * and changes the address to the file's own; or else `*symbols` is NULL.
+ */
+bool code_locate(struct code *code, const struct recording_origin *origin, uint64_t *address,
+		 struct symbols **symbols);
 /* Whether the address passes the filters by module and by function. */
 bool code_is_wanted(struct code *code, const struct recording_origin *origin, uint64_t address);
 /* Adds a sentence for the first of those filters that matched nothing; false if there is none. */

@@ -41,6 +41,18 @@ static bool read_segments(struct symbols *symbols)
 	return true;
 }
 
+static bool read_contents(struct symbols *symbols, const struct symbols_request *request)
+{
+	if (!read_segments(symbols))
+		return false;
+	if (request->is_for_unwinding) {
+		symbols->unwind_tables = libdw.dwarf_getcfi_elf(symbols->file.elf);
+		return true;
+	}
+	return symbols_read_tables(symbols) && symbols_read_stubs(symbols) &&
+	       symbols_read_unwind_tables(symbols);
+}
+
 int symbols_open(struct symbols **out, const struct symbols_request *request)
 {
 	int error = libdw_load();
@@ -51,8 +63,7 @@ int symbols_open(struct symbols **out, const struct symbols_request *request)
 	struct symbols *symbols = calloc(1, sizeof(*symbols));
 	error = symbols ? symbols_open_files(symbols, request) : fail_out_of_memory();
 	errno = 0;
-	if (!error && !(read_segments(symbols) && symbols_read_tables(symbols) &&
-			symbols_read_stubs(symbols) && symbols_read_unwind_tables(symbols)))
+	if (!error && !read_contents(symbols, request))
 		error = fail_out_of_memory();
 	symbols_notice_shortage();
 	if (error)
@@ -67,6 +78,8 @@ void symbols_close(struct symbols *symbols)
 	if (!symbols)
 		return;
 	source_index_free(symbols->source);
+	if (symbols->unwind_tables)
+		libdw.dwarf_cfi_end(symbols->unwind_tables);
 	symbols_close_file(&symbols->debug_file);
 	symbols_close_file(&symbols->file);
 	foreach (string, symbols->strings)

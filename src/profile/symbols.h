@@ -27,6 +27,7 @@ struct symbols_request {
 	size_t image_bytes;
 	/* More places to look, up to a NULL: the file itself, or folders. May be NULL. */
 	const char *const *places;
+	bool is_for_unwinding; /* then no names are read, which would take far longer */
 };
 
 struct symbol {
@@ -63,6 +64,9 @@ void symbols_close(struct symbols *symbols);
 int symbols_shortage(void);
 /* Looks at errno, which is all that tells such a lack from a file's lack of data. */
 void symbols_notice_shortage(void);
+
+/* Each keeps its file open, and a build may run thousands. A child should keep its own limit. */
+void symbols_raise_file_limit(void);
 
 struct symbols_layout {
 	const char *path;	       /* where the file was found */

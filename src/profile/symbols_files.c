@@ -286,7 +286,7 @@ int symbols_open_files(struct symbols *symbols, const struct symbols_request *re
 	int error = request->image_bytes ? open_image(&symbols->file, request)
 					 : find_program(symbols, request);
 
-	if (!error && !has_dwarf(symbols->file.elf))
+	if (!error && !request->is_for_unwinding && !has_dwarf(symbols->file.elf))
 		find_debug_file(symbols, request->places);
 	return error;
 }

@@ -33,6 +33,14 @@ int symbols_shortage(void)
 	return shortage;
 }
 
+void symbols_raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
 /* The dynamic linker leaves errno alone. */
 static const char *load(const char *file, const struct lazy_function *functions, size_t count)
 {

@@ -20,7 +20,9 @@
 	each(dwarf_cu_info) each(dwarf_ranges) each(dwarf_child) each(dwarf_siblingof)             \
 	each(dwarf_tag) each(dwarf_attr_integrate) each(dwarf_formstring) each(dwarf_formudata)    \
 	each(dwarf_getsrc_die) each(dwarf_lineno) each(dwarf_linesrc) each(dwarf_getsrcfiles)      \
-	each(dwarf_filesrc) each(dwarf_new_oom_handler)
+	each(dwarf_filesrc) each(dwarf_new_oom_handler) each(dwarf_getcfi_elf) each(dwarf_cfi_end) \
+	each(dwarf_cfi_addrframe) each(dwarf_frame_info) each(dwarf_frame_cfa)                     \
+	each(dwarf_frame_register)
 /* clang-format on */
 
 #define LIBDW_POINTER(name) __typeof__(name) *(name);
@@ -59,6 +61,7 @@ struct alias {
 
 struct symbols {
 	struct elf_file file, debug_file;
+	Dwarf_CFI *unwind_tables; /* only if it was opened for them */
 	ARRAY(GElf_Phdr) segments;
 	ARRAY(struct symbol) functions;
 	span_list function_spans;

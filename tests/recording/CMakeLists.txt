@@ -17,11 +17,14 @@ tare_add_test(recording.round_trip recording_round_trip)
 tare_add_test(recording.fuzz recording_fuzz)
 
 # The programs that are recorded.
-foreach(name busy crashes marked)
+foreach(name busy crashes marked nested restless)
 	add_executable(${name} programs/${name}.c)
 	target_compile_options(${name} PRIVATE -O1 -g -fno-omit-frame-pointer -fno-stack-protector)
 	target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
+target_compile_options(nested PRIVATE -fomit-frame-pointer)
+add_executable(nested_with_pointers programs/nested.c)
+target_compile_options(nested_with_pointers PRIVATE -O0)
 add_executable(recorded_game ${PROJECT_SOURCE_DIR}/examples/game/game.c)
 target_link_libraries(marked PRIVATE tare_shared)
 target_link_libraries(recorded_game PRIVATE tare_shared)
@@ -41,6 +44,6 @@ foreach(script ${scripts})
 		TARE=$<TARGET_FILE:tare_cli> HELPERS=$<TARGET_FILE_DIR:busy>
 		WITHOUT_PERF=$<TARGET_FILE:without_perf> ${Python3_EXECUTABLE} -B ${script})
 endforeach()
-# `cmake -E env` turns any failure into 1, so these two say in words that they were skipped.
-set_tests_properties(recording.hardware recording.mpi PROPERTIES
-	SKIP_REGULAR_EXPRESSION "every test was skipped")
+# `cmake -E env` turns any failure into 1, so these say in words that they were skipped.
+set_tests_properties(recording.callers recording.clock recording.hardware recording.mpi
+	PROPERTIES SKIP_REGULAR_EXPRESSION "every test was skipped")

@@ -27,6 +27,9 @@ def run(*words, program=TARE, env=None, **options):
 
 needs_perf = unittest.skipIf(run("stat", "-e", "page-faults", "true").returncode,
                              "perf_event_open is refused here")
+needs_clock = unittest.skipIf(
+    run("record", "--backend", "clock", "-o", os.devnull, "true").returncode,
+    "ptrace is refused here, or /proc has no schedstat")
 
 
 @functools.cache

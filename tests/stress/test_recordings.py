@@ -1,5 +1,6 @@
 """tare record, trace and report, and the library's recordings, under hard conditions."""
 
+import itertools
 import json
 import os
 import re
@@ -32,6 +33,11 @@ class Case(conditions.Case):
         result = self.tare(*way, "-o", self.path, "--", *command, **options)
         self.assertEqual(result.returncode, status, result.stderr)
         return result
+
+    def timed(self):
+        if self.tare(*TIMED, "-o", os.devnull, "true").returncode:
+            self.skipTest("both perf_event_open and ptrace are refused here")
+        return TIMED
 
     def report(self, path=None):
         result = self.tare("report", "--format", "json", path or self.path)
@@ -81,7 +87,8 @@ class Crowds(Case):
         """Each thread has two thousand instructions in the loop, and so two samples."""
         self.record([*FLAT, "-c", "1001"], WORK, "threads")
         self.assertEqual(self.report()["by_name"]["known_loop"]["self"], 1000 * 2002)
-        self.assertEqual(self.record(TIMED, WORK, "threads").stdout, "1000 calls, 0 signals\n")
+        self.assertEqual(self.record(self.timed(), WORK, "threads").stdout,
+                         "1000 calls, 0 signals\n")
         self.assertTrue(self.report()["is_whole"])
 
     def test_a_storm_of_signals(self):
@@ -151,7 +158,7 @@ class Disks(Case):
     def test_a_kill_leaves_the_earlier_file_and_the_beginning_of_the_new(self):
         self.record(FLAT, WORK, "once")
         earlier, partial = self.path.read_bytes(), self.folder / "out.rec.partial"
-        self.record(TIMED, "sh", "-c", "kill -KILL $PPID", status=-signal.SIGKILL)
+        self.record(["record", "--timeline"], "sh", "-c", "kill -KILL $PPID", status=-signal.SIGKILL)
         self.assertEqual(self.path.read_bytes(), earlier)
         self.assertFalse(self.report(partial)["is_whole"])
         self.assertIn(str(partial), "".join(self.report()["notes"]))
@@ -175,7 +182,7 @@ class Disks(Case):
     def test_only_a_timeline_and_a_pipe_need_tmpdir(self):
         for folder in self.full_disk(), self.read_only_folder():
             options = {"env": {"TMPDIR": folder}, "cwd": folder}
-            self.record(TIMED, WORK, "once", **options)
+            self.record(self.timed(), WORK, "once", **options)
             self.assert_exact(self.record(FLAT, WORK, "once", **options))
             self.assertEqual(self.tare("report", self.path, **options).returncode, 0)
             piped = self.run_program("sh", "-c", 'cat "$1" | "$0" report -', TARE, self.path,
@@ -225,13 +232,13 @@ class Limits(Case):
                        self.tare(*way, "-o", self.path, WORK, "once", **options), [125, 126])
         self.sweep(kind, values, lambda **options:
                    self.run_program(WORK, "once", "record", self.path, **options), [LIBRARY_FAILED])
-        for most in values:
-            with self.subTest(way=TIMED, most=most):
-                result = self.tare(*TIMED, "-o", self.path, WORK, "once", limits={kind: most})
-                if result.returncode or most == values[-1]:
-                    self.assertNotEqual(bool(result.returncode), most == values[-1], result.stderr)
+        for backend, most in itertools.product(["perf", "clock"], values):
+            with self.subTest(backend=backend, most=most):
+                result = self.tare(*TIMED, "--backend", backend, "-o", self.path, WORK, "once", limits={kind: most})
                 if result.returncode:
                     self.assert_clear_error(result, 125)
+                else:
+                    self.assertTrue(self.report()["is_whole"])
 
     def sweep_report(self, kind, values):
         self.record([*FLAT, "-g"], WORK, "once")
@@ -273,6 +280,12 @@ class Surroundings(Case):
                         self.run_program(*launcher, TARE, *way, "-o", self.path, WORK, "once"))
             with self.subTest(kind=kind):
                 self.assert_exact(self.run_program(*launcher, WORK, "once", "record", self.path))
+                result = self.run_program(*launcher, TARE, *TIMED, "-o", self.path, WORK, "threads")
+                if result.returncode:
+                    self.assert_clear_error(result, 125, "seccomp")
+                else:
+                    self.assertEqual((result.stdout, self.report()["backend"]),
+                                     ("1000 calls, 0 signals\n", "clock"))
                 result = self.run_program(*launcher, TARE, "record", "-e", "page-faults", "true")
                 self.assert_clear_error(result, 125, "seccomp")
 

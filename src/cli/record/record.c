@@ -49,6 +49,13 @@ static int execute_and_tell(struct run *run, const char *path, char *const argv[
 	return cause;
 }
 
+/* Samplers take descriptors for each CPU, process and module. The child has been forked by now. */
+static int watch_freely(struct run *run, pid_t child)
+{
+	symbols_raise_file_limit();
+	return start.backend->watch(run, child);
+}
+
 static int watch_for_start(struct child *child, const struct run_operations *backend)
 {
 	start.is_in_exec =
@@ -59,6 +66,7 @@ static int watch_for_start(struct child *child, const struct run_operations *bac
 	start.backend = backend;
 	start.operations = *backend;
 	start.operations.execute = execute_and_tell;
+	start.operations.watch = watch_freely;
 	child->operations = &start.operations;
 	return 0;
 }
@@ -89,6 +97,7 @@ static int write_run(struct session *session)
 	const struct record_request *request = &session->request;
 	const struct recorder *recorder = &session->recorder;
 	bool has_filter = request->modules.count || request->functions.count;
+	bool period_varies = request->capture.jitter || recorder->operations == &timer_capture;
 	struct recording_item item = { .kind = ITEM_RUN };
 	struct recording_run *run = &item.run;
 
@@ -97,7 +106,7 @@ static int write_run(struct session *session)
 		.flags = (request->capture.wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
 			 (has_filter || request->capture.region ? RUN_IS_FILTERED : 0),
 		.backend = recorder_backend(recorder),
-		.period = request->capture.jitter ? 0 : request->capture.period,
+		.period = period_varies ? 0 : request->capture.period,
 		.last = request->capture.last,
 		.command = (const char *const *)request->shared.command,
 		.event_count = recorder->plan.events.count,
@@ -180,6 +189,7 @@ static int prepare(struct session *session)
 		return fail_out_of_memory();
 
 	int error = open_output(session);
+	session->request.capture.code = &session->code;
 	if (!error)
 		error = recorder_create(&session->recorder, &session->request, session->writer);
 	if (!error)
@@ -217,7 +227,9 @@ static void follow(struct session *session)
 		}
 		deadline_ns = os_time_ns();
 		deadline_ns = wait_ns < flush_ns - deadline_ns ? deadline_ns + wait_ns : flush_ns;
-	} while (!child_wait(&session->child, deadline_ns));
+		/* A stop is reported only while the clock backend is tracing the child. */
+	} while (!child_wait(&session->child, deadline_ns) ||
+		 WIFSTOPPED(session->child.wait_status));
 }
 
 static void add_message(struct session *session, const char *message)

@@ -105,6 +105,36 @@ static int try_perf(struct recorder *recorder, const struct record_request *requ
 	return error ? error : start(recorder, &perf_capture, RECORDING_SAMPLED, writer);
 }
 
+static int try_clock(struct recorder *recorder, const struct record_request *request,
+		     struct recording_writer *writer)
+{
+	const char *events = events_of(request);
+	const struct event_list *list = &recorder->plan.events;
+
+	if (request->is_trace || request->capture.wants_branch_stacks)
+		return fail(TARE_ENOTSUP, "the clock backend has no branches; use perf or soft");
+
+	int error = plan_on(recorder, request, "clock", events ? events : "time");
+	if (!error && (list->count > 1 || list->events[0].id != EVENT_TIME))
+		error = fail(TARE_ENOTSUP, "the clock backend samples only 'time'; give -e time");
+	if (!error)
+		error = check_period(recorder);
+	return error ? error : start(recorder, &timer_capture, RECORDING_SAMPLED, writer);
+}
+
+/* Where perf_event is refused, time can still be sampled. Failing that, the refusal stands. */
+static int try_perf_or_clock(struct recorder *recorder, const struct record_request *request,
+			     struct recording_writer *writer)
+{
+	char refusal[ERROR_BYTES];
+	int error = try_perf(recorder, request, writer);
+
+	if (error != TARE_EACCES)
+		return error;
+	snprintf(refusal, sizeof(refusal), "%s", tare_last_error());
+	return try_clock(recorder, request, writer) ? fail(error, "%s", refusal) : 0;
+}
+
 static int try_soft(struct recorder *recorder, const struct record_request *request,
 		    struct recording_writer *writer)
 {
@@ -160,7 +190,7 @@ static int try_each(struct recorder *recorder, const struct record_request *requ
 			return error ? error : try_soft(recorder, request, writer);
 	}
 
-	int error = try_perf(recorder, request, writer);
+	int error = (events ? try_perf_or_clock : try_perf)(recorder, request, writer);
 	if (error != TARE_ENOTSUP && error != TARE_EACCES)
 		return error;
 	snprintf(refusal, sizeof(refusal), "%s", tare_last_error());
@@ -200,12 +230,14 @@ int recorder_create(struct recorder *recorder, const struct record_request *requ
 		return fail_on_flag(request->perf_flag, "perf", "the soft one");
 	if (is_perf && strcmp(options.backend->name, "perf") != 0 &&
 	    options.backend != &clock_backend)
-		return fail(TARE_ENOTSUP, "the %s backend cannot record; use perf or soft",
+		return fail(TARE_ENOTSUP, "the %s backend cannot record; use perf, soft or clock",
 			    options.backend->name);
 	if (is_soft || request->soft_flag)
 		return try_soft(recorder, request, writer);
-	return is_perf || request->perf_flag ? try_perf(recorder, request, writer)
-					     : try_each(recorder, request, writer);
+	if (is_perf)
+		return (options.backend == &clock_backend ? try_clock : try_perf)(recorder, request,
+										  writer);
+	return (request->perf_flag ? try_perf_or_clock : try_each)(recorder, request, writer);
 }
 
 const char *recorder_backend(const struct recorder *recorder)

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "flags.h"
 #include "record.h"
+#include "unwind.h"
 
 #include <inttypes.h>
 
@@ -31,13 +32,14 @@ const char record_help[] =
 	"What to record:\n"
 	"  -e, --event EVENTS      names or presets, with commas; 'time' samples on a timer\n"
 	"  -g, --call-paths        also who called\n"
+	"  --stack-bytes N         how much of the stack to copy for a sample's callers\n"
 	"  -c, --period N          a sample at every Nth event (for 'time', in nanoseconds)\n"
 	"  --jitter N              vary each period by up to N either way (soft)\n"
 	"  --seed N                of the jitter; 0 by default\n"
-	"  -F, --frequency HZ      about so many samples a second (perf); 4000 by default\n"
+	"  -F, --frequency HZ      about so many samples a second (not on soft)\n"
 	"  -b, --branch-stacks     fail unless each sample comes with its last branches (LBR)\n"
 	"  --timeline              only when the program's regions and frames begin and end\n"
-	"  --backend NAME          auto, perf or soft\n"
+	"  --backend NAME          auto, perf, soft or clock\n"
 	"\n" HELP_ON_SOFT
 	"  --sim-l1i, --sim-l1d, --sim-llc SIZE:WAYS:LINE, --sim-cache host|default\n"
 	"\n" HELP_ON_OUTPUT "\n"
@@ -89,6 +91,7 @@ enum record_flag {
 	SIM_L1D,
 	SIM_LLC,
 	CALL_PATHS,
+	STACK_BYTES,
 	PERIOD,
 	JITTER,
 	SEED,
@@ -117,6 +120,7 @@ static const struct flag flags[RECORD_FLAGS] = {
 	[SIM_L1D] = { "--sim-l1d", 0, FLAG_WITH_VALUE },
 	[SIM_LLC] = { "--sim-llc", 0, FLAG_WITH_VALUE },
 	[CALL_PATHS] = { "--call-paths", 'g', FLAG_PLAIN },
+	[STACK_BYTES] = { "--stack-bytes", 0, FLAG_WITH_VALUE },
 	[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE },
 	[JITTER] = { "--jitter", 0, FLAG_WITH_VALUE },
 	[SEED] = { "--seed", 0, FLAG_WITH_VALUE },
@@ -131,13 +135,13 @@ static const struct flag_pair {
 	{ PERIOD, FREQUENCY },	  { TIMELINE, CALL_PATHS },    { TIMELINE, PERIOD },
 	{ TIMELINE, FREQUENCY },  { TIMELINE, BRANCH_STACKS }, { TIMELINE, REPRODUCIBLE },
 	{ TIMELINE, CPU_LEVEL },
-}, needs[] = { { JITTER, PERIOD }, { SEED, JITTER } };
+}, needs[] = { { JITTER, PERIOD }, { SEED, JITTER }, { STACK_BYTES, CALL_PATHS } };
 
 static int take_value(struct record_request *request, enum record_flag flag, const char *value)
 {
 	struct capture_request *capture = &request->capture;
 	const char *name = flags[flag].name;
-	uint64_t frequency;
+	uint64_t number;
 	int error;
 
 	switch (flag) {
@@ -150,8 +154,13 @@ static int take_value(struct record_request *request, enum record_flag flag, con
 	case SEED:
 		return flags_number_in(name, value, 0, MAX_SEED, &capture->seed);
 	case FREQUENCY:
-		error = flags_number_in(name, value, 1, MAX_FREQUENCY, &frequency);
-		capture->frequency = (uint32_t)frequency;
+		error = flags_number_in(name, value, 1, MAX_FREQUENCY, &number);
+		capture->frequency = (uint32_t)number;
+		return error;
+	case STACK_BYTES:
+		error = flags_number_in(name, value, sizeof(uint64_t), UNWIND_MAX_STACK_BYTES,
+					&number);
+		capture->stack_bytes = (uint32_t)(number - number % sizeof(uint64_t));
 		return error;
 	case MODULE:
 		return ARRAY_ADD(request->modules, value) ? 0 : fail_out_of_memory();
@@ -222,6 +231,8 @@ static int settle(struct record_request *request, const bool given[RECORD_FLAGS]
 	request->soft_flag = request->shared.soft_flag;
 	if (given[JITTER] || given[REGION])
 		request->soft_flag = flags[given[JITTER] ? JITTER : REGION].name;
+	if (given[STACK_BYTES])
+		request->perf_flag = flags[STACK_BYTES].name;
 	if (given[FREQUENCY] || given[BRANCH_STACKS])
 		request->perf_flag = flags[given[FREQUENCY] ? FREQUENCY : BRANCH_STACKS].name;
 	return 0;

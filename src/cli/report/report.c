@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 static int add_view(struct subject *subject)
 {
@@ -193,14 +192,11 @@ static int report(const struct report_request *request, const struct input *inpu
 static int open_and_report(const struct report_request *request)
 {
 	struct input *inputs = calloc(request->files.count, sizeof(*inputs));
-	struct rlimit files;
 	int error = 0;
 
 	if (!inputs)
 		return fail_out_of_memory();
-	/* Each module keeps its file open, and a recording of a build may have thousands. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	symbols_raise_file_limit();
 	for (size_t i = 0; !error && i < request->files.count; i++)
 		error = input_open(&inputs[i], request->files.items[i]);
 	error = error ? error : check_kinds(request, inputs);

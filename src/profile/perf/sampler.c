@@ -29,9 +29,8 @@ static void destroy(struct run *run)
 	sampler_tasks_destroy(sampler);
 	if (sampler->plain_run)
 		perf_run.destroy(sampler->plain_run);
-	foreach (note, sampler->notes)
-		free(*note);
-	free(sampler->notes.items);
+	unwinder_destroy(sampler->unwinder);
+	capture_free_notes(&sampler->notes);
 	free(sampler);
 }
 
@@ -159,16 +158,6 @@ static void read_totals(struct run *run, struct event_result events[TARE_MAX_EVE
 	}
 }
 
-/* It takes the text. */
-static void add_note(struct sampler *sampler, struct text *text)
-{
-	if (text->has_failed || !ARRAY_ADD(sampler->notes, text->data)) {
-		sampler->lacks_memory = true;
-		text_free(text);
-	}
-	*text = (struct text){ 0 };
-}
-
 static void note_event(struct sampler *sampler, uint32_t index)
 {
 	const struct event *event = &sampler->request->plan->events.events[index];
@@ -181,20 +170,20 @@ static void note_event(struct sampler *sampler, uint32_t index)
 			    "clock the program took %.3f s.",
 			    event->name,
 			    (double)(sampler->end_ns - sampler->start_ns) / NS_PER_SECOND);
-		add_note(sampler, &note);
+		capture_add_note(&sampler->notes, &note);
 	}
 	if (sampler->events[index].leaves_out_kernel) {
 		text_printf(&note,
 			    "'%s' was not sampled inside the kernel: kernel.perf_event_paranoid is "
 			    "above 1.",
 			    event->name);
-		add_note(sampler, &note);
+		capture_add_note(&sampler->notes, &note);
 	}
 	if (read_event(sampler, index, &sum) == FLAW_MULTIPLEXED) {
 		text_printf(&note,
 			    "'%s' had to share a counter, so its samples cover %.0f%% of the run.",
 			    event->name, 100 * (double)sum.running_ns / (double)sum.enabled_ns);
-		add_note(sampler, &note);
+		capture_add_note(&sampler->notes, &note);
 	}
 }
 
@@ -220,7 +209,21 @@ static void add_unreported_losses(struct sampler *sampler)
 	text_add(&note,
 		 "The kernel lost some of its news of mappings and threads, so some code may "
 		 "have no name or the wrong one.");
-	add_note(sampler, &note);
+	capture_add_note(&sampler->notes, &note);
+}
+
+static void note_call_paths(struct sampler *sampler)
+{
+	struct text note = { 0 };
+
+	if (sampler->request->wants_call_paths && !sampler->unwinder)
+		text_add(&note,
+			 "Callers were found by frame pointers, so those of code built without "
+			 "them are missing or wrong. Give -F or --stack-bytes to use its "
+			 "unwind tables.");
+	else if (!unwinder_find_fault(sampler->unwinder, &note))
+		return;
+	capture_add_note(&sampler->notes, &note);
 }
 
 static int conclude(struct run *run)
@@ -231,14 +234,13 @@ static int conclude(struct run *run)
 	add_unreported_losses(sampler);
 	for (uint32_t i = 0; i < sampler->request->plan->events.count; i++)
 		note_event(sampler, i);
-	return sampler->lacks_memory ? fail_out_of_memory() : 0;
+	note_call_paths(sampler);
+	return sampler->lacks_memory || sampler->notes.has_failed ? fail_out_of_memory() : 0;
 }
 
 static const char *note(struct run *run, uint32_t index)
 {
-	const struct sampler *sampler = sampler_of(run);
-
-	return index < sampler->notes.count ? sampler->notes.items[index] : NULL;
+	return capture_note_at(&sampler_of(run)->notes, index);
 }
 
 static const struct run_operations sampler_run = {

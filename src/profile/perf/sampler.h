@@ -15,8 +15,11 @@
 #include "capture.h"
 #include "perf.h"
 #include "ring_kernel.h"
+#include "unwind.h"
 
 #define SAMPLER_BATCH 4096u
+/* By perf's numbers: RAX to RIP, and R8 to R15. */
+#define SAMPLED_REGISTERS 0xff01ffu
 
 /* What begins every sample, since all events ask for these fields. */
 struct sample_start {
@@ -79,6 +82,9 @@ struct sampler {
 	size_t ring_bytes;
 	uint64_t settled_ns; /* no record older than this is still to come */
 
+	struct unwinder *unwinder; /* NULL unless samples bring a copy of the stack */
+	uint32_t stack_bytes;
+
 	uint64_t stamp;
 	uint32_t *space_by_process, *thread_by_id; /* by the kernel's ids; 0 if there is none */
 	ARRAY(struct sampled_thread) threads;	   /* by number */
@@ -89,7 +95,7 @@ struct sampler {
 	uint64_t branch_count;
 	uint64_t reported_losses;
 	bool lacks_memory;
-	ARRAY(char *) notes;
+	struct capture_notes notes;
 };
 
 /* Those that give an int give 0 or a TARE_E* code, with the error set. */

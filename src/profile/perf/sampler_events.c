@@ -2,19 +2,23 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 #define NS_PER_SECOND 1000000000u
 #define DEFAULT_FREQUENCY 4000u
+#define UNWINDING_FREQUENCY 1000u
+#define MAX_UNWINDING_FREQUENCY 10000u
+#define DEFAULT_STACK_BYTES 16384u
 #define FORMAT_LOST (1u << 4) /* PERF_FORMAT_LOST, which older headers lack */
 
-/* What an unprivileged user may lock for each CPU. Branches come far faster than samples. */
+/* The first is what an unprivileged user may always lock for each CPU. */
 #define SAMPLE_RING_BYTES (512u << 10)
+#define STACK_RING_BYTES (8u << 20)
 #define BRANCH_RING_BYTES (32u << 20)
 #define ALL_RINGS_BYTES (256u << 20)
 #define SMALLEST_RING_BYTES (16u << 10)
+#define LEAST_STACKS_IN_RING 8u
 #define WAKE_UP_BYTES (SAMPLE_RING_BYTES / 8)
 
 #define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -49,9 +53,10 @@ static void set_common(const struct sampler *sampler, struct perf_event_attr *at
 				 (sampler->is_old_kernel ? 0 : FORMAT_LOST);
 }
 
-static uint32_t frequency_of(const struct capture_request *request)
+static uint32_t frequency_of(const struct sampler *sampler)
 {
-	uint32_t frequency = request->frequency ? request->frequency : DEFAULT_FREQUENCY;
+	uint32_t usual = sampler->unwinder ? UNWINDING_FREQUENCY : DEFAULT_FREQUENCY;
+	uint32_t frequency = sampler->request->frequency ? sampler->request->frequency : usual;
 	int most;
 
 	/* The kernel lowers this limit by itself when its interrupts take too long. */
@@ -69,13 +74,15 @@ static void choose_fields(struct sampler *sampler, uint32_t index)
 
 	sampled->period = is_trace(sampler) ? 1 : request->period;
 	if (!sampled->period && event.id == EVENT_TASK_CLOCK)
-		sampled->period = NS_PER_SECOND / frequency_of(request);
+		sampled->period = NS_PER_SECOND / frequency_of(sampler);
 	else if (!sampled->period && !request->frequency && event.sources & FROM_KERNEL)
 		sampled->period = 1;
 	/* Asked for the period beside a fixed one, the kernel samples each of its own events. */
-	sampled->sample_type = COMMON_FIELDS | (sampled->period ? 0 : PERF_SAMPLE_PERIOD) |
-			       (is_trace(sampler) ? PERF_SAMPLE_ADDR : 0) |
-			       (request->wants_call_paths ? PERF_SAMPLE_CALLCHAIN : 0);
+	sampled->sample_type =
+		COMMON_FIELDS | (sampled->period ? 0 : PERF_SAMPLE_PERIOD) |
+		(is_trace(sampler) ? PERF_SAMPLE_ADDR : 0) |
+		(request->wants_call_paths ? PERF_SAMPLE_CALLCHAIN : 0) |
+		(sampler->unwinder ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0);
 	sampled->has_branch_stack =
 		!is_trace(sampler) && (event.sources & FROM_PMU || request->wants_branch_stacks);
 }
@@ -86,8 +93,9 @@ static void set_sampling(const struct sampler *sampler, const struct sampled_eve
 	set_common(sampler, attribute);
 	attribute->sample_type = sampled->sample_type;
 	attribute->freq = !sampled->period;
-	attribute->sample_period =
-		sampled->period ? sampled->period : frequency_of(sampler->request);
+	attribute->sample_period = sampled->period ? sampled->period : frequency_of(sampler);
+	attribute->sample_regs_user = sampler->unwinder ? SAMPLED_REGISTERS : 0;
+	attribute->sample_stack_user = sampler->stack_bytes;
 	attribute->exclude_callchain_kernel = true;
 	attribute->exclude_kernel |= sampled->leaves_out_kernel;
 	if (!sampled->has_branch_stack)
@@ -203,9 +211,37 @@ static int probe_event(struct sampler *sampler, uint32_t index)
 		    sampler->request->plan->events.events[index].name);
 }
 
+/* Whether its samples are sure to come slowly enough for each to bring a copy of the stack. */
+static bool has_modest_rate(const struct sampler *sampler, uint32_t index)
+{
+	const struct capture_request *request = sampler->request;
+	const struct event event = event_behind(sampler, index);
+
+	if (request->frequency)
+		return request->frequency <= MAX_UNWINDING_FREQUENCY;
+	if (event.id == EVENT_TASK_CLOCK)
+		return !request->period ||
+		       request->period >= NS_PER_SECOND / MAX_UNWINDING_FREQUENCY;
+	return !request->period && !(event.sources & FROM_KERNEL);
+}
+
+static int choose_unwinding(struct sampler *sampler)
+{
+	const struct capture_request *request = sampler->request;
+	bool is_wanted = request->wants_call_paths;
+
+	for (uint32_t i = 0; i < request->plan->events.count && !request->stack_bytes; i++)
+		is_wanted &= has_modest_rate(sampler, i);
+	if (!is_wanted)
+		return 0;
+	sampler->stack_bytes = request->stack_bytes ? request->stack_bytes : DEFAULT_STACK_BYTES;
+	sampler->unwinder = unwinder_create(request->code);
+	return sampler->unwinder ? 0 : fail_out_of_memory();
+}
+
 int sampler_probe(struct sampler *sampler)
 {
-	int error = 0;
+	int error = choose_unwinding(sampler);
 
 	if (is_trace(sampler) && !ring_kernel_has_bts())
 		return fail(TARE_ENOTSUP,
@@ -229,7 +265,9 @@ static void unmap_rings(struct sampler *sampler)
 /* As large as the limit on locked memory allows, which other recordings may be using too. */
 static int map_rings(struct sampler *sampler)
 {
-	sampler->ring_bytes = is_trace(sampler) ? BRANCH_RING_BYTES : SAMPLE_RING_BYTES;
+	sampler->ring_bytes = is_trace(sampler)	  ? BRANCH_RING_BYTES
+			      : sampler->unwinder ? STACK_RING_BYTES
+						  : SAMPLE_RING_BYTES;
 	while (sampler->ring_bytes > SAMPLE_RING_BYTES &&
 	       sampler->ring_bytes * sampler->ring_count > ALL_RINGS_BYTES)
 		sampler->ring_bytes /= 2;
@@ -290,13 +328,10 @@ static int open_everywhere(struct sampler *sampler, uint32_t index, pid_t child)
 
 int sampler_open(struct sampler *sampler, pid_t child)
 {
-	struct rlimit files;
-
-	/* Many CPUs take many descriptors. The child has been forked, so it keeps its own limit. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-
 	int error = open_rings(sampler, child);
+
+	if (sampler->stack_bytes > sampler->ring_bytes / LEAST_STACKS_IN_RING)
+		sampler->stack_bytes = (uint32_t)(sampler->ring_bytes / LEAST_STACKS_IN_RING);
 	for (uint32_t i = 0; i < sampler->request->plan->events.count && !error; i++)
 		error = open_everywhere(sampler, i, child);
 	return error;

@@ -60,6 +60,7 @@ static void take_branch_stack(struct sampler *sampler, struct fields *fields,
 	size_t count = take_count(fields, sizeof(struct perf_branch_entry) / sizeof(uint64_t));
 	const struct perf_branch_entry *entry = (const void *)fields->next;
 
+	fields->next = (const void *)(entry + count);
 	sample->branches = sampler->branches;
 	for (; count-- && sample->branch_count < SAMPLER_BATCH; entry++) {
 		/* A return from an interrupt or a system call is none of the program's. */
@@ -76,6 +77,32 @@ static void take_branch_stack(struct sampler *sampler, struct fields *fields,
 	}
 }
 
+/* The kernel gives no registers for a thread that has left user mode for good. */
+static void take_stack(struct sampler *sampler, struct fields *fields,
+		       struct recording_sample *sample)
+{
+	static const uint8_t first_registers[] = { UNWIND_RAX, UNWIND_RBX, UNWIND_RCX,
+						   UNWIND_RDX, UNWIND_RSI, UNWIND_RDI,
+						   UNWIND_RBP, UNWIND_RSP, UNWIND_RIP };
+	struct user_stack stack;
+
+	if (take(fields) != PERF_SAMPLE_REGS_ABI_64)
+		return;
+	for (size_t i = 0; i < sizeof(first_registers); i++)
+		stack.registers[first_registers[i]] = take(fields);
+	for (size_t i = UNWIND_R8; i < UNWIND_RIP; i++)
+		stack.registers[i] = take(fields);
+
+	/* The room for the copy, the copy, and then how much of the room it took. */
+	uint64_t words = take(fields) / sizeof(uint64_t);
+	if (words >= (size_t)(fields->end - fields->next) ||
+	    fields->next[words] > words * sizeof(uint64_t))
+		return;
+	stack.bytes = fields->next;
+	stack.byte_count = fields->next[words];
+	unwind_sample(sampler->unwinder, &stack, sample);
+}
+
 static void write_sample(struct sampler *sampler, const struct sample_start *start,
 			 struct fields *fields, struct recording_sample sample)
 {
@@ -90,6 +117,9 @@ static void write_sample(struct sampler *sampler, const struct sample_start *sta
 		take_chain(sampler, fields, &sample);
 	if (event->has_branch_stack)
 		take_branch_stack(sampler, fields, &sample);
+	sample.origin.space = sampler->threads.items[sample.origin.thread].space;
+	if (sampler->unwinder)
+		take_stack(sampler, fields, &sample);
 	recording_write(sampler->writer, &(struct recording_item){ ITEM_SAMPLE, .sample = sample });
 }
 

@@ -20,10 +20,11 @@ static APART long long cpu_time_ns(void)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+/* Reading the clock invites the kernel to switch threads, so it is done seldom. */
 static inline __attribute__((always_inline)) void spin(long long units)
 {
 	for (long long end = cpu_time_ns() + units * UNIT_NS; cpu_time_ns() < end;)
-		for (volatile int i = 0; i < 200000; i++)
+		for (volatile int i = 0; i < 8000000; i++)
 			continue;
 }
 
