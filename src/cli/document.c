@@ -68,6 +68,11 @@ void document_add_members(json_t *object, struct text *members)
 	json_decref(parsed);
 }
 
+void document_spoil(void)
+{
+	has_failed = true;
+}
+
 void document_finish(struct text *text, json_t *document)
 {
 	char *string =

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-/* An object with `format` and `version`. */
+/* An object with `format` and `version`. Make it before its parts, or their failures go unseen. */
 json_t *document_new(const char *format);
 /* Bytes that are not UTF-8 become U+FFFD. NULL becomes null. */
 json_t *document_string(const char *string);
@@ -16,6 +16,8 @@ json_t *document_count(int64_t value);
 const char *document_member(const json_t *object, const char *key);
 /* Adds the members that the library has written as text, and frees that. */
 void document_add_members(json_t *object, struct text *members);
+/* For a part that could not be made for want of memory. */
+void document_spoil(void);
 /* Writes the document, and frees it. */
 void document_finish(struct text *text, json_t *document);
 /* Sends the document if JSON is wanted, and else `text`, which was made from it. Frees both. */

@@ -8,7 +8,8 @@ import subprocess
 import time
 
 import conditions
-from conditions import ADDRESS_SPACE, BUILD, FILE_SIZE, FILES, OLD_CONTENT, TARE, closed_pipe
+from conditions import (ADDRESS_SPACE, BUILD, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, TARE,
+                        closed_pipe)
 
 QUIET_COMMANDS = [["list"], ["doctor"], ["doctor", "--cpu", "skylake"]]
 # Three calls of a 1000-branch region, for each argument.
@@ -16,6 +17,7 @@ REGIONS = ["stat", "--regions", "-e", "branches", "--backend", "soft", "--format
 SUBJECT = BUILD / "tests/cli/uses_regions"
 MIB = 1 << 20
 LOADER_FAILED = 127
+STRIDE = 7
 
 
 class Reports(conditions.Case):
@@ -65,6 +67,21 @@ class Reports(conditions.Case):
                         self.assertEqual(json.loads(result.stdout).get("wrong_answers", 0), 0)
                     elif result.returncode != LOADER_FAILED:
                         self.assert_clear_error(result, 2)
+
+    def test_an_allocation_that_fails_changes_no_report(self):
+        def run(words, number):
+            return self.tare(*words, env={"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so",
+                                          "FAILING_ALLOCATION": str(number)})
+
+        for words in [["doctor", "--cpu", "core2", "-e", "branches"], ["list", "sim."]]:
+            expected = run(words, 0)
+            for number in [*range(1, 20), *range(20, int(expected.stderr), STRIDE)]:
+                with self.subTest(words=words, number=number):
+                    result = run(words, number)
+                    if result.returncode:
+                        self.assert_clear_error(result, 2, "memory")
+                    else:
+                        self.assertEqual(result.stdout, expected.stdout)
 
 
 class Regions(conditions.Case):

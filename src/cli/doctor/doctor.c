@@ -207,14 +207,16 @@ static int examine_machine(const struct output *output, const struct doctor_subj
 
 static int decode_cpu(const struct doctor_request *request, const struct doctor_subject *subject)
 {
+	json_t *document = document_new("tare-doctor");
 	struct text text = { 0 };
 	json_t *plan = NULL;
 
 	if (request->events.length &&
-	    !(plan = doctor_describe_plan(subject, request->events.data, request->period)))
+	    !(plan = doctor_describe_plan(subject, request->events.data, request->period))) {
+		json_decref(document);
 		return output_error(EXIT_USAGE);
+	}
 
-	json_t *document = document_new("tare-doctor");
 	json_t *cpu = doctor_describe_cpu(subject);
 	doctor_put_cpu(&text, cpu);
 	doctor_put_pmu(&text, cpu);

@@ -111,11 +111,13 @@ static void add_fields(json_t *writes, const struct model_cpu *cpu, const struct
 			text_printf(&lines, "wrmsr 0x%x 0x%" PRIx64, write->address, write->value);
 		text_add(&lines, "\n");
 	}
-	if (!lines.has_failed)
-		explain_text(&explanation, cpu, lines.data, lines.length);
+	if (lines.has_failed || explain_text(&explanation, cpu, lines.data, lines.length))
+		document_spoil();
 	for (size_t i = 0; i < explanation.step_count; i++) {
 		put_fields(&fields, &explanation.steps[i]);
-		if (fields.length)
+		if (fields.has_failed)
+			document_spoil();
+		else if (fields.length)
 			json_object_set_new(json_array_get(writes, explanation.steps[i].line - 1),
 					    "fields", json_string(fields.data));
 		text_free(&fields);
@@ -211,6 +213,8 @@ json_t *doctor_describe_plan(const struct doctor_subject *subject, const char *t
 	add_fields(writes, &subject->model.cpu, &plan);
 	json_object_set_new(object, "events", slots);
 	json_object_set_new(object, "writes", writes);
+	if (!object)
+		(void)fail_out_of_memory();
 	return object;
 }
 

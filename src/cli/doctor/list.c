@@ -135,6 +135,7 @@ static void put_event(struct text *text, const struct output *output, const json
 	if (json_object_get(event, "alias"))
 		text_printf(text, " (or '%s')", document_member(event, "alias"));
 	text_add(text, "\n");
+	text->has_failed |= names.has_failed;
 	text_free(&names);
 }
 
