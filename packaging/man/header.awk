@@ -1,7 +1,7 @@
 # Reads a public header's declarations, from the line that matches `from` up to the one that matches
 # `until`. With `list` it writes the names of the functions, one a line. Otherwise it writes the first
-# sections of a man page, in Markdown: the header's opening comment, the functions under their
-# comments, and the types and constants as the header has them.
+# sections of a man page, in Markdown: the header's opening comment, each function with its
+# comment, and the types and constants as the header has them.
 
 BEGIN { in_range = from == "" }
 
@@ -18,7 +18,6 @@ function prose(comment,    lines, count, i, line, in_code, done) {
 		line = lines[i]
 		sub(/ ?\*\/$/, "", line)
 		sub(/^(\/\*| \*) ?/, "", line)
-		gsub(/^---- | ----$/, "**", line)
 		if ((line ~ /^\t/) != in_code + 0 && line != "") {
 			in_code = !in_code
 			done = done "```\n"
@@ -29,32 +28,26 @@ function prose(comment,    lines, count, i, line, in_code, done) {
 	return done (in_code ? "```\n" : "")
 }
 
+# Writes the functions that share a comment as rows of a table, with the comment in the last.
 function finish_functions() {
-	if (rows != "")
-		functions = functions "```\n" rows "```\n\n"
-	rows = ""
+	if (rows != "") {
+		gsub(/\n+/, " ", remark)
+		gsub(/\|/, "\\|", remark)
+		functions = functions "| | |\n" rows " " remark "|\n\n"
+	}
+	rows = remark = ""
 }
 
-function add_function(text,    name, lines, count, i, line) {
+# A comment is of the next function alone, unless it speaks of several.
+function add_function(text) {
 	match(text, /[a-z0-9_]+\(/)
-	name = substr(text, RSTART, RLENGTH - 1)
-	names = names name "\n"
-	if (comment != "") {
+	names = names substr(text, RSTART, RLENGTH - 1) "\n"
+	if (comment != "" || remark !~ /^\n?(These|Each) /) {
 		finish_functions()
-		functions = functions prose(comment) "\n"
+		remark = prose(comment)
 	}
 	gsub(/\n[\t ]*/, " ", text)
-	count = split(text, lines, ", ")
-	line = lines[1]
-	for (i = 2; i <= count; i++) {
-		if (length(line lines[i]) > 64) {
-			rows = rows line ",\n"
-			line = "        " lines[i]
-		} else {
-			line = line ", " lines[i]
-		}
-	}
-	rows = rows line "\n"
+	rows = rows (rows == "" ? "" : " |\n") "| `" text "` |"
 }
 
 function add_declaration(text) {
@@ -70,7 +63,7 @@ from != "" && $0 ~ from { in_range = 1 }
 until != "" && $0 ~ until { exit }
 
 in_comment || (declaration == "" && /^\/\*/) {
-	comment = comment (in_comment || comment == "" ? "" : "\n") $0 "\n"
+	comment = (in_comment ? comment : "") $0 "\n"
 	in_comment = $0 !~ /\*\/$/
 	if (!in_comment && in_range && opening == "") {
 		opening = comment
@@ -94,8 +87,10 @@ declaration != "" || /^(TARE_API|typedef|(struct|enum) .*[{]|[a-z].*[ *]pmu_[a-z
 
 {
 	finish_functions()
-	if ($0 != "")
-		comment = ""
+	# A comment that stands alone is of the functions after it.
+	if ($0 == "" && comment != "" && comment !~ /^\/\* ----/)
+		functions = functions prose(comment) "\n"
+	comment = ""
 	has_gap = 1
 }
 

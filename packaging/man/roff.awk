@@ -59,6 +59,14 @@ function inline(text,    parts, count, i, part, done, is_bold) {
 	return done
 }
 
+# Stops are 8 columns apart, but an indent is drawn half as wide.
+function expand_tabs(line,    indent, at) {
+	indent = match(line, /^\t+/) ? RLENGTH : 0
+	while ((at = index(line, "\t")))
+		line = substr(line, 1, at - 1) substr("        ", (at - 1) % 8 + 1) substr(line, at + 1)
+	return substr(line, 4 * indent + 1)
+}
+
 function say(line) {
 	print (line ~ /^\./ ? "\\&" : "") line
 	is_fresh = 0
@@ -116,7 +124,7 @@ function say_titles(line,    count, text) {
 	next
 }
 
-in_code { say(escape(replace_all($0, "\t", "    "))); next }
+in_code { say(escape(expand_tabs($0))); next }
 
 /^<!--.*-->$/ || /^!\[/ || /^\|[-| :]*-[-| :]*$/ { next }
 

@@ -30,9 +30,10 @@ function is_wanted(heading) {
 		sub(/.*\//, "", page)
 		source = "[](" page ")"
 	}
-	if (is_shown && command != "" && (heading == "Overview" || names_command(heading)) && !has_details++)
-		heading = "Details"
-	$0 = "\n## " heading source
+	if (is_shown && command != "" && (heading == "Overview" || names_command(heading)))
+		$0 = has_details++ ? "" : "\n## Details" source
+	else
+		$0 = "\n## " heading source
 	source = ""
 }
 
