@@ -6,6 +6,8 @@
 
 #include "tally.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 static const struct event_list *events_of(const struct meter *meter)
 {
 	return &meter->set->plan.events;
@@ -108,7 +110,7 @@ static void read_tracer(struct thread *thread)
 }
 
 /* Brings the traced counts up to date. False means that the tracer thinks it is still running. */
-static bool settle_tracer(struct thread *thread, const uintptr_t *stack)
+static ALWAYS_INLINE bool settle_tracer(struct thread *thread, const uintptr_t *stack)
 {
 	uint64_t address;
 
@@ -131,17 +133,35 @@ static bool is_named(const struct tare *region, const char *name)
 	return name[i] == region->name[i];
 }
 
+static struct tare **cache_entry(struct thread *thread, const char *name)
+{
+	return &thread->regions_by_name[(uintptr_t)name % NAME_CACHE_ENTRIES];
+}
+
+static ALWAYS_INLINE struct tare *cached_region(struct thread *thread, const char *name)
+{
+	struct tare *cached = *cache_entry(thread, name);
+
+	return name && cached && is_named(cached, name) ? cached : NULL;
+}
+
 static struct tare *find_region(struct thread *thread, const char *name, enum flaw *flaw)
 {
-	struct tare **cached = &thread->regions_by_name[(uintptr_t)name % NAME_CACHE_ENTRIES];
+	struct tare *region = cached_region(thread, name);
 	struct marker_task task;
 
-	if (name && *cached && is_named(*cached, name))
-		return *cached;
+	if (region)
+		return region;
 	task.name = name;
 	run_task(marker_find_region, &task, thread);
 	*flaw = task.flaw;
-	return *cached = task.region;
+	return *cache_entry(thread, name) = task.region;
+}
+
+static bool is_ready(const struct binding *binding)
+{
+	return binding && binding->is_ready && binding->meter->is_open &&
+	       binding->meter->is_calibrated;
 }
 
 static struct binding *find_binding(struct thread *thread, struct tare *region, enum flaw *flaw)
@@ -149,13 +169,18 @@ static struct binding *find_binding(struct thread *thread, struct tare *region, 
 	struct binding *binding = thread_binding(thread, region);
 	struct marker_task task;
 
-	if (binding && binding->is_ready && binding->meter->is_open &&
-	    binding->meter->is_calibrated)
+	if (is_ready(binding))
 		return binding;
 	task.region = region;
 	run_task(marker_bind, &task, thread);
 	*flaw = flaw_worse(*flaw, task.flaw);
 	return task.binding;
+}
+
+static bool is_prepared_for(const struct thread *thread, const struct set *set)
+{
+	return thread->prepared_serial == set->root.serial &&
+	       thread->seen_closings == __atomic_load_n(&set_closings, __ATOMIC_RELAXED);
 }
 
 static enum flaw join_tracer(struct thread *thread, const struct set *set, uint32_t watched_events)
@@ -164,8 +189,7 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set, uint3
 	uint32_t closings = __atomic_load_n(&set_closings, __ATOMIC_RELAXED);
 	struct marker_task task;
 
-	if (thread->prepared_serial == set->root.serial && thread->seen_closings == closings &&
-	    !watched_events)
+	if (is_prepared_for(thread, set) && !watched_events)
 		return FLAW_NONE;
 	thread->prepared_serial = 0;
 	/* Counting other sets' events too spares a retranslation each time they take turns. */
@@ -194,16 +218,11 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set, uint3
 	return flaw;
 }
 
-static void begin_traced(struct thread *thread, struct frame *frame, const struct set *set,
-			 uint32_t watched_events)
+static ALWAYS_INLINE void start_traced(struct thread *thread, struct frame *frame,
+				       const struct set *set)
 {
-	enum flaw flaw = join_tracer(thread, set, watched_events);
 	uint32_t count = set->plan.events.count;
 
-	if (flaw) {
-		spoil(frame, flaw, 0);
-		return;
-	}
 	frame->is_traced = true;
 	thread->traced_frames++;
 #pragma GCC unroll 4
@@ -272,6 +291,20 @@ static uint32_t ask_watcher(struct thread *thread, struct tare *region)
 	return task.events;
 }
 
+static ALWAYS_INLINE struct frame *clear_next_frame(struct thread *thread, struct binding *binding)
+{
+	struct frame *frame = &thread->frames[thread->depth];
+
+	frame->binding = binding;
+	frame->is_traced = frame->is_metered = frame->started_meter = frame->is_on_timeline = false;
+	frame->interrupted_tracer = NULL;
+	frame->start.flaw_address = 0;
+#pragma GCC unroll 3
+	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
+		__builtin_memset(&frame->start.flaws[i], FLAW_NONE, sizeof(uint64_t));
+	return frame;
+}
+
 static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bool is_interrupting)
 {
 	struct binding *binding = region ? find_binding(thread, region, &flaw) : NULL;
@@ -281,13 +314,7 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 		return;
 	}
 
-	struct frame *frame = &thread->frames[thread->depth];
-	frame->binding = binding;
-	frame->is_traced = frame->is_metered = frame->started_meter = frame->is_on_timeline = false;
-	frame->interrupted_tracer = NULL;
-	frame->start.flaw_address = 0;
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
-		__builtin_memset(&frame->start.flaws[i], FLAW_NONE, sizeof(uint64_t));
+	struct frame *frame = clear_next_frame(thread, binding);
 	if (is_interrupting)
 		set_tracer_aside(thread, frame);
 	thread->depth++;
@@ -296,17 +323,20 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 	binding->meter->open_frames++;
 
 	uint32_t watched_events = ask_watcher(thread, region);
+	bool is_traced = region->set->traced_events | watched_events;
+	if (!flaw && is_traced)
+		flaw = join_tracer(thread, region->set, watched_events);
 	if (flaw)
 		spoil(frame, flaw, 0);
-	else if (region->set->traced_events | watched_events)
-		begin_traced(thread, frame, region->set, watched_events);
+	else if (is_traced)
+		start_traced(thread, frame, region->set);
 	else
 		begin_metered(thread, frame);
 	if (thread->timeline.folder)
 		os_call_preserving(timeline_mark_begin, thread);
 }
 
-static void record(const struct thread *thread, const struct frame *frame)
+static ALWAYS_INLINE void record(const struct thread *thread, const struct frame *frame)
 {
 	struct binding *binding = frame->binding;
 	struct meter *meter = binding->meter;
@@ -314,13 +344,15 @@ static void record(const struct thread *thread, const struct frame *frame)
 	uint32_t count = set->plan.events.count;
 
 	/* Where an event is invalid its value is never used. */
-	if (frame->is_traced)
+	if (frame->is_traced) {
+#pragma GCC unroll 4
 		for (uint32_t i = 0; i < count; i++)
 			binding->last.values[i] =
 				thread->traced_counts[set->event_ids[i]] - frame->start.values[i];
-	else if (frame->is_metered)
+	} else if (frame->is_metered) {
 		for (uint32_t i = 0; i < count; i++)
 			binding->last.values[i] = meter->elapsed[i] - frame->start.values[i];
+	}
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
 		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
 	binding->last.flaw_address = frame->start.flaw_address;
@@ -413,9 +445,55 @@ static __attribute__((noinline)) struct thread *prepare_thread(uint32_t kind, vo
 	return task.thread;
 }
 
+/* What runs before stop_meters and after start_meters never varies, so it can be calibrated. */
+static __attribute__((noinline)) struct tracer *
+run_in_full(uint32_t kind, void *argument, const uintptr_t *stack, struct thread *thread)
+{
+	stop_meters(thread);
+	struct tracer *tracer = act(thread, kind, argument, stack);
+	start_meters(thread);
+	return tracer;
+}
+
+/* The usual begin of a traced region that lies in no other. False if it is not that. */
+static bool begin_quickly(struct thread *thread, uint32_t kind, void *argument)
+{
+	struct tare *region = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED
+				      ? cached_region(thread, argument)
+				      : argument;
+
+	if (thread->depth || !region || (kind & MARKER_ACTION) == MARKER_FRAME || region_watcher ||
+	    thread->timeline.folder || !region->set->traced_events ||
+	    !is_prepared_for(thread, region->set))
+		return false;
+
+	struct binding *binding = thread_binding(thread, region);
+	if (!is_ready(binding))
+		return false;
+	start_traced(thread, clear_next_frame(thread, binding), region->set);
+	thread->depth = 1;
+	binding->meter->open_frames++;
+	tracer_arm(thread->tracer);
+	return true;
+}
+
+/* And its end. */
+static bool end_quickly(struct thread *thread, const uintptr_t *stack)
+{
+	const struct frame *frame = &thread->frames[0];
+
+	if (thread->depth != 1 || !frame->is_traced || !frame->binding || frame->is_on_timeline ||
+	    !settle_tracer(thread, stack))
+		return false;
+	thread->depth = thread->traced_frames = 0;
+	record(thread, frame);
+	return true;
+}
+
 struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack)
 {
 	struct thread *thread = this_thread;
+	struct tracer *tracer = NULL;
 
 	/* A marker within a marker comes from a signal handler, or from an instrumented malloc. */
 	if (thread && thread->is_in_marker)
@@ -425,12 +503,12 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack)
 		return NULL;
 	thread->is_in_marker = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-
-	/* What runs before this and after start_meters never varies, so it can be calibrated. */
-	stop_meters(thread);
-	struct tracer *tracer = act(thread, kind, argument, stack);
-	start_meters(thread);
-
+	if (thread->running_count || thread->watcher ||
+	    !(kind & MARKER_ACTION ? begin_quickly(thread, kind, argument)
+				   : end_quickly(thread, stack)))
+		tracer = run_in_full(kind, argument, stack, thread);
+	else if (thread->depth)
+		tracer = thread->tracer;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	thread->is_in_marker = false;
 	return tracer;

@@ -89,21 +89,48 @@ static void add_flaw(struct binding *binding, uint32_t event)
 		tally->flaw_address = binding->last.flaw_address;
 }
 
-void binding_record(struct binding *binding)
+static inline __attribute__((always_inline)) void add_value(struct binding *binding,
+							    struct tally *tally, uint32_t event)
+{
+	int64_t value = binding->last.values[event];
+	struct recent_value *recent = &binding->recent[event];
+
+	binding->total.values[event] += value;
+	tally->events[event].total += value;
+	/* Exact counts often repeat from call to call, and then the bucket is already known. */
+	if (__builtin_expect(!recent->bucket || recent->value != value, 0)) {
+		recent->value = value;
+		if (!(recent->bucket = find_bucket(binding, event, value)))
+			return;
+	}
+	recent->bucket->count++;
+}
+
+static __attribute__((noinline)) void record_in_full(struct binding *binding)
 {
 	struct tally *tally = binding->tally;
-	/* The parent counts a call that began before a fork; it must not spoil the child's sums. */
-	bool is_summed = tally && binding->last.flaws[0] != FLAW_FORKED;
 
 	if (tally && __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE)) {
 		clear_tally(tally);
 		binding_clear(binding);
 	}
 	binding->has_last = true;
-	if (!is_summed)
+	/* The parent counts a call that began before a fork; it must not spoil the child's sums. */
+	if (!tally || binding->last.flaws[0] == FLAW_FORKED)
 		return;
+	for (uint32_t i = 0; i < tally->event_count; i++) {
+		if (binding->last.flaws[i])
+			add_flaw(binding, i);
+		if (!flaw_invalidates(binding->last.flaws[i]))
+			add_value(binding, tally, i);
+	}
+	binding->calls++;
+	tally->calls++;
+}
 
-	uint32_t count = tally->event_count;
+void binding_record(struct binding *binding)
+{
+	struct tally *tally = binding->tally;
 	uint64_t flaws = 0;
 
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(flaws)) {
@@ -112,26 +139,16 @@ void binding_record(struct binding *binding)
 		__builtin_memcpy(&eight, &binding->last.flaws[i], sizeof(eight));
 		flaws |= eight;
 	}
-	for (uint32_t i = 0; i < count; i++) {
-		int64_t value = binding->last.values[i];
-		struct recent_value *recent = &binding->recent[i];
-
-		if (__builtin_expect(flaws != 0, 0) && binding->last.flaws[i]) {
-			add_flaw(binding, i);
-			if (flaw_invalidates(binding->last.flaws[i]))
-				continue;
-		}
-		binding->total.values[i] += value;
-		tally->events[i].total += value;
-		/* Exact counts often repeat from call to call, and then the bucket is already
-		 * known. */
-		if (__builtin_expect(!recent->bucket || recent->value != value, 0)) {
-			recent->value = value;
-			if (!(recent->bucket = find_bucket(binding, i, value)))
-				continue;
-		}
-		recent->bucket->count++;
+	if (flaws || !tally || __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE)) {
+		record_in_full(binding);
+		return;
 	}
+
+	uint32_t count = tally->event_count;
+#pragma GCC unroll 4
+	for (uint32_t i = 0; i < count; i++)
+		add_value(binding, tally, i);
+	binding->has_last = true;
 	binding->calls++;
 	tally->calls++;
 }
