@@ -1,4 +1,4 @@
-# The benchmark harness. Of src/count it uses error.h, os.h, text.h and words.h.
+# The benchmark harness. It counts only through tare.h; src/count lends it errors, text and os.h.
 file(GLOB sources CONFIGURE_DEPENDS *.c linux/*.c)
 math(EXPR bits "${CMAKE_SIZEOF_VOID_P} * 8")
 add_library(tare_bench OBJECT ${sources} linux/calls_${bits}.S)

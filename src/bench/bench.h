@@ -37,6 +37,7 @@ struct tare_bench {
 	struct pass passes[ROW_EVENTS];
 	uint32_t pass_count;
 	struct benchmark **benchmarks;
+	size_t capacity;
 	uint32_t count, family_count;
 
 	tare_bench_callback on_progress;

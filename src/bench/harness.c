@@ -1,6 +1,7 @@
 /* A harness and its list of benchmarks. */
 #include "bench.h"
 
+#include "array.h"
 #include "os.h"
 
 #include <inttypes.h>
@@ -93,17 +94,14 @@ static int append(tare_bench *bench, const struct row *row, struct benchmark **a
 	if (bench->count == TARE_MAX_BENCHMARKS)
 		return fail(TARE_ETOOMANY, "a harness holds at most %u benchmarks; use two",
 			    TARE_MAX_BENCHMARKS);
-
-	struct benchmark **grown =
-		realloc(bench->benchmarks, (bench->count + 1) * sizeof(struct benchmark *));
-	if (!grown)
+	if (!array_reserve(&bench->benchmarks, &bench->capacity, bench->count + 1,
+			   sizeof(struct benchmark *)))
 		return fail_out_of_memory();
-	bench->benchmarks = grown;
 	*appended = calloc(1, sizeof(**appended));
 	if (!*appended)
 		return fail_out_of_memory();
 	(*appended)->row = *row;
-	grown[bench->count++] = *appended;
+	bench->benchmarks[bench->count++] = *appended;
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* The main of a program made of TARE_BENCH. It is the one part of the library that prints. */
 #include "bench_report.h"
 
+#include "array.h"
 #include "os.h"
 #include "progress_bar.h"
 #include "system.h"
@@ -65,8 +66,7 @@ struct request {
 };
 
 static struct {
-	const tare_bench_case **cases;
-	uint32_t count;
+	ARRAY(const tare_bench_case *) cases;
 	bool has_lost_one;
 } registry;
 
@@ -76,16 +76,10 @@ BENCH_ENTRY int32_t tare_bench_register(const tare_bench_case *registered)
 {
 	if (!registered)
 		return fail(TARE_EINVAL, "the case is null; pass the address of one that lasts");
-
-	const tare_bench_case **grown =
-		realloc(registry.cases, (registry.count + 1) * sizeof(tare_bench_case *));
-	if (!grown) {
-		registry.has_lost_one = true;
-		return fail_out_of_memory();
-	}
-	registry.cases = grown;
-	grown[registry.count++] = registered;
-	return 0;
+	if (ARRAY_ADD(registry.cases, registered))
+		return 0;
+	registry.has_lost_one = true;
+	return fail_out_of_memory();
 }
 
 static enum flag find_flag(const char *word, size_t length)
@@ -138,8 +132,8 @@ static int add_registered(tare_bench *bench, const char *filter)
 {
 	uint32_t kept = 0;
 
-	for (uint32_t i = 0; i < registry.count; i++) {
-		int error = tare_bench_add(bench, registry.cases[i]);
+	for (size_t i = 0; i < registry.cases.count; i++) {
+		int error = tare_bench_add(bench, registry.cases.items[i]);
 
 		if (error)
 			return error;

@@ -2,7 +2,7 @@
 #include "bench_report.h"
 
 #include "numbers.h"
-#include "table.h"
+#include "text_table.h"
 
 #include <stdio.h>
 

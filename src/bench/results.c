@@ -158,20 +158,8 @@ BENCH_ENTRY int32_t tare_bench_report(tare_bench *bench, const char *format, cha
 				      uint64_t size, uint64_t *needed)
 {
 	struct text text = { 0 };
-	int error = write_report(&text, bench, format);
-	size_t bytes = error ? 0 : text.length + 1;
 
-	if (needed)
-		*needed = bytes;
-	if (!error && (!buffer || size < bytes))
-		error = fail(TARE_ERANGE, "the report does not fit; give a buffer of %zu bytes",
-			     bytes);
-	if (!error)
-		memcpy(buffer, text.data, bytes);
-	else if (buffer && size)
-		buffer[0] = '\0';
-	text_free(&text);
-	return error;
+	return text_hand_over(&text, write_report(&text, bench, format), buffer, size, needed);
 }
 
 BENCH_ENTRY int32_t tare_bench_report_file(tare_bench *bench, const char *format, const char *path)

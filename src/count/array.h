@@ -3,6 +3,7 @@
 #define COUNT_ARRAY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +22,8 @@ static inline bool array_reserve(void *items, size_t *capacity, size_t needed, s
 	if (needed <= *capacity)
 		return true;
 	memcpy(&memory, items, sizeof(memory));
-	memory = reallocarray(memory, grown, item_bytes);
+	/* Windows has no reallocarray. */
+	memory = grown <= SIZE_MAX / item_bytes ? realloc(memory, grown * item_bytes) : NULL;
 	if (!memory)
 		return false;
 	memset(memory + *capacity * item_bytes, 0, (grown - *capacity) * item_bytes);

@@ -15,7 +15,7 @@ struct backend {
 	bool traces;
 	/* Whether it can deliver the plan here. It may drop events that came from a preset. */
 	int (*check)(struct plan *plan);
-	/* Gives the meter its sources, for this thread. The clocks are added by the caller. */
+	/* Gives the meter its sources, for this thread. One that traces has none. */
 	int (*open)(struct meter *meter);
 };
 

@@ -39,7 +39,7 @@ int meter_open(struct meter *meter)
 
 	if (plan->options.pin_cpu != PIN_NOT && !meter->pin)
 		error = os_pin(&meter->pin, plan->options.pin_cpu);
-	if (!error)
+	if (!error && !plan->backend->traces)
 		error = plan->backend->open(meter);
 	if (error)
 		close_sources(meter, true, true);

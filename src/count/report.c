@@ -6,7 +6,6 @@
 #include "words.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Gives the region a row even if it has no tally, so that it shows as never having finished. */
 static int add_row(struct report *report, const struct tare *region)
@@ -92,19 +91,8 @@ free:
 int32_t tare_report(tare *set, const char *format, char *buffer, uint64_t size, uint64_t *needed)
 {
 	struct text text = { 0 };
-	int error = write_report(&text, set, format);
 
-	if (buffer && size)
-		buffer[0] = '\0';
-	if (needed)
-		*needed = error ? 0 : text.length + 1;
-	if (!error && (!buffer || size <= text.length))
-		error = fail(TARE_ERANGE, "the report does not fit; give a buffer of %zu bytes",
-			     text.length + 1);
-	if (!error)
-		memcpy(buffer, text.data, text.length + 1);
-	text_free(&text);
-	return error;
+	return text_hand_over(&text, write_report(&text, set, format), buffer, size, needed);
 }
 
 int32_t tare_report_file(tare *set, const char *format, const char *path)

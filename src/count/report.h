@@ -45,6 +45,7 @@ struct report {
 	struct region_result *buckets[256];
 	/* For the ledger being read: the result that each tally went to, or NULL. */
 	struct region_result **by_tally;
+	size_t by_tally_capacity;
 	uint32_t tally_count;
 };
 

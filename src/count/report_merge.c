@@ -1,6 +1,8 @@
 /* Reads ledgers into a report. */
 #include "report.h"
 
+#include "array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,15 +70,10 @@ static int add_tally(struct report *report, const struct tally *tally, const cha
 {
 	if (!is_whole_tally(report, tally))
 		return FAIL_DAMAGED();
-	/* The array doubles at each power of two. Tally 0 begins another ledger. */
-	if (!(tally->number & (tally->number - 1))) {
-		void *grown = realloc(report->by_tally, (tally->number + (size_t)1) * 2 *
-								sizeof(struct region_result *));
-
-		if (!grown)
-			return fail_out_of_memory();
-		report->by_tally = grown;
-	}
+	if (!array_reserve(&report->by_tally, &report->by_tally_capacity, tally->number + (size_t)1,
+			   sizeof(struct region_result *)))
+		return fail_out_of_memory();
+	/* Tally 0 begins another ledger. */
 	report->tally_count = tally->number + 1;
 	report->by_tally[tally->number] = NULL;
 	if (only_name && strcmp(tally->name, only_name) != 0)

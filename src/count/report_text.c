@@ -1,6 +1,8 @@
 /* The table of regions, for people. */
 #include "report.h"
 
+#include "text_table.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -19,10 +21,8 @@ enum column {
 
 #define MAX_NOTES 16u
 
-/* The rows are gone through twice: to find the widths, and then to write them. */
 struct layout {
-	struct text *text; /* NULL the first time */
-	size_t widths[COLUMNS];
+	struct table table;
 	const char *notes[MAX_NOTES];
 	uint32_t note_count;
 	bool has_interpolation;
@@ -31,24 +31,8 @@ struct layout {
 
 static void put_row(struct layout *layout, const char *const cells[COLUMNS])
 {
-	for (uint32_t column = 0; column < COLUMNS; column++) {
-		size_t width = text_visible_width(cells[column]);
-		bool is_number = column != REGION && column != EVENT && column != QUALITY;
-
-		if (!layout->text) {
-			if (width > layout->widths[column])
-				layout->widths[column] = width;
-			continue;
-		}
-
-		int padding = (int)(layout->widths[column] - width);
-		text_printf(layout->text, "%*s", is_number ? padding : 0, "");
-		text_add_visible(layout->text, cells[column]);
-		if (column == QUALITY)
-			text_add(layout->text, "\n");
-		else
-			text_printf(layout->text, "%*s", is_number ? 2 : padding + 2, "");
-	}
+	for (uint32_t column = 0; column < COLUMNS; column++)
+		table_add(&layout->table, cells[column]);
 }
 
 /* Gives the note's number, or 0 if there are too many. */
@@ -106,7 +90,9 @@ static void put_rows(struct layout *layout, const struct report *report)
 	struct ratio ratios[MAX_RATIOS];
 	char number[NUMBER_BYTES];
 
-	put_row(layout, header);
+	for (uint32_t column = 0; column < COLUMNS; column++)
+		table_add_heading(&layout->table, header[column],
+				  column != REGION && column != EVENT && column != QUALITY);
 	for (const struct region_result *region = report->regions; region; region = region->next) {
 		uint32_t ratio_count = ratios_find(region->events, region->event_count, ratios);
 
@@ -130,8 +116,7 @@ void report_write_text(struct text *text, const struct report *report)
 		return;
 	}
 	put_rows(&layout, report);
-	layout.text = text;
-	put_rows(&layout, report);
+	table_finish(&layout.table, text);
 	if (layout.has_interpolation || layout.note_count || layout.has_per_cpu_counts)
 		text_add(text, "\n");
 	if (layout.has_per_cpu_counts)

@@ -1,5 +1,6 @@
 #include "set.h"
 
+#include "array.h"
 #include "error.h"
 #include "meter.h"
 #include "os.h"
@@ -13,7 +14,7 @@ uint32_t set_closings;
 static struct {
 	struct set *sets;
 	struct tare **regions; /* by slot */
-	uint32_t slot_count;
+	size_t slot_count;
 	uint32_t first_free_slot; /* none below this is free */
 	uint64_t serials;
 	uint32_t forks;
@@ -64,16 +65,9 @@ static int register_region(struct tare *region, struct set *set)
 
 	while (slot < registry.slot_count && registry.regions[slot])
 		slot++;
-	if (slot == registry.slot_count) {
-		uint32_t count = slot ? slot * 2 : 16;
-		struct tare **grown = realloc(registry.regions, count * sizeof(struct tare *));
-
-		if (!grown)
-			return fail_out_of_memory();
-		memset(grown + slot, 0, (count - slot) * sizeof(struct tare *));
-		registry.regions = grown;
-		registry.slot_count = count;
-	}
+	if (!array_reserve(&registry.regions, &registry.slot_count, slot + 1,
+			   sizeof(struct tare *)))
+		return fail_out_of_memory();
 	registry.regions[slot] = region;
 	registry.first_free_slot = slot + 1;
 	region->set = set;

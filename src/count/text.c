@@ -55,6 +55,21 @@ void text_free(struct text *text)
 	*text = (struct text){ 0 };
 }
 
+int text_hand_over(struct text *text, int error, char *buffer, uint64_t size, uint64_t *needed)
+{
+	if (buffer && size)
+		buffer[0] = '\0';
+	if (needed)
+		*needed = error ? 0 : text->length + 1;
+	if (!error && (!buffer || size <= text->length))
+		error = fail(TARE_ERANGE, "the report does not fit; give a buffer of %zu bytes",
+			     text->length + 1);
+	if (!error)
+		memcpy(buffer, text->data, text->length + 1);
+	text_free(text);
+	return error;
+}
+
 /* The length of the UTF-8 character at `string`, or 0 if it is malformed. */
 static size_t character_bytes(const char *string)
 {

@@ -20,6 +20,9 @@ struct text {
 void text_add(struct text *text, const char *string);
 PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
 void text_free(struct text *text);
+/* The end of tare_report and its like: copies the text out unless there is an `error`, and frees
+ * it. */
+int text_hand_over(struct text *text, int error, char *buffer, uint64_t size, uint64_t *needed);
 
 /* In quotes. Bytes that are not UTF-8 become U+FFFD. */
 void text_add_json(struct text *text, const char *string);

@@ -1,5 +1,6 @@
 #include "thread.h"
 
+#include "array.h"
 #include "tally.h"
 
 #include <stdlib.h>
@@ -107,18 +108,9 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 
 	if (binding)
 		return binding;
-	if (region->slot >= thread->binding_count) {
-		uint32_t count = region->slot * 2 + 8;
-		struct binding **grown =
-			realloc(thread->bindings, count * sizeof(struct binding *));
-
-		if (!grown)
-			return NULL;
-		memset(grown + thread->binding_count, 0,
-		       (count - thread->binding_count) * sizeof(struct binding *));
-		thread->bindings = grown;
-		thread->binding_count = count;
-	}
+	if (!array_reserve(&thread->bindings, &thread->binding_count, region->slot + 1,
+			   sizeof(struct binding *)))
+		return NULL;
 	free(thread->bindings[region->slot]);
 	binding = thread->bindings[region->slot] = calloc(1, sizeof(*binding));
 	if (binding) {

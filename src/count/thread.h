@@ -86,7 +86,7 @@ struct thread {
 	int64_t traced_counts[EVENT_MODEL + 1]; /* by event_id; 0 for those that cannot be traced */
 
 	struct binding **bindings; /* by slot */
-	uint32_t binding_count;
+	size_t binding_count;
 	struct tare *regions_by_name[NAME_CACHE_ENTRIES]; /* by the name's address */
 	char error[ERROR_BYTES];
 	struct frame frames[TARE_MAX_DEPTH];

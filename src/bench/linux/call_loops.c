@@ -1,16 +1,14 @@
 /* Copies the pattern of a call loop to within a direct call's reach of its function. */
 #include "system.h"
 
-#include <string.h>
+#include "loop_pattern.h"
+
 #include <sys/mman.h>
 
 #define PAGE_BYTES ((uintptr_t)4096)
 /* The body's loop, the baseline's, and its `ret`: each in a page of its own, as the body is. */
 #define LOOPS_BYTES (3 * PAGE_BYTES)
 #define REACH_BYTES ((uintptr_t)1 << 30)
-#define OPCODE_RET 0xc3
-
-extern const uint8_t loop_pattern[], loop_pattern_return[], loop_pattern_end[];
 
 /* Tries ever farther off. Below comes first, since above a program is where its heap grows. */
 static uint8_t *map_near(uintptr_t address)
@@ -30,15 +28,6 @@ static uint8_t *map_near(uintptr_t address)
 	return NULL;
 }
 
-static void write_loop(uint8_t *code, uintptr_t target)
-{
-	uint8_t *after_call = code + ((uintptr_t)loop_pattern_return - (uintptr_t)loop_pattern);
-	uint32_t distance = (uint32_t)(target - (uintptr_t)after_call);
-
-	memcpy(code, loop_pattern, (uintptr_t)loop_pattern_end - (uintptr_t)loop_pattern);
-	memcpy(after_call - sizeof(distance), &distance, sizeof(distance));
-}
-
 struct call_loops system_make_loops(tare_bench_function function)
 {
 	uint8_t *code = map_near((uintptr_t)function);
@@ -48,8 +37,8 @@ struct call_loops system_make_loops(tare_bench_function function)
 
 	uint8_t *nothing = code + LOOPS_BYTES - PAGE_BYTES / 2;
 	*nothing = OPCODE_RET;
-	write_loop(code, (uintptr_t)function);
-	write_loop(code + PAGE_BYTES, (uintptr_t)nothing);
+	loop_pattern_write(code, (uintptr_t)function);
+	loop_pattern_write(code + PAGE_BYTES, (uintptr_t)nothing);
 	if (!mprotect(code, LOOPS_BYTES, PROT_READ | PROT_EXEC))
 		return (struct call_loops){ (loop_function)code,
 					    (loop_function)(code + PAGE_BYTES) };

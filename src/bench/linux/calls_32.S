@@ -36,29 +36,7 @@ name_of_\kept:
 	.asciz	"\kept"
 	.endr
 
-	/* A loop_function that calls one function with its context. It is copied before it runs. */
-	.irp	label, loop_pattern, loop_pattern_return, loop_pattern_end
-	.globl	\label
-	.hidden	\label
-	.endr
 	.section .rodata
-	.p2align 6
-loop_pattern:
-	push	%ebx
-	push	%ebp
-	push	%eax
-	mov	16(%esp), %ebp
-	mov	20(%esp), %ebx
-	.p2align 5, 0x90
-1:	mov	%ebp, (%esp)
-	call	1b
-loop_pattern_return:
-	dec	%ebx
-	jnz	1b
-	pop	%eax
-	pop	%ebp
-	pop	%ebx
-	ret
-loop_pattern_end:
+#include "loop_pattern_32.inc"
 
 	.section .note.GNU-stack, "", @progbits

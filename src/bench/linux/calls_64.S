@@ -43,7 +43,7 @@ name_of_\kept:
 	.asciz	"\kept"
 	.endr
 
-	/* A loop_function that calls one function with its context. It is copied before it runs. */
+	/* See loop_pattern.h. */
 	.irp	label, loop_pattern, loop_pattern_return, loop_pattern_end
 	.globl	\label
 	.hidden	\label

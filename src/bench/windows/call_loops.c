@@ -1,6 +1,7 @@
 /* Copies the pattern of a call loop to within a direct call's reach of its function. */
 #include "system.h"
 
+#include "loop_pattern.h"
 #include "windows_os.h"
 
 #include <string.h>
@@ -8,9 +9,6 @@
 #define PAGE_BYTES ((uintptr_t)4096)
 #define GRANULE_BYTES ((uintptr_t)65536)
 #define REACH_BYTES ((uintptr_t)1 << 30)
-#define OPCODE_RET 0xc3
-
-extern const uint8_t loop_pattern[], loop_pattern_return[], loop_pattern_end[];
 
 /* The loops and the baseline's `ret` are each in a page of their own, as the body is. */
 struct loop_pages {
@@ -68,17 +66,10 @@ struct call_loops system_make_loops(tare_bench_function function)
 	if (!pages)
 		return (struct call_loops){ NULL, NULL };
 
-	const uintptr_t targets[] = { (uintptr_t)function, (uintptr_t)&pages->nothing };
 	const struct call_loops loops = { (loop_function)pages->loops[0],
 					  (loop_function)pages->loops[1] };
-	for (int i = 0; i < 2; i++) {
-		size_t call_end = (uintptr_t)loop_pattern_return - (uintptr_t)loop_pattern;
-		uint32_t distance = (uint32_t)(targets[i] - (uintptr_t)&pages->loops[i][call_end]);
-
-		memcpy(pages->loops[i], loop_pattern,
-		       (uintptr_t)loop_pattern_end - (uintptr_t)loop_pattern);
-		memcpy(&pages->loops[i][call_end - sizeof(distance)], &distance, sizeof(distance));
-	}
+	loop_pattern_write(pages->loops[0], (uintptr_t)function);
+	loop_pattern_write(pages->loops[1], (uintptr_t)&pages->nothing);
 	pages->nothing = OPCODE_RET;
 	describe_frames(pages, true);
 	if (VirtualProtect(pages, sizeof(*pages), PAGE_EXECUTE_READ, &former))

@@ -36,23 +36,4 @@ name_of_\kept:
 	.asciz	"\kept"
 	.endr
 
-	/* A loop_function that calls one function with its context. It is copied before it runs. */
-	.globl	_loop_pattern, _loop_pattern_return, _loop_pattern_end
-	.p2align 6
-_loop_pattern:
-	push	%ebx
-	push	%ebp
-	push	%eax
-	mov	16(%esp), %ebp
-	mov	20(%esp), %ebx
-	.p2align 5, 0x90
-1:	mov	%ebp, (%esp)
-	call	1b
-_loop_pattern_return:
-	dec	%ebx
-	jnz	1b
-	pop	%eax
-	pop	%ebp
-	pop	%ebx
-	ret
-_loop_pattern_end:
+#include "loop_pattern_32.inc"

@@ -60,7 +60,7 @@ name_of_xmm\n:
 	.asciz	"xmm\n"
 	.endr
 
-	/* A loop_function that calls one function with its context. It is copied before it runs. */
+	/* See loop_pattern.h. */
 	.globl	loop_pattern, loop_pattern_return, loop_pattern_end
 	.p2align 6
 loop_pattern:

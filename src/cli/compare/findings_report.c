@@ -3,7 +3,7 @@
 
 #include "document.h"
 #include "numbers.h"
-#include "table.h"
+#include "text_table.h"
 
 #include <stdio.h>
 #include <string.h>

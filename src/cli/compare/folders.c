@@ -1,5 +1,6 @@
 #include "folders.h"
 
+#include "array.h"
 #include "json_file.h"
 #include "platform.h"
 #include "words.h"
@@ -13,8 +14,8 @@
 
 struct folder {
 	const char *path;
-	char **names; /* in order */
-	size_t count, next;
+	ARRAY(char *) names; /* in order */
+	size_t next;
 };
 
 static int add_name(void *context, const char *name)
@@ -24,10 +25,13 @@ static int add_name(void *context, const char *name)
 
 	if (name[0] == '.' || !dot || !words_equal(dot, ENDING))
 		return 0;
-	if (folder->count == MAX_FILES)
+	if (folder->names.count == MAX_FILES)
 		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder->path,
 			    MAX_FILES);
-	return (folder->names[folder->count++] = strdup(name)) ? 0 : fail_out_of_memory();
+	if (!ARRAY_ADD(folder->names, NULL))
+		return fail_out_of_memory();
+	return (folder->names.items[folder->names.count - 1] = strdup(name)) ? 0
+									     : fail_out_of_memory();
 }
 
 static int order_names(const void *left, const void *right)
@@ -37,24 +41,22 @@ static int order_names(const void *left, const void *right)
 
 static int list_folder(struct folder *folder)
 {
-	folder->names = calloc(MAX_FILES, sizeof(char *));
+	int error = platform_visit_folder(folder->path, add_name, folder);
 
-	int error = folder->names ? platform_visit_folder(folder->path, add_name, folder)
-				  : fail_out_of_memory();
 	if (error)
 		return error;
-	if (!folder->count)
+	if (!folder->names.count)
 		return fail(TARE_EINVAL, "'%s' has no *" ENDING " file; save the results there",
 			    folder->path);
-	qsort(folder->names, folder->count, sizeof(char *), order_names);
+	ARRAY_SORT(folder->names, order_names);
 	return 0;
 }
 
 static void free_folder(struct folder *folder)
 {
-	while (folder->count)
-		free(folder->names[--folder->count]);
-	free(folder->names);
+	while (folder->names.count)
+		free(folder->names.items[--folder->names.count]);
+	free(folder->names.items);
 }
 
 /* `path` gets the label that the results go by. */
@@ -65,7 +67,7 @@ static int load_next(struct saved *saved, struct text *path, const struct folder
 	json_t *document;
 
 	text_printf(path, "%s%s%s", folder->path, has_slash ? "" : "/",
-		    folder->names[folder->next]);
+		    folder->names.items[folder->next]);
 	if (path->has_failed)
 		return fail_out_of_memory();
 
@@ -101,9 +103,9 @@ static int judge_next(struct findings *findings, const struct folder folders[2],
 /* Below 0 if the next name is only in the old folder, and above if only in the new. */
 static int order_next(const struct folder *old, const struct folder *new)
 {
-	if (old->next == old->count || new->next == new->count)
-		return old->next == old->count ? 1 : -1;
-	return strcmp(old->names[old->next], new->names[new->next]);
+	if (old->next == old->names.count || new->next == new->names.count)
+		return old->next == old->names.count ? 1 : -1;
+	return strcmp(old->names.items[old->next], new->names.items[new->next]);
 }
 
 int folders_judge(struct findings *findings, const char *old, const char *new,
@@ -114,10 +116,10 @@ int folders_judge(struct findings *findings, const char *old, const char *new,
 
 	if (!error)
 		error = list_folder(&folders[1]);
-	while (!error &&
-	       (folders[0].next < folders[0].count || folders[1].next < folders[1].count)) {
+	while (!error && (folders[0].next < folders[0].names.count ||
+			  folders[1].next < folders[1].names.count)) {
 		int order = order_next(&folders[0], &folders[1]);
-		const char *name = folders[order > 0].names[folders[order > 0].next];
+		const char *name = folders[order > 0].names.items[folders[order > 0].next];
 
 		snprintf(findings->group, sizeof(findings->group), "%.*s",
 			 (int)(strlen(name) - strlen(ENDING)), name);

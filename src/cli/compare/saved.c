@@ -1,6 +1,7 @@
 /* Tells the kinds of saved result apart, and reads those of `tare stat`. */
 #include "saved.h"
 
+#include "array.h"
 #include "bench_report.h"
 #include "document.h"
 
@@ -24,21 +25,6 @@ const struct figure *saved_find(const struct saved *saved, const char *name)
 	return place ? &saved->figures[json_integer_value(place)] : NULL;
 }
 
-static bool make_room(struct saved *saved)
-{
-	size_t capacity = saved->capacity * 2 + 16;
-
-	if (saved->count < saved->capacity)
-		return true;
-
-	struct figure *grown = realloc(saved->figures, capacity * sizeof(*grown));
-	if (!grown)
-		return false;
-	saved->figures = grown;
-	saved->capacity = capacity;
-	return true;
-}
-
 /* Names that repeat are paired in their order, whatever else comes before them. */
 static void number_repeat(struct saved *saved, struct text *name)
 {
@@ -58,7 +44,9 @@ struct figure *saved_add(struct saved *saved, const char *owner, const char *met
 		    names_metric ? metric : "");
 	while (!name.has_failed && saved_find(saved, name.data))
 		number_repeat(saved, &name);
-	if (name.has_failed || !make_room(saved) ||
+	if (name.has_failed ||
+	    !array_reserve(&saved->figures, &saved->capacity, saved->count + 1,
+			   sizeof(struct figure)) ||
 	    json_object_set_new(saved->places, name.data, json_integer((json_int_t)saved->count))) {
 		text_free(&name);
 		return NULL;

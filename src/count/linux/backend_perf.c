@@ -2,6 +2,7 @@
 #include "linux.h"
 #include "perf.h"
 
+#include "core_events.h"
 #include "error.h"
 #include "wording.h"
 
@@ -142,8 +143,7 @@ static int open_meter(struct meter *meter)
 
 const struct backend perf_backend = {
 	.name = "perf",
-	.presets = { "instructions,branches,cycles,branch-misses,time", "branches,branch-misses",
-		     "cache-references,cache-misses" },
+	.presets = CORE_PRESETS,
 	.check = check,
 	.open = open_meter,
 };

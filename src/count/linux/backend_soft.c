@@ -1,6 +1,5 @@
 /* Whether the translator can count a plan. */
 #include "linux.h"
-#include "meter.h"
 
 #include "error.h"
 
@@ -55,20 +54,12 @@ static int check(struct plan *plan)
 	return 0;
 }
 
-/* The thread's tracer does the counting, so the meter has no sources. */
-static int open_meter(struct meter *meter)
-{
-	(void)meter;
-	return 0;
-}
-
 const struct backend soft_backend = {
 	.name = "soft",
 	.presets = { "instructions,branches,taken-branches,conditional-branches,calls,loads,stores",
 		     "branches,conditional-branches,taken-branches,calls,sim.branch-misses",
-		     "loads,stores,sim.l1i-misses,sim.l1d-misses,sim.llc-references,sim.llc-"
-		     "misses" },
+		     "loads,stores,sim.l1i-misses,sim.l1d-misses,"
+		     "sim.llc-references,sim.llc-misses" },
 	.traces = true,
 	.check = check,
-	.open = open_meter,
 };

@@ -40,18 +40,10 @@ static int check(struct plan *plan)
 		    list->events[0].name);
 }
 
-/* The thread's tracer does the counting, so the meter has no sources. */
-static int open_meter(struct meter *meter)
-{
-	(void)meter;
-	return 0;
-}
-
 const struct backend step_backend = {
 	.name = "step",
 	.presets = { "instructions,branches,taken-branches,conditional-branches,calls",
 		     "branches,conditional-branches,taken-branches,calls", "cache-misses" },
 	.traces = true,
 	.check = check,
-	.open = open_meter,
 };
