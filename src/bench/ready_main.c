@@ -31,6 +31,7 @@ static const char help[] =
 	"  --method NAME        auto, all, cpuid, lfence, mfence, rdtscp, serialize, os or cycles\n"
 	"  --pin auto|on|off|CPU  auto may move to a quieter CPU\n"
 	"  --backend NAME       auto, " HARDWARE_NAME " or " TRACER_NAME "\n"
+	"  --options TEXT       the library's options\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n";
 
@@ -43,6 +44,7 @@ enum flag {
 	OUTPUT,
 	GOOGLE_OUTPUT,
 	EVENT,
+	OPTIONS,
 	BUDGET, /* from here on they are the harness's options */
 	WARM_UP,
 	METHOD,
@@ -55,8 +57,8 @@ enum flag {
 static const char *const flag_names[FLAGS][2] = {
 	{ "--help", "-h" }, { "--list" },	  { "--estimate" },	 { "--filter" },
 	{ "--format" },	    { "--output", "-o" }, { "--benchmark_out" }, { "--event", "-e" },
-	{ "--budget" },	    { "--warm-up" },	  { "--method" },	 { "--pin" },
-	{ "--backend" },
+	{ "--options" },    { "--budget" },	  { "--warm-up" },	 { "--method" },
+	{ "--pin" },	    { "--backend" },
 };
 
 struct request {
@@ -82,10 +84,14 @@ BENCH_ENTRY int32_t tare_bench_register(const tare_bench_case *registered)
 	return fail_out_of_memory();
 }
 
-static enum flag find_flag(const char *word, size_t length)
+/* Sets `*joined` to the value in --name=VALUE or -nVALUE, or to NULL. Gives FLAGS if it is unknown.
+ */
+static enum flag find_flag(const char *word, const char **joined)
 {
+	size_t length = word[0] == '-' && word[1] && word[1] != '-' ? 2 : strcspn(word, "=");
 	enum flag flag = 0;
 
+	*joined = word[length] ? word + length + (word[length] == '=') : NULL;
 	for (; flag < FLAGS; flag++)
 		for (int i = 0; i < 2 && flag_names[flag][i]; i++)
 			if (!strncmp(word, flag_names[flag][i], length) &&
@@ -94,27 +100,38 @@ static enum flag find_flag(const char *word, size_t length)
 	return flag;
 }
 
+static int fail_unknown(const char *word)
+{
+	struct suggestion nearest = { .word = word };
+
+	for (enum flag flag = 0; flag < FLAGS; flag++)
+		suggestion_offer(&nearest, flag_names[flag][0]);
+	if (nearest.best)
+		return fail(TARE_EINVAL, "unknown flag '%s'; did you mean '%s'?", word,
+			    nearest.best);
+	return fail(TARE_EINVAL, "unknown flag '%s'; see --help", word);
+}
+
 static int read_request(struct request *request, int32_t count, char **words)
 {
 	for (int32_t i = 1; i < count; i++) {
-		const char *word = words[i];
-		size_t length = strcspn(word, "=");
-		enum flag flag = find_flag(word, length);
+		const char *value;
+		enum flag flag = find_flag(words[i], &value);
 
 		if (flag == FLAGS)
-			return fail(TARE_EINVAL, "unknown flag '%s'; see --help", word);
-		if (flag >= FILTER && !word[length] && i + 1 == count)
-			return fail(TARE_EINVAL, "%s needs a value; see --help", word);
-
-		const char *value = word[length]    ? word + length + 1
-				    : flag < FILTER ? ""
-						    : words[++i];
+			return fail_unknown(words[i]);
+		if (flag >= FILTER && !value && i + 1 == count)
+			return fail(TARE_EINVAL, "%s needs a value; see --help", words[i]);
+		if (!value)
+			value = flag < FILTER ? "" : words[++i];
 		request->values[flag == GOOGLE_OUTPUT ? OUTPUT : flag] = value;
 		if (flag == GOOGLE_OUTPUT)
 			request->values[FORMAT] = "json";
 		else if (flag == EVENT)
 			text_printf(&request->events, "%s%s", request->events.length ? "," : "",
 				    value);
+		else if (flag == OPTIONS)
+			text_printf(&request->options, "%s,", value);
 		else if (flag >= BUDGET)
 			text_printf(&request->options, "%s=%s,", flag_names[flag][0] + 2, value);
 	}

@@ -78,8 +78,10 @@ static void add_row(struct view *view, const struct row *row)
 	table_add(table, row->name);
 	table_add(table, numbers_time(cell, median_ns));
 	table_add(table,
-		  numbers_fixed(cell, row->flags & TARE_BENCH_EMPTY ? NO_NUMBER : 100 * reach, 1,
-				"%"));
+		  numbers_fixed(cell,
+				row->flags & TARE_BENCH_EMPTY || row_is_hidden(row) ? NO_NUMBER
+										    : 100 * reach,
+				1, "%"));
 	table_add(table, numbers_time(cell, time->count ? time->min : NO_NUMBER));
 	for (uint32_t i = 0; i < view->bench->blank.event_count; i++) {
 		add_event(table, &row->events[i], i == ROW_CYCLES);

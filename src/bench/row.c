@@ -52,12 +52,17 @@ uint32_t row_set_aside(const struct row *row)
 	return sum;
 }
 
+bool row_is_hidden(const struct row *row)
+{
+	return row->time.median < row->resolution_ns;
+}
+
 double row_ipc(const struct row *row)
 {
 	const struct row_event *cycles = &row->events[ROW_CYCLES];
 
 	/* Estimated cycles include the kernel's, and its instructions are not counted. */
-	if (!(cycles->value > 0) || row->flags & TARE_BENCH_EMPTY ||
+	if (row_is_hidden(row) || !(cycles->value > 0) || row->flags & TARE_BENCH_EMPTY ||
 	    (row->is_outside_thread && cycles->quality == TARE_ESTIMATED))
 		return NO_NUMBER;
 	return row->events[ROW_INSTRUCTIONS].value / cycles->value;

@@ -81,6 +81,8 @@ void row_event_invalidate(struct row_event *event, const char *reason);
 /* NULL if the row has no such event. */
 const struct row_event *row_find_event(const struct row *row, const char *name);
 uint32_t row_set_aside(const struct row *row);
+/* Whether the time is too short to tell from nothing. */
+bool row_is_hidden(const struct row *row);
 /* These give no number where a part is missing. */
 double row_ipc(const struct row *row);
 double row_per_second(const struct row *row, uint64_t per_call);

@@ -86,7 +86,7 @@ static void judge_emptiness(const struct subject *subject, struct row *row)
 	if (subject->source.loop || subject->source.run)
 		return;
 
-	bool is_hidden = row->time.median < row->resolution_ns;
+	bool is_hidden = row_is_hidden(row);
 	if (instructions == 0 || (is_hidden && !(instructions > MAX_EMPTY_INSTRUCTIONS)))
 		row_remark(
 			row, TARE_BENCH_EMPTY,

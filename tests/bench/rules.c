@@ -204,9 +204,23 @@ static void only_a_crowded_core_is_left(void **state)
 	assert_int_equal(count_moves(), 2);
 }
 
+static void a_body_that_hides_behind_its_call_has_no_ipc(void **state)
+{
+	struct row row = { .time.median = 1, .resolution_ns = 0.25 };
+
+	(void)state;
+	row.events[ROW_CYCLES].value = 4;
+	row.events[ROW_INSTRUCTIONS].value = 6;
+	assert_true(row_ipc(&row) == 1.5);
+	row.time.median = 0.001;
+	row.events[ROW_CYCLES].value = 0.004;
+	assert_false(is_number(row_ipc(&row)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_body_that_hides_behind_its_call_has_no_ipc),
 		TEST(overhead_is_taken_off_and_cycles_follow_the_chain),
 		TEST(only_a_crowded_core_is_left),
 		TEST(a_delayed_chain_of_adds_does_not_shorten_the_cycles),

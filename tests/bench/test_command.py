@@ -202,5 +202,15 @@ class Formats(BenchCase):
         self.assertRegex(result.stdout, r"chain_pvalue[^$]*chain_median +[-+]\d")
 
 
+class Conventions(BenchCase):
+    def test_a_program_without_its_dashes_is_named_as_the_mistake(self):
+        self.assert_fails(["bench", "gzip", "-k", "file"], 2, "put -- before a program")
+
+    def test_a_dash_is_standard_output(self):
+        result = run("bench", *QUICK, "--format", "json", "-o", "-", "--", "true", cwd=self.folder)
+        self.assertEqual(list(medians(json.loads(result.stdout))), ["true"])
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+
 if __name__ == "__main__":
     unittest.main()

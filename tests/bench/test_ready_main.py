@@ -57,7 +57,12 @@ class ReadyMain(BenchCase):
         self.assertIn("would take", run("--estimate", program=program).stdout)
         run(*QUICK, "--filter=nops", f"--benchmark_out={path}", program=program)
         self.assertEqual(list(medians(json.loads(path.read_text()))), ["nops"])
-        for words, message in [(["--frob"], "unknown flag"), (["--budget"], "needs a value"),
+        result = run(*QUICK, "--filter=nops", "-ecalls", "--options", "sim-start=cold", "-o-",
+                     program=program)
+        self.assertRegex(result.stdout, r"IPC +calls")
+        for words, message in [(["--filte"], "did you mean '--filter'"),
+                               (["--options", "sim-start=x"], "cold or warm"),
+                               (["--frob"], "unknown flag"), (["--budget"], "needs a value"),
                                (["--filter", "zzz"], "no benchmark has"),
                                (["--pin=x"], "pin cannot")]:
             self.assert_fails(words, 2, message, program=program)

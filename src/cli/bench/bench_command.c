@@ -157,6 +157,13 @@ static int take_flag(struct session *session, const struct flag_reader *reader, 
 	}
 }
 
+/* It is checked at once: the flags after a program with no -- before it are not tare's. */
+static int take_function(struct session *session, const char *word)
+{
+	session->targets[session->target_count++] = (struct target){ JOB_FUNCTION, word };
+	return job_read_function(&session->job->functions[0], word);
+}
+
 static int read_words(struct session *session, char **words)
 {
 	struct flag_reader reader = { "bench", flags, FLAG_COUNT, words, NULL };
@@ -179,8 +186,7 @@ static int read_words(struct session *session, char **words)
 
 		int flag = flags_next(&reader);
 		if (flag == FLAG_COUNT)
-			session->targets[session->target_count++] =
-				(struct target){ JOB_FUNCTION, *reader.words++ };
+			error = take_function(session, *reader.words++);
 		else
 			error = flag < 0 ? flag : take_flag(session, &reader, flag);
 	}

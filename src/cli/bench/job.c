@@ -113,6 +113,9 @@ static enum ending explain_death(const struct board *board, const char *how)
 	const char *remedy = "--show-output shows what it printed";
 	char hang[64], limit[NUMBER_BYTES];
 
+	if (job->kind == JOB_FUNCTION || job->kind == JOB_DUEL)
+		remedy = "check that it is a void f(void), and see what it printed with "
+			 "--show-output";
 	if (job->kind == JOB_SNIPPET)
 		remedy = "rdi, rsi, rbp, r14 and rsp point at memory, and --init sets the rest";
 	if (board->has_hung) {
