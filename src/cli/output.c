@@ -52,6 +52,17 @@ int output_write(const struct output *output, const struct text *text)
 	return text->length ? output_string(output->fd, text->data) : 0;
 }
 
+int output_deliver(const struct output *output, struct text *report)
+{
+	int error = output_write(output, report);
+
+	/* The run may have been long, so its results are not thrown away. */
+	if (error && output->path && !report->has_failed && report->length)
+		output_string(output->fd, report->data);
+	text_free(report);
+	return error;
+}
+
 int output_error(int status)
 {
 	const struct output output = { .fd = STDERR_FILENO };

@@ -41,6 +41,8 @@ int output_check(const struct output *output);
 /* The same, once "-" is standard output and a name's ending has given the format if nothing did. */
 int output_settle(struct output *output, enum format last);
 int output_write(const struct output *output, const struct text *text);
+/* Writes the report, and frees it. If its file cannot be written, it goes to `fd`. */
+int output_deliver(const struct output *output, struct text *report);
 /* Prints the latest error on standard error, and gives `status` back. */
 int output_error(int status);
 

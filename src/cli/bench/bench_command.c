@@ -393,7 +393,7 @@ static int run_session(struct session *session, char **words)
 		bench_report_estimate(&report, session->estimate_s, session->request.format);
 	else
 		return 0;
-	return job_request_deliver(&session->request, &report) ? EXIT_USAGE : 0;
+	return output_deliver(&session->request.output, &report) ? EXIT_USAGE : 0;
 }
 
 int bench_command(char **words)

@@ -70,13 +70,3 @@ int job_request_take(struct job_request *request, const struct flag_reader *read
 		return add_option(job, reader->flags[flag].name, value);
 	}
 }
-
-int job_request_deliver(const struct job_request *request, struct text *report)
-{
-	int error = output_write(&request->output, report);
-
-	if (error && request->output.path && !report->has_failed && report->length)
-		output_string(request->output.fd, report->data);
-	text_free(report);
-	return error;
-}

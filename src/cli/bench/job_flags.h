@@ -55,7 +55,5 @@ int job_request_start(struct job_request *request);
 int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag);
 /* Adds an item to a list with commas. */
 int job_list_add(char list[JOB_LIST_BYTES], const char *item);
-/* Writes the report, and frees it. If a file cannot be written, it goes to standard output. */
-int job_request_deliver(const struct job_request *request, struct text *report);
 
 #endif

@@ -331,7 +331,7 @@ static int compare_and_report(struct session *session)
 		text_free(&report);
 		return status;
 	}
-	if (job_request_deliver(&session->request, &report))
+	if (output_deliver(&session->request.output, &report))
 		return EXIT_USAGE;
 	/* A gate that compared nothing has not been passed. */
 	if (!findings->judged)

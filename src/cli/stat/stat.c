@@ -207,7 +207,7 @@ static int write_report(const struct session *session)
 	struct text text = { .has_failed = session->results.intervals.has_failed };
 
 	session->writer->report(&text, &session->results);
-	return stat_deliver(&session->request.output, &text) ? EXIT_OWN_FAILURE : 0;
+	return output_deliver(&session->request.output, &text) ? EXIT_OWN_FAILURE : 0;
 }
 
 static int prepare(struct session *session)

@@ -35,14 +35,3 @@ void regions_leave_uncounted(struct event_result *totals, const struct event_lis
 		memcpy(totals[i].name, list->events[i].name, sizeof(totals[i].name));
 	}
 }
-
-int stat_deliver(const struct output *output, struct text *report)
-{
-	int error = output_write(output, report);
-
-	/* The run may have been long, so its results are not thrown away. */
-	if (error && output->path && !report->has_failed && report->length)
-		output_string(STDERR_FILENO, report->data);
-	text_free(report);
-	return error;
-}

@@ -14,7 +14,4 @@ int regions_add_chunk(struct report *report, const struct chunk *chunk, size_t b
 /* The totals of the whole program, which was not counted. */
 void regions_leave_uncounted(struct event_result *totals, const struct event_list *list);
 
-/* Writes the report, and frees it. If a file cannot be written, it goes to standard error. */
-int stat_deliver(const struct output *output, struct text *report);
-
 #endif

@@ -223,7 +223,7 @@ static int write_report(const struct session *session)
 		report_write_csv(&text, &session->regions);
 	else
 		put_text(&text, session);
-	return stat_deliver(&session->output, &text) ? EXIT_OWN_FAILURE : 0;
+	return output_deliver(&session->output, &text) ? EXIT_OWN_FAILURE : 0;
 }
 
 static int run_session(struct session *session, char **words)
