@@ -206,15 +206,15 @@ static void only_a_crowded_core_is_left(void **state)
 
 static void a_body_that_hides_behind_its_call_has_no_ipc(void **state)
 {
-	struct row row = { .time.median = 1, .resolution_ns = 0.25 };
+	struct row brief = { .time.median = 1, .resolution_ns = 0.25 };
 
 	(void)state;
-	row.events[ROW_CYCLES].value = 4;
-	row.events[ROW_INSTRUCTIONS].value = 6;
-	assert_true(row_ipc(&row) == 1.5);
-	row.time.median = 0.001;
-	row.events[ROW_CYCLES].value = 0.004;
-	assert_false(is_number(row_ipc(&row)));
+	brief.events[ROW_CYCLES].value = 4;
+	brief.events[ROW_INSTRUCTIONS].value = 6;
+	assert_true(row_ipc(&brief) == 1.5);
+	brief.time.median = 0.001;
+	brief.events[ROW_CYCLES].value = 0.004;
+	assert_false(is_number(row_ipc(&brief)));
 }
 
 int main(void)
