@@ -53,10 +53,11 @@ lint:
 	@scripts/install-packages lint
 	@scripts/lint "$(BUILD)/lint" $(JOBS)
 
+# In the C locale, CPack cannot read a path with letters outside ASCII.
 package:
 	@scripts/install-packages package
 	@$(MAKE) all windows
-	@cd "$(BUILD)" && cpack && rm -rf _CPack_Packages
+	@cd "$(BUILD)" && LC_ALL=C.UTF-8 cpack && rm -rf _CPack_Packages
 
 # Not every shell expands the ~ in PREFIX=~/.local.
 install: all

@@ -44,7 +44,8 @@ def flags_in_help(command):
 
 def pack(generator, folder, build=BUILD, **variables):
     """Makes one of the packages in the folder, and gives its path."""
-    run("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", folder, **variables)
+    run("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", folder,
+        LC_ALL="C.UTF-8", **variables)
     (package,) = (path for path in folder.glob("tare*") if path.is_file())
     return package
 
