@@ -275,6 +275,8 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 		trace = translate(engine, &arrival);
 	if (!trace)
 		return 0;
+	if (engine->sim)
+		sim_emit_detours(engine);
 	if (arrival.exit)
 		patch_relative(engine->code + arrival.exit->site,
 			       engine->code + arrival.exit->link);

@@ -43,7 +43,6 @@ static void empty_first_level(struct sim_first_level *cache)
 		cache->places[way] = SIM_DIRECT_LINES + way;
 		cache->lines[SIM_DIRECT_LINES + way].stamp = 0;
 	}
-	zero_bytes(cache->displaced, cache->set_count);
 }
 
 int sim_configure(struct engine *engine)
@@ -166,32 +165,54 @@ static inline void miss_first_level(struct sim *sim, enum soft_event event, uint
 	sim->waiting_lines[sim->waiting_count++] = line;
 }
 
+static inline uint64_t older(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* The stamp, with the way in its low bits. */
+static inline uint64_t age_of(const struct sim_first_level *cache, const uint32_t *places,
+			      uint32_t way)
+{
+	return cache->lines[places[way]].stamp + way;
+}
+
 static inline __attribute__((always_inline)) uint32_t
-oldest_way(const struct sim_first_level *cache, const uint32_t *places, uint32_t ways)
+oldest_way(const struct sim_first_level *cache, const uint32_t *places)
 {
-	uint64_t oldest = UINT64_MAX;
+	uint64_t oldest = UINT64_MAX, oldest_odd = UINT64_MAX;
 
-#pragma GCC unroll 8
-	for (uint32_t way = 0; way < ways; way++) {
-		uint64_t stamp = cache->lines[places[way]].stamp + way;
-
-		oldest = stamp < oldest ? stamp : oldest;
+	/* Two chains of comparisons finish sooner than one. */
+	if (cache->ways == 8) {
+#pragma GCC unroll 4
+		for (uint32_t way = 0; way < 8; way += 2) {
+			oldest = older(oldest, age_of(cache, places, way));
+			oldest_odd = older(oldest_odd, age_of(cache, places, way + 1));
+		}
+	} else {
+		for (uint32_t way = 0; way < cache->ways; way++)
+			oldest = older(oldest, age_of(cache, places, way));
 	}
-	return oldest % SIM_STAMP_STEP;
+	return older(oldest, oldest_odd) % SIM_STAMP_STEP;
 }
 
-/* Gives the way that has the line in its own place, or the number of ways. */
-static uint32_t find_displaced(const struct sim_first_level *cache, uint32_t set, uint64_t line)
+/* Gives the way that has the line in its own place, or the number of ways. Renews the hint. */
+static __attribute__((noinline)) uint32_t find_displaced(struct sim_first_level *cache,
+							 uint32_t set, uint64_t line)
 {
-	uint32_t way = 0;
+	const struct sim_line *own = &cache->lines[SIM_DIRECT_LINES + set * cache->ways];
+	uint32_t found = cache->ways, alike = 0;
 
-	while (way < cache->ways &&
-	       cache->lines[SIM_DIRECT_LINES + set * cache->ways + way].number != line)
-		way++;
-	return way;
+	for (uint32_t way = 0; way < cache->ways; way++) {
+		found = own[way].number == line ? way : found;
+		alike += !((own[way].number ^ line) % SIM_DIRECT_LINES);
+	}
+	cache->has_displaced[line % SIM_DIRECT_LINES] = alike > (found < cache->ways);
+	return found;
 }
 
-static void displace(struct sim_first_level *cache, uint32_t set, uint32_t place)
+static __attribute__((noinline)) void displace(struct sim_first_level *cache, uint32_t set,
+					       uint32_t place)
 {
 	uint32_t way = set * cache->ways;
 
@@ -199,7 +220,7 @@ static void displace(struct sim_first_level *cache, uint32_t set, uint32_t place
 		way++;
 	cache->places[way] = SIM_DIRECT_LINES + way;
 	cache->lines[SIM_DIRECT_LINES + way] = cache->lines[place];
-	cache->displaced[set]++;
+	cache->has_displaced[place] = true;
 }
 
 /* For a line that is not in its direct place. */
@@ -210,20 +231,17 @@ bring_in(struct sim *sim, enum soft_cache_level level, uint64_t line)
 	uint32_t set = (uint32_t)line & (cache->set_count - 1);
 	uint32_t place = line % SIM_DIRECT_LINES;
 	uint32_t *places = &cache->places[(size_t)set * cache->ways];
-	uint32_t way = cache->displaced[set] ? find_displaced(cache, set, line) : cache->ways;
+	uint32_t way = cache->has_displaced[place] ? find_displaced(cache, set, line) : cache->ways;
+	/* Read first: a branch on it is then settled long before the oldest way is known. */
+	bool is_place_taken = cache->lines[place].number;
 
 	if (way == cache->ways) {
 		miss_first_level(sim, level == SOFT_L1I ? SOFT_SIM_L1I_MISSES : SOFT_SIM_L1D_MISSES,
 				 line << cache->line_shift);
-		way = cache->ways == 8 ? oldest_way(cache, places, 8)
-				       : oldest_way(cache, places, cache->ways);
+		way = oldest_way(cache, places);
 	}
-
-	struct sim_line *left = &cache->lines[places[way]];
-	if (places[way] >= SIM_DIRECT_LINES && left->number)
-		cache->displaced[set]--;
-	left->number = 0;
-	if (cache->lines[place].number)
+	cache->lines[places[way]].number = 0;
+	if (is_place_taken && places[way] != place)
 		displace(cache, set, place);
 	places[way] = place;
 	cache->lines[place] = (struct sim_line){ line, sim->clock += SIM_STAMP_STEP };
@@ -250,7 +268,7 @@ void sim_access_data(struct sim *sim, uint64_t line, uint32_t last_place)
 {
 	if (last_place / sizeof(struct sim_line) != line % SIM_DIRECT_LINES)
 		sim_access_line(sim, line++);
-	sim_access_line(sim, line);
+	access_line(sim, SOFT_L1D, line);
 }
 
 void sim_fetch_line(struct sim *sim, uint64_t line)

@@ -58,9 +58,8 @@ struct sim_line {
  */
 struct sim_first_level {
 	struct sim_line lines[SIM_DIRECT_LINES + SIM_MAX_LINES];
-	uint32_t places[SIM_MAX_LINES];	     /* for each way of each set, its index in `lines` */
-	uint8_t displaced[SIM_DIRECT_LINES]; /* for each set, how many are not in their direct place
-					      */
+	uint32_t places[SIM_MAX_LINES];	      /* for each way of each set, its index in `lines` */
+	bool has_displaced[SIM_DIRECT_LINES]; /* a line that belongs there may be elsewhere */
 	uint32_t set_count;
 	uint32_t ways;
 	uint32_t line_shift;
@@ -86,6 +85,17 @@ enum sim_helper {
 	SIM_HELPERS
 };
 
+/* A miss's call of a helper, still to be written. */
+struct sim_detour {
+	uint64_t line; /* for RCX, unless the helper is HELP_DATA or HELP_BRANCH */
+	uint32_t back; /* the end of the branch that leads to it */
+	uint8_t helper;
+	uint8_t step;
+};
+
+/* A link and the trace that it leads to are written together, and an access may need two checks. */
+#define SIM_MAX_DETOURS (2 * MAX_STEPS * (MAX_STEP_OPERATIONS + 2))
+
 struct sim {
 	uint64_t clock; /* first, for sim_helpers.S */
 	/*
@@ -107,6 +117,8 @@ struct sim {
 	uint64_t waiting_lines[32]; /* first-level misses on their way to the last level */
 	struct engine *engine;
 	uint64_t *totals;
+	uint32_t detour_count;
+	struct sim_detour detours[SIM_MAX_DETOURS];
 
 	_Alignas(64) struct sim_first_level first_levels[SOFT_LLC];
 };
@@ -160,5 +172,7 @@ void sim_record_after(struct engine *engine, struct sim_recorder *recorder,
 
 /* sim_emit.c: counts and simulates an exit, in a link or before a lookup. */
 void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags);
+/* Writes what those left for later. Nothing may run into it, and it belongs to the same piece. */
+void sim_emit_detours(struct engine *engine);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * Generates the simulation of one exit. A first-level hit and the whole predictor are in line; a
- * miss calls a helper. RDX points at the struct sim and RBX has its clock; RAX and RCX are scratch.
+ * miss takes a detour to a helper, since a branch that is never taken costs the real processor
+ * least. RDX points at the struct sim and RBX has its clock; RAX and RCX are scratch.
  */
 #include "emit.h"
 #include "journal.h"
@@ -75,27 +76,51 @@ static void emit_tick(struct engine *engine)
 	EMIT(engine, REX_W, 0x83, MODRM(3, 0, SOFT_RBX), SIM_STAMP_STEP);
 }
 
-/* je, with its distance left for end_skip to fill in */
-static uint8_t *begin_skip(struct engine *engine)
+/* jne detour */
+static void emit_unless_equal(struct engine *engine, enum sim_helper helper, uint64_t line,
+			      uint32_t step)
 {
-	EMIT(engine, 0x74, 0);
-	return engine->cursor;
+	struct sim *sim = engine->sim;
+
+	emit_branch(engine, CONDITION_NOT_EQUAL, engine->cursor);
+	sim->detours[sim->detour_count++] =
+		(struct sim_detour){ line, engine_offset(engine), (uint8_t)helper, (uint8_t)step };
 }
 
-static void end_skip(const struct engine *engine, uint8_t *start)
+/* [mov rcx, line]; call helper; jmp back */
+void sim_emit_detours(struct engine *engine)
 {
-	start[-1] = (uint8_t)(engine->cursor - start);
+	struct sim *sim = engine->sim;
+
+	for (uint32_t i = 0; i < sim->detour_count; i++) {
+		const struct sim_detour *detour = &sim->detours[i];
+		uint8_t *back = engine->code + detour->back;
+
+		patch_relative(back - 4, engine->cursor);
+		if (detour->helper == HELP_LINE || detour->helper == HELP_FETCH)
+			emit_move_constant(engine, SOFT_RCX, detour->line);
+		emit_help(engine, detour->helper, detour->step);
+		emit_jump(engine, back);
+	}
+	sim->detour_count = 0;
 }
 
 /* Tells the journal of a miss, unless ZF is set. */
 static void emit_note_wrong_guess(struct engine *engine, uint32_t step)
 {
-	if (!engine->journal.is_open)
-		return;
+	if (engine->journal.is_open)
+		emit_unless_equal(engine, HELP_BRANCH, 0, step);
+}
 
-	uint8_t *right = begin_skip(engine);
-	emit_help(engine, HELP_BRANCH, step);
-	end_skip(engine, right);
+/* Adds to one address wait for each other, so they take turns among the lanes. */
+static uint64_t *branch_miss_total(const struct engine *engine,
+				   const struct sim_operation *operation)
+{
+	size_t lane = engine->alarms.events
+			      ? 0
+			      : sim_hash(operation->value + operation->step) % COUNTER_LANES;
+
+	return &engine->counters.zone->totals[lane][SOFT_SIM_BRANCH_MISSES];
 }
 
 /* For a line that is known now. Two that share a place and 32 bits are 64 GB or more apart. */
@@ -107,11 +132,7 @@ static void emit_known_line(struct engine *engine, enum soft_cache_level level, 
 
 	emit_with_field(engine, 0x81, 7, &place->number); /* cmp dword */
 	emit_int32(engine, (uint32_t)line);
-
-	uint8_t *hit = begin_skip(engine);
-	emit_move_constant(engine, SOFT_RCX, line);
-	emit_help(engine, level == SOFT_L1I ? HELP_FETCH : HELP_LINE, step);
-	end_skip(engine, hit);
+	emit_unless_equal(engine, level == SOFT_L1I ? HELP_FETCH : HELP_LINE, line, step);
 	emit_tick(engine);
 	emit_store(engine, &place->stamp, SOFT_RBX);
 }
@@ -176,10 +197,7 @@ static void emit_bytes(struct engine *engine, const struct sim_operation *operat
 	emit_mask(engine, (SIM_DIRECT_LINES - 1) << PLACE_SHIFT);
 	emit_byte(engine, REX_W);
 	emit_with_element(engine, 0x3b, SOFT_RCX, 0, &cache->lines->number); /* cmp */
-
-	uint8_t *hit = begin_skip(engine);
-	emit_help(engine, HELP_DATA, operation->step);
-	end_skip(engine, hit);
+	emit_unless_equal(engine, HELP_DATA, 0, operation->step);
 	emit_tick(engine);
 	emit_byte(engine, REX_W);
 	emit_with_element(engine, 0x89, SOFT_RBX, 0, &cache->lines->stamp);
@@ -268,7 +286,7 @@ static void emit_conditional(struct engine *engine, const struct sim_operation *
 	/* shr ebx, to the bit that tells of a wrong guess; add [misses], rbx */
 	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RBX), SIM_WRONG_SHIFT);
 	emit_note_wrong_guess(engine, operation->step);
-	emit_with_memory(engine, 0x01, SOFT_RBX, &sim->totals[SOFT_SIM_BRANCH_MISSES]);
+	emit_with_memory(engine, 0x01, SOFT_RBX, branch_miss_total(engine, operation));
 }
 
 static void emit_conditionals(const struct generator *generator)
@@ -291,13 +309,13 @@ static void emit_conditionals(const struct generator *generator)
 }
 
 /* Counts a miss unless ECX is the low half of the target: sub; neg; adc [misses], 0 */
-static void emit_compare_target(struct engine *engine, uint32_t step)
+static void emit_compare_target(struct engine *engine, const struct sim_operation *operation)
 {
 	EMIT(engine, 0x2b, MODRM(0, SOFT_RCX, 5));
 	emit_relative(engine, &engine->cpu.rip, 0);
-	emit_note_wrong_guess(engine, step);
+	emit_note_wrong_guess(engine, operation->step);
 	EMIT(engine, 0xf7, MODRM(3, 3, SOFT_RCX), REX_W, 0x83, MODRM(0, 2, 5));
-	emit_relative(engine, &engine->sim->totals[SOFT_SIM_BRANCH_MISSES], 1);
+	emit_relative(engine, branch_miss_total(engine, operation), 1);
 	emit_byte(engine, 0);
 }
 
@@ -309,7 +327,7 @@ static void emit_indirect(struct engine *engine, const struct sim_operation *ope
 	emit_with_field(engine, 0x33, SOFT_RAX, &sim->target_history); /* xor */
 	emit_mask(engine, SIM_TARGETS - 1);
 	emit_with_element(engine, 0x8b, SOFT_RCX, 2, sim->targets);
-	emit_compare_target(engine, operation->step);
+	emit_compare_target(engine, operation);
 	emit_load(engine, SOFT_RCX, &engine->cpu.rip);
 	emit_with_element(engine, 0x89, SOFT_RCX, 2, sim->targets);
 	emit_with_field(engine, 0x8b, SOFT_RAX, &sim->target_history);
@@ -347,7 +365,7 @@ static void emit_transfers(const struct generator *generator)
 			emit_with_field(engine, 0x8b, SOFT_RAX, &sim->return_top);
 			emit_with_element(engine, 0x8b, SOFT_RCX, 2, sim->returns);
 			emit_move_return_top(engine, -1);
-			emit_compare_target(engine, operation->step);
+			emit_compare_target(engine, operation);
 		}
 	}
 }

@@ -76,6 +76,7 @@ class Threads(Programs):
 
 class Signals(Programs):
     def test_storms_change_no_result(self):
+        self.ways.append([*SOFT, "-e", "@cache,@branch", "--sim-l1d", "1K:2:64"])
         for kind in ("timer", "queued", "threads", "children"):
             self.assertEqual(self.assert_as_native(STORM, kind).stdout, "0 wrong\n")
 
