@@ -10,7 +10,7 @@ file(GLOB run_sources CONFIGURE_DEPENDS ${src}/run/*.c)
 add_library(tare_run OBJECT ${run_sources})
 target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
 	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports
-	${src}/virtual ${src}/model)
+	${src}/virtual)
 
 # What the commands share. Each command's folder adds itself.
 file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S linux/*.c)
