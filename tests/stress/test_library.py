@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 
 import conditions
 from conditions import ADDRESS_SPACE, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, closed_pipe
@@ -114,6 +115,17 @@ class Library(conditions.Case):
             result = self.run_program(SUBJECT, "threads", 1, stderr=pipe,
                                       env=SOFT | {"TARE_REPORT": "/dev/stderr"})
             self.assertEqual(result.returncode, 0)
+
+    def test_a_standard_stream_may_be_a_socket_or_a_file_that_others_write(self):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self.run_program(SUBJECT, "report", "branches", "/dev/stderr", env=SOFT, stderr=theirs)
+            theirs.close()
+            self.assertIn(b'"value": 1000', ours.recv(65536))
+        with open(self.folder / "log", "w+", encoding="utf-8") as log:
+            self.run_program(SUBJECT, "report", "branches", "/dev/stdout", env=SOFT, stdout=log)
+            log.seek(0)
+            self.assertRegex(log.read(), rf'(?s)^{{\n  "format".*}}\n{ONE_LOOP}\n$')
 
     def test_awkward_paths_and_a_read_only_working_folder(self):
         paths = [self.folder / f"{conditions.AWKWARD_NAME} {i}.json" for i in range(2)]

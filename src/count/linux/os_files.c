@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,8 +94,8 @@ static int fail_to_write(const char *path, int cause)
 		    remedy_for(cause));
 }
 
-/* Gives 0 or an errno, and closes the file either way. */
-static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
+/* Gives 0 or an errno. */
+static int write_all(int fd, const char *data, size_t bytes)
 {
 	struct write_signals held;
 	int cause = 0;
@@ -103,17 +104,49 @@ static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
 	while (bytes && !cause) {
 		ssize_t written = write(fd, data, bytes);
 
-		if (written < 0) {
-			cause = errno == EINTR ? 0 : errno;
-			continue;
+		if (written >= 0) {
+			data += written;
+			bytes -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			cause = errno;
 		}
-		data += written;
-		bytes -= (size_t)written;
 	}
 	write_signals_release(&held);
+	return cause;
+}
+
+/* The same, and it closes the file either way. */
+static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
+{
+	int cause = write_all(fd, data, bytes);
+
 	if (!cause && syncs && fsync(fd) && errno != EINVAL)
 		cause = errno;
 	return close(fd) && !cause ? errno : cause;
+}
+
+/*
+ * The descriptor that a name such as /dev/stdout stands for, or -1. Opening that name would fail
+ * for a socket or another user's pipe, and would not move on in a file that others write too.
+ */
+static int descriptor_named(const char *path)
+{
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+
+	for (size_t i = 0; i < ARRAY_COUNT(folders); i++) {
+		if (strncmp(path, folders[i], strlen(folders[i])) != 0)
+			continue;
+
+		const char *digits = path + strlen(folders[i]);
+		size_t length = strspn(digits, "0123456789");
+		if (length && length < 10 && !digits[length])
+			return (int)strtol(digits, NULL, 10);
+	}
+	if (!strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	return strcmp(path, "/dev/stderr") ? -1 : STDERR_FILENO;
 }
 
 bool linux_is_stream(const char *path)
@@ -166,7 +199,9 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 {
 	int cause;
 
-	if (linux_is_stream(path)) {
+	if (descriptor_named(path) >= 0) {
+		cause = write_all(descriptor_named(path), data, bytes);
+	} else if (linux_is_stream(path)) {
 		/* Opening a named pipe waits for its reader. */
 		int fd = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
 
@@ -177,6 +212,13 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 	return cause ? fail_to_write(path, cause) : 0;
 }
 
+static bool is_open_for_writing(int fd)
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+}
+
 int os_check_replaceable(const char *path)
 {
 	char target[PATH_MAX], folder[PATH_MAX];
@@ -185,6 +227,8 @@ int os_check_replaceable(const char *path)
 
 	if (!stat(path, &status) && S_ISDIR(status.st_mode))
 		cause = EISDIR;
+	else if (descriptor_named(path) >= 0)
+		cause = is_open_for_writing(descriptor_named(path)) ? 0 : EBADF;
 	else if (linux_is_stream(path))
 		cause = access(path, W_OK) ? errno : 0;
 	else if (!(cause = locate(path, target, folder)) && access(folder, W_OK | X_OK))
