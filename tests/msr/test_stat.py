@@ -51,6 +51,13 @@ class Stat(unittest.TestCase):
         self.assertEqual([values(cpu) for cpu in report["cpus"]], [values(report)])
         self.assertTrue(machine("untouched", 1))
 
+    def test_bench_does_not_pass_other_counts_of_a_program_off_as_these(self):
+        result = subprocess.run([TARE, "bench", "--backend", "msr", "--budget", "1ms", "-e",
+                                 "branches", "--", "true"], capture_output=True, text=True,
+                                timeout=60, check=True)
+        self.assertRegex(result.stderr, "Not counted: instructions.*use 'tare stat --backend msr'")
+        self.assertTrue(machine("untouched", 1))
+
     def test_program_is_kept_on_the_cpu(self):
         result = stat("-e", "cycles", "--options", f"pin={CPUS[-1]}", "grep", "Cpus_allowed_list",
                       "/proc/self/status")

@@ -84,13 +84,23 @@ static int run_program(void *context, int64_t *time_ns, int64_t *cpu_ns)
 	return error;
 }
 
+static int plan_counts(struct plan *plan, const char *names, const char *options)
+{
+	int error = plan_make(plan, names, options);
+
+	if (!error && !strcmp(plan->backend->name, "msr"))
+		return fail(TARE_ENOTSUP,
+			    "msr counts a CPU and not a program; use 'tare stat --backend msr'");
+	return error;
+}
+
 static int count_program(void *context, const char *names, const char *options, double *values,
 			 uint32_t *qualities)
 {
 	struct program *program = context;
 	struct event_result events[TARE_MAX_EVENTS] = { 0 };
 	struct plan plan = { 0 };
-	bool is_counted = !plan_make(&plan, names, options) && !run_with(program, &plan, events);
+	bool is_counted = !plan_counts(&plan, names, options) && !run_with(program, &plan, events);
 
 	/* It ran well enough to be timed, so a failure here costs only the counts. */
 	program->board->exit_status = 0;
