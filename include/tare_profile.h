@@ -22,7 +22,8 @@ TARE_API void TARE_CALL tare_frame(void);
 /*
  * Each records the calls of `t` that begin from now on, in all threads, into a file for 'tare
  * report'. A set stands for all its regions. A process makes one recording at a time, and forks a
- * helper to write it. In `path`, %p, %h and %r are the process id, the host and the MPI rank.
+ * helper to write it. In `path`, %p, %h and %r are the process id, the host and the MPI rank. An
+ * earlier file there is replaced only once the new one is whole.
  *
  * tare_record charges each of the set's events to its instruction. Its options are "call-paths",
  * and for samples of the first event "period=N", "jitter=N" and "seed=N". NULL means none.

@@ -4,9 +4,12 @@
 #include "lazy_library.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 struct libdw libdw;
+
+#define SPARE_BYTES (8u << 20)
 
 static int shortage;
 
@@ -26,6 +29,16 @@ void symbols_notice_shortage(void)
 	    (cause == ENOMEM && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))))
 		shortage = cause;
 	errno = cause;
+}
+
+bool libdw_has_room(void)
+{
+	void *spare =
+		mmap(NULL, SPARE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (spare == MAP_FAILED)
+		shortage = ENOMEM;
+	return spare != MAP_FAILED && !munmap(spare, SPARE_BYTES);
 }
 
 int symbols_shortage(void)

@@ -31,6 +31,8 @@ extern struct libdw {
 } libdw;
 
 int libdw_load(void);
+/* libdw does not check all its allocations, so it is called only with memory to spare. */
+bool libdw_has_room(void);
 /* A new string, or NULL if the name is not mangled. */
 char *demangle(const char *raw_name);
 

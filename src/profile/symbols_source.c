@@ -61,13 +61,14 @@ static void index_units(struct symbols *symbols)
 	struct unit unit = { 0 };
 	Dwarf_CU *at = NULL;
 
-	if (source && elf)
+	if (source && elf && libdw_has_room())
 		source->dwarf = libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	symbols_notice_shortage();
 	if (!source || !source->dwarf)
 		return;
 	libdw.dwarf_new_oom_handler(source->dwarf, give_up);
-	while (!libdw.dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit.die, NULL) &&
+	while (libdw_has_room() &&
+	       !libdw.dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit.die, NULL) &&
 	       ARRAY_ADD(source->units, unit))
 		add_ranges(&source->unit_spans, &unit.die, source->units.count - 1);
 	spans_index(&source->unit_spans);
@@ -170,12 +171,15 @@ static size_t find_frames(struct symbols *symbols, uint64_t address,
 		return count;
 
 	struct unit *unit = &symbols->source->units.items[span->item];
+	if (!unit->is_indexed && !libdw_has_room())
+		return count;
+
 	Dwarf_Line *line = libdw.dwarf_getsrc_die(&unit->die, address);
 	if (line && !libdw.dwarf_lineno(line, &number)) {
 		frames[0].file = full_path(symbols, unit, libdw.dwarf_linesrc(line, NULL, NULL));
 		frames[0].line = (uint32_t)number;
 	}
-	if (!unit->is_indexed)
+	if (!unit->is_indexed && libdw_has_room())
 		index_unit(unit);
 	span = spans_find(&unit->call_spans, address);
 	for (uint32_t at = span ? span->item + 1 : 0; at;) {

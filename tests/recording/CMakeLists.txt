@@ -9,10 +9,12 @@ target_link_libraries(recording_sanitized PUBLIC
 target_include_directories(recording_sanitized PUBLIC ../library ${CMOCKA_INCLUDE_DIR})
 target_compile_options(recording_sanitized PUBLIC ${sanitizers})
 target_link_options(recording_sanitized PUBLIC ${sanitizers} -no-pie)
-foreach(name round_trip fuzz read_back)
+foreach(name round_trip fuzz read_back unwinding)
 	add_executable(recording_${name} ${name}.c)
 	target_link_libraries(recording_${name} PRIVATE recording_sanitized)
 endforeach()
+target_sources(recording_unwinding PRIVATE ${profile}/unwind.c)
+tare_add_test(recording.unwinding recording_unwinding)
 tare_add_test(recording.round_trip recording_round_trip)
 tare_add_test(recording.fuzz recording_fuzz)
 

@@ -78,7 +78,7 @@ class DebugFiles(Case):
         (FOLDER / "home/.cache/debuginfod_client/cd01020304050607").mkdir(parents=True)
         cached = debug.rename(FOLDER / "home/.cache/debuginfod_client/cd01020304050607/debuginfo")
         text = report(record(stripped), "--lines").stdout
-        for words in ["address in p (100% of the cost)", f"debuginfod-find debuginfo {stripped}",
+        for words in ["is stripped: p (100% of the cost)", f"debuginfod-find debuginfo {stripped}",
                       "no line numbers (100% of the cost)"]:
             self.assertIn(words, text)
         for variables in {"HOME": FOLDER / "home"}, {"DEBUGINFOD_CACHE_PATH": cached.parents[1]}:

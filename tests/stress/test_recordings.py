@@ -39,8 +39,10 @@ class Case(conditions.Case):
             self.skipTest("both perf_event_open and ptrace are refused here")
         return TIMED
 
-    def report(self, path=None):
-        result = self.tare("report", "--format", "json", path or self.path)
+    def report(self, path=None, module=WORK.name):
+        """Of functions it has only the subject's, since the C library's are slow to look up."""
+        only = ["--module", module] if module else []
+        result = self.tare("report", "--format", "json", *only, path or self.path)
         self.assertEqual(result.returncode, 0, result.stderr)
         document = json.loads(result.stdout)
         document["by_name"] = {each["name"]: each for each in document.get("functions", [])}
@@ -53,7 +55,7 @@ class Case(conditions.Case):
         [total] = document["events"]
         self.assertEqual((document["is_whole"], total["quality"]), (True, "exact"), total)
         self.assertEqual(document["by_name"]["known_loop"]["self"], calls * LOOP[total["name"]])
-        self.assertEqual(sum(each["self"] for each in document["functions"]), total["value"])
+        self.assertEqual(sum(each["self"] for each in document["threads"]), total["value"])
         return document
 
     def assert_exact_or_refused(self, result, refusals):
@@ -62,12 +64,10 @@ class Case(conditions.Case):
             self.assertIn(result.returncode, refusals, result.stderr)
             self.assert_clear_error(result, result.returncode)
         self.assertLessEqual({*os.listdir(self.folder)}, {self.path.name})
-        if result.returncode:
+        if "has no total" in result.stderr:
+            self.assertRegex(self.report(module=None)["events"][0]["reason"], ".+; .+")
             return False
-        if self.report()["events"][0]["quality"] == "invalid":
-            self.assertRegex(self.report()["events"][0]["reason"], ".+; .+")
-            return False
-        return bool(self.assert_exact(result))
+        return not result.returncode and bool(self.assert_exact(result))
 
 
 class Crowds(Case):
@@ -89,7 +89,7 @@ class Crowds(Case):
         self.assertEqual(self.report()["by_name"]["known_loop"]["self"], 1000 * 2002)
         self.assertEqual(self.record(self.timed(), WORK, "threads").stdout,
                          "1000 calls, 0 signals\n")
-        self.assertTrue(self.report()["is_whole"])
+        self.assertTrue(self.report(module=None)["is_whole"])
 
     def test_a_storm_of_signals(self):
         for way in EXACT_WAYS:
@@ -136,7 +136,7 @@ class Disks(Case):
         path = self.full_disk(free_kib=300) / "out.rec"
         for result, status in self.traces(path):
             self.assert_clear_error(result, status, "No space left")
-            document = self.report(path)
+            document = self.report(path, None)
             self.assertFalse(document["is_whole"])
             self.assertIn(document["events"][0]["quality"], ["estimated", "invalid"])
             path.unlink()
@@ -160,7 +160,7 @@ class Disks(Case):
         earlier, partial = self.path.read_bytes(), self.folder / "out.rec.partial"
         self.record(["record", "--timeline"], "sh", "-c", "kill -KILL $PPID", status=-signal.SIGKILL)
         self.assertEqual(self.path.read_bytes(), earlier)
-        self.assertFalse(self.report(partial)["is_whole"])
+        self.assertFalse(self.report(partial, None)["is_whole"])
         self.assertIn(str(partial), "".join(self.report()["notes"]))
         self.assert_exact(self.record(FLAT, WORK, "once"))
         deadline = time.monotonic() + conditions.HANG_SECONDS
@@ -238,7 +238,7 @@ class Limits(Case):
                 if result.returncode:
                     self.assert_clear_error(result, 125)
                 else:
-                    self.assertTrue(self.report()["is_whole"])
+                    self.assertNotIn("cut short", self.tare("report", self.path).stdout)
 
     def sweep_report(self, kind, values):
         self.record([*FLAT, "-g"], WORK, "once")
@@ -268,7 +268,7 @@ class Limits(Case):
                             [size * MIB for size in (12, 16, 24, 32, 48, 64, 128, 256, 512, 4096)])
 
     def test_little_address_space_for_a_report(self):
-        self.sweep_report(ADDRESS_SPACE, [size * MIB for size in (*range(8, 72, 4), 512)])
+        self.sweep_report(ADDRESS_SPACE, [size * MIB for size in (*range(8, 80, 4), 512)])
 
 
 class Surroundings(Case):
@@ -284,7 +284,7 @@ class Surroundings(Case):
                 if result.returncode:
                     self.assert_clear_error(result, 125, "seccomp")
                 else:
-                    self.assertEqual((result.stdout, self.report()["backend"]),
+                    self.assertEqual((result.stdout, self.report(module=None)["backend"]),
                                      ("1000 calls, 0 signals\n", "clock"))
                 result = self.run_program(*launcher, TARE, "record", "-e", "page-faults", "true")
                 self.assert_clear_error(result, 125, "seccomp")
@@ -294,7 +294,7 @@ class Surroundings(Case):
         path = self.folder / f"{conditions.AWKWARD_NAME}.rec"
         for way in *EXACT_WAYS, [*TRACE, "--module", "prüf ung"]:
             result = self.run_program(tare, *way, "-o", path.name, work, "once")
-            document = self.report(path)
+            document = self.report(path, "prüf ung")
             loop = document["by_name"]["known_loop"]
             self.assertEqual((loop["module"], loop["self"]), ("prüf ung", LOOP[document["event"]]))
             self.assertIn(path.name, result.stderr)

@@ -32,6 +32,9 @@ const count = value => value === undefined ? "" : value === null ? "\u2013" : gr
 const percent = (part, whole) => whole && part ? (100 * part / whole).toFixed(2) + "%" : "";
 const baseName = path => path.slice(path.lastIndexOf("/") + 1);
 const nameOf = entry => entry.name + (entry.is_inlined ? " (inlined)" : "");
+// Of "libz.so.1+0x3a40", a narrow column would show only the part that the next one has too.
+const nameInModule = entry => entry.name.startsWith(entry.module + "+0x") ?
+	entry.name.slice(entry.module.length) : nameOf(entry);
 const selfOf = (entry, column = state.column) => entry.self_values?.[column];
 const totalOf = entry => entry.total_values[state.column];
 const eventSum = () => columns[state.column].value;
@@ -243,7 +246,7 @@ function showFunctions() {
 		countField(columns[state.column].name, selfOf),
 		report.has_call_paths && shareField("Total", totalOf, eventSum()),
 		hasCalls && countField("Calls", entry => entry.calls),
-		textField("Function", nameOf, "code name"),
+		textField("Function", nameInModule, "code name"),
 		textField("Module", entry => entry.module, "faint"),
 		...(hasSpread ? ["min", "mean", "max"] : [])
 			.map(key => countField(key, entry => entry[key])),

@@ -45,7 +45,8 @@ static void note_stripped(struct subject *subject, const struct rows *costs)
 		dearest = i ? dearest : symbols_layout(module->symbols).path;
 	}
 	if (dearest && memory_note(!list.has_failed)) {
-		profile_note(&subject->profile, "Stripped code goes by its address in %s.",
+		profile_note(&subject->profile,
+			     "Functions are shown by address where a file is stripped: %s.",
 			     list.data);
 		profile_note(
 			&subject->profile,

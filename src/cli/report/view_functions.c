@@ -45,11 +45,20 @@ static void set_calls(json_t *object, const struct profile *profile, const struc
 			    is_known ? json_integer((json_int_t)calls) : json_null());
 }
 
+/* Unpacking a library's DWARF takes longer than all the rest of a short report. */
+static bool shows_files(const struct report_request *request)
+{
+	return request->format != AS_TEXT || request->view == VIEW_SOURCE ||
+	       request->view == VIEW_DISASSEMBLY;
+}
+
 json_t *describe_function(const struct subject *subject, uint32_t number)
 {
 	const struct profile *profile = &subject->profile;
 	const struct function *function = function_at(profile, number);
-	struct source_frame source = function_source(profile, function);
+	struct source_frame source = shows_files(subject->request)
+					     ? function_source(profile, function)
+					     : (struct source_frame){ 0 };
 	json_t *object = name_function(profile, function);
 
 	set_string(object, "file", source.file);

@@ -166,7 +166,8 @@ static void note_event(struct sampler *sampler, uint32_t index)
 
 	if (event->id == EVENT_TIME) {
 		text_printf(&note,
-			    "The timer ticks only while a thread runs, so '%s' is CPU time. By the "
+			    "The timer ticks only while a thread runs, so '%s' is CPU time, in ns. "
+			    "By the "
 			    "clock the program took %.3f s.",
 			    event->name,
 			    (double)(sampler->end_ns - sampler->start_ns) / NS_PER_SECOND);

@@ -122,7 +122,7 @@ static int conclude(struct run *run)
 	text_printf(
 		&note,
 		"Threads were sampled by stopping them with ptrace, and only while they ran, so "
-		"'time' is CPU time. By the clock the program took %.3f s.",
+		"'time' is CPU time, in ns. By the clock the program took %.3f s.",
 		(double)(timer->end_ns - timer->start_ns) / NS_PER_SECOND);
 	capture_add_note(&timer->notes, &note);
 	if (timer->sampled_ns < timer->cpu_ns / 100 * LEAST_USUAL_PERCENT) {
