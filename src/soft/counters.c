@@ -2,6 +2,10 @@
 
 _Static_assert(sizeof(struct counter_zone) <= COUNTER_ZONE_BYTES, "the zone outgrew its pages");
 
+#define BRANCH_WEIGHTS                                                                             \
+	(WEIGHT(SOFT_BRANCHES, 0xff) | WEIGHT(SOFT_TAKEN_BRANCHES, 0xff) |                         \
+	 WEIGHT(SOFT_CONDITIONAL_BRANCHES, 0xff) | WEIGHT(SOFT_CALLS, 0xff))
+
 void counters_select(struct counters *counters, uint32_t events)
 {
 	counters->wanted_weights = 0;
@@ -10,14 +14,13 @@ void counters_select(struct counters *counters, uint32_t events)
 			counters->wanted_weights |= WEIGHT(event, 0xff);
 }
 
-static struct counter_slot *slot_for(struct counters *counters, uint64_t weights)
+static struct counter_slot *slot_for(struct counters *counters, uint64_t weights, uint32_t limit)
 {
 	struct counter_zone *zone = counters->zone;
 	uint32_t number = table_find(&counters->slot_by_weights, weights);
 
 	if (!number) {
-		if (zone->slot_count >= counters->slot_limit ||
-		    !table_reserve(&counters->slot_by_weights, 1))
+		if (zone->slot_count >= limit || !table_reserve(&counters->slot_by_weights, 1))
 			return NULL;
 		number = zone->slot_count + 1;
 		zone->slots[number - 1] = (struct counter_slot){ 0, weights };
@@ -27,21 +30,29 @@ static struct counter_slot *slot_for(struct counters *counters, uint64_t weights
 	return &zone->slots[number - 1];
 }
 
+/* Plans one add for the weights if they can have a slot. Gives those that are left. */
+static uint64_t plan_slot(struct counters *counters, uint64_t weights, uint32_t limit,
+			  struct counter_add *adds, uint32_t *count)
+{
+	struct counter_slot *slot = weights ? slot_for(counters, weights, limit) : NULL;
+
+	if (!slot)
+		return weights;
+	adds[(*count)++] = (struct counter_add){ &slot->runs, 1 };
+	return 0;
+}
+
 uint32_t counters_plan(struct counters *counters, uint64_t weights, uint32_t lane,
 		       struct counter_add adds[SOFT_EXACT_EVENTS])
 {
-	uint32_t count = 0;
+	uint32_t limit = counters->slot_limit, count = 0;
 
-	weights &= counters->wanted_weights;
-	if (!weights)
-		return 0;
-
-	struct counter_slot *slot = slot_for(counters, weights);
-	if (slot) {
-		adds[0] = (struct counter_add){ &slot->runs, 1 };
-		return 1;
-	}
-	for (uint32_t event = 0; event < SOFT_EXACT_EVENTS; event++)
+	weights = plan_slot(counters, weights & counters->wanted_weights, limit / 8 * 5, adds,
+			    &count);
+	/* A large program has too many combinations, but few of each half. */
+	uint64_t branches = plan_slot(counters, weights & BRANCH_WEIGHTS, limit, adds, &count);
+	weights = branches | plan_slot(counters, weights & ~BRANCH_WEIGHTS, limit, adds, &count);
+	for (uint32_t event = 0; weights && event < SOFT_EXACT_EVENTS; event++)
 		if (weight_of(weights, event))
 			adds[count++] = (struct counter_add){
 				&counters->zone->totals[lane % COUNTER_LANES][event],

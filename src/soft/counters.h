@@ -3,8 +3,8 @@
  *
  * A stretch of code has weights: how much it adds to each exact event. Stretches with the same
  * weights share a slot, and running one adds 1 there, so seven events cost what one does. Reading
- * multiplies the slots out. Where reads must be quick, or the slots run out, the code adds to a
- * total for each event instead.
+ * multiplies the slots out. As the slots run short, a stretch takes two: one for its branches and
+ * one for the rest. Where reads must be quick, or they run out, it adds to a total for each event.
  */
 #ifndef SOFT_COUNTERS_H
 #define SOFT_COUNTERS_H

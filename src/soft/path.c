@@ -6,6 +6,12 @@
 
 /* Past this many steps a trace ends at its next branch, so that little unused code is copied. */
 #define ENOUGH_STEPS 20u
+/*
+ * Traces overlap, since each runs on past the places where others start. With this many of them,
+ * their size costs more than their exits do, so new ones are shorter and end where another starts.
+ */
+#define CROWDED_TRACES 16384u
+#define ENOUGH_CROWDED_STEPS 10u
 /* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
 #define UNROLLED_STEPS 40u
 
@@ -73,6 +79,17 @@ static void mark_rseq(struct shape_cache *shapes, struct step *step)
 	step->kept_shape = (uint16_t)shapes->count++;
 }
 
+static bool can_pass_branch(const struct planner *planner)
+{
+	const struct engine *engine = planner->engine;
+	const struct path *path = planner->path;
+
+	/* Where traces end has a slight effect on the simulated last level. */
+	if (engine->traces.count < CROWDED_TRACES || engine->sim)
+		return path->count < ENOUGH_STEPS;
+	return path->count < ENOUGH_CROWDED_STEPS && !engine_find_trace(engine, path->next_pc);
+}
+
 static bool can_follow(const struct planner *planner, uint64_t target)
 {
 	const struct path *path = planner->path;
@@ -119,7 +136,7 @@ static bool take_step(struct planner *planner, struct step *step)
 		/* A loop gets a trace that starts at its head; any other branch is assumed not
 		 * taken. */
 		if (shape->kind == SHAPE_LOOP || step_target(step) != path->pc)
-			return path->count < ENOUGH_STEPS;
+			return can_pass_branch(planner);
 		break;
 	case SHAPE_JUMP:
 	case SHAPE_CALL:

@@ -12,7 +12,7 @@ from harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, SOURCES, Counts, Program
 from harness import counts_of, ledgers, total
 
 # Too long to single-step, or in need of the trap flag themselves.
-NOT_STEPPED = re.compile("count_past_32_bits|many_distinct_blocks|timer_.*|trap_flag_.*")
+NOT_STEPPED = re.compile("count_past_32_bits|many_distinct_blocks|more_weights_.*|timer_.*|trap_.*")
 
 
 def expected(program: Path, run: Run) -> Counts:
