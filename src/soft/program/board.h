@@ -39,6 +39,7 @@ struct board_header {
 	struct board_plan plan;
 	uint32_t record_count;
 	uint32_t seen;
+	uint32_t is_library_hidden;	 /* its path led nowhere even for the first program */
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */
 	struct record records[];
 };

@@ -145,18 +145,23 @@ const char *handover_receive(struct handover *handover, char **envp, size_t coun
  * The launcher's dynamic linker has to open its libraries, and by then it is too late to turn back.
  * That takes a free descriptor, and in another root they may be missing.
  */
-static int64_t open_own_library(void)
+static int64_t open_own_library(const struct exec_request *request)
 {
+	struct board_header *header = request->board->header;
 	struct journal_mapping library;
+	int64_t fd = code_map_describe(shape_decoder_address(), &library)
+			     ? KERNEL(__NR_open, library.path, O_RDONLY | O_CLOEXEC)
+			     : -ENOENT;
 
-	return code_map_describe(shape_decoder_address(), &library)
-		       ? KERNEL(__NR_open, library.path, O_RDONLY | O_CLOEXEC)
-		       : -ENOENT;
+	/* The command has just loaded it, so the kernel's name for it is at fault. */
+	header->is_library_hidden |= request->is_first && fd < 0;
+	return fd < 0 && header->is_library_hidden ? KERNEL(__NR_open, "/", O_PATH | O_CLOEXEC)
+						   : fd;
 }
 
 static int reopen_board_for_launcher(const struct exec_request *request)
 {
-	int64_t library_fd = open_own_library();
+	int64_t library_fd = open_own_library(request);
 
 	if (library_fd < 0)
 		return (int)library_fd;
@@ -205,8 +210,7 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 		return -ENOENT;
 	if (*verdict == SOFT_CANNOT_EXECUTE)
 		return plan->executable.error;
-	if (request->refuses_damaged_files &&
-	    (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
+	if (request->is_first && (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
 		return -ENOEXEC;
 	if (*verdict == SOFT_LOADABLE) {
 		int64_t result = execute_launcher(plan, request);
@@ -245,7 +249,7 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 					      .real_path = path,
 					      .argv = argv,
 					      .envp = envp,
-					      .refuses_damaged_files = true,
+					      .is_first = true,
 					      .execve = call_execve };
 
 	if (board->header->plan.settings.is_reproducible &&

@@ -57,7 +57,8 @@ struct exec_request {
 	const char *real_path;
 	char *const *argv;
 	char *const *envp;
-	bool refuses_damaged_files; /* and does not leave them to the kernel */
+	bool is_first; /* the command's own: a damaged file is refused, and not left to the kernel
+			*/
 	bool is_traced;
 	bool is_path_lost; /* it names a descriptor that the exec closes, so no script could be read
 			    */

@@ -145,7 +145,6 @@ int64_t syscall_exec(struct task *task)
 		.real_path = is_own_executable(path) ? space.executable_path : path,
 		.argv = pointer_to(gpr[is_at ? SOFT_RDX : SOFT_RSI]),
 		.envp = pointer_to(gpr[is_at ? SOFT_R10 : SOFT_RDX]),
-		.refuses_damaged_files = false,
 		.is_traced = task->process->is_traced,
 		.is_path_lost =
 			path == buffer && KERNEL(__NR_fcntl, gpr[SOFT_RDI], F_GETFD) == FD_CLOEXEC,
