@@ -29,9 +29,5 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, libdw1, libpfm4, libzstd1")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libstdc++6, libzydis-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc | c-compiler, pkg-config, zlib1g-dev")
 
-# CPack can write shlibs too, but then runs ldconfig from scripts, where policy wants a trigger.
-set(control ${CPACK_TARE_BUILD}/debian)
-file(WRITE ${control}/shlibs "libtare 0 tare (>= ${CPACK_PACKAGE_VERSION})\n")
-file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
