@@ -80,6 +80,7 @@ static void add_machine(json_t *document)
 
 static void add_run(json_t *document, const struct stat_results *results)
 {
+	const struct run_settings *settings = &results->request->settings;
 	int status = results->wait_status;
 	json_t *command = json_array();
 
@@ -91,6 +92,9 @@ static void add_run(json_t *document, const struct stat_results *results)
 			    WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null());
 	json_object_set_new(document, "signal",
 			    WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+	json_object_set_new(document, "reproducible", json_boolean(settings->is_reproducible));
+	json_object_set_new(document, "cpu_level",
+			    json_string(cpu_level_names[settings->cpu_level]));
 	if (results->request->repeats)
 		json_object_set_new(document, "runs", json_integer(results->run_count));
 }

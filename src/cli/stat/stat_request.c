@@ -119,13 +119,13 @@ static void add_to_list(struct text *list, const char *words)
 	text_printf(list, "%s%s", list->length ? "," : "", words);
 }
 
+const char *const cpu_level_names[CPU_LEVELS] = { "host", "x86-64-v1", "x86-64-v2", "x86-64-v3",
+						  "x86-64-v4" };
+
 static int set_cpu_level(struct run_settings *settings, const char *name)
 {
-	static const char *const names[] = { "host", "x86-64-v1", "x86-64-v2", "x86-64-v3",
-					     "x86-64-v4" };
-
-	for (uint32_t level = 0; level < ARRAY_COUNT(names); level++) {
-		if (!words_equal(name, names[level]))
+	for (uint32_t level = 0; level < CPU_LEVELS; level++) {
+		if (!words_equal(name, cpu_level_names[level]))
 			continue;
 		settings->cpu_level = level;
 		return 0;
@@ -220,7 +220,7 @@ static int settle(struct stat_request *request, const given_flags given)
 	request->wants_threads = given[PER_THREAD];
 	request->wants_processes = given[PER_PROCESS];
 	request->settings.is_reproducible = given[REPRODUCIBLE];
-	if (given[REPRODUCIBLE] && !*given[REPRODUCIBLE] && !given[CPU_LEVEL])
+	if (given[REPRODUCIBLE] && !*given[REPRODUCIBLE] && !given[CPU_LEVEL] && !given[REGIONS])
 		request->settings.cpu_level = DEFAULT_CPU_LEVEL;
 	request->separator =
 		given[SEPARATOR] && !strcmp(given[SEPARATOR], "\\t") ? "\t" : given[SEPARATOR];

@@ -29,7 +29,10 @@ struct stat_request {
 	bool wants_processes;
 };
 
+#define CPU_LEVELS 5u
+
 extern const char stat_help[];
+extern const char *const cpu_level_names[CPU_LEVELS];
 
 int stat_request_read(struct stat_request *request, char **words);
 /* From a list such as "0,2-3", or "all" for those that this process may use. */
