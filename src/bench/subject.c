@@ -36,7 +36,8 @@ static void call_checked(void *context, uint32_t passes)
 	caller->changed_register = system_call_checked(caller->function, caller->state);
 }
 
-int subject_check(const struct subject *subject)
+/* Fails if the code has set an error, or if this is a process that it forked. */
+static int check_state(const struct subject *subject)
 {
 	if (os_process_id() != subject->process_id)
 		return fail(TARE_EINVAL,
@@ -58,7 +59,7 @@ static int call_unmeasured(struct subject *subject, tare_bench_function function
 			"a set-up function changes %s, which the calling convention has it keep; "
 			"save and restore it",
 			caller.changed_register);
-	return subject->state.error ? subject_check(subject) : 0;
+	return subject->state.error ? check_state(subject) : 0;
 }
 
 void subject_set_body(struct subject *subject, tare_bench_function body)
@@ -184,7 +185,7 @@ static int sample_code(struct subject *subject, struct sample *sample)
 			body.caller.changed_register);
 	if (!is_number(sample->body_ns + sample->baseline_ns))
 		return fail(TARE_EFAILED, "the cycle counter was not running; use another method");
-	return subject_check(subject);
+	return check_state(subject);
 }
 
 static int sample_program(struct subject *subject, struct sample *sample)
@@ -271,7 +272,7 @@ int subject_count(struct subject *subject, tare *set, uint32_t passes, double *p
 				break;
 			count_once(set, &side, passes / stretches);
 			add_counts(set, is_body ? 1 : -1, per_call, qualities);
-			error = subject_check(subject);
+			error = check_state(subject);
 		}
 	}
 	for (uint32_t event = 0; event < tare_event_count(set); event++)

@@ -37,8 +37,6 @@ int subject_start(struct subject *subject, int64_t n);
 int subject_finish(struct subject *subject);
 /* Puts a copy of the function in its place, within a series. */
 void subject_set_body(struct subject *subject, tare_bench_function body);
-/* Fails if the code has set an error, or if this is a process that it forked. */
-int subject_check(const struct subject *subject);
 /* Makes the first call, alone, and checks that it keeps the calling convention. */
 int subject_try(struct subject *subject);
 /* Fills in all of the sample but its pace. */

@@ -124,6 +124,13 @@ class Saved(BenchCase):
         self.assertIn("different backends",
                       self.compare(stat(a=1), stat("perf", a=1))["warnings"][0])
 
+    def test_runs_that_were_fixed_differently_get_a_warning(self):
+        fixed = {**stat(a=1), "reproducible": True, "cpu_level": "x86-64-v3"}
+        free = {**stat(a=1), "reproducible": False, "cpu_level": "host"}
+        self.assertRegex(" ".join(self.compare(fixed, free)["warnings"]),
+                         "CPU levels.*--reproducible")
+        self.assertEqual(self.compare(fixed, stat(a=1))["warnings"], [])
+
     def test_files_as_editors_and_powershell_save_them(self):
         clean = google(**{"größe 😀": [1]})
         text = json.dumps(clean, indent=1, ensure_ascii=False).replace("\n", "\r\n")

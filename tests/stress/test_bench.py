@@ -87,6 +87,29 @@ class Benchmarks(conditions.Case):
     def test_every_limit_on_the_size_of_files(self):
         self.sweep(FILE_SIZE, [0, 512, 64 * MIB])
 
+    def test_an_allocation_that_fails_changes_no_verdict(self):
+        def run(number):
+            return self.run_program(*COMPARE, "--format", "markdown", "old", "new",
+                                    env={"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so",
+                                         "FAILING_ALLOCATION": str(number)})
+
+        for side, value in ("old", 123456789012345678), ("new", 223456789012345678):
+            (self.folder / side).mkdir()
+            (self.folder / side / "a.json").write_text(json.dumps(
+                {"format": "tare-stat", "version": 1, "regions": [
+                    {"name": f"a region with a long name, {side}"[:most],
+                     "events": [{"name": "instructions", "value": value, "quality": "exact"}]}
+                    for most in (20, 40)]}))
+        expected = run(0)
+        self.assertIn("1 slower, 2 missing", expected.stdout)
+        for number in range(1, int(expected.stderr) + 1):
+            with self.subTest(number=number):
+                result = run(number)
+                if result.returncode == 2:
+                    self.assert_refused(result, "memory")
+                else:
+                    self.assertEqual((result.returncode, result.stdout), (1, expected.stdout))
+
     def test_a_file_that_cannot_be_written_is_kept_and_the_results_are_shown(self):
         roomy = self.folder / "out.json"
         roomy.write_bytes(OLD_CONTENT)

@@ -94,6 +94,17 @@ class Library(conditions.Case):
                     outcomes.add(result.stdout.split()[0])
         self.assertLessEqual({"1", "20", "error"}, outcomes)
 
+    def test_an_allocation_that_fails_changes_no_count(self):
+        failing = SOFT | {"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so"}
+        for words, right in [(["report", "branches", "out.json"], ONE_LOOP),
+                             (["threads", 2], "10 calls, 10000 exact")]:
+            count = self.run_program(SUBJECT, *words, env=failing | {"FAILING_ALLOCATION": "0"})
+            for number in range(1, int(count.stderr) + 1):
+                with self.subTest(words=words, number=number):
+                    self.assertRegex(
+                        self.subject(*words, env=failing | {"FAILING_ALLOCATION": str(number)}),
+                        f"^{right}|^no thread|" + error(ENOMEM, EINVALID, cause="out of memory"))
+
     def test_a_report_that_cannot_be_written_leaves_the_old_one(self):
         path = self.folder / "report.json"
         path.write_bytes(OLD_CONTENT)

@@ -31,6 +31,8 @@ static json_t *name_in_group(const struct findings *findings, const char *name)
 	struct text whole = { 0 };
 
 	text_printf(&whole, "%s%s%s", findings->group, *findings->group && *name ? "/" : "", name);
+	if (whole.has_failed)
+		document_spoil();
 
 	json_t *string = document_string(whole.has_failed ? name : whole.data);
 	text_free(&whole);

@@ -175,12 +175,24 @@ static void warn_of_cpus(struct findings *findings, const json_t *old, const jso
 				  document_member(new, "host_name"));
 }
 
+static bool is_reproducible(const struct saved *saved)
+{
+	return json_is_true(json_object_get(saved->document, "reproducible"));
+}
+
 static void warn_of_origins(struct findings *findings, const struct saved *old,
 			    const struct saved *new)
 {
 	warn_of_cpus(findings, context_of(old), context_of(new));
 	warn_if_different(findings, "backends", document_member(context_of(old), "backend"),
 			  document_member(context_of(new), "backend"));
+	warn_if_different(findings, "CPU levels", document_member(old->document, "cpu_level"),
+			  document_member(new->document, "cpu_level"));
+	if (json_object_get(old->document, "reproducible") &&
+	    json_object_get(new->document, "reproducible") &&
+	    is_reproducible(old) != is_reproducible(new))
+		findings_warn(findings,
+			      "Only one of the runs had --reproducible, which changes the counts.");
 	if (old->kind != new->kind)
 		findings_warn(
 			findings,
@@ -236,6 +248,8 @@ int findings_judge_saved(struct findings *findings, const struct saved *old,
 	for (size_t i = 0; i < new->count; i++)
 		if (!saved_find(old, new->figures[i].name))
 			findings_add_missing(findings, new->figures[i].name, false);
+
+	int error = trial.command.has_failed ? fail_out_of_memory() : 0;
 	text_free(&trial.command);
-	return 0;
+	return error;
 }
