@@ -14,8 +14,8 @@ from pathlib import Path
 # Each draws its inputs from $TARE_TEST_SEED.
 SUITES = [
     "bench.fuzz", "capture.damaged_journals", "driver.dispatcher", "explain.fuzz", "model.dumps",
-    "parsers.elf", "parsers.fuzz", "pmu.probe", "pmu.sessions", "recording.fuzz", "report.forged",
-    "step.decoder", "translator.random_code", "windows.json"
+    "parsers.elf", "parsers.fuzz", "pmu.probe", "pmu.sessions", "recording.fuzz",
+    "recording.unwinding", "report.forged", "step.decoder", "translator.random_code", "windows.json"
 ]
 MOST_FAILURES = 3
 
