@@ -13,6 +13,13 @@ enum {
 	RDI
 };
 
+enum operand {
+	RIP_RELATIVE,
+	RED_ZONE,
+	BASED,
+	REGISTER
+};
+
 #define REX_W 0x48
 #define ARITHMETIC_FLAGS 0x8d5u
 #define MAX_NESTING 3u
@@ -26,11 +33,13 @@ enum {
 #define ANY_CONDITION 2u
 #define VEX 4u
 #define USES_VVVV 8u
+#define EVEX 16u
+#define BROADCASTS 32u
 
 /* An instruction with a ModRM, and what it does to that operand when it is in memory. */
 struct form {
 	uint8_t prefix;
-	uint8_t map; /* 0, or 1 for 0f, or 2 for 0f 38 */
+	uint8_t map; /* 0, or 1 for 0f, 2 for 0f 38, or 3 for 0f 3a */
 	uint8_t opcode;
 	uint8_t reg;
 	uint8_t immediate_bytes;
@@ -88,9 +97,17 @@ static const struct form forms[] = {
 	{ 0x66, 2, 0xf7, GENERAL, 0, { 1, 0 }, VEX | USES_VVVV }, /* shlx */
 };
 
+static const struct form evex_forms[] = {
+	{ 0x66, 1, 0xfe, VECTOR, 0, { 1, 0 }, EVEX | USES_VVVV | BROADCASTS }, /* vpaddd */
+	{ 0x66, 3, 0x25, VECTOR, 1, { 1, 0 }, EVEX | USES_VVVV | BROADCASTS }, /* vpternlogd */
+	{ 0x66, 2, 0x36, VECTOR, 0, { 1, 0 }, EVEX | USES_VVVV | BROADCASTS }, /* vpermd */
+	{ 0xf3, 1, 0x6f, VECTOR, 0, { 1, 0 }, EVEX },			       /* vmovdqu32 */
+	{ 0xf3, 1, 0x7f, VECTOR, 0, { 0, 1 }, EVEX },			       /* vmovdqu32 */
+};
+
 static struct program *out;
 static uint64_t seed;
-static bool has_vex;
+static bool has_vex, has_evex;
 
 #define BYTES(...)                                                                                 \
 	put_bytes((const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
@@ -182,13 +199,31 @@ static uint32_t put_jump(uint32_t target)
 	return put_relative(target, 0);
 }
 
+static int packed_prefix(const struct form *form)
+{
+	return form->prefix == 0x66 ? 1 : form->prefix == 0xf3 ? 2 : form->prefix ? 3 : 0;
+}
+
+/* On 32 or 64 bytes, under any mask. The fifth bit of each register's number is drawn here. */
+static void put_evex(const struct form *form, uint8_t reg, uint8_t rm, enum operand operand)
+{
+	int vvvv = form->traits & USES_VVVV ? choose(32) : 0;
+	int not_x = operand == REGISTER || operand == RIP_RELATIVE ? choose(2) : 1;
+	int broadcasts = form->traits & BROADCASTS && operand != REGISTER && choose(2);
+	int length = 1 + choose(2);
+
+	BYTES(0x62,
+	      (uint8_t)((reg < 8) << 7 | not_x << 6 | (rm < 8) << 5 | choose(2) << 4 | form->map));
+	BYTES((uint8_t)((15 - vvvv % 16) << 3 | 4 | packed_prefix(form)));
+	BYTES((uint8_t)(length << 5 | broadcasts << 4 | (vvvv < 16) << 3 | choose(8)));
+}
+
 static void put_vex(const struct form *form, uint8_t reg, uint8_t rm)
 {
-	int prefix = form->prefix == 0x66 ? 1 : form->prefix == 0xf3 ? 2 : form->prefix ? 3 : 0;
 	int vvvv = form->traits & USES_VVVV ? pick_register() : 0;
 	int is_long = form->reg == VECTOR && choose(2);
 	int is_wide = form->reg == GENERAL && choose(2);
-	int tail = (15 - vvvv) << 3 | is_long << 2 | prefix;
+	int tail = (15 - vvvv) << 3 | is_long << 2 | packed_prefix(form);
 
 	if (form->map == 1 && rm < 8 && choose(2))
 		BYTES(0xc5, (uint8_t)((reg < 8) << 7 | tail));
@@ -197,11 +232,13 @@ static void put_vex(const struct form *form, uint8_t reg, uint8_t rm)
 		      (uint8_t)(is_wide << 7 | tail));
 }
 
-static void put_opcode(const struct form *form, uint8_t reg, uint8_t rm)
+static void put_opcode(const struct form *form, uint8_t reg, uint8_t rm, enum operand operand)
 {
 	uint8_t extension = rex(choose(2), reg, rm);
 
-	if (form->traits & VEX) {
+	if (form->traits & EVEX) {
+		put_evex(form, reg, rm, operand);
+	} else if (form->traits & VEX) {
 		put_vex(form, reg, rm);
 	} else {
 		if (form->prefix)
@@ -217,14 +254,10 @@ static void put_opcode(const struct form *form, uint8_t reg, uint8_t rm)
 
 static void put_form(void)
 {
-	enum {
-		RIP_RELATIVE,
-		RED_ZONE,
-		BASED,
-		REGISTER
-	};
-	const struct form *form = &forms[choose(COUNT_OF(forms))];
-	uint8_t operand = choose(form->traits & MEMORY_ONLY ? REGISTER : REGISTER + 3);
+	const struct form *form = has_evex && !choose(6) ? &evex_forms[choose(COUNT_OF(evex_forms))]
+							 : &forms[choose(COUNT_OF(forms))];
+	uint8_t drawn = choose(form->traits & MEMORY_ONLY ? REGISTER : REGISTER + 3);
+	enum operand operand = drawn < REGISTER ? (enum operand)drawn : REGISTER;
 	uint8_t reg = form->reg < GENERAL ? form->reg : pick_register();
 	uint8_t rm = operand == RED_ZONE ? RSP : pick_register();
 
@@ -235,12 +268,14 @@ static void put_form(void)
 	if (operand < REGISTER)
 		note(form->accesses);
 	/* A RIP-relative operand must ignore the B bit, so that is random too. */
-	put_opcode(form, reg, rm);
+	put_opcode(form, reg, rm, operand);
 	if (operand == RIP_RELATIVE) {
 		BYTES(modrm(0, reg, RBP));
 		put_relative(pick_scratch(), form->immediate_bytes);
 	} else if (operand < REGISTER) {
-		BYTES(modrm(1, reg, RSP), modrm(0, RSP, rm), (uint8_t)(-32 - 8 * choose(13)));
+		BYTES(modrm(1, reg, RSP), modrm(0, RSP, rm));
+		/* EVEX scales it by up to 64, so only these two stay in the red zone. */
+		BYTES((uint8_t)(form->traits & EVEX ? -1 - choose(2) : -32 - 8 * choose(13)));
 	} else {
 		BYTES(modrm(3, reg, rm));
 	}
@@ -438,6 +473,18 @@ static void put_register_moves(bool is_load)
 		BYTES(is_load ? 0x6f : 0x7f, modrm(0, reg, RBP));
 		put_relative(FIELD(vectors) + 32u * reg, 0);
 	}
+	for (uint8_t reg = 0; has_evex && reg < 32; reg++) {
+		/* vmovdqu32 with a ZMM register */
+		OP(is_load, !is_load, 0x62, (uint8_t)(!(reg & 8) << 7 | (reg < 16) << 4 | 0x61),
+		   0x7e, 0x48);
+		BYTES(is_load ? 0x6f : 0x7f, modrm(0, reg, RBP));
+		put_relative(FIELD(wide_vectors) + 64u * reg, 0);
+	}
+	for (uint8_t mask = 1; has_evex && mask < 8; mask++) {
+		OP(is_load, !is_load, 0xc5, 0xf8, is_load ? 0x90 : 0x91,
+		   modrm(0, mask, RBP)); /* kmovw */
+		put_relative(FIELD(masks) + 2u * mask, 0);
+	}
 }
 
 static void put_function(uint32_t pieces)
@@ -472,6 +519,7 @@ void generate_program(struct program *program, uint64_t program_seed, uint32_t p
 	out = memset(program, 0, sizeof(*program));
 	seed = program_seed;
 	has_vex = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+	has_evex = __builtin_cpu_supports("avx512vl");
 	for (size_t i = 0; i < sizeof(program->start); i++)
 		((uint8_t *)&program->start)[i] = choose(3) ? choose(256) : 0;
 	program->start.flags &= ARITHMETIC_FLAGS;

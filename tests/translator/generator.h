@@ -12,6 +12,8 @@ struct machine {
 	uint64_t flags;
 	uint64_t caller_rsp;
 	uint8_t vectors[16][32];
+	uint8_t wide_vectors[32][64];
+	uint16_t masks[8];
 	uint64_t branch_target;
 	uint8_t scratch[1024];
 	uint8_t stack[4096];

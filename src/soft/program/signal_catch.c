@@ -45,6 +45,11 @@ static void note(struct task *task, int number, const siginfo_t *info, struct uc
 	copy_bytes(&task->signals.infos[number], info, sizeof(*info));
 	copy_bytes(&task->signals.vector_format, &context->uc_mcontext.fpstate->sw_reserved,
 		   sizeof(task->signals.vector_format));
+	if (saved_features(&task->signals.vector_format) & PKRU_STATE)
+		__asm__ volatile("rdpkru"
+				 : "=a"(task->signals.handler_key_rights)
+				 : "c"(0)
+				 : "edx");
 	task->signals.pending |= SIGNAL_BIT(number);
 	task->engine.attention = true;
 	/* The rest of the current trace may still fault. */

@@ -5,7 +5,6 @@
 #define RED_ZONE_BYTES 128u
 #define LEGACY_VECTOR_BYTES 512u
 #define XSAVE_HEADER_BYTES 64u
-#define PKRU_STATE (UINT64_C(1) << 9)
 #define USER_STACK_SEGMENT 0x2bu
 #define DEFAULT_X87_CONTROL 0x37fu
 #define DEFAULT_MXCSR 0x1f80u
@@ -17,11 +16,6 @@ struct frame {
 	struct ucontext context;
 	siginfo_t info;
 };
-
-static bool is_extended(const struct _fpx_sw_bytes *format)
-{
-	return format->magic1 == FP_XSTATE_MAGIC1;
-}
 
 static void load_vectors(const void *area, uint64_t features)
 {
@@ -49,7 +43,7 @@ void signals_clear_vectors(uint64_t features)
 /* The engine has not touched these registers, so they are still the program's. */
 static void save_vectors(struct _fpstate_64 *area, const struct _fpx_sw_bytes *format)
 {
-	uint64_t features = is_extended(format) ? format->xfeatures : 0;
+	uint64_t features = saved_features(format);
 
 	if (features) {
 		const uint32_t end_mark = FP_XSTATE_MAGIC2;
@@ -78,7 +72,7 @@ static void fill_frame(struct frame *frame, struct task *task, int number, uint6
 
 	zero_bytes(frame, sizeof(*frame));
 	frame->context.uc_flags = UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS |
-				  (is_extended(&signals->vector_format) ? UC_FP_XSTATE : 0);
+				  (saved_features(&signals->vector_format) ? UC_FP_XSTATE : 0);
 	copy_bytes(&frame->context.uc_stack, &signals->alternate_stack, sizeof(stack_t));
 	if (!signals->alternate_stack.ss_size)
 		frame->context.uc_stack.ss_flags = SS_DISABLE;
@@ -112,7 +106,7 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 		noted.alternate_stack = (uint64_t)alternate->ss_sp;
 	}
 
-	uint32_t vector_bytes = is_extended(&signals->vector_format)
+	uint32_t vector_bytes = saved_features(&signals->vector_format)
 					? signals->vector_format.extended_size
 					: LEGACY_VECTOR_BYTES;
 	uint64_t vectors = (top - vector_bytes) & ~UINT64_C(63);
@@ -130,6 +124,12 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	journal_note(&task->engine, JOURNAL_SIGNAL, &noted, sizeof(noted));
 	if ((uint32_t)alternate->ss_flags & SS_AUTODISARM)
 		*alternate = (stack_t){ NULL, SS_DISABLE, 0 };
+	/* After the frame is written, since these rights may shut the engine out of that stack. */
+	if (saved_features(&signals->vector_format) & PKRU_STATE)
+		__asm__ volatile("wrpkru"
+				 :
+				 : "a"(signals->handler_key_rights), "c"(0), "d"(0)
+				 : "memory");
 	cpu->gpr[SOFT_RDI] = (uint64_t)number;
 	cpu->gpr[SOFT_RSI] = (uint64_t)&frame->info;
 	cpu->gpr[SOFT_RDX] = (uint64_t)&frame->context;
@@ -227,19 +227,22 @@ void signals_deliver(struct task *task)
 static bool restore_vectors(const struct task *task, const struct _fpstate_64 *area)
 {
 	const struct _fpx_sw_bytes *own = &task->signals.vector_format;
-	uint64_t features = is_extended(own) ? own->xfeatures : 0;
+	uint64_t features = saved_features(own);
 
 	if (!area) {
 		signals_clear_vectors(features);
 		return true;
 	}
-	if (!user_can_read((uint64_t)area, features ? own->xstate_size : LEGACY_VECTOR_BYTES))
+	if (!user_can_read((uint64_t)area, LEGACY_VECTOR_BYTES))
 		return false;
-	if (!is_extended(&area->sw_reserved)) {
+
+	/* It may be smaller than the latest, since frames grow when a thread first uses AMX. */
+	uint64_t held = features & saved_features(&area->sw_reserved);
+	if (held && !user_can_read((uint64_t)area, area->sw_reserved.xstate_size))
+		return false;
+	if (held != features)
 		signals_clear_vectors(features);
-		features = 0;
-	}
-	load_vectors(area, features & area->sw_reserved.xfeatures);
+	load_vectors(area, held);
 	return true;
 }
 

@@ -22,6 +22,7 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
 	 SIGNAL_BIT(SIGTRAP))
 #define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define PKRU_STATE (UINT64_C(1) << 9)
 #define HANDLER_DEFAULT 0u
 #define HANDLER_IGNORE 1u
 
@@ -60,8 +61,15 @@ struct signal_state {
 	struct fault_details details;
 	stack_t alternate_stack;
 	struct _fpx_sw_bytes vector_format; /* from the kernel's latest frame */
+	uint32_t handler_key_rights;	    /* the PKRU that the kernel gave that handler */
 	siginfo_t infos[SIGNAL_COUNT + 1];
 };
+
+/* The parts of the processor's state that a frame holds, or 0 if it is an FXSAVE frame. */
+static inline uint64_t saved_features(const struct _fpx_sw_bytes *format)
+{
+	return format->magic1 == FP_XSTATE_MAGIC1 ? format->xfeatures : 0;
+}
 
 /* signal_actions.c: the program's view of handlers, masks and stacks. */
 /* In a new image: takes over the actions and the mask that were inherited. */

@@ -7,6 +7,7 @@
  *
  * Each program also checks its own behaviour, and exits with the line number of a failed check.
  */
+#pragma once
 #define __ASSEMBLY__ /* the kernel's headers then give only their numbers */
 #include <asm/errno.h>
 #include <asm/mman.h>
