@@ -41,8 +41,6 @@ static _Noreturn void be_janitor(const char *path, pid_t parent)
 {
 	sigset_t signals;
 
-	/* Out of tare's process group, so that a kill of all that spares it. */
-	setsid();
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	/* Whoever reads tare's output must not wait for this process too. */
@@ -79,6 +77,10 @@ int temporary_folder_make(struct temporary_folder *folder)
 	folder->janitor = fork();
 	if (!folder->janitor)
 		be_janitor(folder->path, self);
+	/* It must be out of tare's process group before the program starts, to outlive a kill of
+	 * all. */
+	if (folder->janitor > 0)
+		setpgid(folder->janitor, folder->janitor);
 	return 0;
 }
 
