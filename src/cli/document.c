@@ -1,5 +1,6 @@
 #include "document.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 
 #define DOCUMENT_VERSION 1
@@ -7,12 +8,17 @@
 
 /* Jansson passes a failure on as a missing member, so it is caught at its source. */
 static bool has_failed;
+/* Its parser would abort, or go on with a byte missing, so that is left at once. */
+static jmp_buf parser_exit;
+static bool is_parsing;
 
 static void *allocate(size_t bytes)
 {
 	void *memory = malloc(bytes);
 
 	has_failed |= !memory;
+	if (!memory && is_parsing)
+		longjmp(parser_exit, 1);
 	return memory;
 }
 
@@ -22,12 +28,27 @@ json_t *document_new(const char *format)
 	return json_pack("{s:s, s:i}", "format", format, "version", DOCUMENT_VERSION);
 }
 
+int document_parse(json_t **document, const char *text, size_t length, size_t flags,
+		   json_error_t *problem)
+{
+	*document = NULL;
+	json_set_alloc_funcs(allocate, free);
+	if (setjmp(parser_exit)) {
+		is_parsing = false;
+		return fail_out_of_memory();
+	}
+	is_parsing = true;
+	*document = json_loadb(text, length, flags, problem);
+	is_parsing = false;
+	return 0;
+}
+
 static json_t *parse_and_free(struct text *text)
 {
-	json_t *value = text->has_failed
-				? NULL
-				: json_loadb(text->data, text->length, JSON_DECODE_ANY, NULL);
+	json_t *value = NULL;
 
+	if (!text->has_failed)
+		document_parse(&value, text->data, text->length, JSON_DECODE_ANY, NULL);
 	has_failed |= !value;
 	text_free(text);
 	return value;

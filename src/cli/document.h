@@ -8,6 +8,9 @@
 
 /* An object with `format` and `version`. Make it before its parts, or their failures go unseen. */
 json_t *document_new(const char *format);
+/* Fails only for want of memory. Bad text leaves NULL, and `problem` says why. */
+int document_parse(json_t **document, const char *text, size_t length, size_t flags,
+		   json_error_t *problem);
 /* Bytes that are not UTF-8 become U+FFFD. NULL becomes null. */
 json_t *document_string(const char *string);
 /* TARE_NO_VALUE becomes null. */

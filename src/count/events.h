@@ -93,6 +93,7 @@ void events_remove(struct event_list *list, uint32_t index);
 /* Gives 0, or TARE_EUNKNOWN with no message, or another error with one. */
 int model_event_find(struct event *event);
 typedef void model_event_visitor(void *context, const char *name, const char *description);
-void model_events_visit(model_event_visitor *visit, void *context);
+/* False if the library that has their names cannot be loaded. */
+bool model_events_visit(model_event_visitor *visit, void *context);
 
 #endif

@@ -15,7 +15,7 @@ list(FILTER readers EXCLUDE REGEX "(_command|/folders)\\.c$")
 add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/roaming.c
 	${src}/bench/statistics.c)
 add_executable(bench_fuzz fuzz.c ${readers} ${src}/cli/document.c ${src}/cli/output.c
-	${src}/cli/linux/streams.c
+	${src}/cli/json_file.c ${src}/cli/linux/streams.c
 	${src}/bench/numbers.c ${src}/bench/settings.c ${src}/count/text_table.c)
 foreach(name rules fuzz)
 	target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include

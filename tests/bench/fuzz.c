@@ -40,8 +40,9 @@ static bool load(struct saved *saved, const char *whole, const struct metrics *m
 
 	damage(&damaged, whole);
 
-	bool is_loaded = !json_file_parse(&document, damaged.data, damaged.length, "file") &&
-			 !saved_load(saved, document, "file", metrics);
+	bool is_loaded =
+		!json_file_parse(&document, damaged.data, damaged.length, "file", &saved_reader) &&
+		!saved_load(saved, document, "file", metrics);
 	text_free(&damaged);
 	return is_loaded;
 }

@@ -28,7 +28,7 @@ class Formats(Case):
         events = report.pop("events")
         self.assertIn(f": {report.pop('cpu')}", Path("/proc/cpuinfo").read_text())
         self.assertEqual(report, {
-            "host": os.uname().nodename, "rank": None,
+            "host": os.uname().nodename, "rank": None, "reproducible": False, "cpu_level": "host",
             "format": "tare-stat", "version": 1, "backend": "clock", "exit_status": 0,
             "signal": None, "command": ["true", '\ufffd"\n', "é"], "ratios": [], "notes": []})
         self.assertEqual([(event["name"], event["quality"]) for event in events],

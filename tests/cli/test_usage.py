@@ -143,7 +143,7 @@ class List(Case):
 
     def test_a_word_filters(self):
         self.assertIn("page-faults", run("list", "FAULT").stdout)
-        self.assertNotIn("instructions", run("list", "FAULT").stdout)
+        self.assertNotIn("instructions", by_name(self.listing("FAULT")["events"]))
         self.assertEqual(set(by_name(self.listing("preset")["presets"])),
                          {"@basic", "@branch", "@cache"})
         self.assertIn("did you mean 'branches'?", run("list", "brnches").stdout)

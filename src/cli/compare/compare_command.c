@@ -161,7 +161,7 @@ static int open_side(struct side *side)
 	int cause = errno;
 
 	if (file) {
-		int error = json_file_read(&side->document, file, side->word);
+		int error = json_file_read(&side->document, file, side->word, &saved_reader);
 
 		fclose(file);
 		return error;
@@ -274,7 +274,7 @@ static int run_alone(struct session *session, struct side *side)
 	bench_report_json(&text, results);
 	if (!status && (text.has_failed ? fail_out_of_memory()
 					: json_file_parse(&side->document, text.data, text.length,
-							  side->word)))
+							  side->word, &saved_reader)))
 		status = EXIT_USAGE;
 	text_free(&text);
 	tare_bench_close(results);

@@ -77,7 +77,7 @@ static int load_next(struct saved *saved, struct text *path, const struct folder
 			    "cannot open '%s': %s; fix that, or take it out of the folder",
 			    path->data, strerror(errno));
 
-	int error = json_file_read(&document, file, path->data);
+	int error = json_file_read(&document, file, path->data, &saved_reader);
 	fclose(file);
 	return error ? error : saved_load(saved, document, path->data, metrics);
 }

@@ -11,6 +11,13 @@
 
 #define STAT_FORMAT_VERSION 1
 
+const struct json_reader saved_reader = {
+	"give the JSON of 'tare bench', 'tare stat' or Google Benchmark (saved with --format "
+	"json), "
+	"or LIBRARY:FUNCTION",
+	JSON_DECODE_INT_AS_REAL,
+};
+
 double saved_number(const json_t *object, const char *key)
 {
 	const json_t *member = json_object_get(object, key);

@@ -2,11 +2,12 @@
 #ifndef CLI_COMPARE_SAVED_H
 #define CLI_COMPARE_SAVED_H
 
+#include "json_file.h"
 #include "row.h"
 
-#include <jansson.h>
-
 #define METRIC_BYTES ROW_EVENT_NAME_BYTES
+
+extern const struct json_reader saved_reader;
 
 enum saved_kind {
 	SAVED_BENCH,

@@ -215,7 +215,10 @@ int list_command(char **words)
 	listing.nearest.word = listing.word;
 	for (uint32_t id = 0; id < NAMED_EVENTS; id++)
 		add_named_event(&listing, &event_infos[id]);
-	model_events_visit(add_model_event, &listing);
+	if (!model_events_visit(add_model_event, &listing))
+		fputs("tare: this CPU's own events are left out, since libpfm4 cannot be loaded; "
+		      "install it\n",
+		      stderr);
 	for (enum preset preset = 0; preset < PRESETS; preset++)
 		add_preset(&listing, preset);
 	if (output.format == FORMAT_TEXT)

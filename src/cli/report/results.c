@@ -1,73 +1,24 @@
 /* Reads the JSON of `tare stat`, or of a library's report of regions. */
 #include "views.h"
 
+#include "json_file.h"
+
 #include <errno.h>
-#include <iconv.h>
 
-#define MAX_RESULT_BYTES (256u << 20)
 #define NEWEST_VERSION 1
-
-typedef ARRAY(char) byte_list;
-
-static int read_bytes(const struct input *input, byte_list *bytes)
-{
-	FILE *file = fopen(input_path(input), "re");
-	int error = 0;
-
-	if (!file)
-		return input_fail_to_read(input, errno);
-	while (!error && !feof(file)) {
-		if (bytes->count > MAX_RESULT_BYTES)
-			error = fail(TARE_EINVAL,
-				     "'%s' is over %u MiB; give a result of 'tare stat'",
-				     input->name, MAX_RESULT_BYTES >> 20);
-		else if (!ARRAY_RESERVE(*bytes, bytes->count + BUFSIZ))
-			error = fail_out_of_memory();
-		else if ((bytes->count += fread(bytes->items + bytes->count, 1, BUFSIZ, file),
-			  ferror(file)))
-			error = input_fail_to_read(input, errno);
-	}
-	fclose(file);
-	return error;
-}
-
-/* As PowerShell's > writes it. If it cannot be converted, the parser says where. */
-static void convert_utf16(byte_list *bytes)
-{
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	byte_list converted = { 0 };
-
-	if (converter == (iconv_t)-1)
-		return;
-	if (ARRAY_RESERVE(converted, 2 * bytes->count)) {
-		char *from = bytes->items, *to = converted.items;
-		size_t room = converted.capacity;
-
-		iconv(converter, &from, &bytes->count, &to, &room);
-		converted.count = converted.capacity - room;
-		free(bytes->items);
-		*bytes = converted;
-	}
-	iconv_close(converter);
-}
 
 static int parse(const struct input *input, json_t **document)
 {
-	byte_list bytes = { 0 };
-	json_error_t problem;
-	int error = read_bytes(input, &bytes);
+	static const struct json_reader reader = {
+		"write it with 'tare stat --format json -o FILE'", 0
+	};
+	FILE *file = fopen(input_path(input), "re");
 
-	if (!error && bytes.count > 2 && (uint8_t)bytes.items[0] >= 0xfe)
-		convert_utf16(&bytes);
+	if (!file)
+		return input_fail_to_read(input, errno);
 
-	size_t skipped = bytes.count > 3 && !memcmp(bytes.items, "\xef\xbb\xbf", 3) ? 3 : 0;
-	if (!error &&
-	    !(*document = json_loadb(bytes.items + skipped, bytes.count - skipped, 0, &problem)))
-		error = fail(TARE_EINVAL,
-			     "'%s' is not valid JSON, at line %d: %s; write it with 'tare stat "
-			     "--format json -o FILE'",
-			     input->name, problem.line, problem.text);
-	free(bytes.items);
+	int error = json_file_read(document, file, input->name, &reader);
+	fclose(file);
 	return error;
 }
 

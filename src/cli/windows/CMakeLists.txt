@@ -1,7 +1,7 @@
 # tare.exe. It is linked from the library's objects, since it needs more than the public names.
 set(src ${PROJECT_SOURCE_DIR}/src)
 
-set(shared cpu_choice dispatch document flags output stat/stat_portable)
+set(shared cpu_choice dispatch document flags json_file output stat/stat_portable)
 list(TRANSFORM shared REPLACE "(.+)" "../\\1.c")
 file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c ../bench/*.c ../bench/windows/*.c ../compare/*.c
 	../doctor/*.c)

@@ -91,9 +91,11 @@ static void visit_event(int index, model_event_visitor *visit, void *context)
 	}
 }
 
-void model_events_visit(model_event_visitor *visit, void *context)
+bool model_events_visit(model_event_visitor *visit, void *context)
 {
-	for (int number = PFM_PMU_NONE; number < LIBPFM_PMU_LIMIT && libpfm_load(); number++) {
+	if (!libpfm_load())
+		return false;
+	for (int number = PFM_PMU_NONE; number < LIBPFM_PMU_LIMIT; number++) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
 		if (pfm.pmu_info((pfm_pmu_t)number, &pmu) != PFM_SUCCESS || !pmu.is_present ||
@@ -102,4 +104,5 @@ void model_events_visit(model_event_visitor *visit, void *context)
 		for (int index = pmu.first_event; index != -1; index = pfm.next_event(index))
 			visit_event(index, visit, context);
 	}
+	return true;
 }

@@ -13,7 +13,8 @@ int model_event_find(struct event *event)
 	return TARE_EUNKNOWN;
 }
 
-void model_events_visit(model_event_visitor *visit, void *context)
+bool model_events_visit(model_event_visitor *visit, void *context)
 {
 	(void)visit, (void)context;
+	return true;
 }

@@ -1,5 +1,6 @@
 #include "json_file.h"
 
+#include "document.h"
 #include "text.h"
 #include "words.h"
 
@@ -7,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_FILE_BYTES (256u << 20)
 #define FIRST_READ_BYTES 65536u
 #define BYTE_ORDER_MARK 0xfeffu
-#define WANTED "give the JSON of 'tare bench', 'tare stat' or Google Benchmark"
 
 /* JSON has an escape for each unit of UTF-16, and outside strings it has only ASCII. */
 static void narrow_utf16(struct text *text, const uint8_t *bytes, size_t size, bool is_big_endian)
@@ -63,35 +64,29 @@ static size_t replace_odd_numbers(char *to, const char *from)
 	return length;
 }
 
-static int parse_utf8(json_t **document, const char *text, const char *label)
+static int parse_utf8(json_t **document, const char *text, const char *label,
+		      const struct json_reader *reader)
 {
 	json_error_t problem;
 
 	if (!strncmp(text, "\xef\xbb\xbf", 3))
 		text += 3;
 	if (!text[strspn(text, " \t\r\n")])
-		return fail(TARE_EINVAL, "'%s' is empty; " WANTED, label);
+		return fail(TARE_EINVAL, "'%s' is empty; %s", label, reader->remedy);
 	if (text[strspn(text, " \t\r\n")] != '{')
-		return fail(TARE_EINVAL,
-			    "'%s' is not a JSON result file; " WANTED
-			    " (saved with --format json), or LIBRARY:FUNCTION",
-			    label);
+		return fail(TARE_EINVAL, "'%s' is not a JSON result file; %s", label,
+			    reader->remedy);
 
 	char *clean = malloc(strlen(text) / 3 * 4 + 4);
 	if (!clean)
 		return fail_out_of_memory();
 
 	size_t length = replace_odd_numbers(clean, text);
-	errno = 0;
-	*document = json_loadb(clean, length, JSON_DECODE_INT_AS_REAL, &problem);
+	int error = document_parse(document, clean, length, reader->flags, &problem);
 
-	/* Jansson takes a failed allocation for a fault in the text, or gives no reason. */
-	bool is_out_of_memory = !*document && errno == ENOMEM;
 	free(clean);
-	if (*document)
-		return 0;
-	if (is_out_of_memory)
-		return fail_out_of_memory();
+	if (error || *document)
+		return error;
 	if ((size_t)problem.position >= length)
 		return fail(TARE_EINVAL,
 			    "'%s' is truncated: its JSON stops at line %d; save it again", label,
@@ -100,7 +95,8 @@ static int parse_utf8(json_t **document, const char *text, const char *label)
 		    problem.line, problem.text);
 }
 
-int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label)
+int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label,
+		    const struct json_reader *reader)
 {
 	const uint8_t *start = (const uint8_t *)bytes;
 	bool is_big_endian = size >= 2 && (!start[0] || (start[0] == 0xfe && start[1] == 0xff));
@@ -113,12 +109,14 @@ int json_file_parse(json_t **document, const char *bytes, size_t size, const cha
 	else
 		text_printf(&text, "%.*s", (int)size, bytes);
 
-	int error = text.has_failed ? fail_out_of_memory() : parse_utf8(document, text.data, label);
+	int error = text.has_failed ? fail_out_of_memory()
+				    : parse_utf8(document, text.data, label, reader);
 	text_free(&text);
 	return error;
 }
 
-int json_file_read(json_t **document, FILE *file, const char *label)
+int json_file_read(json_t **document, FILE *file, const char *label,
+		   const struct json_reader *reader)
 {
 	size_t size = 0, capacity = 0;
 	char *bytes = NULL;
@@ -139,11 +137,11 @@ int json_file_read(json_t **document, FILE *file, const char *label)
 		bytes = grown;
 		size += fread(bytes + size, 1, capacity - size, file);
 		if (ferror(file))
-			error = fail(TARE_EIO, "cannot read '%s': %s; " WANTED, label,
-				     strerror(errno));
+			error = fail(TARE_EIO, "cannot read '%s': %s; %s", label, strerror(errno),
+				     reader->remedy);
 	}
 	if (!error)
-		error = json_file_parse(document, bytes, size, label);
+		error = json_file_parse(document, bytes, size, label, reader);
 	free(bytes);
 	return error;
 }
