@@ -9,7 +9,7 @@ set(partial_link_flags -m32 -Wl,--force-group-allocation)
 add_compile_options(${i386_flags})
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 
-file(GLOB count_sources CONFIGURE_DEPENDS ${src}/count/*.c ${src}/count/step/*.c
+file(GLOB count_sources CONFIGURE_DEPENDS ${src}/base/*.c ${src}/count/*.c ${src}/count/step/*.c
 	${src}/count/step/*_32.S ${src}/count/linux32/*.c ${src}/count/linux/os_*.c
 	${src}/count/linux/*perf*.c ${src}/count/linux/bind_markers.c
 	${src}/count/linux/model_events.c)
@@ -24,8 +24,8 @@ list(FILTER count_sources EXCLUDE REGEX "/perf_kernel\\.c$")
 add_library(tare_count OBJECT ${count_sources})
 add_library(tare_perf_kernel OBJECT ${src}/count/linux/perf_kernel.c)
 foreach(target tare_count tare_perf_kernel)
-	target_include_directories(${target} PRIVATE include ${src}/count ${src}/count/linux
-		${src}/count/step ${src}/soft ${src}/pmu ${PFM_INCLUDE_DIR})
+	target_include_directories(${target} PRIVATE include ${src}/base ${src}/count
+		${src}/count/linux ${src}/count/step ${src}/soft ${src}/pmu ${PFM_INCLUDE_DIR})
 endforeach()
 
 add_subdirectory(src/pmu)

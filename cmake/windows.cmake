@@ -20,7 +20,7 @@ if(TARE_BITS EQUAL 32)
 endif()
 target_link_options(tare_user_mode INTERFACE -static)
 
-file(GLOB count_sources CONFIGURE_DEPENDS ${src}/count/*.c ${src}/count/step/*.c
+file(GLOB count_sources CONFIGURE_DEPENDS ${src}/base/*.c ${src}/count/*.c ${src}/count/step/*.c
 	${src}/count/windows/*.c ${src}/count/step/*_${TARE_BITS}.S
 	${src}/count/windows/gates.S ${src}/count/windows/*_${TARE_BITS}.S)
 file(GLOB marker_sources CONFIGURE_DEPENDS ${src}/count/step/*.c ${src}/count/windows/*_read.c)
@@ -31,7 +31,7 @@ endforeach()
 set_source_files_properties(${marker_sources} ${portable_marker_sources}
 	PROPERTIES COMPILE_OPTIONS "${marker_safe_flags}")
 add_library(tare_count OBJECT ${count_sources})
-target_include_directories(tare_count PUBLIC ${src}/count ${src}/count/windows
+target_include_directories(tare_count PUBLIC ${src}/base ${src}/count ${src}/count/windows
 	PRIVATE ${src}/count/step ${src}/pmu ${src}/driver)
 target_link_libraries(tare_count PUBLIC tare_user_mode)
 

@@ -17,13 +17,14 @@ set(marker_sources
 	count/linux/with_soft.c)
 set_source_files_properties(${marker_sources} PROPERTIES COMPILE_OPTIONS "${marker_safe_flags}")
 
-file(GLOB count_sources CONFIGURE_DEPENDS count/*.c count/linux/*.c count/linux/*.S)
+file(GLOB count_sources CONFIGURE_DEPENDS base/*.c count/*.c count/linux/*.c count/linux/*.S)
 list(FILTER count_sources EXCLUDE REGEX "/perf_kernel\\.c$")
 add_library(tare_count OBJECT ${count_sources})
 # Apart, so that tests can link a stand-in for the kernel in its place.
 add_library(tare_perf_kernel OBJECT count/linux/perf_kernel.c)
 foreach(target tare_count tare_perf_kernel)
-	target_include_directories(${target} PRIVATE ../include count soft pmu ports ${PFM_INCLUDE_DIR})
+	target_include_directories(${target} PRIVATE
+		../include base count soft pmu ports ${PFM_INCLUDE_DIR})
 endforeach()
 
 tare_add_part(library tare_soft tare_count)

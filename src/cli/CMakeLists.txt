@@ -8,14 +8,14 @@ target_compile_options(tare_soft_program PRIVATE ${marker_safe_flags})
 
 file(GLOB run_sources CONFIGURE_DEPENDS ${src}/run/*.c)
 add_library(tare_run OBJECT ${run_sources})
-target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include
+target_include_directories(tare_run PRIVATE ${PROJECT_SOURCE_DIR}/include ${src}/base
 	${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/pmu ${src}/ports
 	${src}/virtual)
 
 # What the commands share. Each command's folder adds itself.
 file(GLOB command_sources CONFIGURE_DEPENDS *.c *.S linux/*.c)
 add_library(tare_commands OBJECT ${command_sources})
-target_include_directories(tare_commands PRIVATE . ${PROJECT_SOURCE_DIR}/include
+target_include_directories(tare_commands PRIVATE . ${PROJECT_SOURCE_DIR}/include ${src}/base
 	${src}/count ${src}/count/linux ${src}/run ${src}/pmu ${src}/ports ${src}/model
 	${JANSSON_INCLUDE_DIR})
 

@@ -10,7 +10,8 @@ endif()
 # Link to this for the include paths of src/profile/.
 add_library(tare_profile_headers INTERFACE)
 target_include_directories(tare_profile_headers INTERFACE ${PROJECT_SOURCE_DIR}/include
-	${src}/profile ${src}/count ${src}/count/linux ${src}/soft ${src}/soft/program ${src}/run)
+	${src}/profile ${src}/base ${src}/count ${src}/count/linux ${src}/soft
+	${src}/soft/program ${src}/run)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 file(GLOB library_sources CONFIGURE_DEPENDS recording_*.c library_*.c symbols*.c)

@@ -16,10 +16,10 @@ add_executable(bench_rules rules.c ${src}/bench/analysis.c ${src}/bench/roaming.
 	${src}/bench/statistics.c)
 add_executable(bench_fuzz fuzz.c ${readers} ${src}/cli/document.c ${src}/cli/output.c
 	${src}/cli/json_file.c ${src}/cli/linux/streams.c
-	${src}/bench/numbers.c ${src}/bench/settings.c ${src}/count/text_table.c)
+	${src}/bench/numbers.c ${src}/bench/settings.c ${src}/base/text_table.c)
 foreach(name rules fuzz)
 	target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
-		${src}/bench ${src}/count ${src}/cli ${src}/cli/compare)
+		${src}/base ${src}/bench ${src}/count ${src}/cli ${src}/cli/compare)
 	target_compile_options(bench_${name} PRIVATE ${sanitizers})
 	set_target_properties(bench_${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 	target_link_options(bench_${name} PRIVATE ${sanitizers} -no-pie)

@@ -104,7 +104,7 @@ class Results(Case):
         for text, message in [('{"format": "tare-list"}', "not from 'tare stat'"),
                               ('{"format": "tare-stat", "version": 2}', "later version"),
                               ('{"format": "tare-stat", "events": [{"name": "a", "value": "1"}]}',
-                               "damaged"), ('{\n"format": ', "truncated.* at line 2"),
+                               "damaged"), ('{\n"format": ', "stops at line 2"),
                               ('{"a": ' + "[" * 100000, "not valid JSON")]:
             Path("other.json").write_text(text)
             self.assert_refuses(["other.json"], message)

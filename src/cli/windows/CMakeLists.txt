@@ -7,8 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c json/*.c ../bench/*.c ../bench/windows/*
 	../doctor/*.c)
 
 add_executable(tare_cli ${sources} ${shared} ${src}/ports/port_model.c ${library_objects})
-target_include_directories(tare_cli PRIVATE . json .. ../bench ${src}/bench ${src}/count
-	${src}/count/windows ${src}/driver ${src}/explain ${src}/pmu ${src}/ports)
+target_include_directories(tare_cli PRIVATE . json .. ../bench ${src}/base ${src}/bench
+	${src}/count ${src}/count/windows ${src}/driver ${src}/explain ${src}/pmu ${src}/ports)
 target_link_libraries(tare_cli PRIVATE tare_user_mode tare_model)
 # runtime.c has the C library's functions take UTF-8. The harness's rows need Linux's stack.
 target_link_options(tare_cli PRIVATE -municode "LINKER:--wrap=fopen,--wrap=getenv,--stack=8388608")

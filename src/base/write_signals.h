@@ -2,8 +2,8 @@
  * A write to a closed pipe, or past the limit on a file's size, raises a signal that would end the
  * program. Between these two calls such a write only fails, in this thread. Linux only.
  */
-#ifndef COUNT_WRITE_SIGNALS_H
-#define COUNT_WRITE_SIGNALS_H
+#ifndef BASE_WRITE_SIGNALS_H
+#define BASE_WRITE_SIGNALS_H
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 /* A table whose columns line up, as plain text or as Markdown. Users' text stays text in both. */
-#ifndef COUNT_TEXT_TABLE_H
-#define COUNT_TEXT_TABLE_H
+#ifndef BASE_TEXT_TABLE_H
+#define BASE_TEXT_TABLE_H
 
 #include "text.h"
 

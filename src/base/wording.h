@@ -1,6 +1,6 @@
 /* The words of portable messages that differ between platforms. */
-#ifndef COUNT_WORDING_H
-#define COUNT_WORDING_H
+#ifndef BASE_WORDING_H
+#define BASE_WORDING_H
 
 /* The backend that counts exactly. */
 #if defined(_WIN32) || defined(__i386__)

@@ -1,6 +1,6 @@
 /* The text behind tare_last_error. */
-#ifndef COUNT_ERROR_H
-#define COUNT_ERROR_H
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
 
 #include <tare.h>
 

@@ -2,8 +2,8 @@
  * libpfm4, loaded on first use: its 41,000 relocations would otherwise slow the start of every
  * program that links tare. Linux only.
  */
-#ifndef COUNT_LIBPFM_H
-#define COUNT_LIBPFM_H
+#ifndef BASE_LIBPFM_H
+#define BASE_LIBPFM_H
 
 #include <perfmon/pfmlib.h>
 

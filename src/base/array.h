@@ -1,6 +1,6 @@
 /* An array that grows. All zeros is empty, and free(array.items) ends it. */
-#ifndef COUNT_ARRAY_H
-#define COUNT_ARRAY_H
+#ifndef BASE_ARRAY_H
+#define BASE_ARRAY_H
 
 #include <stdbool.h>
 #include <stdint.h>

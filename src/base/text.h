@@ -1,6 +1,6 @@
 /* A growing string, and the ways of putting a user's text into one so that it stays text. */
-#ifndef COUNT_TEXT_H
-#define COUNT_TEXT_H
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
 
 #include "error.h"
 

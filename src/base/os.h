@@ -1,6 +1,6 @@
-/* What the portable code needs from the system. Each platform's folder defines all of it. */
-#ifndef COUNT_OS_H
-#define COUNT_OS_H
+/* What the portable code needs from the system. Each of src/count's platforms defines it all. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
 
 #include <stdbool.h>
 #include <stddef.h>

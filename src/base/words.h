@@ -1,6 +1,6 @@
 /* Reads the comma-separated lists that users write for events and options. */
-#ifndef COUNT_WORDS_H
-#define COUNT_WORDS_H
+#ifndef BASE_WORDS_H
+#define BASE_WORDS_H
 
 #include <stdbool.h>
 #include <stddef.h>

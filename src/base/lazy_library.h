@@ -1,7 +1,7 @@
 /* Shared libraries that are loaded on first use, so that they slow no program's start. Linux only.
  */
-#ifndef COUNT_LAZY_LIBRARY_H
-#define COUNT_LAZY_LIBRARY_H
+#ifndef BASE_LAZY_LIBRARY_H
+#define BASE_LAZY_LIBRARY_H
 
 #include <stdbool.h>
 #include <stddef.h>
