@@ -80,7 +80,8 @@ class Runner:
         report = self.folder / "report"
         if mode in TARE_MODES:
             stat = [str(self.tare), "stat", "--backend", "soft", *TARE_MODES[mode]]
-            return [*stat, "--format", "json", "-o", str(report), "--", *command]
+            # Not with -o, which waits for the disk as Cachegrind does not.
+            return [*stat, "--format", "json", "--", *command]
         if mode in CACHEGRIND_MODES:
             tool = [self.valgrind or "valgrind", "-q", "--tool=cachegrind"]
             return [*tool, *CACHEGRIND_MODES[mode], f"--cachegrind-out-file={report}", *command]
@@ -96,13 +97,14 @@ class Runner:
                 if run.stdout != expected:
                     raise RunError(f"{command[0]}: the output in mode {mode} is not the native one")
                 if mode in TARE_MODES:
-                    self.check_counted(command[0])
+                    self.check_counted(command[0], run)
                 best[mode] = min(best.get(mode, run.seconds), run.seconds)
         return best
 
-    def check_counted(self, program: str) -> None:
+    @staticmethod
+    def check_counted(program: str, run: Run) -> None:
         """A program that ran uncounted would look very fast."""
-        events = json.loads((self.folder / "report").read_text())["events"]
+        events = json.loads(run.stderr)["events"]
         if not any(event["name"] == "instructions" and event["value"] for event in events):
             raise RunError(f"{program}: tare counted no instructions: {events}")
 

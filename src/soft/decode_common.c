@@ -184,16 +184,15 @@ bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t ava
 	if (!(form.groups >> group & 1) ||
 	    (form.rm == ADDRESS && bytes[modrm_offset] >> 6 == MOD_REGISTER))
 		return false;
-	*shape = (struct shape){
-		.flags_read = form.flags_read,
-		.flags_written = form.flags_written,
-		.opcode = opcode,
-		.rex_offset = rex ? (uint8_t)at : 0,
-		.modrm_offset = (uint8_t)modrm_offset,
-		.immediate_bytes =
-			form.immediate_bytes == 4 && operand_bytes == 2 ? 2 : form.immediate_bytes,
-		.loads_address = form.rm == ADDRESS && operand_bytes == 8,
-	};
+	zero_bytes(shape, sizeof(*shape));
+	shape->flags_read = form.flags_read;
+	shape->flags_written = form.flags_written;
+	shape->opcode = opcode;
+	shape->rex_offset = rex ? (uint8_t)at : 0;
+	shape->modrm_offset = (uint8_t)modrm_offset;
+	shape->immediate_bytes =
+		form.immediate_bytes == 4 && operand_bytes == 2 ? 2 : form.immediate_bytes;
+	shape->loads_address = form.rm == ADDRESS && operand_bytes == 8;
 
 	uint32_t immediate_offset = read_operands(shape, &form, bytes, rex, operand_bytes);
 

@@ -197,12 +197,12 @@ void engine_prefault(struct engine *engine)
 	const struct {
 		const void *start;
 		size_t kilobytes;
-	} parts[] = { { engine->code, 152 },
+	} parts[] = { { engine->code, 140 },
 		      { engine->exit_stubs, 64 },
 		      { engine->exits.at, 128 },
-		      { engine->steps.at, 156 },
-		      { engine->traces.at, 60 },
-		      { engine->pieces.at, 12 },
+		      { engine->steps.at, 136 },
+		      { engine->traces.at, 72 },
+		      { engine->pieces.at, 16 },
 		      { engine->shapes.shapes, 20 },
 		      { engine->counters.zone, 16 },
 		      { engine->lookup, LOOKUP_BYTES >> 10 } };

@@ -131,6 +131,8 @@ struct engine_mode {
 	bool lacks_journal; /* it will never be given one */
 	uint32_t siblings;  /* how many other engines share a limit on memory with it */
 	struct code_map *code_map;
+	const struct code_range
+		*cold_code; /* most of it runs once, so its traces are short; or NULL */
 };
 
 /* See journal.h. */

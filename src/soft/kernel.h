@@ -79,8 +79,15 @@ static inline void copy_bytes(void *to, const void *from, size_t count)
 	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 }
 
-static inline void zero_bytes(void *to, size_t count)
+static inline __attribute__((always_inline)) void zero_bytes(void *to, size_t count)
 {
+	/* A string instruction takes some 30 cycles to start. */
+	if (__builtin_constant_p(count) && count >= 8 && count <= 64) {
+#pragma GCC unroll 8
+		for (size_t at = 0; at < count; at += 8)
+			__builtin_memset((char *)to + (at + 8 > count ? count - 8 : at), 0, 8);
+		return;
+	}
 	__asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
 }
 

@@ -11,7 +11,7 @@
  * their size costs more than their exits do, so new ones are shorter and end where another starts.
  */
 #define CROWDED_TRACES 16384u
-#define ENOUGH_CROWDED_STEPS 10u
+#define FEW_STEPS 10u
 /* Short loops are unrolled up to this, since adds to one counter are some six cycles apart. */
 #define UNROLLED_STEPS 40u
 
@@ -19,6 +19,7 @@ struct planner {
 	struct engine *engine;
 	struct path *path;
 	struct code_range window; /* the path may use the code in here */
+	uint32_t enough_steps;
 };
 
 static uint32_t bytes_available(const struct planner *planner, uint64_t pc)
@@ -86,8 +87,8 @@ static bool can_pass_branch(const struct planner *planner)
 
 	/* Where traces end has a slight effect on the simulated last level. */
 	if (engine->traces.count < CROWDED_TRACES || engine->sim)
-		return path->count < ENOUGH_STEPS;
-	return path->count < ENOUGH_CROWDED_STEPS && !engine_find_trace(engine, path->next_pc);
+		return path->count < planner->enough_steps;
+	return path->count < FEW_STEPS && !engine_find_trace(engine, path->next_pc);
 }
 
 static bool can_follow(const struct planner *planner, uint64_t target)
@@ -95,7 +96,7 @@ static bool can_follow(const struct planner *planner, uint64_t target)
 	const struct path *path = planner->path;
 	int64_t distance = (int64_t)(target - path->pc);
 
-	if (path->checks_itself || path->count >= ENOUGH_STEPS ||
+	if (path->checks_itself || path->count >= planner->enough_steps ||
 	    !code_range_has(&planner->window, target) || distance > MAX_PC_DISTANCE ||
 	    distance < -MAX_PC_DISTANCE)
 		return false;
@@ -208,7 +209,10 @@ static void limit_repeated(struct path *path)
 
 bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_single)
 {
-	struct planner planner = { engine, path, code_map_find(engine->mode.code_map, pc) };
+	const struct code_range *cold = engine->mode.cold_code;
+	bool is_cold = cold && code_range_has(cold, pc) && !engine->sim;
+	struct planner planner = { engine, path, code_map_find(engine->mode.code_map, pc),
+				   is_cold ? FEW_STEPS : ENOUGH_STEPS };
 
 	path->pc = path->next_pc = pc;
 	path->count = 0;

@@ -17,6 +17,7 @@ static struct task *create_task(void)
 			1u << SHAPE_CPUID | (space.settings.is_reproducible ? unfixable : 0),
 		.counter_slots = MAX_COUNTER_SLOTS,
 		.code_map = &space.code_map,
+		.cold_code = &space.dynamic_linker,
 		.siblings = space.task_count,
 		.lacks_journal = !space.board.journals,
 	};
