@@ -37,7 +37,6 @@ enum module_kind {
 };
 
 struct module {
-	uint64_t path_hash;
 	uint64_t identity; /* equal for two copies of one build */
 	enum module_kind kind;
 	bool is_program, is_opened, is_met;
