@@ -83,7 +83,8 @@ static void add_name(struct event_names *names, const struct libpfm *pfm, const 
 	snprintf(name, sizeof(name), "%s::%s%s%s", pmu, event, umask ? ":" : "",
 		 umask ? umask : "");
 	/* Event 0 with a unit mask is libpfm4's way to ask Linux for a fixed counter. */
-	if (!succeeds(names, pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument)) || (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
+	if (!succeeds(names, pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument)) ||
+	    (!(codes[0] & 0xff) && strncmp(pmu, "amd", 3) != 0))
 		return;
 
 	char *copy = strdup(name + strlen(pmu) + 2);
