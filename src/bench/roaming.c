@@ -11,7 +11,7 @@ bool roaming_wants_to_move(struct roaming *roaming, const struct sample *sample,
 {
 	double probe_ns = sample->pace.wide_ns;
 
-	if (!roaming->quietest_probe_ns || probe_ns < roaming->quietest_probe_ns)
+	if (roaming->quietest_probe_ns == 0 || probe_ns < roaming->quietest_probe_ns)
 		roaming->quietest_probe_ns = probe_ns;
 	roaming->samples++;
 	roaming->crowded_samples += probe_ns > roaming->quietest_probe_ns * CROWDED_PROBE;
