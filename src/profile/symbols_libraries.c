@@ -13,7 +13,7 @@ struct libdw libdw;
 
 static int shortage;
 
-static bool is_limited(int resource)
+static bool is_limited(unsigned resource)
 {
 	struct rlimit limit;
 
