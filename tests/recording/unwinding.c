@@ -28,13 +28,16 @@ static int add_module(struct dl_phdr_info *module, size_t bytes, void *unused)
 		const Elf64_Phdr *segment = &module->dlpi_phdr[i];
 		uint64_t start = module->dlpi_addr + segment->p_vaddr;
 		const char *path = module->dlpi_name[0] ? module->dlpi_name : "/proc/self/exe";
+		const struct recording_item item = { .kind = ITEM_MAPPING,
+						     .mapping = { .space = 1,
+								  .kind = MAPPING_FILE,
+								  .start = start,
+								  .end = start + segment->p_memsz,
+								  .file_offset = segment->p_offset,
+								  .path = path } };
 
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-			code_observe(&code, &(struct recording_item){
-						    ITEM_MAPPING,
-						    .mapping = { 1, MAPPING_FILE, 0, start,
-								 start + segment->p_memsz,
-								 segment->p_offset, path } });
+			code_observe(&code, &item);
 	}
 	return 0;
 }
