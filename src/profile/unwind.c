@@ -293,7 +293,7 @@ bool unwinder_find_fault(const struct unwinder *unwinder, struct text *note)
 	double percent =
 		short_count ? 100 * (double)short_count / (double)unwinder->sample_count : 0;
 
-	if (percent < LEAST_NOTED_PERCENT)
+	if (!short_count || percent < LEAST_NOTED_PERCENT)
 		return false;
 	text_printf(note,
 		    "%.0f%% of the call paths lack their outer callers, whose totals are low: ",

@@ -25,6 +25,7 @@ static inline uint64_t random_next(uint64_t *seed)
 
 static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): limit is not 0. */
 	return limit ? (uint32_t)(random_next(seed) >> 32) % limit : 0;
 }
 

@@ -11,6 +11,7 @@
 
 static APART void spin(void)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): the signal comes from raise. */
 	for (clock_t end = clock() + SPIN_CLOCKS; clock() < end;)
 		for (volatile int i = 0; i < 8000000; i++)
 			continue;
