@@ -75,6 +75,10 @@ int main(void)
 		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoders[i % 2], NULL, code,
 								sizeof(code), &decoded)))
 			continue;
+		/* Its mask branches exist only on Knights Corner. */
+		if (decoded.meta.isa_ext == ZYDIS_ISA_EXT_KNC ||
+		    decoded.meta.isa_ext == ZYDIS_ISA_EXT_KNCV)
+			continue;
 
 		struct instruction found = instruction_decode(code, decoded.length, ADDRESS, i % 2);
 		if (found.kind != INSTRUCTION_CUT_SHORT && agrees(&found, &decoded))
