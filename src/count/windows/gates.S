@@ -22,6 +22,10 @@
 	.globl SYMBOL(gate_return), SYMBOL(gate_returned), SYMBOL(gate_raise)
 SYMBOL(gates_start):
 
+/* Wine's dispatcher on x64 returns 11 bytes short, to just after its stub's unused syscall. */
+	.rept 16
+	nop
+	.endr
 SYMBOL(gate_return):
 	START_STEPPING
 	nop
