@@ -38,7 +38,7 @@ enum module_kind {
 
 struct module {
 	uint64_t path_hash; /* with `identity`, the key that rows.h finds it by */
-	uint64_t identity; /* equal for two copies of one build */
+	uint64_t identity;  /* equal for two copies of one build */
 	enum module_kind kind;
 	bool is_program, is_opened, is_met;
 	int8_t wantedness; /* for the views: 1 or -1, or 0 until they have asked */
