@@ -175,9 +175,13 @@ static void warn_of_cpus(struct findings *findings, const json_t *old, const jso
 				  document_member(new, "host_name"));
 }
 
-static bool is_reproducible(const struct saved *saved)
+/* Older results do not say. */
+static bool differ_in_reproducibility(const struct saved *old, const struct saved *new)
 {
-	return json_is_true(json_object_get(saved->document, "reproducible"));
+	const json_t *before = json_object_get(old->document, "reproducible");
+	const json_t *after = json_object_get(new->document, "reproducible");
+
+	return before && after && json_is_true(before) != json_is_true(after);
 }
 
 static void warn_of_origins(struct findings *findings, const struct saved *old,
@@ -188,9 +192,7 @@ static void warn_of_origins(struct findings *findings, const struct saved *old,
 			  document_member(context_of(new), "backend"));
 	warn_if_different(findings, "CPU levels", document_member(old->document, "cpu_level"),
 			  document_member(new->document, "cpu_level"));
-	if (json_object_get(old->document, "reproducible") &&
-	    json_object_get(new->document, "reproducible") &&
-	    is_reproducible(old) != is_reproducible(new))
+	if (differ_in_reproducibility(old, new))
 		findings_warn(findings,
 			      "Only one of the runs had --reproducible, which changes the counts.");
 	if (old->kind != new->kind)
