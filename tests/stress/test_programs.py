@@ -59,7 +59,9 @@ class Threads(Programs):
             result = self.count([*SOFT, "--per-thread"], SUBJECTS / "live_threads", 1000, 5000,
                                 limits=limits)
             self.assertEqual(result.stdout, "1000 threads\n", result.report)
-            first, *rest = (thread["events"][0]["value"] for thread in result.report["threads"])
+            # Ids wrap round, so the main thread need not be listed first.
+            threads = sorted(result.report["threads"], key=lambda each: each["tid"] != each["pid"])
+            first, *rest = (thread["events"][0]["value"] for thread in threads)
             self.assertEqual(rest, [15 + 2 * 5000] * 1000)
             self.assertEqual(result.report["events"][0]["value"], first + sum(rest))
 
