@@ -134,10 +134,7 @@ int64_t syscall_sigprocmask(struct task *task)
 
 bool signals_is_on_alternate_stack(const struct task *task, uint64_t rsp)
 {
-	const stack_t *stack = &task->signals.alternate_stack;
-
-	return !((uint32_t)stack->ss_flags & SS_AUTODISARM) &&
-	       rsp - (uint64_t)stack->ss_sp - 1 < stack->ss_size;
+	return signal_stack_has(&task->signals.alternate_stack, rsp);
 }
 
 stack_t signals_get_alternate_stack(const struct task *task)

@@ -1,44 +1,11 @@
 /* The one handler that the kernel knows. It runs on the engine's stack, with every signal blocked.
  */
 #include "interrupt.h"
-#include "sim.h"
 #include "task.h"
 
 #define VECTOR_DEBUG 1u
 #define VECTOR_BREAKPOINT 3u
 #define VECTOR_OVERFLOW 4u
-#define RFLAGS_RF 0x10000u
-#define TAIL_BYTES 13u
-
-#define AT(field) (offsetof(struct sigcontext, field) / sizeof(uint64_t))
-static const uint8_t context_slots[SOFT_REGISTERS] = {
-	AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp), AT(rbp), AT(rsi), AT(rdi),
-	AT(r8),	 AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
-};
-
-void context_to_cpu(struct soft_cpu *cpu, const struct sigcontext *context)
-{
-	for (uint32_t i = 0; i < SOFT_REGISTERS; i++)
-		cpu->gpr[i] = load64((const uint64_t *)context + context_slots[i]);
-	cpu->rflags = context->eflags & ~RFLAGS_RF;
-	cpu->rip = context->rip;
-}
-
-void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu)
-{
-	for (uint32_t i = 0; i < SOFT_REGISTERS; i++)
-		__builtin_memcpy((uint64_t *)context + context_slots[i], &cpu->gpr[i],
-				 sizeof(uint64_t));
-	context->eflags = cpu->rflags;
-	context->rip = cpu->rip;
-}
-
-static void redispatch(struct task *task, struct sigcontext *context)
-{
-	context->rip = (uint64_t)gate_redispatch;
-	context->rbx = (uint64_t)&task->engine;
-	context->eflags = RFLAGS_DEFAULT;
-}
 
 static void note(struct task *task, int number, const siginfo_t *info, struct ucontext *context)
 {
@@ -66,9 +33,8 @@ static void note_fault(struct task *task, int number, const siginfo_t *info,
 	task->signals.fault = number;
 	task->signals.details =
 		(struct fault_details){ registers->err, registers->trapno, registers->cr2 };
-	if (number != SIGSEGV && number != SIGBUS && (uint64_t)info->si_addr == registers->rip)
-		task->signals.infos[number].si_addr = pointer_to(task->engine.cpu.rip);
-	redispatch(task, registers);
+	signal_info_move(&task->signals.infos[number], registers->rip, task->engine.cpu.rip);
+	interrupt_redispatch(&task->engine, registers);
 }
 
 static bool is_trap(const struct sigcontext *context)
@@ -142,7 +108,7 @@ static void catch_after_step(struct task *task, int number, const siginfo_t *inf
 	if (own_trap_flag || registers->trapno != VECTOR_DEBUG)
 		note_fault(task, number, info, context);
 	else
-		redispatch(task, registers);
+		interrupt_redispatch(&task->engine, registers);
 }
 
 static void catch_fault(struct task *task, int number, const siginfo_t *info,
@@ -172,30 +138,6 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 	}
 }
 
-static bool is_between(uint64_t address, const void *start, const void *end)
-{
-	return address >= (uint64_t)start && address < (uint64_t)end;
-}
-
-/* Wherever else the thread is, it is on its way to a gate that looks at `attention`. */
-static void hasten(struct task *task, struct sigcontext *context)
-{
-	struct engine *engine = &task->engine;
-
-	if (interrupt_is_in_cache(engine, context->rip)) {
-		context->rip = interrupt_at(engine, context->rip);
-	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
-		/* In a simulator's helper, which will return to the middle of a link. */
-		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
-	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
-		   context->rip - engine->tail < TAIL_BYTES) {
-		redispatch(task, context);
-	} else if (is_between(context->rip, gate_syscall_check, gate_syscall_instruction + 1)) {
-		context->rax = (uint64_t)(context->rcx ? SYSCALL_TO_RESTART : SYSCALL_NOT_STARTED);
-		context->rip = (uint64_t)gate_syscall_done;
-	}
-}
-
 void signals_catch(int number, siginfo_t *info, struct ucontext *context)
 {
 	struct task *task = (struct task *)((char *)context->uc_stack.ss_sp -
@@ -208,5 +150,5 @@ void signals_catch(int number, siginfo_t *info, struct ucontext *context)
 		return;
 	}
 	note(task, number, info, context);
-	hasten(task, &context->uc_mcontext);
+	interrupt_hasten(&task->engine, &context->uc_mcontext);
 }

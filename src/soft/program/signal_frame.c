@@ -2,91 +2,23 @@
 #include "task.h"
 #include "user_memory.h"
 
-#define RED_ZONE_BYTES 128u
-#define LEGACY_VECTOR_BYTES 512u
-#define XSAVE_HEADER_BYTES 64u
-#define USER_STACK_SEGMENT 0x2bu
-#define DEFAULT_X87_CONTROL 0x37fu
-#define DEFAULT_MXCSR 0x1f80u
 /* The arithmetic flags, TF, DF and AC. */
 #define RFLAGS_RESTORED UINT64_C(0x40dd5)
 
-struct frame {
-	uint64_t return_address;
-	struct ucontext context;
-	siginfo_t info;
-};
-
-static void load_vectors(const void *area, uint64_t features)
-{
-	if (features)
-		__asm__ volatile("xrstor64 (%0)"
-				 :
-				 : "r"(area), "a"((uint32_t)features),
-				   "d"((uint32_t)(features >> 32))
-				 : "memory");
-	else
-		__asm__ volatile("fxrstor64 (%0)" : : "r"(area) : "memory");
-}
-
-void signals_clear_vectors(uint64_t features)
-{
-	/* Some processors read the whole area, though its header says that nothing is there. */
-	static const _Alignas(64) struct {
-		struct _fpstate_64 legacy;
-		uint8_t rest[3 * PAGE_BYTES];
-	} initial = { .legacy = { .cwd = DEFAULT_X87_CONTROL, .mxcsr = DEFAULT_MXCSR } };
-
-	load_vectors(&initial, features & ~PKRU_STATE);
-}
-
-/* The engine has not touched these registers, so they are still the program's. */
-static void save_vectors(struct _fpstate_64 *area, const struct _fpx_sw_bytes *format)
-{
-	uint64_t features = saved_features(format);
-
-	if (features) {
-		const uint32_t end_mark = FP_XSTATE_MAGIC2;
-
-		zero_bytes((char *)area + LEGACY_VECTOR_BYTES, XSAVE_HEADER_BYTES);
-		__asm__ volatile("xsave64 (%0)"
-				 :
-				 : "r"(area), "a"((uint32_t)features),
-				   "d"((uint32_t)(features >> 32))
-				 : "memory");
-		copy_bytes((char *)area + format->xstate_size, &end_mark, sizeof(end_mark));
-		/* As the kernel does, so that a handler's changes to the legacy part take effect.
-		 */
-		*(uint64_t *)((char *)area + LEGACY_VECTOR_BYTES) |= 3;
-	} else {
-		__asm__ volatile("fxsave64 (%0)" : : "r"(area) : "memory");
-	}
-	copy_bytes(&area->sw_reserved, format, sizeof(*format));
-	signals_clear_vectors(features);
-}
-
-static void fill_frame(struct frame *frame, struct task *task, int number, uint64_t vectors)
+static void fill_frame(struct signal_frame *frame, struct task *task, int number)
 {
 	const struct signal_state *signals = &task->signals;
 	struct sigcontext *registers = &frame->context.uc_mcontext;
 
-	zero_bytes(frame, sizeof(*frame));
-	frame->context.uc_flags = UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS |
-				  (saved_features(&signals->vector_format) ? UC_FP_XSTATE : 0);
 	copy_bytes(&frame->context.uc_stack, &signals->alternate_stack, sizeof(stack_t));
 	if (!signals->alternate_stack.ss_size)
 		frame->context.uc_stack.ss_flags = SS_DISABLE;
 	frame->context.uc_sigmask = registers->oldmask = signals->mask;
-	context_from_cpu(registers, &task->engine.cpu);
-	registers->cs = USER_CODE_SEGMENT;
-	registers->ss = USER_STACK_SEGMENT;
 	registers->err = signals->details.error_code;
 	registers->trapno = signals->details.vector;
 	registers->cr2 = signals->details.address;
-	registers->fpstate = pointer_to(vectors);
 	copy_bytes(&frame->info, &signals->infos[number], sizeof(frame->info));
-	if (number == SIGSYS && frame->info.si_call_addr == gate_syscall_done)
-		frame->info.si_call_addr = pointer_to(task->engine.cpu.rip);
+	signal_info_move(&frame->info, (uint64_t)gate_syscall_done, task->engine.cpu.rip);
 }
 
 /* False if the stack has no room for the frame. */
@@ -95,32 +27,25 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	struct signal_state *signals = &task->signals;
 	stack_t *alternate = &signals->alternate_stack;
 	struct soft_cpu *cpu = &task->engine.cpu;
-	uint64_t top = cpu->gpr[SOFT_RSP] - RED_ZONE_BYTES;
-	bool is_alternate = signals_is_on_alternate_stack(task, cpu->gpr[SOFT_RSP]);
-	struct journal_signal noted = { cpu->rip, 0, action->handler, 0, (uint64_t)number };
+	struct signal_frame *frame =
+		action->flags & SA_RESTORER
+			? signal_frame_push(cpu, alternate, action->flags & SA_ONSTACK,
+					    &signals->vector_format)
+			: NULL;
 
-	if (action->flags & SA_ONSTACK && alternate->ss_size &&
-	    !signals_is_on_alternate_stack(task, top)) {
-		top = (uint64_t)alternate->ss_sp + alternate->ss_size;
-		is_alternate = true;
-		noted.alternate_stack = (uint64_t)alternate->ss_sp;
-	}
-
-	uint32_t vector_bytes = saved_features(&signals->vector_format)
-					? signals->vector_format.extended_size
-					: LEGACY_VECTOR_BYTES;
-	uint64_t vectors = (top - vector_bytes) & ~UINT64_C(63);
-	uint64_t address = ((vectors - sizeof(struct frame)) & ~UINT64_C(15)) - 8;
-	struct frame *frame = pointer_to(address);
-
-	if (!(action->flags & SA_RESTORER) ||
-	    (is_alternate && address <= (uint64_t)alternate->ss_sp) ||
-	    !user_can_write(address, top - address))
+	if (!frame)
 		return false;
-	save_vectors(pointer_to(vectors), &signals->vector_format);
-	fill_frame(frame, task, number, vectors);
+
+	bool has_changed_stack =
+		!signal_stack_has(alternate, cpu->gpr[SOFT_RSP]) &&
+		(uint64_t)frame - (uint64_t)alternate->ss_sp < alternate->ss_size &&
+		action->flags & SA_ONSTACK;
+	const struct journal_signal noted = { cpu->rip, (uint64_t)frame, action->handler,
+					      has_changed_stack ? (uint64_t)alternate->ss_sp : 0,
+					      (uint64_t)number };
+
+	fill_frame(frame, task, number);
 	frame->return_address = action->restorer;
-	noted.stack = address;
 	journal_note(&task->engine, JOURNAL_SIGNAL, &noted, sizeof(noted));
 	if ((uint32_t)alternate->ss_flags & SS_AUTODISARM)
 		*alternate = (stack_t){ NULL, SS_DISABLE, 0 };
@@ -130,13 +55,7 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 				 :
 				 : "a"(signals->handler_key_rights), "c"(0), "d"(0)
 				 : "memory");
-	cpu->gpr[SOFT_RDI] = (uint64_t)number;
-	cpu->gpr[SOFT_RSI] = (uint64_t)&frame->info;
-	cpu->gpr[SOFT_RDX] = (uint64_t)&frame->context;
-	cpu->gpr[SOFT_RAX] = 0;
-	cpu->gpr[SOFT_RSP] = address;
-	cpu->rip = action->handler;
-	cpu->rflags &= ~(uint64_t)(RFLAGS_DF | RFLAGS_TF);
+	signal_frame_enter(cpu, frame, number, action->handler);
 	return true;
 }
 
@@ -242,7 +161,7 @@ static bool restore_vectors(const struct task *task, const struct _fpstate_64 *a
 		return false;
 	if (held != features)
 		signals_clear_vectors(features);
-	load_vectors(area, held);
+	signal_load_vectors(area, held);
 	return true;
 }
 

@@ -8,33 +8,9 @@
 #ifndef SOFT_SIGNALS_H
 #define SOFT_SIGNALS_H
 
-#include "kernel.h"
-
-#include <asm/sigcontext.h>
-#include <asm/siginfo.h>
-#include <asm/signal.h>
-#include <asm/ucontext.h>
-#include <linux/signal.h>
-
-#define SIGNAL_COUNT 64
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
-#define FAULT_SIGNALS                                                                              \
-	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
-	 SIGNAL_BIT(SIGTRAP))
-#define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
-#define PKRU_STATE (UINT64_C(1) << 9)
-#define HANDLER_DEFAULT 0u
-#define HANDLER_IGNORE 1u
+#include "signal_context.h"
 
 struct task;
-
-/* As the kernel takes it. */
-struct signal_action {
-	uint64_t handler;
-	uint64_t flags;
-	uint64_t restorer;
-	uint64_t mask;
-};
 
 struct signal_actions {
 	struct spin_lock lock;
@@ -64,12 +40,6 @@ struct signal_state {
 	uint32_t handler_key_rights;	    /* the PKRU that the kernel gave that handler */
 	siginfo_t infos[SIGNAL_COUNT + 1];
 };
-
-/* The parts of the processor's state that a frame holds, or 0 if it is an FXSAVE frame. */
-static inline uint64_t saved_features(const struct _fpx_sw_bytes *format)
-{
-	return format->magic1 == FP_XSTATE_MAGIC1 ? format->xfeatures : 0;
-}
 
 /* signal_actions.c: the program's view of handlers, masks and stacks. */
 /* In a new image: takes over the actions and the mask that were inherited. */
@@ -104,11 +74,5 @@ void signals_deliver(struct task *task);
 /* Sets every register and gives 0, unless it is put off. */
 int64_t syscall_sigreturn(struct task *task);
 _Noreturn void signals_die(struct task *task, int number);
-/* Gives the x87 and vector registers the values that they have in a new process. */
-void signals_clear_vectors(uint64_t features);
-
-struct soft_cpu;
-void context_to_cpu(struct soft_cpu *cpu, const struct sigcontext *context);
-void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu);
 
 #endif

@@ -22,4 +22,11 @@ void interrupt_everywhere(struct engine *engine);
  */
 uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap);
 
+struct sigcontext;
+
+/* Makes a thread that a signal has stopped dispatch again from `engine->cpu`. */
+void interrupt_redispatch(const struct engine *engine, struct sigcontext *context);
+/* With `attention` set: makes a thread that was stopped anywhere in the engine dispatch soon. */
+void interrupt_hasten(struct engine *engine, struct sigcontext *context);
+
 #endif

@@ -2,8 +2,11 @@
 
 #include "emit.h"
 #include "journal.h"
+#include "signal_context.h"
 #include "sim.h"
 #include "translate.h"
+
+#define TAIL_BYTES 13u
 
 static const struct piece *piece_at(const struct engine *engine, uint32_t offset)
 {
@@ -101,4 +104,33 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 	}
 	journal_note_partial(engine, last, steps);
 	return 0;
+}
+
+void interrupt_redispatch(const struct engine *engine, struct sigcontext *context)
+{
+	context->rip = (uint64_t)gate_redispatch;
+	context->rbx = (uint64_t)engine;
+	context->eflags = RFLAGS_DEFAULT;
+}
+
+static bool is_between(uint64_t address, const void *start, const void *end)
+{
+	return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+/* Wherever else the thread is, it is on its way to a gate that looks at `attention`. */
+void interrupt_hasten(struct engine *engine, struct sigcontext *context)
+{
+	if (interrupt_is_in_cache(engine, context->rip)) {
+		context->rip = interrupt_at(engine, context->rip);
+	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
+		/* In a simulator's helper, which will return to the middle of a link. */
+		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
+	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
+		   context->rip - engine->tail < TAIL_BYTES) {
+		interrupt_redispatch(engine, context);
+	} else if (is_between(context->rip, gate_syscall_check, gate_syscall_instruction + 1)) {
+		context->rax = (uint64_t)(context->rcx ? SYSCALL_TO_RESTART : SYSCALL_NOT_STARTED);
+		context->rip = (uint64_t)gate_syscall_done;
+	}
 }
