@@ -14,12 +14,15 @@ volatile struct stand_in stand_in;
 static struct event {
 	struct perf_event_attr attribute;
 	struct perf_event_mmap_page page;
-	bool is_open, is_enabled, is_on, is_mapped, watches_program;
+	/* The kernel keeps an event for as long as its descriptor or its mapping. */
+	bool has_descriptor, is_mapped;
+	bool is_enabled, is_on, watches_program;
 	int leader;
 	enum core_kind core;
-	/* As of `updated_ns`, when the total of its kind was `total_then`. */
-	uint64_t count, enabled_ns, running_ns;
-	uint64_t updated_ns, total_then, preload;
+	/* The count as of when the counter held `previous`, which is Linux's prev_count. */
+	uint64_t count, previous;
+	uint64_t preload, total_then; /* the counter held the first at that total of its kind */
+	uint64_t enabled_ns, running_ns, updated_ns;
 } events[STAND_IN_MAX_EVENTS];
 
 static struct machine {
@@ -32,6 +35,11 @@ static struct machine {
 
 /* The single-step handler adds to these at any moment. */
 static volatile uint64_t instructions, branches, others;
+
+static bool exists(const struct event *event)
+{
+	return event->has_descriptor || event->is_mapped;
+}
 
 static bool is_hardware(const struct perf_event_attr *attribute)
 {
@@ -52,15 +60,25 @@ static uint64_t total_of(const struct event *event)
 	return is_generic(&event->attribute, PERF_COUNT_HW_BRANCH_INSTRUCTIONS) ? branches : others;
 }
 
-static struct stand_in_reading reading_of(const struct event *event)
+static uint64_t counter_of(const struct event *event)
+{
+	return (event->preload + total_of(event) - event->total_then) & COUNTER_MASK;
+}
+
+/* As x86_perf_event_update, which keeps the counter as it read it, with no sign extended. */
+static void update(struct event *event)
 {
 	uint64_t since_ns = machine.now_ns - event->updated_ns;
 
-	return (struct stand_in_reading){
-		event->count + (event->is_on ? total_of(event) - event->total_then : 0),
-		event->enabled_ns + (event->is_enabled ? since_ns : 0),
-		event->running_ns + (event->is_on ? since_ns : 0),
-	};
+	event->updated_ns = machine.now_ns;
+	event->enabled_ns += event->is_enabled ? since_ns : 0;
+	if (!event->is_on)
+		return;
+
+	uint64_t counter = counter_of(event);
+	event->running_ns += since_ns;
+	event->count += (counter - event->previous) & COUNTER_MASK;
+	event->previous = counter;
 }
 
 static uint32_t group_size(int leader)
@@ -68,7 +86,7 @@ static uint32_t group_size(int leader)
 	uint32_t size = 0;
 
 	for (int fd = 0; fd < machine.event_limit; fd++)
-		size += events[fd].is_open && events[fd].leader == leader;
+		size += exists(&events[fd]) && events[fd].leader == leader;
 	return size;
 }
 
@@ -80,21 +98,15 @@ static bool can_run(const struct event *event)
 		 group_size(event->leader) + stand_in.has_watchdog <= stand_in.counters));
 }
 
-static void schedule(int fd, bool is_enabled)
+/* As perf_event_update_userpage, which brings the times up to date but not the count. */
+static void publish(int fd)
 {
 	struct event *event = &events[fd];
-	struct stand_in_reading reading = reading_of(event);
 	struct perf_event_mmap_page *page = &event->page;
+	uint64_t since_ns = machine.now_ns - event->updated_ns;
 
-	event->count = reading.value;
-	event->enabled_ns = reading.enabled_ns;
-	event->running_ns = reading.running_ns;
-	event->updated_ns = machine.now_ns;
-	event->total_then = total_of(event);
-	event->preload = stand_in.preload & COUNTER_MASK;
-	event->is_enabled = is_enabled;
-	event->is_on = can_run(event);
-
+	if (!event->is_mapped)
+		return;
 	page->lock += 2;
 	page->cap_user_rdpmc = stand_in.has_rdpmc && is_hardware(&event->attribute);
 	page->cap_user_time = stand_in.has_time_base;
@@ -102,18 +114,41 @@ static void schedule(int fd, bool is_enabled)
 	page->index = event->is_on && page->cap_user_rdpmc
 			      ? ((uint32_t)fd + machine.rotation) % STAND_IN_MAX_EVENTS + 1
 			      : 0;
-	page->offset = (int64_t)(event->count - ((event->preload ^ SIGN_BIT) - SIGN_BIT));
-	page->time_enabled = event->enabled_ns;
-	page->time_running = event->running_ns;
+	page->offset = (int64_t)(event->count - (page->index ? event->previous : 0));
+	page->time_enabled = event->enabled_ns + (event->is_enabled ? since_ns : 0);
+	page->time_running = event->running_ns + (event->is_on ? since_ns : 0);
 	page->time_offset = 0;
+}
+
+/* As x86_perf_event_set_period, which keeps what it loads as a signed number. */
+static void schedule(int fd, bool is_enabled)
+{
+	struct event *event = &events[fd];
+
+	update(event);
+	event->total_then = total_of(event);
+	event->preload = stand_in.preload & COUNTER_MASK;
+	event->previous = (event->preload ^ SIGN_BIT) - SIGN_BIT;
+	event->is_enabled = is_enabled;
+	event->is_on = can_run(event);
+	publish(fd);
 }
 
 void stand_in_reschedule(void)
 {
 	machine.rotation++;
 	for (int fd = 0; fd < machine.event_limit; fd++)
-		if (events[fd].is_open)
+		if (exists(&events[fd]))
 			schedule(fd, events[fd].is_enabled);
+}
+
+void stand_in_reset_counts(void)
+{
+	for (int fd = 0; fd < machine.event_limit; fd++) {
+		update(&events[fd]);
+		events[fd].count = 0;
+		publish(fd);
+	}
 }
 
 /* The pages' multiplier for the real TSC is 0, so their offset alone is the time that passed. */
@@ -156,8 +191,7 @@ static uint64_t read_counter(uint32_t counter)
 		const struct event *event = &events[fd];
 
 		if (event->is_mapped && event->page.index && event->page.index - 1 == counter)
-			return (event->preload + total_of(event) - event->total_then) &
-			       COUNTER_MASK;
+			return counter_of(event);
 	}
 	stand_in.bad_rdpmc_count++;
 	return 0;
@@ -221,7 +255,7 @@ bool stand_in_can_trap(void)
 const struct perf_event_attr *stand_in_attribute(uint32_t position)
 {
 	for (int fd = 0; fd < machine.event_limit; fd++)
-		if (events[fd].is_open && !position--)
+		if (events[fd].has_descriptor && !position--)
 			return &events[fd].attribute;
 	return NULL;
 }
@@ -259,14 +293,14 @@ int perf_kernel_open(const struct perf_event_attr *attribute, int process, int l
 	int error = refusal(attribute, leader);
 	int fd = 0;
 
-	while (fd < STAND_IN_MAX_EVENTS && events[fd].is_open)
+	while (fd < STAND_IN_MAX_EVENTS && exists(&events[fd]))
 		fd++;
 	if (error || fd == STAND_IN_MAX_EVENTS)
 		return error ? -error : -EMFILE;
 	if (fd == machine.event_limit)
 		machine.event_limit++;
 	events[fd] = (struct event){ .attribute = *attribute,
-				     .is_open = true,
+				     .has_descriptor = true,
 				     .watches_program = process != 0,
 				     .leader = leader < 0 ? fd : leader,
 				     .core = core_of(attribute) };
@@ -277,7 +311,7 @@ int perf_kernel_open(const struct perf_event_attr *attribute, int process, int l
 
 void perf_kernel_close(int fd)
 {
-	events[fd].is_open = false;
+	events[fd].has_descriptor = false;
 	stand_in.open_count--;
 	stand_in_reschedule();
 }
@@ -285,11 +319,17 @@ void perf_kernel_close(int fd)
 void perf_kernel_enable_group(int leader)
 {
 	for (int fd = 0; fd < machine.event_limit; fd++)
-		if (events[fd].is_open && events[fd].leader == leader)
+		if (exists(&events[fd]) && events[fd].leader == leader)
 			schedule(fd, true);
 }
 
-/* Each call takes a nanosecond, so two groups are never read at the same moment. */
+static struct stand_in_reading reading_of(struct event *event)
+{
+	update(event);
+	return (struct stand_in_reading){ event->count, event->enabled_ns, event->running_ns };
+}
+
+/* Each call takes a nanosecond, so two groups are never read at once. It writes no page. */
 long perf_kernel_read(int fd, void *buffer, size_t bytes)
 {
 	uint64_t *words = buffer;
@@ -297,6 +337,10 @@ long perf_kernel_read(int fd, void *buffer, size_t bytes)
 
 	stand_in.read_count++;
 	pass_time(1);
+	if (stand_in.read_error)
+		return -stand_in.read_error;
+	if (stand_in.glitch_period && stand_in.read_count % stand_in.glitch_period == 0)
+		events[fd].count += COUNTER_MASK + 1;
 
 	struct stand_in_reading reading = reading_of(&events[fd]);
 	bool is_group = events[fd].attribute.read_format & PERF_FORMAT_GROUP;
@@ -308,7 +352,7 @@ long perf_kernel_read(int fd, void *buffer, size_t bytes)
 	words[1] = reading.enabled_ns;
 	words[2] = reading.running_ns;
 	for (int member = 0; is_group && member < machine.event_limit; member++)
-		if (events[member].is_open && events[member].leader == fd)
+		if (exists(&events[member]) && events[member].leader == fd)
 			words[count++] = reading_of(&events[member]).value;
 	return (long)(count * sizeof(*words));
 }
@@ -317,6 +361,7 @@ const volatile struct perf_event_mmap_page *perf_kernel_map(int fd)
 {
 	stand_in.map_count++;
 	events[fd].is_mapped = true;
+	publish(fd);
 	return &events[fd].page;
 }
 

@@ -41,6 +41,8 @@ struct stand_in {
 	struct stand_in_reading program[CORE_KINDS];
 	/* Before each of so many rdpmc instructions, the kernel moves the events. */
 	uint32_t rdpmcs_to_disturb;
+	uint32_t glitch_period; /* at every so many calls of read(), each count leaps by a wrap */
+	int read_error;		/* the errno of every read(), or 0 */
 
 	/* What the code under test did. */
 	uint32_t rdpmc_count;
@@ -64,6 +66,8 @@ void stand_in_work(uint64_t count, uint64_t time_ns);
 void stand_in_retire(bool is_branch);
 /* The kernel puts the events back on other counters, as after a context switch. */
 void stand_in_reschedule(void);
+/* PERF_EVENT_IOC_RESET, on every event. */
+void stand_in_reset_counts(void);
 /* Another user takes every counter, or gives them back. */
 void stand_in_set_busy(bool is_busy);
 void stand_in_migrate(enum core_kind core);

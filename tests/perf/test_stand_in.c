@@ -103,6 +103,44 @@ TEST(a_negative_counter_is_sign_extended)
 	assert_int_equal(stand_in.read_count + stand_in.bad_rdpmc_count, 0);
 }
 
+static void assert_counted_across_a_switch(void)
+{
+	tare_begin(set);
+	stand_in_work(300, MS);
+	stand_in_reschedule();
+	stand_in_work(400, MS);
+	tare_end();
+	assert_int_equal(last(set, 0, TARE_MEASURED), 700);
+	assert_int_equal(last(set, 1, TARE_MEASURED), 700);
+}
+
+TEST(a_region_may_hold_the_threads_first_context_switch)
+{
+	open_warm("cycles,cache-misses", PERF);
+	assert_counted_across_a_switch();
+}
+
+TEST(a_region_may_hold_the_first_context_switch_after_a_reset)
+{
+	open_warm("cycles,cache-misses", PERF);
+	stand_in_reset_counts();
+	assert_counted_across_a_switch();
+}
+
+TEST(a_count_may_pass_the_counters_width)
+{
+	const uint64_t quarter = UINT64_C(1) << (STAND_IN_WIDTH_BITS - 2);
+
+	open_warm("cycles", PERF);
+	tare_begin(set);
+	for (int i = 0; i < 5; i++) {
+		stand_in_work(quarter, MS);
+		stand_in_reschedule();
+	}
+	tare_end();
+	assert_int_equal(last(set, 0, TARE_MEASURED), 5 * quarter);
+}
+
 TEST(a_changed_lock_makes_it_read_again)
 {
 	open_warm("cycles,cache-misses", PERF);
@@ -338,6 +376,9 @@ int main(void)
 		CASE(a_counter_may_wrap_at_its_width),
 		CASE(a_count_may_pass_32_bits),
 		CASE(a_negative_counter_is_sign_extended),
+		CASE(a_region_may_hold_the_threads_first_context_switch),
+		CASE(a_region_may_hold_the_first_context_switch_after_a_reset),
+		CASE(a_count_may_pass_the_counters_width),
 		CASE(a_changed_lock_makes_it_read_again),
 		CASE(a_lock_that_never_rests_falls_back_on_read),
 		CASE(index_0_is_never_given_to_rdpmc),

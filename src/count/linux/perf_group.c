@@ -10,15 +10,20 @@
 /* Long enough for the kernel to give a waiting group its turn. */
 #define SCHEDULING_WAIT_NS 30000000
 
+/* The kernel keeps an event in its group until both of these are gone. */
+static void close_last(struct perf_group *group, bool has_mapping, bool has_descriptor)
+{
+	group->count--;
+	if (has_mapping && group->pages[group->count])
+		perf_kernel_unmap(group->pages[group->count]);
+	if (has_descriptor)
+		perf_kernel_close(group->fds[group->count]);
+}
+
 void perf_group_close(struct perf_group *group, bool has_mappings, bool has_descriptors)
 {
-	while (group->count) {
-		group->count--;
-		if (has_mappings && group->pages[group->count])
-			perf_kernel_unmap(group->pages[group->count]);
-		if (has_descriptors)
-			perf_kernel_close(group->fds[group->count]);
-	}
+	while (group->count)
+		close_last(group, has_mappings, has_descriptors);
 }
 
 /* Gives 0 or a negative errno. */
@@ -63,7 +68,7 @@ static void shrink_to_fit(struct perf_group *group)
 {
 	perf_kernel_enable_group(group->fds[0]);
 	while (group->count && !gets_to_run(group))
-		perf_kernel_close(group->fds[--group->count]);
+		close_last(group, true, true);
 }
 
 static int fail_too_many(uint32_t fitting, const struct event *first_left_out)
@@ -96,18 +101,20 @@ static bool opens_alone(struct perf_event_attr *attribute, const struct event *e
 	return fd >= 0;
 }
 
+/* This comes before any read(), after which the kernel would give a new page a wrong offset. */
 static void map_pages(struct perf_group *group)
 {
-	group->has_rdpmc = group->count > 0;
+	group->has_rdpmc = true;
 	for (uint32_t i = 0; i < group->count; i++) {
 		group->pages[i] = perf_kernel_map(group->fds[i]);
 		group->has_rdpmc &= group->pages[i] && group->pages[i]->cap_user_rdpmc;
 	}
 }
 
-static int add_members(struct perf_group *group, const struct event_list *list, uint32_t members,
+static int add_members(struct perf_group *group, const struct plan *plan, uint32_t members,
 		       const struct perf_pmus *pmus, uint32_t pmu)
 {
+	const struct event_list *list = &plan->events;
 	struct perf_event_attr attribute;
 	const struct event *left_out = NULL;
 
@@ -128,6 +135,8 @@ static int add_members(struct perf_group *group, const struct event_list *list, 
 	}
 	if (!group->count)
 		return 0;
+	if (!plan->options.avoids_rdpmc && list->events[group->positions[0]].sources & FROM_PMU)
+		map_pages(group);
 
 	uint32_t accepted = group->count;
 	/* On a hybrid processor, a group does not run while the thread is on the other kind of
@@ -146,12 +155,9 @@ int perf_group_open(struct perf_group *group, const struct plan *plan, uint32_t 
 {
 	memset(group, 0, sizeof(*group));
 
-	int error = add_members(group, &plan->events, members, pmus, pmu);
+	int error = add_members(group, plan, members, pmus, pmu);
 	if (error)
 		perf_group_close(group, true, true);
-	else if (group->count && !plan->options.avoids_rdpmc &&
-		 plan->events.events[group->positions[0]].sources & FROM_PMU)
-		map_pages(group);
 	return error;
 }
 

@@ -14,6 +14,22 @@ enum attempt {
 	READ_OFF,  /* the group is not on the counters now */
 };
 
+/*
+ * The kernel loads a counter with a negative number, so it is sign-extended. But a page that was
+ * written between a read() and the next context switch, as a reset does, has an offset that is too
+ * low by one wrap of the counter. No true count is negative, so that shows.
+ */
+static inline __attribute__((always_inline)) uint64_t
+count_from(const volatile struct perf_event_mmap_page *page, uint64_t counter)
+{
+	uint32_t width_bits = page->pmc_width;
+	uint32_t spare_bits = (64u - width_bits) % 64;
+	uint64_t count =
+		(uint64_t)((int64_t)(counter << spare_bits) >> spare_bits) + (uint64_t)page->offset;
+
+	return count + (count >> 63 << width_bits % 64);
+}
+
 /* With a constant `count` this is straight-line code, so it adds no mispredicted branch. */
 static inline __attribute__((always_inline)) enum attempt
 read_counters(const struct perf_group *group, uint64_t *values, uint32_t count)
@@ -41,12 +57,7 @@ read_counters(const struct perf_group *group, uint64_t *values, uint32_t count)
 	__asm__ volatile("lfence" : : : "memory");
 #pragma GCC unroll 8
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t spare_bits = (64u - group->pages[i]->pmc_width) % 64;
-
-		/* The kernel loads a counter with a negative number, and sign-extends it likewise.
-		 */
-		values[i] = (uint64_t)((int64_t)(values[i] << spare_bits) >> spare_bits) +
-			    (uint64_t)group->pages[i]->offset;
+		values[i] = count_from(group->pages[i], values[i]);
 		changed |= (group->pages[i]->lock ^ locks[i]) | (locks[i] & 1);
 	}
 	return changed ? READ_TORN : READ_DONE;
