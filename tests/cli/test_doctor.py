@@ -77,6 +77,20 @@ class Doctor(Case):
         self.assertLessEqual({"instructions", "branches", "cycles", "branch-misses",
                               "cache-references", "cache-misses", "page-faults"}, wrong)
 
+    def test_one_wild_call_in_five_is_caught(self):
+        perf = by_name(self.doctor(**on_stand_in("rdpmc-off glitch"))["backends"])["perf"]
+        empty = [check for check in perf["checks"] if check["name"] == "empty region"]
+        self.assertEqual([(check["result"], check["value"]) for check in empty],
+                         [("wrong", 2**48)] * 2)
+
+    def test_what_was_not_checked_is_not_said_to_work(self):
+        # Without privileges, context switches come from getrusage, which still answers.
+        for machine, status in [("privileged unreadable", "unchecked"), ("unreadable", "limited")]:
+            perf = by_name(self.doctor(**on_stand_in("rdpmc-off " + machine))["backends"])["perf"]
+            self.assertEqual({check["result"] for check in perf["checks"]
+                              if check["event"] == "instructions"}, {"skipped"})
+            self.assertEqual(perf["status"], status)
+
 
 if __name__ == "__main__":
     unittest.main()

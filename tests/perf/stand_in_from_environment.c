@@ -36,9 +36,15 @@ __attribute__((constructor)) static void set_up(void)
 		exit(77);
 	if (has("paranoid"))
 		stand_in.paranoid = 3;
+	if (has("privileged"))
+		stand_in.paranoid = 1;
 	if (has("no-perf"))
 		stand_in.open_error = ENOSYS;
 	if (has("denied"))
 		stand_in.open_error = EACCES;
+	if (has("glitch"))
+		stand_in.glitch_period = 5;
+	if (has("unreadable"))
+		stand_in.read_error = EIO;
 	read_program(getenv("STAND_IN_PROGRAM"));
 }

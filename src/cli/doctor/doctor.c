@@ -127,6 +127,8 @@ static void put_status(struct text *text, const struct output *output, const cha
 		output_paint(text, output, COLOUR_GREEN, 0, status);
 	else if (!strcmp(status, "limited"))
 		output_paint(text, output, COLOUR_YELLOW, 0, "limited to the kernel's own events");
+	else if (!strcmp(status, "unchecked"))
+		output_paint(text, output, COLOUR_YELLOW, 0, "unchecked: every check was skipped");
 	else
 		output_paint(text, output, COLOUR_RED, 0, status);
 }

@@ -39,7 +39,8 @@ static inline bool has(const json_t *object, const char *key)
 #define CHECK_KERNEL 2u
 #define CHECK_SOFT 4u
 #define CHECK_CLOCK 8u
-#define CHECK_EXACT 16u /* what the step backend counts too */
+#define CHECK_EXACT 16u	     /* what the step backend counts too */
+#define CHECK_THREAD_PMU 32u /* counters that follow a thread through a context switch */
 
 void doctor_add_problem(json_t *problems, const char *id, const char *cause, const char *remedy);
 /* Whether it counts instructions here. If not, its refusal is added to the problems. */
@@ -52,8 +53,13 @@ char *doctor_map_small_pages(size_t bytes);
 void doctor_sleep(int32_t least_ns);
 int64_t doctor_thread_time_ns(void);
 
-/* Runs the code with known answers that `subjects` calls for. */
-json_t *doctor_run_checks(const char *backend, uint32_t subjects, uint32_t *failures);
+struct doctor_verdict {
+	uint32_t checked_subjects; /* those with a check that was not skipped */
+	uint32_t failures;
+};
+
+/* Runs the code with known answers that `subjects` calls for, and adds to the verdict. */
+json_t *doctor_run_checks(const char *backend, uint32_t subjects, struct doctor_verdict *verdict);
 
 /* Each is one region of the set. False means that there was no memory for it. */
 #define KERNEL_PASSES 1000

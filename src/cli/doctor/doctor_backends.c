@@ -30,11 +30,22 @@ bool doctor_try_backend(const struct backend *backend, json_t *problems)
 	return false;
 }
 
+static const char *status_of(uint32_t subjects, const struct doctor_verdict *verdict)
+{
+	if (verdict->failures)
+		return "faulty";
+	if (!subjects)
+		return "unavailable";
+	if (!verdict->checked_subjects)
+		return "unchecked";
+	return verdict->checked_subjects == CHECK_KERNEL ? "limited" : "works";
+}
+
 static json_t *describe(const struct backend *backend, uint32_t *failures)
 {
-	json_t *object = json_pack("{s:s, s:s}", "name", backend->name, "status", "works");
+	json_t *object = json_pack("{s:s, s:s}", "name", backend->name, "status", "");
 	json_t *problems = json_array();
-	uint32_t earlier_failures = *failures;
+	struct doctor_verdict verdict = { 0 };
 	uint32_t subjects = CHECK_CLOCK;
 
 	if (backend->traces && !doctor_try_backend(backend, problems))
@@ -44,13 +55,9 @@ static json_t *describe(const struct backend *backend, uint32_t *failures)
 	else if (backend != &clock_backend)
 		subjects = doctor_look_at_hardware(backend, object, problems);
 	json_object_set_new(object, "problems", problems);
-	json_object_set_new(object, "checks", doctor_run_checks(backend->name, subjects, failures));
-	if (*failures > earlier_failures)
-		json_object_set_new(object, "status", json_string("faulty"));
-	else if (!subjects)
-		json_object_set_new(object, "status", json_string("unavailable"));
-	else if (subjects == CHECK_KERNEL)
-		json_object_set_new(object, "status", json_string("limited"));
+	json_object_set_new(object, "checks", doctor_run_checks(backend->name, subjects, &verdict));
+	json_object_set_new(object, "status", json_string(status_of(subjects, &verdict)));
+	*failures += verdict.failures;
 	return object;
 }
 

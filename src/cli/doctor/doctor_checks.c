@@ -3,12 +3,17 @@
 
 #include <stdio.h>
 
-/* An interrupt or a cold start may spoil one try on real hardware, but not all. */
-#define TRIES 5
+#define CALLS 5
 #define UNBOUNDED INT64_MAX
-#define EXACTLY(count) (count), (count)
+#define EXACTLY(count) (count), (count), 0
+#define BETWEEN(min, max) (min), (max), 0
+#define AT_LEAST(min) (min), UNBOUNDED, 0
 /* A PMU may count an interrupt as an instruction or a branch. */
-#define ABOUT(count) (count) - 4, (count) + 4
+#define ABOUT(count) (count) - 4, (count) + 4, 64
+/* The first call may fault on its own code, and the kernel may move a page. */
+#define FAULTS(count) (count), (count), 8
+/* Far more than any call should take, and far less than a counter's wrap. */
+#define PLENTY 100000000
 
 #define EMPTY "empty region", kernel_empty
 #define LOOP "1000-pass loop", kernel_loop
@@ -25,18 +30,20 @@ static const struct check {
 	bool (*kernel)(tare *set);
 	const char *event;
 	int64_t min, max;
+	int64_t noise; /* how far some calls, though not all, may go past `max` */
 } checks[] = {
 	{ CHECK_PMU, EMPTY, "instructions", ABOUT(0) },
 	{ CHECK_PMU, LOOP, "instructions", ABOUT(2 * KERNEL_PASSES + 1) },
 	{ CHECK_PMU, LOOP, "branches", ABOUT(KERNEL_PASSES) },
-	{ CHECK_PMU, LOOP, "cycles", KERNEL_PASSES / 4, KERNEL_PASSES * 100 },
-	{ CHECK_PMU, RANDOM, "branch-misses", KERNEL_COIN_TOSSES / 4, KERNEL_COIN_TOSSES },
-	{ CHECK_PMU, CHASE, "cache-references", KERNEL_CHASED_LINES / 4, UNBOUNDED },
-	{ CHECK_PMU, CHASE, "cache-misses", KERNEL_CHASED_LINES / 4, UNBOUNDED },
-	{ CHECK_KERNEL, EMPTY, "page-faults", EXACTLY(0) },
-	{ CHECK_KERNEL, TOUCHES, "page-faults", EXACTLY(KERNEL_PAGES) },
-	{ CHECK_KERNEL, SLEEP, "context-switches", 1, UNBOUNDED },
-	{ CHECK_KERNEL, SPIN, "task-clock", KERNEL_WAIT_NS / 2, UNBOUNDED },
+	{ CHECK_PMU, LOOP, "cycles", KERNEL_PASSES / 4, KERNEL_PASSES * 100, PLENTY },
+	{ CHECK_PMU, RANDOM, "branch-misses", BETWEEN(KERNEL_COIN_TOSSES / 4, KERNEL_COIN_TOSSES) },
+	{ CHECK_PMU, CHASE, "cache-references", BETWEEN(KERNEL_CHASED_LINES / 4, PLENTY) },
+	{ CHECK_PMU, CHASE, "cache-misses", BETWEEN(KERNEL_CHASED_LINES / 4, PLENTY) },
+	{ CHECK_THREAD_PMU, SLEEP, "instructions", BETWEEN(1, PLENTY) },
+	{ CHECK_KERNEL, EMPTY, "page-faults", FAULTS(0) },
+	{ CHECK_KERNEL, TOUCHES, "page-faults", FAULTS(KERNEL_PAGES) },
+	{ CHECK_KERNEL, SLEEP, "context-switches", AT_LEAST(1) },
+	{ CHECK_KERNEL, SPIN, "task-clock", AT_LEAST(KERNEL_WAIT_NS / 2) },
 	{ CHECK_EXACT, EMPTY, "instructions", EXACTLY(0) },
 	{ CHECK_EXACT, LOOP, "instructions", EXACTLY(2 * KERNEL_PASSES + 1) },
 	{ CHECK_EXACT, LOOP, "branches", EXACTLY(KERNEL_PASSES) },
@@ -45,11 +52,13 @@ static const struct check {
 	{ CHECK_SOFT, MEMORY, "loads", EXACTLY(3 * KERNEL_PASSES) },
 	{ CHECK_SOFT, MEMORY, "stores", EXACTLY(2 * KERNEL_PASSES) },
 	{ CHECK_EXACT, MEMORY, "calls", EXACTLY(KERNEL_PASSES) },
-	{ CHECK_SOFT, RANDOM, "sim.branch-misses", KERNEL_COIN_TOSSES / 4, KERNEL_COIN_TOSSES },
-	{ CHECK_SOFT, CHASE, "sim.l1d-misses", KERNEL_CHASED_LINES / 2, KERNEL_CHASED_LINES + 16 },
-	{ CHECK_CLOCK, SLEEP, "time", KERNEL_WAIT_NS * 9 / 10, UNBOUNDED },
+	{ CHECK_SOFT, RANDOM, "sim.branch-misses",
+	  BETWEEN(KERNEL_COIN_TOSSES / 4, KERNEL_COIN_TOSSES) },
+	{ CHECK_SOFT, CHASE, "sim.l1d-misses",
+	  BETWEEN(KERNEL_CHASED_LINES / 2, KERNEL_CHASED_LINES + 16) },
+	{ CHECK_CLOCK, SLEEP, "time", AT_LEAST(KERNEL_WAIT_NS * 9 / 10) },
 	/* No x86-64 processor's TSC is slower than 100 MHz. */
-	{ CHECK_CLOCK, SLEEP, "tsc", KERNEL_WAIT_NS / 10, UNBOUNDED },
+	{ CHECK_CLOCK, SLEEP, "tsc", AT_LEAST(KERNEL_WAIT_NS / 10) },
 };
 
 static bool is_right(const struct check *check, int64_t value)
@@ -57,7 +66,32 @@ static bool is_right(const struct check *check, int64_t value)
 	return value >= check->min && value <= check->max;
 }
 
-/* Gives the first right answer, or else a wrong one, or else TARE_NO_VALUE with the error set. */
+static bool is_wild(const struct check *check, int64_t value)
+{
+	return value != TARE_NO_VALUE && (value < check->min || value - check->noise > check->max);
+}
+
+/* Gives one call's count, or TARE_NO_VALUE with the error set. */
+static int64_t count_call(const struct check *check, tare *set)
+{
+	uint32_t quality;
+	int64_t value;
+
+	if (!check->kernel(set))
+		error_set("out of memory; free some, or raise the limit");
+	else if (tare_read(set, TARE_LAST, 0, &value, &quality))
+		return TARE_NO_VALUE;
+	else if (quality == TARE_ESTIMATED)
+		error_set("the counters are shared; stop the other profiler");
+	else
+		return value;
+	return TARE_NO_VALUE;
+}
+
+/*
+ * Gives the first call's count that no noise explains; or else a right one, or else a noisy one, or
+ * else TARE_NO_VALUE with the error set.
+ */
 static int64_t measure(const struct check *check, const char *backend)
 {
 	int64_t answer = TARE_NO_VALUE;
@@ -67,24 +101,18 @@ static int64_t measure(const struct check *check, const char *backend)
 	snprintf(options, sizeof(options), "backend=%s", backend);
 	if (tare_open(&set, check->event, options))
 		return answer;
-	for (int i = 0; i < TRIES && !is_right(check, answer); i++) {
-		uint32_t quality;
-		int64_t value;
+	for (int i = 0; i < CALLS && !is_wild(check, answer); i++) {
+		int64_t value = count_call(check, set);
 
-		if (!check->kernel(set))
-			error_set("out of memory; free some, or raise the limit");
-		else if (tare_read(set, TARE_LAST, 0, &value, &quality))
-			continue;
-		else if (quality == TARE_ESTIMATED)
-			error_set("the counters are shared; stop the other profiler");
-		else
+		if (is_wild(check, value) || (value != TARE_NO_VALUE && !is_right(check, answer)))
 			answer = value;
 	}
 	tare_close(set);
 	return answer;
 }
 
-static json_t *run_check(const struct check *check, const char *backend, uint32_t *failures)
+static json_t *run_check(const struct check *check, const char *backend,
+			 struct doctor_verdict *verdict)
 {
 	int64_t value = measure(check, backend);
 	const char *result = is_right(check, value) ? "ok" : "wrong";
@@ -94,7 +122,8 @@ static json_t *run_check(const struct check *check, const char *backend, uint32_
 		result = "skipped";
 		reason = document_string(tare_last_error());
 	} else {
-		*failures += !is_right(check, value);
+		verdict->checked_subjects |= check->subject;
+		verdict->failures += !is_right(check, value);
 	}
 	return json_pack("{s:s, s:s, s:o, s:I, s:o, s:s, s:o*}", "name", check->name, "event",
 			 check->event, "value", document_count(value), "min",
@@ -103,12 +132,12 @@ static json_t *run_check(const struct check *check, const char *backend, uint32_
 			 result, "reason", reason);
 }
 
-json_t *doctor_run_checks(const char *backend, uint32_t subjects, uint32_t *failures)
+json_t *doctor_run_checks(const char *backend, uint32_t subjects, struct doctor_verdict *verdict)
 {
 	json_t *results = json_array();
 
 	for (size_t i = 0; i < ARRAY_COUNT(checks); i++)
 		if (checks[i].subject & subjects)
-			json_array_append_new(results, run_check(&checks[i], backend, failures));
+			json_array_append_new(results, run_check(&checks[i], backend, verdict));
 	return results;
 }

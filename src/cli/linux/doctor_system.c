@@ -62,7 +62,7 @@ uint32_t doctor_look_at_hardware(const struct backend *backend, json_t *object, 
 		json_object_set_new(object, "paranoid", json_integer(paranoid));
 	if (access == PERF_WORKS) {
 		look_at_pmu(object, problems);
-		return CHECK_PMU | CHECK_KERNEL;
+		return CHECK_PMU | CHECK_THREAD_PMU | CHECK_KERNEL;
 	}
 	doctor_add_problem(problems, access_names[access], perf_access_cause(access),
 			   perf_access_remedy(access));
