@@ -181,6 +181,9 @@ static int fork_and_watch(struct child *child)
 	close(gate[0]);
 	if (!status && child->operations->watch(child->run, child->process_id))
 		status = EXIT_OWN_FAILURE;
+	child->was_outlived = false;
+	if (!status && child->minds_survivors)
+		survivors_watch(&child->survivors, child->process_id);
 	child->start_ns = os_time_ns();
 	if (!status && write(gate[1], "", 1) != 1)
 		status = fail_to_start();
@@ -198,8 +201,10 @@ int child_start(struct child *child)
 		return fail_to_start();
 
 	int status = fork_and_watch(child);
-	if (status)
+	if (status) {
+		survivors_finish(&child->survivors);
 		munmap(child->failure, sizeof(*child->failure));
+	}
 	return status;
 }
 
@@ -228,10 +233,21 @@ bool child_wait(struct child *child, int64_t deadline_ns)
 		if (sigtimedwait(&signals.awaited, &signal, &left) > 0 &&
 		    signal.si_signo != SIGCHLD)
 			pass_on(child, &signal);
+		survivors_reap(&child->survivors, child->process_id);
 		if (is_late)
 			return false;
 	}
+	if (!WIFSTOPPED(child->wait_status))
+		child->was_outlived = survivors_finish(&child->survivors);
 	return true;
+}
+
+void child_read(const struct child *child, const struct event_list *list,
+		struct event_result events[TARE_MAX_EVENTS])
+{
+	child->operations->read(child->run, events);
+	for (uint32_t i = 0; child->was_outlived && i < list->count; i++)
+		run_cast_doubts(&events[i], list->events[i].id, RUN_CUT_SHORT);
 }
 
 int child_release(struct child *child)

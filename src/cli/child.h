@@ -6,6 +6,7 @@
 #define CLI_CHILD_H
 
 #include "run.h"
+#include "survivors.h"
 
 #define CHILD_NO_DEADLINE INT64_MAX
 
@@ -16,12 +17,15 @@ struct child {
 	int32_t pin_cpu;
 	const struct run_operations *operations;
 	struct run *run;
+	bool minds_survivors; /* for counts of a program that runs natively */
 
 	pid_t process_id;
 	struct child_failure *failure;
 	int64_t start_ns;
 	int wait_status;
 	struct rusage usage;
+	struct survivors survivors;
+	bool was_outlived;
 	bool was_told_to_stop; /* tare got a signal such as SIGINT */
 };
 
@@ -33,6 +37,9 @@ int child_start(struct child *child);
 bool child_wait(struct child *child, int64_t deadline_ns);
 /* Once it has ended. Fails if it never became the program. */
 int child_release(struct child *child);
+/* The backend's totals for these events, marked if something has outlived the program. */
+void child_read(const struct child *child, const struct event_list *list,
+		struct event_result events[TARE_MAX_EVENTS]);
 /* Gives the status to exit with, or dies by the signal that the child died by. */
 int child_imitate_end(int wait_status);
 

@@ -15,10 +15,19 @@ struct run_settings {
 	uint32_t cpu_level; /* 1 to 4 for x86-64-v1 to -v4, or 0 for all that the host has */
 };
 
+/* What makes a count an estimate. */
+#define RUN_CUT_SHORT 1u /* something was still running when the program ended */
+#define RUN_UNKNOWN_INSTRUCTIONS 2u
+
+/* Lowers the quality as far as those call for, and gives the reason. */
+void run_cast_doubts(struct event_result *result, enum event_id id, uint32_t doubts);
+
 /* One thread, while it ran one executable. A thread that calls exec begins another. */
 struct task_result {
 	pid_t process_id;
 	pid_t thread_id;
+	uint32_t process_serial; /* ids are used again, and each PID namespace has its own */
+	uint32_t doubts;
 	char name[TASK_NAME_BYTES];
 	int64_t values[TARE_MAX_EVENTS]; /* in the plan's order; TARE_NO_VALUE if not counted */
 };

@@ -8,10 +8,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_NOTES 16u
@@ -21,6 +23,8 @@ struct run {
 	struct soft_settings settings;
 	struct soft_board board;
 	int board_fd;
+	bool is_finished;
+	bool was_outlived;
 	uint32_t next_task;
 	uint32_t next_record;
 	uint32_t note_count;
@@ -32,7 +36,8 @@ struct survey {
 	int64_t counts[SOFT_EVENTS];
 	uint32_t counted_tasks;
 	uint32_t unsettled_tasks;
-	uint32_t running_tasks;
+	uint32_t running_tasks; /* once the program has ended */
+	uint32_t doubts;
 	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
 };
 
@@ -181,6 +186,21 @@ static bool is_counted(const struct soft_task *task)
 	return task->verdict == SOFT_LOADABLE && !task->obstacle;
 }
 
+/* A process that has ended takes signals until it is reaped, which nobody may ever do. */
+static bool is_running(const struct soft_task *task)
+{
+	if (task->has_exited || !task->witness_id)
+		return !task->has_exited;
+
+	struct pollfd process = { (int)syscall(SYS_pidfd_open, task->witness_id, 0), POLLIN, 0 };
+	if (process.fd < 0)
+		return !kill(task->witness_id, 0) || errno == EPERM;
+
+	bool has_ended = poll(&process, 1, 0) > 0;
+	close(process.fd);
+	return !has_ended;
+}
+
 static void survey_tasks(const struct run *run, struct survey *survey)
 {
 	uint32_t seen = soft_board_seen(&run->board);
@@ -198,7 +218,8 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 		if (!is_counted(&task))
 			continue;
 		survey->counted_tasks++;
-		if (!task.has_exited && !tgkill(task.process_id, task.thread_id, 0))
+		survey->doubts |= task.ran_unknown ? RUN_UNKNOWN_INSTRUCTIONS : 0;
+		if (run->is_finished && is_running(&task))
 			survey->running_tasks++;
 		else
 			survey->unsettled_tasks += !task.is_settled;
@@ -224,7 +245,6 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
 {
-	bool has_unknown = soft_board_seen(&run->board) & SOFT_SAW_UNKNOWN_INSTRUCTION;
 	struct survey survey;
 
 	survey_tasks(run, &survey);
@@ -241,13 +261,8 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 			continue;
 		result->value = survey.counts[event->id];
 		result->quality = plan_quality(run->plan, i);
-		if (!has_unknown || event->id == EVENT_INSTRUCTIONS)
-			continue;
-		result->quality = TARE_ESTIMATED;
-		snprintf(
-			result->reason, sizeof(result->reason),
-			"instructions that the decoder does not know were run, and counted only as "
-			"instructions; use a newer Zydis, or the perf backend");
+		run_cast_doubts(result, event->id,
+				survey.doubts | (run->was_outlived ? RUN_CUT_SHORT : 0));
 	}
 }
 
@@ -267,6 +282,9 @@ static bool read_task(struct run *run, uint32_t index, struct task_result *resul
 	soft_board_task(&run->board, run->next_record - 1, &task);
 	result->process_id = task.process_id;
 	result->thread_id = task.thread_id;
+	result->process_serial = task.process_serial;
+	result->doubts = (task.ran_unknown ? RUN_UNKNOWN_INSTRUCTIONS : 0) |
+			 (run->was_outlived && is_running(&task) ? RUN_CUT_SHORT : 0);
 	memcpy(result->name, task.name, sizeof(result->name));
 	for (uint32_t i = 0; i < run->plan->events.count; i++) {
 		enum event_id id = run->plan->events.events[i].id;
@@ -316,7 +334,9 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 
 	(void)wait_status;
 	(void)usage;
+	run->is_finished = true;
 	survey_tasks(run, &survey);
+	run->was_outlived = survey.running_tasks;
 	run->note_count = 0;
 	if (survey.fault[0] && survey.counted_tasks)
 		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");

@@ -202,6 +202,8 @@ static int prepare(struct session *session)
 	child->environment = session->environment.variables;
 	child->pin_cpu = session->recorder.plan.options.pin_cpu;
 	child->run = session->recorder.run;
+	child->minds_survivors =
+		!session->recorder.plan.backend->traces || session->request.capture.region;
 	start.diverts_output = session->request.takes_standard_output;
 	return watch_for_start(child, session->recorder.operations->run);
 }
@@ -288,12 +290,15 @@ static void find_end(struct session *session, struct recording_end *end,
 		};
 		return;
 	}
-	session->child.operations->read(session->child.run, events);
+	child_read(&session->child, &session->recorder.plan.events, events);
 	for (uint32_t i = 0; i < session->recorder.plan.events.count; i++)
 		end->totals[i] = (struct recording_total){ events[i].value, events[i].quality,
 							   events[i].reason };
 	if (events[0].quality == TARE_INVALID)
 		text_printf(&message, "'%s' has no total: %s", events[0].name, events[0].reason);
+	else if (events[0].quality == TARE_ESTIMATED && events[0].reason[0])
+		text_printf(&message, "the total of '%s' is estimated: %s", events[0].name,
+			    events[0].reason);
 	if (message.length)
 		add_message(session, message.data);
 	text_free(&message);

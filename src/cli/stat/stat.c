@@ -43,7 +43,7 @@ static void read_counts(struct session *session)
 	memset(counts, 0, sizeof(*counts));
 	counts->count = session->plan.events.count;
 	counts->end_ns = os_time_ns() - child->start_ns;
-	child->operations->read(child->run, counts->events);
+	child_read(child, &session->plan.events, counts->events);
 	for (uint32_t i = 0; i < counts->count; i++) {
 		if (counts->events[i].quality != TARE_INVALID)
 			counts->enabled_ns[i] = counts->running_ns[i] = (uint64_t)counts->end_ns;
@@ -95,7 +95,8 @@ static int gather(struct session *session)
 	for (uint32_t i = 0; !error && (note = operations->note(run, i)); i++)
 		error = results_add_note(results, note);
 	if (!error && operations == &msr_run && !session->request.repeats)
-		error = results_add_cpus(results, run);
+		error = results_add_cpus(results, run,
+					 session->child.was_outlived ? RUN_CUT_SHORT : 0);
 	return error ? error : results_add_tasks(results, operations, run);
 }
 
@@ -115,6 +116,7 @@ static int run_once(struct session *session, const struct plan *plan)
 	child->environment = session->environment.variables;
 	child->pin_cpu = plan->options.pin_cpu;
 	child->operations = operations_for(plan->backend);
+	child->minds_survivors = !plan->backend->traces;
 	if (child->operations->create(&child->run, plan, &session->request.settings))
 		return EXIT_OWN_FAILURE;
 
@@ -197,6 +199,10 @@ static int count_regions(struct session *session)
 	int status =
 		pass_request(session, folder.path) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
 	if (!status && regions_read_folder(&session->results, folder.path))
+		status = EXIT_OWN_FAILURE;
+	if (!status && session->child.was_outlived &&
+	    results_add_note(&session->results, "A child outlived the program; the calls that it "
+						"had not finished by then are left out."))
 		status = EXIT_OWN_FAILURE;
 	temporary_folder_remove(&folder);
 	return status;

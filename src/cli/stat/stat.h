@@ -55,11 +55,11 @@ void results_finish(struct stat_results *results);
 int results_add_note(struct stat_results *results, const char *note);
 int results_add_tasks(struct stat_results *results, const struct run_operations *operations,
 		      struct run *run);
-int results_add_cpus(struct stat_results *results, struct run *run);
+int results_add_cpus(struct stat_results *results, struct run *run, uint32_t doubts);
 void results_free(struct stat_results *results);
 void counts_subtract(struct counts *difference, const struct counts *later,
 		     const struct counts *earlier);
-void counts_of_task(struct counts *counts, const struct counts *totals,
+void counts_of_task(struct counts *counts, const struct stat_results *results,
 		    const struct task_result *task);
 
 /* From the folder in which a program has left its regions' results. */

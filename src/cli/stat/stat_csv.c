@@ -59,7 +59,7 @@ static void put_tasks(struct text *text, const struct stat_results *results, con
 
 		text_printf(&start, "%s,,%d,%d,", scope, task->process_id, task->thread_id);
 		text_add_csv(&start, task->name);
-		counts_of_task(&counts, &results->totals, task);
+		counts_of_task(&counts, results, task);
 		put_counts(text, &start, &counts, NULL);
 	}
 }

@@ -47,7 +47,7 @@ static json_t *describe_tasks(const struct stat_results *results, const struct t
 		json_t *object = json_pack("{s:i, s:i, s:o}", "pid", task->process_id, "tid",
 					   task->thread_id, "name", document_string(task->name));
 
-		counts_of_task(&counts, &results->totals, task);
+		counts_of_task(&counts, results, task);
 		add_counts(object, &counts);
 		json_array_append_new(array, object);
 	}

@@ -24,36 +24,67 @@ static void put_value(struct text *text, const char *separator, const struct eve
 		    event->name);
 }
 
-static void put_metric(struct text *text, const char *separator, const struct counts *counts,
-		       uint32_t index)
+/* These columns have no quoting, so a text must not hold the separator. */
+static void put_words(struct text *text, const char *separator, const char *words)
 {
-	struct ratio ratios[MAX_RATIOS];
+	char plain[REASON_BYTES];
+	size_t length = 0;
+
+	for (; *words && length + 1 < sizeof(plain); words++)
+		plain[length++] = (char)(strchr(separator, *words) ? '_' : *words);
+	plain[length] = '\0';
+	text_add_visible(text, plain);
+}
+
+static const struct ratio *ratio_of(const struct event_result *event, const struct counts *counts,
+				    struct ratio ratios[MAX_RATIOS])
+{
 	uint32_t count = ratios_find(counts->events, counts->count, ratios);
 
-	for (uint32_t i = 0; i < count; i++) {
-		if (ratios[i].numerator != &counts->events[index])
-			continue;
-		text_printf(text, "%s%.2f%s%s\n", separator,
-			    (double)ratios[i].millionths / (ratios[i].is_share ? 1e4 : 1e6),
-			    separator, ratios[i].label);
-		return;
+	for (uint32_t i = 0; i < count; i++)
+		if (ratios[i].numerator == event)
+			return &ratios[i];
+	return NULL;
+}
+
+static void put_estimate(struct text *text, const char *separator, const struct event_result *event,
+			 const struct ratio *ratio)
+{
+	if (event->quality == TARE_ESTIMATED) {
+		text_add(text, ratio ? " (estimated" : "(estimated");
+		put_words(text, separator, ": ");
+		put_words(text, separator, event->reason);
+		text_add(text, ")");
+	} else if (ratio && ratio->quality == TARE_ESTIMATED) {
+		text_add(text, " (estimated ratio)");
 	}
-	text_printf(text, "%s%s\n", separator, separator);
 }
 
 static void put_row(struct text *text, const struct stat_results *results,
 		    const struct counts *counts, uint32_t index)
 {
 	const char *separator = results->request->separator;
+	const struct event_result *event = &counts->events[index];
 	uint64_t enabled_ns = counts->enabled_ns[index];
 	uint64_t running_ns = counts->running_ns[index];
+	double percent =
+		running_ns < enabled_ns ? 100 * (double)running_ns / (double)enabled_ns : 100;
+	struct ratio ratios[MAX_RATIOS];
+	const struct ratio *ratio = ratio_of(event, counts, ratios);
 
-	put_value(text, separator, &counts->events[index], results->plan->events.events[index].id);
+	put_value(text, separator, event, results->plan->events.events[index].id);
 	if (results->request->repeats > 1)
 		text_printf(text, "%s%.2f%%", separator, results->spreads[index].error_percent);
-	text_printf(text, "%s%" PRIu64 "%s%.2f", separator, running_ns, separator,
-		    running_ns < enabled_ns ? 100 * (double)running_ns / (double)enabled_ns : 100);
-	put_metric(text, separator, counts, index);
+	text_printf(text, "%s%" PRIu64 "%s%.2f%s", separator, running_ns, separator, percent,
+		    separator);
+	if (ratio)
+		text_printf(text, "%.2f",
+			    (double)ratio->millionths / (ratio->is_share ? 1e4 : 1e6));
+	text_printf(text, "%s%s", separator, ratio ? ratio->label : "");
+	/* perf's only sign of an estimate is a share below 100%, so any other goes in the label. */
+	if (percent > 99.99)
+		put_estimate(text, separator, event, ratio);
+	text_add(text, "\n");
 }
 
 static void put_interval(struct stat_results *results, const struct counts *counts, bool is_first)
@@ -74,16 +105,12 @@ static void put_tasks(struct text *text, const struct stat_results *results,
 	struct counts counts;
 
 	for (size_t i = 0; i < list->count; i++) {
-		struct task_result task = list->tasks[i];
+		const struct task_result *task = &list->tasks[i];
 
-		/* These columns have no quoting, so a name must not hold the separator. */
-		for (char *letter = task.name; *letter; letter++)
-			if (strchr(separator, *letter))
-				*letter = '_';
-		counts_of_task(&counts, &results->totals, &task);
+		counts_of_task(&counts, results, task);
 		for (uint32_t event = 0; event < counts.count; event++) {
-			text_add_visible(text, task.name);
-			text_printf(text, "-%d%s", task.thread_id, separator);
+			put_words(text, separator, task->name);
+			text_printf(text, "-%d%s", task->thread_id, separator);
 			put_row(text, results, &counts, event);
 		}
 	}

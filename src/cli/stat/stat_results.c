@@ -92,6 +92,7 @@ int results_add_note(struct stat_results *results, const char *note)
 /* Tasks are sorted by process, by thread, and then in the backend's order. */
 struct task_key {
 	pid_t process_id;
+	uint32_t process_serial;
 	pid_t thread_id;
 	uint32_t index;
 };
@@ -102,6 +103,8 @@ static int compare_keys(const void *first, const void *second)
 
 	if (a->process_id != b->process_id)
 		return a->process_id < b->process_id ? -1 : 1;
+	if (a->process_serial != b->process_serial)
+		return a->process_serial < b->process_serial ? -1 : 1;
 	if (a->thread_id != b->thread_id)
 		return a->thread_id < b->thread_id ? -1 : 1;
 	return (a->index > b->index) - (a->index < b->index);
@@ -112,6 +115,7 @@ static void merge_task(struct task_result *sum, const struct task_result *part, 
 	/* A process is named after its main thread. */
 	if (part->thread_id == sum->thread_id)
 		memcpy(sum->name, part->name, sizeof(sum->name));
+	sum->doubts |= part->doubts;
 	for (uint32_t i = 0; i < events; i++)
 		sum->values[i] = sum->values[i] == TARE_NO_VALUE || part->values[i] == TARE_NO_VALUE
 					 ? TARE_NO_VALUE
@@ -131,14 +135,14 @@ static int merge_tasks(struct task_list *merged, const struct task_list *all, ui
 	for (uint32_t i = 0; i < all->count; i++) {
 		const struct task_result *task = &all->tasks[i];
 
-		keys[i] = (struct task_key){ task->process_id,
+		keys[i] = (struct task_key){ task->process_id, task->process_serial,
 					     by_thread ? task->thread_id : task->process_id, i };
 	}
 	qsort(keys, all->count, sizeof(*keys), compare_keys);
 	for (size_t i = 0; i < all->count; i++) {
 		const struct task_result *task = &all->tasks[keys[i].index];
 
-		if (i && keys[i].process_id == keys[i - 1].process_id &&
+		if (i && keys[i].process_serial == keys[i - 1].process_serial &&
 		    keys[i].thread_id == keys[i - 1].thread_id) {
 			merge_task(&merged->tasks[merged->count - 1], task, events);
 			continue;
@@ -177,7 +181,7 @@ int results_add_tasks(struct stat_results *results, const struct run_operations 
 	return error;
 }
 
-int results_add_cpus(struct stat_results *results, struct run *run)
+int results_add_cpus(struct stat_results *results, struct run *run, uint32_t doubts)
 {
 	struct cpu_counts next = { .counts = results->totals };
 
@@ -187,6 +191,9 @@ int results_add_cpus(struct stat_results *results, struct run *run)
 
 		if (!grown)
 			return fail_out_of_memory();
+		for (uint32_t i = 0; i < next.counts.count; i++)
+			run_cast_doubts(&next.counts.events[i], results->plan->events.events[i].id,
+					doubts);
 		results->cpus = grown;
 		grown[results->cpu_count++] = next;
 	}
@@ -228,21 +235,22 @@ void counts_subtract(struct counts *difference, const struct counts *later,
 	}
 }
 
-void counts_of_task(struct counts *counts, const struct counts *totals,
+void counts_of_task(struct counts *counts, const struct stat_results *results,
 		    const struct task_result *task)
 {
-	*counts = *totals;
+	*counts = results->totals;
 	for (uint32_t i = 0; i < counts->count; i++) {
 		struct event_result *event = &counts->events[i];
 
 		event->value = task->values[i];
-		if (event->value == TARE_NO_VALUE && event->quality != TARE_INVALID) {
-			set_invalid(event, "this task ran uncounted; see the notes");
-		} else if (event->value != TARE_NO_VALUE && event->quality >= TARE_ESTIMATED) {
-			/* It was another task that spoilt the total. */
-			event->quality =
-				strncmp(event->name, "sim.", 4) ? TARE_EXACT : TARE_SIMULATED;
-			event->reason[0] = '\0';
+		if (event->value == TARE_NO_VALUE) {
+			if (event->quality != TARE_INVALID)
+				set_invalid(event, "this task ran uncounted; see the notes");
+			continue;
 		}
+		/* It may have been another task that spoilt the total. */
+		event->quality = plan_quality(results->plan, i);
+		event->reason[0] = '\0';
+		run_cast_doubts(event, results->plan->events.events[i].id, task->doubts);
 	}
 }

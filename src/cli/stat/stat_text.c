@@ -88,7 +88,7 @@ static void put_tasks(struct text *text, const struct stat_results *results,
 			text_printf(text, "Process %d (", task->process_id);
 		text_add_visible(text, task->name);
 		text_add(text, ")\n");
-		counts_of_task(&counts, &results->totals, task);
+		counts_of_task(&counts, results, task);
 		put_part(text, results, &counts);
 	}
 }
@@ -134,8 +134,9 @@ static void put_totals(struct text *text, const struct stat_results *results)
 	}
 	text_add(text, ratio_count ? "\n" : "");
 	for (uint32_t i = 0; i < ratio_count; i++)
-		text_printf(text, "%*s  %s (%s)\n", VALUE_WIDTH, ratio_rounded(number, &ratios[i]),
-			    ratios[i].label, ratios[i].name);
+		text_printf(text, "%*s  %s (%s)%s\n", VALUE_WIDTH,
+			    ratio_rounded(number, &ratios[i]), ratios[i].label, ratios[i].name,
+			    ratios[i].quality == TARE_ESTIMATED ? "  estimated" : "");
 	text_add(text, "\n");
 	for (uint32_t i = 0; i < totals->count; i++) {
 		if (!totals->events[i].reason[0] || first_with_reason(totals, i) != i)

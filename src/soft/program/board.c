@@ -199,7 +199,7 @@ static void claim(struct record *record)
 	record->thread_id = (int32_t)KERNEL(__NR_gettid);
 }
 
-uint32_t board_add_record(const struct soft_board *board, const char *name)
+uint32_t board_add_record(const struct soft_board *board, const char *name, uint32_t maker)
 {
 	uint32_t index =
 		board->header->record_count < board->record_limit
@@ -214,8 +214,41 @@ uint32_t board_add_record(const struct soft_board *board, const char *name)
 	struct record *record = &board->header->records[index];
 	record->is_settled = true;
 	string_copy(record->name, name, sizeof(record->name));
+	if (maker < board->record_limit) {
+		copy_bytes(&record->heritage, &board->header->records[maker].heritage,
+			   sizeof(record->heritage));
+	} else {
+		record->heritage.process = index;
+		record->heritage.witness_id = (int32_t)KERNEL(__NR_getpid);
+	}
 	claim(record);
 	return index;
+}
+
+void board_begin_process(const struct soft_board *board, uint32_t index)
+{
+	if (index == NO_RECORD)
+		return;
+
+	struct record *record = &board->header->records[index];
+	struct heritage *heritage = &record->heritage;
+
+	heritage->process = index;
+	/* A parent has no id in a namespace below its own. */
+	if (!KERNEL(__NR_getppid)) {
+		heritage->has_no_witness |= !heritage->pid_namespace && record->process_id != 1;
+		heritage->pid_namespace = index + 1;
+	}
+	if (!heritage->pid_namespace)
+		heritage->witness_id = record->process_id;
+}
+
+void board_note_child(const struct soft_board *board, uint32_t index, uint32_t maker, int32_t id)
+{
+	struct record *records = board->header->records;
+
+	if (index != NO_RECORD && maker != NO_RECORD && !records[maker].heritage.pid_namespace)
+		records[index].heritage.witness_id = id;
 }
 
 static uint32_t take_zone(const struct soft_board *board, uint32_t index)
@@ -234,6 +267,8 @@ static uint32_t take_zone(const struct soft_board *board, uint32_t index)
 /* A thread that is killed, or ended by another's exit, cannot give its zone back. */
 static void retire_the_dead(const struct soft_board *board, uint32_t own_index)
 {
+	uint32_t pid_namespace = board->header->records[own_index].heritage.pid_namespace;
+
 	for (uint32_t i = 0; i < board->zone_limit; i++) {
 		uint32_t owner = board->header->zone_owners[i];
 
@@ -241,7 +276,8 @@ static void retire_the_dead(const struct soft_board *board, uint32_t own_index)
 			continue;
 
 		const struct record *record = &board->header->records[owner - 1];
-		if (KERNEL(__NR_tgkill, record->process_id, record->thread_id, 0) == -ESRCH &&
+		if (record->heritage.pid_namespace == pid_namespace &&
+		    KERNEL(__NR_tgkill, record->process_id, record->thread_id, 0) == -ESRCH &&
 		    __atomic_compare_exchange_n(&board->header->zone_owners[i], &owner,
 						own_index + 1, false, __ATOMIC_ACQUIRE,
 						__ATOMIC_RELAXED))
@@ -249,11 +285,9 @@ static void retire_the_dead(const struct soft_board *board, uint32_t own_index)
 	}
 }
 
-uint32_t board_add_counted(const struct soft_board *board, const char *name,
-			   const struct counters *counters)
+uint32_t board_add_zone(const struct soft_board *board, uint32_t index,
+			const struct counters *counters)
 {
-	uint32_t index = board_add_record(board, name);
-
 	if (index == NO_RECORD)
 		return index;
 
@@ -302,6 +336,7 @@ void board_retire(const struct soft_board *board, uint32_t index)
 	counter_zone_sum(board_zone(board, number), record->counts);
 	record->is_settled = (uint8_t)board_zone(board, number)->is_settled;
 	__atomic_store_n(&record->zone, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(&record->has_exited, true, __ATOMIC_RELEASE);
 	__atomic_store_n(&board->header->zone_owners[number - 1], 0, __ATOMIC_RELEASE);
 }
 
@@ -321,6 +356,7 @@ bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft
 	uint32_t number = __atomic_load_n(&record->zone, __ATOMIC_ACQUIRE);
 
 	zero_bytes(task, sizeof(*task));
+	task->has_exited = __atomic_load_n(&record->has_exited, __ATOMIC_ACQUIRE);
 	if (number && number <= board->zone_limit) {
 		counter_zone_sum(board_zone(board, number), task->counts);
 		task->is_settled = board_zone(board, number)->is_settled;
@@ -331,9 +367,11 @@ bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft
 		copy_bytes(task->counts, record->counts, sizeof(task->counts));
 		task->is_settled = record->is_settled;
 	}
-	task->has_exited = !number;
 	task->process_id = record->process_id;
 	task->thread_id = record->thread_id;
+	task->process_serial = record->heritage.process;
+	task->witness_id = record->heritage.has_no_witness ? 0 : record->heritage.witness_id;
+	task->ran_unknown = record->ran_unknown;
 	string_copy(task->name, record->name, sizeof(task->name));
 	task->verdict = (enum soft_verdict)record->verdict;
 	task->obstacle = (enum soft_obstacle)record->obstacle;

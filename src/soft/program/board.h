@@ -10,15 +10,27 @@
 #define MAX_ZONES 16384u
 #define NO_RECORD UINT32_MAX
 
+/* What a record takes over from that of the thread which made it, by a clone or an exec. */
+struct heritage {
+	uint32_t process;	/* the index of its process's first record */
+	uint32_t pid_namespace; /* 0 for the command's; else the index, plus 1, of who entered it */
+	/* Its own process, or in another namespace the one whose end is the end of all there. */
+	int32_t witness_id;
+	uint8_t has_no_witness; /* it joined a namespace that was there already */
+};
+
 struct record {
 	int32_t process_id;
 	int32_t thread_id;
+	struct heritage heritage;
 	char name[SOFT_NAME_BYTES];
 	uint32_t zone; /* plus 1, while the counts are in one; 0 once they are in `counts` */
 	uint8_t verdict;
 	uint8_t obstacle;
 	uint8_t is_void;
 	uint8_t is_settled;
+	uint8_t has_exited;
+	uint8_t ran_unknown;
 	int64_t counts[SOFT_EVENTS];
 };
 
@@ -50,6 +62,12 @@ static inline void board_see(const struct soft_board *board, uint32_t what)
 		__atomic_fetch_or(&board->header->seen, what, __ATOMIC_RELAXED);
 }
 
+static inline void board_note_unknown(const struct soft_board *board, uint32_t index)
+{
+	if (index != NO_RECORD)
+		board->header->records[index].ran_unknown = true;
+}
+
 static inline struct counter_zone *board_zone(const struct soft_board *board, uint32_t number)
 {
 	return (struct counter_zone *)(board->zones + (size_t)(number - 1) * COUNTER_ZONE_BYTES);
@@ -60,13 +78,17 @@ int board_map(struct soft_board *board, int fd);
 /* A new descriptor for the board: from its owner, or else a copy of `spare_fd`. Or negative. */
 int board_reopen(const struct soft_board *board, int spare_fd);
 
-/* The index of a new record for this thread, or NO_RECORD. */
-uint32_t board_add_record(const struct soft_board *board, const char *name);
-/* The same, with a zone that has the slots of `counters`. */
-uint32_t board_add_counted(const struct soft_board *board, const char *name,
-			   const struct counters *counters);
+/* The index of a new record for this thread, or NO_RECORD. The first has that as its `maker`. */
+uint32_t board_add_record(const struct soft_board *board, const char *name, uint32_t maker);
+/* Gives the record a zone that has the slots of `counters`. Gives its index, or NO_RECORD. */
+uint32_t board_add_zone(const struct soft_board *board, uint32_t index,
+			const struct counters *counters);
 /* Makes the record this thread's, and puts its zone where the translated code counts. */
 void board_enter(const struct soft_board *board, uint32_t index, struct counters *counters);
+/* In a new process, after that. */
+void board_begin_process(const struct soft_board *board, uint32_t index);
+/* In its parent, which may end before the child has run at all. */
+void board_note_child(const struct soft_board *board, uint32_t index, uint32_t maker, int32_t id);
 /* Moves the counts out of the zone and frees it. Nothing may count there any more. */
 void board_retire(const struct soft_board *board, uint32_t index);
 /* For a fork or exec that failed. */

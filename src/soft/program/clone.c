@@ -61,6 +61,8 @@ static void start_child(struct task *task)
 		task->process->is_traced = false;
 	task->record = task->next_record;
 	board_enter(&space.board, task->record, &task->engine.counters);
+	if (!(task->clone_flags & CLONE_THREAD))
+		board_begin_process(&space.board, task->record);
 	task_begin_journal(task, !(task->clone_flags & CLONE_VM));
 	device_begin_thread(task, task->maker_record,
 			    task->clone_flags & CLONE_VM ? SOFT_BY_CLONE : SOFT_BY_FORK);
@@ -119,6 +121,8 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 		lock_for_fork(task);
 
 	int64_t result = passage_clone(&task->engine.cpu, &child->engine);
+	if (result > 0 && !(flags & CLONE_THREAD))
+		board_note_child(&space.board, record, task->record, (int32_t)result);
 	if (child == task)
 		unlock_after_fork(task);
 	task->start = NULL;

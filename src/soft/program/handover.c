@@ -221,7 +221,8 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 		*verdict = SOFT_NO_LAUNCHER;
 	}
 
-	uint32_t index = board_add_record(request->board, string_last_part(request->path));
+	uint32_t index = board_add_record(request->board, string_last_part(request->path),
+					  plan->handover.former_record);
 	if (index != NO_RECORD)
 		request->board->header->records[index].verdict = (uint8_t)*verdict;
 	/* The kernel will probably refuse the other kinds, and the engine must then go on. */

@@ -161,6 +161,16 @@ static void start_program(struct task *task)
 	signals_start_thread(task);
 }
 
+/* In this order, the process always has a record that shows it running, and never two zones. */
+static uint32_t take_over_record(const struct launch *launch, const struct counters *counters)
+{
+	uint32_t former = launch->handover.former_record;
+	uint32_t index = board_add_record(&space.board, program_name(launch), former);
+
+	board_retire(&space.board, former);
+	return board_add_zone(&space.board, index, counters);
+}
+
 static struct task *make_first_task(const struct launch *launch)
 {
 	space.has_wrfsbase = *auxiliary(launch, AT_HWCAP2) & HWCAP2_FSGSBASE;
@@ -172,8 +182,7 @@ static struct task *make_first_task(const struct launch *launch)
 		fail_to_load();
 	task->process = &space.first_process;
 	task->random_state = launch->handover.random_state;
-	task->record =
-		board_add_counted(&space.board, program_name(launch), &task->engine.counters);
+	task->record = take_over_record(launch, &task->engine.counters);
 	board_enter(&space.board, task->record, &task->engine.counters);
 	task_begin_journal(task, true);
 	device_begin_thread(task, launch->handover.former_record, SOFT_BY_EXEC);
@@ -198,7 +207,6 @@ static _Noreturn void run(struct launch *launch)
 	copy_bytes(&space.settings, &space.board.header->plan.settings, sizeof(space.settings));
 	space.first_process.spare_board_fd = -1;
 	identity_keep_board(&space.first_process, launch->handover.board_fd);
-	board_retire(&space.board, launch->handover.former_record);
 
 	/* In this order, the code cache lies within RIP-relative reach of both program and
 	 * libraries. */

@@ -78,7 +78,7 @@ static void count_stepped(struct engine *engine, const struct shape *shape,
 			weights_of_instruction(shape, after->rip != before->rip + shape->length),
 			1);
 	if (shape->kind == SHAPE_UNKNOWN)
-		board_see(&space.board, SOFT_SAW_UNKNOWN_INSTRUCTION);
+		board_note_unknown(&space.board, ((struct task *)engine)->record);
 }
 
 /* The instruction that ran natively has retired, or faulted. */

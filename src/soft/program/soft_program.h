@@ -42,7 +42,6 @@ enum soft_verdict {
 #define SOFT_SAW_RANDOM 0x020u
 #define SOFT_SAW_PROCESS_ID 0x040u
 #define SOFT_SAW_ADDRESS_RANDOMISATION 0x080u
-#define SOFT_SAW_UNKNOWN_INSTRUCTION 0x100u /* it was counted, but not what else it did */
 #define SOFT_SAW_TOO_MANY_TASKS 0x200u
 #define SOFT_SAW_LOAD_FAILURE 0x400u
 #define SOFT_SAW_NO_ENGINE 0x800u	 /* so it was refused a thread that it would have had */
@@ -50,14 +49,18 @@ enum soft_verdict {
 
 /* One thread while it ran one executable. */
 struct soft_task {
-	int32_t process_id;
+	int32_t process_id; /* these two are as it sees them, in its own PID namespace */
 	int32_t thread_id;
+	uint32_t process_serial;
+	/* In the command's namespace, a process that lives at least as long; 0 if none is known. */
+	int32_t witness_id;
 	char name[SOFT_NAME_BYTES];
 	enum soft_verdict verdict; /* unless SOFT_LOADABLE, it ran uncounted */
 	enum soft_obstacle obstacle;
-	bool has_exited; /* by itself, or by an exec; else it is running or was killed */
-	bool is_void;	 /* a fork or exec that failed */
-	bool is_settled; /* false if it is running, or was killed between two counts */
+	bool has_exited;  /* by itself, or by an exec; else it is running or was killed */
+	bool is_void;	  /* a fork or exec that failed */
+	bool is_settled;  /* false if it is running, or was killed between two counts */
+	bool ran_unknown; /* such an instruction is counted, but not what else it did */
 	int64_t counts[SOFT_EVENTS];
 };
 

@@ -120,7 +120,9 @@ static const char *name_of(const struct task *task)
 
 uint32_t task_add_record(const struct task *task, const struct counters *counters)
 {
-	return board_add_counted(&space.board, name_of(task), counters);
+	return board_add_zone(&space.board,
+			      board_add_record(&space.board, name_of(task), task->record),
+			      counters);
 }
 
 void task_begin_journal(struct task *task, bool is_new_space)

@@ -45,6 +45,7 @@ static int run_with(struct program *program, const struct plan *plan, struct eve
 	struct child *child = &program->child;
 
 	child->operations = plan->backend->traces ? &soft_run : &perf_run;
+	child->minds_survivors = events && !plan->backend->traces;
 
 	int error = child->operations->create(&child->run, plan, &plain);
 	if (error)
@@ -59,7 +60,7 @@ static int run_with(struct program *program, const struct plan *plan, struct eve
 		status = child_release(child);
 	}
 	if (!status && events)
-		child->operations->read(child->run, events);
+		child_read(child, &plan->events, events);
 	child->operations->destroy(child->run);
 	if (!status)
 		return judge_end(program);

@@ -1,0 +1,86 @@
+#include "survivors.h"
+
+#include "perf_kernel.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PAGE_BYTES 4096u
+
+/*
+ * An inherited event hangs up when its last heir has gone, and no program can tell that it has one.
+ * Only a mapped event can be polled, and only one that names a CPU can be mapped.
+ */
+static bool watch_by_event(struct survivors *survivors, pid_t child)
+{
+	struct perf_event_attr attribute = { .type = PERF_TYPE_SOFTWARE,
+					     .size = sizeof(attribute),
+					     .config = PERF_COUNT_SW_DUMMY,
+					     .disabled = true,
+					     .inherit = true,
+					     .exclude_kernel = true,
+					     .exclude_hv = true };
+
+	if (perf_seccomp_kills())
+		return false;
+
+	int fd = (int)syscall(SYS_perf_event_open, &attribute, child, sched_getcpu(), -1,
+			      PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	void *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	if (page == MAP_FAILED) {
+		close(fd);
+		return false;
+	}
+	*survivors = (struct survivors){ .page = page, .fd = fd };
+	return true;
+}
+
+void survivors_watch(struct survivors *survivors, pid_t child)
+{
+	if (!watch_by_event(survivors, child))
+		survivors->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* Gives the id of one that has ended, 0 if all are running, or -1 if there are none. */
+static pid_t find_ended_child(void)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT))
+		return -1;
+	return info.si_code == CLD_TRAPPED ? 0 : info.si_pid;
+}
+
+void survivors_reap(const struct survivors *survivors, pid_t child)
+{
+	for (pid_t id; survivors->adopts_orphans && (id = find_ended_child()) > 0 && id != child;)
+		waitpid(id, NULL, 0);
+}
+
+bool survivors_finish(struct survivors *survivors)
+{
+	bool are_left = false;
+
+	if (survivors->page) {
+		struct pollfd event = { .fd = survivors->fd };
+
+		are_left = poll(&event, 1, 0) == 0;
+		munmap(survivors->page, PAGE_BYTES);
+		close(survivors->fd);
+	} else if (survivors->adopts_orphans) {
+		survivors_reap(survivors, 0);
+		are_left = find_ended_child() >= 0;
+		prctl(PR_SET_CHILD_SUBREAPER, 0);
+	}
+	*survivors = (struct survivors){ 0 };
+	return are_left;
+}
