@@ -50,11 +50,15 @@ const struct row *bench_next_row(const tare_bench *bench, uint32_t *index)
 	return NULL;
 }
 
-static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_t event)
+static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_t index)
 {
-	return event < row->event_count && row->time.count &&
-	       row->events[event].quality == TARE_INVALID &&
-	       (bench->pass_count || row->events[event].backend[0]);
+	if (index >= row->event_count || !row->time.count)
+		return false;
+
+	const struct row_event *event = &row->events[index];
+	if (event->quality == TARE_ESTIMATED)
+		return !row_estimate_is_bounded(event->reason);
+	return event->quality == TARE_INVALID && (bench->pass_count || event->backend[0]);
 }
 
 bool bench_next_reason(struct text *text, const tare_bench *bench, const struct row *row,
@@ -66,8 +70,12 @@ bool bench_next_reason(struct text *text, const tare_bench *bench, const struct 
 		return false;
 
 	const char *reason = row->events[*event].reason;
-	text_printf(text, "%sNot counted: %s", text->length ? " " : "", row->events[*event].name);
-	while (needs_reason(bench, row, ++*event) && !strcmp(row->events[*event].reason, reason))
+	uint32_t quality = row->events[*event].quality;
+	text_printf(text, "%s%s: %s", text->length ? " " : "",
+		    quality == TARE_INVALID ? "Not counted" : "Estimated",
+		    row->events[*event].name);
+	while (needs_reason(bench, row, ++*event) && row->events[*event].quality == quality &&
+	       !strcmp(row->events[*event].reason, reason))
 		text_printf(text, ", %s", row->events[*event].name);
 	text_printf(text, " (%s).", reason);
 	return true;

@@ -131,6 +131,7 @@ int counts_plan(tare_bench *bench, const char *events)
 	static const char *const always[] = {
 		[ROW_CYCLES] = "cycles", [ROW_INSTRUCTIONS] = "instructions"
 	};
+	bool wants_defaults = !events || !*events;
 	bool wants_none = events && words_equal(events, "none");
 	char word[ROW_EVENT_NAME_BYTES];
 	tare *set;
@@ -149,14 +150,13 @@ int counts_plan(tare_bench *bench, const char *events)
 		else if (plan_event(bench, always[i], false))
 			row_event_invalidate(event, tare_last_error());
 	}
-	if (!events || !*events)
+	if (wants_defaults)
 		plan_defaults(bench);
 	error = 0;
 	while (events && !wants_none && !error && words_next(&events, word, sizeof(word)))
 		error = plan_word(bench, word);
 	for (uint32_t i = 0; i < bench->pass_count; i++)
-		bench->passes[i].is_optional |=
-			is_stepped(&bench->passes[i]) && (!events || !*events);
+		bench->passes[i].is_optional |= is_stepped(&bench->passes[i]) && wants_defaults;
 	return error;
 }
 
@@ -248,7 +248,8 @@ static int count_once(const tare_bench *bench, struct subject *subject, const st
 	return error;
 }
 
-static void keep_event(struct row_event *event, const struct readings *readings, uint32_t position)
+static void keep_event(struct row_event *event, const struct readings *readings, uint32_t position,
+		       const char *excuse)
 {
 	double values[RUNS];
 	tare_statistics statistics;
@@ -258,12 +259,13 @@ static void keep_event(struct row_event *event, const struct readings *readings,
 	statistics_describe(values, readings->runs, &statistics);
 	event->value = statistics.median;
 	event->quality = readings->qualities[position];
-	event->reason[0] = '\0';
+	snprintf(event->reason, sizeof(event->reason), "%s",
+		 event->quality == TARE_ESTIMATED ? excuse : "");
 	event->noise = (statistics.max - statistics.min) / 2 / larger_of(statistics.mean, 1e-9);
 	if (event->quality == TARE_EXACT && event->noise > 0) {
 		event->value = statistics.mean;
 		event->quality = TARE_ESTIMATED;
-		snprintf(event->reason, sizeof(event->reason), "a mean, since the calls differ");
+		snprintf(event->reason, sizeof(event->reason), ROW_REASON_MEAN);
 	}
 }
 
@@ -274,7 +276,7 @@ static void keep_pass(const tare_bench *bench, struct row *row, const struct pas
 		struct row_event *event = &row->events[pass->events[i]];
 
 		if (readings->runs && readings->qualities[i] != TARE_INVALID) {
-			keep_event(event, readings, i);
+			keep_event(event, readings, i, excuse);
 			memcpy(event->backend, pass->backend, sizeof(event->backend));
 		} else if (pass->events[i] != ROW_CYCLES) { /* whose estimate stands */
 			row_event_invalidate(event, excuse);

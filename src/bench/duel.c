@@ -122,7 +122,7 @@ static bool work_explains(struct duel *duel, double ratio)
 	for (int side = OLD; side <= NEW && !error; side++)
 		error = subject_count(&duel->sides[side], set, 1, &counts[side], &quality);
 	tare_close(set);
-	return !error && quality != TARE_INVALID &&
+	return !error && quality < TARE_ESTIMATED &&
 	       statistics_work_explains(counts[NEW] / counts[OLD], ratio);
 }
 

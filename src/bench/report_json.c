@@ -167,6 +167,7 @@ static void put_details(struct text *text, const struct row *row)
 	put_truth(text, "unstable", row->flags & TARE_BENCH_UNSTABLE);
 	put_truth(text, "optimised_away", row->flags & TARE_BENCH_EMPTY);
 	put_truth(text, "interrupted", row->flags & TARE_BENCH_PARTIAL);
+	put_truth(text, "waits", row->is_outside_thread);
 	put_string(text, "note", row->note);
 	put_string(text, "method", method_names[row->method]);
 	put_number(text, "noise", row_noise(row));

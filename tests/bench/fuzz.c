@@ -50,14 +50,14 @@ static bool load(struct saved *saved, const char *whole, const struct metrics *m
 /* Gives how many comparisons had values. */
 static uint32_t compare_damaged(const char *whole)
 {
-	const struct metrics metrics = { { "cycles", "instructions", "cpu-time" }, pick(4) };
+	const struct metrics metrics = { { "cycles", "instructions", "cpu-time" }, pick(4), NULL };
 	struct saved old = { 0 }, new = { 0 };
 	struct findings findings = { 0 };
 	struct text report = { 0 };
 
 	if (load(&old, whole, &metrics) && load(&new, whole, &metrics)) {
 		findings_start(&findings, "old", "new");
-		findings_judge_saved(&findings, &old, &new, NO_NUMBER);
+		findings_judge_saved(&findings, &old, &new, &metrics, NO_NUMBER);
 		findings_write(&report, &findings, (enum bench_format)pick(BENCH_MARKDOWN + 1));
 		if (report.has_failed)
 			abort();

@@ -19,6 +19,14 @@ def google(**times):
          "cpu_time": time, "time_unit": "ns"} for name, runs in times.items() for time in runs]}
 
 
+def counted(name, *runs):
+    """A file with one benchmark, repeated for each pair of a time and a counter's value."""
+    result = google(work=[time for time, _ in runs])
+    for entry, (_, value) in zip(result["benchmarks"], runs):
+        entry[name] = value
+    return result
+
+
 def stat(backend="soft", **values):
     return {"format": "tare-stat", "version": 1, "backend": backend, "events": [
         {"name": name, "value": value, "quality": "invalid" if value is None else "exact"}
@@ -33,13 +41,15 @@ def verdicts(report):
     return {entry["name"]: entry["verdict"] for entry in report["comparisons"]}
 
 
-class Saved(BenchCase):
+class Comparing(BenchCase):
     def compare(self, old, new, *words, status=0):
         paths = [self.make_file(name,
                                 side if isinstance(side, bytes) else json.dumps(side).encode())
                  for name, side in [("old", old), ("new", new)]]
         return self.report("compare", *words, *paths, status=status)
 
+
+class Saved(Comparing):
     def test_stored_files_open_and_are_the_same_as_themselves(self):
         for name, expected in [
                 ("bench-1.json", {"chain": "same", "empty": "same", "crashes": "inconclusive"}),
@@ -156,6 +166,99 @@ class Saved(BenchCase):
                                (["--threshold", "-1"], "cannot be"),
                                ([body("chain"), body("absent")], "no symbol")]:
             self.assert_fails(["compare", *words], 2, message)
+
+
+class Verdicts(Comparing):
+    def entry(self, old, new, *words, status=0):
+        (entry,) = self.compare(old, new, *words, status=status)["comparisons"]
+        return entry
+
+    def test_an_estimate_of_unknown_error_gives_no_verdict(self):
+        estimate = stat(branches=1)
+        estimate["events"][0].update(quality="estimated", reason="some ran unseen")
+        for old, new in [(stat(branches=1002), estimate), (estimate, stat(branches=1002)),
+                         (estimate, estimate)]:
+            entry = self.entry(old, new, "--strict", status=1)
+            self.assertEqual((entry["verdict"], entry["old_quality"], entry["new_quality"]), (
+                "inconclusive", old["events"][0]["quality"], new["events"][0]["quality"]))
+            self.assertIn("some ran unseen", entry["note"])
+        paths = [self.folder / "old", self.folder / "new"]
+        self.assertRegex(run("compare", *paths).stdout, "~1 +~1 ")
+        self.assertEqual(rows_of(run("compare", "--format=csv", *paths).stdout)[0]["new_quality"],
+                         "estimated")
+
+    def test_of_a_benchmarks_estimates_only_those_with_a_known_noise_do(self):
+        def result(scale, **instructions):
+            saved = stored("bench-1.json")
+            chain = medians(saved)["chain"]
+            for key in "cycles", "instructions", "ipc":
+                chain[key] *= scale
+            by_name(chain["events"])["instructions"].update(instructions)
+            return saved
+        for metric, instructions, verdict in [
+                ("cycles", {}, "faster"), ("ipc", {}, "slower"),
+                ("instructions", {"quality": "estimated",
+                                  "reason": "a mean, since the calls differ"}, "faster"),
+                ("instructions", {"quality": "estimated"}, "inconclusive"),
+                ("ipc", {"quality": "estimated"}, "inconclusive")]:
+            report = self.compare(result(1), result(0.5, **instructions), "-e", metric,
+                                  status=(0, 1))
+            self.assertEqual(verdicts(report)["chain"], verdict, metric)
+
+    def test_more_of_a_rate_is_better(self):
+        for name in ["bytes_per_second", "items_per_second", "rows/s", "RowsPerSec", "GFLOPS"]:
+            full, half = (counted(name, (100, value)) for value in (2e9, 1e9))
+            entry = self.entry(full, half, "-e", name, status=1)
+            self.assertEqual((entry["verdict"], entry["ratio"], entry["higher_is_better"]),
+                             ("slower", 0.5, True))
+            self.assertEqual(self.entry(half, full, "-e", name)["verdict"], "faster")
+
+    def test_less_of_any_other_counter_is_better_unless_the_user_says(self):
+        for name in ["allocations", "miss_rate", "iterated", "INSTRUCTIONS"]:
+            old, new = (counted(name, (100, value)) for value in (20, 10))
+            self.assertEqual(self.entry(old, new, "-e", name)["verdict"], "faster")
+            self.entry(old, new, "-e", name, "--higher-is-better", f"other,{name}", status=1)
+        old, new = (counted("page_rate", (100, value)) for value in (20, 10))
+        self.entry(old, new, "-e", "page_rate", "--higher-is-better", "none")
+
+    def test_a_counter_that_was_divided_by_the_time_is_a_rate_whatever_its_name(self):
+        def rate(work, *times):
+            return counted("rows", *((time, work * 1e9 / time) for time in times))
+        self.entry(rate(7, 100), rate(7, 200), "-e", "rows", status=1)
+        self.entry(rate(7, 100, 101, 102), rate(3, 100, 101, 102), "-e", "rows", status=1)
+        old, new = (counted("rate", (time, time / 7e9)) for time in (100, 200))
+        self.entry(old, new, "-e", "rate", status=1)
+
+    def test_real_time_gives_no_verdict_that_the_cpu_time_does_not_bear_out(self):
+        for name, old, new, verdict in [
+                ("spin", (460, 320), (1270, 320), "inconclusive"),
+                ("spin", (1270, 320), (320, 320), "inconclusive"),
+                ("spin", (640, 320), (640, 640), "inconclusive"),
+                ("spin", (320, 320), (1270, 480), "slower"),
+                ("sleep", (1000, 5), (2000, 5), "slower"),
+                ("pool/real_time", (460, 320), (1270, 320), "slower")]:
+            sides = [google(**{name: [real]}) for real, _ in (old, new)]
+            for side, (_, cpu) in zip(sides, (old, new)):
+                side["benchmarks"][0]["cpu_time"] = cpu
+            entry = self.entry(*sides, status=int(verdict == "slower"))
+            self.assertEqual(entry["verdict"], verdict, (old, new))
+            self.assertEqual("CPU time" in (entry["note"] or ""), verdict == "inconclusive")
+
+    def test_hyperfines_results(self):
+        def result(seconds, cpu, code=0):
+            return {"results": [{"command": "./a", "median": seconds, "user": cpu * 0.75,
+                                 "system": cpu * 0.25, "exit_codes": [0, 0, code],
+                                 "times": [seconds * 0.99, seconds, seconds * 1.01]}]}
+        old = result(0.125, 0.125)
+        entry = self.entry(old, result(0.25, 0.25), status=1)
+        self.assertEqual((entry["name"], entry["old"], entry["new"]), ("./a", 125e6, 250e6))
+        self.assertEqual(self.entry(old, result(0.5, 0.125), "-e", "cpu-time")["new"], 125e6)
+        for new in [result(0.5, 0.125), result(0.01, 0.01, 1), result(0.01, 0.01, None)]:
+            self.assertEqual(self.entry(old, new)["verdict"], "inconclusive")
+
+    def test_a_program_that_failed_before_has_not_become_slower(self):
+        self.assertEqual(self.entry({**stat(x=3), "signal": 11}, stat(x=10))["verdict"],
+                         "inconclusive")
 
 
 class Gates(BenchCase):

@@ -108,6 +108,13 @@ class Command:
         self.assertTrue(2000 < rows["imul_chain"]["cycles"] < 30000, rows)
         self.assertIsNone(rows["slow"].get("instructions"))
 
+    def test_bench_steps_a_slow_call_only_if_the_event_is_named(self):
+        words = ["bench", f"{self.subjects}:imul_2000", "--budget", "1ms", "--backend", "step",
+                 "--format", "json"]
+        for events, count in [([], None), (["-e", "instructions"], 2000)]:
+            (row,) = self.medians(self.tare(*words, *events).stdout).values()
+            self.assertEqual(row["instructions"], count)
+
     def test_bench_and_compare(self):
         for times in (1000, 2000):
             words = ["--budget", "50ms", "--name", "chain", "--backend", "step", "-e", "branches"]

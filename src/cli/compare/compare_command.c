@@ -17,14 +17,17 @@ static const char help[] =
 	"faster, slower, same or inconclusive. It exits with 1 if any is slower, and with 2\n"
 	"for bad usage or input.\n"
 	"\n"
-	"A side is LIBRARY:FUNCTION, or JSON from 'tare bench', 'tare stat' or Google Benchmark.\n"
-	"Of two folders, the *.json files that have the same name are compared.\n"
+	"A side is LIBRARY:FUNCTION, or JSON from 'tare bench', 'tare stat', Google Benchmark or\n"
+	"hyperfine. Of two folders, the *.json files that have the same name are compared.\n"
 	"\n"
 	"Flags:\n"
 	"  --threshold PERCENT  the largest change that does not matter: 2, or 0.1 for exact "
 	"counts\n"
 	"  -e, --event EVENTS   compare these: time, cpu-time, cycles, instructions and so on.\n"
 	"                       The default is time, or every event of 'tare stat'\n"
+	"  --higher-is-better NAMES\n"
+	"                       which of Google Benchmark's counters are gains, not costs, or\n"
+	"                       none. By default their values and names tell\n"
 	"  --strict             exit with 1 also if any is inconclusive, or missing from NEW\n"
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n"
@@ -43,6 +46,7 @@ enum {
 	FLAG_THRESHOLD = JOB_FLAG_COUNT,
 	FLAG_FIXED_PLACEMENT,
 	FLAG_STRICT,
+	FLAG_HIGHER_IS_BETTER,
 	FLAG_COUNT
 };
 
@@ -51,6 +55,7 @@ static const struct flag flags[FLAG_COUNT] = {
 	[FLAG_THRESHOLD] = { "--threshold", 0, FLAG_WITH_VALUE },
 	[FLAG_FIXED_PLACEMENT] = { "--fixed-placement", 0, FLAG_PLAIN },
 	[FLAG_STRICT] = { "--strict", 0, FLAG_PLAIN },
+	[FLAG_HIGHER_IS_BETTER] = { "--higher-is-better", 0, FLAG_WITH_VALUE },
 };
 
 struct side {
@@ -111,6 +116,8 @@ static int read_words(struct session *session, char **words)
 			session->job->varies_placement = false;
 		else if (flag == FLAG_STRICT)
 			session->is_strict = true;
+		else if (flag == FLAG_HIGHER_IS_BETTER)
+			session->metrics.gains = reader.value;
 		else
 			error = flag < 0 ? flag
 					 : job_request_take(&session->request, &reader, flag);
@@ -122,7 +129,7 @@ static const char *usual_spelling(const char *metric)
 {
 	static const char *const spellings[][2] = {
 		{ "time", "time" },	    { "real_time", "time" }, { "cpu-time", "cpu-time" },
-		{ "cpu_time", "cpu-time" }, { "cycles", "cycles" },
+		{ "cpu_time", "cpu-time" }, { "cycles", "cycles" },  { "ipc", "ipc" },
 	};
 
 	for (size_t i = 0; i < ARRAY_COUNT(spellings); i++)
@@ -148,7 +155,8 @@ static int read_metrics(struct session *session)
 			return fail(TARE_EINVAL, "'%s' is a preset; name each event to compare",
 				    name);
 		snprintf(metrics->names[metrics->count++], METRIC_BYTES, "%s", name);
-		if (strcmp(name, "time") != 0 && strcmp(name, "cpu-time") != 0)
+		if (strcmp(name, "time") != 0 && strcmp(name, "cpu-time") != 0 &&
+		    strcmp(name, "ipc") != 0)
 			job_list_add(counted, name);
 	}
 	memcpy(session->job->events, counted, sizeof(counted));
@@ -246,7 +254,8 @@ static int run_duel(struct session *session)
 		findings_add(&session->findings,
 			     &(struct finding){ job->name, job->name, "time",
 						note_on_duel(board, ending), board->comparison,
-						job->threshold });
+						job->threshold, TARE_MEASURED, TARE_MEASURED,
+						false });
 	return status_of(job, ending);
 }
 
@@ -295,7 +304,7 @@ static int compare_saved(struct session *session)
 		if (saved_load(&side->saved, document, side->word, &session->metrics))
 			return EXIT_USAGE;
 	}
-	return findings_judge_saved(&session->findings, &old->saved, &new->saved,
+	return findings_judge_saved(&session->findings, &old->saved, &new->saved, &session->metrics,
 				    session->threshold)
 		       ? EXIT_USAGE
 		       : 0;

@@ -53,6 +53,11 @@ void findings_add(struct findings *findings, const struct finding *finding)
 	json_object_set_new(entry, "metric", document_string(finding->metric));
 	json_object_set_new(entry, "old", number_or_null(comparison->old_value));
 	json_object_set_new(entry, "new", number_or_null(comparison->new_value));
+	json_object_set_new(entry, "old_quality",
+			    json_string(tare_quality_name(finding->old_quality)));
+	json_object_set_new(entry, "new_quality",
+			    json_string(tare_quality_name(finding->new_quality)));
+	json_object_set_new(entry, "higher_is_better", json_boolean(finding->is_higher_better));
 	json_object_set_new(entry, "threshold", number_or_null(finding->threshold));
 	json_object_set_new(entry, "noise_floor", number_or_null(comparison->noise_floor));
 	json_object_set_new(entry, "note", document_string(finding->note));

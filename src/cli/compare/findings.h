@@ -24,6 +24,8 @@ struct finding {
 	const char *note; /* may be NULL */
 	tare_comparison comparison;
 	double threshold;
+	uint32_t old_quality, new_quality;
+	bool is_higher_better;
 };
 
 void findings_start(struct findings *findings, const char *old_label, const char *new_label);
@@ -41,6 +43,6 @@ void findings_write(struct text *text, struct findings *findings, enum bench_for
  * Gives 0, or a TARE_E* code if the two are of kinds that cannot be compared.
  */
 int findings_judge_saved(struct findings *findings, const struct saved *old,
-			 const struct saved *new, double threshold);
+			 const struct saved *new, const struct metrics *metrics, double threshold);
 
 #endif

@@ -30,13 +30,19 @@ static bool has_verdict(const json_t *entry, uint32_t verdict)
 	return !strcmp(document_member(entry, "verdict"), tare_verdict_name(verdict));
 }
 
-static const char *show_value(char buffer[NUMBER_BYTES], const json_t *entry, const char *side)
+static void add_value(struct table *table, const json_t *entry, const char *side,
+		      const char *quality_key)
 {
 	const char *metric = document_member(entry, "metric");
 	bool is_time = !strcmp(metric, "time") || !strcmp(metric, "cpu-time") ||
 		       !strcmp(metric, "task-clock");
+	bool is_estimate =
+		!strcmp(document_member(entry, quality_key), tare_quality_name(TARE_ESTIMATED));
+	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
 
-	return (is_time ? numbers_time : numbers_count)(buffer, saved_number(entry, side));
+	snprintf(cell, sizeof(cell), "%s%s", is_estimate ? "~" : "",
+		 (is_time ? numbers_time : numbers_count)(number, saved_number(entry, side)));
+	table_add(table, cell);
 }
 
 /* A change keeps its sign however small it is, since a threshold may be 0. */
@@ -70,8 +76,8 @@ static void add_row(struct view *view, const json_t *entry)
 		return;
 	table_add(table, document_member(entry, "benchmark"));
 	table_add(table, document_member(entry, "metric"));
-	table_add(table, show_value(cell, entry, "old"));
-	table_add(table, show_value(cell, entry, "new"));
+	add_value(table, entry, "old", "old_quality");
+	add_value(table, entry, "new", "new_quality");
 	add_change(table, saved_number(entry, "ratio"));
 	table_add(table, numbers_fixed(cell, saved_number(entry, "ratio"), 3, ""));
 	if (view->has_intervals) {
@@ -205,7 +211,8 @@ static void put_csv(struct text *text, const struct findings *findings)
 	char number[NUMBER_BYTES];
 	const json_t *entry;
 
-	text_add(text, "name,metric,verdict,ratio,low,high,old,new,threshold,noise_floor,note\n");
+	text_add(text, "name,metric,verdict,ratio,low,high,old,new,threshold,noise_floor,note,"
+		       "old_quality,new_quality\n");
 	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "comparisons"), i));
 	     i++) {
 		text_add_csv(text, document_member(entry, "name"));
@@ -216,17 +223,18 @@ static void put_csv(struct text *text, const struct findings *findings)
 			text_printf(text, "%s,",
 				    numbers_exact(number, saved_number(entry, numbers[n]), ""));
 		text_add_csv(text, document_member(entry, "note"));
-		text_add(text, "\n");
+		text_printf(text, ",%s,%s\n", document_member(entry, "old_quality"),
+			    document_member(entry, "new_quality"));
 	}
 	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "missing"), i)); i++) {
 		text_add_csv(text, document_member(entry, "name"));
-		text_printf(text, ",,,,,,,,,,Missing from the %s results.\n",
+		text_printf(text, ",,,,,,,,,,Missing from the %s results.,,\n",
 			    document_member(entry, "missing_from"));
 	}
 	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "warnings"), i)); i++) {
 		text_add(text, ",,,,,,,,,,");
 		text_add_csv(text, json_string_value(entry));
-		text_add(text, "\n");
+		text_add(text, ",,\n");
 	}
 }
 

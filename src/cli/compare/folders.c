@@ -92,7 +92,7 @@ static int judge_next(struct findings *findings, const struct folder folders[2],
 	for (int i = 0; i < 2 && !error; i++)
 		error = load_next(&sides[i], &paths[i], &folders[i], metrics);
 	if (!error)
-		error = findings_judge_saved(findings, &sides[0], &sides[1], threshold);
+		error = findings_judge_saved(findings, &sides[0], &sides[1], metrics, threshold);
 	for (int i = 0; i < 2; i++) {
 		saved_free(&sides[i]);
 		text_free(&paths[i]);

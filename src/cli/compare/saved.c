@@ -12,9 +12,8 @@
 #define STAT_FORMAT_VERSION 1
 
 const struct json_reader saved_reader = {
-	"give the JSON of 'tare bench', 'tare stat' or Google Benchmark (saved with --format "
-	"json), "
-	"or LIBRARY:FUNCTION",
+	"give the JSON of 'tare bench', 'tare stat', Google Benchmark or hyperfine, or "
+	"LIBRARY:FUNCTION",
 	JSON_DECODE_INT_AS_REAL,
 };
 
@@ -65,10 +64,25 @@ struct figure *saved_add(struct saved *saved, const char *owner, const char *met
 							.value = NO_NUMBER,
 							.noise = NO_NUMBER,
 							.quality = TARE_MEASURED,
+							.real_ns = NO_NUMBER,
+							.cpu_ns = NO_NUMBER,
 							.instructions = NO_NUMBER,
 							.core_hz = NO_NUMBER,
 							.probe_cycles = NO_NUMBER };
 	return &saved->figures[saved->count++];
+}
+
+struct figure *saved_add_metric(struct saved *saved, const char *owner,
+				const struct metrics *metrics, uint32_t index)
+{
+	return saved_add(saved, owner, metrics->count ? metrics->names[index] : "time",
+			 metrics->count > 1);
+}
+
+bool saved_has_failed(const struct saved *saved)
+{
+	return saved_number(saved->document, "exit_status") > 0 ||
+	       saved_number(saved->document, "signal") > 0;
 }
 
 /* A count is of user mode unless its name says otherwise. */
@@ -97,13 +111,17 @@ const json_t *saved_find_event(const json_t *events, const char *name)
 
 void saved_read_event(struct figure *figure, const json_t *event)
 {
+	const char *reason = document_member(event, "reason");
+
 	for (uint32_t quality = TARE_EXACT; quality <= TARE_INVALID; quality++)
 		if (words_equal(document_member(event, "quality"), tare_quality_name(quality)))
 			figure->quality = quality;
 	if (figure->quality == TARE_INVALID)
 		figure->value = NO_NUMBER;
-	if (!is_number(figure->value) && *document_member(event, "reason"))
-		figure->problem = document_member(event, "reason");
+	if (!is_number(figure->value) && *reason)
+		figure->problem = reason;
+	if (figure->quality == TARE_ESTIMATED && !row_estimate_is_bounded(reason))
+		figure->doubt = *reason ? reason : "the file does not say why";
 }
 
 void saved_take_median(struct figure *figure, double *values, uint32_t count)
@@ -117,8 +135,7 @@ void saved_take_median(struct figure *figure, double *values, uint32_t count)
 	figure->noise = larger_of(high - figure->value, figure->value - low) / figure->value;
 }
 
-/* Under -r, each run's value is there. */
-static int read_runs(struct figure *figure, const json_t *runs)
+int saved_read_runs(struct figure *figure, const json_t *runs)
 {
 	double *values = calloc(json_array_size(runs) + 1, sizeof(*values));
 	uint32_t count = 0;
@@ -134,15 +151,26 @@ static int read_runs(struct figure *figure, const json_t *runs)
 }
 
 static int read_count(struct saved *saved, const char *owner, const char *metric,
-		      const json_t *event)
+		      const json_t *events, const json_t *event)
 {
 	struct figure *figure = saved_add(saved, owner, metric, true);
 
 	if (!figure)
 		return fail_out_of_memory();
 	figure->value = saved_number(event, "value");
+	figure->has_failed = saved_has_failed(saved);
 	saved_read_event(figure, event);
-	return is_number(figure->value) ? read_runs(figure, json_object_get(event, "values")) : 0;
+
+	/* Under -r, each run's value is there. */
+	int error = is_number(figure->value)
+			    ? saved_read_runs(figure, json_object_get(event, "values"))
+			    : 0;
+	if (!strcmp(metric, "time")) {
+		figure->may_have_waited = true;
+		figure->real_ns = figure->value;
+		figure->cpu_ns = saved_number(saved_find_event(events, "task-clock"), "value");
+	}
+	return error;
 }
 
 static int read_counts(struct saved *saved, const char *owner, const json_t *events,
@@ -151,13 +179,14 @@ static int read_counts(struct saved *saved, const char *owner, const json_t *eve
 	int error = 0;
 
 	for (uint32_t i = 0; i < metrics->count && !error; i++)
-		error = read_count(saved, owner, metrics->names[i],
+		error = read_count(saved, owner, metrics->names[i], events,
 				   saved_find_event(events, metrics->names[i]));
 	for (size_t i = 0; !metrics->count && i < json_array_size(events) && !error; i++) {
 		const json_t *event = json_array_get(events, i);
 
 		if (*document_member(event, "name"))
-			error = read_count(saved, owner, document_member(event, "name"), event);
+			error = read_count(saved, owner, document_member(event, "name"), events,
+					   event);
 	}
 	return error;
 }
@@ -195,6 +224,12 @@ static int find_kind(struct saved *saved)
 		saved->kind = SAVED_GOOGLE;
 		return 0;
 	}
+	if (!*format &&
+	    *document_member(json_array_get(json_object_get(saved->document, "results"), 0),
+			     "command")) {
+		saved->kind = SAVED_HYPERFINE;
+		return 0;
+	}
 	if (!strcmp(format, BENCH_FORMAT_NAME)) {
 		saved->kind = SAVED_BENCH;
 		newest = BENCH_FORMAT_VERSION;
@@ -204,7 +239,7 @@ static int find_kind(struct saved *saved)
 		return fail(
 			TARE_EINVAL,
 			"'%s' is not a result that can be compared (its format is '%s'); give the "
-			"JSON of 'tare bench', 'tare stat' or Google Benchmark",
+			"JSON of 'tare bench', 'tare stat', Google Benchmark or hyperfine",
 			saved->label, *format ? format : "unknown");
 	}
 	if (!(version >= 1))
@@ -220,6 +255,13 @@ static int find_kind(struct saved *saved)
 int saved_load(struct saved *saved, json_t *document, const char *label,
 	       const struct metrics *metrics)
 {
+	static int (*const readers[])(struct saved *, const struct metrics *) = {
+		[SAVED_BENCH] = saved_read_benchmarks,
+		[SAVED_GOOGLE] = saved_read_benchmarks,
+		[SAVED_HYPERFINE] = saved_read_hyperfine,
+		[SAVED_STAT] = read_stat,
+	};
+
 	*saved = (struct saved){ .label = label,
 				 .document = document,
 				 .places = json_object(),
@@ -227,8 +269,7 @@ int saved_load(struct saved *saved, json_t *document, const char *label,
 
 	int error = saved->places && saved->repeats ? find_kind(saved) : fail_out_of_memory();
 	if (!error)
-		error = (saved->kind == SAVED_STAT ? read_stat : saved_read_benchmarks)(saved,
-											metrics);
+		error = readers[saved->kind](saved, metrics);
 	for (size_t i = 0; i < saved->count; i++) {
 		struct figure *figure = &saved->figures[i];
 

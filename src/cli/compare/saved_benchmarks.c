@@ -56,11 +56,16 @@ static double ns_per_unit(const json_t *entry)
 	return NO_NUMBER;
 }
 
+static bool is_time(const char *metric)
+{
+	return !strcmp(metric, "time") || !strcmp(metric, "cpu-time");
+}
+
 static double value_of(const json_t *entry, const char *metric)
 {
 	char capitals[METRIC_BYTES] = "";
 
-	if (!strcmp(metric, "time") || !strcmp(metric, "cpu-time"))
+	if (is_time(metric))
 		return saved_number(entry, *metric == 't' ? "real_time" : "cpu_time") *
 		       ns_per_unit(entry);
 	if (json_object_get(entry, metric))
@@ -80,27 +85,61 @@ static const json_t *find_aggregate(const json_t *entries, const char *name)
 	return NULL;
 }
 
-static void read_own_median(struct figure *figure, const json_t *median)
+static struct timed_value timed_value_of(const json_t *entry, const char *metric)
 {
-	const json_t *event = saved_find_event(json_object_get(median, "events"), figure->metric);
-	double resolution_ns = larger_of(saved_number(median, "resolution_ns"), 0);
+	return (struct timed_value){ value_of(entry, metric), value_of(entry, "time"),
+				     value_of(entry, "cpu-time") };
+}
 
-	figure->value = value_of(median, event ? document_member(event, "name") : figure->metric);
-	figure->noise = saved_number(event ? event : median, "noise");
-	figure->instructions = saved_number(median, "instructions");
-	figure->probe_cycles = saved_number(median, "probe_cycles");
-	if (!event) {
-		figure->resolution = resolution_ns;
-		figure->core_hz = saved_number(median, "core_hz");
-		figure->is_unstable = json_is_true(json_object_get(median, "unstable"));
-		return;
-	}
+static void read_own_event(struct figure *figure, const json_t *median, const json_t *event)
+{
+	figure->value = value_of(median, document_member(event, "name"));
+	figure->noise = saved_number(event, "noise");
 	saved_read_event(figure, event);
 	if (!strcmp(figure->metric, "cycles"))
-		figure->resolution =
-			larger_of(resolution_ns * saved_number(median, "core_hz") / 1e9, 0);
+		figure->resolution = larger_of(saved_number(median, "resolution_ns") *
+						       saved_number(median, "core_hz") / 1e9,
+					       0);
 	else if (figure->quality != TARE_EXACT)
 		figure->resolution = 1;
+}
+
+/* It is no better than the two counts that it is made of. */
+static void read_own_ipc(struct figure *figure, const json_t *events)
+{
+	saved_read_event(figure, saved_find_event(events, "instructions"));
+
+	uint32_t of_instructions = figure->quality;
+	saved_read_event(figure, saved_find_event(events, "cycles"));
+	figure->quality = of_instructions > figure->quality ? of_instructions : figure->quality;
+}
+
+static void read_own_median(struct figure *figure, const json_t *median)
+{
+	const json_t *events = json_object_get(median, "events");
+	const json_t *event = saved_find_event(events, figure->metric);
+
+	figure->instructions = saved_number(median, "instructions");
+	figure->probe_cycles = saved_number(median, "probe_cycles");
+	if (event) {
+		read_own_event(figure, median, event);
+		return;
+	}
+	figure->value = value_of(median, figure->metric);
+	figure->noise = saved_number(median, "noise");
+	figure->core_hz = saved_number(median, "core_hz");
+	figure->is_unstable = json_is_true(json_object_get(median, "unstable"));
+	if (is_time(figure->metric))
+		figure->resolution = larger_of(saved_number(median, "resolution_ns"), 0);
+	if (!strcmp(figure->metric, "ipc")) {
+		read_own_ipc(figure, events);
+	} else if (strcmp(figure->metric, "cpu-time") != 0) {
+		figure->real_ns = value_of(median, "time");
+		figure->cpu_ns = value_of(median, "cpu-time");
+		/* Of a body that keeps its CPU, the harness itself tells when that was taken. */
+		figure->may_have_waited =
+			figure->is_unstable || json_is_true(json_object_get(median, "waits"));
+	}
 }
 
 static void read_aggregates(struct figure *figure, const json_t *entries)
@@ -108,10 +147,16 @@ static void read_aggregates(struct figure *figure, const json_t *entries)
 	const json_t *centre = find_aggregate(entries, "median");
 
 	centre = centre ? centre : find_aggregate(entries, "mean");
-	figure->value = value_of(centre, figure->metric);
+	figure->first = figure->last = timed_value_of(centre, figure->metric);
+	figure->value = figure->first.value;
 	figure->noise = AGGREGATE_REACH *
 			value_of(find_aggregate(entries, "stddev"), figure->metric) /
 			cpu_square_root(saved_number(centre, "repetitions")) / figure->value;
+}
+
+static bool is_repetition(const json_t *entry)
+{
+	return !failure_of(entry) && strcmp(document_member(entry, "run_type"), "aggregate") != 0;
 }
 
 static int read_repetitions(struct figure *figure, const json_t *entries)
@@ -127,9 +172,12 @@ static int read_repetitions(struct figure *figure, const json_t *entries)
 
 		if (failure_of(entry))
 			failure = failure_of(entry);
-		else if (strcmp(document_member(entry, "run_type"), "aggregate") != 0 &&
-			 is_number(values[count] = value_of(entry, figure->metric)))
-			count++;
+		if (!is_repetition(entry) ||
+		    !is_number(values[count] = value_of(entry, figure->metric)))
+			continue;
+		figure->last = timed_value_of(entry, figure->metric);
+		if (!count++)
+			figure->first = figure->last;
 	}
 	if (count)
 		saved_take_median(figure, values, count);
@@ -141,6 +189,27 @@ static int read_repetitions(struct figure *figure, const json_t *entries)
 	return 0;
 }
 
+/* A benchmark that is timed by hand, or by the real time, does its work outside its thread. */
+static bool is_timed_in_thread(const char *name)
+{
+	return !strstr(name, "/real_time") && !strstr(name, "/manual_time");
+}
+
+static int read_google_run(struct figure *figure, const json_t *entries)
+{
+	struct figure cpu = { .metric = "cpu-time", .value = NO_NUMBER };
+	int error = read_repetitions(figure, entries);
+
+	figure->is_counter = !is_time(figure->metric);
+	if (error || strcmp(figure->metric, "time") != 0)
+		return error;
+	error = read_repetitions(&cpu, entries);
+	figure->real_ns = figure->value;
+	figure->cpu_ns = cpu.value;
+	figure->may_have_waited = is_timed_in_thread(figure->owner);
+	return error;
+}
+
 static int read_run(struct saved *saved, const json_t *entries, const struct metrics *metrics)
 {
 	const json_t *median =
@@ -149,15 +218,14 @@ static int read_run(struct saved *saved, const json_t *entries, const struct met
 
 	for (uint32_t i = 0; (!i || i < metrics->count) && !error; i++) {
 		struct figure *figure =
-			saved_add(saved, run_name(json_array_get(entries, 0)),
-				  metrics->count ? metrics->names[i] : "time", metrics->count > 1);
+			saved_add_metric(saved, run_name(json_array_get(entries, 0)), metrics, i);
 
 		if (!figure)
 			return fail_out_of_memory();
 		if (median)
 			read_own_median(figure, median);
 		else
-			error = read_repetitions(figure, entries);
+			error = read_google_run(figure, entries);
 	}
 	return error;
 }

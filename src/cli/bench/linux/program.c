@@ -101,6 +101,7 @@ static int count_program(void *context, const char *names, const char *options, 
 	struct program *program = context;
 	struct event_result events[TARE_MAX_EVENTS] = { 0 };
 	struct plan plan = { 0 };
+	uint32_t gravest = TARE_ESTIMATED;
 	bool is_counted = !plan_counts(&plan, names, options) && !run_with(program, &plan, events);
 
 	/* It ran well enough to be timed, so a failure here costs only the counts. */
@@ -108,8 +109,10 @@ static int count_program(void *context, const char *names, const char *options, 
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i++) {
 		uint32_t quality = is_counted ? events[i].quality : TARE_INVALID;
 
-		if (is_counted && quality == TARE_INVALID)
+		if (is_counted && quality >= gravest) {
 			error_set("%s", events[i].reason);
+			gravest = quality;
+		}
 		values[i] = (double)events[i].value;
 		qualities[i] = quality > qualities[i] ? quality : qualities[i];
 	}
