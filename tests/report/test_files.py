@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -44,6 +45,32 @@ class Inputs(Case):
             self.assert_refuses(["bad"], message)
         self.assert_refuses([FOLDER], "Is a directory")
 
+    def test_what_only_has_the_size_of_raw_records(self):
+        def records(rows):
+            return b"".join(struct.pack("<3Q", *row) for row in rows)
+
+        spread = [0x100000 + 7 * i for i in range(100)]
+        for content, message in [
+                (("some words" * 24).encode("utf-16-le"), "seems to be text"),
+                (('{"a": 1}' + " " * 16).encode("utf-16-le"), "is JSON, but not"),
+                (('{"a": 1}' + " " * 16).encode("utf-16-be"), "is JSON, but not"),
+                (('{"a": 1}' + " " * 16).encode("utf-32-le"), "not flags"),
+                (b"PERFILE2" + records([(104, 136, 104)] * 9)[:-8], "perf's recording"),
+                (records((i, i + 1, i % 2) for i in range(1, 50)), "more like counts"),
+                (records((address, 100003, 0) for address in spread), "core's samples"),
+                (records((address, 1 << 20, 0) for address in spread), "core's samples"),
+                (records((0xffffffff81000000 + i, 50000 + i, 1) for i in range(9)), "samples")]:
+            Path("bad").write_bytes(content)
+            self.assert_refuses(["bad"], message)
+        self.assertEqual(document("bad", "--bts")["events"][0]["value"], 9)
+
+    def test_a_filtered_trace_reads_back_from_raw_records(self):
+        for program, function in (known(), "leaf"), (build("skewed.c"), "main"):
+            path = trace(program, "--function", function)
+            report(path, "--format", "bts", "-o", "raw")
+            self.assertEqual(document("raw")["events"][0]["value"],
+                             len(document(path, "--list")["branches"]))
+
     def test_a_cut_recording_opens_and_says_so(self):
         sound = long_trace().read_bytes()
         Path("cut").write_bytes(sound[:-1])
@@ -51,6 +78,7 @@ class Inputs(Case):
         self.assertFalse(reported["is_whole"])
         self.assertIn("cut short", reported["notes"][0])
         self.assertEqual(reported["events"][0]["quality"], "estimated")
+        self.assertEqual(reported["columns"][0]["quality"], "estimated")
         self.assertEqual(reported["events"][0]["value"],
                          sum(f["self"] for f in reported["functions"]))
 

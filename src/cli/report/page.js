@@ -438,8 +438,9 @@ function showProfile() {
 }
 
 function showHeader() {
-	const kinds = { exact: "Exact profile", trace: "Trace", timeline: "Timeline",
-			sampled: `${count(report.samples)} samples` };
+	const hasEstimate = columns.some(column => column.quality === "estimated");
+	const kinds = { exact: hasEstimate ? "Profile" : "Exact profile", trace: "Trace",
+			timeline: "Timeline", sampled: `${count(report.samples)} samples` };
 	const title = report.command?.join(" ") || report.file || "tare report";
 
 	$("title").textContent = title.length > 200 ? title.slice(0, 200) + "\u2026" : title;

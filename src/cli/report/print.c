@@ -132,6 +132,17 @@ void cells_of_spread(struct printer *printer, const json_t *object)
 		cell_rank(printer, json_array_get(ranks, (size_t)count_in(object, "max_at")));
 }
 
+static bool has_estimate(const json_t *columns)
+{
+	json_t *column;
+	size_t i;
+
+	json_array_foreach (columns, i, column)
+		if (ranks_quality_of(column) == TARE_ESTIMATED)
+			return true;
+	return false;
+}
+
 static void print_title(struct printer *printer)
 {
 	const json_t *document = printer->document;
@@ -145,6 +156,8 @@ static void print_title(struct printer *printer)
 	if (!strcmp(mode, "sampled"))
 		text_printf(&title, "%s samples",
 			    text_number(number, count_in(document, "samples")));
+	else if (!strcmp(mode, "exact") && has_estimate(printer->columns))
+		text_add(&title, "Profile");
 	else
 		text_add(&title, !strcmp(mode, "exact")	  ? "Exact profile"
 				 : !strcmp(mode, "trace") ? "Trace"

@@ -170,6 +170,14 @@ static void add_change_titles(struct printer *printer)
 	grid_end_row(&printer->grid);
 }
 
+/* A change is no better than the worse of its ends. */
+static const char *quality_of_change(const json_t *before, const json_t *after)
+{
+	uint32_t old_quality = ranks_quality_of(before), new_quality = ranks_quality_of(after);
+
+	return tare_quality_name(before && old_quality > new_quality ? old_quality : new_quality);
+}
+
 static void print_event_changes(struct printer *printer, const json_t *older, const json_t *newer)
 {
 	json_t *event;
@@ -182,7 +190,7 @@ static void print_event_changes(struct printer *printer, const json_t *older, co
 		char name[2 * EVENT_NAME_BYTES];
 
 		snprintf(name, sizeof(name), "%s (%s)", document_member(event, "name"),
-			 document_member(event, "quality"));
+			 quality_of_change(former, event));
 		add_change_row(printer, json_object_get(former, "value"),
 			       json_object_get(event, "value"), name);
 	}
@@ -208,11 +216,14 @@ void print_differences(struct printer *printer)
 	}
 	if (!differences)
 		return;
+
+	const char *event = document_member(newer, "event");
 	print_heading(printer,
-		      json_array_size(differences) ? "Functions, by the change in %s %s:"
-						   : "No function's %s %s changed.",
-		      printer->request->sorts_by_total ? "total" : "own",
-		      document_member(newer, "event"));
+		      json_array_size(differences) ? "Functions, by the change in %s %s (%s):"
+						   : "No function's %s %s changed (%s).",
+		      printer->request->sorts_by_total ? "total" : "own", event,
+		      quality_of_change(find_named(json_object_get(older, "columns"), event),
+					find_named(json_object_get(newer, "columns"), event)));
 	if (json_array_size(differences))
 		add_change_titles(printer);
 	json_array_foreach (differences, i, row)

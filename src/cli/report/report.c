@@ -198,7 +198,7 @@ static int open_and_report(const struct report_request *request)
 		return fail_out_of_memory();
 	symbols_raise_file_limit();
 	for (size_t i = 0; !error && i < request->files.count; i++)
-		error = input_open(&inputs[i], request->files.items[i]);
+		error = input_open(&inputs[i], request->files.items[i], request->has_raw_records);
 	error = error ? error : check_kinds(request, inputs);
 	error = error ? error : report(request, inputs);
 	for (size_t i = 0; i < request->files.count; i++)

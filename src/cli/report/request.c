@@ -36,6 +36,7 @@ const char report_help[] =
 	"  --symbols PATH          a binary or debug file, or a folder of them; may be repeated\n"
 	"  --source FOLDER         where the sources are now; may be repeated\n"
 	"  --binary FILE[@BASE]    the ELF file of raw BTS records; may be repeated\n"
+	"  --bts                   read raw BTS records even if they do not look like branches\n"
 	"  --format FORMAT         text, json, html, callgrind, folded, brstack, bolt, bts or "
 	"timeline\n"
 	"  -o, --output FILE       write there; a name in .html or .json also sets the format\n"
@@ -60,6 +61,7 @@ enum report_flag {
 	FLAG_SYMBOLS,
 	FLAG_SOURCE,
 	FLAG_BINARY,
+	FLAG_BTS,
 	FLAG_FORMAT,
 	FLAG_OUTPUT,
 	FLAG_COUNT
@@ -86,6 +88,7 @@ static const struct flag flags[FLAG_COUNT] = {
 	[FLAG_SYMBOLS] = { "--symbols", 0, FLAG_WITH_VALUE },
 	[FLAG_SOURCE] = { "--source", 0, FLAG_WITH_VALUE },
 	[FLAG_BINARY] = { "--binary", 0, FLAG_WITH_VALUE },
+	[FLAG_BTS] = { "--bts", 0, FLAG_PLAIN },
 	[FLAG_FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
 	[FLAG_OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
 };
@@ -185,6 +188,9 @@ static int take_flag(struct report_request *request, const struct flag_reader *r
 		return add_place(&request->source_folders, flags[flag].name, value);
 	case FLAG_BINARY:
 		return add_binary(request, value);
+	case FLAG_BTS:
+		request->has_raw_records = true;
+		return 0;
 	case FLAG_FORMAT:
 		return set_format(request, value);
 	case FLAG_OUTPUT:

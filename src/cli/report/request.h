@@ -41,6 +41,7 @@ struct report_request {
 	const char *module;
 	uint32_t top; /* rows; UINT32_MAX for all, and 0 for the view's own number */
 	bool sorts_by_total;
+	bool has_raw_records; /* the user vouches for them */
 	string_list files;
 	string_list symbol_places, source_folders; /* each ends with NULL, if it has any */
 	ARRAY(struct profile_binary) binaries;

@@ -125,6 +125,10 @@ int export_timeline(const struct export *export)
 				     "The axis is %s, counted by each thread; viewers show each "
 				     "one as a microsecond.",
 				     writer.pairing.axis);
+		if (writer.tracks.count && writer.pairing.quality > TARE_MEASURED)
+			profile_note(export->profile, "In '%s', the lengths are %s.",
+				     export->inputs[file].name,
+				     tare_quality_name(writer.pairing.quality));
 		rows_clear(&writer.tracks);
 		pairing_free(&writer.pairing);
 	}

@@ -2,7 +2,6 @@
 
 #include "error.h"
 #include "os.h"
-#include "recording_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,61 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HEAD_BYTES 256u
-
 int input_fail_to_read(const struct input *input, int cause)
 {
 	return fail(TARE_EIO,
 		    "cannot read '%s': %s; give a file from 'tare record' or 'tare trace'",
 		    input->name, strerror(cause));
-}
-
-/* With five levels of page tables, the top 8 bits of an address are all alike. */
-static bool is_address(uint64_t value)
-{
-	return value >> 56 == 0 || value >> 56 == 0xff;
-}
-
-static bool is_json(const char *head, size_t bytes)
-{
-	size_t at = 0, step = 1;
-
-	if (!memcmp(head, "\xef\xbb\xbf", 3)) {
-		at = 3;
-	} else if (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2)) {
-		at = head[0] == '\xff' ? 2 : 3;
-		step = 2;
-	}
-	/* A raw record may start with any byte, but the first one always has zeros in its flags. */
-	for (size_t i = at; i < bytes; i += step)
-		if (!head[i])
-			return false;
-	while (at < bytes && strchr(" \t\r\n", head[at]))
-		at += step;
-	return at < bytes && head[at] == '{';
-}
-
-static int identify(struct input *input, const char *head, size_t bytes)
-{
-	struct bts_record first;
-
-	memcpy(&first, head, sizeof(first));
-	if (!bytes)
-		return fail(TARE_EINVAL, "'%s' is empty; record it again", input->name);
-	if (recording_has_magic(head, bytes))
-		input->kind = INPUT_RECORDING;
-	else if (is_json(head, bytes))
-		input->kind = INPUT_JSON;
-	else if (bytes >= sizeof(first) && is_address(first.from) && is_address(first.to) &&
-		 memcmp(head, "\177ELF", 4) != 0)
-		input->kind = INPUT_BTS;
-	else
-		return fail(TARE_EINVAL,
-			    "'%s' is not a recording, or its start is damaged; give a file from "
-			    "'tare record', 'tare trace' or 'tare stat --format json', or raw BTS "
-			    "records",
-			    input->name);
-	return 0;
 }
 
 static int copy_rest(struct input *input, FILE *from, const char *head, size_t bytes)
@@ -94,18 +43,19 @@ static int copy_rest(struct input *input, FILE *from, const char *head, size_t b
 	return ferror(from) ? input_fail_to_read(input, errno) : 0;
 }
 
-int input_open(struct input *input, const char *name)
+int input_open(struct input *input, const char *name, bool is_said_to_be_bts)
 {
 	FILE *file = strcmp(name, "-") != 0 ? fopen(name, "re") : stdin;
-	char head[HEAD_BYTES] = { 0 };
+	char head[INPUT_HEAD_BYTES] = { 0 };
 	struct stat status;
 
-	*input = (struct input){ .name = name };
+	*input = (struct input){ .name = name, .is_said_to_be_bts = is_said_to_be_bts };
 	if (!file)
 		return input_fail_to_read(input, errno);
 
 	size_t bytes = fread(head, 1, sizeof(head), file);
-	int error = ferror(file) ? input_fail_to_read(input, errno) : identify(input, head, bytes);
+	int error = ferror(file) ? input_fail_to_read(input, errno)
+				 : input_identify(input, head, bytes);
 	if (!error && (file == stdin || fstat(fileno(file), &status) || !S_ISREG(status.st_mode)))
 		error = copy_rest(input, file, head, bytes);
 	if (file != stdin)
@@ -151,7 +101,7 @@ static int read_batch(struct bts_reader *reader)
 	for (size_t i = 0; i < bytes / sizeof(*records); i++, reader->offset += sizeof(*records)) {
 		const struct bts_record *record = &records[i];
 
-		if (!is_address(record->from) || !is_address(record->to))
+		if (!bts_has_addresses(record))
 			return fail(TARE_EINVAL,
 				    "'%s' is not a recording, nor raw BTS records: the one at byte "
 				    "%" PRIu64 " holds no addresses; the file may be damaged",
@@ -160,11 +110,15 @@ static int read_batch(struct bts_reader *reader)
 		if (!record->from && !record->to)
 			continue;
 		/* Some CPUs never set the flag, so its absence says nothing. */
-		reader->branches[count++] = (struct recording_branch){
+		reader->branches[count] = (struct recording_branch){
 			record->from, record->to,
 			.flags = record->flags & BTS_PREDICTED ? BRANCH_PREDICTED : 0
 		};
+		records[count++] = *record;
 	}
+	if (count && !reader->has_given_any &&
+	    bts_check_first(reader->input, records, (size_t)count))
+		return TARE_EINVAL;
 	return count;
 }
 

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#define INPUT_HEAD_BYTES 256u
 #define BTS_PREDICTED 0x10u
 
 /* As the CPU stores it in 64-bit mode. */
@@ -22,18 +23,25 @@ enum input_kind {
 struct input {
 	const char *name; /* as the user wrote it; "-" is standard input */
 	enum input_kind kind;
-	FILE *copy; /* of what came through a pipe, or NULL */
+	bool is_said_to_be_bts; /* so its records need not look like branches */
+	FILE *copy;		/* of what came through a pipe, or NULL */
 	char copy_path[32];
 };
 
 /* What gives an int gives 0 or a TARE_E* code, with the error set. */
-int input_open(struct input *input, const char *name);
+int input_open(struct input *input, const char *name, bool is_said_to_be_bts);
 void input_close(struct input *input);
 /* What to open. */
 const char *input_path(const struct input *input);
 /* For the error of something that was given input_path: puts the user's name for it back. */
 int input_blame(const struct input *input, int error);
 int input_fail_to_read(const struct input *input, int cause);
+
+/* input_kind.c. `head` has INPUT_HEAD_BYTES, with zeros after those that were read. */
+int input_identify(struct input *input, const char *head, size_t bytes);
+bool bts_has_addresses(const struct bts_record *record);
+/* Fails unless a file's first records look like branches. */
+int bts_check_first(const struct input *input, const struct bts_record *records, size_t count);
 
 #define BTS_BATCH 1024u
 

@@ -251,40 +251,83 @@ static void add_threads(struct loader *loader)
 	}
 }
 
+/* Raw records have no end, and so no total that they could fall short of. */
+static bool is_cut_short(const struct walk *walk)
+{
+	return !walk->is_whole && !walk->bts;
+}
+
+static bool has_lost_branches(const struct walk *walk)
+{
+	return walk->run->mode == RECORDING_TRACE &&
+	       (walk->losses[LOSS_BRANCHES] || walk->losses[LOSS_THROTTLED]);
+}
+
+/* The run's record has only what was hoped for, and its parts are no better than their total. */
+static uint32_t quality_of_parts(const struct walk *walk, uint32_t index,
+				 const struct event_result *total)
+{
+	uint32_t planned = walk->run->event_qualities[index];
+	bool is_rough = walk->run->mode == RECORDING_SAMPLED || is_cut_short(walk) ||
+			has_lost_branches(walk) || total->quality >= TARE_ESTIMATED;
+
+	return is_rough && (planned < TARE_ESTIMATED || walk->run->mode == RECORDING_SAMPLED)
+		       ? TARE_ESTIMATED
+		       : planned;
+}
+
+static void estimate(struct event_result *total, const char *reason)
+{
+	total->quality = TARE_ESTIMATED;
+	snprintf(total->reason, sizeof(total->reason), "%s", reason);
+}
+
 /* Where the file does not give a total for what was asked, the sum of its parts has to serve. */
+static void sum_parts(const struct walk *walk, struct event_result *total, uint32_t quality)
+{
+	bool is_sampled = walk->run->mode == RECORDING_SAMPLED;
+	bool is_charged = quality != TARE_INVALID;
+
+	total->quality = quality;
+	if (is_cut_short(walk))
+		snprintf(total->reason, sizeof(total->reason), "the recording is cut short, %s",
+			 is_charged ? "and this is only the part that it holds"
+				    : "before any was written");
+	else if (is_sampled)
+		snprintf(total->reason, sizeof(total->reason), "%s",
+			 is_charged ? "the sum of the thread's samples" : "it was not sampled");
+	else if (is_charged && walk->losses[LOSS_OVERWRITTEN])
+		estimate(total, "the trace has only the last branches");
+	else if (is_charged && has_lost_branches(walk))
+		estimate(total, "branches were lost");
+}
+
 static void settle_event(struct loader *loader, uint32_t index)
 {
 	const struct walk *walk = &loader->walk;
 	struct profile_event *event = &loader->profile->events[loader->event_of[index]];
 	struct event_result *total = &loader->part->totals[loader->event_of[index]];
 	uint64_t charged = event->charged - loader->charged_before[loader->event_of[index]];
-	bool is_sampled = walk->run->mode == RECORDING_SAMPLED;
-	uint32_t quality = is_sampled ? TARE_ESTIMATED : walk->run->event_qualities[index];
-	bool is_charged = walk->run->mode == RECORDING_EXACT
-				  ? walk->is_whole || charged
-				  : charged || (!index && walk->is_whole &&
-						walk->run->mode != RECORDING_TIMELINE);
+	uint32_t quality = quality_of_parts(walk, index, total);
+	bool is_charged = charged || (walk->is_whole && total->quality != TARE_INVALID &&
+				      (walk->run->mode == RECORDING_EXACT ||
+				       (!index && walk->run->mode != RECORDING_TIMELINE)));
 
 	snprintf(total->name, sizeof(total->name), "%s", event->name);
-	if (walk->bts || (walk->is_whole && loader->profile->request->thread_id)) {
+	if (walk->bts || !walk->is_whole || loader->profile->request->thread_id) {
 		total->value = (int64_t)charged;
-		total->quality = is_charged ? quality : TARE_INVALID;
-		snprintf(total->reason, sizeof(total->reason), "%s",
-			 !is_sampled  ? ""
-			 : is_charged ? "the sum of the thread's samples"
-				      : "it was not sampled");
-	} else if (!walk->is_whole) {
-		total->value = (int64_t)charged;
-		total->quality = is_charged ? TARE_ESTIMATED : TARE_INVALID;
-		snprintf(total->reason, sizeof(total->reason), "the recording is cut short, %s",
-			 is_charged ? "and this is only the part that it holds"
-				    : "before any was written");
+		sum_parts(walk, total, is_charged ? quality : TARE_INVALID);
+	} else if (total->quality == TARE_MEASURED && has_lost_branches(walk)) {
+		estimate(total, "branches were lost");
 	}
 	if (total->quality == TARE_INVALID)
 		total->value = TARE_NO_VALUE;
-	if (is_charged && (charged || total->quality != TARE_INVALID) &&
-	    (event->quality == TARE_INVALID || quality > event->quality))
+	if (is_charged && (event->quality == TARE_INVALID || quality > event->quality))
 		event->quality = quality;
+	/* A sum over files is short of what one of them could not record. */
+	event->has_gap |= !is_charged && total->quality == TARE_INVALID;
+	if (event->has_gap && event->quality < TARE_ESTIMATED)
+		event->quality = TARE_ESTIMATED;
 }
 
 static void spread_functions(struct profile *profile)

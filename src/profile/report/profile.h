@@ -134,6 +134,7 @@ struct thread_cost {
 struct profile_event {
 	char name[EVENT_NAME_BYTES];
 	uint32_t quality; /* of what is charged to code; TARE_INVALID if nothing is */
+	bool has_gap;
 	uint64_t charged;
 };
 

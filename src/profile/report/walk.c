@@ -100,6 +100,22 @@ static int next_item(struct walk *walk, struct recording_item *item)
 	return count;
 }
 
+/* An export has no place for a quality, so it goes among the notes. */
+static void note_qualities(const struct walk *walk, const struct recording_end *end)
+{
+	const struct recording_run *run = walk->run;
+
+	if (run->mode != RECORDING_EXACT && run->mode != RECORDING_TRACE)
+		return;
+	for (uint32_t i = 0; i < run->event_count; i++) {
+		const struct recording_total *total = &end->totals[i];
+
+		if (total->quality == TARE_ESTIMATED || (!i && total->quality == TARE_INVALID))
+			profile_note(walk->profile, "In '%s', counts are estimated: %s.",
+				     walk->input->name, total->reason);
+	}
+}
+
 static void observe(struct walk *walk, const struct recording_item *item)
 {
 	if (item->kind == ITEM_SPACE) {
@@ -115,6 +131,8 @@ static void observe(struct walk *walk, const struct recording_item *item)
 		walk_add_mapping(walk, &item->mapping);
 	} else if (item->kind == ITEM_NOTE) {
 		profile_note(walk->profile, "%s", item->note);
+	} else if (item->kind == ITEM_END) {
+		note_qualities(walk, &item->end);
 	} else if (item->kind == ITEM_LOSS) {
 		count_add(&walk->losses[item->loss.kind], item->loss.count ? item->loss.count : 1);
 	}
