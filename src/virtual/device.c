@@ -59,6 +59,7 @@ static void follow_affinity(const struct soft_thread *thread)
 	uint32_t record = thread_id ? member_find(thread, thread_id) : thread->record;
 	if (record < MAX_MEMBERS)
 		member_follow_affinity(thread, &machine_of(thread)->members[record], thread_id);
+	perf_follow_moves(thread);
 	machine_unlock(thread);
 }
 

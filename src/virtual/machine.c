@@ -4,7 +4,6 @@
 #include "names.h"
 #include "user_memory.h"
 
-#define USER_RING 3u
 #define IA32_APIC_BASE 0x1bu
 #define APIC_BASE_EXTD 0x400u
 #define CR4_AS_LINUX_SETS_IT 0x6e0u
@@ -177,6 +176,14 @@ void cpu_claim_trace(struct virtual_cpu *cpu)
 	cpu->trace_owner = own_space;
 }
 
+void cpu_note_losses(const struct soft_thread *thread, const struct model *model)
+{
+	if (model->totals.interrupts || model->totals.interrupts_lost)
+		machine_see(thread, VIRTUAL_SAW_INTERRUPTS);
+	if (model->totals.bts_dropped)
+		machine_see(thread, VIRTUAL_SAW_FULL_TRACE);
+}
+
 static void feed(struct model *model, struct member *member, const struct soft_task *task)
 {
 	uint64_t amounts[MODEL_EVENTS];
@@ -208,8 +215,7 @@ struct virtual_cpu *cpu_catch_up(const struct soft_thread *thread, uint32_t numb
 		    soft_board_task(thread->board, record, &task))
 			feed(&cpu->model, member, &task);
 	}
-	if (cpu->model.totals.interrupts)
-		machine_see(thread, VIRTUAL_SAW_INTERRUPTS);
+	cpu_note_losses(thread, &cpu->model);
 	return cpu;
 }
 

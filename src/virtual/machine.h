@@ -14,6 +14,7 @@
 
 #define MAX_MEMBERS (1u << 17)
 #define MAX_PERF_EVENTS 4096u
+#define USER_RING 3u
 
 /* A thread while it runs one executable. It has the same index as its record on the board. */
 struct member {
@@ -31,7 +32,8 @@ struct member {
 struct virtual_cpu {
 	bool is_booted;
 	uint32_t added_events;
-	uint32_t trace_owner; /* the address space that DS_AREA points into */
+	uint32_t trace_owner;  /* the address space that DS_AREA points into */
+	uint64_t ever_running; /* a bit for each counter */
 	struct model model;
 };
 
@@ -42,6 +44,11 @@ struct perf_event {
 	uint32_t leader;
 	uint32_t record;
 	uint32_t first_heir; /* threads from this record on were made after it was opened */
+	/* An exec that makes a record from this one on enables a child's copy, if it asks for that.
+	 */
+	uint32_t first_woken;
+	uint32_t counts_from; /* which records counted since `since_ns`: see perf_state.c */
+	int32_t cpu;	      /* the only one that it counts on, or -1 */
 	int32_t process_id;
 	int32_t thread_id;
 	uint32_t rdpmc_index;
@@ -56,7 +63,7 @@ struct perf_event {
 	uint64_t mapped_at;
 	/* Up to the moment `since_ns`, when its source read `base`. */
 	uint64_t count;
-	uint64_t enabled_ns;
+	uint64_t enabled_ns, running_ns;
 	uint64_t base;
 	uint64_t since_ns;
 };
@@ -115,6 +122,8 @@ bool cpu_is_allowed(uint32_t cpu);
 /* The CPU, ready for this process to use. The second also feeds it what has retired. */
 struct virtual_cpu *cpu_prepare(const struct soft_thread *thread, uint32_t cpu);
 struct virtual_cpu *cpu_catch_up(const struct soft_thread *thread, uint32_t cpu);
+/* Notes what the model has raised or dropped, of which the program would learn nothing. */
+void cpu_note_losses(const struct soft_thread *thread, const struct model *model);
 void cpu_claim_trace(struct virtual_cpu *cpu);
 /* Tells the engine what this thread now has to do. It needs no lock. */
 void thread_update_wishes(struct soft_thread *thread);

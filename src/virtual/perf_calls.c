@@ -26,8 +26,7 @@ static void put(struct reading *reading, uint64_t wanted, uint64_t word)
 static void put_times(struct reading *reading, uint64_t format, const struct perf_event *event)
 {
 	put(reading, format & PERF_FORMAT_TOTAL_TIME_ENABLED, event->enabled_ns);
-	put(reading, format & PERF_FORMAT_TOTAL_TIME_RUNNING,
-	    event->is_elsewhere ? 0 : event->enabled_ns);
+	put(reading, format & PERF_FORMAT_TOTAL_TIME_RUNNING, event->running_ns);
 }
 
 static void put_identity(struct reading *reading, uint64_t format, const struct perf_event *event)
@@ -102,6 +101,8 @@ int64_t perf_read(const struct soft_thread *thread, struct perf_event *event)
 		put_times(&reading, event->read_format, event);
 		put_identity(&reading, event->read_format, event);
 	}
+	if (event->running_ns < event->enabled_ns)
+		machine_see(thread, VIRTUAL_SAW_OTHER_CPU);
 	machine_unlock(thread);
 
 	size_t bytes = reading.count * sizeof(*reading.words);
@@ -111,12 +112,12 @@ int64_t perf_read(const struct soft_thread *thread, struct perf_event *event)
 									  : -EFAULT;
 }
 
-static void obey(struct perf_event *event, uint32_t command)
+static void obey(const struct soft_thread *thread, struct perf_event *event, uint32_t command)
 {
 	if (command == PERF_EVENT_IOC_RESET)
 		event->count = 0;
 	else
-		event->is_enabled = command == PERF_EVENT_IOC_ENABLE;
+		perf_set_enabled(thread, event, command == PERF_EVENT_IOC_ENABLE);
 }
 
 int64_t perf_control(const struct soft_thread *thread, struct perf_event *event)
@@ -136,11 +137,11 @@ int64_t perf_control(const struct soft_thread *thread, struct perf_event *event)
 
 	struct perf_event *leader = find_leader(thread, event);
 	perf_settle_group(&moment, leader);
-	obey(event, command);
+	obey(thread, event, command);
 	for (struct perf_event *member = NULL;
 	     call_argument(thread, 2) & PERF_IOC_FLAG_GROUP &&
 	     (member = next_in_group(thread, event, leader, member));)
-		obey(member, command);
+		obey(thread, member, command);
 	perf_settle_group(&moment, leader);
 	machine_unlock(thread);
 	return 0;
@@ -158,7 +159,7 @@ void perf_enable_all(const struct soft_thread *thread, bool is_enabled)
 
 		if (!event->id || event->record != thread->record)
 			continue;
-		event->is_enabled = is_enabled;
+		perf_set_enabled(thread, event, is_enabled);
 		perf_settle_group(&moment, perf_leader_of(thread, event));
 	}
 	machine_unlock(thread);

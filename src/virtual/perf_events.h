@@ -13,6 +13,9 @@
 
 #define RDPMC_FIXED 0x40000000u
 #define PERF_COUNTER_BITS 48u
+/* For `counts_from`. */
+#define EVERY_RECORD 0u
+#define NO_RECORDS UINT32_MAX
 
 /* perf_tokens.c */
 /* Gives a new descriptor, with its slot emptied; or a negative errno. */
@@ -38,6 +41,10 @@ struct perf_event *perf_leader_of(const struct soft_thread *thread, struct perf_
 void perf_settle(struct moment *moment, struct perf_event *event);
 /* The same for the whole group, with the leader's page and the others' brought up to date. */
 void perf_settle_group(struct moment *moment, struct perf_event *leader);
+/* As the ioctls and prctl do it: to every child's copy too. Settle it afterwards. */
+void perf_set_enabled(const struct soft_thread *thread, struct perf_event *event, bool is_enabled);
+/* Call it when a thread may have changed CPU. */
+void perf_follow_moves(const struct soft_thread *thread);
 bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64_t *value);
 void perf_follow_exec(const struct soft_thread *thread, uint32_t former_record);
 

@@ -197,16 +197,18 @@ static void describe(const struct soft_thread *thread, const struct request *req
 	event->id = ++machine->latest_event_id;
 	event->leader = perf_slot_of(thread, leader);
 	event->leader_id = leader->id;
-	event->first_heir = machine->member_count;
+	event->first_heir = event->first_woken = machine->member_count;
+	event->counts_from = NO_RECORDS;
 	event->process_id = (int32_t)KERNEL(__NR_getpid);
 	event->thread_id = request->thread_id ? request->thread_id : (int32_t)KERNEL(__NR_gettid);
 	event->is_from_kernel = request->attribute.type == PERF_TYPE_SOFTWARE;
 	event->is_inherited = request->attribute.inherit;
 	event->is_enabled = !request->attribute.disabled;
 	event->enables_on_exec = request->attribute.enable_on_exec;
-	event->is_elsewhere =
-		request->cpu != -1 && request->cpu != machine->members[event->record].cpu;
+	event->cpu = request->cpu;
 	event->read_format = request->attribute.read_format;
+	if (!event->is_from_kernel && !request->attribute.exclude_kernel)
+		machine_see(thread, VIRTUAL_SAW_KERNEL_MODE);
 }
 
 static int64_t open_locked(const struct soft_thread *thread, const struct request *request)

@@ -23,13 +23,15 @@ void moment_begin(struct moment *moment, const struct soft_thread *thread)
 }
 
 /* Only the thread itself can ask, so for any other the event stands as it last did. */
-static uint64_t read_kernel_event(const struct perf_event *event)
+static uint64_t read_kernel_event(const struct soft_thread *thread, const struct perf_event *event)
 {
 	struct rusage usage;
 
 	if (KERNEL(__NR_gettid) != event->thread_id ||
-	    KERNEL(__NR_getrusage, RUSAGE_THREAD, &usage))
+	    KERNEL(__NR_getrusage, RUSAGE_THREAD, &usage)) {
+		machine_see(thread, VIRTUAL_SAW_STALE_EVENT);
 		return event->base;
+	}
 	switch (event->source) {
 	case PERF_COUNT_SW_CPU_CLOCK:
 	case PERF_COUNT_SW_TASK_CLOCK:
@@ -69,18 +71,37 @@ static bool is_heir(const struct machine *machine, const struct perf_event *even
 	return record == event->record;
 }
 
-static uint64_t read_source(struct moment *moment, const struct perf_event *event)
+/*
+ * Whether the heir's copy of the event was enabled by an exec that made a record from `first` on.
+ * Each fork's copy waits for one exec, and starts in the state of the copy that it was made from.
+ */
+static bool is_woken(const struct machine *machine, const struct perf_event *event, uint32_t record,
+		     uint32_t first)
+{
+	for (; record >= first; record = machine->members[record].maker) {
+		uint32_t maker = machine->members[record].maker;
+
+		if (machine->members[record].follows_maker &&
+		    (maker == event->record || !machine->members[maker].follows_maker))
+			return true;
+	}
+	return false;
+}
+
+/* `from` is EVERY_RECORD, or the first that an exec may have enabled the event in. */
+static uint64_t read_source(struct moment *moment, const struct perf_event *event, uint32_t from)
 {
 	const struct machine *machine = machine_of(moment->thread);
 
 	if (event->is_from_kernel)
-		return read_kernel_event(event);
+		return read_kernel_event(moment->thread, event);
 
-	uint64_t total = amount_of(moment, event, event->record);
+	uint64_t total = from == EVERY_RECORD ? amount_of(moment, event, event->record) : 0;
 	if (!event->is_inherited && !moment->task.has_exited)
 		return total;
 	for (uint32_t record = event->first_heir; record < machine->member_count; record++)
-		if (is_heir(machine, event, record))
+		if (is_heir(machine, event, record) &&
+		    (from == EVERY_RECORD || is_woken(machine, event, record, from)))
 			total += amount_of(moment, event, record);
 	return total;
 }
@@ -102,7 +123,7 @@ static void publish(const struct soft_thread *thread, const struct perf_event *e
 	page->index = is_on_counter ? event->rdpmc_index + 1 : 0;
 	page->offset = is_on_counter ? 0 : (int64_t)event->count;
 	page->time_enabled = event->enabled_ns;
-	page->time_running = event->is_elsewhere ? 0 : event->enabled_ns;
+	page->time_running = event->running_ns;
 	page->pmc_width = PERF_COUNTER_BITS;
 	page->size = offsetof(struct perf_event_mmap_page, size) + sizeof(uint64_t);
 	page->cap_bit0_is_deprecated = true;
@@ -125,22 +146,43 @@ static void note_started(const struct soft_thread *thread, const struct perf_eve
 				events_to_simulate(1u << event->source);
 }
 
+static uint32_t enabled_from(const struct perf_event *event)
+{
+	if (event->is_enabled)
+		return EVERY_RECORD;
+	return event->is_inherited && event->enables_on_exec ? event->first_woken : NO_RECORDS;
+}
+
+static void add_news(const struct moment *moment, struct perf_event *event, uint64_t total)
+{
+	uint64_t ns = event->is_active || total != event->base ? moment->ns - event->since_ns : 0;
+
+	event->enabled_ns += ns;
+	if (event->is_elsewhere)
+		return;
+	event->count += total - event->base;
+	event->running_ns += ns;
+}
+
 void perf_settle(struct moment *moment, struct perf_event *event)
 {
-	bool was_active = event->is_active;
+	uint32_t own = enabled_from(event),
+		 leaders = enabled_from(perf_leader_of(moment->thread, event));
+	uint32_t former = event->counts_from, from = own > leaders ? own : leaders;
+	uint64_t total = 0;
 
-	event->is_active = event->is_enabled && perf_leader_of(moment->thread, event)->is_enabled;
-	if (!was_active && !event->is_active)
-		return;
-
-	uint64_t total = read_source(moment, event);
-	if (was_active) {
-		event->count += event->is_elsewhere ? 0 : total - event->base;
-		event->enabled_ns += moment->ns - event->since_ns;
-	} else {
+	if (former != NO_RECORDS) {
+		total = read_source(moment, event, former);
+		add_news(moment, event, total);
+	} else if (from != NO_RECORDS) {
 		note_started(moment->thread, event);
 	}
-	event->base = total;
+	event->base =
+		from == former || from == NO_RECORDS ? total : read_source(moment, event, from);
+	event->counts_from = from;
+	event->is_active = from == EVERY_RECORD;
+	event->is_elsewhere = event->cpu != -1 &&
+			      event->cpu != machine_of(moment->thread)->members[event->record].cpu;
 	event->since_ns = moment->ns;
 }
 
@@ -158,6 +200,28 @@ void perf_settle_group(struct moment *moment, struct perf_event *leader)
 	}
 }
 
+void perf_set_enabled(const struct soft_thread *thread, struct perf_event *event, bool is_enabled)
+{
+	event->is_enabled = is_enabled;
+	event->first_woken = machine_of(thread)->member_count;
+}
+
+void perf_follow_moves(const struct soft_thread *thread)
+{
+	struct machine *machine = machine_of(thread);
+	struct moment moment;
+
+	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
+		struct perf_event *event = &machine->events[slot];
+
+		if (!event->id || event->cpu == -1)
+			continue;
+		moment_begin(&moment, thread);
+		perf_settle(&moment, event);
+		publish(thread, event);
+	}
+}
+
 bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64_t *value)
 {
 	struct machine *machine = machine_of(thread);
@@ -172,7 +236,8 @@ bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64
 		    event->rdpmc_index != index)
 			continue;
 		*value = event->count +
-			 (event->is_active ? read_source(&moment, event) - event->base : 0);
+			 (event->is_active ? read_source(&moment, event, EVERY_RECORD) - event->base
+					   : 0);
 		*value &= (UINT64_C(1) << PERF_COUNTER_BITS) - 1;
 		return true;
 	}

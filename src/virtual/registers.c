@@ -61,17 +61,47 @@ static int log_fault(const struct soft_thread *thread, const struct model *model
 	return MODEL_FAULT;
 }
 
-/* Such a counter reads 0, which must not pass for a count. */
-static void check_countable(const struct soft_thread *thread, const struct model *model,
-			    uint32_t number)
+static bool is_running(const struct model_counter *counter)
 {
+	return !(counter->idle & ~(MODEL_IDLE_UNMODELLED | MODEL_IDLE_UNAVAILABLE));
+}
+
+/* Notes each way in which the counter's 0 would pass for a count. */
+static void check_read(const struct soft_thread *thread, uint32_t cpu, uint32_t number)
+{
+	struct machine *machine = machine_of(thread);
+	struct virtual_log *log = &machine->header.log;
 	struct model_counter counter;
 
-	if (!model_find_counter(model, number, &counter) ||
-	    counter.idle & (MODEL_IDLE_DISABLED | MODEL_IDLE_NO_RING) ||
-	    (!(counter.idle & MODEL_IDLE_UNMODELLED) && virtual_can_count(counter.event)))
+	if (number >= MODEL_COUNTERS ||
+	    !model_find_counter(&machine->cpus[cpu].model, number, &counter))
 		return;
-	codes_add(&machine_of(thread)->header.log.read_codes, counter.code);
+	if (!counter.value)
+		log->idle_reads[cpu] |= UINT64_C(1) << number & ~machine->cpus[cpu].ever_running;
+	if (counter.rings & MODEL_RING_KERNEL && member_of(thread)->ring == USER_RING &&
+	    machine->header.setup.ring == VIRTUAL_RING_BY_CONDUCT)
+		machine_see(thread, VIRTUAL_SAW_KERNEL_MODE);
+	if (counter.code && counter.rings &&
+	    (counter.idle & (MODEL_IDLE_UNMODELLED | MODEL_IDLE_UNAVAILABLE) ||
+	     !virtual_can_count(counter.event)))
+		codes_add(&log->read_codes, counter.code);
+}
+
+/* A program that waits for an interrupt may never touch a register again, so that is noted now. */
+static void note_running(const struct soft_thread *thread, uint32_t number)
+{
+	struct machine *machine = machine_of(thread);
+	struct virtual_cpu *cpu = &machine->cpus[number];
+	struct model_counter counter;
+
+	for (uint32_t i = 0; i < MODEL_COUNTERS; i++) {
+		if (!model_find_counter(&cpu->model, i, &counter) || !is_running(&counter))
+			continue;
+		cpu->ever_running |= UINT64_C(1) << i;
+		if (counter.interrupts && counter.value >> (counter.width_bits - 1))
+			machine_see(thread, VIRTUAL_SAW_INTERRUPTS);
+	}
+	machine->header.log.idle_reads[number] &= ~cpu->ever_running;
 }
 
 int register_read(struct soft_thread *thread, uint32_t cpu, uint32_t msr, uint64_t *value,
@@ -88,9 +118,9 @@ int register_read(struct soft_thread *thread, uint32_t cpu, uint32_t msr, uint64
 		return log_fault(thread, model, is_fatal);
 	model_find_register(model, msr, &found);
 	if (found.kind == MODEL_REG_COUNTER || found.kind == MODEL_REG_COUNTER_SIGNED)
-		check_countable(thread, model, found.index);
+		check_read(thread, cpu, found.index);
 	else if (found.kind == MODEL_REG_FIXED_COUNTER)
-		check_countable(thread, model, MODEL_FIXED + found.index);
+		check_read(thread, cpu, MODEL_FIXED + found.index);
 	return MODEL_OK;
 }
 
@@ -103,6 +133,7 @@ int register_write(struct soft_thread *thread, uint32_t number, uint32_t msr, ui
 		return log_fault(thread, &cpu->model, is_fatal);
 	if (msr == IA32_DS_AREA)
 		cpu_claim_trace(cpu);
+	note_running(thread, number);
 	machine_of(thread)->header.log.events |= model_counted_events(&cpu->model);
 	cpu->added_events |= events_to_simulate(model_counted_events(&cpu->model));
 	if (model_records_branches(&cpu->model)) {
@@ -131,8 +162,7 @@ static int read_by_index(struct soft_thread *thread, uint32_t cpu, uint32_t inde
 	cpu_catch_up(thread, cpu);
 	if (model_rdpmc(model, index, value))
 		return log_fault(thread, model, true);
-	if (is_set_up)
-		check_countable(thread, model, number);
+	check_read(thread, cpu, number);
 	return MODEL_OK;
 }
 
@@ -231,6 +261,7 @@ void registers_take_branch(struct soft_thread *thread, const struct soft_branch 
 	model_take_branch(model, &taken);
 	if (model->totals.bts_memory_errors != errors && model->memory.context)
 		machine_see(thread, VIRTUAL_SAW_BAD_TRACE_MEMORY);
+	cpu_note_losses(thread, model);
 	machine_unlock(thread);
 	thread_update_wishes(thread);
 }

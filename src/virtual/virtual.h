@@ -50,6 +50,10 @@ struct virtual_fault {
 #define VIRTUAL_SAW_TOO_MANY_THREADS 0x10u
 #define VIRTUAL_SAW_BRANCH_RECORDING 0x20u
 #define VIRTUAL_SAW_BAD_TRACE_MEMORY 0x40u
+#define VIRTUAL_SAW_FULL_TRACE 0x80u
+#define VIRTUAL_SAW_KERNEL_MODE 0x100u
+#define VIRTUAL_SAW_OTHER_CPU 0x200u
+#define VIRTUAL_SAW_STALE_EVENT 0x400u
 
 struct virtual_codes {
 	uint32_t count;
@@ -62,6 +66,8 @@ struct virtual_log {
 	uint32_t seen;
 	/* Codes that cannot be counted: on counters that were read, and in perf_event_open. */
 	struct virtual_codes read_codes, refused_codes;
+	/* For each CPU, a bit for each counter that read 0 and has never run. */
+	uint64_t idle_reads[VIRTUAL_MAX_CPUS];
 	uint32_t fault_count;
 	struct virtual_fault faults[VIRTUAL_MAX_FAULTS];
 };

@@ -36,6 +36,23 @@ int main(int argc, char **argv)
 		wrmsr(0x186, 0x430114);
 		value = rdpmc(0);
 	}
+	if (!strcmp(mistake, "never-enabled"))
+		value = rdpmc(0x40000001);
+	if (!strcmp(mistake, "read-first")) {
+		value = rdpmc(0);
+		wrmsr(0x186, 0x4300c0);
+	}
+	if (!strcmp(mistake, "overflow")) {
+		wrmsr(0xc1, -UINT64_C(100));
+		wrmsr(0x186, 0x5300c0);
+		RUN_LOOP(1000);
+	}
+	if (!strcmp(mistake, "unknown")) {
+		wrmsr(0x186, 0x4300c0);
+		wrmsr(0x187, 0x4300c4);
+		/* A nop to the CPU. The decoder refuses it, since there is no BND4. */
+		__asm__ volatile(".byte 0x66, 0x0f, 0x1a, 0xe0");
+	}
 	if (!strcmp(mistake, "halt"))
 		__asm__ volatile("mov %%cr3, %0" : "=r"(value));
 	printf("survived %d\n", value != 0);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -230,6 +231,63 @@ static void event_can_start_at_exec_and_outlive_it(void **state)
 	assert_true(wait(&status) > 0 && !status);
 }
 
+/* The loop before the exec must not be counted, and the one after it must. */
+static void run_child(void)
+{
+	if (!fork()) {
+		RUN_LOOP(5000000);
+		execl("/proc/self/exe", "child", "loop", NULL);
+		_exit(1);
+	}
+	wait(NULL);
+}
+
+static void exec_enables_only_that_childs_copy(void **state)
+{
+	int leader = OPEN(-1, BRANCHES, .disabled = 1, .inherit = 1, .enable_on_exec = 1);
+	int member = OPEN(leader, BRANCHES, .inherit = 1);
+	int not_inherited = OPEN(-1, BRANCHES, .disabled = 1, .enable_on_exec = 1);
+	int not_asking = OPEN(-1, BRANCHES, .disabled = 1, .inherit = 1);
+
+	(void)state;
+	run_child();
+	RUN_LOOP(5000000);
+	assert_in_range(count_of(leader), 10000000, 10500000);
+	assert_int_equal(count_of(member), count_of(leader));
+	assert_int_equal(count_of(not_inherited) + count_of(not_asking), 0);
+
+	/* The next child gets a copy that waits for its exec again. */
+	ioctl(leader, PERF_EVENT_IOC_DISABLE, 0);
+	run_child();
+	assert_in_range(count_of(leader), 20000000, 21000000);
+	ioctl(leader, PERF_EVENT_IOC_RESET, 0);
+	assert_int_equal(count_of(leader), 0);
+}
+
+static void event_for_one_cpu_counts_once_its_thread_is_there(void **state)
+{
+	cpu_set_t allowed, last;
+	int cpu = CPU_SETSIZE - 1;
+
+	(void)state;
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	if (CPU_COUNT(&allowed) < 2)
+		skip();
+	while (!CPU_ISSET((size_t)cpu, &allowed))
+		cpu--;
+	CPU_ZERO(&last);
+	CPU_SET((size_t)cpu, &last);
+
+	int fd = OPEN_ON(0, cpu, -1, BRANCHES);
+	RUN_LOOP(50000);
+	sched_setaffinity(0, sizeof(last), &last);
+	RUN_LOOP(1000);
+
+	uint64_t count = count_of(fd);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+	assert_in_range(count, 1000, 1000 + 10 * SLACK);
+}
+
 static void what_cannot_be_counted_gets_an_errno(void **state)
 {
 	(void)state;
@@ -267,6 +325,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(each_thread_counts_only_itself),
 		cmocka_unit_test(children_count_only_if_inherited),
 		cmocka_unit_test(event_can_start_at_exec_and_outlive_it),
+		cmocka_unit_test(exec_enables_only_that_childs_copy),
+		cmocka_unit_test(event_for_one_cpu_counts_once_its_thread_is_there),
 		cmocka_unit_test(what_cannot_be_counted_gets_an_errno),
 	};
 

@@ -135,6 +135,29 @@ class Run(Case):
     def test_counter_that_cannot_count_is_pointed_out(self):
         self.assertIn("0x114", self.report(HELPERS / "run_faults", "unmodelled")["notes"][0])
 
+    def test_reading_a_counter_that_never_runs_is_a_finding(self):
+        (finding,) = self.report(HELPERS / "run_faults", "never-enabled")["findings"]
+        self.assertEqual(finding["severity"], "wrong")
+        self.assertIn("fixed counter 1", finding["message"])
+        self.assertEqual(self.report(HELPERS / "run_faults", "read-first")["findings"], [])
+        for words in [["run_core", "count", "branches"], ["run_library", "backend=msr"],
+                      ["run_library", "backend=perf"]]:
+            self.assertEqual(self.report(HELPERS / words[0], *words[1:])["findings"], [])
+
+    def test_dropped_interrupt_is_pointed_out(self):
+        self.assertIn("not delivered", self.report(HELPERS / "run_faults", "overflow")["notes"][0])
+        self.assertEqual(self.report(HELPERS / "run_faults", "read-first")["notes"], [])
+
+    @unittest.skipUnless(shutil.which("wrmsr", path=TOOLS_PATH), "msr-tools is not installed")
+    def test_counter_of_kernel_mode_is_pointed_out(self):
+        script = f"PATH={TOOLS_PATH}; wrmsr -a 0x186 0x4200c0; rdmsr -a 0xc1"
+        self.assertIn("kernel mode", self.report("sh", "-c", script)["notes"][0])
+
+    def test_unknown_instruction_makes_an_estimate(self):
+        self.assertEqual(self.report(HELPERS / "run_faults", "unknown")["events"],
+                         [{"name": "instructions", "quality": "exact"},
+                          {"name": "branches", "quality": "estimated"}])
+
     def test_report_says_once_what_is_exact_and_what_is_simulated(self):
         words = [HELPERS / "run_core", "count", "branches,cycles"]
         self.assertEqual(self.report(*words)["events"], [{"name": "cycles", "quality": "simulated"},

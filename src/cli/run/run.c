@@ -146,6 +146,12 @@ static uint32_t cpu_level_for(const struct model_cpu *cpu)
 	return strcmp(host.vendor_id, cpu->vendor_id) ? soft_run_host_cpu_level() : 0;
 }
 
+static void note_estimate(struct run_outcome *outcome, enum event_id event, const char *reason)
+{
+	outcome->estimated = reason;
+	outcome->has_estimated_instructions |= event == EVENT_INSTRUCTIONS;
+}
+
 static int follow(struct session *session, const struct virtual_log *log)
 {
 	struct event_result *events = session->events;
@@ -163,6 +169,10 @@ static int follow(struct session *session, const struct virtual_log *log)
 	session->outcome.command = child->command;
 	session->outcome.log = log;
 	session->outcome.uncounted = events[0].quality == TARE_INVALID ? events[0].reason : NULL;
+	for (uint32_t i = 0; i < session->plan.events.count; i++)
+		if (events[i].quality == TARE_ESTIMATED)
+			note_estimate(&session->outcome, session->plan.events.events[i].id,
+				      events[i].reason);
 	session->outcome.shortage = soft_run_shortage(child->run);
 	session->outcome.wait_status = child->wait_status;
 	return run_report(&session->output, &session->outcome) ? EXIT_OWN_FAILURE : 0;

@@ -19,6 +19,8 @@ struct run_outcome {
 	const struct virtual_log *log;
 	const char *uncounted; /* why part of the job had no virtual PMU, or NULL */
 	const char *shortage;  /* a note on memory, or NULL */
+	const char *estimated; /* why the translator's counts are, or NULL */
+	bool has_estimated_instructions;
 	int wait_status;
 };
 

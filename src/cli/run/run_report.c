@@ -22,7 +22,16 @@ static const struct {
 	  "Branch records were lost, as the debug store points at memory that the program lacks; "
 	  "check its layout with 'tare explain'." },
 	{ VIRTUAL_SAW_INTERRUPTS,
-	  "The PMU raised interrupts, which are not delivered; poll its status instead." },
+	  "The PMU's interrupts are not delivered, so no handler ran; poll its status instead." },
+	{ VIRTUAL_SAW_FULL_TRACE,
+	  "Branch records were lost, as the buffer was full; enlarge it, or drain it sooner." },
+	{ VIRTUAL_SAW_KERNEL_MODE,
+	  "A counter was asked for kernel mode, but what the kernel ran is not counted." },
+	{ VIRTUAL_SAW_OTHER_CPU,
+	  "An event for one CPU did not count while its thread was on another. A thread is on the "
+	  "lowest CPU of its affinity; pin it, or open the event with a cpu of -1." },
+	{ VIRTUAL_SAW_STALE_EVENT,
+	  "A software event in a group stands still when another thread reads it; open it apart." },
 	{ VIRTUAL_SAW_KERNEL_EVENTS,
 	  "The kernel's own events, such as task-clock and page-faults, include the translator's "
 	  "work." },
@@ -36,12 +45,22 @@ static const struct {
 					"job." },
 };
 
-static json_t *describe_events(const struct virtual_log *log)
+static uint32_t quality_of(const struct run_outcome *outcome, uint32_t event)
 {
+	if (outcome->uncounted || outcome->log->seen & VIRTUAL_SAW_TOO_MANY_THREADS ||
+	    (event == MODEL_INSTRUCTIONS ? outcome->has_estimated_instructions
+					 : !!outcome->estimated))
+		return TARE_ESTIMATED;
+	return virtual_is_exact(event) ? TARE_EXACT : TARE_SIMULATED;
+}
+
+static json_t *describe_events(const struct run_outcome *outcome)
+{
+	const struct virtual_log *log = outcome->log;
 	json_t *events = json_array();
 
 	for (uint32_t event = 0; event < MODEL_EVENTS; event++) {
-		uint32_t quality = virtual_is_exact(event) ? TARE_EXACT : TARE_SIMULATED;
+		uint32_t quality = quality_of(outcome, event);
 
 		if (log->events >> event & 1 && virtual_can_count(event))
 			json_array_append_new(events, json_pack("{s:s, s:s}", "name",
@@ -70,6 +89,37 @@ static json_t *describe_fault(const struct virtual_fault *fault)
 	json_object_set_new(finding, "places", places);
 	text_free(&message);
 	return finding;
+}
+
+static void add_counter_names(struct text *text, uint64_t counters)
+{
+	for (const char *before = ""; counters; counters &= counters - 1, before = ", ") {
+		uint32_t number = (uint32_t)__builtin_ctzll(counters);
+
+		text_printf(text, "%s%s counter %u", before,
+			    number < MODEL_FIXED ? "general" : "fixed", number % MODEL_FIXED);
+	}
+}
+
+/* One CPU's are enough to show the mistake. */
+static void add_idle_reads(json_t *findings, const struct virtual_log *log)
+{
+	struct text message = { 0 };
+	uint32_t cpu = 0;
+
+	while (cpu < VIRTUAL_MAX_CPUS && !log->idle_reads[cpu])
+		cpu++;
+	if (cpu == VIRTUAL_MAX_CPUS)
+		return;
+	text_printf(&message, "the program read 0 from what was never enabled on CPU %u (", cpu);
+	add_counter_names(&message, log->idle_reads[cpu]);
+	text_add(&message, "), and that is no count; open a perf event or program the counter "
+			   "there first, and check that code with 'tare explain'");
+	json_array_append_new(findings,
+			      json_pack("{s:s, s:n, s:n, s:o, s:b, s:[]}", "severity", "wrong",
+					"line", "msr", "message", document_string(message.data),
+					"stopped_program", false, "places"));
+	text_free(&message);
 }
 
 static void add_note(json_t *notes, struct text *note)
@@ -116,6 +166,10 @@ static json_t *describe_notes(const struct run_outcome *outcome)
 		text_printf(&note, "Part of the job had no virtual PMU: %s.", outcome->uncounted);
 		add_note(notes, &note);
 	}
+	if (outcome->estimated && log->events) {
+		text_printf(&note, "Counts are estimated: %s.", outcome->estimated);
+		add_note(notes, &note);
+	}
 	if (outcome->shortage)
 		json_array_append_new(notes, json_string(outcome->shortage));
 	return notes;
@@ -131,13 +185,14 @@ static json_t *describe(const struct run_outcome *outcome)
 		json_array_append_new(command, document_string(*word));
 	for (uint32_t i = 0; i < outcome->log->fault_count && i < VIRTUAL_MAX_FAULTS; i++)
 		json_array_append_new(findings, describe_fault(&outcome->log->faults[i]));
+	add_idle_reads(findings, outcome->log);
 	json_object_set_new(document, "cpu", document_string(outcome->cpu_name));
 	json_object_set_new(document, "command", command);
 	json_object_set_new(document, "exit_status",
 			    WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null());
 	json_object_set_new(document, "signal",
 			    WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
-	json_object_set_new(document, "events", describe_events(outcome->log));
+	json_object_set_new(document, "events", describe_events(outcome));
 	json_object_set_new(document, "findings", findings);
 	json_object_set_new(document, "notes", describe_notes(outcome));
 	return document;
@@ -180,15 +235,18 @@ static void put_place(struct text *text, const json_t *place, bool is_first)
 static void put_finding(struct text *text, const struct output *output, const json_t *finding)
 {
 	const json_t *places = json_object_get(finding, "places");
+	const char *severity = document_member(finding, "severity");
+	bool is_fault = !strcmp(severity, "fault");
 
 	text_add(text, "  ");
-	output_paint(text, output, COLOUR_RED, 0, "fault");
+	output_paint(text, output, is_fault ? COLOUR_RED : COLOUR_YELLOW, 0, severity);
 	text_printf(text, ": %s\n", document_member(finding, "message"));
 	for (size_t i = 0; i < json_array_size(places); i++)
 		put_place(text, json_array_get(places, i), !i);
-	text_add(text, json_is_true(json_object_get(finding, "stopped_program"))
-			       ? "    That process was stopped, by SIGSEGV.\n"
-			       : "    /dev/cpu gave it EIO.\n");
+	if (is_fault)
+		text_add(text, json_is_true(json_object_get(finding, "stopped_program"))
+				       ? "    That process was stopped, by SIGSEGV.\n"
+				       : "    /dev/cpu gave it EIO.\n");
 }
 
 static void put_report(struct text *text, const struct output *output,
@@ -205,6 +263,7 @@ static void put_report(struct text *text, const struct output *output,
 	text_add(text, json_array_size(events) ? " counted\n" : " counted no event\n");
 	put_events(text, events, TARE_EXACT);
 	put_events(text, events, TARE_SIMULATED);
+	put_events(text, events, TARE_ESTIMATED);
 	for (size_t i = 0; i < json_array_size(notes); i++) {
 		text_add(text, "  ");
 		text_add_visible(text, json_string_value(json_array_get(notes, i)));
