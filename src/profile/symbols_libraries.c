@@ -79,7 +79,8 @@ int libdw_load(void)
 	/* It brings libelf with it. */
 	const char *problem = load("libdw.so.1", entries, ARRAY_COUNT(entries));
 	if (problem)
-		return fail(TARE_ENOTSUP, "symbols need libdw 0.171 or later (%s); install libdw1",
+		return fail(TARE_ENOTSUP,
+			    "symbols need libdw 0.171 or later (%s); install libdw1t64 or libdw1",
 			    problem);
 	libdw.elf_version(EV_CURRENT);
 	is_loaded = true;
