@@ -1,186 +1,124 @@
 #include "code_map.h"
 
 #include "journal_format.h"
-
-#include <linux/fcntl.h>
-#include <linux/ioctl.h>
-
-/* PROCMAP_QUERY, from Linux 6.11, is newer than the kernel headers that we must build with. */
-struct procmap_query {
-	uint64_t size, query_flags, query_address;
-	uint64_t vma_start, vma_end, vma_flags, vma_page_size, vma_offset, inode;
-	uint32_t device_major, device_minor, name_size, build_id_size;
-	uint64_t name_address, build_id_address;
-};
-
-#define PROCMAP_QUERY _IOWR('f', 17, struct procmap_query)
-#define VMA_READABLE 1u
-#define VMA_WRITABLE 2u
-#define VMA_EXECUTABLE 4u
-#define VMA_SHARED 8u
+#include "maps.h"
 
 #define ELF_MAGIC 0x464c457f
-
-struct maps_reader {
-	int64_t fd;
-	int64_t length;
-	int64_t position;
-	char buffer[4096];
-};
-
-/* Gives 0 at the end of the file. */
-static char next_character(struct maps_reader *reader)
-{
-	if (reader->position >= reader->length) {
-		reader->length =
-			KERNEL(__NR_read, reader->fd, reader->buffer, sizeof(reader->buffer));
-		reader->position = 0;
-	}
-	return (char)(reader->length > 0 ? reader->buffer[reader->position++] : 0);
-}
-
-/* Reads hexadecimal digits and the one character after them. */
-static uint64_t next_number(struct maps_reader *reader)
-{
-	uint64_t value = 0;
-
-	for (;;) {
-		char digit = next_character(reader);
-
-		if (digit >= '0' && digit <= '9')
-			value = value * 16 + (uint64_t)(digit - '0');
-		else if (digit >= 'a' && digit <= 'f')
-			value = value * 16 + (uint64_t)(digit - 'a' + 10);
-		else
-			return value;
-	}
-}
-
-static void read_name(struct maps_reader *reader, const struct procmap_query *vma)
-{
-	char *name = pointer_to(vma->name_address);
-	char letter = next_character(reader);
-
-	while (letter == ' ')
-		letter = next_character(reader);
-	for (uint32_t room = vma->name_size; letter && letter != '\n' && room > 1; room--) {
-		*name++ = letter;
-		letter = next_character(reader);
-	}
-	*name = '\0';
-}
-
-/* Lines look like "start-end rwxp offset major:minor inode path". */
-static bool scan_maps(int64_t fd, struct procmap_query *vma)
-{
-	struct maps_reader reader;
-
-	reader.fd = fd;
-	reader.length = reader.position = 0;
-	for (;;) {
-		vma->vma_start = next_number(&reader);
-		vma->vma_end = next_number(&reader);
-		if (!vma->vma_end || vma->vma_start > vma->query_address)
-			return false;
-		if (vma->query_address < vma->vma_end)
-			break;
-		for (char skipped = ' '; skipped && skipped != '\n';)
-			skipped = next_character(&reader);
-	}
-	vma->vma_flags = 0;
-	for (uint32_t bit = 0; bit < 4; bit++)
-		if (next_character(&reader) == "rwxs"[bit])
-			vma->vma_flags |= 1u << bit;
-	next_character(&reader);
-	vma->vma_offset = next_number(&reader);
-	/* The device comes first. The inode is decimal, but is only ever compared. */
-	for (uint32_t field = 0; field < 3; field++)
-		vma->inode = next_number(&reader);
-	if (vma->name_size)
-		read_name(&reader, vma);
-	return true;
-}
-
-/* Gives 1 and fills in `vma`, 0 if nothing is mapped there, or a negative errno. */
-static int query(uint64_t address, struct procmap_query *vma, char name[SOFT_PATH_BYTES])
-{
-	/* /proc/self/maps is empty once the main thread has ended. */
-	int64_t fd = KERNEL(__NR_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return (int)fd;
-	zero_bytes(vma, sizeof(*vma));
-	vma->size = sizeof(*vma);
-	vma->query_address = address;
-	vma->name_address = (uint64_t)name;
-	vma->name_size = name ? SOFT_PATH_BYTES : 0;
-
-	bool is_found = KERNEL(__NR_ioctl, fd, PROCMAP_QUERY, vma) == 0 || scan_maps(fd, vma);
-	KERNEL(__NR_close, fd);
-	return is_found;
-}
+#define PE_MAGIC 0x5a4d
 
 bool code_map_describe(uint64_t address, struct journal_mapping *mapping)
 {
-	struct procmap_query vma;
+	struct maps maps;
+	struct vma vma;
 
-	mapping->path[0] = '\0';
-	if (query(address, &vma, mapping->path) <= 0)
+	if (!maps_open(&maps))
 		return false;
-	mapping->start = vma.vma_start;
-	mapping->end = vma.vma_end;
-	mapping->file_offset = vma.vma_offset;
+
+	bool is_found = maps_find(&maps, address, &vma, mapping->path);
+	maps_close(&maps);
+	if (!is_found)
+		return false;
+	mapping->start = vma.start;
+	mapping->end = vma.end;
+	mapping->file_offset = vma.offset;
 	mapping->inode = vma.inode;
 	return true;
 }
 
-static enum code_class class_of(const struct procmap_query *vma)
+bool code_is_image(uint64_t header)
 {
-	if (!(vma->vma_flags & VMA_EXECUTABLE))
-		return CODE_FORBIDDEN;
-	if (!(vma->vma_flags & (VMA_READABLE | VMA_WRITABLE)) &&
-	    !kernel_can_read(vma->query_address))
-		return CODE_EXECUTE_ONLY;
-	if (vma->vma_flags & (VMA_WRITABLE | VMA_SHARED))
-		return CODE_VOLATILE;
-	/* The vDSO has no file behind it, but it is an ELF image. */
-	return vma->inode || load32(pointer_to(vma->vma_start)) == ELF_MAGIC ? CODE_STABLE
-									     : CODE_VOLATILE;
+	if (!kernel_can_read(header))
+		return false;
+
+	int32_t magic = load32(pointer_to(header));
+	return magic == ELF_MAGIC || (uint16_t)magic == PE_MAGIC;
 }
 
-static struct code_range ask_kernel(uint64_t address)
+/* Most linkers keep a segment as far from the header in memory as it is in the file. */
+static bool is_part_of_image(struct maps *maps, const struct vma *code)
+{
+	struct vma other;
+
+	if (code_is_image(code->start - code->offset))
+		return true;
+	for (other.end = 0; code->inode && maps_next(maps, other.end, VMA_READABLE, &other, NULL);)
+		if (other.inode == code->inode && !other.offset)
+			return code_is_image(other.start);
+	return false;
+}
+
+static bool has_writable_view(struct maps *maps, uint64_t inode)
+{
+	struct vma other;
+
+	for (other.end = 0; maps_next(maps, other.end, VMA_SHARED | VMA_WRITABLE, &other, NULL);)
+		if (other.inode == inode)
+			return true;
+	return false;
+}
+
+static bool may_change_unseen(struct code_map *map, struct maps *maps, uint64_t inode)
+{
+	if (!map->files)
+		return has_writable_view(maps, inode);
+	/* Before the code is read, so that a write is either read here or reported later. */
+	code_files_add(map->files, inode);
+	return table_find(&map->changing_files, inode);
+}
+
+static enum code_class class_of(struct code_map *map, struct maps *maps, const struct vma *vma,
+				uint64_t address)
+{
+	if (!(vma->flags & VMA_EXECUTABLE) ||
+	    (!(vma->flags & (VMA_READABLE | VMA_WRITABLE)) && !kernel_can_read(address)))
+		return CODE_NONE;
+	if (vma->flags & (VMA_WRITABLE | VMA_SHARED) || !is_part_of_image(maps, vma))
+		return CODE_VOLATILE;
+	/* The vDSO is an image with no file behind it. */
+	return vma->inode && may_change_unseen(map, maps, vma->inode) ? CODE_VOLATILE : CODE_STABLE;
+}
+
+static struct code_range ask_kernel(struct code_map *map, uint64_t address, uint64_t *inode)
 {
 	struct code_range range = { page_floor(address), page_floor(address) + PAGE_BYTES,
-				    CODE_UNMAPPED };
-	struct procmap_query vma;
-	int found = query(address, &vma, NULL);
+				    CODE_NONE };
+	struct maps maps;
+	struct vma vma;
 
-	if (found > 0)
-		return (struct code_range){ vma.vma_start, vma.vma_end, class_of(&vma) };
-	/* With no /proc or no free descriptor, checking the bytes at every entry is always safe. */
-	if (found < 0 && kernel_can_read(range.start))
-		range.class = CODE_VOLATILE;
+	*inode = 0;
+	/* Checking the bytes at every entry is always safe. */
+	if (!maps_open(&maps)) {
+		range.class = kernel_can_read(range.start) ? CODE_VOLATILE : CODE_NONE;
+		return range;
+	}
+	if (maps_find(&maps, address, &vma, NULL)) {
+		range = (struct code_range){ vma.start, vma.end,
+					     class_of(map, &maps, &vma, address) };
+		*inode = vma.inode;
+	}
+	maps_close(&maps);
 	return range;
 }
 
 struct code_range code_map_find(struct code_map *map, uint64_t address)
 {
 	struct code_range range;
+	uint64_t inode;
 	uint32_t i = 0;
 
 	spin_acquire(&map->lock);
-	while (i < map->count && !code_range_has(&map->ranges[i], address))
+	while (i < map->count && !code_range_has(&map->known[i].range, address))
 		i++;
 	if (i < map->count) {
-		range = map->ranges[i];
+		range = map->known[i].range;
 	} else {
-		range = ask_kernel(address);
+		range = ask_kernel(map, address, &inode);
 		if (code_is_runnable(range.class) && map->count == MAX_CODE_RANGES) {
 			map->count = 0;
 			map->overflowed = true;
 		}
 		if (code_is_runnable(range.class))
-			map->ranges[map->count++] = range;
+			map->known[map->count++] = (struct known_code){ range, inode };
 	}
 	spin_release(&map->lock);
 	return range;
@@ -193,11 +131,36 @@ bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end)
 
 	map->overflowed = false;
 	for (uint32_t i = map->count; i-- > 0;) {
-		if (map->ranges[i].end <= start || map->ranges[i].start >= end)
+		const struct code_range *range = &map->known[i].range;
+
+		if (range->end <= start || range->start >= end)
 			continue;
-		had_stable_code |= map->ranges[i].class == CODE_STABLE;
-		map->ranges[i] = map->ranges[--map->count];
+		had_stable_code |= range->class == CODE_STABLE;
+		map->known[i] = map->known[--map->count];
 	}
+	spin_release(&map->lock);
+	return had_stable_code;
+}
+
+bool code_map_forget_file(struct code_map *map, uint64_t inode, bool has_view)
+{
+	spin_acquire(&map->lock);
+	bool had_stable_code = map->overflowed;
+	bool is_changing = has_view || map->overflowed;
+
+	map->overflowed = false;
+	for (uint32_t i = map->count; i-- > 0;) {
+		const struct known_code *known = &map->known[i];
+
+		if (known->range.class != CODE_STABLE || !known->inode ||
+		    code_file_bit(known->inode) != code_file_bit(inode))
+			continue;
+		had_stable_code = true;
+		is_changing |= known->inode == inode;
+		map->known[i] = map->known[--map->count];
+	}
+	if (is_changing && table_reserve(&map->changing_files, 1))
+		table_put(&map->changing_files, inode, true);
 	spin_release(&map->lock);
 	return had_stable_code;
 }

@@ -2,14 +2,14 @@
 #ifndef SOFT_CODE_MAP_H
 #define SOFT_CODE_MAP_H
 
-#include "kernel.h"
+#include "code_files.h"
+#include "table.h"
 
 enum code_class {
-	CODE_UNMAPPED,
-	CODE_FORBIDDEN,	   /* mapped, but not executable */
-	CODE_EXECUTE_ONLY, /* it would run, but cannot be read */
-	CODE_STABLE,	   /* a private, read-only view of a file, or the vDSO */
-	CODE_VOLATILE,	   /* writable, shared or anonymous: a JIT's memory */
+	CODE_NONE,     /* not mapped, not executable, or not readable */
+	CODE_STABLE,   /* a private, read-only view of a program, a library or the vDSO */
+	CODE_VOLATILE, /* all other code, such as a JIT's, and that of files that are being changed
+			*/
 };
 
 struct code_range {
@@ -25,7 +25,14 @@ struct code_map {
 	struct spin_lock lock;
 	uint32_t count;
 	bool overflowed; /* a stable range had to be dropped */
-	struct code_range ranges[MAX_CODE_RANGES];
+	/* Only where every system call is seen. Without them, the kernel is asked for shared views.
+	 */
+	struct code_files *files;
+	struct table changing_files; /* by inode */
+	struct known_code {
+		struct code_range range;
+		uint64_t inode;
+	} known[MAX_CODE_RANGES];
 };
 
 static inline bool code_range_has(const struct code_range *range, uint64_t address)
@@ -35,13 +42,18 @@ static inline bool code_range_has(const struct code_range *range, uint64_t addre
 
 static inline bool code_is_runnable(enum code_class class)
 {
-	return class == CODE_STABLE || class == CODE_VOLATILE;
+	return class != CODE_NONE;
 }
 
 /* The range around `address`, from the map or else from the kernel. */
 struct code_range code_map_find(struct code_map *map, uint64_t address);
 /* Drops what is known about [start, end). Tells whether stable code may have been there. */
 bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end);
+/* The same for a file that was written, or `has_view` to be written by. Its code is then volatile.
+ */
+bool code_map_forget_file(struct code_map *map, uint64_t inode, bool has_view);
+/* Whether the header of a program or a library is at this address. */
+bool code_is_image(uint64_t header);
 
 struct journal_mapping;
 

@@ -46,10 +46,17 @@ static inline void emit_instruction(struct engine *engine, const uint8_t *bytes,
 		emit_instruction(engine, bytes_, sizeof((uint8_t[]){ __VA_ARGS__ }));              \
 	} while (0)
 
-/* The distance to `target` from the end of the instruction, which has `trailing` more bytes. */
-static inline void emit_relative(struct engine *engine, const void *target, uint32_t trailing)
+/* The distance to `data` from the end of the instruction, which has `trailing` more bytes. */
+static inline void emit_relative(struct engine *engine, const void *data, uint32_t trailing)
 {
-	emit_int32(engine, (uint32_t)((uint64_t)target - (uint64_t)engine->cursor - 4 - trailing));
+	emit_int32(engine, (uint32_t)((uint64_t)data - engine_run_address(engine, engine->cursor) -
+				      4 - trailing));
+}
+
+/* The distance to another place in the cache, from the end of an instruction that ends here. */
+static inline void emit_distance(struct engine *engine, const void *code)
+{
+	emit_int32(engine, (uint32_t)((uint64_t)code - (uint64_t)engine->cursor - 4));
 }
 
 /* Points the rel32 at `site` to `target`, in one store. */
@@ -148,7 +155,7 @@ static inline void emit_flags_from_rax(struct engine *engine)
 static inline void emit_jump(struct engine *engine, const void *target)
 {
 	emit_byte(engine, 0xe9);
-	emit_relative(engine, target, 0);
+	emit_distance(engine, target);
 }
 
 /* jcc target */
@@ -156,7 +163,7 @@ static inline void emit_branch(struct engine *engine, uint32_t condition, const 
 {
 	emit_byte(engine, 0x0f);
 	emit_byte(engine, 0x80 | condition);
-	emit_relative(engine, target, 0);
+	emit_distance(engine, target);
 }
 
 /* jrcxz target, which is near */
@@ -188,7 +195,7 @@ static inline void emit_jump_absolute(struct engine *engine, uint64_t address)
 {
 	uint8_t *word = pointer_to(((uint64_t)engine->cursor + 6 + 7) & ~UINT64_C(7));
 
-	emit_jump_through(engine, word);
+	emit_jump_through(engine, pointer_to(engine_run_address(engine, word)));
 	engine->cursor = word;
 	emit_int64(engine, address);
 }

@@ -101,7 +101,7 @@ static void emit_fixed_code(struct engine *engine)
 	emit_spill(engine, SOFT_RBX);
 	emit_move_constant(engine, SOFT_RBX, (uint64_t)engine);
 	emit_jump_absolute(engine, (uint64_t)gate_enter);
-	engine->tail = (uint64_t)engine->cursor;
+	engine->tail = engine_run_address(engine, engine->cursor);
 	emit_restore(engine, SOFT_RBX);
 	emit_jump_through(engine, &engine->resume_at);
 	emit_miss_handler(engine, engine->code);
@@ -111,17 +111,48 @@ static void emit_fixed_code(struct engine *engine)
 static void start_empty(struct engine *engine)
 {
 	engine->cursor = engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
-	engine->lookup_base = (uint64_t)engine->code;
+	engine->lookup_base = engine_run_address(engine, engine->code);
 	engine->traces.count = engine->steps.count = engine->pages.count = 1;
 	engine->pieces.count = engine->literals.count = engine->operations.count = 0;
 	engine->exits.count = FIRST_EXIT_ID;
 	engine->checked_pages = 0;
 }
 
-static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes, int *error)
+/* All that runs: from the twin miss handler to the last exit stub. */
+static size_t cache_bytes(const struct engine *engine)
+{
+	return page_ceiling((uint64_t)engine->exit_stubs - (uint64_t)engine->code + LOOKUP_BYTES +
+			    (uint64_t)engine->exits.capacity * EXIT_STUB_BYTES);
+}
+
+/*
+ * Under PR_SET_MDWE and systemd's filter, no memory may become executable after it is mapped. So
+ * the view to run in comes first, and its copy is then made writable. Gives 0 or a negative errno.
+ */
+static int map_two_views(struct engine *engine)
+{
+	uint8_t *writable = engine->code - LOOKUP_BYTES;
+	size_t bytes = cache_bytes(engine);
+	int64_t result = KERNEL(__NR_mmap, writable + bytes, bytes, PROT_READ | PROT_EXEC,
+				MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+
+	engine->run_distance = bytes;
+	if (!kernel_failed(result))
+		result = KERNEL(__NR_mremap, writable + bytes, 0, bytes,
+				MREMAP_MAYMOVE | MREMAP_FIXED, writable);
+	if (!kernel_failed(result))
+		result = KERNEL(__NR_mprotect, writable, bytes, PROT_READ | PROT_WRITE);
+	return (int)result;
+}
+
+static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes,
+				 bool has_two_views, int *error)
 {
 	struct engine sizes;
 	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES;
+
+	if (has_two_views)
+		bytes += cache_bytes(&sizes);
 
 	/*
 	 * The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it,
@@ -145,8 +176,10 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	/* With huge pages, each sparsely used pool would take 2 MB. */
 	KERNEL(__NR_madvise, mapping, bytes, MADV_NOHUGEPAGE);
 	KERNEL(__NR_mprotect, mapping, PAGE_BYTES, PROT_NONE);
-	*error = (int)KERNEL(__NR_mprotect, executable, mapping + bytes - executable,
-			     PROT_READ | PROT_WRITE | PROT_EXEC);
+	*error = has_two_views
+			 ? map_two_views(engine)
+			 : (int)KERNEL(__NR_mprotect, executable, mapping + bytes - executable,
+				       PROT_READ | PROT_WRITE | PROT_EXEC);
 	if (!*error)
 		return engine;
 	kernel_free(mapping, bytes);
@@ -170,9 +203,15 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 {
 	uint32_t code_bytes =
 		config->code_bytes ? config->code_bytes : default_code_bytes(mode->siblings);
+	bool has_two_views = false;
 	struct engine *engine;
 
-	while (!(engine = map_engine(mode, code_bytes, error))) {
+	while (!(engine = map_engine(mode, code_bytes, has_two_views, error))) {
+		/* Between regions, a fork would go unseen and leave two processes one cache. */
+		if (*error != -ENOMEM && !has_two_views && !mode->is_intermittent) {
+			has_two_views = true;
+			continue;
+		}
 		code_bytes /= 4;
 		if (*error != -ENOMEM || code_bytes < SOFT_MIN_CODE_BYTES)
 			return NULL;
@@ -225,6 +264,17 @@ void engine_destroy(struct engine *engine)
 	table_clear(&engine->shapes.index);
 	table_clear(&engine->counters.slot_by_weights);
 	kernel_free(engine->mapping, engine->mapping_bytes);
+}
+
+bool engine_unshare(struct engine *engine)
+{
+	if (!engine->run_distance)
+		return true;
+	if (map_two_views(engine))
+		return false;
+	emit_fixed_code(engine);
+	engine_flush(engine);
+	return true;
 }
 
 static bool shapes_have_room(const struct engine *engine)

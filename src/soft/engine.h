@@ -190,6 +190,9 @@ struct engine {
 	struct table page_by_address;
 	uint32_t checked_pages; /* the head of a list */
 
+	/* Pointers into the cache are for writing. It runs this much higher; see
+	 * engine_run_address. */
+	uint64_t run_distance;
 	uint8_t *code; /* the miss handler, then the other fixed code, then traces */
 	uint8_t *first_trace_code;
 	uint8_t *cursor;
@@ -225,6 +228,12 @@ static inline uint32_t engine_offset(const struct engine *engine)
 	return (uint32_t)(engine->cursor - engine->code);
 }
 
+/* Where memory cannot be both writable and executable, the cache has a second view to run in. */
+static inline uint64_t engine_run_address(const struct engine *engine, const uint8_t *code)
+{
+	return (uint64_t)code + engine->run_distance;
+}
+
 static inline uint8_t *engine_exit_stub(const struct engine *engine, const struct exit *exit)
 {
 	return engine->exit_stubs + (size_t)(exit - engine->exits.at) * EXIT_STUB_BYTES;
@@ -243,6 +252,8 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 /* Fills in the memory that starting a dynamic program takes, which beats a fault for each page. */
 void engine_prefault(struct engine *engine);
 void engine_destroy(struct engine *engine);
+/* In the child of a fork: a cache with two views is still the parent's too. False: no memory. */
+bool engine_unshare(struct engine *engine);
 /* Drops every translation and keeps the counts. The thread must not be in the cache. */
 void engine_flush(struct engine *engine);
 /* Whether one more trace and a link to it are sure to fit. */

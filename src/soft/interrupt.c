@@ -33,12 +33,12 @@ static void unlink_exit(struct engine *engine, const struct exit *exit)
 
 static void make_lookups_miss(struct engine *engine)
 {
-	engine->lookup_base = (uint64_t)engine->code - LOOKUP_BYTES;
+	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
 }
 
 uint64_t interrupt_at(struct engine *engine, uint64_t address)
 {
-	uint32_t offset = (uint32_t)(address - (uint64_t)engine->code);
+	uint32_t offset = (uint32_t)(address - engine_run_address(engine, engine->code));
 	const struct piece *piece = piece_at(engine, offset);
 	/* The piece may only lead to a trace, or to one that has since been replaced. */
 	const struct trace *named = &engine->traces.at[piece->trace];
@@ -48,13 +48,13 @@ uint64_t interrupt_at(struct engine *engine, uint64_t address)
 	/* From the start of a lookup to the end of a landing, all is set up for the miss handler.
 	 */
 	if (piece->is_landing)
-		return (uint64_t)engine->code;
+		return engine_run_address(engine, engine->code);
 	make_lookups_miss(engine);
 	for (uint32_t i = 0; i < trace->exit_count; i++) {
 		const struct exit *exit = &engine->exits.at[trace->first_exit + i];
 
 		if (exit->kind == EXIT_INDIRECT && offset - exit->site < LOOKUP_CODE_BYTES)
-			return (uint64_t)engine->code;
+			return engine_run_address(engine, engine->code);
 		unlink_exit(engine, exit);
 	}
 	return address;
@@ -69,14 +69,14 @@ void interrupt_everywhere(struct engine *engine)
 
 uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap)
 {
-	uint32_t offset = (uint32_t)(cpu->rip - is_trap - (uint64_t)engine->code);
+	uint32_t offset = (uint32_t)(cpu->rip - is_trap - engine_run_address(engine, engine->code));
 	const struct trace *trace = &engine->traces.at[piece_at(engine, offset)->trace];
 	const struct step_record *first = &engine->steps.at[trace->first_step];
 	const struct step_record *step = first;
 	uint64_t weights = 0;
 
 	if (offset < trace->body)
-		return (uint64_t)(engine->code + trace->check_failed);
+		return engine_run_address(engine, engine->code + trace->check_failed);
 	for (; step + 1 < first + trace->step_count && step->code_end <= offset - trace->body;
 	     step++)
 		weights += weights_of_instruction(&engine->shapes.shapes[step->shape], step->taken);

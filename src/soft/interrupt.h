@@ -6,8 +6,8 @@
 
 static inline bool interrupt_is_in_cache(const struct engine *engine, uint64_t address)
 {
-	return address >= (uint64_t)engine->first_trace_code &&
-	       address < (uint64_t)engine->code_end;
+	return address >= engine_run_address(engine, engine->first_trace_code) &&
+	       address < engine_run_address(engine, engine->code_end);
 }
 
 /* For a thread stopped at `address`: makes it leave at its next exit. Gives where to resume it. */

@@ -283,5 +283,5 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 	/* An exit that adds to a counter might never write again. */
 	if (engine->journal.is_open)
 		journal_publish(engine);
-	return (uint64_t)(engine->code + trace->entry);
+	return engine_run_address(engine, engine->code + trace->entry);
 }

@@ -150,6 +150,12 @@ static void forget_changed_code(struct soft_region *region, int64_t result)
 		if (pages_invalidate(&region->engine, changed[i].start, changed[i].end))
 			engine_flush(&region->engine);
 	}
+	if (region->engine.cpu.gpr[SOFT_RAX] == __NR_mmap && !kernel_failed(result) &&
+	    mappings_gives_writable_view(&region->engine.cpu) &&
+	    mappings_is_of_image(&region->engine.cpu)) {
+		code_map_forget(&region->code_map, 0, UINT64_MAX);
+		engine_flush(&region->engine);
+	}
 }
 
 /* Gives where to go on, or 0 for the next instruction. */

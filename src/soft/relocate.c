@@ -10,7 +10,7 @@
 
 static bool is_within_reach(const struct engine *engine, uint64_t address)
 {
-	int64_t distance = (int64_t)(address - (uint64_t)engine->cursor);
+	int64_t distance = (int64_t)(address - engine_run_address(engine, engine->cursor));
 
 	return !engine->config.force_far && fits_int32(distance - 32) && fits_int32(distance);
 }
@@ -59,7 +59,8 @@ uint8_t relocate_instruction(struct engine *engine, const struct step *step)
 	/* A 32-bit address wraps, so it is always within reach. */
 	if (shape->address32 || is_within_reach(engine, address)) {
 		emit_readdressed(engine, step, MODRM(0, 0, 5), 0,
-				 (uint32_t)(address - (uint64_t)engine->cursor - shape->length));
+				 (uint32_t)(address - engine_run_address(engine, engine->cursor) -
+					    shape->length));
 	} else if (shape->loads_address) {
 		uint32_t reg = (step->bytes[shape->modrm_offset] >> 3 & 7u) |
 			       (rex_of(step) & REX_R_BIT ? 8 : 0);

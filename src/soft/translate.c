@@ -160,7 +160,8 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 	/* movzx ecx, cx; mov ecx, [rax + rcx * 4 + table] */
 	EMIT(engine, 0x0f, 0xb7, MODRM(3, SOFT_RCX, SOFT_RCX), 0x8b, MODRM(2, SOFT_RCX, 4),
 	     MODRM(2, SOFT_RCX, SOFT_RAX));
-	emit_int32(engine, (uint32_t)((uint8_t *)engine->lookup - engine->code));
+	emit_int32(engine,
+		   (uint32_t)((uint64_t)engine->lookup - engine_run_address(engine, engine->code)));
 	/* lea rax, [rax + rcx]; jmp rax */
 	EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RAX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 0xff,
 	     MODRM(3, 4, SOFT_RAX));

@@ -161,7 +161,7 @@ class ProgramTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     result = unittest.main(module=None, exit=False, verbosity=2).result
     if not result.wasSuccessful():
         sys.exit(1)

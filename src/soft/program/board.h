@@ -4,6 +4,7 @@
 
 #include "counters.h"
 #include "journal_format.h"
+#include "patches.h"
 #include "soft_program.h"
 
 #define MAX_RECORDS (1u << 20)
@@ -51,7 +52,8 @@ struct board_header {
 	struct board_plan plan;
 	uint32_t record_count;
 	uint32_t seen;
-	uint32_t is_library_hidden;	 /* its path led nowhere even for the first program */
+	uint32_t is_library_hidden; /* its path led nowhere even for the first program */
+	struct patch_news patches;
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */
 	struct record records[];
 };

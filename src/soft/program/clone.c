@@ -58,12 +58,17 @@ static void start_child(struct task *task)
 		task_drop_others(task);
 	}
 	if (!(task->clone_flags & CLONE_THREAD))
-		task->process->is_traced = false;
+		task->process->is_traced = task->process->is_crashing = false;
 	task->record = task->next_record;
 	board_enter(&space.board, task->record, &task->engine.counters);
 	if (!(task->clone_flags & CLONE_THREAD))
 		board_begin_process(&space.board, task->record);
 	task_begin_journal(task, !(task->clone_flags & CLONE_VM));
+	/* As when the kernel runs out of memory for a new process. */
+	if (!(task->clone_flags & CLONE_VM) && !engine_unshare(&task->engine)) {
+		board_see(&space.board, SOFT_SAW_NO_ENGINE);
+		KERNEL(__NR_kill, KERNEL(__NR_getpid), SIGKILL);
+	}
 	device_begin_thread(task, task->maker_record,
 			    task->clone_flags & CLONE_VM ? SOFT_BY_CLONE : SOFT_BY_FORK);
 	task->random_state = random_next(&task->random_state);
@@ -89,6 +94,7 @@ static struct task *make_sibling(struct task *task, uint64_t flags)
 	copy_bytes(&child->engine.cpu, &task->engine.cpu, sizeof(child->engine.cpu));
 	copy_bytes(&child->signals, &task->signals, offsetof(struct signal_state, infos));
 	child->random_state = task->random_state;
+	child->streams.fds = 0;
 	child->process = task->process;
 	child->is_vfork_child = flags & CLONE_VFORK;
 	if (!(flags & CLONE_SIGHAND)) {
@@ -135,6 +141,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 	/* A vfork child has exited or executed something by now. */
 	if (child != task && (result < 0 || flags & CLONE_VFORK)) {
 		journal_end_thread(&child->engine);
+		child->thread_id = 0;
 		handover_free(&child->exec);
 		__atomic_store_n(task_release(child), false, __ATOMIC_RELEASE);
 	}
@@ -162,6 +169,7 @@ int64_t syscall_exit_thread(struct task *task)
 		return result;
 	board_retire(&space.board, task->record);
 	journal_end_thread(&task->engine);
+	task->thread_id = 0;
 	/* Other threads may still be using the actions that this task holds. */
 	bool is_kept = task->is_vfork_child || task->process == &task->own_process;
 	passage_exit(is_kept ? &left_to_parent : task_release(task),

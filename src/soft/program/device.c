@@ -1,7 +1,7 @@
 #include "device.h"
 
+#include "crash.h"
 #include "sim.h"
-#include "task.h"
 
 _Static_assert(SOFT_NO_RECORD == NO_RECORD, "the device and the board disagree");
 
@@ -35,7 +35,7 @@ bool device_run_instruction(struct task *task, const struct shape *shape)
 	if (outcome == SOFT_FATAL) {
 		KERNEL(__NR_prctl, PR_SET_DUMPABLE, 0);
 		zero_bytes(&task->signals.infos[SIGSEGV], sizeof(siginfo_t));
-		signals_die(task, SIGSEGV);
+		crash_process(task, SIGSEGV, false);
 	}
 	if (outcome == SOFT_RETIRED)
 		engine_retire_instruction(&task->engine, shape);
@@ -91,7 +91,7 @@ void device_note_step(struct task *task)
 	if (!trace || !trace->step_count)
 		return;
 	/* So that an indirect branch comes back here too. */
-	engine->lookup_base = (uint64_t)engine->code - LOOKUP_BYTES;
+	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
 	task->device.stepped_pc = trace->pc;
 	task->device.stepped_kind =
 		engine->shapes.shapes[engine->steps.at[trace->first_step].shape].kind;

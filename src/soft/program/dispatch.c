@@ -37,6 +37,7 @@ static void run_syscall(struct task *task, const struct shape *shape)
 		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
 		engine->cpu.rip -= SYSCALL_BYTES;
 	} else if (!is_sigreturn) {
+		patches_follow(task, result);
 		emulate_syscall_return(&engine->cpu, result);
 	}
 }
@@ -131,7 +132,7 @@ static uint64_t find_code(struct task *task, struct exit *from)
 		engine_flush(engine);
 		from = NULL;
 	}
-	engine->lookup_base = (uint64_t)engine->code;
+	engine->lookup_base = engine_run_address(engine, engine->code);
 
 	task->is_translating = true;
 	uint64_t code = engine_link(engine, from);

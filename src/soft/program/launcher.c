@@ -199,6 +199,15 @@ static void take_limits(struct limits *limits, const struct handover *handover)
 	limits_impose(limits);
 }
 
+/* Whether the program can have an address there must not depend on the size of this engine. */
+static void fill_share_of(const struct engine *engine)
+{
+	uint64_t end = (uint64_t)engine->mapping + engine->mapping_bytes;
+
+	loader_fill_above(end - REPRODUCIBLE_ENGINE_BYTES, &space.heap.vacancies);
+	vacancies_remove(&space.heap.vacancies, end - REPRODUCIBLE_ENGINE_BYTES / 2, end);
+}
+
 static _Noreturn void run(struct launch *launch)
 {
 	kernel_allocate_below((uint64_t)&space);
@@ -207,16 +216,16 @@ static _Noreturn void run(struct launch *launch)
 	copy_bytes(&space.settings, &space.board.header->plan.settings, sizeof(space.settings));
 	space.first_process.spare_board_fd = -1;
 	identity_keep_board(&space.first_process, launch->handover.board_fd);
+	patches_start();
 
 	/* In this order, the code cache lies within RIP-relative reach of both program and
 	 * libraries. */
 	if (space.settings.is_reproducible)
-		loader_fill_above(REPRODUCIBLE_TOP);
+		loader_fill_above(REPRODUCIBLE_TOP, &space.heap.vacancies);
 	load_program(launch);
 	struct task *task = make_first_task(launch);
 	if (space.settings.is_reproducible)
-		loader_fill_above((uint64_t)task->engine.mapping + task->engine.mapping_bytes -
-				  REPRODUCIBLE_ENGINE_BYTES);
+		fill_share_of(&task->engine);
 	if (image.interpreter[0])
 		load_dynamic_linker(launch);
 

@@ -82,14 +82,14 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 		if (kernel_failed(result))
 			return result;
 	}
-	if (heap) {
+	if (heap && !kernel_failed(bias)) {
 		heap->start = heap->end = (uint64_t)bias + image->end;
-		heap->reserved_end = heap->start + heap_bytes;
+		vacancies_add(&heap->vacancies, heap->start, heap->start + heap_bytes);
 	}
 	return bias;
 }
 
-void loader_fill_above(uint64_t line)
+void loader_fill_above(uint64_t line, struct vacancies *vacancies)
 {
 	/* Under a limit, the addresses are too dear. */
 	if (kernel_limit(RLIMIT_AS) <= INT64_MAX)
@@ -100,6 +100,7 @@ void loader_fill_above(uint64_t line)
 		int64_t start = map_zeros(0, bytes, PROT_NONE, MAP_NORESERVE);
 
 		if (!kernel_failed(start) && (uint64_t)start >= line) {
+			vacancies_add(vacancies, (uint64_t)start, (uint64_t)start + bytes);
 			filled += bytes;
 			continue;
 		}
@@ -109,9 +110,21 @@ void loader_fill_above(uint64_t line)
 	}
 }
 
-static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+static bool heap_grow(struct heap *heap, uint64_t old_top, uint64_t new_top)
 {
-	return value < least ? least : value > most ? most : value;
+	uint64_t held_end = old_top + vacancies_bytes_within(&heap->vacancies, old_top, new_top);
+
+	if ((held_end > old_top && !vacancies_cover(&heap->vacancies, old_top, held_end)) ||
+	    kernel_failed(
+		    map_zeros(held_end, new_top, PROT_READ | PROT_WRITE, MAP_FIXED_NOREPLACE)))
+		return false;
+	if (kernel_failed(map_zeros(old_top, held_end, PROT_READ | PROT_WRITE, MAP_FIXED))) {
+		if (held_end < new_top)
+			kernel_free(pointer_to(held_end), new_top - held_end);
+		return false;
+	}
+	vacancies_remove(&heap->vacancies, old_top, held_end);
+	return true;
 }
 
 uint64_t heap_move(struct heap *heap, uint64_t end)
@@ -119,20 +132,11 @@ uint64_t heap_move(struct heap *heap, uint64_t end)
 	uint64_t old_top = page_ceiling(heap->end);
 	uint64_t new_top = page_ceiling(end);
 
-	if (end < heap->start || new_top < end)
+	if (end < heap->start || new_top < end ||
+	    (new_top > old_top && !heap_grow(heap, old_top, new_top)))
 		return heap->end;
-	if (new_top < old_top) {
-		uint64_t split = clamp(heap->reserved_end, new_top, old_top);
-
-		map_zeros(new_top, split, PROT_NONE, MAP_FIXED | MAP_NORESERVE);
-		if (split < old_top)
-			kernel_free(pointer_to(split), old_top - split);
-		return heap->end = end;
-	}
-
-	uint64_t split = clamp(heap->reserved_end, old_top, new_top);
-	if (kernel_failed(map_zeros(split, new_top, PROT_READ | PROT_WRITE, MAP_FIXED_NOREPLACE)) ||
-	    kernel_failed(map_zeros(old_top, split, PROT_READ | PROT_WRITE, MAP_FIXED)))
-		return heap->end;
+	if (new_top < old_top &&
+	    !kernel_failed(map_zeros(new_top, old_top, PROT_NONE, MAP_FIXED | MAP_NORESERVE)))
+		vacancies_add(&heap->vacancies, new_top, old_top);
 	return heap->end = end;
 }

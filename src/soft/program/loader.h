@@ -3,24 +3,23 @@
 #define SOFT_LOADER_H
 
 #include "image.h"
+#include "vacancies.h"
 
 /* The kernel's own break belongs to the launcher. */
 struct heap {
 	uint64_t start;
 	uint64_t end;
-	uint64_t reserved_end; /* up to here, the addresses are held for it */
+	struct vacancies vacancies; /* room to grow in, among others */
 };
 
 /* Gives what was added to its addresses, or a negative errno. `heap` may be NULL. */
 int64_t loader_map(const struct image *image, int fd, struct heap *heap);
 /* Fills the free addresses above `line`, so that what is mapped next goes just below it. */
-void loader_fill_above(uint64_t line);
-/* What is held for it and not in use. */
+void loader_fill_above(uint64_t line, struct vacancies *vacancies);
+
 static inline uint64_t heap_spare_bytes(const struct heap *heap)
 {
-	uint64_t top = page_ceiling(heap->end);
-
-	return heap->reserved_end > top ? heap->reserved_end - top : 0;
+	return vacancies_bytes_within(&heap->vacancies, 0, UINT64_MAX);
 }
 
 /* As the brk system call. */

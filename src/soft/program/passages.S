@@ -24,6 +24,12 @@ FUNCTION passage_exit
 	syscall
 END passage_exit
 
+FUNCTION passage_switch
+	mov %rdi, %rsp
+	movl $0, (%rdx)
+	jmp *%rsi
+END passage_switch
+
 FUNCTION passage_syscall32
 	push %rbx
 	push %rbp

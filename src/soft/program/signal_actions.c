@@ -32,7 +32,9 @@ int64_t signals_set_action(struct task *task, int number, const struct signal_ac
 {
 	struct signal_actions *actions = &task->process->actions;
 	bool has_handler = action->handler > HANDLER_IGNORE;
-	bool is_caught = has_handler || SIGNAL_BIT(number) & FAULT_SIGNALS;
+	bool is_caught = has_handler ||
+			 SIGNAL_BIT(number) & (action->handler == HANDLER_DEFAULT ? CORE_SIGNALS
+										  : FAULT_SIGNALS);
 	const struct signal_action catcher = {
 		(uint64_t)signals_catch,
 		SA_SIGINFO | SA_ONSTACK | SA_RESTORER |
@@ -183,7 +185,7 @@ int64_t syscall_sigaltstack(struct task *task)
 void signals_reset_handlers(struct task *task)
 {
 	task->process->actions.caught = 0;
-	for (uint64_t left = FAULT_SIGNALS; left; left &= left - 1) {
+	for (uint64_t left = CORE_SIGNALS; left; left &= left - 1) {
 		int number = __builtin_ctzll(left) + 1;
 		struct signal_action action = signals_get_action(task, number);
 
@@ -208,6 +210,7 @@ void signals_start_thread(struct task *task)
 	task->signals.fault = 0;
 	task->signals.has_waiting_mask = false;
 	KERNEL(__NR_sigaltstack, &stack, 0);
+	__atomic_store_n(&task->thread_id, (int32_t)KERNEL(__NR_gettid), __ATOMIC_RELEASE);
 	signals_apply_mask(task);
 }
 
@@ -234,6 +237,7 @@ void signals_give_back(struct task *task)
 	const struct signal_actions *actions = &task->process->actions;
 	stack_t stack = signals_get_alternate_stack(task);
 
+	task->thread_id = 0;
 	for (int number = 1; number <= SIGNAL_COUNT; number++)
 		if (actions->caught & SIGNAL_BIT(number))
 			kernel_action(number, &actions->of[number], NULL);

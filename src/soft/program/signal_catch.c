@@ -1,7 +1,7 @@
 /* The one handler that the kernel knows. It runs on the engine's stack, with every signal blocked.
  */
+#include "crash.h"
 #include "interrupt.h"
-#include "task.h"
 
 #define VECTOR_DEBUG 1u
 #define VECTOR_BREAKPOINT 3u
@@ -134,7 +134,7 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 		catch_in_cache(task, number, info, context);
 	} else {
 		/* The engine used memory of the program's that has gone, such as a signal frame. */
-		signals_die(task, number);
+		crash_process(task, number, false);
 	}
 }
 

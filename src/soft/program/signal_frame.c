@@ -1,9 +1,10 @@
 /* Enters and leaves the program's handlers, with the frame that the kernel would have built. */
-#include "task.h"
+#include "crash.h"
 #include "user_memory.h"
 
 /* The arithmetic flags, TF, DF and AC. */
 #define RFLAGS_RESTORED UINT64_C(0x40dd5)
+#define VECTOR_GENERAL_PROTECTION 13u
 
 static void fill_frame(struct signal_frame *frame, struct task *task, int number)
 {
@@ -59,37 +60,29 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	return true;
 }
 
-static void send_again(const struct task *task, int number)
+int64_t signals_send_again(const struct task *task, int number)
 {
-	KERNEL(__NR_rt_tgsigqueueinfo, KERNEL(__NR_getpid), KERNEL(__NR_gettid), number,
-	       &task->signals.infos[number]);
-}
-
-void signals_die(struct task *task, int number)
-{
-	static const struct signal_action fatal = { HANDLER_DEFAULT, 0, 0, 0 };
-	const struct journal_signal noted = { task->engine.cpu.rip, 0, 0, 0, (uint64_t)number };
-	uint64_t bit = SIGNAL_BIT(number);
-
-	journal_note(&task->engine, JOURNAL_FATAL_SIGNAL, &noted, sizeof(noted));
-	KERNEL(__NR_rt_sigaction, number, &fatal, 0, sizeof(bit));
-	KERNEL(__NR_rt_sigprocmask, SIG_UNBLOCK, &bit, 0, sizeof(bit));
-	task->signals.infos[number].si_signo = number;
-	send_again(task, number);
-	/* The first process of a PID namespace cannot kill itself by a signal that it sends. */
-	for (;;)
-		KERNEL(__NR_exit_group, 128 + number);
+	return KERNEL(__NR_rt_tgsigqueueinfo, KERNEL(__NR_getpid), KERNEL(__NR_gettid), number,
+		      &task->signals.infos[number]);
 }
 
 /* As the kernel does when it cannot write a frame. */
 static void raise_bad_frame(struct task *task, int number)
 {
 	if (number == SIGSEGV)
-		signals_die(task, SIGSEGV);
+		crash_process(task, SIGSEGV, false);
 	zero_bytes(&task->signals.infos[SIGSEGV], sizeof(siginfo_t));
 	task->signals.infos[SIGSEGV].si_signo = task->signals.fault = SIGSEGV;
 	task->signals.infos[SIGSEGV].si_code = SI_KERNEL;
+	task->signals.details.vector = 0;
 	task->signals.pending |= SIGNAL_BIT(SIGSEGV);
+}
+
+/* A trap is past its instruction, and a frame with no room was no instruction's fault. */
+static bool will_recur(const struct signal_state *signals, int number)
+{
+	return number != SIGTRAP && (signals->infos[number].si_code != SI_KERNEL ||
+				     signals->details.vector == VECTOR_GENERAL_PROTECTION);
 }
 
 static void deliver(struct task *task, int number, bool is_fault)
@@ -100,14 +93,19 @@ static void deliver(struct task *task, int number, bool is_fault)
 	uint64_t bit = SIGNAL_BIT(number);
 	bool can_handle = action.handler > HANDLER_IGNORE && !(mask & bit);
 
-	if (!can_handle &&
-	    (is_fault || (bit & FAULT_SIGNALS & ~mask && action.handler == HANDLER_DEFAULT)))
-		signals_die(task, number);
+	if (!can_handle && is_fault)
+		crash_process(task, number, will_recur(signals, number));
+	if (bit & CORE_SIGNALS & ~mask && action.handler == HANDLER_DEFAULT) {
+		/* The first process of a PID namespace ignores what it has no handler for. */
+		if (KERNEL(__NR_getpid) != 1)
+			crash_process(task, number, false);
+		return;
+	}
 	if (!can_handle) {
 		/* The program blocked it, or dropped its handler, since it was caught. */
 		signals->held |= bit & mask;
 		if (mask & bit || action.handler == HANDLER_DEFAULT)
-			send_again(task, number);
+			signals_send_again(task, number);
 		return;
 	}
 	if (!enter_handler(task, number, &action)) {
@@ -131,6 +129,8 @@ void signals_deliver(struct task *task)
 
 	/* All others are blocked already. */
 	KERNEL(__NR_rt_sigprocmask, SIG_BLOCK, &faults, 0, sizeof(faults));
+	if (__atomic_load_n(&task->process->is_crashing, __ATOMIC_SEQ_CST))
+		crash_await(task);
 	while (signals->pending) {
 		int fault = signals->fault;
 		int number = fault ? fault : __builtin_ctzll(signals->pending) + 1;
@@ -172,13 +172,13 @@ int64_t syscall_sigreturn(struct task *task)
 	uint64_t fixed_flags = cpu->rflags & ~RFLAGS_RESTORED;
 
 	if (!user_can_read(cpu->gpr[SOFT_RSP], sizeof(*context)))
-		signals_die(task, SIGSEGV);
+		crash_process(task, SIGSEGV, false);
 
 	int64_t result = signals_set_mask(task, context->uc_sigmask);
 	if (result)
 		return result;
 	if (!restore_vectors(task, context->uc_mcontext.fpstate))
-		signals_die(task, SIGSEGV);
+		crash_process(task, SIGSEGV, false);
 	signals_set_alternate_stack(task, &context->uc_stack);
 
 	const struct journal_signal noted = { cpu->rip - SYSCALL_BYTES, cpu->gpr[SOFT_RSP],

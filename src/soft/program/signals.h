@@ -3,12 +3,18 @@
  *
  * The engine catches every signal that the program has a handler for, on a stack of its own, and
  * notes it. At the next exit from the cache it builds the frame that the kernel would have, and the
- * program's handler runs translated. Faults are always caught, so that a crash is counted exactly.
+ * program's handler runs translated. Faults, and whatever else would dump core, are caught too, so
+ * that a crash is counted exactly and shows the program's own state.
  */
 #ifndef SOFT_SIGNALS_H
 #define SOFT_SIGNALS_H
 
 #include "signal_context.h"
+
+/* Those whose default action dumps core. */
+#define CORE_SIGNALS                                                                               \
+	(FAULT_SIGNALS | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGXCPU) |         \
+	 SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS))
 
 struct task;
 
@@ -73,6 +79,7 @@ void signals_catch(int number, siginfo_t *info, struct ucontext *context);
 void signals_deliver(struct task *task);
 /* Sets every register and gives 0, unless it is put off. */
 int64_t syscall_sigreturn(struct task *task);
-_Noreturn void signals_die(struct task *task, int number);
+/* Hands a signal that was caught back to the kernel, for this thread. Gives 0 or -errno. */
+int64_t signals_send_again(const struct task *task, int number);
 
 #endif

@@ -50,6 +50,21 @@ static int64_t pass_on(struct task *task)
 	return result;
 }
 
+/* For a call that names the addresses that it wants, or gives back. */
+static void vacate(struct task *task, uint64_t address, uint64_t bytes)
+{
+	uint64_t start = page_floor(address);
+
+	if (!start)
+		return;
+	spin_acquire(&space.lock);
+	if (vacancies_bytes_within(&space.heap.vacancies, start, start + page_ceiling(bytes))) {
+		vacancies_free(&space.heap.vacancies, start, start + page_ceiling(bytes));
+		limits_impose(&task->process->limits);
+	}
+	spin_release(&space.lock);
+}
+
 /* With protection keys, code can be executable and not readable; the translator must read it. */
 static int64_t map_readable(struct task *task)
 {
@@ -166,7 +181,15 @@ int64_t syscall_run(struct task *task)
 		return end_process(task);
 	case __NR_brk:
 		return move_break(task);
+	case __NR_munmap:
+		vacate(task, gpr[SOFT_RDI], gpr[SOFT_RSI]);
+		return pass_on(task);
+	case __NR_mremap:
+		vacate(task, gpr[gpr[SOFT_R10] & MREMAP_FIXED ? SOFT_R8 : SOFT_RDI], gpr[SOFT_RDX]);
+		return pass_on(task);
 	case __NR_mmap:
+		vacate(task, gpr[SOFT_RDI], gpr[SOFT_RSI]);
+		return map_readable(task);
 	case __NR_mprotect:
 	case __NR_pkey_mprotect:
 		return map_readable(task);

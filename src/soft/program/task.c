@@ -97,10 +97,14 @@ void task_drop_others(struct task *task)
 void task_code_changed(struct task *task, uint64_t start, uint64_t end)
 {
 	/* Other threads' copies of volatile code compare themselves with it anyway. */
-	if (!code_map_forget(&space.code_map, start, end)) {
+	if (code_map_forget(&space.code_map, start, end))
+		task_flush_all(task);
+	else
 		pages_invalidate(&task->engine, start, end);
-		return;
-	}
+}
+
+void task_flush_all(struct task *task)
+{
 	spin_acquire(&space.lock);
 	for (struct task *each = space.tasks; each; each = each->next) {
 		spin_acquire(&each->lock);
@@ -176,10 +180,7 @@ void task_give_up(struct task *task, enum soft_obstacle obstacle)
 		space.board.header->records[task->record].obstacle = (uint8_t)obstacle;
 	space.layout.start_brk = space.heap.start;
 	space.layout.brk = space.heap.end;
-	if (heap_spare_bytes(&space.heap))
-		kernel_free(pointer_to(page_ceiling(space.heap.end)),
-			    heap_spare_bytes(&space.heap));
-	space.heap.reserved_end = 0;
+	vacancies_free(&space.heap.vacancies, 0, UINT64_MAX);
 	KERNEL(__NR_prctl, PR_SET_MM, PR_SET_MM_MAP, &space.layout, sizeof(space.layout), 0);
 	signals_give_back(task);
 }

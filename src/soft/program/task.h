@@ -18,6 +18,7 @@
 struct process {
 	struct signal_actions actions;
 	struct limits limits;
+	bool is_crashing;
 	bool is_traced;	    /* it asked its parent to debug it */
 	int spare_board_fd; /* held only if the board can no longer be reopened; else -1 */
 };
@@ -40,6 +41,8 @@ struct task {
 	uint32_t maker_record;
 	uint32_t spawn_token;
 
+	int32_t thread_id; /* while the thread runs under the engine and takes its signals; else 0
+			    */
 	uint32_t record;
 	uint64_t random_state;
 	struct process *process;
@@ -47,6 +50,7 @@ struct task {
 	struct signal_state signals;
 	const struct shape *stepped_shape; /* of the instruction that is running natively, if any */
 	struct handover_plan exec;
+	struct known_streams streams;
 	struct device_link device;
 	_Alignas(64) uint8_t signal_stack[SIGNAL_STACK_BYTES];
 };
@@ -69,6 +73,8 @@ struct space {
 	uint64_t launcher_fs_base;
 	bool has_wrfsbase;
 	char executable_path[SOFT_PATH_BYTES];
+	uint32_t patches_seen; /* of the board's notices */
+	uint64_t closings;     /* how often a descriptor has been closed or replaced */
 	struct code_map code_map;
 };
 
@@ -83,6 +89,8 @@ uint32_t *task_release(struct task *task);
 void task_drop_others(struct task *task);
 /* After a system call that may have changed code: sees that no thread runs a stale copy. */
 void task_code_changed(struct task *task, uint64_t start, uint64_t end);
+/* Makes every thread drop its translations before it runs on. */
+void task_flush_all(struct task *task);
 /* A new record, named as this thread is, for `counters` to count into. */
 uint32_t task_add_record(const struct task *task, const struct counters *counters);
 /* If journals are kept: notes that the engine now runs this thread. */
@@ -118,6 +126,8 @@ static inline bool syscall_was_put_off(int64_t result)
 int64_t passage_clone(const struct soft_cpu *parent, struct engine *child);
 /* Clears the word and ends the thread, with no use of the stack in between. */
 _Noreturn void passage_exit(uint32_t *word, uint64_t status);
+/* Moves to this stack, clears the word and jumps. */
+_Noreturn void passage_switch(const void *stack, uint64_t address, int32_t *word);
 int64_t passage_syscall32(const struct soft_cpu *cpu);
 /* Jumping here traps, and the handler then steps the program by one instruction. */
 extern const char passage_step[];
