@@ -1,6 +1,7 @@
 #include "core_events.h"
 
 #include "error.h"
+#include "stuck.h"
 
 #include <string.h>
 
@@ -36,7 +37,8 @@ static int check_event(const struct event *event)
 			    "'%s' is not an event of the hardware's counters; count it in another "
 			    "run, with the backend left at auto",
 			    event->name);
-	if (event->id == EVENT_MODEL && (event->type < FIRST_RAW_TYPE || event->config1))
+	if (event->id == EVENT_MODEL &&
+	    (event->codes[0].type < FIRST_RAW_TYPE || event->codes[0].config1))
 		return fail(TARE_ENOTSUP,
 			    "'%s' needs more than an event select; use the perf backend",
 			    event->name);
@@ -61,7 +63,7 @@ int core_events_from(struct core_events *events, const struct event_list *list)
 		events->positions[request->event_count] = (uint8_t)i;
 		request->events[request->event_count++] = (struct pmu_event){
 			.id = core_id(event),
-			.code = event->config,
+			.code = event->codes[0].config,
 			.rings = (event->rings == RING_KERNEL ? 0 : PMU_USER) |
 				 (event->rings & RING_KERNEL ? PMU_KERNEL : 0),
 		};
@@ -69,9 +71,28 @@ int core_events_from(struct core_events *events, const struct event_list *list)
 	return 0;
 }
 
+/* The core cannot tell which of the kernel's types is this CPU's. */
+static int check_hybrid(const struct event_list *list)
+{
+	for (uint32_t i = 0; i < list->count; i++) {
+		const struct event *event = &list->events[i];
+
+		if (event->id == EVENT_MODEL && event->codes[0].type != EVERY_CORE_TYPE)
+			return fail(TARE_ENOTSUP,
+				    "'%s' depends on the kind of core; give this core's code, as "
+				    "in r412e, or use the perf backend",
+				    event->name);
+	}
+	return 0;
+}
+
 int core_events_fit(struct core_events *events, struct event_list *list, struct pmu_plan *plan,
 		    const struct pmu_caps *caps)
 {
+	if (caps->features & PMU_HAS_HYBRID && check_hybrid(list))
+		return TARE_ENOTSUP;
+	if (caps->features & PMU_HAS_HYPERVISOR)
+		stuck_suspect_all(list);
 	for (;;) {
 		int error = core_events_from(events, list);
 

@@ -109,7 +109,8 @@ static bool find_raw(struct event *event, const char *base)
 		return false;
 	event->id = EVENT_RAW;
 	event->sources = FROM_PMU;
-	event->config = strtoull(digits, NULL, 16);
+	event->codes[event->code_count++] =
+		(struct event_code){ EVERY_CORE_TYPE, strtoull(digits, NULL, 16), 0 };
 	return true;
 }
 
@@ -167,7 +168,7 @@ static int parse_event(struct event *event, const char *word)
 	if (find_raw(event, base))
 		return 0;
 
-	int error = model_event_find(event);
+	int error = model_event_find(event, base);
 	return error == TARE_EUNKNOWN ? fail_unknown(word, base) : error;
 }
 

@@ -59,16 +59,27 @@ extern const struct event_info event_infos[NAMED_EVENTS];
 #define RING_KERNEL 2u
 #define EVENT_NAME_BYTES 96u
 
+/* A hybrid processor has a PMU for each kind of core, and one name may have a code for each. */
+#define MAX_PMUS 3u
+#define EVERY_CORE_TYPE UINT32_MAX
+
+/* As perf_event_attr has it, except that the type may be EVERY_CORE_TYPE. */
+struct event_code {
+	uint32_t type;
+	uint64_t config;
+	uint64_t config1;
+};
+
 struct event {
 	char name[EVENT_NAME_BYTES];
 	enum event_id id;
 	uint32_t sources;
 	uint32_t rings; /* 0 if the name does not say */
 	bool is_from_preset;
-	/* For EVENT_RAW and EVENT_MODEL, as perf_event_attr has them. */
-	uint32_t type;
-	uint64_t config;
-	uint64_t config1;
+	uint8_t zero_flaw; /* see stuck.h */
+	/* For EVENT_RAW and EVENT_MODEL. A PMU takes the first that suits it. */
+	uint8_t code_count;
+	struct event_code codes[MAX_PMUS];
 };
 
 struct event_list {
@@ -90,8 +101,11 @@ int events_parse(struct event_list *list, const char *text, const char *const pr
 void events_remove(struct event_list *list, uint32_t index);
 
 /* The names of this CPU's own events. These are the platform's, and may know none. */
-/* Gives 0, or TARE_EUNKNOWN with no message, or another error with one. */
-int model_event_find(struct event *event);
+/*
+ * `base` is the event's name less the suffix that gave its rings. Gives 0, or TARE_EUNKNOWN with no
+ * message, or another error with one.
+ */
+int model_event_find(struct event *event, const char *base);
 typedef void model_event_visitor(void *context, const char *name, const char *description);
 /* False if the library that has their names cannot be loaded. */
 bool model_events_visit(model_event_visitor *visit, void *context);

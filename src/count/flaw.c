@@ -19,6 +19,14 @@ static const struct {
 				"ask for fewer events, or stop the other profiler" },
 	[FLAW_APPROXIMATE] = { "this CPU lacks the event, so the nearest one stands in for it",
 			       "see 'tare doctor -e EVENT' for which" },
+	[FLAW_NEVER_MOVED] = { "the counter had never moved, so this VM's hypervisor may be "
+			       "filtering the event to 0",
+			       "first count code that is sure to cause it, or run on bare metal" },
+	[FLAW_LOST_RECORDS] = { "some samples or branches were lost",
+				"record fewer, or use the " TRACER_NAME
+				" backend, which loses none" },
+	[FLAW_THROTTLED] = { "the kernel paused sampling, and did not count meanwhile",
+			     "take fewer samples, with -F or -c" },
 	[FLAW_NO_CALLS] = { "no call has finished",
 			    "read after tare_end, in a scope that has one" },
 	[FLAW_TRANSLATED] = { "the code ran under the " TRACER_NAME
@@ -70,6 +78,9 @@ static const struct {
 	[FLAW_REDIRECTED] = { "a handler moved the thread to other code, so what ran next is "
 			      "unknown",
 			      USE_PERF },
+	[FLAW_STUCK] = { "the counter stood still, as when a hypervisor filters the event or takes "
+			 "the PMU",
+			 "use the " TRACER_NAME " backend, or have the host allow the event" },
 };
 
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])

@@ -93,6 +93,8 @@ static void describe_cpu(struct driver_facts *facts, const struct pmu_caps *caps
 
 	facts->general_counters = pmu_count_counters(caps->counters & PMU_ALL_GENERAL);
 	facts->fixed_counters = pmu_count_counters(caps->counters & ~PMU_ALL_GENERAL);
+	if (caps->features & PMU_HAS_HYPERVISOR)
+		facts->flags |= DRIVER_IS_GUEST;
 	if (caps->features & PMU_HAS_APIC && caps->kind != PMU_KIND_PENTIUM4)
 		facts->flags |= DRIVER_CAN_SAMPLE;
 	if ((caps->features & for_tracing) == for_tracing && !(facts->flags & DRIVER_HAS_ISOLATION))

@@ -58,6 +58,7 @@ struct driver_query {
 #define DRIVER_CAN_SAMPLE (1u << 2)
 #define DRIVER_CAN_TRACE (1u << 3)
 #define DRIVER_HAS_ISOLATION (1u << 4)
+#define DRIVER_IS_GUEST (1u << 5) /* of a hypervisor, which may filter events */
 
 struct driver_facts {
 	int32_t error;

@@ -5,6 +5,7 @@
 #include "msr.h"
 #include "os.h"
 #include "run_result.h"
+#include "stuck.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -211,8 +212,14 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 	for (uint32_t i = first; i < end; i++)
 		add_cpu(&run->cpu_runs[i], events);
 	pthread_mutex_unlock(&run->lock);
-	for (uint32_t i = 0; i < list->count; i++)
-		run_result_judge(&events[i], events[i].flaw);
+
+	/* The program need not have run on each of its CPUs. */
+	bool has_run = run->is_finished && end - first == run->cpu_count;
+	for (uint32_t i = 0; i < list->count; i++) {
+		enum flaw flaw = stuck_judge(&list->events[i], (uint64_t)events[i].value, has_run);
+
+		run_result_judge(&events[i], flaw_worse(events[i].flaw, flaw));
+	}
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])

@@ -4,6 +4,7 @@
 #include "os.h"
 #include "perf.h"
 #include "run_result.h"
+#include "stuck.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,13 +15,6 @@
 struct instant {
 	int64_t time_ns;
 	uint64_t ticks;
-};
-
-/* The layout that read() gives for one event. */
-struct count {
-	uint64_t value;
-	uint64_t enabled_ns;
-	uint64_t running_ns;
 };
 
 /* Events are not grouped here: over a whole program, taking turns is better than refusing. */
@@ -87,8 +81,7 @@ static int open_counter(struct run *run, uint32_t index, const struct perf_pmus 
 		attribute.disabled = true;
 		attribute.enable_on_exec = true;
 		attribute.inherit = true;
-		attribute.read_format =
-			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		attribute.read_format = PERF_COUNT_FORMAT;
 
 		int fd = perf_open_event(&attribute, event, child, -1);
 		if (fd == -EMFILE)
@@ -144,13 +137,13 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 }
 
 /* Each kind of core's event is enabled throughout, and runs while the program is on that kind. */
-static bool sum_counts(const struct counter *counter, struct count *sum)
+static bool sum_counts(const struct counter *counter, struct perf_count *sum)
 {
-	*sum = (struct count){ 0 };
+	*sum = (struct perf_count){ 0 };
 	for (uint32_t i = 0; i < counter->fd_count; i++) {
-		struct count part;
+		struct perf_count part;
 
-		if (perf_kernel_read(counter->fds[i], &part, sizeof(part)) != (long)sizeof(part))
+		if (!perf_count_read(counter->fds[i], &part))
 			return false;
 		sum->value += part.value;
 		sum->running_ns += part.running_ns;
@@ -160,7 +153,7 @@ static bool sum_counts(const struct counter *counter, struct count *sum)
 	return true;
 }
 
-static enum flaw judge(const struct counter *counter, struct count *sum)
+static enum flaw judge(const struct counter *counter, struct perf_count *sum)
 {
 	uint64_t slack_ns = counter->fd_count > 1 && sum->running_ns ? HYBRID_SLACK_NS : 0;
 
@@ -174,9 +167,11 @@ static enum flaw judge(const struct counter *counter, struct count *sum)
 	return FLAW_MULTIPLEXED;
 }
 
-static void read_counter(const struct counter *counter, struct event_result *result)
+static void read_counter(const struct run *run, uint32_t index, struct event_result *result)
 {
-	struct count sum;
+	const struct event *event = &run->plan->events.events[index];
+	const struct counter *counter = &run->counters[index];
+	struct perf_count sum;
 	enum flaw flaw = sum_counts(counter, &sum) ? judge(counter, &sum) : FLAW_READ_FAILED;
 
 	if (!flaw && !sum.enabled_ns) {
@@ -186,7 +181,7 @@ static void read_counter(const struct counter *counter, struct event_result *res
 		return;
 	}
 	result->value = (int64_t)sum.value;
-	run_result_judge(result, flaw);
+	run_result_judge(result, flaw_worse(flaw, stuck_judge(event, sum.value, run->is_finished)));
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
@@ -204,7 +199,7 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		else if (event->id == EVENT_TSC)
 			result->value = (int64_t)(end.ticks - start.ticks);
 		else if (!run->counters[i].is_from_rusage)
-			read_counter(&run->counters[i], result);
+			read_counter(run, i, result);
 		else if (run->is_finished)
 			result->value = run->context_switches;
 		else
@@ -216,7 +211,7 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 
 static void read_times(struct run *run, uint32_t event, uint64_t *enabled_ns, uint64_t *running_ns)
 {
-	struct count sum;
+	struct perf_count sum;
 
 	if (!run->counters[event].fd_count || !sum_counts(&run->counters[event], &sum))
 		return;

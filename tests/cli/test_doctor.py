@@ -77,6 +77,11 @@ class Doctor(Case):
         self.assertLessEqual({"instructions", "branches", "cycles", "branch-misses",
                               "cache-references", "cache-misses", "page-faults"}, wrong)
 
+    def test_events_that_a_hypervisor_filters_are_named(self):
+        report = self.doctor(**on_stand_in("needs-trap guest filters-caches"))
+        perf = self.assert_diagnosis(report, "filtered", "host")
+        self.assertTrue(perf["problems"][0]["cause"].endswith(": cache-references, cache-misses"))
+
     def test_one_wild_call_in_five_is_caught(self):
         perf = by_name(self.doctor(**on_stand_in("rdpmc-off glitch"))["backends"])["perf"]
         empty = [check for check in perf["checks"] if check["name"] == "empty region"]

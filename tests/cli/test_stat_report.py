@@ -147,6 +147,13 @@ class StandInPmu(Case):
         for name, machine, counts, expected in [
             ("cycles", "", "1000 8 8", (1000, "measured")),
             ("cycles", "", "1000 8 2", (4000, "estimated")),
+            ("cycles", "lent-pmu", "1000 8 8", (1000, "measured")),
+            ("cycles", "no-exclusion", "1000 8 8", (1000, "measured")),
+            ("r1", "", "0 8 8", (0, "measured")),
+            ("r1", "guest", "0 8 8", (0, "estimated")),
+            ("r1", "guest", "5 8 8", (5, "measured")),
+            ("cache-misses", "guest", "0 8 8", (0, "measured")),
+            ("cycles", "guest", "0 8 8", (None, "invalid")),
             ("cycles", "", "0 8 0", (None, "invalid")),
             ("cycles", "", "0 0 0", (None, "invalid")),
             ("cycles", "hybrid", f"300 8{ms} 2{ms} 400 8{ms} 6{ms}", (700, "measured")),
@@ -171,6 +178,11 @@ class StandInPmu(Case):
         self.assertEqual(list(by_name(report["events"])),
                          ["task-clock", "context-switches", "page-faults", "time"])
         self.assertIn("inside system calls", report["notes"][0])
+
+    def test_a_hypervisor_that_filters_every_event_leaves_soft(self):
+        options = on_stand_in("guest filters-all", "0 8 8")
+        self.assertEqual(self.stat("true", **options)["backend"], "soft")
+        self.assertIn("hypervisor filters", run("stat", "-e", "cycles", "true", **options).stderr)
 
     def test_a_split_by_thread_chooses_soft(self):
         self.assertEqual(self.stat("true", **on_stand_in(""))["backend"], "perf")

@@ -11,7 +11,7 @@ target_compile_options(perf_stand_in_kernel PRIVATE -O2 -mgeneral-regs-only -fno
 target_include_directories(perf_stand_in_kernel PUBLIC ${PROJECT_SOURCE_DIR}/src/count/linux)
 
 tare_part_objects(library_objects library)
-foreach(name stand_in stepped)
+foreach(name stand_in stepped hybrid_names)
 	add_executable(perf_${name} test_${name}.c ${library_objects})
 	target_include_directories(perf_${name} PRIVATE
 		${PROJECT_SOURCE_DIR}/include ${ZYDIS_INCLUDE_DIR})
@@ -20,6 +20,13 @@ foreach(name stand_in stepped)
 	target_link_options(perf_${name} PRIVATE "LINKER:-z,now")
 	tare_add_test(perf.${name} perf_${name})
 endforeach()
+
+# Loaded before tare asks for the real one, which may be too old to know a hybrid processor.
+add_library(hybrid_libpfm SHARED hybrid_libpfm.c)
+target_include_directories(hybrid_libpfm PRIVATE ${PFM_INCLUDE_DIR})
+set_target_properties(hybrid_libpfm PROPERTIES OUTPUT_NAME pfm SOVERSION 4
+	C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY hybrid)
+target_link_libraries(perf_hybrid_names PRIVATE hybrid_libpfm)
 
 # A copy of the command, for the command's tests.
 add_executable(tare_on_stand_in stand_in_from_environment.c)

@@ -16,7 +16,7 @@ static struct event {
 	struct perf_event_mmap_page page;
 	/* The kernel keeps an event for as long as its descriptor or its mapping. */
 	bool has_descriptor, is_mapped;
-	bool is_enabled, is_on, watches_program;
+	bool is_enabled, is_on, is_filtered, watches_program;
 	int leader;
 	enum core_kind core;
 	/* The count as of when the counter held `previous`, which is Linux's prev_count. */
@@ -35,6 +35,7 @@ static struct machine {
 
 /* The single-step handler adds to these at any moment. */
 static volatile uint64_t instructions, branches, others;
+static uint64_t guest_reads;
 
 static bool exists(const struct event *event)
 {
@@ -55,13 +56,27 @@ static uint64_t total_of(const struct event *event)
 {
 	if (!is_hardware(&event->attribute) || event->attribute.exclude_user)
 		return 0;
+	if (event->attribute.type != PERF_TYPE_HARDWARE)
+		return others;
 	if (is_generic(&event->attribute, PERF_COUNT_HW_INSTRUCTIONS))
-		return instructions;
-	return is_generic(&event->attribute, PERF_COUNT_HW_BRANCH_INSTRUCTIONS) ? branches : others;
+		return guest_reads + instructions;
+	return guest_reads + (is_generic(&event->attribute, PERF_COUNT_HW_BRANCH_INSTRUCTIONS)
+				      ? branches
+				      : others);
+}
+
+/* KVM looks at its filter when the counter is programmed, and then backs it with nothing. */
+static bool is_filtered(const struct perf_event_attr *attribute)
+{
+	return stand_in.filtered &
+	       (attribute->type == PERF_TYPE_HARDWARE ? 1u << (uint32_t)attribute->config
+						      : STAND_IN_RAW_EVENTS);
 }
 
 static uint64_t counter_of(const struct event *event)
 {
+	if (event->is_filtered)
+		return event->preload;
 	return (event->preload + total_of(event) - event->total_then) & COUNTER_MASK;
 }
 
@@ -129,6 +144,7 @@ static void schedule(int fd, bool is_enabled)
 	event->total_then = total_of(event);
 	event->preload = stand_in.preload & COUNTER_MASK;
 	event->previous = (event->preload ^ SIGN_BIT) - SIGN_BIT;
+	event->is_filtered = is_filtered(&event->attribute);
 	event->is_enabled = is_enabled;
 	event->is_on = can_run(event);
 	publish(fd);
@@ -211,6 +227,7 @@ static void answer_rdpmc(int number, siginfo_t *information, void *context)
 		stand_in.rdpmcs_to_disturb--;
 		stand_in_reschedule();
 	}
+	guest_reads += stand_in.is_guest;
 
 	uint64_t value = read_counter((uint32_t)registers[REG_RCX]);
 	registers[REG_RAX] = (uint32_t)value;
@@ -268,6 +285,15 @@ static enum core_kind core_of(const struct perf_event_attr *attribute)
 	return type == STAND_IN_ATOM_TYPE ? CORE_ATOM : CORE_BIG;
 }
 
+int stand_in_guest_refusal(const struct perf_event_attr *attribute)
+{
+	if (!is_hardware(attribute))
+		return 0;
+	if (attribute->exclude_guest)
+		return stand_in.guests == GUESTS_CANNOT_BE_EXCLUDED ? EINVAL : 0;
+	return stand_in.guests == GUESTS_MUST_BE_EXCLUDED ? EBUSY : 0;
+}
+
 /* Like Linux, it checks that a group fits the counters without looking at the watchdog. */
 static int refusal(const struct perf_event_attr *attribute, int leader)
 {
@@ -285,7 +311,7 @@ static int refusal(const struct perf_event_attr *attribute, int leader)
 	if (leader >= 0 &&
 	    (events[leader].core != core_of(attribute) || group_size(leader) >= stand_in.counters))
 		return EINVAL;
-	return 0;
+	return stand_in_guest_refusal(attribute);
 }
 
 int perf_kernel_open(const struct perf_event_attr *attribute, int process, int leader)
@@ -336,6 +362,7 @@ long perf_kernel_read(int fd, void *buffer, size_t bytes)
 	size_t count = 3;
 
 	stand_in.read_count++;
+	guest_reads += stand_in.is_guest;
 	pass_time(1);
 	if (stand_in.read_error)
 		return -stand_in.read_error;
@@ -386,4 +413,9 @@ bool perf_kernel_setting(const char *path, const char *label, int *value)
 	else
 		return false;
 	return true;
+}
+
+bool perf_kernel_is_guest(void)
+{
+	return stand_in.is_guest;
 }

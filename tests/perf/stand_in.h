@@ -20,6 +20,14 @@ enum core_kind {
 	CORE_KINDS
 };
 
+enum guests {
+	GUESTS_EITHER_WAY,
+	GUESTS_MUST_BE_EXCLUDED, /* a host that hands its PMU to its guests */
+	GUESTS_CANNOT_BE_EXCLUDED,
+};
+
+#define STAND_IN_RAW_EVENTS (1u << 31)
+
 struct stand_in_reading {
 	uint64_t value, enabled_ns, running_ns;
 };
@@ -35,6 +43,11 @@ struct stand_in {
 	bool has_time_base;
 	bool is_hybrid;
 	bool atom_lacks_branch_misses;
+	enum guests guests;
+	/* In a guest, each read of a counter takes one of every generic event. */
+	bool is_guest;
+	/* A bit for each generic event, or STAND_IN_RAW_EVENTS. Those open and run, and read 0. */
+	uint32_t filtered;
 	uint32_t counters;
 	uint64_t preload; /* what a counter holds when an event is put on it */
 	/* What an event that watches another process reads, on each kind of core. */
@@ -71,6 +84,8 @@ void stand_in_reset_counts(void);
 /* Another user takes every counter, or gives them back. */
 void stand_in_set_busy(bool is_busy);
 void stand_in_migrate(enum core_kind core);
+/* The errno with which the PMU refuses the event's `exclude_guest`, or 0. */
+int stand_in_guest_refusal(const struct perf_event_attr *attribute);
 /* The open events, in the order of their descriptors; NULL past the last. */
 const struct perf_event_attr *stand_in_attribute(uint32_t position);
 

@@ -42,6 +42,16 @@ __attribute__((constructor)) static void set_up(void)
 		stand_in.open_error = ENOSYS;
 	if (has("denied"))
 		stand_in.open_error = EACCES;
+	if (has("lent-pmu"))
+		stand_in.guests = GUESTS_MUST_BE_EXCLUDED;
+	if (has("no-exclusion"))
+		stand_in.guests = GUESTS_CANNOT_BE_EXCLUDED;
+	stand_in.is_guest = has("guest");
+	if (has("filters-caches"))
+		stand_in.filtered =
+			1u << PERF_COUNT_HW_CACHE_REFERENCES | 1u << PERF_COUNT_HW_CACHE_MISSES;
+	if (has("filters-all"))
+		stand_in.filtered = UINT32_MAX;
 	if (has("glitch"))
 		stand_in.glitch_period = 5;
 	if (has("unreadable"))

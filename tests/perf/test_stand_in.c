@@ -342,6 +342,99 @@ TEST(raw_codes_and_libpfm4_names_reach_the_kernel)
 	assert_refused("LONGEST_LAT_CASHE", PERF, TARE_EUNKNOWN, "'LONGEST_LAT_CACHE'");
 }
 
+TEST(a_suffix_gives_a_libpfm4_name_its_rings)
+{
+	static const struct {
+		const char *name;
+		bool has_user, has_kernel;
+	} cases[] = {
+		{ "LONGEST_LAT_CACHE:MISS:u", true, false },
+		{ "LONGEST_LAT_CACHE:MISS:k", false, true },
+		{ "LONGEST_LAT_CACHE:MISS:uk", true, true },
+		{ "LONGEST_LAT_CACHE:MISS:ku", true, true },
+		{ "LONGEST_LAT_CACHE:MISS:u:k", true, true },
+		{ "LONGEST_LAT_CACHE:MISS:k:u", true, true },
+		{ "LONGEST_LAT_CACHE:k=1:MISS", false, true },
+		{ "skl::LONGEST_LAT_CACHE:MISS:UK", true, true },
+	};
+
+	stand_in.paranoid = 1;
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		tare_close(set);
+		set = open_set(cases[i].name, PERF);
+		assert_int_equal(stand_in_attribute(0)->config, 0x412e);
+		assert_int_equal(stand_in_attribute(0)->exclude_user, !cases[i].has_user);
+		assert_int_equal(stand_in_attribute(0)->exclude_kernel, !cases[i].has_kernel);
+	}
+	assert_refused("LONGEST_LAT_CACHE:MISS:mg", PERF, TARE_EINVAL, "rings");
+	assert_refused("LONGEST_LAT_CACHE:MISS:u=0", PERF, TARE_EINVAL, "rings");
+}
+
+TEST(guests_are_left_out_where_the_pmu_can_do_that)
+{
+	for (enum guests guests = 0; guests <= GUESTS_CANNOT_BE_EXCLUDED; guests++) {
+		tare_close(set);
+		set = NULL;
+		stand_in.guests = guests;
+		assert_refused(FIVE_EVENTS, PERF, TARE_ETOOMANY, "first 4 ");
+		open_warm("cycles,r412e", PERF);
+		for (uint32_t i = 0; i < 2; i++)
+			assert_int_equal(stand_in_attribute(i)->exclude_guest,
+					 guests != GUESTS_CANNOT_BE_EXCLUDED);
+	}
+}
+
+TEST(an_event_that_the_hypervisor_filters_is_refused)
+{
+	stand_in.is_guest = true;
+	stand_in.filtered = 1u << PERF_COUNT_HW_BRANCH_MISSES;
+	assert_refused("instructions,branch-misses", "", TARE_ENOTSUP, "hypervisor filters");
+	assert_error_has("sim.branch-misses");
+	open_warm("@branch", "");
+	assert_string_equal(tare_backend(set), "perf");
+	assert_int_equal(tare_event_count(set), 1);
+	count_work(1000);
+	assert_int_equal(last(set, 0, TARE_MEASURED), 1000);
+}
+
+TEST(auto_takes_soft_for_what_the_hypervisor_filters)
+{
+	stand_in.is_guest = true;
+	stand_in.filtered = 1u << PERF_COUNT_HW_INSTRUCTIONS;
+	for (int is_preset = 0; is_preset < 2; is_preset++) {
+		tare_close(set);
+		set = open_set(is_preset ? "@basic" : "instructions", "");
+		assert_string_equal(tare_backend(set), "soft");
+	}
+}
+
+TEST(in_a_guest_a_0_is_measured_only_once_the_counter_has_moved)
+{
+	stand_in.is_guest = true;
+	for (int is_filtered = 0; is_filtered < 2; is_filtered++) {
+		tare_close(set);
+		stand_in.filtered = is_filtered ? STAND_IN_RAW_EVENTS : 0;
+		open_warm("r1,instructions", PERF);
+		assert_int_equal(last(set, 0, TARE_ESTIMATED), 0);
+		assert_int_equal(last(set, 1, TARE_MEASURED), 0);
+		count_work(1000);
+		assert_int_equal(last(set, 0, is_filtered ? TARE_ESTIMATED : TARE_MEASURED),
+				 is_filtered ? 0 : 1000);
+		count_work(0);
+		assert_int_equal(last(set, 0, is_filtered ? TARE_ESTIMATED : TARE_MEASURED), 0);
+	}
+}
+
+TEST(a_counter_that_the_hypervisor_stops_later_gives_no_count)
+{
+	stand_in.is_guest = true;
+	open_warm("instructions", PERF);
+	stand_in.filtered = UINT32_MAX;
+	stand_in_reschedule();
+	count_work(1000);
+	assert_not_counted(set, 0, "stood still");
+}
+
 TEST(with_rdpmc_off_it_reads_by_system_call)
 {
 	for (int by_option = 0; by_option < 2; by_option++) {
@@ -394,6 +487,12 @@ int main(void)
 		CASE(a_hybrid_cpu_works_by_read_alone),
 		CASE(rings_come_from_the_suffix),
 		CASE(raw_codes_and_libpfm4_names_reach_the_kernel),
+		CASE(a_suffix_gives_a_libpfm4_name_its_rings),
+		CASE(guests_are_left_out_where_the_pmu_can_do_that),
+		CASE(an_event_that_the_hypervisor_filters_is_refused),
+		CASE(auto_takes_soft_for_what_the_hypervisor_filters),
+		CASE(in_a_guest_a_0_is_measured_only_once_the_counter_has_moved),
+		CASE(a_counter_that_the_hypervisor_stops_later_gives_no_count),
 		CASE(with_rdpmc_off_it_reads_by_system_call),
 		CASE(a_refusal_names_its_cause),
 	};

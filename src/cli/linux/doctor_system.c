@@ -29,6 +29,25 @@ static void look_at_rdpmc(json_t *problems, const struct plan *plan, const struc
 	perf_group_close(&group, true, true);
 }
 
+static void look_for_filter(json_t *problems, const struct perf_pmus *pmus)
+{
+	struct text cause = { 0 };
+
+	for (uint32_t id = 0; id < NAMED_EVENTS; id++) {
+		struct event event = { .id = (enum event_id)id,
+				       .sources = event_infos[id].sources };
+
+		if (event.sources & FROM_PMU && perf_probe(&event, pmus) == PERF_FILTERED)
+			text_printf(&cause, "%s%s",
+				    cause.length ? ", " : "the hypervisor keeps these at 0: ",
+				    event_infos[id].name);
+	}
+	if (cause.length && !cause.has_failed)
+		doctor_add_problem(problems, "filtered", cause.data,
+				   "have the host allow them, or use the soft backend");
+	text_free(&cause);
+}
+
 static void look_at_pmu(json_t *backend, json_t *problems)
 {
 	json_t *names = json_array();
@@ -46,6 +65,7 @@ static void look_at_pmu(json_t *backend, json_t *problems)
 				    json_integer(perf_counters_free(&plan.events.events[0])));
 		look_at_rdpmc(problems, &plan, &pmus);
 	}
+	look_for_filter(problems, &pmus);
 	if (perf_kernel_setting(PERF_WATCHDOG_PATH, NULL, &watchdog) && watchdog)
 		doctor_add_problem(problems, "nmi-watchdog",
 				   "the NMI watchdog holds a counter, so one event fewer may fit",

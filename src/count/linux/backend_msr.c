@@ -4,6 +4,7 @@
 
 #include "error.h"
 #include "os.h"
+#include "stuck.h"
 
 #include <stdlib.h>
 
@@ -49,7 +50,8 @@ static int open_meter(struct meter *meter)
 	}
 	source->source = (struct source){ msr_source_start, msr_source_stop, close_source };
 	meter->sources[meter->source_count++] = &source->source;
-	return clock_source_open(meter);
+	error = clock_source_open(meter);
+	return error ? error : stuck_source_open(meter);
 }
 
 const struct backend msr_backend = {

@@ -4,35 +4,21 @@
 
 #include "core_events.h"
 #include "error.h"
+#include "stuck.h"
 #include "wording.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-/* Gives 0 if any kind of core can count it, or a negative errno. */
-static int probe(const struct event *event, const struct perf_pmus *pmus)
-{
-	struct perf_event_attr attribute;
-	int fd = -ENOENT;
-
-	if (event->sources == FROM_CLOCK || perf_needs_rusage(event))
-		return 0;
-	for (uint32_t pmu = 0; pmu < pmus->count && fd < 0; pmu++)
-		if (perf_encode(&attribute, event, pmus, pmu))
-			fd = perf_open_event(&attribute, event, 0, -1);
-	if (fd >= 0)
-		perf_kernel_close(fd);
-	return fd < 0 ? fd : 0;
-}
 
 static bool is_only_traced(const struct event *event)
 {
 	return !(event->sources & (FROM_PMU | FROM_KERNEL | FROM_CLOCK));
 }
 
-static int check_event(struct event_list *list, uint32_t index, const struct perf_pmus *pmus)
+static int check_event(struct plan *plan, uint32_t index, const struct perf_pmus *pmus)
 {
-	const struct event *event = &list->events[index];
+	struct event_list *list = &plan->events;
+	struct event *event = &list->events[index];
 
 	if (event->rings == RING_USER &&
 	    (event->id == EVENT_CONTEXT_SWITCHES || event->id == EVENT_CPU_MIGRATIONS))
@@ -46,11 +32,16 @@ static int check_event(struct event_list *list, uint32_t index, const struct per
 			    "a separate run",
 			    event->name);
 
-	int error = probe(event, pmus);
+	int error = perf_probe(event, pmus);
 	if (!error)
 		return 0;
-	if (!event->is_from_preset || list->count == 1 || error == -EMFILE ||
-	    perf_diagnose() != PERF_WORKS)
+
+	bool may_drop = event->is_from_preset && list->count > 1;
+	/* Better the tracer's count of such an event than a preset without it. */
+	bool suits_tracer = event->id < TRACED_EVENTS && !plan->options.backend;
+	if (error == PERF_FILTERED && (!may_drop || suits_tracer))
+		return perf_fail_as_filtered(event);
+	if (!may_drop || error == -EMFILE || perf_diagnose() != PERF_WORKS)
 		return perf_fail_to_open(event, error);
 	events_remove(list, index);
 	return 0;
@@ -68,7 +59,7 @@ static int check(struct plan *plan)
 			uint32_t count = list->count;
 			bool is_unique = list->events[i].id >= TRACED_EVENTS ||
 					 list->events[i].rings & RING_KERNEL;
-			int error = is_unique == !pass ? check_event(list, i, &pmus) : 0;
+			int error = is_unique == !pass ? check_event(plan, i, &pmus) : 0;
 
 			if (error)
 				return error;
@@ -138,7 +129,9 @@ static int open_meter(struct meter *meter)
 		error = clock_source_open(meter);
 	if (!error)
 		error = add_source(meter, software_members, &software);
-	return error ? error : add_source(meter, rusage_members, &none);
+	if (!error)
+		error = add_source(meter, rusage_members, &none);
+	return error ? error : stuck_source_open(meter);
 }
 
 const struct backend perf_backend = {

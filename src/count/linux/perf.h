@@ -9,8 +9,6 @@
 #define PERF_WATCHDOG_PATH "/proc/sys/kernel/nmi_watchdog"
 #define PERF_DEVICES_PATH "/sys/bus/event_source/devices"
 
-/* A hybrid processor has a PMU for each kind of core. */
-#define MAX_PMUS 3u
 /* Each kind of core's group is read by its own system call, so their times never quite agree. */
 #define HYBRID_SLACK_NS 50000u
 
@@ -39,6 +37,11 @@ const char *perf_access_remedy(enum perf_access access);
 /* Fills in what to count, on the PMU at that position. False if the event is another PMU's. */
 bool perf_encode(struct perf_event_attr *attribute, const struct event *event,
 		 const struct perf_pmus *pmus, uint32_t pmu);
+/* perf_kernel_open, or another with its arguments. */
+typedef int perf_opener(const struct perf_event_attr *attribute, int process, int where);
+/* Opens it; but if the PMU cannot leave guests out, without asking for that. */
+int perf_open_on_host(perf_opener *opener, const struct perf_event_attr *attribute, int process,
+		      int where);
 /* As perf_kernel_open, but leaves out kernel mode if that is refused and was only a default. */
 int perf_open_event(struct perf_event_attr *attribute, const struct event *event, int process,
 		    int leader);
@@ -46,6 +49,29 @@ int perf_open_event(struct perf_event_attr *attribute, const struct event *event
 bool perf_needs_rusage(const struct event *event);
 /* Sets the error for an event that failed to open, and gives its code. */
 int perf_fail_to_open(const struct event *event, int kernel_error);
+int perf_fail_as_filtered(const struct event *event);
+
+/* The layout that read() gives for one event, with PERF_COUNT_FORMAT. */
+struct perf_count {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+#define PERF_COUNT_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+static inline bool perf_count_read(int fd, struct perf_count *count)
+{
+	return perf_kernel_read(fd, count, sizeof(*count)) == (long)sizeof(*count);
+}
+
+#define PERF_FILTERED 1
+
+/*
+ * Gives 0 if any kind of core can count the event, and sets its `zero_flaw`. Or else it gives
+ * PERF_FILTERED if a hypervisor keeps it at 0, or a negative errno.
+ */
+int perf_probe(struct event *event, const struct perf_pmus *pmus);
 
 /* The layout that read() gives for a group. */
 struct perf_reading {

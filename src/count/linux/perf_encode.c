@@ -30,30 +30,63 @@ static uint32_t rings_of(const struct event *event)
 	return event->sources & FROM_KERNEL ? RING_USER | RING_KERNEL : RING_USER;
 }
 
+/* On the PMU of that type. False if the code is another PMU's. */
+static bool encode_code(struct perf_event_attr *attribute, const struct event_code *code,
+			uint32_t type, bool is_hybrid)
+{
+	attribute->type = code->type == EVERY_CORE_TYPE ? type : code->type;
+	attribute->config = code->config;
+	attribute->config1 = code->config1;
+	if (!is_hybrid)
+		return true;
+	if (attribute->type != PERF_TYPE_HARDWARE && attribute->type != PERF_TYPE_HW_CACHE)
+		return attribute->type == type;
+	attribute->config |= (uint64_t)type << PMU_TYPE_SHIFT;
+	return true;
+}
+
 bool perf_encode(struct perf_event_attr *attribute, const struct event *event,
 		 const struct perf_pmus *pmus, uint32_t pmu)
 {
+	bool is_hardware = event->sources & FROM_PMU;
+	bool is_hybrid = is_hardware && pmus->count > 1;
+
 	memset(attribute, 0, sizeof(*attribute));
 	attribute->size = sizeof(*attribute);
 	attribute->exclude_user = !(rings_of(event) & RING_USER);
 	attribute->exclude_kernel = !(rings_of(event) & RING_KERNEL);
 	attribute->exclude_hv = true;
-	attribute->type = event->id == EVENT_RAW ? pmus->types[pmu] : event->type;
-	attribute->config = event->config;
-	attribute->config1 = event->config1;
+	/* A host that hands its PMU to its guests refuses an event that would count in them. */
+	attribute->exclude_guest = true;
+	if (!is_hardware && pmu)
+		return false;
 	if (event->id < NAMED_EVENTS) {
-		attribute->type =
-			event->sources & FROM_PMU ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
-		attribute->config = generic_configs[event->id];
+		const struct event_code generic = { is_hardware ? PERF_TYPE_HARDWARE
+								: PERF_TYPE_SOFTWARE,
+						    generic_configs[event->id], 0 };
+
+		return encode_code(attribute, &generic, pmus->types[pmu], is_hybrid);
 	}
-	if (!(event->sources & FROM_PMU))
-		return pmu == 0;
-	if (pmus->count == 1)
-		return true;
-	if (attribute->type != PERF_TYPE_HARDWARE && attribute->type != PERF_TYPE_HW_CACHE)
-		return attribute->type == pmus->types[pmu];
-	attribute->config |= (uint64_t)pmus->types[pmu] << PMU_TYPE_SHIFT;
-	return true;
+	for (uint32_t i = 0; i < event->code_count; i++)
+		if (encode_code(attribute, &event->codes[i], pmus->types[pmu], is_hybrid))
+			return true;
+	return false;
+}
+
+int perf_open_on_host(perf_opener *opener, const struct perf_event_attr *attribute, int process,
+		      int where)
+{
+	int fd = opener(attribute, process, where);
+
+	if (fd != -EINVAL && fd != -EOPNOTSUPP)
+		return fd;
+
+	struct perf_event_attr with_guests = *attribute;
+	with_guests.exclude_guest = false;
+
+	/* If that fails too, guests were not the trouble, and the first error says what was. */
+	int second_fd = opener(&with_guests, process, where);
+	return second_fd < 0 ? fd : second_fd;
 }
 
 /* Left to user mode, these would quietly read 0. */
@@ -68,13 +101,13 @@ static bool happens_in_kernel(const struct perf_event_attr *attribute)
 int perf_open_event(struct perf_event_attr *attribute, const struct event *event, int process,
 		    int leader)
 {
-	int fd = perf_kernel_open(attribute, process, leader);
+	int fd = perf_open_on_host(perf_kernel_open, attribute, process, leader);
 
 	if (fd != -EACCES || event->rings || attribute->exclude_kernel ||
 	    happens_in_kernel(attribute))
 		return fd;
 	attribute->exclude_kernel = true;
-	return perf_kernel_open(attribute, process, leader);
+	return perf_open_on_host(perf_kernel_open, attribute, process, leader);
 }
 
 bool perf_needs_rusage(const struct event *event)

@@ -31,8 +31,7 @@ static int add_member(struct perf_group *group, struct perf_event_attr *attribut
 		      const struct event *event, uint32_t position)
 {
 	attribute->disabled = !group->count;
-	attribute->read_format =
-		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attribute->read_format = PERF_FORMAT_GROUP | PERF_COUNT_FORMAT;
 
 	int fd = perf_open_event(attribute, event, 0, group->count ? group->fds[0] : -1);
 	if (fd < 0)

@@ -2,6 +2,7 @@
 
 #include "linux.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #define PAGE_BYTES 4096
+#define CPUID_HYPERVISOR (1u << 31)
 
 int perf_kernel_open(const struct perf_event_attr *attribute, int process, int leader)
 {
@@ -66,4 +68,12 @@ bool perf_kernel_setting(const char *path, const char *label, int *value)
 	if (is_found)
 		*value = (int)strtol(line + label_length, NULL, 10);
 	return is_found;
+}
+
+bool perf_kernel_is_guest(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	__cpuid(1, eax, ebx, ecx, edx);
+	return ecx & CPUID_HYPERVISOR;
 }

@@ -17,6 +17,8 @@ const volatile struct perf_event_mmap_page *perf_kernel_map(int fd);
 void perf_kernel_unmap(const volatile struct perf_event_mmap_page *page);
 /* The number in a file under /proc or /sys: at its start, or after `label` if that is not NULL. */
 bool perf_kernel_setting(const char *path, const char *label, int *value);
+/* Whether it runs under a hypervisor. */
+bool perf_kernel_is_guest(void);
 
 /* Whether perf_event_open would be this thread's death. Ask before making that call directly. */
 bool perf_seccomp_kills(void);

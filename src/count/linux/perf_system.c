@@ -40,7 +40,7 @@ static int try_event(enum event_id id)
 	perf_find_pmus(&pmus);
 	perf_encode(&attribute, &event, &pmus, 0);
 
-	int fd = perf_kernel_open(&attribute, 0, -1);
+	int fd = perf_open_on_host(perf_kernel_open, &attribute, 0, -1);
 	if (fd >= 0)
 		perf_kernel_close(fd);
 	return fd < 0 ? fd : 0;
@@ -132,4 +132,12 @@ int perf_fail_to_open(const struct event *event, int kernel_error)
 			    event->name);
 	return fail(TARE_ENOTSUP, "this CPU cannot count '%s' (%s); use %s", event->name,
 		    strerror(-kernel_error), alternative_to(event));
+}
+
+int perf_fail_as_filtered(const struct event *event)
+{
+	return fail(TARE_ENOTSUP,
+		    "cannot count '%s': its counter stays at 0, since this VM's hypervisor filters "
+		    "it. Use %s; or have the host allow the event",
+		    event->name, alternative_to(event));
 }

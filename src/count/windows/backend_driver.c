@@ -1,6 +1,7 @@
 #include "backend_driver.h"
 
 #include "error.h"
+#include "stuck.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,8 @@ static int check(struct plan *plan)
 	/* A CPU that does not exist is for os_pin to explain. */
 	if (plan->options.pin_cpu >= 0 && (uint32_t)plan->options.pin_cpu < link.facts.cpu_count)
 		link.setup.cpu = (uint32_t)plan->options.pin_cpu;
+	if (link.facts.flags & DRIVER_IS_GUEST)
+		stuck_suspect_all(&plan->events);
 	error = fit(&link, &plan->events);
 	link_close(&link);
 	return error;
@@ -235,9 +238,10 @@ static int open_meter(struct meter *meter)
 	}
 	meter->sources[meter->source_count++] = &source->reader;
 	error = clock_source_open(meter);
-	if (!error)
-		meter->sources[meter->source_count++] = &source->judge;
-	return error;
+	if (error)
+		return error;
+	meter->sources[meter->source_count++] = &source->judge;
+	return stuck_source_open(meter);
 }
 
 const struct backend driver_backend = {

@@ -7,9 +7,9 @@ const struct backend *const backends[] = { &driver_backend, &step_backend, &cloc
 const struct backend *const backends_on_request[] = { NULL };
 const char backend_names[] = "auto, driver, step or clock";
 
-int model_event_find(struct event *event)
+int model_event_find(struct event *event, const char *base)
 {
-	(void)event;
+	(void)event, (void)base;
 	return TARE_EUNKNOWN;
 }
 
