@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define PAGE_BYTES 4096u
 #define RW (PROT_READ | PROT_WRITE)
@@ -110,6 +111,59 @@ static void program_text_is_patched(void **state)
 	assert_follows(*state, text_page, rewrite_while_not_executable);
 }
 
+/* Between the two calls there is neither a marker nor a system call. */
+static void assert_follows_view(tare *set, const uint8_t *code, uint8_t *view)
+{
+	write_loop(view, MANY);
+	tare_begin(set);
+	uint32_t sum = call(code);
+	write_loop(view, 2 * MANY);
+	sum += call(code);
+	tare_end();
+	assert_int_equal(sum, 3 * MANY);
+	assert_in_range(last_exact(set, CONDITIONAL_BRANCHES), sum, sum + SLACK);
+}
+
+static int make_file(const char *header)
+{
+	int fd = memfd_create("code", 0);
+
+	assert_int_equal(ftruncate(fd, PAGE_BYTES), 0);
+	assert_int_equal(write(fd, header, 4), 4);
+	return fd;
+}
+
+static void file_is_rewritten_through_a_shared_view(void **state)
+{
+	static const char *const headers[] = { "none", "\177ELF" };
+
+	for (size_t i = 0; i < 2; i++) {
+		int fd = make_file(headers[i]);
+		const uint8_t *code = mmap(NULL, PAGE_BYTES, RX, MAP_PRIVATE, fd, 0);
+		uint8_t *view = mmap(NULL, PAGE_BYTES, RW, MAP_SHARED, fd, 0);
+
+		assert_follows_view(*state, code + 64, view + 64);
+	}
+}
+
+static void view_of_a_library_is_made_in_a_region(void **state)
+{
+	int fd = make_file("\177ELF");
+	const uint8_t *code = mmap(NULL, PAGE_BYTES, RX, MAP_PRIVATE, fd, 0);
+	uint8_t loop[16];
+
+	write_loop(loop, 1);
+	assert_int_equal(pwrite(fd, loop, 12, 64), 12);
+	assert_loops(*state, code + 64, 1);
+	tare_begin(*state);
+	uint8_t *view = mmap(NULL, PAGE_BYTES, RW, MAP_SHARED, fd, 0);
+	uint32_t sum = call(code + 64);
+	write_loop(view + 64, MANY);
+	sum += call(code + 64);
+	tare_end();
+	assert_int_equal(sum, MANY + 1);
+}
+
 static void instruction_straddles_two_pages(void **state)
 {
 	uint8_t *pages = map_pages(2, RWX);
@@ -202,6 +256,8 @@ int main(void)
 		TEST_WITH_SET(code_that_is_never_writable_and_executable_is_rewritten),
 		TEST_WITH_SET(code_is_unmapped_and_mapped_again),
 		TEST_WITH_SET(program_text_is_patched),
+		TEST_WITH_SET(file_is_rewritten_through_a_shared_view),
+		TEST_WITH_SET(view_of_a_library_is_made_in_a_region),
 		TEST_WITH_SET(instruction_straddles_two_pages),
 		TEST_WITH_SET(code_ends_just_before_an_unreadable_page),
 		TEST_WITH_SET(instruction_rewrites_the_next_one),
