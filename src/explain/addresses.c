@@ -2,6 +2,7 @@
 #include "replay.h"
 
 #define UNCORE_ENABLE BIT(29)
+#define MSR_TSX_FORCE_ABORT 0x10fu
 
 /* Where some x86 CPU or hypervisor has registers. */
 static const struct {
@@ -30,6 +31,28 @@ static bool is_uncore(const struct model_cpu *cpu, uint32_t msr, struct value va
 	if (cpu->core < MODEL_CORE_NEHALEM || cpu->core > MODEL_CORE_SKYLAKE)
 		return false;
 	return (msr >= 0x3b0 && msr <= 0x3c7) || (msr == 0x391 && (value.bits & UNCORE_ENABLE));
+}
+
+static bool is_of_uncore_counters(const struct model_cpu *cpu, uint32_t msr)
+{
+	if (is_amd_like(cpu))
+		return msr >= 0xc0010230 && msr <= 0xc001027f;
+	return (msr >= 0x391 && msr <= 0x396) || (msr >= 0x700 && msr <= 0x74f) ||
+	       (msr >= 0xe00 && msr <= 0xfff) || (msr >= 0x2000 && msr <= 0x3fff);
+}
+
+/* A profile stands for every part of its kind, whichever microcode that has. */
+static bool check_microcode(struct replay *replay, uint32_t line, uint32_t msr, struct value value)
+{
+	const struct model_cpu *cpu = &replay->model.cpu;
+
+	if (msr != MSR_TSX_FORCE_ABORT || cpu->core != MODEL_CORE_SKYLAKE || !cpu->profile[0])
+		return false;
+	replay->written[MODEL_REG_TSX_FORCE_ABORT][0].value |= value.bits;
+	report(replay, EXPLAIN_NOTE, line, msr,
+	       "MSR_TSX_FORCE_ABORT (0x10f) comes with a microcode update; test bit 13 of EDX in "
+	       "CPUID leaf 7 before using it");
+	return true;
 }
 
 static bool check_slip(struct replay *replay, uint32_t line, struct value msr)
@@ -70,9 +93,21 @@ bool check_address(struct replay *replay, uint32_t line, const struct model_regi
 
 	if (cause == MODEL_CAUSE_UNKNOWN && check_slip(replay, line, msr))
 		return false;
-	if (is_outside)
+	if (cause == MODEL_CAUSE_ABSENT && check_microcode(replay, line, reg->msr, value))
+		return false;
+	if (!is_outside)
+		return true;
+	replay->explanation->outside++;
+	if (cause == MODEL_CAUSE_ABSENT || is_of_uncore_counters(cpu, reg->msr))
+		report_gap(
+			replay, line, reg->msr,
+			"MSR 0x%x is not a register of the core's PMU, so it was not checked. It "
+			"lies among the uncore's, which differ between client and server parts, "
+			"and fault where they are absent",
+			reg->msr);
+	else
 		report(replay, EXPLAIN_NOTE, line, reg->msr,
 		       "MSR 0x%x is not a register of the core's PMU, so it was not checked",
 		       reg->msr);
-	return !is_outside;
+	return false;
 }

@@ -1,6 +1,8 @@
 /* Whether an event select's code is the one that was meant, and the errata that it meets. */
 #include "replay.h"
 
+#define MSR_OFFCORE_RSP_0 0x1a6u
+
 struct choice {
 	struct replay *replay;
 	const struct written *select;
@@ -84,6 +86,20 @@ static bool check_pseudo_code(const struct choice *choice)
 	return true;
 }
 
+static bool is_broadwell(const struct model_cpu *cpu)
+{
+	enum {
+		CLIENT = 0x3d,
+		WITH_EDRAM = 0x47,
+		SERVER = 0x4f,
+		XEON_D = 0x56
+	};
+
+	return cpu->core == MODEL_CORE_HASWELL &&
+	       (cpu->model == CLIENT || cpu->model == WITH_EDRAM || cpu->model == SERVER ||
+		cpu->model == XEON_D);
+}
+
 static void note_errata(const struct choice *choice, uint32_t number)
 {
 	const struct model_cpu *cpu = choice->cpu;
@@ -109,6 +125,13 @@ static void note_errata(const struct choice *choice, uint32_t number)
 		       "errata BJ122, BV98 and HSD29: with Hyper-Threading, events 0xd0 to 0xd3 "
 		       "corrupt the sibling thread's counter of the same number; keep that one "
 		       "idle");
+	if (number >= 4 && is_broadwell(cpu) &&
+	    (choice->select->value & (SELECT_USR | SELECT_OS)) == SELECT_USR)
+		mark_gap(REPORT(
+			choice, EXPLAIN_NOTE,
+			"erratum: on Broadwell, PMC4 to PMC7 may stay 0 if they count user mode "
+			"alone, "
+			"which the model cannot check; use PMC0 to PMC3, or set OS (17) too"));
 	if (number == 3 && cpu->core == MODEL_CORE_SKYLAKE &&
 	    !(choice->replay->written[MODEL_REG_TSX_FORCE_ABORT][0].value & 1) &&
 	    (cpu->has_tsx_force_abort || cpu->profile[0]))
@@ -137,4 +160,23 @@ void check_event(struct replay *replay, const struct written *select, uint32_t n
 		       "libpfm4 lists no %s for code 0x%04" PRIx64
 		       " on this CPU; check it against the vendor's tables",
 		       match == MATCH_EVENT ? "such unit mask" : "event", choice.code);
+}
+
+void check_response_filter(struct replay *replay, const struct watch *watch)
+{
+	uint64_t event = watch->shown.code & 0xff;
+	bool is_offcore = replay->model.cpu.core == MODEL_CORE_GOLDEN_COVE
+				  ? event == 0x2a || event == 0x2b
+				  : event == 0xb7 || event == 0xbb;
+	struct model_register filter;
+
+	if (!is_offcore || model_find_register(&replay->model, MSR_OFFCORE_RSP_0, &filter))
+		return;
+	for (uint32_t i = 0; i < 2; i++)
+		if (replay->written[filter.kind][i].line)
+			return;
+	report_gap(replay, watch->control.line, watch->control.msr,
+		   "event " HEX " counts nothing until MSR 0x1a6 or 0x1a7 says which requests and "
+		   "responses, and the excerpt does not show that write",
+		   event);
 }

@@ -21,13 +21,20 @@ static enum explain_severity severity_of_absence(const struct subject *subject)
 	return subject->replay->explanation->step_count > 1 ? subject->severity : EXPLAIN_NOTE;
 }
 
+bool may_have_run_early(const struct watch *watch)
+{
+	return watch->was_last_read_early && watch->global.line &&
+	       watch->now.idle == MODEL_IDLE_GLOBAL;
+}
+
 static uint64_t blocked_by_global(const struct replay *replay)
 {
 	uint64_t blocked = 0;
 
 	for (uint32_t number = 0; number < MODEL_COUNTERS; number++)
 		if (replay->watches[number].is_programmed && !replay->watches[number].has_run &&
-		    (replay->watches[number].now.idle & MODEL_IDLE_GLOBAL))
+		    (replay->watches[number].now.idle & MODEL_IDLE_GLOBAL) &&
+		    !may_have_run_early(&replay->watches[number]))
 			blocked |= BIT(number);
 	return blocked;
 }
@@ -188,7 +195,16 @@ void report_idle(struct replay *replay, uint32_t number)
 	enum model_pmu pmu = replay->model.cpu.pmu;
 
 	name_counter(subject.name, number);
-	if (idle & MODEL_IDLE_GLOBAL)
+	if (replay->has_missed_writes)
+		report_gap(replay, watch->control.line, watch->control.msr,
+			   "%s runs only if a write that was not followed starts it", subject.name);
+	if (may_have_run_early(watch))
+		report(replay, EXPLAIN_NOTE, watch->control.line, watch->control.msr,
+		       "%s is read before anything here writes MSR 0x%x, so it counts only if bit "
+		       "%u "
+		       "is already set there, as Linux leaves it",
+		       subject.name, watch->global.msr, number);
+	else if (idle & MODEL_IDLE_GLOBAL)
 		report_global(&subject);
 	report_event(&subject, idle);
 	if (pmu == MODEL_PMU_PENTIUM4)

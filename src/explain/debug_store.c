@@ -38,8 +38,8 @@ void replay_set_memory(struct replay *replay, uint32_t line, struct value addres
 		       struct value value, uint32_t bytes)
 {
 	if (!value_is_known(address) || !value_is_known(value)) {
-		report_unknown(replay, line, DS_AREA, "what this stores",
-			       value_is_known(address) ? value : address);
+		mark_gap(report_unknown(replay, line, DS_AREA, "what this stores",
+					value_is_known(address) ? value : address));
 		replay->said |= TOPIC_BTS;
 		return;
 	}

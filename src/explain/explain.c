@@ -128,6 +128,18 @@ int explain_text(struct explanation *explanation, const struct model_cpu *cpu, c
 	return error;
 }
 
+enum explain_verdict explain_verdict(const struct explanation *explanation)
+{
+	bool has_gap = explanation->replayed == explanation->outside;
+
+	for (size_t i = 0; i < explanation->finding_count; i++) {
+		if (explanation->findings[i].severity != EXPLAIN_NOTE)
+			return EXPLAIN_MISTAKEN;
+		has_gap |= explanation->findings[i].is_gap;
+	}
+	return has_gap ? EXPLAIN_INCOMPLETE : EXPLAIN_SOUND;
+}
+
 void explain_free(struct explanation *explanation)
 {
 	for (size_t i = 0; i < explanation->step_count; i++) {

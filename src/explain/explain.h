@@ -21,10 +21,17 @@ enum explain_severity {
 	EXPLAIN_NOTE,
 };
 
+enum explain_verdict {
+	EXPLAIN_SOUND,
+	EXPLAIN_MISTAKEN,
+	EXPLAIN_INCOMPLETE, /* no mistake was found, but one may lie in what was not checked */
+};
+
 struct explain_finding {
 	enum explain_severity severity;
 	uint32_t line;
 	bool has_msr, has_correction;
+	bool is_gap; /* a note of something that matters and was not checked */
 	uint32_t msr;
 	uint64_t correction; /* the value to write instead */
 	char *message;
@@ -74,11 +81,13 @@ struct explanation {
 	struct explain_counter counters[MODEL_COUNTERS];
 	size_t counter_count;
 	size_t replayed; /* steps that were known well enough to check */
+	size_t outside;	 /* those of them that were of another unit's register */
 };
 
 /* `bytes` are UTF-8 or UTF-16. */
 int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,
 		 size_t length);
+enum explain_verdict explain_verdict(const struct explanation *explanation);
 void explain_free(struct explanation *explanation);
 
 /*

@@ -219,6 +219,11 @@ static struct value read_through_pointer(struct reader *reader)
 	return value_unknown(first->text);
 }
 
+static bool is_in_rust(const struct reader *reader)
+{
+	return reader->is_rust && reader->dialect == DIALECT_C;
+}
+
 static struct value read_marked(struct reader *reader)
 {
 	const struct token *mark = reader->at++;
@@ -238,9 +243,9 @@ static struct value read_marked(struct reader *reader)
 	struct value value = read_unary(reader);
 	if (token_is(mark, "&")) /* an address, which only the caller can use */
 		return value_unknown(next->text);
-	if (token_is(mark, "!"))
+	if (token_is(mark, "!") && !is_in_rust(reader))
 		return value_apply("==", value, value_of(0));
-	if (token_is(mark, "~"))
+	if (token_is_any(mark, "~ !"))
 		return value_not(value);
 	return token_is(mark, "-") ? value_negate(value) : value;
 }
@@ -254,6 +259,7 @@ static struct value read_unary(struct reader *reader)
 		return value;
 	if (token->kind == TOKEN_NUMBER) {
 		value = value_parse(reader->at++->text, reader->dialect);
+		value.is_narrow &= !is_in_rust(reader);
 	} else if (token->kind == TOKEN_STRING) {
 		value = read_quoted(reader);
 	} else if (reader_take(reader, "not")) {

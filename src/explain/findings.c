@@ -43,6 +43,8 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 	struct explanation *explanation = replay->explanation;
 	va_list arguments;
 
+	if (replay->trial)
+		return NULL;
 	va_start(arguments, format);
 	char *message = make_message(format, arguments);
 	va_end(arguments);
@@ -68,6 +70,12 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 	return finding;
 }
 
+void mark_gap(struct explain_finding *finding)
+{
+	if (finding)
+		finding->is_gap = true;
+}
+
 void correct(struct explain_finding *finding, uint64_t value)
 {
 	if (!finding)
@@ -87,19 +95,19 @@ static const char *doubt_about(const char *culprit)
 	return "is not a number without 0x";
 }
 
-void report_unknown(struct replay *replay, uint32_t line, uint64_t msr, const char *what,
-		    struct value value)
+struct explain_finding *report_unknown(struct replay *replay, uint32_t line, uint64_t msr,
+				       const char *what, struct value value)
 {
 	const char *half = (uint32_t)value.known == UINT32_MAX ? "the high half (EDX) of " : "";
 
 	if (value.culprit && value.culprit[0])
-		report(replay, EXPLAIN_NOTE, line, msr,
-		       "cannot work out %s%s, so it was not checked: '%.60s' %s; define it or give "
-		       "the number",
-		       half, what, value.culprit, doubt_about(value.culprit));
-	else
-		report(replay, EXPLAIN_NOTE, line, msr,
-		       "cannot work out %s%s, so it was not checked; give the number", half, what);
+		return report(replay, EXPLAIN_NOTE, line, msr,
+			      "cannot work out %s%s, so it was not checked: '%.60s' %s; define it "
+			      "or give "
+			      "the number",
+			      half, what, value.culprit, doubt_about(value.culprit));
+	return report(replay, EXPLAIN_NOTE, line, msr,
+		      "cannot work out %s%s, so it was not checked; give the number", half, what);
 }
 
 void end_text(struct replay *replay, struct text *text)
@@ -113,7 +121,8 @@ bool is_first_mention(struct replay *replay, enum topic topic)
 {
 	bool is_first = !(replay->said & topic);
 
-	replay->said |= topic;
+	if (!replay->trial)
+		replay->said |= topic;
 	return is_first;
 }
 
@@ -126,7 +135,7 @@ struct explain_step *add_step(struct replay *replay, uint32_t line, const char *
 		replay->error = fail(TARE_EINVAL,
 				     "line %u: the code makes more than %u accesses; paste less",
 				     line, EXPLAIN_MAX_STEPS);
-	if (replay->error)
+	if (replay->error || replay->trial)
 		return NULL;
 	if (!array_reserve(&explanation->steps, &explanation->step_capacity,
 			   explanation->step_count + 1, sizeof(*explanation->steps))) {

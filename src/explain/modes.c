@@ -49,7 +49,7 @@ void replay_write_cr4(struct replay *replay, uint32_t line, struct value value)
 	if (step->has_value)
 		check_cr4(replay, line, value);
 	else
-		report_unknown(replay, line, NO_MSR, "CR4's value", value);
+		mark_gap(report_unknown(replay, line, NO_MSR, "CR4's value", value));
 	replay->explanation->replayed += step->has_value;
 	replay->cr4 = (struct written){ .line = line, .is_unknown = !step->has_value };
 	replay->model.cr4 = value.bits;

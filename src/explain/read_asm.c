@@ -106,10 +106,13 @@ static const struct label *past_label(const struct machine *machine, const char 
 }
 
 /* Only a loop's first pass is followed, so what it changes is not known after it. */
-static void close_loop(struct reader *reader, const struct label *start)
+static void close_loop(struct reader *reader, const struct label *start, uint32_t line)
 {
 	struct value *registers = reader->machine.registers;
 
+	for (size_t i = RAX; i <= RDX && start->writes != reader->replay->writes; i++)
+		if (start->registers[i].known && registers[i].bits != start->registers[i].bits)
+			replay_miss_passes(reader->replay, line);
 	for (size_t i = 0; i < REGISTERS; i++)
 		if (registers[i].bits != start->registers[i].bits)
 			registers[i] = value_unknown(registers[i].culprit);
@@ -133,7 +136,7 @@ static void jump(struct reader *reader, const struct token *mnemonic, const stru
 	if (token_is(mnemonic, "loop"))
 		machine->registers[RCX] = value_unknown("ecx");
 	if (past) {
-		close_loop(reader, past);
+		close_loop(reader, past, mnemonic->line);
 	} else {
 		struct label *label = add_label(machine, target->text);
 

@@ -44,14 +44,12 @@ static void run_until(struct reader *reader, const struct token *end)
 	reader->at = end;
 }
 
-static bool asks_about_the_cpu(const struct token *first, const struct token *end)
+/* Whether a name among the tokens has one of the words in it. */
+static bool mentions(const struct token *first, const struct token *end, const char *words)
 {
-	static const char *const words[] = { "amd",   "intel", "vendor",  "version", "family",
-					     "model", "cpuid", "feature", "has_",    "support" };
-
-	for (const struct token *token = first; token < end; token++)
-		for (size_t i = 0; i < ARRAY_COUNT(words); i++)
-			if (token->kind == TOKEN_NAME && words_contain(token->text, words[i]))
+	for (char word[16]; words_next(&words, word, sizeof(word));)
+		for (const struct token *token = first; token < end; token++)
+			if (token->kind == TOKEN_NAME && words_contain(token->text, word))
 				return true;
 	return false;
 }
@@ -122,7 +120,9 @@ static bool run_switch(struct reader *reader, struct value chosen)
 static void read_if(struct reader *reader, const struct token *close)
 {
 	bool is_switch = token_is(reader->at, "switch");
-	bool is_guard = asks_about_the_cpu(reader->at, close);
+	bool is_guard =
+		mentions(reader->at, close,
+			 "amd intel vendor version family model cpuid feature has_ support");
 
 	reader->work += (uint32_t)(close - reader->at);
 	reader->at += 2;
@@ -165,6 +165,9 @@ static void read_loop(struct reader *reader, const struct token *close)
 	const struct token *test = reader->at + 2, *step = close;
 	const struct token *end = skip_statement(reader, close + 1);
 	bool is_simple = !may_leave_early(reader, close, end), is_over = false;
+	/* A loop over CPUs writes the same on each. */
+	bool may_vary = !mentions(reader->at, close, "cpu core proc thread");
+	uint32_t line = reader->at->line;
 	size_t writes = replay->writes;
 
 	if (token_is(reader->at, "for")) {
@@ -194,11 +197,16 @@ static void read_loop(struct reader *reader, const struct token *close)
 		    ++reader->idle_passes > MAX_IDLE_PASSES)
 			break;
 	}
+
+	bool has_assigned = reader->assigned.count > opened;
 	branch_close(reader, opened, is_over ? BRANCH_TAKEN : BRANCH_REPEATS);
 	if (!is_over && writes != replay->writes)
 		replay_miss_writes(replay);
 	else if (!is_over)
 		replay_work(replay);
+	if (!is_over && !reader->has_returned && writes != replay->writes && may_vary &&
+	    has_assigned)
+		replay_miss_passes(replay, line);
 	reader->at = end;
 }
 

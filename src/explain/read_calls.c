@@ -8,6 +8,7 @@
 
 struct call {
 	const struct token *name, *after;
+	struct symbol *function;
 	const struct token *parameters; /* as the paste declares them, or NULL */
 	struct value values[MAX_ARGUMENTS];
 	const struct token
@@ -114,16 +115,48 @@ static size_t address_position(const struct reader *reader, const struct call *c
 		  (call->variables[0] && !words_contain(call->variables[0]->text, "msr")))));
 }
 
+/* What the paste's own body for the function writes. False if that cannot be worked out. */
+static bool try_body(struct reader *reader, const struct call *call, struct trial *trial)
+{
+	struct trial *outer = reader->replay->trial;
+
+	if (!has_body(call->parameters))
+		return false;
+	forget_registers(&reader->machine);
+	reader->replay->trial = trial;
+	run_function(reader, call->function, call->values, call->count);
+	reader->replay->trial = outer;
+	trial->msr = value_cast(trial->msr, 32, false);
+	return trial->count == 1 && value_is_known(trial->msr);
+}
+
+/* Gives whether the body does something else than its name suggests, which is then replayed. */
+static bool replay_body(struct reader *reader, const struct call *call, struct value msr,
+			struct value value)
+{
+	struct trial trial = { 0 };
+
+	if (!try_body(reader, call, &trial) ||
+	    (value_is_known(msr) && trial.msr.bits == (uint32_t)msr.bits &&
+	     !((trial.value.bits ^ value.bits) & trial.value.known) &&
+	     !(trial.value.known & ~value.known)))
+		return false;
+	replay_write(reader->replay, call->name->line, trial.msr, trial.value);
+	return true;
+}
+
 static void call_wrmsr(struct reader *reader, const struct call *call)
 {
 	size_t at = address_position(reader, call);
 	const struct value *values = &call->values[at];
 	const char *order = at && call->count == 3 ? "(CPU, MSR, value)" : NULL;
+	bool is_value_first = call->count == 2 && parameter_is(call, 0, "value val data") &&
+			      !parameter_is(call, 1, "value val data");
+	struct value msr = values[is_value_first], value = values[!is_value_first];
 
-	if (call->count < at + 2)
+	/* With nothing but a number that is no register, it is prose: wrmsr(1). */
+	if (call->count < at + 2 && value_is_known(msr) && !replay_is_register(reader->replay, msr))
 		return;
-
-	struct value value = values[1];
 	if (call->count > at + 2) {
 		bool is_high_first = parameter_is(call, at + 1,
 						  "hi high h edx upper val_hi value_hi "
@@ -137,10 +170,11 @@ static void call_wrmsr(struct reader *reader, const struct call *call)
 	/* Without a semicolon it may be Python, whose integers have no width. */
 	if (!token_is_any(call->after, "; )") || call->count > at + 2)
 		value.marks &= (uint8_t)~MARK_LONG_SHIFT;
-	replay_write(reader->replay, call->name->line, values[0], value);
+	if (replay_body(reader, call, msr, value))
+		return;
+	replay_write(reader->replay, call->name->line, msr, value);
 	if (order)
-		replay_note_order(reader->replay, call->name->line, values[0], call->name->text,
-				  order);
+		replay_note_order(reader->replay, call->name->line, msr, call->name->text, order);
 }
 
 static void give(struct reader *reader, const struct call *call, size_t index, struct value value)
@@ -233,6 +267,34 @@ static bool call_cr4(struct reader *reader, const struct call *call, struct valu
 	return true;
 }
 
+/* For a pwrite whose offset is not known. */
+static bool may_be_at_register(const struct replay *replay, const struct call *call)
+{
+	return call->count == 4 && !value_is_known(call->values[3]) &&
+	       (replay->explanation->step_count ||
+		(call->variables[0] && words_contain(call->variables[0]->text, "msr")));
+}
+
+/* A function that the paste does not show, and that gets a control register and something more. */
+static void note_hidden_write(struct replay *replay, const struct call *call)
+{
+	for (size_t i = 0; i < 2 && i + 1 < call->count; i++) {
+		struct model_register reg;
+
+		if (!replay_is_register(replay, call->values[i]) || call->is_address[i + 1] ||
+		    model_find_register(&replay->model, (uint32_t)call->values[i].bits, &reg) ||
+		    (reg.kind != MODEL_REG_SELECT && reg.kind != MODEL_REG_FIXED_CTRL &&
+		     reg.kind != MODEL_REG_GLOBAL_CTRL) ||
+		    words_contain(call->name->text, "print"))
+			continue;
+		replay_miss_writes(replay);
+		report_gap(replay, call->name->line, reg.msr,
+			   "%.60s may write %s, which was not checked; paste its body too, or call "
+			   "it wrmsr",
+			   call->name->text, reg.name);
+	}
+}
+
 /* The other ways to a register: the APIC's page, Linux's bit helpers, and /dev/cpu/N/msr. */
 static bool call_other_access(struct reader *reader, const struct call *call)
 {
@@ -252,7 +314,8 @@ static bool call_other_access(struct reader *reader, const struct call *call)
 		replay_write(replay, name->line, values[0],
 			     token_is(name, "msr_set_bit") ? value_apply("|", old, bit)
 							   : value_apply("&", old, value_not(bit)));
-	} else if (is_at_register && token_is_any(name, "pwrite pwrite64")) {
+	} else if ((is_at_register || may_be_at_register(replay, call)) &&
+		   token_is_any(name, "pwrite pwrite64")) {
 		replay_write(replay, name->line, values[3],
 			     call->variables[1] ? symbol_value(reader, call->variables[1]->text, -1)
 						: value_unknown(values[1].culprit));
@@ -267,7 +330,9 @@ static bool call_other_access(struct reader *reader, const struct call *call)
 struct value read_call(struct reader *reader, const struct token *name)
 {
 	struct symbol *function = symbol_get(reader, name->text, -1);
-	struct call call = { .name = name, .parameters = function ? function->parameters : NULL };
+	struct call call = { .name = name,
+			     .function = function,
+			     .parameters = function ? function->parameters : NULL };
 	enum accessor accessor = accessor_named(name->text);
 	struct value result = value_unknown(name->text);
 
@@ -285,7 +350,9 @@ struct value read_call(struct reader *reader, const struct token *name)
 			give(reader, &call, i, result);
 	if (has_body(call.parameters))
 		return run_function(reader, function, call.values, call.count);
-	if (!call_mask_macro(&call, &result) && !call_cr4(reader, &call, &result))
-		replay_work(reader->replay);
+	if (call_mask_macro(&call, &result) || call_cr4(reader, &call, &result))
+		return result;
+	note_hidden_write(reader->replay, &call);
+	replay_work(reader->replay);
 	return result;
 }

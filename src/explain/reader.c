@@ -69,14 +69,27 @@ static void read_equates(struct reader *reader, const struct token *token)
 	reader->dialect = DIALECT_C;
 }
 
+static bool is_rust(const struct token *token)
+{
+	for (; token->kind != TOKEN_END; token++)
+		if ((token_is(token, "fn") && token[1].kind == TOKEN_NAME &&
+		     token_is(token + 2, "(")) ||
+		    (token_is(token, "unsafe") && token_is(token + 1, "{")) ||
+		    (token_is(token, "let") && token_is(token + 1, "mut")))
+			return true;
+	return false;
+}
+
 static void run(struct reader *reader, const struct token *first)
 {
+	reader->is_rust = is_rust(first);
 	forget_registers(&reader->machine);
 	find_functions(reader, first);
 	read_equates(reader, first);
 	for (reader->at = first; reader->at->kind != TOKEN_END && !reader->replay->error;)
 		read_statement(reader);
 	run_forgotten_functions(reader, first);
+	find_unread(reader->replay, first);
 }
 
 int reader_run(struct replay *replay, const char *text)

@@ -66,6 +66,7 @@ struct reader {
 	struct arena arena;
 	const struct token *at;
 	enum dialect dialect;
+	bool is_rust; /* where a literal is as wide as it needs to be, and ! inverts bits */
 	bool stops_at_space;
 	bool is_passing_over; /* an operand that C does not evaluate, which must have no effect */
 	uint32_t depth, work, idle_passes;
@@ -157,6 +158,9 @@ bool is_register(const struct token *token);
 bool is_bare_mnemonic(const struct token *token);
 bool is_jump(const struct token *token);
 const struct token *after_label(const struct token *token);
+
+/* unread.c: for when all else has run. */
+void find_unread(struct replay *replay, const struct token *first);
 
 /* read_commands.c */
 void read_command(struct reader *reader, const struct token *end);

@@ -23,7 +23,14 @@ bool replay_is_register(const struct replay *replay, struct value msr)
 
 void replay_miss_writes(struct replay *replay)
 {
-	replay->has_missed_writes = true;
+	replay->has_missed_writes |= !replay->trial;
+}
+
+void replay_miss_passes(struct replay *replay, uint32_t line)
+{
+	report_gap(replay, line, NO_MSR,
+		   "cannot follow this loop to its end, so the writes of its later passes were not "
+		   "checked; write them out, or in C give its bound as a number");
 }
 
 static uint64_t msr_if_known(struct value msr)
@@ -98,7 +105,10 @@ static bool begin_access(struct replay *replay, uint32_t line, const char *actio
 	if (!step)
 		return false;
 	if (!step->has_address) {
-		report_unknown(replay, line, NO_MSR, "which register this is", address);
+		struct explain_finding *note =
+			report_unknown(replay, line, NO_MSR, "which register this is", address);
+
+		mark_gap(is_write ? note : NULL);
 		replay->has_missed_writes |= is_write;
 		return false;
 	}
@@ -167,6 +177,10 @@ void replay_write(struct replay *replay, uint32_t line, struct value msr, struct
 {
 	struct model_register reg;
 
+	if (replay->trial) {
+		*replay->trial = (struct trial){ replay->trial->count + 1, msr, value };
+		return;
+	}
 	replay->writes++;
 	if (!begin_access(replay, line, "wrmsr", msr, value, &reg))
 		return;
@@ -186,7 +200,11 @@ void replay_write(struct replay *replay, uint32_t line, struct value msr, struct
 		if (!reg.read_only)
 			settle(replay, &reg, write);
 	} else if (write.is_unknown) {
-		report_unknown(replay, line, reg.msr, "the value", value);
+		struct explain_finding *note =
+			report_unknown(replay, line, reg.msr, "the value", value);
+
+		/* Such a counter takes any value, and counts from it. */
+		mark_gap(reg.kind == MODEL_REG_COUNTER_SIGNED ? NULL : note);
 		write.is_unknown = !is_decided_by_eax(&reg, value);
 		replay->explanation->replayed += !write.is_unknown;
 		settle(replay, &reg, write);

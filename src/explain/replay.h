@@ -37,6 +37,7 @@ struct written {
 struct watch {
 	bool is_programmed, is_running, has_run;
 	bool was_read, has_seen_work;
+	bool was_last_read_early; /* before the paste wrote the global control */
 	uint32_t always_idle;
 	struct model_counter now, shown;
 	struct written control, global;
@@ -66,12 +67,19 @@ enum topic {
 	TOPIC_GLOBAL = 1 << 14,
 };
 
+/* The writes that a wrapper's body would make. */
+struct trial {
+	uint32_t count;
+	struct value msr, value; /* of the last */
+};
+
 struct replay {
 	struct explanation *explanation;
 	struct model model;
 	struct event_names names, other_vendors_names;
 	int error;
-	uint32_t said; /* topics */
+	uint32_t said;	     /* topics */
+	struct trial *trial; /* while it is set, writes go there and nothing else has an effect */
 
 	size_t writes;
 	uint32_t guards; /* open branches that ask which CPU this is */
@@ -112,6 +120,8 @@ void replay_kernel_fault(struct replay *replay, uint32_t line, bool is_write, st
 bool replay_is_register(const struct replay *replay, struct value msr);
 /* The paste may write registers in ways that were not followed. */
 void replay_miss_writes(struct replay *replay);
+/* The same for the later passes of a loop, which may write something else. */
+void replay_miss_passes(struct replay *replay, uint32_t line);
 void replay_note_order(struct replay *replay, uint32_t line, struct value msr, const char *function,
 		       const char *order);
 void replay_note_cpus(struct replay *replay, uint32_t line);
@@ -120,10 +130,14 @@ void replay_note_cpus(struct replay *replay, uint32_t line);
 PRINTF_LIKE(5)
 struct explain_finding *report(struct replay *replay, enum explain_severity severity, uint32_t line,
 			       uint64_t msr, const char *format, ...);
+/* Makes a note, which may be NULL, keep the paste from passing. */
+void mark_gap(struct explain_finding *finding);
+#define report_gap(replay, line, msr, ...)                                                         \
+	mark_gap(report(replay, EXPLAIN_NOTE, line, msr, __VA_ARGS__))
 /* Adds "; write VALUE" to a finding, which may be NULL. */
 void correct(struct explain_finding *finding, uint64_t value);
-void report_unknown(struct replay *replay, uint32_t line, uint64_t msr, const char *what,
-		    struct value value);
+struct explain_finding *report_unknown(struct replay *replay, uint32_t line, uint64_t msr,
+				       const char *what, struct value value);
 /* Frees a text, and fails the replay if memory ran out while it was written. */
 void end_text(struct replay *replay, struct text *text);
 bool is_first_mention(struct replay *replay, enum topic topic);
@@ -186,6 +200,7 @@ void replay_check_rax(struct replay *replay, uint32_t line, struct value msr, st
 
 /* check_events.c */
 void check_event(struct replay *replay, const struct written *select, uint32_t number);
+void check_response_filter(struct replay *replay, const struct watch *watch);
 
 /* watches.c: whether each programmed counter ever runs. check_idle.c says why not. */
 void watch_write(struct replay *replay, const struct model_register *reg, uint64_t old_value);
@@ -195,6 +210,9 @@ void replay_work(struct replay *replay);
 /* Whether the model has counted for that counter what the CPU would have. */
 bool has_count(const struct replay *replay, uint32_t number);
 void finish_watches(struct replay *replay);
+/* Linux leaves the fixed counters' global bits set, so one may be done with before they are
+ * written. */
+bool may_have_run_early(const struct watch *watch);
 void report_idle(struct replay *replay, uint32_t number);
 void report_stray_read(struct replay *replay);
 

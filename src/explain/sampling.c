@@ -57,7 +57,7 @@ void replay_write_lvt(struct replay *replay, uint32_t line, struct value value)
 	if (step->has_value)
 		decode_fields(replay, step, &lvt);
 	else
-		report_unknown(replay, line, NO_MSR, "the LVT entry", entry);
+		mark_gap(report_unknown(replay, line, NO_MSR, "the LVT entry", entry));
 	replay->explanation->replayed += step->has_value;
 	put_lvt(&replay->model, (uint32_t)entry.bits);
 	note_lvt(replay, (struct written){ line, 0, entry.bits, !step->has_value, false });
@@ -255,7 +255,7 @@ void replay_retire(struct replay *replay, uint32_t line, struct value amount, co
 		       "'%s' is not an event that can be retired, so nothing was; try '%s'", name,
 		       nearest.best ? nearest.best : "instructions");
 	} else if (!step->has_value || amount.bits > MAX_RETIRED) {
-		report_unknown(replay, line, NO_MSR, "an amount of at most 2^42", amount);
+		mark_gap(report_unknown(replay, line, NO_MSR, "an amount of at most 2^42", amount));
 	} else {
 		replay->explanation->replayed++;
 		replay->retired_events |= 1u << event;

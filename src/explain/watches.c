@@ -64,6 +64,7 @@ static uint32_t idle_of(const struct replay *replay, uint32_t number,
 static void begin_watch(struct watch *watch)
 {
 	watch->has_run = watch->was_read = watch->has_seen_work = false;
+	watch->was_last_read_early = false;
 	watch->always_idle = UINT32_MAX;
 	watch->global.line = 0;
 }
@@ -153,13 +154,15 @@ void watch_write(struct replay *replay, const struct model_register *reg, uint64
 
 void watch_read(struct replay *replay, uint32_t line, uint64_t msr, uint32_t number)
 {
+	const struct written *global = &replay->written[MODEL_REG_GLOBAL_CTRL][0];
+
 	replay->watches[number].was_read = true;
+	replay->watches[number].was_last_read_early = !global->line;
 	replay->ever_read |= BIT(number);
 	if ((replay->ever_programmed & BIT(number)) || control_of(replay, number).is_unknown ||
 	    (replay->stray.line && replay->stray.is_telling))
 		return;
 
-	const struct written *global = &replay->written[MODEL_REG_GLOBAL_CTRL][0];
 	uint64_t of_its_kind = number < MODEL_FIXED ? UINT32_MAX : ~(uint64_t)UINT32_MAX;
 	bool is_chosen = global->value && !global->is_unknown && !global->is_from_reset;
 	bool is_enabled = global->value & BIT(number);
@@ -173,7 +176,7 @@ void watch_read(struct replay *replay, uint32_t line, uint64_t msr, uint32_t num
 
 void replay_work(struct replay *replay)
 {
-	for (uint32_t number = 0; number < MODEL_COUNTERS; number++)
+	for (uint32_t number = 0; !replay->trial && number < MODEL_COUNTERS; number++)
 		replay->watches[number].has_seen_work |= replay->watches[number].is_running;
 }
 
@@ -217,9 +220,10 @@ static void summarize(struct replay *replay, uint32_t number, const struct model
 	counter->has_count = has_count(replay, number);
 	counter->state = !is_known || replay->written[MODEL_REG_GLOBAL_CTRL][0].is_unknown
 				 ? EXPLAIN_NOT_KNOWN
-			 : watch->is_running ? EXPLAIN_COUNTS
-			 : watch->has_run    ? EXPLAIN_STOPPED
-					     : EXPLAIN_IDLE;
+			 : watch->is_running	     ? EXPLAIN_COUNTS
+			 : watch->has_run	     ? EXPLAIN_STOPPED
+			 : may_have_run_early(watch) ? EXPLAIN_NOT_KNOWN
+						     : EXPLAIN_IDLE;
 	if (is_known)
 		describe_event(replay, number, counter);
 }
@@ -266,6 +270,8 @@ void finish_watches(struct replay *replay)
 			continue;
 		if (watch->is_programmed && !watch->has_run)
 			report_idle(replay, number);
+		if (number < MODEL_FIXED && watch->has_run)
+			check_response_filter(replay, watch);
 		if (number >= MODEL_FIXED)
 			note_opposite_rings(replay, watch);
 		else

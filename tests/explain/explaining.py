@@ -17,15 +17,19 @@ def run(*words, text=b""):
 class Case(unittest.TestCase):
     def explain(self, cpu, text):
         result = run("explain", "--cpu", cpu, "--format", "json", text=text)
-        self.assertIn(result.returncode, (0, 1), result.stderr)
+        self.assertIn(result.returncode, (0, 1, 3), result.stderr)
         report = json.loads(result.stdout)
         report["mistakes"] = [each for each in report["findings"] if each["severity"] != "note"]
-        self.assertEqual(result.returncode, 1 if report["mistakes"] else 0)
+        self.assertEqual(report["verdict"] == "mistaken", bool(report["mistakes"]))
+        self.assertEqual(result.returncode,
+                         {"sound": 0, "mistaken": 1, "incomplete": 3}[report["verdict"]])
         return report
 
     def assert_clean(self, cpu, text):
         report = self.explain(cpu, text)
         self.assertEqual(report["mistakes"], [])
+        self.assertEqual([each for each in report["findings"] if each["unchecked"]
+                          and "cannot work out" not in each["message"]], [])
         return report
 
     def assert_finds(self, cpu, text, severity, line, msr, *words):

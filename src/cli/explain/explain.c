@@ -10,13 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EXIT_INCOMPLETE 3
+
 static const char help[] =
 	"Usage: tare explain [--cpu CPU] [--format text|json] [-o FILE] [FILE | MSR VALUE]\n"
 	"\n"
 	"Replays code that programs the counters on a model of the CPU (by default this one).\n"
 	"Decodes each write, names the mistakes, and says what each counter would count.\n"
 	"It reads msr-tools lines, Intel and AT&T assembly, C, and the kernel's \"unchecked MSR\n"
-	"access error\", from FILE or standard input. Exits 1 if something faults or is wrong.\n"
+	"access error\", from FILE or standard input. Exits 1 if something faults or is wrong,\n"
+	"and 3 if it found no mistake but could not check every write that matters.\n"
 	"\n" CPU_CHOICE_HELP "\n"
 	"These statements, each on its own line, supply what the code does not show:\n"
 	"  cr4 VALUE           lvt VALUE           eoi           ring 0-3           mode 32|64\n"
@@ -150,10 +153,13 @@ static int send_report(const struct request *request, const struct model_cpu *cp
 
 int explain_command(char **words)
 {
+	static const int statuses[] = { [EXPLAIN_SOUND] = 0,
+					[EXPLAIN_MISTAKEN] = EXIT_FINDING,
+					[EXPLAIN_INCOMPLETE] = EXIT_INCOMPLETE };
 	struct request request = { .output.fd = STDOUT_FILENO };
 	struct explanation explanation = { 0 };
 	struct model_cpu cpu;
-	int error = read_request(&request, words), status = 0;
+	int error = read_request(&request, words);
 
 	if (!error && request.wants_help)
 		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_USAGE) : 0;
@@ -168,9 +174,8 @@ int explain_command(char **words)
 		error = send_report(&request, &cpu, &explanation);
 	if (!error && !explanation.replayed)
 		error = fail_with_nothing(&request, &explanation);
-	for (size_t i = 0; i < explanation.finding_count; i++)
-		if (explanation.findings[i].severity != EXPLAIN_NOTE)
-			status = EXIT_FINDING;
+
+	int status = statuses[explain_verdict(&explanation)];
 	explain_free(&explanation);
 	return error ? output_error(EXIT_USAGE) : status;
 }

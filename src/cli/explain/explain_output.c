@@ -5,6 +5,7 @@
 #include <string.h>
 
 static const char *const severities[] = { "fault", "wrong", "note" };
+static const char *const verdicts[] = { "sound", "mistaken", "incomplete" };
 static const char *const states[] = { "counting", "stopped", "idle", "unknown" };
 
 static void put_field(struct text *text, const struct explain_field *field)
@@ -95,7 +96,11 @@ static void put_heading(struct text *text, const struct output *output, const ch
 void explain_as_text(struct text *text, const struct output *output, const struct model_cpu *cpu,
 		     const struct explanation *explanation)
 {
-	size_t mistakes = 0;
+	static const char *const headlines[] = {
+		[EXPLAIN_SOUND] = "No mistake found",
+		[EXPLAIN_MISTAKEN] = "Findings",
+		[EXPLAIN_INCOMPLETE] = "No verdict: not everything that matters could be checked",
+	};
 
 	text_printf(text,
 		    "On a model of %s (family 0x%x, model 0x%x), with %d general and %d fixed "
@@ -104,12 +109,9 @@ void explain_as_text(struct text *text, const struct output *output, const struc
 		    __builtin_popcount(cpu->general_mask), __builtin_popcount(cpu->fixed_mask));
 	for (size_t i = 0; i < explanation->step_count; i++)
 		put_step(text, output, &explanation->steps[i]);
-	for (size_t i = 0; i < explanation->finding_count; i++)
-		mistakes += explanation->findings[i].severity != EXPLAIN_NOTE;
 	put_heading(text, output,
-		    mistakes		    ? "Findings"
-		    : explanation->replayed ? "No mistake found"
-					    : "Nothing could be checked");
+		    explanation->replayed ? headlines[explain_verdict(explanation)]
+					  : "Nothing could be checked");
 	for (size_t i = 0; i < explanation->finding_count; i++)
 		put_finding(text, output, &explanation->findings[i]);
 	if (explanation->counter_count)
@@ -145,10 +147,12 @@ static json_t *step_json(const struct explain_step *step)
 
 static json_t *finding_json(const struct explain_finding *finding)
 {
-	return json_pack("{s:s, s:i, s:o, s:o, s:o}", "severity", severities[finding->severity],
-			 "line", finding->line, "msr", hex_or_null(finding->has_msr, finding->msr),
-			 "message", document_string(finding->message), "correction",
-			 hex_or_null(finding->has_correction, finding->correction));
+	return json_pack("{s:s, s:i, s:o, s:o, s:o, s:b}", "severity",
+			 severities[finding->severity], "line", finding->line, "msr",
+			 hex_or_null(finding->has_msr, finding->msr), "message",
+			 document_string(finding->message), "correction",
+			 hex_or_null(finding->has_correction, finding->correction), "unchecked",
+			 finding->is_gap);
 }
 
 static json_t *counter_json(const struct explain_counter *counter)
@@ -182,6 +186,8 @@ json_t *explain_as_json(const struct model_cpu *cpu, const struct explanation *e
 				      cpu->profile[0] ? cpu->profile : NULL, "vendor",
 				      cpu->vendor_id, "brand", cpu->brand, "family", cpu->family,
 				      "model", cpu->model));
+	json_object_set_new(document, "verdict",
+			    json_string(verdicts[explain_verdict(explanation)]));
 	json_object_set_new(document, "steps", steps);
 	json_object_set_new(document, "findings", findings);
 	json_object_set_new(document, "counters", counters);

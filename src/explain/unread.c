@@ -1,0 +1,108 @@
+/* What looks like a write, or like news of one, and was not replayed. It must not pass for sound.
+ */
+#include "reader.h"
+
+#include "words.h"
+
+#define MAX_UNREAD_LINES EXPLAIN_MAX_STEPS
+
+/* The tokens of one line of the paste. */
+struct line {
+	const struct token *first, *end;
+};
+
+static bool was_replayed(const struct explanation *explanation, uint32_t line)
+{
+	for (size_t i = 0; i < explanation->step_count; i++)
+		if (explanation->steps[i].line == line)
+			return true;
+	return false;
+}
+
+static bool is_address(const struct token *token)
+{
+	uint64_t unused;
+
+	return token->kind == TOKEN_NUMBER ||
+	       (token->kind == TOKEN_NAME && standard_constant(token->text, &unused));
+}
+
+/* What the line has before the token that is being looked at. */
+struct lead {
+	bool has_word, has_ecx, has_move, has_msr;
+};
+
+/* Prose says "wrmsr" too, so it counts only among code, or behind a line's number or bytes. */
+static bool looks_like_a_write(const struct line *line, const struct token *token,
+			       const struct lead *lead)
+{
+	if (token == line->first || token[-1].kind > TOKEN_LINE_END)
+		return false;
+	if (token_is(token, "write"))
+		return lead->has_msr && token_is(token - 1, ".") && token_is(token + 1, "(");
+	if (accessor_named(token->text) != ACCESSOR_WRMSR || token_is(token + 1, "(") ||
+	    token_is_any(token - 1, "__asm _asm :"))
+		return false;
+	if (token_is(token - 1, "{") && token_is(token + 1, ","))
+		return is_address(token + 2);
+	return (lead->has_ecx && lead->has_move) ||
+	       (token + 1 == line->end && (!lead->has_word || token[-1].kind == TOKEN_NUMBER));
+}
+
+static bool has_unread_write(const struct line *line)
+{
+	struct lead lead = { 0 };
+
+	for (const struct token *token = line->first; token < line->end; token++) {
+		if (token->kind != TOKEN_NAME)
+			continue;
+		if (looks_like_a_write(line, token, &lead))
+			return true;
+		lead.has_word = true;
+		lead.has_ecx |= token_is_any(token, "ecx rcx");
+		lead.has_move |= token_is_any(token, "mov movl");
+		lead.has_msr |= words_contain(token->text, "msr");
+	}
+	return false;
+}
+
+/* Such as "wrmsr: CPU 0 cannot set MSR 0x0000038f to 0x0000000000000011". */
+static void read_complaint(struct replay *replay, const struct line *line)
+{
+	const struct token *tool = line->first;
+
+	if (line->end - tool < 4 || !is_msr_tool(tool) || !token_is(tool + 1, ":"))
+		return;
+	for (const struct token *token = tool + 2; token + 1 < line->end; token++) {
+		bool is_write = token_is(token, "set") && line->end - token > 4;
+
+		if (token_is(token, "not") && token_is(token + 1, "permitted"))
+			report(replay, EXPLAIN_NOTE, tool->line, NO_MSR,
+			       "the kernel refused this, and not the CPU: it needs root, and "
+			       "lockdown, which Secure Boot turns on, forbids every write; see "
+			       "/sys/kernel/security/lockdown");
+		else if ((is_write || token_is(token, "read")) && token_is(token + 1, "msr") &&
+			 token[2].kind == TOKEN_NUMBER)
+			replay_kernel_fault(replay, tool->line, is_write,
+					    value_parse(token[2].text, DIALECT_SHELL),
+					    is_write ? value_parse(token[4].text, DIALECT_SHELL)
+						     : value_unknown(NULL));
+	}
+}
+
+void find_unread(struct replay *replay, const struct token *first)
+{
+	uint32_t count = 0;
+
+	for (struct line line = { first, first }; line.end->kind != TOKEN_END && !replay->error;) {
+		for (line.first = line.end;
+		     line.end->kind != TOKEN_END && line.end->line == line.first->line;)
+			line.end++;
+		read_complaint(replay, &line);
+		if (has_unread_write(&line) && count++ < MAX_UNREAD_LINES &&
+		    !was_replayed(replay->explanation, line.first->line))
+			report_gap(replay, line.first->line, NO_MSR,
+				   "this looks like a write, but in a form that cannot be read, so "
+				   "it was not checked; give it as 'wrmsr MSR VALUE'");
+	}
+}
