@@ -101,7 +101,7 @@ int recording_file_open(struct recording_file *file, const char *path)
 		return error;
 	if (!linux_is_stream(path))
 		return find_target(file) ? TARE_ENOMEM : open_beside(file);
-	file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+	file->fd = linux_open_stream(path);
 	return file->fd < 0 ? fail_to_store(file) : 0;
 }
 

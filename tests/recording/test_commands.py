@@ -94,6 +94,21 @@ class Commands(Case):
         self.path.write_bytes(result.stdout)
         self.assertEqual(Recording(self.path).end.status, 0)
 
+    def test_standard_output_may_be_a_socket(self):
+        def sent_by(*words):
+            ours, theirs = socket.socketpair()
+            with ours, subprocess.Popen([TARE, *words], stdout=theirs) as process:
+                theirs.close()
+                sent = b"".join(iter(lambda: ours.recv(1 << 16), b""))
+            self.assertEqual(process.returncode, 0)
+            return sent
+
+        for way in WAYS:
+            self.path.write_bytes(sent_by(*way, "-q", "-o", "-", "true"))
+            self.assertEqual(Recording(self.path).end.status, 0)
+        self.path.write_bytes(sent_by("record", *SOFT, "-q", "-o", "/dev/fd/1", "true"))
+        self.assertIn(b"profile of 'true'", sent_by("report", self.path, "-o", "/dev/stdout"))
+
     def test_output_names_are_expanded(self):
         launchers = [({}, 0), ({"OMPI_COMM_WORLD_RANK": "12", "SLURM_PROCID": "1"}, 12),
                      ({"PMI_RANK": "3"}, 3), ({"SLURM_PROCID": "4"}, 4), ({"PMI_RANK": "../x"}, 0)]

@@ -15,6 +15,8 @@ void linux_find_clock(void);
 
 /* Renaming over /dev/stdout, or over the file behind it, would not reach whoever has it open. */
 bool linux_is_stream(const char *path);
+/* Gives a new descriptor for writing to such a path, or -1 with errno set. */
+int linux_open_stream(const char *path);
 
 /* These two come with the tracer: from with_soft.c, or on i386 from linux32/with_step.c. */
 void linux_tracer_after_fork(void);

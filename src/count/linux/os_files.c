@@ -157,6 +157,14 @@ bool linux_is_stream(const char *path)
 	       !strncmp(path, "/proc/", 6) || (!stat(path, &status) && !S_ISREG(status.st_mode));
 }
 
+int linux_open_stream(const char *path)
+{
+	if (descriptor_named(path) >= 0)
+		return fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	/* Opening a named pipe waits for its reader. */
+	return open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+}
+
 /* The file that a symbolic link leads to, and the folder that it is in. Gives 0 or an errno. */
 static int locate(const char *path, char target[PATH_MAX], char folder[PATH_MAX])
 {
@@ -202,8 +210,7 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 	if (descriptor_named(path) >= 0) {
 		cause = write_all(descriptor_named(path), data, bytes);
 	} else if (linux_is_stream(path)) {
-		/* Opening a named pipe waits for its reader. */
-		int fd = (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
+		int fd = (int)TEMP_FAILURE_RETRY(linux_open_stream(path));
 
 		cause = fd < 0 ? errno : write_and_close(fd, data, bytes, false);
 	} else {
