@@ -338,6 +338,11 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 	survey_tasks(run, &survey);
 	run->was_outlived = survey.running_tasks;
 	run->note_count = 0;
+	/* Instructions are still exact, so no quality tells that a profile may lack calls. */
+	if (survey.doubts & RUN_UNKNOWN_INSTRUCTIONS && run->plan->events.count == 1 &&
+	    run->plan->events.events[0].id == EVENT_INSTRUCTIONS)
+		ADD_NOTE(run, "Instructions that the decoder does not know were run. They are "
+			      "counted, but a branch or a call among them was not seen as one.");
 	if (survey.fault[0] && survey.counted_tasks)
 		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");
 	if (survey.unsettled_tasks && !survey.fault[0])

@@ -28,6 +28,9 @@ class UnknownInstruction(Case):
         self.assertNotIn("Exact profile", text)
         self.assertRegex(report(path, "--format", "callgrind").stdout, "branches.*: estimated")
 
+    def test_branches_and_calls_of_a_profile_of_instructions_alone(self):
+        self.assertIn("not seen as one", report(record(unknown(), "-e", "instructions")).stdout)
+
     def test_a_thread_of_a_trace(self):
         path = trace(unknown())
         (total,) = document(path, "--thread", str(document(path)["threads"][0]["tid"]))["events"]
