@@ -115,6 +115,15 @@ static size_t address_position(const struct reader *reader, const struct call *c
 		  (call->variables[0] && !words_contain(call->variables[0]->text, "msr")))));
 }
 
+static bool has_cpu_second(const struct call *call)
+{
+	static const char names[] = "cpu core cpu_id core_id";
+
+	return call->count == 3 &&
+	       (parameter_is(call, 1, names) ||
+		(call->variables[1] && token_is_any(call->variables[1], names)));
+}
+
 /* What the paste's own body for the function writes. False if that cannot be worked out. */
 static bool try_body(struct reader *reader, const struct call *call, struct trial *trial)
 {
@@ -157,7 +166,10 @@ static void call_wrmsr(struct reader *reader, const struct call *call)
 	/* With nothing but a number that is no register, it is prose: wrmsr(1). */
 	if (call->count < at + 2 && value_is_known(msr) && !replay_is_register(reader->replay, msr))
 		return;
-	if (call->count > at + 2) {
+	if (has_cpu_second(call)) {
+		value = call->values[2];
+		order = "(MSR, CPU, value)";
+	} else if (call->count > at + 2) {
 		bool is_high_first = parameter_is(call, at + 1,
 						  "hi high h edx upper val_hi value_hi "
 						  "msr_hi hi32 high32 highpart");

@@ -89,7 +89,7 @@ class Gaps(Case):
 
 class FalseAlarms(Case):
     def test_a_wrappers_body_outranks_its_name(self):
-        for code in [VALUE_FIRST % "0x4100c4, 0x186",
+        for code in [VALUE_FIRST % "0x4100c4, 0x186", "wrmsr(0x186, core, 0x4100c4);",
                      "void write_msr(u64 value, u32 msr);\nwrite_msr(0x4100c4, 0x186);"]:
             (step,) = self.assert_clean("skylake", code)["steps"]
             self.assertEqual((step["msr"], step["value"]), ("0x186", "0x4100c4"))
