@@ -35,7 +35,7 @@ target_link_libraries(recorded_game PRIVATE tare_shared)
 set(contacts cpus has_bts open redirect map wait disable read)
 list(TRANSFORM contacts PREPEND "LINKER:--wrap=ring_kernel_")
 add_executable(tare_on_rings ring_stand_in.c ../perf/stand_in_from_environment.c)
-target_include_directories(tare_on_rings PRIVATE ${profile}/perf)
+target_include_directories(tare_on_rings PRIVATE ../perf ${profile}/perf)
 target_link_libraries(tare_on_rings PRIVATE perf_stand_in_kernel tare_cli_parts)
 target_link_options(tare_on_rings PRIVATE ${contacts})
 

@@ -6,11 +6,17 @@
  *	exec|fork|exit|throttle CPU TIME PID TID PARENT-PID PARENT-TID
  *	mmap CPU TIME PID TID START BYTES OFFSET PATH
  *	sample CPU TIME PID TID EVENT IP ADDR PERIOD CHAIN-COUNT CHAIN... (FROM TO FLAGS)...
+ *	branches CPU TIME PID TID FROM TO COUNT
+ *	switch CPU TIME PID TID NEXT-PID NEXT-TID
+ *	drain CPU TIME PID TID
  *	wait
  *
+ * `branches` go to the trace store, each a byte past the one before. A `switch` is between two of
+ * the program's threads, and a `drain` is any other reason to empty the store.
  * A `wait` lets tare empty the rings. At the end the script is removed, which ends the program.
  */
 #include "ring_kernel.h"
+#include "stand_in.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -24,7 +30,8 @@
 #define MAX_WORDS 512
 #define ID_OF(fd) (7000 + (uint64_t)(fd))
 #define FORMAT_LOST (1u << 4)
-#define ATOM_TYPE 10u
+#define STORE_BRANCHES 2560u
+#define STORE_RECORD_BYTES 48u
 #define STAND_IN(name) __typeof__(name) __wrap_##name /* NOLINT */
 
 STAND_IN(ring_kernel_cpus);
@@ -48,6 +55,8 @@ static struct cpu {
 	int members[MAX_FDS];
 	uint32_t member_count;
 	uint64_t unreported;
+	uint64_t store[STORE_BRANCHES][2];
+	uint32_t stored;
 } cpus[CPUS];
 
 struct record {
@@ -81,6 +90,14 @@ bool __wrap_ring_kernel_has_bts(void)
 	return has("bts");
 }
 
+/* As x86_pmu_max_precise, but the E-core has one level less. */
+static uint32_t most_precise(const struct perf_event_attr *attribute)
+{
+	if (!has("pebs") || has("bts"))
+		return 0;
+	return attribute->config >> 32 == STAND_IN_ATOM_TYPE ? 2 : 3;
+}
+
 static int refusal(const struct perf_event_attr *attribute, int cpu)
 {
 	bool is_hardware = attribute->type != PERF_TYPE_SOFTWARE;
@@ -88,15 +105,20 @@ static int refusal(const struct perf_event_attr *attribute, int cpu)
 
 	if (has("old-kernel") && attribute->read_format & FORMAT_LOST)
 		return EINVAL;
+	if ((has("old-kernel") || has("before-6.12")) && attribute->inherit &&
+	    attribute->sample_type & PERF_SAMPLE_READ)
+		return EINVAL;
 	if (!attribute->exclude_kernel ||
 	    (wants_stack && attribute->branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL))
 		return EACCES;
 	if (is_hardware && has("hybrid") && cpu >= 0 &&
-	    (attribute->config >> 32 == ATOM_TYPE) != cpu)
+	    (attribute->config >> 32 == STAND_IN_ATOM_TYPE) != cpu)
 		return ENOENT;
 	if ((is_hardware && has("no-interrupt")) || (wants_stack && !(is_hardware && has("lbr"))))
 		return EOPNOTSUPP;
-	return 0;
+	if (is_hardware && attribute->precise_ip > most_precise(attribute))
+		return EOPNOTSUPP;
+	return stand_in_guest_refusal(attribute);
 }
 
 int __wrap_ring_kernel_open(const struct perf_event_attr *attribute, int process, int cpu)
@@ -112,6 +134,8 @@ int __wrap_ring_kernel_open(const struct perf_event_attr *attribute, int process
 	if (cpu == 0 && attribute->type != PERF_TYPE_SOFTWARE)
 		printf("type %u config %u %s %llu\n", attribute->type, (uint32_t)attribute->config,
 		       attribute->freq ? "frequency" : "period", attribute->sample_period);
+	if (cpu >= 0 && attribute->precise_ip)
+		printf("cpu %d precise %u\n", cpu, attribute->precise_ip);
 	fflush(stdout);
 	return fd;
 }
@@ -131,7 +155,7 @@ struct perf_event_mmap_page *__wrap_ring_kernel_map(int fd, size_t data_bytes)
 {
 	if (events[fd].cpu < 0 || data_bytes & (data_bytes - 1))
 		abort();
-	if (data_bytes > (has("no-memory") ? 0 : 16384))
+	if (data_bytes > (has("no-memory") ? 0 : has("bts") ? 256u << 10 : 16u << 10))
 		return NULL;
 
 	struct cpu *cpu = &cpus[events[fd].cpu];
@@ -188,28 +212,98 @@ static void copy_in(struct perf_event_mmap_page *page, const struct record *reco
 		data[page->data_head % page->data_size / 8] = record->words[i];
 }
 
-/* A full ring drops the record, and says how many it dropped before the next one that fits. */
-static void emit(struct record *record, const struct line *line, int fd, uint32_t type,
-		 uint16_t misc)
+/* As perf_output_begin: a refusal is one loss whatever its size, told of with the next success. */
+static bool reserve(const struct line *line, int fd, uint64_t bytes)
 {
 	struct cpu *cpu = line->cpu;
 	struct record loss = { 0 };
 
-	finish(record, line, fd, type, misc);
 	if (cpu->unreported) {
 		add(&loss, ID_OF(fd));
 		add(&loss, cpu->unreported);
 		finish(&loss, line, fd, PERF_RECORD_LOST, 0);
 	}
-	if (cpu->page->data_head + 8 * (uint64_t)(loss.count + record->count) >=
+	if (cpu->page->data_head + 8 * (uint64_t)loss.count + bytes >=
 	    cpu->page->data_tail + cpu->page->data_size) {
 		cpu->unreported++;
 		events[fd].lost++;
-		return;
+		return false;
 	}
 	cpu->unreported = 0;
 	copy_in(cpu->page, &loss);
-	copy_in(cpu->page, record);
+	return true;
+}
+
+static void emit(struct record *record, const struct line *line, int fd, uint32_t type,
+		 uint16_t misc)
+{
+	finish(record, line, fd, type, misc);
+	if (reserve(line, fd, 8 * (uint64_t)record->count))
+		copy_in(line->cpu->page, record);
+}
+
+static void start_sample(struct record *record, const struct line *line, int fd, uint64_t ip,
+			 uint64_t address)
+{
+	add_if(record, &events[fd], PERF_SAMPLE_IDENTIFIER, ID_OF(fd));
+	add_if(record, &events[fd], PERF_SAMPLE_IP, ip);
+	add_if(record, &events[fd], PERF_SAMPLE_TID, line->task);
+	add_if(record, &events[fd], PERF_SAMPLE_TIME, line->time);
+	add_if(record, &events[fd], PERF_SAMPLE_ADDR, address);
+}
+
+/* As intel_pmu_drain_bts_buffer: all or none, with the task and the time of this moment. */
+static void drain_store(const struct line *line)
+{
+	struct cpu *cpu = line->cpu;
+	uint32_t count = cpu->stored;
+	int fd = cpu->members[0];
+
+	cpu->stored = 0;
+	if (!count || !reserve(line, fd, (uint64_t)count * STORE_RECORD_BYTES))
+		return;
+	for (uint32_t i = 0; i < count; i++) {
+		struct record record = { 0 };
+
+		start_sample(&record, line, fd, cpu->store[i][0], cpu->store[i][1]);
+		finish(&record, line, fd, PERF_RECORD_SAMPLE, 0);
+		copy_in(cpu->page, &record);
+	}
+}
+
+static void store_branches(struct line *line)
+{
+	uint64_t from = next(line), to = next(line), count = next(line);
+	struct cpu *cpu = line->cpu;
+
+	for (uint64_t i = 0; i < count; i++) {
+		cpu->store[cpu->stored][0] = from + i;
+		cpu->store[cpu->stored++][1] = to + i;
+		if (cpu->stored < STORE_BRANCHES)
+			continue;
+		drain_store(line);
+		line->time++;
+	}
+}
+
+/*
+ * As perf_event_context_sched_out, which only swaps two copies of the same events, and so leaves
+ * the store as it is; unless one of them is inherited and has its count in its samples.
+ */
+static void switch_tasks(struct line *line)
+{
+	int owner = line->cpu->owner;
+	const struct perf_event_attr *wanted = &events[owner].attribute;
+
+	if (wanted->context_switch)
+		emit(&(struct record){ 0 }, line, owner, PERF_RECORD_SWITCH,
+		     PERF_RECORD_MISC_SWITCH_OUT);
+	if (wanted->sample_type & PERF_SAMPLE_READ || has("uncloned"))
+		drain_store(line);
+	line->task = next(line);
+	line->task |= next(line) << 32;
+	if (wanted->context_switch)
+		emit(&(struct record){ 0 }, line, owner, PERF_RECORD_SWITCH, 0);
 }
 
 static void emit_sample(struct line *line)
@@ -221,11 +315,7 @@ static void emit_sample(struct line *line)
 	struct record record = { 0 };
 
 	event->count += period;
-	add_if(&record, event, PERF_SAMPLE_IDENTIFIER, ID_OF(fd));
-	add_if(&record, event, PERF_SAMPLE_IP, ip);
-	add_if(&record, event, PERF_SAMPLE_TID, line->task);
-	add_if(&record, event, PERF_SAMPLE_TIME, line->time);
-	add_if(&record, event, PERF_SAMPLE_ADDR, address);
+	start_sample(&record, line, fd, ip, address);
 	add_if(&record, event, PERF_SAMPLE_PERIOD, period);
 	add_if(&record, event, PERF_SAMPLE_CALLCHAIN, chain_count + 1);
 	add_if(&record, event, PERF_SAMPLE_CALLCHAIN, PERF_CONTEXT_USER);
@@ -292,6 +382,12 @@ bool __wrap_ring_kernel_wait(struct pollfd *rings, size_t count, int timeout_ms)
 		line.task |= next(&line) << 32;
 		if (!strcmp(text, "sample"))
 			emit_sample(&line);
+		else if (!strcmp(text, "branches"))
+			store_branches(&line);
+		else if (!strcmp(text, "switch"))
+			switch_tasks(&line);
+		else if (!strcmp(text, "drain"))
+			drain_store(&line);
 		else
 			emit_news(&line, text);
 	}

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from recorder import HELPERS, TARE, Case, function_at, main, needs_perf, run, wait_until
-from recording_file import LOST_SAMPLES, MEASURED, Recording
+from recording_file import ESTIMATED, LOST_SAMPLES, MEASURED, Recording
 
 BUSY = HELPERS / "busy"
 UNIT_NS = 60_000_000
@@ -85,6 +85,7 @@ class Sampling(Case):
         lost = recording.lost(LOST_SAMPLES)
         self.assertGreater(lost, 40000)
         self.assertIn(f", {lost:,} lost,", recording.stderr)
+        self.assertEqual(recording.end.totals[0].quality, ESTIMATED)
         # The kernel's count of lost records has those of mappings and forks too.
         self.assertAlmostEqual(len(recording.samples) + lost, recording.end.totals[0].value,
                                delta=200)

@@ -1,7 +1,7 @@
 """The paths that need a PMU, against the scripted kernel of ring_stand_in.c."""
 
 from recorder import HELPERS, Case, main
-from recording_file import ESTIMATED, LOST_BRANCHES, LOST_SAMPLES, MEASURED, THROTTLED
+from recording_file import ESTIMATED, INVALID, LOST_BRANCHES, LOST_SAMPLES, MEASURED, THROTTLED
 
 START = ["exec 0 1 50 50", "mmap 0 2 50 50 0x1000 0x1000 0 /first"]
 KERNEL = 0xFFFFFFFF81000000
@@ -13,9 +13,20 @@ def sample(time, address, cpu=0, task=(50, 50), event=0, target=0, period=1, cha
     return "sample " + " ".join(map(str, words))
 
 
-def lbr_flags(is_mispredicted, cycles, kind):
+def lbr_flags(is_mispredicted, cycles, kind, speculation=0):
     """The bit-fields of struct perf_branch_entry."""
-    return (1 if is_mispredicted else 2) | cycles << 4 | kind << 20
+    return (1 if is_mispredicted else 2) | cycles << 4 | kind << 20 | speculation << 24
+
+
+def branches(time, first, count, cpu=0, tid=50):
+    """Branch n is from 0x1000 + n to 0x1800 + n."""
+    return f"branches {cpu} {time} 50 {tid} {0x1000 + first} {0x1800 + first} {count}"
+
+
+def traces(recording):
+    """The numbers of each thread's branches, by the kernel's id."""
+    return {recording.threads[thread].tid: [each.source - 0x1000 for each in taken]
+            for thread, taken in recording.branches.items()}
 
 
 class StandIn(Case):
@@ -31,7 +42,7 @@ class StandIn(Case):
                            **self.on(machine))
 
     def test_cycles_are_the_default_and_keep_their_periods(self):
-        for machine in ["", "old-kernel", "hybrid"]:
+        for machine in ["", "old-kernel", "hybrid", "lent-pmu", "no-exclusion"]:
             recording = self.play(machine, [sample(5, 0x1010, period=700),
                                             sample(6, 0x1020, cpu=1, period=900)], "record")
             self.assertEqual(recording.stdout, "type 0 config 0 frequency 4000\n")
@@ -65,6 +76,19 @@ class StandIn(Case):
         self.assertEqual(self.play("", lines, "record", "-g").samples[0].branches, [])
         self.assert_fails(["record", "-b", "true"], "no branch stack (LBR)", **self.on(""))
 
+    def test_wrong_path_branches_are_left_out(self):
+        """The four states are: not known, wrong path, right and not speculative, right."""
+        stack = [(0x1100 + state, 0x1008, lbr_flags(False, 0, 1, state)) for state in range(4)]
+        (found,) = self.play("lbr", [sample(5, 0x1010, stack=stack)], "record").samples
+        self.assertEqual([each.source for each in found.branches], [0x1100, 0x1102, 0x1103])
+
+    def test_samples_are_as_precise_as_each_core_allows(self):
+        for machine, words, levels in [("pebs", [], ["3", "3"]), ("pebs hybrid", [], ["3", "2"]),
+                                       ("pebs", ["-e", "cycles,branches"], ["2"] * 4),
+                                       ("pebs", ["-g"], []), ("", [], [])]:
+            lines = self.play(machine, [], "record", *words).stdout.splitlines()
+            self.assertEqual([line.split()[-1] for line in lines if "precise" in line], levels)
+
     def test_records_are_merged_by_time_even_a_round_late(self):
         lines = ["wait", "wait", sample(10, 0x1010, cpu=1), sample(30, 0x1010, cpu=1), "wait",
                  "fork 0 15 51 51 50 50", "mmap 0 20 50 50 0x1000 0x800 0 /second",
@@ -89,43 +113,86 @@ class StandIn(Case):
         self.assertEqual(recording.lost(THROTTLED), 1)
         self.assertIn(f"{2900 - len(addresses):,} lost, throttled 1 time,", recording.stderr)
 
+    def assert_estimated(self, recording, reason):
+        total = recording.end.totals[0]
+        self.assertEqual(total.quality, ESTIMATED)
+        self.assertIn(reason, total.reason)
+        self.assertIn(f"is estimated: {total.reason}", recording.stderr)
+
+    def test_no_total_is_measured_after_a_loss_or_a_pause(self):
+        flood = [sample(5 + i, 0x1010) for i in range(1000)]
+        self.assert_estimated(self.play("", [*flood, "wait", sample(2000, 0x1010)], "record"), "lost")
+        for machine in ["", "old-kernel"]:
+            self.assert_estimated(self.play(machine, flood, "record"), "lost")
+        self.assert_estimated(self.play("", ["throttle 0 3 50 50", flood[0]], "record"), "paused")
+
+    def test_a_0_in_a_guest_is_not_measured(self):
+        self.assert_estimated(self.play("guest", [], "record", "-e", "r1"), "hypervisor")
+        self.assertEqual(self.play("guest", [], "record").end.totals[0].quality, INVALID)
+
     def test_shared_counter_gives_an_estimate(self):
         recording = self.play("multiplexed", [sample(5, 0x1010, period=1000)], "record")
         total = recording.end.totals[0]
         self.assertEqual((total.value, total.quality), (4000, ESTIMATED))
         self.assertIn("cover 25% of the run", recording.notes[0].text)
 
-    def branches(self, count, start=10, **options):
-        return [sample(start + i, 0x1000 + i, target=0x1800 + i, **options) for i in range(count)]
+    def trace(self, machine, lines, *words, **options):
+        return self.play("bts " + machine, lines, "trace", "--backend", "perf", *words, **options)
 
     def test_trace_store_gives_each_threads_branches_in_order(self):
-        lines = ["fork 0 3 50 52 50 50", *self.branches(3, 30), *self.branches(2, 20, cpu=1),
-                 sample(25, KERNEL, cpu=1, target=0x1000),
-                 *self.branches(2, 26, cpu=1, task=(50, 52))]
-        recording = self.play("bts", lines, "trace")
-        self.assertEqual(recording.stdout, "type 0 config 4 period 1\n")
-        self.assertEqual({recording.threads[thread].tid:
-                          [(each.source - 0x1000, each.target - 0x1800) for each in taken]
-                          for thread, taken in recording.branches.items()},
-                         {50: [(0, 0), (1, 1), (0, 0), (1, 1), (2, 2)], 52: [(0, 0), (1, 1)]})
-        self.assertEqual((recording.run.backend, recording.end.totals[0].value), ("perf", 7))
+        lines = ["fork 0 3 50 52 50 50", branches(30, 2, 3), "drain 0 30 50 50",
+                 branches(20, 0, 2, cpu=1), f"branches 1 20 50 50 {KERNEL} 0x1000 1",
+                 "switch 1 25 50 50 50 52", branches(26, 100, 2, cpu=1, tid=52),
+                 "drain 1 27 50 52"]
+        for machine in ["", "before-6.12 uncloned", "old-kernel uncloned"]:
+            recording = self.trace(machine, lines)
+            self.assertEqual(recording.stdout, "type 0 config 4 period 1\n")
+            self.assertEqual(traces(recording), {50: [0, 1, 2, 3, 4], 52: [100, 101]})
+            self.assertEqual({each.target - each.source for each in recording.branches[1]}, {0x800})
+            total = recording.end.totals[0]
+            self.assertEqual((recording.run.backend, total.value, total.quality),
+                             ("perf", 7, MEASURED))
 
-    def test_trace_store_marks_its_gaps(self):
-        lines = [*self.branches(1000), "wait", *self.branches(1, 2000)]
-        recording = self.play("bts", lines, "trace")
-        (loss,) = recording.losses
-        self.assertEqual((loss.thread, loss.kind), (1, LOST_BRANCHES))
-        self.assertEqual(len(recording.branches[1]) + loss.count, 1001)
+    def test_a_batch_of_two_threads_goes_to_neither(self):
+        lines = ["fork 0 3 50 52 50 50", branches(10, 0, 2), "drain 0 11 50 50", branches(12, 2, 3),
+                 "switch 0 20 50 50 50 52", branches(21, 100, 4, tid=52), "drain 0 22 50 52",
+                 branches(23, 104, 1, tid=52), "drain 0 24 50 52"]
+        recording = self.trace("before-6.12", lines)
+        self.assertEqual(traces(recording), {50: [0, 1], 52: [104]})
+        self.assertEqual([loss.thread for loss in recording.losses], [1, 2])
+        self.assertEqual(recording.end.totals[0].value, 10)
+        self.assert_estimated(recording, "lost")
+
+    def test_branches_from_before_an_exec_are_not_the_new_programs(self):
+        recording = self.trace("", [branches(10, 0, 3), "exec 0 11 50 50", branches(12, 100, 2),
+                                    "drain 0 13 50 50", branches(14, 102, 1), "drain 0 15 50 50"])
+        self.assertEqual(traces(recording), {50: [102]})
+        self.assert_estimated(recording, "lost")
+
+    def test_one_loss_of_the_trace_store_is_a_whole_batch(self):
+        """The ring holds two of the five batches."""
+        for end in [[], ["wait", branches(90, 0, 1), "drain 0 91 50 50"]]:
+            recording = self.trace("", [branches(10, 0, 5 * 2560), *end])
+            self.assertEqual(len(recording.branches[1]), 2 * 2560 + bool(end))
+            self.assertEqual([(loss.kind, loss.count) for loss in recording.losses],
+                             [(LOST_BRANCHES, 0)])
+            self.assertEqual(recording.end.totals[0].value, 5 * 2560 + bool(end))
+            self.assert_estimated(recording, "up to 7,680 branches")
+            self.assertIn(", some lost,", recording.stderr)
 
     def test_trace_store_serves_the_flight_recorder(self):
-        recording = self.play("bts", [*self.branches(100), "exit 0 500 50 50 1 1"], "trace",
-                              "--last", 2, then="kill -KILL $$", status=-9)
+        lines = [branches(10, 0, 100), "drain 0 499 50 50", "exit 0 500 50 50 1 1"]
+        recording = self.trace("", lines, "--last", 2, then="kill -KILL $$", status=-9)
         self.assertEqual([each.source for each in recording.branches[1]], [0x1062, 0x1063])
         self.assertRegex(recording.stderr, r"first\+0x62 -> first\+0x862\n"
                                            r" +first\+0x63 -> first\+0x863\n.*SIGKILL")
 
+    def test_the_trace_store_is_used_only_by_name(self):
+        for words in [["trace"], ["record", "-e", "branches", "-c", 1]]:
+            self.assertEqual(self.record(*words, "true", **self.on("bts")).run.backend, "soft")
+
     def test_soft_takes_over_where_the_hardware_cannot(self):
-        for machine, words in [("", ["trace"]), ("no-interrupt", ["record"]),
+        for machine, words in [("guest filters-all", ["record"]), ("no-interrupt", ["record"]),
                                ("no-interrupt", ["record", "-e", "instructions"])]:
             self.assertEqual(self.record(*words, "true", **self.on(machine)).run.backend, "soft")
 

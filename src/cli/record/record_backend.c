@@ -178,10 +178,11 @@ static int try_timeline(struct recorder *recorder, const struct record_request *
 static int try_each(struct recorder *recorder, const struct record_request *request,
 		    struct recording_writer *writer)
 {
-	const char *events = request->is_trace ? NULL : events_of(request);
+	const char *events = events_of(request);
 	char refusal[ERROR_BYTES];
 
-	if (!events && !request->is_trace && perf_diagnose() != PERF_WORKS)
+	/* The branch trace store drops what tare does not take in time, so it has to be named. */
+	if (request->is_trace || (!events && perf_diagnose() != PERF_WORKS))
 		return try_soft(recorder, request, writer);
 	if (events) {
 		int error = plan_make(&recorder->plan, events, options_of(request));

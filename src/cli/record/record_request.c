@@ -54,7 +54,7 @@ const char trace_help[] =
 	"Usage: tare trace [FLAGS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
 	"Runs a program and records every branch that each thread takes, in order, for\n"
-	"'tare report'. It uses the CPU's branch trace store where there is one.\n"
+	"'tare report'. It loses none, unless --backend perf asks for Intel's trace store.\n"
 	"\n"
 	"What to record:\n"
 	"  --last N                only each thread's last N branches; shows them after a crash\n"

@@ -42,8 +42,8 @@ static void add_trace(struct text *text, const struct recording_tally *tally)
 	add_count(text, tally->branches, "branch", "branches");
 	text_add(text, " of ");
 	add_count(text, tally->threads, "thread", "threads");
-	text_add(text, ", ");
-	add_count(text, tally->losses[LOSS_BRANCHES], "lost", "lost");
+	/* A gap is of an unknown size. */
+	text_add(text, tally->losses[LOSS_BRANCHES] ? ", some lost" : ", 0 lost");
 }
 
 static void add_timeline(struct text *text, const struct recording_tally *tally)
@@ -51,6 +51,15 @@ static void add_timeline(struct text *text, const struct recording_tally *tally)
 	add_count(text, tally->frames, "frame mark", "frame marks");
 	text_add(text, " and ");
 	add_count(text, tally->marks - tally->frames, "region mark", "region marks");
+}
+
+static void add_estimates(struct text *text, const struct event_list *list,
+			  const struct recording_end *end)
+{
+	for (uint32_t i = 0; i < list->count; i++)
+		if (end->totals[i].quality == TARE_ESTIMATED)
+			text_printf(text, "tare: the total of '%s' is estimated: %s\n",
+				    list->events[i].name, end->totals[i].reason);
 }
 
 void record_summarize(struct text *text, const struct recorder *recorder,
@@ -75,4 +84,6 @@ void record_summarize(struct text *text, const struct recorder *recorder,
 	text_add(text, "' (");
 	add_count(text, tally->file_bytes, "byte", "bytes");
 	text_add(text, ")\n");
+	if (mode == RECORDING_SAMPLED || mode == RECORDING_TRACE)
+		add_estimates(text, &recorder->plan.events, end);
 }

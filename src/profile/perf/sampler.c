@@ -1,6 +1,8 @@
 #include "sampler.h"
 
 #include "os.h"
+#include "run_result.h"
+#include "stuck.h"
 
 #include <stdio.h>
 
@@ -128,34 +130,52 @@ static enum flaw read_event(const struct sampler *sampler, uint32_t event,
 	return sum->running_ns ? FLAW_MULTIPLEXED : FLAW_NOT_SCHEDULED;
 }
 
+static void judge_losses(const struct sampler *sampler, struct event_result *result)
+{
+	char number[NUMBER_BYTES];
+
+	if (sampler->was_throttled)
+		run_result_judge(result, FLAW_THROTTLED);
+	else if (sampler->has_losses)
+		run_result_judge(result, FLAW_LOST_RECORDS);
+	if (is_trace(sampler) && sampler->reported_losses)
+		snprintf(result->reason, sizeof(result->reason),
+			 "the kernel dropped up to %s branches, and the total includes that many; "
+			 "use the soft backend, which loses none",
+			 text_number(number,
+				     (int64_t)(sampler->reported_losses * STORE_BATCH_BRANCHES)));
+}
+
+static void read_total(const struct sampler *sampler, uint32_t index, struct event_result *result)
+{
+	const struct event *event = &sampler->request->plan->events.events[index];
+	struct event_reading sum;
+	enum flaw flaw = read_event(sampler, index, &sum);
+
+	run_result_begin(result, event);
+	if (!flaw && !sum.enabled_ns) {
+		run_result_refuse(result,
+				  "the kernel does not sample a setuid or unreadable program; "
+				  "record a plain copy of it");
+		return;
+	}
+	/* The kernel's count is not that of the store's records. */
+	if (is_trace(sampler))
+		sum.value = sampler->branch_count + sampler->reported_losses * STORE_BATCH_BRANCHES;
+	if (flaw == FLAW_MULTIPLEXED)
+		sum.value = perf_scale(sum.value, sum.enabled_ns, sum.running_ns);
+	result->value = (int64_t)sum.value;
+	run_result_judge(result, flaw_worse(flaw, stuck_judge(event, sum.value, true)));
+	if (result->quality == TARE_MEASURED)
+		judge_losses(sampler, result);
+}
+
 static void read_totals(struct run *run, struct event_result events[TARE_MAX_EVENTS])
 {
 	const struct sampler *sampler = sampler_of(run);
-	const struct event_list *list = &sampler->request->plan->events;
 
-	for (uint32_t i = 0; i < list->count; i++) {
-		struct event_result *result = &events[i];
-		struct event_reading sum;
-		enum flaw flaw = read_event(sampler, i, &sum);
-
-		/* The kernel's count is of more than the store's records. */
-		if (sampler->request->mode == RECORDING_TRACE)
-			sum.value = sampler->branch_count + sampler->reported_losses;
-		if (flaw == FLAW_MULTIPLEXED)
-			sum.value = perf_scale(sum.value, sum.enabled_ns, sum.running_ns);
-		*result = (struct event_result){ .quality = flaw_quality(flaw, TARE_MEASURED) };
-		memcpy(result->name, list->events[i].name, sizeof(result->name));
-		if (flaw) {
-			flaw_describe(flaw, 0, result->reason);
-		} else if (!sum.enabled_ns) {
-			result->quality = TARE_INVALID;
-			snprintf(result->reason, sizeof(result->reason), "%s",
-				 "the kernel does not sample a setuid or unreadable program; "
-				 "record a plain copy of it");
-		}
-		result->value =
-			result->quality == TARE_INVALID ? TARE_NO_VALUE : (int64_t)sum.value;
-	}
+	for (uint32_t i = 0; i < sampler->request->plan->events.count; i++)
+		read_total(sampler, i, &events[i]);
 }
 
 static void note_event(struct sampler *sampler, uint32_t index)
@@ -188,6 +208,16 @@ static void note_event(struct sampler *sampler, uint32_t index)
 	}
 }
 
+/* Whether a ring was all but full when it was last written to. */
+static bool has_ring_that_ended_full(const struct sampler *sampler)
+{
+	for (const struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count;
+	     ring++)
+		if (ring->full_head && ring->full_head == ring->control->data_head)
+			return true;
+	return false;
+}
+
 /* A ring reports an overflow with its next record, and after the last one there is none. */
 static void add_unreported_losses(struct sampler *sampler)
 {
@@ -201,10 +231,10 @@ static void add_unreported_losses(struct sampler *sampler)
 		read_event(sampler, event, &sum);
 		lost += sum.lost;
 	}
-	if (lost > sampler->reported_losses) {
-		sampler_write_loss(sampler, 0, lost - sampler->reported_losses);
-		sampler->reported_losses = lost;
-	}
+	if (lost > sampler->reported_losses)
+		sampler_write_drops(sampler, 0, lost - sampler->reported_losses);
+	else if (sampler->is_old_kernel && has_ring_that_ended_full(sampler))
+		sampler_write_loss(sampler, 0, 0);
 	if (!owners.lost)
 		return;
 	text_add(&note,

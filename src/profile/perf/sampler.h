@@ -6,6 +6,7 @@
  *	sampler_events.c	opens the events and their rings
  *	sampler_rings.c		empties the rings, and merges their records by time
  *	sampler_records.c	turns samples and losses into items
+ *	sampler_store.c		tells whose the branch trace store's records are
  *	sampler_tasks.c		turns forks, execs and mappings into items
  */
 #ifndef PROFILE_SAMPLER_H
@@ -18,6 +19,8 @@
 #include "unwind.h"
 
 #define SAMPLER_BATCH 4096u
+/* The kernel hands the branch trace store over in batches, and counts a lost one as one record. */
+#define STORE_BATCH_BRANCHES 2560u
 /* By perf's numbers: RAX to RIP, and R8 to R15. */
 #define SAMPLED_REGISTERS 0xff01ffu
 
@@ -44,6 +47,13 @@ static inline const struct record_trailer *trailer_of(const struct perf_event_he
 	return (const struct record_trailer *)((const char *)record + record->size) - 1;
 }
 
+/* What one CPU's branch trace store may hold. */
+struct branch_store {
+	uint32_t left_by; /* the id of a thread that left the CPU with no batch after it, or 0 */
+	bool is_mixed;	  /* the next batch may be of more than one thread */
+	uint64_t mixed_batch_ns;
+};
+
 struct ring {
 	int cpu;
 	int fd; /* of the event that owns it, which reports tasks and mappings */
@@ -53,6 +63,8 @@ struct ring {
 	ARRAY(uint64_t) queue; /* records that are out of the ring, and wait for their turn */
 	size_t queue_start;
 	uint32_t latest_thread; /* of its samples */
+	uint64_t full_head; /* where its head last was when a record might not have fitted, or 0 */
+	struct branch_store store;
 };
 
 struct sampled_event {
@@ -74,7 +86,8 @@ struct sampler {
 	int64_t start_ns, end_ns;
 
 	struct perf_pmus pmus;
-	bool is_old_kernel; /* before 6.0: it cannot be asked how many records were lost */
+	bool is_old_kernel;	    /* before 6.0: it cannot be asked how many records were lost */
+	bool skips_store_at_switch; /* before 6.12: it cannot be kept from doing so */
 	struct sampled_event events[TARE_MAX_EVENTS];
 	uint32_t ring_count;
 	struct ring *rings;
@@ -87,16 +100,23 @@ struct sampler {
 
 	uint64_t stamp;
 	uint32_t *space_by_process, *thread_by_id; /* by the kernel's ids; 0 if there is none */
-	ARRAY(struct sampled_thread) threads;	   /* by number */
+	uint32_t thread_count;
+	ARRAY(struct sampled_thread) threads; /* by number */
 
 	struct recording_branches batch; /* of a trace */
 	struct recording_branch branches[SAMPLER_BATCH];
 	uint64_t chain[RECORDING_MAX_CHAIN];
-	uint64_t branch_count;
-	uint64_t reported_losses;
+	uint64_t branch_count;	  /* with those that no thread could be given */
+	uint64_t reported_losses; /* by the kernel: records, or in a trace batches */
+	bool has_losses, was_throttled;
 	bool lacks_memory;
 	struct capture_notes notes;
 };
+
+static inline bool is_trace(const struct sampler *sampler)
+{
+	return sampler->request->mode == RECORDING_TRACE;
+}
 
 /* Those that give an int give 0 or a TARE_E* code, with the error set. */
 
@@ -111,12 +131,23 @@ void sampler_empty_rings(struct sampler *sampler, bool is_last);
 void sampler_take_record(struct sampler *sampler, struct ring *ring,
 			 const struct perf_event_header *record);
 void sampler_write_batch(struct sampler *sampler);
+/* A `count` of 0 is an unknown number. */
 void sampler_write_loss(struct sampler *sampler, uint32_t thread, uint64_t count);
+/* For so many that the kernel says it dropped. */
+void sampler_write_drops(struct sampler *sampler, uint32_t thread, uint64_t count);
+
+/* In a trace, these see each record: the second the samples, and the first the rest. */
+void sampler_store_notice(struct sampler *sampler, struct branch_store *store,
+			  const struct perf_event_header *record);
+bool sampler_store_is_mixed(struct sampler *sampler, struct branch_store *store,
+			    const struct sample_start *sample);
 
 bool sampler_tasks_create(struct sampler *sampler);
 void sampler_tasks_destroy(struct sampler *sampler);
 void sampler_take_task_record(struct sampler *sampler, const struct perf_event_header *record);
 /* The thread's number, made if need be; or 0 if the kernel no longer knew its id. */
 uint32_t sampler_thread(struct sampler *sampler, uint32_t process_id, uint32_t thread_id);
+/* The number of the latest thread with that id, or 0. */
+uint32_t sampler_find_thread(const struct sampler *sampler, uint32_t thread_id);
 
 #endif

@@ -11,6 +11,8 @@
 #define MAX_UNWINDING_FREQUENCY 10000u
 #define DEFAULT_STACK_BYTES 16384u
 #define FORMAT_LOST (1u << 4) /* PERF_FORMAT_LOST, which older headers lack */
+#define MOST_PRECISE 3u
+#define INTEL_BRANCHES_CODE 0x00c4u
 
 /* The first is what an unprivileged user may always lock for each CPU. */
 #define SAMPLE_RING_BYTES (512u << 10)
@@ -22,11 +24,6 @@
 #define WAKE_UP_BYTES (SAMPLE_RING_BYTES / 8)
 
 #define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-
-static bool is_trace(const struct sampler *sampler)
-{
-	return sampler->request->mode == RECORDING_TRACE;
-}
 
 static struct event named_event(enum event_id id, uint32_t rings)
 {
@@ -105,6 +102,33 @@ static void set_sampling(const struct sampler *sampler, const struct sampled_eve
 		PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
 }
 
+static uint32_t precision_of(const struct sampler *sampler, const struct event *event)
+{
+	/* A precise address is from earlier than the stack, so its callers could be another's. */
+	if (!(event->sources & FROM_PMU) || is_trace(sampler) || sampler->request->wants_call_paths)
+		return 0;
+	/* Only one counter has the highest level, and events would take turns on it. */
+	return sampler->request->plan->events.count > 1 ? MOST_PRECISE - 1 : MOST_PRECISE;
+}
+
+/* At the highest level of precision, up to `level`, that the PMU has for the event. */
+static int open_precisely(const struct perf_event_attr *plain, uint32_t level, pid_t process,
+			  int cpu)
+{
+	struct perf_event_attr attribute = *plain;
+
+	/* With none, the kernel saves precise samples up, and they come after later mappings. */
+	attribute.wakeup_events = INT32_MAX;
+	for (; level; level--) {
+		attribute.precise_ip = level & MOST_PRECISE;
+
+		int fd = ring_kernel_open(&attribute, process, cpu);
+		if (fd >= 0)
+			return fd;
+	}
+	return perf_open_on_host(ring_kernel_open, plain, process, cpu);
+}
+
 /* On whichever PMU takes it. Gives a descriptor or a negative errno. */
 static int open_event(const struct sampler *sampler, uint32_t index, pid_t process, int cpu)
 {
@@ -116,7 +140,7 @@ static int open_event(const struct sampler *sampler, uint32_t index, pid_t proce
 		if (!perf_encode(&attribute, &event, &sampler->pmus, pmu))
 			continue;
 		set_sampling(sampler, &sampler->events[index], &attribute);
-		fd = ring_kernel_open(&attribute, process, cpu);
+		fd = open_precisely(&attribute, precision_of(sampler, &event), process, cpu);
 	}
 	return fd;
 }
@@ -131,6 +155,7 @@ static int open_ring_owner(const struct sampler *sampler, pid_t process, int cpu
 		.sample_type = COMMON_FIELDS,
 		.exclude_kernel = true,
 		.exclude_hv = true,
+		.exclude_guest = true,
 		.mmap = true,
 		.mmap2 = true,
 		.comm = true,
@@ -141,6 +166,10 @@ static int open_ring_owner(const struct sampler *sampler, pid_t process, int cpu
 	};
 
 	set_common(sampler, &attribute);
+	/* It has no samples, but asking for counts in them makes each switch empty the store. */
+	if (is_trace(sampler) && !sampler->skips_store_at_switch)
+		attribute.sample_type |= PERF_SAMPLE_READ;
+	attribute.context_switch = is_trace(sampler) && sampler->skips_store_at_switch;
 #ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
 	attribute.build_id = !sampler->is_old_kernel;
 #endif
@@ -181,6 +210,14 @@ static int fail_to_sample(const struct sampler *sampler, uint32_t index, int err
 	return perf_fail_to_open(event, error);
 }
 
+/* Intel's kernel driver would take it for a trace: of taken branches only, and with no count. */
+static bool is_every_branch(const struct event *event, uint64_t period)
+{
+	return period == 1 && (event->id == EVENT_BRANCHES ||
+			       (event->sources & FROM_PMU && event->code_count &&
+				(uint16_t)event->codes[0].config == INTEL_BRANCHES_CODE));
+}
+
 static int probe_event(struct sampler *sampler, uint32_t index)
 {
 	const struct event event = event_behind(sampler, index);
@@ -188,6 +225,11 @@ static int probe_event(struct sampler *sampler, uint32_t index)
 
 	if (event.sources == FROM_CLOCK)
 		return fail(TARE_ENOTSUP, "'%s' cannot be sampled; use 'time'", event.name);
+	if (is_every_branch(&event, sampler->request->period))
+		return fail(TARE_ENOTSUP,
+			    "a PMU cannot sample every one of '%s'; give a longer period, or use "
+			    "'tare trace'",
+			    event.name);
 	choose_fields(sampler, index);
 
 	bool tries_branch_stack = sampled->has_branch_stack;
@@ -247,6 +289,8 @@ int sampler_probe(struct sampler *sampler)
 		return fail(TARE_ENOTSUP,
 			    "this machine has no branch trace store (BTS); use --backend soft");
 	perf_find_pmus(&sampler->pmus);
+	sampler->skips_store_at_switch =
+		is_trace(sampler) && try_open(open_ring_owner(sampler, 0, -1)) == -EINVAL;
 	sampler->is_old_kernel = try_open(open_ring_owner(sampler, 0, -1)) == -EINVAL;
 	for (uint32_t i = 0; i < sampler->request->plan->events.count && !error; i++)
 		error = probe_event(sampler, i);

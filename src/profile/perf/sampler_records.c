@@ -1,5 +1,10 @@
 #include "sampler.h"
 
+/* In the last word of a perf_branch_entry. Headers before Linux 6.1 have no names for these. */
+#define SPECULATION_SHIFT 24
+#define SPECULATION_MASK 3u
+#define SPECULATION_WRONG_PATH 1u
+
 /* The part of a sample that comes after its start. Past the end it gives zeros. */
 struct fields {
 	const uint64_t *next;
@@ -54,6 +59,15 @@ static uint8_t kind_of(const struct perf_branch_entry *entry)
 	return entry->type < sizeof(kinds) ? kinds[entry->type] : BRANCH_UNKNOWN;
 }
 
+/* AMD's LBR also has branches that were taken in speculation, and never retired. */
+static bool is_wrong_path(const struct perf_branch_entry *entry)
+{
+	uint64_t flags;
+
+	memcpy(&flags, (const char *)(entry + 1) - sizeof(flags), sizeof(flags));
+	return (flags >> SPECULATION_SHIFT & SPECULATION_MASK) == SPECULATION_WRONG_PATH;
+}
+
 static void take_branch_stack(struct sampler *sampler, struct fields *fields,
 			      struct recording_sample *sample)
 {
@@ -64,7 +78,8 @@ static void take_branch_stack(struct sampler *sampler, struct fields *fields,
 	sample->branches = sampler->branches;
 	for (; count-- && sample->branch_count < SAMPLER_BATCH; entry++) {
 		/* A return from an interrupt or a system call is none of the program's. */
-		if (is_kernel_address(entry->from) || is_kernel_address(entry->to) || !entry->from)
+		if (is_kernel_address(entry->from) || is_kernel_address(entry->to) ||
+		    !entry->from || is_wrong_path(entry))
 			continue;
 		sampler->branches[sample->branch_count++] = (struct recording_branch){
 			.from = entry->from,
@@ -133,27 +148,38 @@ void sampler_write_batch(struct sampler *sampler)
 	sampler->batch.count = 0;
 }
 
-static void add_branch(struct sampler *sampler, struct recording_origin origin, uint64_t from,
-		       uint64_t to)
+static void take_branch(struct sampler *sampler, struct ring *ring, struct recording_origin origin,
+			const struct sample_start *start, uint64_t to)
 {
+	uint64_t from = start->address;
+
 	if (is_kernel_address(from) || is_kernel_address(to))
+		return;
+	sampler->branch_count++;
+	if (sampler_store_is_mixed(sampler, &ring->store, start))
 		return;
 	if (sampler->batch.origin.thread != origin.thread || sampler->batch.count == SAMPLER_BATCH)
 		sampler_write_batch(sampler);
 	sampler->batch.origin = origin;
 	sampler->branches[sampler->batch.count++] =
 		(struct recording_branch){ .from = from, .to = to };
-	sampler->branch_count++;
 }
 
 void sampler_write_loss(struct sampler *sampler, uint32_t thread, uint64_t count)
 {
 	struct recording_item item = { ITEM_LOSS, .loss = { 0, LOSS_SAMPLES, count } };
 
-	if (sampler->request->mode == RECORDING_TRACE)
+	if (is_trace(sampler))
 		item.loss = (struct recording_loss){ thread, LOSS_BRANCHES, count };
+	sampler->has_losses = true;
 	sampler_write_batch(sampler);
 	recording_write(sampler->writer, &item);
+}
+
+void sampler_write_drops(struct sampler *sampler, uint32_t thread, uint64_t count)
+{
+	sampler->reported_losses += count;
+	sampler_write_loss(sampler, thread, is_trace(sampler) ? 0 : count);
 }
 
 static void take_sample(struct sampler *sampler, struct ring *ring,
@@ -172,8 +198,8 @@ static void take_sample(struct sampler *sampler, struct ring *ring,
 		return;
 	}
 	ring->latest_thread = sample.origin.thread;
-	if (sampler->request->mode == RECORDING_TRACE)
-		add_branch(sampler, sample.origin, start->address, take(&fields));
+	if (is_trace(sampler))
+		take_branch(sampler, ring, sample.origin, start, take(&fields));
 	else
 		write_sample(sampler, start, &fields, sample);
 }
@@ -186,9 +212,8 @@ static void take_overflow(struct sampler *sampler, const struct ring *ring,
 	uint32_t after = sampler_thread(sampler, trailer->process_id, trailer->thread_id);
 	uint32_t before = ring->latest_thread ? ring->latest_thread : after;
 
-	sampler->reported_losses += count;
-	sampler_write_loss(sampler, before, count);
-	if (sampler->request->mode == RECORDING_TRACE && after && after != before)
+	sampler_write_drops(sampler, before, count);
+	if (is_trace(sampler) && after && after != before)
 		sampler_write_loss(sampler, after, 0);
 }
 
@@ -197,7 +222,10 @@ void sampler_take_record(struct sampler *sampler, struct ring *ring,
 {
 	const uint64_t *words = (const uint64_t *)(record + 1);
 
-	/* No record of any use is shorter. */
+	if (is_trace(sampler) && record->type != PERF_RECORD_SAMPLE &&
+	    record->size >= sizeof(*record) + sizeof(struct record_trailer))
+		sampler_store_notice(sampler, &ring->store, record);
+	/* No record of any other use is shorter. */
 	if (record->size < sizeof(struct sample_start))
 		return;
 	switch (record->type) {
@@ -211,6 +239,7 @@ void sampler_take_record(struct sampler *sampler, struct ring *ring,
 		sampler_write_loss(sampler, 0, words[0]);
 		break;
 	case PERF_RECORD_THROTTLE:
+		sampler->was_throttled = true;
 		recording_write(
 			sampler->writer,
 			&(struct recording_item){ ITEM_LOSS, .loss = { 0, LOSS_THROTTLED, 1 } });

@@ -7,6 +7,15 @@
 
 #define WORD_BYTES sizeof(uint64_t)
 #define NO_RECORD UINT64_MAX
+#define SAMPLE_BYTES_BESIDE_STACK 4096u
+
+/* The most that the kernel writes at once. */
+static size_t largest_write(const struct sampler *sampler)
+{
+	if (is_trace(sampler))
+		return STORE_BATCH_BRANCHES * (sizeof(struct sample_start) + WORD_BYTES);
+	return sampler->stack_bytes + SAMPLE_BYTES_BESIDE_STACK;
+}
 
 static void copy_out(struct sampler *sampler, struct ring *ring)
 {
@@ -27,7 +36,12 @@ static void copy_out(struct sampler *sampler, struct ring *ring)
 	} else {
 		sampler->lacks_memory = true;
 	}
-	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_SEQ_CST);
+
+	/* The kernel may have gone on filling it meanwhile. */
+	uint64_t later_head = __atomic_load_n(&ring->control->data_head, __ATOMIC_SEQ_CST);
+	if (later_head - head + bytes + largest_write(sampler) >= sampler->ring_bytes)
+		ring->full_head = later_head;
 }
 
 /* NULL at the end of the queue. */

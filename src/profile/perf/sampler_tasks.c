@@ -78,7 +78,13 @@ static uint32_t add_thread(struct sampler *sampler, uint32_t process_id, uint32_
 		return 0;
 	}
 	sampler->threads.items[item.thread.number] = thread;
+	sampler->thread_count++;
 	return sampler->thread_by_id[thread_id] = item.thread.number;
+}
+
+uint32_t sampler_find_thread(const struct sampler *sampler, uint32_t thread_id)
+{
+	return are_known(0, thread_id) ? sampler->thread_by_id[thread_id] : 0;
 }
 
 uint32_t sampler_thread(struct sampler *sampler, uint32_t process_id, uint32_t thread_id)
