@@ -1,5 +1,7 @@
 #include "emulate.h"
 
+#include "journal.h"
+
 #include <cpuid.h>
 
 /* The arithmetic flags, TF, DF, NT, AC and ID: all that user code can change. */
@@ -96,4 +98,17 @@ void emulate_syscall_return(struct soft_cpu *cpu, int64_t result)
 	cpu->gpr[SOFT_RAX] = (uint64_t)result;
 	cpu->gpr[SOFT_RCX] = cpu->rip;
 	cpu->gpr[SOFT_R11] = cpu->rflags;
+}
+
+bool emulate_syscall_put_off(struct engine *engine, const struct shape *shape, int64_t result)
+{
+	if (result == SYSCALL_NOT_STARTED) {
+		counters_add(&engine->counters, weights_of_instruction(shape, false), -1);
+		journal_retract_instruction(engine);
+		engine->cpu.rip -= shape->length;
+	} else if (result == SYSCALL_TO_RESTART) {
+		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
+		engine->cpu.rip -= SYSCALL_BYTES;
+	}
+	return result == SYSCALL_NOT_STARTED || result == SYSCALL_TO_RESTART;
 }

@@ -130,6 +130,7 @@ struct engine_mode {
 	bool is_intermittent;
 	bool lacks_journal; /* it will never be given one */
 	uint32_t siblings;  /* how many other engines share a limit on memory with it */
+	uint64_t hooked_pc; /* of the SHAPE_HOOKED instruction, or 0 */
 	struct code_map *code_map;
 	const struct code_range
 		*cold_code; /* most of it runs once, so its traces are short; or NULL */

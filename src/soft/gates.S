@@ -21,8 +21,9 @@
 .endm
 
 FUNCTION gate_run
-	.cfi_undefined rip
 	mov %rdi, %rbx
+	.cfi_undefined rip
+LABEL gate_enter_engine
 	jmp gate_redispatch
 
 LABEL gate_enter
@@ -95,6 +96,7 @@ LABEL gate_syscall_done
 	ret
 1:	mov $SYSCALL_NOT_STARTED, %rax
 	jmp gate_syscall_done
+LABEL gate_syscall_end
 END gate_syscall
 
 /* x87, SSE, AVX, the three parts of AVX-512, and APX. Compilers and libc touch nothing else. */

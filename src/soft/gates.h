@@ -23,6 +23,7 @@
 #define RFLAGS_ARITHMETIC 0x8d5
 #define RFLAGS_TF 0x100
 #define RFLAGS_DF 0x400
+#define RFLAGS_RF 0x10000u
 
 /* From gate_syscall, in place of a result. The kernel never returns these to user mode. */
 #define SYSCALL_NOT_STARTED (-512)
@@ -47,6 +48,8 @@ _Noreturn void gate_run(struct engine *engine);
 /* Makes the system call that `engine->cpu` describes, unless `engine->attention` is set. */
 int64_t gate_syscall(struct engine *engine);
 extern const char gate_syscall_check[], gate_syscall_instruction[], gate_syscall_done[];
+/* Between these, RBX is at the engine or RSP is on its stack. */
+extern const char gate_enter_engine[], gate_syscall_end[];
 #pragma GCC visibility pop
 #endif
 

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define PAGE_BYTES UINT64_C(4096)
+#define SYSCALL_BYTES 2u
 #define USER_CODE_SEGMENT 0x33u
 #define ARCH_SHSTK_ENABLE 0x5001 /* newer than the kernel headers that we build with */
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))

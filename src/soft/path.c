@@ -68,12 +68,12 @@ static bool is_for_host(const struct engine *engine, const struct shape *shape)
 }
 
 /* Gives the step a shape of its own that leaves it to the host. */
-static void mark_rseq(struct shape_cache *shapes, struct step *step)
+static void mark_for_host(struct shape_cache *shapes, struct step *step, enum shape_kind kind)
 {
 	struct shape *shape = &shapes->shapes[shapes->count];
 
 	zero_bytes(shape, sizeof(*shape));
-	shape->kind = SHAPE_RSEQ;
+	shape->kind = (uint8_t)kind;
 	shape->length = step->shape->length;
 	shape->flags_read = ALL_FLAGS;
 	step->shape = shape;
@@ -186,7 +186,9 @@ static void walk(struct planner *planner)
 		if (step_end(step) > planner->window.end)
 			path->checks_itself = true;
 		if (engine->mode.is_intermittent && rseq_is_entered_by(step))
-			mark_rseq(&engine->shapes, step);
+			mark_for_host(&engine->shapes, step, SHAPE_RSEQ);
+		else if (step->pc == engine->mode.hooked_pc)
+			mark_for_host(&engine->shapes, step, SHAPE_HOOKED);
 		if (is_for_host(engine, step->shape)) {
 			path->end = PATH_BEFORE;
 			return;

@@ -2,43 +2,21 @@
  * The engine as a guest in a native process: it takes over at one marker and lets go at the next.
  * Signal handlers, new threads and child processes stay native.
  */
+#include "region.h"
+
 #include "alarm.h"
-#include "emit.h"
 #include "emulate.h"
 #include "journal.h"
-#include "mappings.h"
 #include "pages.h"
+#include "region_actions.h"
+#include "region_hook.h"
+#include "region_registry.h"
 #include "sim.h"
 #include "stops.h"
 
 #include <linux/prctl.h>
 
 #define MAX_IDLE_REGIONS 8u
-#define CLONE_STUB_BYTES 80u
-
-enum attachment {
-	DETACHED,
-	ATTACHED,
-	LEAVING, /* on the way to a stop */
-};
-
-struct soft_region {
-	struct engine engine;
-	enum attachment attachment;
-	uint64_t stop_rsp;
-	uint64_t obstacle_address;
-	bool is_returning_from_clone;
-	/* A child may run its stub at any later time, so this page is never changed or freed. */
-	uint8_t *clone_stubs;
-	uint32_t clone_stub_count;
-	uint64_t clone_sites[PAGE_BYTES / CLONE_STUB_BYTES];
-	uint64_t journal_serial; /* of the source that it last asked for a journal */
-	int64_t journal_process_id;
-	bool is_wanted; /* by the journal's reader */
-	soft_alarm_handler *ring;
-	struct soft_region *next_idle;
-	struct code_map code_map;
-};
 
 static struct {
 	struct spin_lock lock;
@@ -46,7 +24,7 @@ static struct {
 	uint32_t count;
 } idle;
 
-static uint64_t give_up(struct soft_region *region, enum soft_obstacle obstacle)
+uint64_t region_give_up(struct soft_region *region, enum soft_obstacle obstacle)
 {
 	const uint32_t noted = obstacle;
 
@@ -92,115 +70,21 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 		observe_up_to(engine, stop, exit);
 	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
 	region->attachment = LEAVING;
-	return stop->address;
-}
-
-/*
- *	syscall; mov rcx, rax; jrcxz child; mov dword [exit_id], RESUME; jmp enter
- * child: mov rcx, next; jmp rcx
- */
-static void emit_clone_stub(struct engine *engine, uint8_t *stub, uint64_t next_pc)
-{
-	uint8_t *cursor = engine->cursor;
-
-	engine->cursor = stub;
-	EMIT(engine, 0x0f, 0x05, REX_W, 0x89, MODRM(3, SOFT_RAX, SOFT_RCX), 0xe3, 0);
-	uint8_t *parent = engine->cursor;
-	emit_move_constant(engine, SOFT_RCX, (uint64_t)&engine->exit_id);
-	EMIT(engine, 0xc7, MODRM(0, 0, SOFT_RCX), EXIT_ID_RESUME, 0, 0, 0);
-	emit_jump_absolute(engine, (uint64_t)engine->enter);
-	parent[-1] = (uint8_t)(engine->cursor - parent);
-	emit_move_constant(engine, SOFT_RCX, next_pc);
-	EMIT(engine, 0xff, MODRM(3, 4, SOFT_RCX));
-	engine->cursor = cursor;
-}
-
-/* The child must start with all the program's registers, so the call is made from a stub. */
-static uint8_t *clone_stub_for(struct soft_region *region, uint64_t next_pc)
-{
-	uint32_t i = 0;
-
-	if (!region->clone_stubs) {
-		int64_t page = KERNEL(__NR_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (kernel_failed(page))
-			return NULL;
-		region->clone_stubs = pointer_to((uint64_t)page);
-	}
-	while (i < region->clone_stub_count && region->clone_sites[i] != next_pc)
-		i++;
-	if (i == ARRAY_COUNT(region->clone_sites))
-		return NULL;
-
-	uint8_t *stub = region->clone_stubs + (size_t)i * CLONE_STUB_BYTES;
-	if (i == region->clone_stub_count) {
-		region->clone_sites[region->clone_stub_count++] = next_pc;
-		emit_clone_stub(&region->engine, stub, next_pc);
-	}
-	return stub;
-}
-
-static void forget_changed_code(struct soft_region *region, int64_t result)
-{
-	struct code_range changed[MAX_CHANGED_RANGES];
-	uint32_t count = mappings_changed_by(&region->engine.cpu, result, changed);
-
-	for (uint32_t i = 0; i < count; i++) {
-		code_map_forget(&region->code_map, changed[i].start, changed[i].end);
-		if (pages_invalidate(&region->engine, changed[i].start, changed[i].end))
-			engine_flush(&region->engine);
-	}
-	if (region->engine.cpu.gpr[SOFT_RAX] == __NR_mmap && !kernel_failed(result) &&
-	    mappings_gives_writable_view(&region->engine.cpu) &&
-	    mappings_is_of_image(&region->engine.cpu)) {
-		code_map_forget(&region->code_map, 0, UINT64_MAX);
-		engine_flush(&region->engine);
-	}
-}
-
-/* Gives where to go on, or 0 for the next instruction. */
-static uint64_t run_syscall(struct soft_region *region, const struct shape *shape)
-{
-	struct engine *engine = &region->engine;
-	uint8_t *stub;
-
-	switch (engine->cpu.gpr[SOFT_RAX]) {
-	case __NR_clone:
-	case __NR_clone3:
-	case __NR_fork:
-	case __NR_vfork:
-		stub = clone_stub_for(region, engine->cpu.rip + shape->length);
-		if (!stub)
-			return give_up(region, SOFT_OUT_OF_MEMORY);
-		engine_retire_instruction(engine, shape);
-		region->is_returning_from_clone = true;
-		return (uint64_t)stub;
-	case __NR_rt_sigreturn:
-	case __NR_exit:
-		return give_up(region, SOFT_SYSTEM_CALL);
-	case __NR_arch_prctl:
-		if (engine->cpu.gpr[SOFT_RDI] == ARCH_SHSTK_ENABLE)
-			return give_up(region, SOFT_SHADOW_STACK);
-		break;
-	default:
-		break;
-	}
-	engine_retire_instruction(engine, shape);
-	int64_t result = gate_syscall(engine);
-	forget_changed_code(region, result);
-	emulate_syscall_return(&engine->cpu, result);
-	/* The call may have waited for a native thread that replaced a library. */
-	pages_new_epoch(engine);
-	return 0;
+	return engine->cpu.rip = stop->address;
 }
 
 static uint64_t run_instruction(struct soft_region *region, const struct shape *shape)
 {
 	if (shape->kind == SHAPE_SYSCALL)
-		return run_syscall(region, shape);
+		return region_run_syscall(region, shape);
+	if (shape->kind == SHAPE_HOOKED) {
+		engine_retire_instruction(&region->engine, shape);
+		region->engine.cpu.gpr[SOFT_RAX] = __NR_rt_sigaction;
+		return 0;
+	}
 
 	enum soft_obstacle obstacle = emulate_instruction(&region->engine, shape);
-	return obstacle ? give_up(region, obstacle) : 0;
+	return obstacle ? region_give_up(region, obstacle) : 0;
 }
 
 static const struct soft_stop *stop_reached(struct engine *engine, struct exit *exit)
@@ -232,8 +116,32 @@ static struct exit *ring_alarm(struct soft_region *region, struct exit *exit)
 	}
 	if (engine_has_room(engine) && stop_is_led_by(engine, engine->alarms.latest_pc))
 		return exit;
-	region->ring(engine->alarms.latest_pc);
+	region->is_ringing = true;
+	/* Signals are blocked while one is waiting, so that comes first. The alarm stays due. */
+	if (!engine->attention)
+		region->ring(engine->alarms.latest_pc);
+	region->is_ringing = false;
 	return NULL;
+}
+
+/* Does what `attention` was set for. False if the thread is to go on natively. */
+static bool attend(struct soft_region *region)
+{
+	struct engine *engine = &region->engine;
+
+	engine->attention = false;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (region->has_cloned)
+		region_finish_clone(region);
+	if (region->signals.has_engine_faulted) {
+		region->signals.has_engine_faulted = false;
+		spin_release(&region->code_map.lock);
+		engine_flush(engine);
+		region_give_up(region, SOFT_UNREADABLE_CODE);
+	}
+	if (region->signals.count)
+		region_signals_deliver(region);
+	return region->attachment == ATTACHED;
 }
 
 static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *region)
@@ -241,10 +149,9 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 	struct engine *engine = &region->engine;
 	struct exit *exit = engine_retire(engine);
 
-	if (region->is_returning_from_clone) {
-		region->is_returning_from_clone = false;
-		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
-	}
+	/* An exit is followed first, since it may lead to a stop. The gate then comes back here. */
+	if (engine->exit_id == EXIT_ID_RESUME && engine->attention && !attend(region))
+		return engine->cpu.rip;
 	if (exit && exit->kind == EXIT_BEFORE) {
 		engine_observe(engine, exit);
 
@@ -264,15 +171,20 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 	if (engine->alarms.events && alarm_is_due(engine))
 		exit = ring_alarm(region, exit);
 
+	/* Raw system calls go unseen, and looking for their handlers is too slow for every region.
+	 */
+	if (engine->exit_id == EXIT_ID_RESUME && !engine_find_trace(engine, engine->cpu.rip))
+		region_actions_scan();
+
 	uint64_t code = engine_link(engine, exit);
-	return code ? code : give_up(region, engine->obstacle);
+	return code ? code : region_give_up(region, engine->obstacle);
 }
 
 /* Half of all calls come from a marker that hands the thread back to code that is ready. */
 static uint64_t dispatch(struct engine *engine)
 {
 	struct soft_region *region = (struct soft_region *)engine;
-	bool is_plain = engine->exit_id == EXIT_ID_RESUME && !region->is_returning_from_clone &&
+	bool is_plain = engine->exit_id == EXIT_ID_RESUME && !engine->attention &&
 			!engine->journal.is_open && !engine->alarms.events;
 	const struct trace *trace = is_plain ? engine_find_trace(engine, engine->cpu.rip) : NULL;
 
@@ -299,21 +211,38 @@ static struct soft_region *take_idle(const struct soft_config *config)
 	return region;
 }
 
-struct soft_region *soft_region_acquire(const struct soft_config *config,
-					const struct soft_stop *stops, int *error)
+static struct soft_region *create(const struct soft_config *config, int *error)
 {
 	/* A debugger's breakpoint is copied with the code, so traps are left to run natively. */
 	const struct engine_mode mode = { .dispatch = dispatch,
 					  .host_bytes = sizeof(struct soft_region),
 					  .watched_kinds = 1u << SHAPE_TRAP,
-					  .is_intermittent = true };
+					  .is_intermittent = true,
+					  .hooked_pc = region_hook_site() };
+	struct engine *engine = engine_create(&mode, config, error);
+	struct soft_region *region = (struct soft_region *)engine;
+
+	if (!engine)
+		return NULL;
+	engine->mode.code_map = &region->code_map;
+	region->registration =
+		registry_add(region, (uint64_t)engine->mapping, engine->mapping_bytes);
+	if (region->registration)
+		return region;
+	engine_destroy(engine);
+	*error = -ENOMEM;
+	return NULL;
+}
+
+struct soft_region *soft_region_acquire(const struct soft_config *config,
+					const struct soft_stop *stops, int *error)
+{
 	struct soft_region *region = take_idle(config);
 
 	if (!region)
-		region = (struct soft_region *)engine_create(&mode, config, error);
+		region = create(config, error);
 	if (!region)
 		return NULL;
-	region->engine.mode.code_map = &region->code_map;
 	stops_set(&region->engine, stops);
 	*error = soft_region_configure(region, config);
 	if (!*error) {
@@ -327,7 +256,8 @@ struct soft_region *soft_region_acquire(const struct soft_config *config,
 void soft_region_release(struct soft_region *region)
 {
 	region->attachment = DETACHED;
-	region->is_returning_from_clone = false;
+	region->is_ringing = false;
+	__atomic_store_n(&region->registration->frame, 0, __ATOMIC_RELEASE);
 	soft_region_keep_journal(region, NULL, 0);
 	alarm_set(&region->engine, 0, NULL);
 	spin_acquire(&idle.lock);
@@ -339,8 +269,10 @@ void soft_region_release(struct soft_region *region)
 		idle.count++;
 	}
 	spin_release(&idle.lock);
-	if (!is_kept)
-		engine_destroy(&region->engine);
+	if (is_kept)
+		return;
+	registry_remove(region->registration);
+	engine_destroy(&region->engine);
 }
 
 void soft_region_forget_pool(void)

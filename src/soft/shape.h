@@ -40,6 +40,7 @@ enum shape_kind {
 	SHAPE_UNKNOWN,
 	SHAPE_CUT_SHORT, /* it runs on into memory that cannot be read */
 	SHAPE_RSEQ,	 /* it loads the address of a restartable sequence */
+	SHAPE_HOOKED,	 /* tare has written a jump over it; see region_hook.h */
 	/* These are copied, unless the host asks to see them. */
 	SHAPE_CPUID,
 	SHAPE_TRAP,	  /* int3 and its kin, which raise a signal after they retire */

@@ -7,7 +7,6 @@
 #define XSAVE_HEADER_BYTES 64u
 #define DEFAULT_X87_CONTROL 0x37fu
 #define DEFAULT_MXCSR 0x1f80u
-#define RFLAGS_RF 0x10000u
 
 #define AT(field) (offsetof(struct sigcontext, field) / sizeof(uint64_t))
 static const uint8_t context_slots[SOFT_REGISTERS] = {

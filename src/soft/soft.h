@@ -124,6 +124,14 @@ struct soft_stop {
 /* One thread's translator for regions. */
 struct soft_region;
 
+/*
+ * Called once, before the first engine is acquired, with the address of libc's sigaction. From then
+ * on a handler that interrupts a region sees the program's own state.
+ */
+void soft_region_follow_signals(uint64_t sigaction_address);
+/* Takes that back, before this code is unloaded. */
+void soft_region_leave_signals(void);
+
 /* `stops` ends with address 0 and outlives the engine. Gives NULL and a negative errno on failure.
  */
 struct soft_region *soft_region_acquire(const struct soft_config *config,

@@ -6,6 +6,8 @@ foreach(name changing_code obstacles processes simulators)
 endforeach()
 tare_add_region_test(translator random_code generator.c)
 tare_add_region_test(translator real_code throw.cpp)
+tare_add_region_test(translator signals signal_subjects.S)
+target_link_libraries(translator_signals PRIVATE test_oracle)
 target_link_libraries(translator_random_code PRIVATE test_oracle)
 target_link_libraries(translator_real_code PRIVATE test_oracle ZLIB::ZLIB)
 

@@ -18,6 +18,8 @@ bool linux_is_stream(const char *path);
 /* Gives a new descriptor for writing to such a path, or -1 with errno set. */
 int linux_open_stream(const char *path);
 
+/* Before the first tracer: has signal handlers see through it. */
+void linux_follow_signals(void);
 /* These two come with the tracer: from with_soft.c, or on i386 from linux32/with_step.c. */
 void linux_tracer_after_fork(void);
 void linux_call_preserving(void (*function)(void *), void *argument);

@@ -53,6 +53,7 @@ enum flaw tracer_acquire(struct tracer **tracer, const struct tracer_setup *setu
 	struct soft_config config;
 	int error;
 
+	linux_follow_signals();
 	soft_config_from(&config, setup->events, setup->options);
 	*tracer = (struct tracer *)soft_region_acquire(&config, stops, &error);
 	return *tracer ? FLAW_NONE : FLAW_OUT_OF_MEMORY;

@@ -21,7 +21,6 @@ static void run_syscall(struct task *task, const struct shape *shape)
 {
 	struct engine *engine = &task->engine;
 	bool is_sigreturn = engine->cpu.gpr[SOFT_RAX] == __NR_rt_sigreturn;
-	uint64_t weights = weights_of_instruction(shape, false);
 
 	/* It is counted first, since it may never return. */
 	engine_retire_instruction(engine, shape);
@@ -29,17 +28,10 @@ static void run_syscall(struct task *task, const struct shape *shape)
 	int64_t result = is_sigreturn	? syscall_sigreturn(task)
 			 : space.device ? device_run_syscall(task)
 					: syscall_run(task);
-	if (result == SYSCALL_NOT_STARTED) {
-		counters_add(&engine->counters, weights, -1);
-		journal_retract_instruction(engine);
-		engine->cpu.rip -= shape->length;
-	} else if (result == SYSCALL_TO_RESTART) {
-		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
-		engine->cpu.rip -= SYSCALL_BYTES;
-	} else if (!is_sigreturn) {
-		patches_follow(task, result);
-		emulate_syscall_return(&engine->cpu, result);
-	}
+	if (emulate_syscall_put_off(engine, shape, result) || is_sigreturn)
+		return;
+	patches_follow(task, result);
+	emulate_syscall_return(&engine->cpu, result);
 }
 
 static void identify_processor(struct task *task)

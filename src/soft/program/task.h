@@ -11,7 +11,6 @@
 
 #include <linux/prctl.h>
 
-#define SYSCALL_BYTES 2u
 #define SIGNAL_STACK_BYTES (64u << 10)
 
 /* What threads share, and a vfork child does not. */
