@@ -131,6 +131,8 @@ static bool attend(struct soft_region *region)
 
 	engine->attention = false;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (region->hidden_stack.is_to_hide)
+		region_stack_hide(&region->hidden_stack);
 	if (region->has_cloned)
 		region_finish_clone(region);
 	if (region->signals.has_engine_faulted) {
@@ -257,6 +259,7 @@ void soft_region_release(struct soft_region *region)
 {
 	region->attachment = DETACHED;
 	region->is_ringing = false;
+	region->hidden_stack.seen_entries = region->hidden_stack.stack.ss_size = 0;
 	__atomic_store_n(&region->registration->frame, 0, __ATOMIC_RELEASE);
 	soft_region_keep_journal(region, NULL, 0);
 	alarm_set(&region->engine, 0, NULL);
@@ -333,6 +336,13 @@ bool soft_region_can_attach(void)
 	return !pointer;
 }
 
+static __attribute__((noinline)) _Noreturn void run_after_asking(struct soft_region *region)
+{
+	region_stack_ask(&region->hidden_stack);
+	region->engine.attention = region->hidden_stack.is_to_hide;
+	gate_run(&region->engine);
+}
+
 void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu)
 {
 	struct engine *engine = &region->engine;
@@ -342,6 +352,8 @@ void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu)
 		engine->cpu.gpr[i] = ((const volatile uint64_t *)cpu->gpr)[i];
 	engine->cpu.rflags = cpu->rflags;
 	engine->cpu.rip = cpu->rip;
+	if (region_stack_must_ask(&region->hidden_stack))
+		run_after_asking(region);
 	gate_run(engine);
 }
 
@@ -349,6 +361,8 @@ bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp)
 {
 	if (region->attachment == LEAVING && region->stop_rsp == entry_rsp)
 		region->attachment = DETACHED;
+	if (region->hidden_stack.stack.ss_size)
+		region_stack_show(&region->hidden_stack);
 	return region->attachment == DETACHED;
 }
 

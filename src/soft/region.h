@@ -4,6 +4,7 @@
 
 #include "engine.h"
 #include "region_signals.h"
+#include "region_stack.h"
 
 #define CLONE_STUB_BYTES 80u
 
@@ -19,6 +20,7 @@ struct soft_region {
 	enum attachment attachment;
 	uint64_t stop_rsp;
 	uint64_t obstacle_address;
+	struct hidden_stack hidden_stack;
 	volatile bool is_ringing; /* the program's callback is running, on the engine's stack */
 	bool has_cloned;	  /* set by a clone stub, in the parent */
 	const struct shape *clone_shape;

@@ -125,6 +125,18 @@ static int64_t change_action(struct engine *engine)
 	return result;
 }
 
+static int64_t call_kernel(struct soft_region *region)
+{
+	switch (region->engine.cpu.gpr[SOFT_RAX]) {
+	case __NR_rt_sigaction:
+		return change_action(&region->engine);
+	case __NR_sigaltstack:
+		return region_stack_run_syscall(&region->hidden_stack, &region->engine);
+	default:
+		return gate_syscall(&region->engine);
+	}
+}
+
 uint64_t region_run_syscall(struct soft_region *region, const struct shape *shape)
 {
 	struct engine *engine = &region->engine;
@@ -153,8 +165,7 @@ uint64_t region_run_syscall(struct soft_region *region, const struct shape *shap
 	}
 	engine_retire_instruction(engine, shape);
 
-	int64_t result = engine->cpu.gpr[SOFT_RAX] == __NR_rt_sigaction ? change_action(engine)
-									: gate_syscall(engine);
+	int64_t result = call_kernel(region);
 	if (emulate_syscall_put_off(engine, shape, result))
 		return 0;
 	forget_changed_code(region, result);

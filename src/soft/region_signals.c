@@ -214,6 +214,8 @@ uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t e
 		if (catch_in_engine(region, &arrival))
 			return 0;
 	}
+	if (is_within(&frame->context.uc_stack, (uint64_t)frame))
+		region_stack_note_entry();
 	if (!region_actions_expose_default(number, entry))
 		return region_actions_accept(number, entry);
 	if (!is_fault(&arrival))
@@ -253,6 +255,8 @@ static bool enter_handler(struct soft_region *region, const struct caught_signal
 		cpu, &next->uc_stack, caught->wants_alternate, &region->signals.vector_format);
 	if (!frame)
 		return false;
+	if (is_within(&next->uc_stack, (uint64_t)frame))
+		region_stack_note_entry();
 	fill_frame(frame, caught, &next->uc_stack);
 	frame->return_address = (uint64_t)(is_first ? entry_after_handler : entry_signal_return);
 	if (is_first)
@@ -314,6 +318,10 @@ void region_signals_deliver(struct soft_region *region)
 	if (region->attachment == ATTACHED)
 		region->attachment = SUSPENDED;
 	copy_bytes(&next, &region->signals.caught[region->signals.count - 1].context, sizeof(next));
+	if (region->hidden_stack.stack.ss_size) {
+		next.uc_stack = region->hidden_stack.stack;
+		region->hidden_stack.stack.ss_size = 0;
+	}
 	enter_handlers(region, &next);
 	context_from_cpu(&next.uc_mcontext, &engine->cpu);
 	entry_load_context(&next);
@@ -334,6 +342,8 @@ void region_signals_resume(struct ucontext *context)
 	} else {
 		/* The handler may have changed code, like any that runs natively. */
 		soft_region_arm(region);
+		region_stack_read(&region->hidden_stack, context);
+		region->engine.attention = region->hidden_stack.is_to_hide;
 		interrupt_redispatch(&region->engine, registers);
 	}
 }

@@ -1,5 +1,6 @@
 # These run compilers and other tools, as a user would.
-foreach(name compilers completion documents fetch_content gate install manual packages reports symbols)
+foreach(name compilers completion documents fetch_content gate handlers install manual packages
+	reports symbols)
 	tare_add_test(project.${name}
 		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 	set_tests_properties(project.${name} PROPERTIES ENVIRONMENT TARE_BUILD=${PROJECT_BINARY_DIR})

@@ -94,6 +94,32 @@ static void check_load(tare *set)
 	assert_ptr_equal(seen.info.si_addr, 8);
 }
 
+static void ignore_and_ask(void)
+{
+	static const struct sigaction ignored = { .sa_handler = SIG_IGN };
+	static struct sigaction old;
+
+	sigaction(SIGURG, &ignored, &old);
+}
+
+static int64_t stepped_sigaction[EXACT_EVENT_COUNT];
+
+static int step_before_any_region(void **state)
+{
+	(void)state;
+	ignore_and_ask();
+	oracle_count(&(struct subject){ ignore_and_ask, NULL }, stepped_sigaction);
+	return 0;
+}
+
+static void sigaction_costs_what_it_did_before_any_region(void **state)
+{
+	run_in_region(ignore_and_ask, *state);
+	/* The trap flag misses the step of the system call. */
+	assert_int_equal(last_exact(*state, INSTRUCTIONS), stepped_sigaction[INSTRUCTIONS] + 1);
+	assert_int_equal(last_exact(*state, BRANCHES), stepped_sigaction[BRANCHES]);
+}
+
 /* This must be the first test. */
 static void handler_from_before_the_first_region(void **state)
 {
@@ -404,6 +430,42 @@ static void stacked_signals_keep_their_order_and_masks(void **state)
 	tare_close(untranslated);
 }
 
+static tare *handler_set;
+
+HANDLER(count_in_a_storm)
+{
+	static stack_t inside;
+	volatile char canary[2048];
+
+	for (size_t i = 0; i < sizeof(canary); i++)
+		canary[i] = 1;
+	tare_begin(handler_set);
+	sigaltstack(NULL, &inside);
+	while (storm_signals < STORM_SIGNALS)
+		getppid();
+	tare_end();
+	for (size_t i = 0; i < sizeof(canary); i++)
+		seen.mistakes += canary[i] != 1;
+	seen.mistakes += inside.ss_flags != SS_ONSTACK || !counts_exactly(handler_set);
+	sigaltstack(NULL, &inside);
+	seen.mistakes += inside.ss_flags != SS_ONSTACK;
+}
+
+/* The engine has a stack of its own, from which the kernel would start the alternate one afresh. */
+static void region_on_the_alternate_stack_is_not_overwritten(void **state)
+{
+	handler_set = *state;
+	expect(SIGUSR1, count_in_a_storm, SA_ONSTACK);
+	assert_true(counts_exactly(*state));
+	storm_start(SA_ONSTACK);
+	raise(SIGUSR1);
+	storm_signals = 0;
+	run_syscall(*state, SYS_kill, (uint64_t)getpid(), SIGUSR1, 0, 0);
+	storm_stop();
+	assert_int_equal(seen.mistakes, 0);
+	assert_int_equal(last_exact(*state, INSTRUCTIONS), 4);
+}
+
 static sigjmp_buf landing;
 
 HANDLER(look_and_jump)
@@ -473,6 +535,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(handler_from_before_the_first_region),
+		TEST_WITH_SET(sigaction_costs_what_it_did_before_any_region),
 		TEST_WITH_SET(faults_show_their_instruction_and_can_be_fixed_up),
 		TEST_WITH_SET(handler_installed_inside_a_region),
 		TEST_WITH_SET(handler_without_siginfo_still_gets_the_context),
@@ -484,10 +547,11 @@ int main(void)
 		TEST_WITH_SET(handler_installed_by_another_thread_during_the_region),
 		TEST_WITH_SET(blocking_call_is_interrupted_or_restarted),
 		TEST_WITH_SET(stacked_signals_keep_their_order_and_masks),
+		TEST_WITH_SET(region_on_the_alternate_stack_is_not_overwritten),
 		TEST_WITH_SET(stack_overflow_reaches_the_alternate_stack),
 		TEST_WITH_SET(fault_with_no_handler_is_fatal),
 		TEST_WITH_SET(children_do_not_inherit_a_signal_being_held_back),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, step_before_any_region, NULL);
 }

@@ -1,0 +1,132 @@
+"""Signal handlers in a region work as natively, however the library comes into the program."""
+
+import re
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from tools import HERE, INCLUDE, SHARED, STATIC, TARE, TestInFolder, run
+
+EXPECTED = [
+    "asynchronous: 2 destroyed, cancelled",
+    "deferred: 2 destroyed, cancelled",
+    "throw: 2 destroyed, invalid, backtrace as natively",
+    "afterwards: 1000 exact",
+]
+
+CRASH = """
+#include <tare.h>
+__attribute__((noinline)) void store(volatile int *place) { *place = 1; }
+int main(void) { TARE_REGION("crash"); store((int *)8); }
+"""
+
+# Compiled Java checks for null, and divides by zero, by taking the fault.
+JAVA = """
+public class Faults {
+    int value = 1;
+    static native String count();
+    static int read(Faults object, int divisor) {
+        try { return object.value / divisor; }
+        catch (NullPointerException error) { return 100; }
+        catch (ArithmeticException error) { return 1000; }
+    }
+    static int work() {
+        int sum = 0;
+        for (int i = 0; i < 30; i++)
+            sum += read(i % 3 == 0 ? null : new Faults(), i % 3 - 1);
+        return sum;
+    }
+    public static void main(String[] arguments) {
+        System.load(arguments[0]);
+        for (int i = 0; i < 100000; i++)
+            read(new Faults(), 1);
+        System.out.println(count());
+    }
+}
+"""
+
+JNI = """
+#include <jni.h>
+#include <stdio.h>
+#include <tare.h>
+JNIEXPORT jstring JNICALL Java_Faults_count(JNIEnv *java, jclass class)
+{
+	jmethodID work = (*java)->GetStaticMethodID(java, class, "work", "()I");
+	char text[64];
+	int64_t value;
+	uint32_t quality;
+	tare *set;
+
+	tare_open(&set, "instructions", "backend=soft");
+	tare_begin(set);
+	int sum = (*java)->CallStaticIntMethod(java, class, work);
+	tare_end();
+	tare_read(set, TARE_LAST, 0, &value, &quality);
+	sprintf(text, "%d %s", sum, tare_quality_name(quality));
+	return (*java)->NewStringUTF(java, text);
+}
+"""
+
+
+class Handlers(TestInFolder):
+    def build(self, *flags):
+        program = self.folder / "handlers"
+        run("g++", "-O2", "-fnon-call-exceptions", "-pthread", *INCLUDE, HERE / "handlers.cpp",
+            *flags, "-o", program)
+        return program
+
+    def build_c(self, source, *flags):
+        (self.folder / "source.c").write_text(source)
+        run("gcc", "-O1", *INCLUDE, "source.c", *flags, *SHARED, "-o", "built", cwd=self.folder)
+        return self.folder / "built"
+
+    def need(self, name):
+        return shutil.which(name) or self.skipTest(f"{name} is not installed")
+
+    def test_shared_library_alone_and_in_a_counted_program(self):
+        program = self.build(*SHARED)
+        self.assertEqual(run(program).splitlines(), EXPECTED)
+        counted = run(TARE, "stat", "--backend=soft", "-e", "instructions", "--", program)
+        self.assertEqual(counted.splitlines(), EXPECTED)
+
+    def test_static_library_far_from_libc(self):
+        self.assertEqual(run(self.build("-no-pie", *STATIC)).splitlines(), EXPECTED)
+
+    def test_plugin_that_is_then_unloaded(self):
+        host = self.folder / "host"
+        run("gcc", HERE / "handlers_host.c", "-ldl", "-o", host)
+        for library in (SHARED, STATIC):
+            with self.subTest(library=library):
+                plugin = self.build("-shared", "-fPIC", "-DHANDLERS_AS_PLUGIN", *library)
+                self.assertEqual(run(host, plugin).splitlines(), [*EXPECTED, "2 signals, unloaded"])
+
+    def test_address_sanitizer_reports_the_programs_stack(self):
+        program = self.build_c(CRASH, "-g", "-fsanitize=address")
+        result = subprocess.run([program], env={"TARE_OPTIONS": "backend=soft"}, text=True,
+                                capture_output=True)
+        self.assertRegex(result.stderr, r"#0 \S+ in store .*\n +#1 \S+ in main ")
+
+    def test_core_has_the_programs_stack(self):
+        gdb = self.need("gdb")
+        program = self.build_c(CRASH)
+        subprocess.run(["sh", "-c", 'ulimit -c unlimited; exec "$0"', program], cwd=self.folder,
+                       env={"TARE_OPTIONS": "backend=soft"}, capture_output=True)
+        cores = list(self.folder.glob("core*"))
+        if not cores:
+            self.skipTest("this system writes no core file in the program's folder")
+        stack = run(gdb, "-batch", "-nx", "-ex", "backtrace", program, cores[0])
+        self.assertEqual(re.findall(r"^#\d .* in (\w+)", stack, re.M)[-2:], ["store", "main"])
+
+    def test_java_takes_its_faults_inside_a_region(self):
+        home = Path(self.need("javac")).resolve().parent.parent
+        (self.folder / "Faults.java").write_text(JAVA)
+        run(home / "bin/javac", "Faults.java", cwd=self.folder)
+        library = self.build_c(JNI, "-shared", "-fPIC", f"-I{home}/include",
+                               f"-I{home}/include/linux")
+        output = run(home / "bin/java", "-Xbatch", "-cp", ".", "Faults", library, cwd=self.folder)
+        self.assertEqual(output, f"{10 * (100 + 1000 + 1)} exact\n")
+
+
+if __name__ == "__main__":
+    unittest.main()
