@@ -233,6 +233,8 @@ bool child_wait(struct child *child, int64_t deadline_ns)
 		if (sigtimedwait(&signals.awaited, &signal, &left) > 0 &&
 		    signal.si_signo != SIGCHLD)
 			pass_on(child, &signal);
+		if (child->operations->attend)
+			child->operations->attend(child->run);
 		survivors_reap(&child->survivors, child->process_id);
 		if (is_late)
 			return false;

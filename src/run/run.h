@@ -46,6 +46,8 @@ struct run_operations {
 	 * set to a message for the user.
 	 */
 	int (*execute)(struct run *run, const char *path, char *const argv[], char *const envp[]);
+	/* While it runs, at each SIGCHLD. May be NULL. */
+	void (*attend)(struct run *run);
 	/* Once the child has been waited for. */
 	void (*finish)(struct run *run, int wait_status, const struct rusage *usage);
 	/* The totals so far, for each event of the plan: name, value, quality and reason. */

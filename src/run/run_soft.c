@@ -1,9 +1,12 @@
 /* Counts a whole program under the translator, and says how far its numbers can be trusted. */
 #include "run.h"
 
+#include "keeper.h"
 #include "linux.h"
+#include "own_libraries.h"
 #include "run_result.h"
 #include "soft_program.h"
+#include "uncounted.h"
 #include "virtual_device.h"
 
 #include <errno.h>
@@ -23,6 +26,7 @@ struct run {
 	struct soft_settings settings;
 	struct soft_board board;
 	int board_fd;
+	struct keeper *keeper;
 	bool is_finished;
 	bool was_outlived;
 	uint32_t next_task;
@@ -119,9 +123,15 @@ int soft_run_create_with_journals(struct run **run, const struct plan *plan,
 
 static int watch(struct run *run, pid_t child)
 {
-	(void)run;
 	(void)child;
+	own_libraries_list(soft_board_libraries(&run->board), SOFT_LIBRARIES_BYTES);
+	run->keeper = keeper_open(&run->board, run->board_fd);
 	return 0;
+}
+
+static void attend(struct run *run)
+{
+	keeper_attend(run->keeper);
 }
 
 static const char *problem_of(enum soft_verdict verdict, int cause)
@@ -154,31 +164,12 @@ static int execute(struct run *run, const char *path, char *const argv[], char *
 		error_set(
 			"cannot run '%s': its #! line ends in CRLF; save it with Unix line endings",
 			path);
-	else if (length && failure.verdict != SOFT_NO_LAUNCHER)
+	else if (length && failure.verdict < SOFT_NO_DESCRIPTOR)
 		error_set("cannot run '%s': its interpreter '%s': %s", path, failure.interpreter,
 			  problem_of(failure.verdict, cause));
 	else
 		error_set("cannot run '%s': %s", path, problem_of(failure.verdict, cause));
 	return cause;
-}
-
-static void explain_uncounted(char reason[REASON_BYTES], const struct soft_task *task)
-{
-	const char *cause = "is in a format that the soft backend cannot load";
-
-	if (task->verdict == SOFT_32_BIT)
-		cause = "is a 32-bit program";
-	else if (task->verdict == SOFT_PRIVILEGED)
-		cause = "is setuid or setgid, or has capabilities";
-	else if (task->verdict == SOFT_UNREADABLE)
-		cause = "may be executed but not read";
-	else if (task->verdict == SOFT_TRACED)
-		cause = "was started under a debugger";
-	else if (task->verdict == SOFT_NO_LAUNCHER)
-		cause = "was started where tare was out of reach (no /proc, another root, no free "
-			"descriptor)";
-	snprintf(reason, REASON_BYTES, "'%s' %s, and ran uncounted; use the perf backend for it",
-		 task->name, cause);
 }
 
 static bool is_counted(const struct soft_task *task)
@@ -210,11 +201,8 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 	for (uint32_t i = 0; soft_board_task(&run->board, i, &task); i++) {
 		if (task.is_void)
 			continue;
-		if (task.verdict && !survey->fault[0])
-			explain_uncounted(survey->fault, &task);
-		else if (task.obstacle && !survey->fault[0])
-			flaw_describe(flaw_of_obstacle(task.obstacle % SOFT_OBSTACLES), 0,
-				      survey->fault);
+		if (!is_counted(&task) && !survey->fault[0])
+			uncounted_explain(survey->fault, &task, &run->settings);
 		if (!is_counted(&task))
 			continue;
 		survey->counted_tasks++;
@@ -371,6 +359,7 @@ static const char *note(struct run *run, uint32_t index)
 
 static void destroy(struct run *run)
 {
+	keeper_close(run->keeper);
 	soft_board_unmap(&run->board);
 	close(run->board_fd);
 	free(run);
@@ -380,6 +369,7 @@ const struct run_operations soft_run = {
 	.create = create,
 	.watch = watch,
 	.execute = execute,
+	.attend = attend,
 	.finish = finish,
 	.read = read_events,
 	.task = read_task,

@@ -4,6 +4,8 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -44,10 +46,27 @@ static bool watch_by_event(struct survivors *survivors, pid_t child)
 	return true;
 }
 
+/* Gives how many it wrote, or -1 if the kernel does not tell. */
+static int list_children(pid_t *ids, int most)
+{
+	FILE *file = fopen("/proc/thread-self/children", "re");
+	char word[16];
+	int count = 0;
+
+	if (!file)
+		return -1;
+	while (count < most && fscanf(file, "%15s", word) == 1)
+		ids[count++] = (pid_t)strtol(word, NULL, 10);
+	fclose(file);
+	return count;
+}
+
 void survivors_watch(struct survivors *survivors, pid_t child)
 {
-	if (!watch_by_event(survivors, child))
-		survivors->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (watch_by_event(survivors, child))
+		return;
+	survivors->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
+	survivors->earlier_count = list_children(survivors->earlier, MAX_EARLIER_CHILDREN);
 }
 
 /* Gives the id of one that has ended, 0 if all are running, or -1 if there are none. */
@@ -66,6 +85,20 @@ void survivors_reap(const struct survivors *survivors, pid_t child)
 		waitpid(id, NULL, 0);
 }
 
+static bool has_adopted_any(const struct survivors *survivors)
+{
+	pid_t ids[MAX_EARLIER_CHILDREN + 1];
+	int count = list_children(ids, MAX_EARLIER_CHILDREN + 1);
+	int known = 0;
+
+	if (count < 0)
+		return find_ended_child() >= 0;
+	for (int i = 0; i < count; i++)
+		for (int j = 0; j < survivors->earlier_count; j++)
+			known += ids[i] == survivors->earlier[j];
+	return known < count;
+}
+
 bool survivors_finish(struct survivors *survivors)
 {
 	bool are_left = false;
@@ -78,7 +111,7 @@ bool survivors_finish(struct survivors *survivors)
 		close(survivors->fd);
 	} else if (survivors->adopts_orphans) {
 		survivors_reap(survivors, 0);
-		are_left = find_ended_child() >= 0;
+		are_left = has_adopted_any(survivors);
 		prctl(PR_SET_CHILD_SUBREAPER, 0);
 	}
 	*survivors = (struct survivors){ 0 };

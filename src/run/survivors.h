@@ -8,11 +8,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define MAX_EARLIER_CHILDREN 64u
+
 /* All zeros watches nothing. */
 struct survivors {
 	void *page; /* of an event that every descendant inherits, or NULL */
 	int fd;
 	bool adopts_orphans;
+	/* If so, the children that tare had already: its own helpers, and those that it inherited.
+	 */
+	pid_t earlier[MAX_EARLIER_CHILDREN];
+	int earlier_count;
 };
 
 /* Before the child can start another process. */

@@ -83,6 +83,10 @@ class Survivors(Case):
     def test_on_the_clock_where_perf_event_open_kills(self):
         self.check(CLOCK, "measured", before=[os.environ["WITHOUT_PERF"], "--kill"])
 
+    def test_a_child_that_tare_inherited_is_not_the_programs(self):
+        before = ["sh", "-c", f'exec 3<&0; {READER} & exec "$@"', "-", os.environ["WITHOUT_PERF"]]
+        self.assertIn("time  measured", self.shown("stat", *CLOCK, "true", before=before))
+
     def test_in_a_pid_namespace(self):
         unshare = ["unshare", "-Urp"]
         if not shutil.which("unshare") or run(*unshare[1:], "true", program="unshare").returncode:

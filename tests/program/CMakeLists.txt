@@ -31,7 +31,7 @@ add_subject(patterns.o ${patterns} ${bare} -c)
 
 set(c ${CMAKE_CURRENT_SOURCE_DIR}/c)
 set(hosted -O1 -D_GNU_SOURCE -pthread)
-foreach(name cancel describe_self hidden_inputs many_threads near_code no_writable_code
+foreach(name cancel describe_self hidden_inputs many_threads own_file sandbox near_code no_writable_code
 	patch reload spawn)
 	add_subject(${name} ${c}/${name}.c ${hosted} -fexceptions -ldl)
 endforeach()
@@ -69,6 +69,7 @@ add_program_test(ledgers test_counts.Ledgers)
 add_program_test(counts test_counts.Exact test_counts.Splits test_counts.Sizes test_counts.Scripts)
 add_program_test(behaviour test_behaviour)
 add_program_test(memory test_memory)
+add_program_test(launching test_own_file test_isolation)
 add_program_test(real_programs test_real_programs)
 add_program_test(refusals test_refusals)
 add_program_test(reproducible test_reproducible)

@@ -102,6 +102,13 @@ class ProgramTest(unittest.TestCase):
         if feature not in Path("/proc/cpuinfo").read_text().split():
             self.skipTest(f"this CPU lacks {feature}")
 
+    def other_user(self) -> list[str]:
+        """A prefix that drops every privilege. That user can read the scratch folder."""
+        if os.geteuid():
+            self.skipTest("changing user takes root")
+        self.folder.chmod(0o755)
+        return [self.need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+
     def native(self, command: Command, stdin: bytes = b"") -> Run:
         pipe = subprocess.PIPE
         with subprocess.Popen(

@@ -1,9 +1,10 @@
 """Programs that run uncounted, and files that cannot run at all."""
 
 import os
+import re
 from pathlib import Path
 
-from harness import PROGRAMS, Command, ProgramTest
+from harness import PROGRAMS, TARE, Command, ProgramTest
 
 EXIT_32 = ".globl _start\n_start: mov $1, %eax\nmov $42, %ebx\nint $0x80\n"
 E_MACHINE, EM_RISCV = 18, 243
@@ -34,10 +35,30 @@ class Uncounted(ProgramTest):
         self.assertEqual(run.stdout, b"42\n")
         self.assertIn("32-bit", str(run.report))
 
+    def test_each_command_that_a_remedy_for_it_names_works(self) -> None:
+        program = self.build_32_bit()
+        for way in (["stat", "--backend", "soft"], ["record", "--backend", "soft", "-o", "x"],
+                    ["trace", "--backend", "soft", "-o", "x"], ["run"]):
+            with self.subTest(way):
+                remedy = self.native([TARE, *way, program]).stderr.partition("32-bit program")[2]
+                self.assertIn("build it for x86-64", remedy)
+                self.assertNotIn("perf backend", remedy)
+                commands = re.findall("'tare (.*?)'", remedy)
+                self.assertEqual(bool(commands), way != ["run"])
+                for words in commands:
+                    run = self.native([TARE, *words.split(), "-o", "x", program])
+                    self.assertEqual(run.status, 42, run.stderr)
+                    self.assertNotIn(b"uncounted", (self.folder / "x").read_bytes())
+
+    def test_its_region_is_not_traced_as_0(self) -> None:
+        run = self.native([TARE, "trace", "--region", "any", "-o", "x", self.build_32_bit()])
+        self.assertRegex(run.stderr, "has no total: .*x86-64")
+
     def test_a_setuid_program(self) -> None:
         program = self.write("privileged", Path(self.need("id")).read_bytes())
-        if os.geteuid() == 0:
-            os.chown(program, 65534, -1)
+        if os.geteuid() or os.statvfs(program).f_flag & os.ST_NOSUID:
+            self.skipTest("a file of another user's takes root, and a folder that allows setuid")
+        os.chown(program, 65534, -1)
         program.chmod(0o4755)
         self.assert_uncounted([program], 0, "set-?u")
         self.assertEqual(self.stat([program, "-u"]).stdout, self.native([program, "-u"]).stdout)

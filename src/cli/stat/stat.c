@@ -185,6 +185,21 @@ static int fix_addresses(struct stat_results *results)
 					   "refused here; addresses may vary.");
 }
 
+static int note_missing_calls(struct session *session)
+{
+	struct stat_results *results = &session->results;
+	int error = 0;
+
+	if (session->child.was_outlived)
+		error = results_add_note(results, "A child outlived the program; the calls that it "
+						  "had not finished by then are left out.");
+	if (error || results->regions.regions || !session->plan.backend->traces)
+		return error;
+	return results_add_note(results, "A 32-bit program has no soft backend: give it only "
+					 "'-e instructions,branches', with no --backend or "
+					 "--reproducible.");
+}
+
 /* The program counts itself, so it runs with nothing counted from outside. */
 static int count_regions(struct session *session)
 {
@@ -200,9 +215,7 @@ static int count_regions(struct session *session)
 		pass_request(session, folder.path) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
 	if (!status && regions_read_folder(&session->results, folder.path))
 		status = EXIT_OWN_FAILURE;
-	if (!status && session->child.was_outlived &&
-	    results_add_note(&session->results, "A child outlived the program; the calls that it "
-						"had not finished by then are left out."))
+	if (!status && note_missing_calls(session))
 		status = EXIT_OWN_FAILURE;
 	temporary_folder_remove(&folder);
 	return status;

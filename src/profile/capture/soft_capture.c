@@ -16,6 +16,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define NEVER_BEGAN                                                                                \
+	"The program never began a region of that name, or cannot be traced. Check the name, and " \
+	"that it is built for x86-64 with this version of libtare."
+
 struct run {
 	const struct capture_request *request;
 	struct run *translated; /* soft_run's, unless only a region is traced */
@@ -131,6 +135,12 @@ static int watch(struct run *run, pid_t child)
 	return run->translated ? soft_run.watch(run->translated, child) : 0;
 }
 
+static void attend(struct run *run)
+{
+	if (run->translated)
+		soft_run.attend(run->translated);
+}
+
 static int execute_natively(const struct run *run, const char *path, char *const argv[],
 			    char *const envp[])
 {
@@ -193,6 +203,9 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 
 		struct recording_total total =
 			collector_total(collected, &list->events[i], events[i].quality);
+		if (!run->translated && !collected->thread_count && total.quality != TARE_INVALID)
+			total = (struct recording_total){ TARE_NO_VALUE, TARE_INVALID,
+							  NEVER_BEGAN };
 		events[i].value = total.value;
 		events[i].quality = total.quality;
 		if (total.reason)
@@ -209,15 +222,13 @@ static const char *note(struct run *run, uint32_t index)
 	index -= collected->note_count;
 	if (run->translated)
 		return soft_run.note(run->translated, index);
-	return index || collected->thread_count
-		       ? NULL
-		       : "The program never began a region of that name. Check the name, and that "
-			 "the program uses this version of libtare.";
+	return index || collected->thread_count ? NULL : NEVER_BEGAN;
 }
 
 static const struct run_operations operations = {
 	.watch = watch,
 	.execute = execute,
+	.attend = attend,
 	.finish = finish,
 	.read = read_events,
 	.note = note,

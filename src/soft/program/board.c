@@ -2,8 +2,6 @@
 
 #include "names.h"
 
-#include <asm/stat.h>
-#include <linux/fcntl.h>
 #include <linux/memfd.h>
 #include <linux/resource.h>
 #include <linux/shm.h>
@@ -115,15 +113,6 @@ static void plan_memory(struct board_plan *plan)
 		copy_bytes(plan, &in_segment, sizeof(*plan));
 }
 
-static uint64_t inode_of(int64_t fd)
-{
-	struct stat status;
-
-	status.st_ino = 0;
-	KERNEL(__NR_fstat, fd, &status);
-	return status.st_ino;
-}
-
 /* Gives 0 or a negative errno. */
 static int64_t build(struct soft_board *board, const struct board_plan *plan)
 {
@@ -152,7 +141,8 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 	copy_bytes(&plan.settings, settings, sizeof(*settings));
 	plan.owner_id = (int32_t)KERNEL(__NR_getpid);
 	plan.owner_fd = fd;
-	plan.inode = inode_of(fd);
+	plan.file = file_id_of(fd, "");
+	plan.launcher = file_id_of(AT_FDCWD, LAUNCHER_PATH);
 	plan_memory(&plan);
 
 	int error = (int)build(board, &plan);
@@ -164,33 +154,26 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 	return error ? error : fd;
 }
 
-/* It is not, for another user or in another IPC namespace. */
-static bool is_segment_in_reach(const struct board_plan *plan)
+bool board_can_be_mapped(const struct soft_board *board)
 {
+	const struct board_plan *plan = &board->header->plan;
 	struct shmid64_ds status;
 
+	if (plan->segment < 0)
+		return true;
 	status.shm_segsz = 0;
 	KERNEL(__NR_shmctl, plan->segment, IPC_STAT, &status);
 	return status.shm_segsz == board_bytes(plan);
 }
 
-int board_reopen(const struct soft_board *board, int spare_fd)
+struct soft_keeper *soft_board_keeper(const struct soft_board *board)
 {
-	const struct board_plan *plan = &board->header->plan;
-	char path[64];
-	char *end = string_append_number(string_append(path, "/proc/"), (uint32_t)plan->owner_id);
+	return &board->header->keeper;
+}
 
-	if (plan->segment >= 0 && !is_segment_in_reach(plan))
-		return -EACCES;
-	/* The program may have closed the spare, and the owner's number may have been reused. */
-	if (spare_fd >= 0 && inode_of(spare_fd) == plan->inode)
-		return (int)KERNEL(__NR_dup, spare_fd);
-	string_append_number(string_append(end, "/fd/"), (uint32_t)plan->owner_fd);
-
-	struct stat status;
-	status.st_ino = 0;
-	KERNEL(__NR_stat, path, &status);
-	return status.st_ino == plan->inode ? (int)KERNEL(__NR_open, path, O_RDWR) : -ENOENT;
+char *soft_board_libraries(const struct soft_board *board)
+{
+	return board->header->libraries;
 }
 
 static void claim(struct record *record)

@@ -5,11 +5,13 @@
 #include "counters.h"
 #include "journal_format.h"
 #include "patches.h"
+#include "running_file.h"
 #include "soft_program.h"
 
 #define MAX_RECORDS (1u << 20)
 #define MAX_ZONES 16384u
 #define NO_RECORD UINT32_MAX
+#define LAUNCHER_PATH "/proc/thread-self/exe"
 
 /* What a record takes over from that of the thread which made it, by a clone or an exec. */
 struct heritage {
@@ -18,6 +20,8 @@ struct heritage {
 	/* Its own process, or in another namespace the one whose end is the end of all there. */
 	int32_t witness_id;
 	uint8_t has_no_witness; /* it joined a namespace that was there already */
+	uint8_t is_filtered;	/* by a seccomp filter that the program added */
+	struct running_file file;
 };
 
 struct record {
@@ -40,7 +44,8 @@ struct board_plan {
 	struct soft_settings settings;
 	int32_t owner_id; /* the file is reopened as /proc/<owner_id>/fd/<owner_fd> */
 	int32_t owner_fd;
-	uint64_t inode;
+	struct soft_file_id file;
+	struct soft_file_id launcher;
 	uint32_t record_capacity;
 	uint32_t zone_capacity;
 	uint32_t journal_capacity;
@@ -52,7 +57,8 @@ struct board_header {
 	struct board_plan plan;
 	uint32_t record_count;
 	uint32_t seen;
-	uint32_t is_library_hidden; /* its path led nowhere even for the first program */
+	struct soft_keeper keeper;
+	char libraries[SOFT_LIBRARIES_BYTES];
 	struct patch_news patches;
 	uint32_t zone_owners[MAX_ZONES]; /* a record's index plus 1 */
 	struct record records[];
@@ -77,8 +83,8 @@ static inline struct counter_zone *board_zone(const struct soft_board *board, ui
 
 /* Gives 0 or a negative errno. */
 int board_map(struct soft_board *board, int fd);
-/* A new descriptor for the board: from its owner, or else a copy of `spare_fd`. Or negative. */
-int board_reopen(const struct soft_board *board, int spare_fd);
+/* It is not if it is a segment, for another user or in another IPC namespace. */
+bool board_can_be_mapped(const struct soft_board *board);
 
 /* The index of a new record for this thread, or NO_RECORD. The first has that as its `maker`. */
 uint32_t board_add_record(const struct soft_board *board, const char *name, uint32_t maker);

@@ -1,6 +1,7 @@
 /* New threads and processes, and the end of a thread. */
 #include "emulate.h"
 #include "processor.h"
+#include "reach.h"
 #include "task.h"
 #include "user_memory.h"
 
@@ -63,6 +64,7 @@ static void start_child(struct task *task)
 	board_enter(&space.board, task->record, &task->engine.counters);
 	if (!(task->clone_flags & CLONE_THREAD))
 		board_begin_process(&space.board, task->record);
+	reach_follow(task->clone_line);
 	task_begin_journal(task, !(task->clone_flags & CLONE_VM));
 	/* As when the kernel runs out of memory for a new process. */
 	if (!(task->clone_flags & CLONE_VM) && !engine_unshare(&task->engine)) {
@@ -107,7 +109,7 @@ static struct task *make_sibling(struct task *task, uint64_t flags)
 	return child;
 }
 
-static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
+static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack, int line)
 {
 	struct task *child = flags & CLONE_VM ? make_sibling(task, flags) : task;
 
@@ -122,6 +124,7 @@ static int64_t spawn(struct task *task, uint64_t flags, uint64_t stack)
 	child->spawn_token = flags & CLONE_THREAD ? 0 : journal_note_spawn(&task->engine);
 	child->clone_flags = flags;
 	child->clone_stack = stack;
+	child->clone_line = line;
 	child->start = start_child;
 	if (child == task)
 		lock_for_fork(task);
@@ -155,7 +158,12 @@ int64_t syscall_clone(struct task *task)
 
 	if (result || (result = signals_block_all(task)))
 		return result;
-	result = spawn(task, flags, stack);
+
+	int line =
+		(flags & (CLONE_NEWNET | CLONE_FILES)) == CLONE_NEWNET ? reach_open_line(task) : -1;
+	result = spawn(task, flags, stack, line);
+	if (line >= 0)
+		KERNEL(__NR_close, line);
 	signals_apply_mask(task);
 	return result;
 }

@@ -1,6 +1,7 @@
 #include "executable.h"
 
 #include "names.h"
+#include "privilege.h"
 
 #include <asm/stat.h>
 #include <linux/fcntl.h>
@@ -9,8 +10,6 @@
 #define ACCESS_EXECUTE 1
 #define FILE_TYPE_MASK 0170000u
 #define REGULAR_FILE 0100000u
-#define SET_USER_ID 04000u
-#define SET_GROUP_ID 02010u /* only together with the group's right to execute */
 
 static size_t read_file(void *fd, void *to, size_t bytes, uint64_t offset)
 {
@@ -35,42 +34,44 @@ static void close_file(struct executable *executable)
 	executable->fd = -1;
 }
 
-static enum soft_verdict open_file(struct executable *executable, const char *path, uint32_t *mode)
+/* execve goes by the effective user, and only a new call, which a filter may forbid, can. */
+static int check_permission(const char *path)
 {
-	struct stat status;
+	int error = (int)KERNEL(__NR_access, path, ACCESS_EXECUTE);
 
-	status.st_mode = 0;
-	executable->error = (int)KERNEL(__NR_stat, path, &status);
-	if (!executable->error && (status.st_mode & FILE_TYPE_MASK) != REGULAR_FILE)
+	if (error != -EACCES || (KERNEL(__NR_getuid) == KERNEL(__NR_geteuid) &&
+				 KERNEL(__NR_getgid) == KERNEL(__NR_getegid)))
+		return error;
+	return KERNEL(__NR_faccessat2, AT_FDCWD, path, ACCESS_EXECUTE, AT_EACCESS) ? error : 0;
+}
+
+static enum soft_verdict open_file(struct executable *executable, const char *path,
+				   struct stat *status)
+{
+	status->st_mode = 0;
+	executable->error = (int)KERNEL(__NR_stat, path, status);
+	if (!executable->error && (status->st_mode & FILE_TYPE_MASK) != REGULAR_FILE)
 		executable->error = -EACCES;
 	if (!executable->error)
-		executable->error = (int)KERNEL(__NR_access, path, ACCESS_EXECUTE);
+		executable->error = check_permission(path);
 	if (executable->error)
 		return SOFT_CANNOT_EXECUTE;
-	*mode = status.st_mode;
 	executable->fd = (int)KERNEL(__NR_open, path, O_RDONLY);
 	if (executable->fd >= 0)
 		return SOFT_LOADABLE;
-	return executable->fd == -EACCES ? SOFT_UNREADABLE : SOFT_NO_LAUNCHER;
-}
-
-/* The launcher would not be given the privileges. */
-static bool is_privileged(int fd, uint32_t mode)
-{
-	return mode & SET_USER_ID || (mode & SET_GROUP_ID) == SET_GROUP_ID ||
-	       (KERNEL(__NR_fgetxattr, fd, "security.capability", 0, 0) > 0 &&
-		KERNEL(__NR_geteuid));
+	return executable->fd == -EMFILE || executable->fd == -ENFILE ? SOFT_NO_DESCRIPTOR
+								      : SOFT_UNREADABLE;
 }
 
 static enum soft_verdict examine_dynamic_linker(struct executable *executable)
 {
 	int program_fd = executable->fd;
-	uint32_t mode;
+	struct stat status;
 
 	executable->fd = -1;
 	string_append(executable->interpreter, executable->image.interpreter);
 
-	enum soft_verdict verdict = open_file(executable, executable->interpreter, &mode);
+	enum soft_verdict verdict = open_file(executable, executable->interpreter, &status);
 	if (!verdict)
 		verdict = executable_read(&executable->image, executable->fd);
 	close_file(executable);
@@ -81,9 +82,9 @@ static enum soft_verdict examine_dynamic_linker(struct executable *executable)
 static enum soft_verdict examine(struct executable *executable, const char *path)
 {
 	enum soft_verdict verdict;
-	uint32_t mode = 0;
+	struct stat status;
 
-	while (!(verdict = open_file(executable, path, &mode)) &&
+	while (!(verdict = open_file(executable, path, &status)) &&
 	       executable->script_count < MAX_SCRIPTS) {
 		struct script_line *line = &executable->scripts[executable->script_count];
 
@@ -98,7 +99,7 @@ static enum soft_verdict examine(struct executable *executable, const char *path
 	}
 	if (!verdict)
 		verdict = executable_read(&executable->image, executable->fd);
-	if (!verdict && is_privileged(executable->fd, mode))
+	if (!verdict && privilege_is_gained(executable->fd, &status))
 		verdict = SOFT_PRIVILEGED;
 	return !verdict && executable->image.interpreter[0] ? examine_dynamic_linker(executable)
 							    : verdict;

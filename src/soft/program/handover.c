@@ -1,8 +1,8 @@
 #include "handover.h"
 
-#include "code_map.h"
 #include "gates.h"
 #include "names.h"
+#include "reach.h"
 #include "user_memory.h"
 
 #include <linux/fcntl.h>
@@ -20,8 +20,16 @@
 _Static_assert(offsetof(struct handover, is_by_descriptor) + 1 == ENCODED_BITS / 8,
 	       "the handover does not fill its variable");
 
-/* A variable is disguised by putting its position here, plus 1, in place of its first letter. */
-static const char *const steering_prefixes[] = { "LD_", "GLIBC_TUNABLES=", "MALLOC_" };
+/*
+ * A variable is disguised by putting its position here, plus 1, in place of its first letter. From
+ * the fourth on, they are what glibc removes if the real and the effective user differ.
+ */
+static const char *const steering_prefixes[] = {
+	"LD_",		"GLIBC_TUNABLES=", "MALLOC_",		"GCONV_PATH=",
+	"GETCONF_DIR=", "HOSTALIASES=",	   "LOCALDOMAIN=",	"LOCPATH=",
+	"NIS_PATH=",	"NLSPATH=",	   "RESOLV_HOST_CONF=", "RES_OPTIONS=",
+	"TMPDIR=",	"TZDIR=",
+};
 
 static char disguise_for(const char *variable)
 {
@@ -141,57 +149,105 @@ const char *handover_receive(struct handover *handover, char **envp, size_t coun
 	return text + ENCODED_BYTES;
 }
 
+static bool is_first(const struct exec_request *request)
+{
+	return request->own_board_fd >= 0;
+}
+
+/* Gives the obstacle, if there is no descriptor. */
+static enum soft_verdict fetch(const struct exec_request *request, enum soft_ask ask, int *fd)
+{
+	*fd = is_first(request) && ask == SOFT_ASK_BOARD
+		      ? (int)KERNEL(__NR_dup, request->own_board_fd)
+		      : reach_fetch(request->board, ask, request->is_filtered);
+	if (*fd >= 0)
+		return SOFT_LOADABLE;
+	if (*fd == -EMFILE || *fd == -ENFILE)
+		return SOFT_NO_DESCRIPTOR;
+	return request->is_filtered ? SOFT_FILTERED : SOFT_ISOLATED;
+}
+
 /*
  * The launcher's dynamic linker has to open its libraries, and by then it is too late to turn back.
  * That takes a free descriptor, and in another root they may be missing.
  */
-static int64_t open_own_library(const struct exec_request *request)
+static enum soft_verdict try_libraries(const struct soft_board *board)
 {
-	struct board_header *header = request->board->header;
-	struct journal_mapping library;
-	int64_t fd = code_map_describe(shape_decoder_address(), &library)
-			     ? KERNEL(__NR_open, library.path, O_RDONLY | O_CLOEXEC)
-			     : -ENOENT;
+	const char *path = soft_board_libraries(board);
 
-	/* The command has just loaded it, so the kernel's name for it is at fault. */
-	header->is_library_hidden |= request->is_first && fd < 0;
-	return fd < 0 && header->is_library_hidden ? KERNEL(__NR_open, "/", O_PATH | O_CLOEXEC)
-						   : fd;
+	for (; *path; path += string_length(path) + 1) {
+		int64_t fd = KERNEL(__NR_open, path, O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0)
+			return fd == -EMFILE || fd == -ENFILE ? SOFT_NO_DESCRIPTOR
+							      : SOFT_NO_LIBRARIES;
+		KERNEL(__NR_close, fd);
+	}
+	return SOFT_LOADABLE;
 }
 
-static int reopen_board_for_launcher(const struct exec_request *request)
+/* Gives the obstacle, if any. Either descriptor is negative unless it is to be closed. */
+static enum soft_verdict gather(const struct exec_request *request, int *board_fd,
+				struct exec_target *launcher)
 {
-	int64_t library_fd = open_own_library(request);
+	const struct soft_board *board = request->board;
+	enum soft_verdict verdict = board_can_be_mapped(board)
+					    ? fetch(request, SOFT_ASK_BOARD, board_fd)
+					    : SOFT_NO_SEGMENT;
 
-	if (library_fd < 0)
-		return (int)library_fd;
-	/* The exec closes the spare, which frees a descriptor anyway. */
-	if (request->spare_board_fd >= 0)
-		KERNEL(__NR_close, library_fd);
-
-	int board_fd = board_reopen(request->board, request->spare_board_fd);
-	if (request->spare_board_fd < 0)
-		KERNEL(__NR_close, library_fd);
-	return board_fd;
+	/* The command has just loaded its libraries, and the exec closes its own descriptor. */
+	if (verdict || is_first(request))
+		return verdict;
+	verdict = try_libraries(board);
+	if (verdict || file_is(AT_FDCWD, LAUNCHER_PATH, &board->header->plan.launcher))
+		return verdict;
+	*launcher = (struct exec_target){ -1, "", AT_EMPTY_PATH };
+	return fetch(request, SOFT_ASK_LAUNCHER, &launcher->folder);
 }
 
-static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request)
+/* Gives the error, and sets why the program cannot be counted. */
+static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request,
+				enum soft_verdict *verdict)
 {
-	int board_fd = reopen_board_for_launcher(request);
-	int64_t result = board_fd;
+	struct exec_target launcher = { AT_FDCWD, LAUNCHER_PATH, 0 };
+	int board_fd = -1;
 
+	*verdict = gather(request, &board_fd, &launcher);
 	plan->handover.board_fd = board_fd;
 	plan->handover.program_fd = plan->executable.fd;
 	copy_bytes(plan->handover.limits, plan->limits.of, sizeof(plan->limits.of));
 	plan->handover.kept_limits = plan->limits.is_kept;
-	if (board_fd >= 0)
-		result = handover_prepare(plan, request->path, request->argv, request->envp);
+
+	int64_t result =
+		*verdict ? -ENOEXEC
+			 : handover_prepare(plan, request->path, request->argv, request->envp);
 	if (!result)
-		result = request->execve(request->context, LAUNCHER_PATH, plan->argv, plan->envp);
+		result = request->execve(request->context, &launcher, plan->argv, plan->envp);
+	if (!*verdict)
+		*verdict = SOFT_NO_LAUNCHER;
 	handover_free(plan);
+	if (launcher.folder >= 0)
+		KERNEL(__NR_close, launcher.folder);
 	if (board_fd >= 0)
 		KERNEL(__NR_close, board_fd);
 	KERNEL(__NR_close, plan->executable.fd);
+	return result;
+}
+
+static int64_t execute_uncounted(struct handover_plan *plan, const struct exec_request *request,
+				 enum soft_verdict verdict)
+{
+	uint32_t index = board_add_record(request->board, string_last_part(request->path),
+					  plan->handover.former_record);
+
+	if (index != NO_RECORD)
+		request->board->header->records[index].verdict = (uint8_t)verdict;
+	/* The kernel will probably refuse the other kinds, and the engine must then go on. */
+	limits_restore(&plan->limits, verdict >= SOFT_32_BIT);
+
+	int64_t result =
+		request->execve(request->context, &request->target, request->argv, request->envp);
+	board_cancel(request->board, index);
 	return result;
 }
 
@@ -199,6 +255,8 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 			 enum soft_verdict *verdict)
 {
 	limits_lift(&plan->limits);
+	if (!request->real_path)
+		return execute_uncounted(plan, request, *verdict = SOFT_NO_PROC);
 	*verdict = executable_examine(&plan->executable, request->real_path);
 
 	bool is_script_lost = request->is_path_lost && plan->executable.script_count;
@@ -210,34 +268,24 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 		return -ENOENT;
 	if (*verdict == SOFT_CANNOT_EXECUTE)
 		return plan->executable.error;
-	if (request->is_first && (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
+	/* The command's own damaged file is refused, and not left to the kernel. */
+	if (is_first(request) && (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
 		return -ENOEXEC;
 	if (*verdict == SOFT_LOADABLE) {
-		int64_t result = execute_launcher(plan, request);
+		int64_t result = execute_launcher(plan, request, verdict);
 
 		/* What is not an errno comes from the caller's own way of making the call. */
 		if (result == -EFAULT || result <= SYSCALL_NOT_STARTED)
 			return result;
-		*verdict = SOFT_NO_LAUNCHER;
 	}
-
-	uint32_t index = board_add_record(request->board, string_last_part(request->path),
-					  plan->handover.former_record);
-	if (index != NO_RECORD)
-		request->board->header->records[index].verdict = (uint8_t)*verdict;
-	/* The kernel will probably refuse the other kinds, and the engine must then go on. */
-	limits_restore(&plan->limits, *verdict >= SOFT_32_BIT);
-
-	int64_t result =
-		request->execve(request->context, request->real_path, request->argv, request->envp);
-	board_cancel(request->board, index);
-	return result;
+	return execute_uncounted(plan, request, *verdict);
 }
 
-static int64_t call_execve(void *context, const char *path, char *const argv[], char *const envp[])
+static int64_t call_execve(void *context, const struct exec_target *target, char *const argv[],
+			   char *const envp[])
 {
 	(void)context;
-	return KERNEL(__NR_execve, path, argv, envp);
+	return KERNEL(__NR_execve, target->path, argv, envp);
 }
 
 int soft_execute(struct soft_board *board, int board_fd, const char *path, char *const argv[],
@@ -245,12 +293,12 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 {
 	static struct handover_plan plan;
 	const struct exec_request request = { .board = board,
-					      .spare_board_fd = board_fd,
+					      .own_board_fd = board_fd,
+					      .target = { AT_FDCWD, path, 0 },
 					      .path = path,
 					      .real_path = path,
 					      .argv = argv,
 					      .envp = envp,
-					      .is_first = true,
 					      .execve = call_execve };
 
 	if (board->header->plan.settings.is_reproducible &&

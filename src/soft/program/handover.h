@@ -12,8 +12,6 @@
 #include "executable.h"
 #include "resources.h"
 
-#define LAUNCHER_PATH "/proc/thread-self/exe"
-
 struct handover {
 	uint64_t random_state;
 	struct limit limits[SHARED_RESOURCES]; /* the kernel's are lifted until all is loaded */
@@ -46,20 +44,27 @@ void handover_free(struct handover_plan *plan);
  */
 const char *handover_receive(struct handover *handover, char **envp, size_t count);
 
+/* As execveat takes a file. */
+struct exec_target {
+	int folder;
+	const char *path;
+	uint32_t flags;
+};
+
 /* How the caller makes the system call. Gives a negative errno. */
-typedef int64_t execve_caller(void *context, const char *path, char *const argv[],
+typedef int64_t execve_caller(void *context, const struct exec_target *target, char *const argv[],
 			      char *const envp[]);
 
 struct exec_request {
 	const struct soft_board *board;
-	int spare_board_fd;
-	const char *path; /* as the program should see it */
-	const char *real_path;
+	int own_board_fd; /* in the command's child; else -1 */
+	struct exec_target target;
+	const char *path;      /* as the program should see it */
+	const char *real_path; /* of the target, or NULL if it has none */
 	char *const *argv;
 	char *const *envp;
-	bool is_first; /* the command's own: a damaged file is refused, and not left to the kernel
-			*/
 	bool is_traced;
+	bool is_filtered;
 	bool is_path_lost; /* it names a descriptor that the exec closes, so no script could be read
 			    */
 	execve_caller *execve;

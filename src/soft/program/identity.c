@@ -3,156 +3,291 @@
 #include "names.h"
 #include "user_memory.h"
 
-#include <linux/fcntl.h>
-#include <linux/resource.h>
+#include <linux/fanotify.h>
+#include <linux/inotify.h>
+#include <linux/stat.h>
 
-#define PATH_BYTES_IN_PROC 32u
-#define HIGHEST_SPARE_FD 1000u
+#define ACCESS_WRITE 2
+/* Newer than the kernel headers that we build with. */
+#define NR_FCHMODAT2 452
+#define NR_SETXATTRAT 463
+#define NR_GETXATTRAT 464
+#define NR_LISTXATTRAT 465
+#define NR_REMOVEXATTRAT 466
 
-static bool is_own_executable(const char *path)
+enum use {
+	USE_NONE,
+	USE_OPEN,
+	USE_OPEN_HOW, /* the flags are the first word of a struct */
+	USE_STAT,
+	USE_STATX,
+	USE_READLINK,
+	USE_PLAIN,
+	USE_IF_FLAGGED, /* the flag asks to follow a link, where the others' forbids it */
+};
+
+/* Arguments are numbered from 1; 0 is none. */
+struct path_call {
+	uint8_t use;
+	uint8_t folder;
+	uint8_t path;
+	uint8_t buffer;
+	uint8_t flags;
+	uint32_t link_flag;
+};
+
+static const struct path_call path_calls[] = {
+	[__NR_open] = { USE_OPEN, 0, 1, 0, 2, O_NOFOLLOW },
+	[__NR_openat] = { USE_OPEN, 1, 2, 0, 3, O_NOFOLLOW },
+	[__NR_openat2] = { USE_OPEN_HOW, 1, 2, 0, 3, O_NOFOLLOW },
+	[__NR_stat] = { USE_STAT, 0, 1, 2, 0, 0 },
+	[__NR_fstat] = { USE_STAT, 1, 0, 2, 0, 0 },
+	[__NR_newfstatat] = { USE_STAT, 1, 2, 3, 4, AT_SYMLINK_NOFOLLOW },
+	[__NR_statx] = { USE_STATX, 1, 2, 5, 3, AT_SYMLINK_NOFOLLOW },
+	[__NR_readlink] = { USE_READLINK, 0, 1, 2, 0, 0 },
+	[__NR_readlinkat] = { USE_READLINK, 1, 2, 3, 0, 0 },
+	[__NR_access] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_faccessat] = { USE_PLAIN, 1, 2, 0, 0, 0 },
+	[__NR_faccessat2] = { USE_PLAIN, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
+	[__NR_chmod] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_fchmodat] = { USE_PLAIN, 1, 2, 0, 0, 0 },
+	[NR_FCHMODAT2] = { USE_PLAIN, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
+	[__NR_chown] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_fchownat] = { USE_PLAIN, 1, 2, 0, 5, AT_SYMLINK_NOFOLLOW },
+	[__NR_utime] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_utimes] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_futimesat] = { USE_PLAIN, 1, 2, 0, 0, 0 },
+	[__NR_utimensat] = { USE_PLAIN, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
+	[__NR_getxattr] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_setxattr] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_listxattr] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_removexattr] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[NR_GETXATTRAT] = { USE_PLAIN, 1, 2, 0, 3, AT_SYMLINK_NOFOLLOW },
+	[NR_SETXATTRAT] = { USE_PLAIN, 1, 2, 0, 3, AT_SYMLINK_NOFOLLOW },
+	[NR_LISTXATTRAT] = { USE_PLAIN, 1, 2, 0, 3, AT_SYMLINK_NOFOLLOW },
+	[NR_REMOVEXATTRAT] = { USE_PLAIN, 1, 2, 0, 3, AT_SYMLINK_NOFOLLOW },
+	[__NR_statfs] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_mount] = { USE_PLAIN, 0, 1, 0, 0, 0 },
+	[__NR_open_tree] = { USE_PLAIN, 1, 2, 0, 3, AT_SYMLINK_NOFOLLOW },
+	[__NR_inotify_add_watch] = { USE_PLAIN, 0, 2, 0, 3, IN_DONT_FOLLOW },
+	[__NR_fanotify_mark] = { USE_PLAIN, 4, 5, 0, 2, FAN_MARK_DONT_FOLLOW },
+	[__NR_linkat] = { USE_IF_FLAGGED, 1, 2, 0, 5, AT_SYMLINK_FOLLOW },
+	[__NR_name_to_handle_at] = { USE_IF_FLAGGED, 1, 2, 0, 5, AT_SYMLINK_FOLLOW },
+};
+
+/* One such call, with its arguments read. */
+struct request {
+	struct task *task;
+	syscall_maker *make;
+	const struct path_call *call;
+	int folder;
+	const char *path; /* "" if there is none, or it cannot be read */
+	uint64_t flags;
+};
+
+static uint64_t *argument(const struct request *request, uint32_t number)
 {
-	const char *rest = string_after(path, "/proc/");
-	char by_number[PATH_BYTES_IN_PROC];
+	static const uint8_t registers[] = { SOFT_RDI, SOFT_RSI, SOFT_RDX, SOFT_R10, SOFT_R8 };
 
-	if (!rest)
-		return false;
-	string_append(string_append_number(by_number, (uint32_t)KERNEL(__NR_getpid)), "/exe");
-	return string_equals(rest, "self/exe") || string_equals(rest, "thread-self/exe") ||
-	       string_equals(rest, by_number);
+	return &request->task->engine.cpu.gpr[registers[number - 1]];
 }
 
-static const char *readable_path(const struct task *task, enum soft_register path)
+static bool is_open(const struct request *request)
 {
-	uint64_t address = task->engine.cpu.gpr[path];
-
-	return user_can_read_string(address) ? pointer_to(address) : "";
+	return request->call->use == USE_OPEN || request->call->use == USE_OPEN_HOW;
 }
 
-int64_t identity_use_path(struct task *task, enum soft_register path, bool follows_link)
+static bool is_stat(const struct request *request)
 {
-	uint64_t *argument = &task->engine.cpu.gpr[path];
-	uint64_t original = *argument;
-	const char *name = readable_path(task, path);
+	return request->call->use == USE_STAT || request->call->use == USE_STATX;
+}
 
-	if (string_equals(name, "/dev/urandom") || string_equals(name, "/dev/random"))
-		board_see(&space.board, SOFT_SAW_RANDOM);
-	if (follows_link && is_own_executable(name))
-		*argument = (uint64_t)space.executable_path;
+static bool is_named_exe(const char *path)
+{
+	return string_equals(string_last_part(path), "exe");
+}
 
-	int64_t result = gate_syscall(&task->engine);
-	*argument = original;
+static bool is_launcher(int folder, const char *path)
+{
+	return file_is(folder, path, &space.board.header->plan.launcher);
+}
+
+/* Of the file that a successful stat or statx has described. */
+static struct soft_file_id id_in_status(const struct request *request)
+{
+	const struct stat *status = pointer_to(*argument(request, request->call->buffer));
+	const struct statx *extended = (const struct statx *)status;
+
+	if (request->call->use == USE_STAT)
+		return (struct soft_file_id){ status->st_dev, status->st_ino };
+	/* As the kernel packs a device's number for stat. */
+	return (struct soft_file_id){ (extended->stx_dev_minor & 0xff) |
+					      extended->stx_dev_major << 8 |
+					      (extended->stx_dev_minor & ~0xffu) << 12,
+				      extended->stx_ino };
+}
+
+/* If `fd`, which has just been described, is a copy of a running file, describes its original. */
+static void disguise_copy(const struct request *request, int fd)
+{
+	struct stat *status = pointer_to(*argument(request, request->call->buffer));
+	struct statx *extended = (struct statx *)status;
+	char path[DESCRIPTOR_PATH_BYTES], name[SOFT_PATH_BYTES];
+	struct file_origin origin;
+
+	/* Every memfd is on one device, the board too. */
+	if (id_in_status(request).device != space.board.header->plan.file.device)
+		return;
+	descriptor_path(path, fd);
+	if (!read_link(AT_FDCWD, path, name) || !copy_name_undo(name, &origin))
+		return;
+	if (request->call->use == USE_STAT) {
+		status->st_dev = origin.id.device;
+		status->st_ino = origin.id.inode;
+		status->st_uid = origin.user;
+		status->st_gid = origin.group;
+		return;
+	}
+	extended->stx_dev_major = origin.id.device >> 8 & 0xfff;
+	extended->stx_dev_minor = (origin.id.device & 0xff) | (origin.id.device >> 12 & 0xfff00);
+	extended->stx_ino = origin.id.inode;
+	extended->stx_uid = origin.user;
+	extended->stx_gid = origin.group;
+}
+
+static bool would_write(const struct request *request)
+{
+	return is_open(request) && !(request->flags & O_PATH) &&
+	       request->flags & (O_ACCMODE | O_TRUNC);
+}
+
+static int64_t make_on_file(const struct request *request, struct exe_link *link)
+{
+	uint64_t *path = argument(request, request->call->path);
+	int64_t result = exe_link_open(link, is_open(request));
+
+	if (result)
+		return result;
+	if (would_write(request)) {
+		result = KERNEL(__NR_access, link->path, ACCESS_WRITE);
+		result = result ? result : -ETXTBSY;
+	} else {
+		*path = (uint64_t)link->path;
+		result = request->make(request->task);
+		*path = (uint64_t)request->path;
+	}
+	if (!result && is_stat(request))
+		disguise_copy(request, link->fd);
+	exe_link_close(link);
 	return result;
 }
 
-int64_t identity_read_link(struct task *task, enum soft_register path, enum soft_register buffer,
-			   enum soft_register size)
+/* For most paths, the result tells more cheaply than a second walk whether it is the launcher. */
+static int64_t follow_path(const struct request *request)
 {
-	const uint64_t *gpr = task->engine.cpu.gpr;
-	int32_t room = (int32_t)gpr[size];
+	bool looks_first = is_named_exe(request->path);
+	struct exe_link link;
 
-	if (room <= 0 || !is_own_executable(readable_path(task, path)))
-		return gate_syscall(&task->engine);
+	/* The program's own filter may forbid any call that the program does not make. */
+	if (!looks_first && !is_stat(request) && task_is_filtered(request->task))
+		return request->make(request->task);
+	if (looks_first || !(is_open(request) || is_stat(request)))
+		return is_launcher(request->folder, request->path) &&
+				       exe_link_find(&link, request->folder, request->path, true)
+			       ? make_on_file(request, &link)
+			       : request->make(request->task);
 
-	size_t length = string_length(space.executable_path);
-	length = length < (size_t)room ? length : (size_t)room;
-	if (!(length >= 8 ? user_can_write(gpr[buffer], length)
-			  : user_can_read(gpr[buffer], length)))
+	int64_t result = request->make(request->task);
+	if (result < 0 ||
+	    !file_ids_match(is_open(request) ? file_id_of((int)result, "") : id_in_status(request),
+			    &space.board.header->plan.launcher) ||
+	    !exe_link_find(&link, request->folder, request->path, true))
+		return result;
+	if (is_open(request))
+		KERNEL(__NR_close, result);
+	return make_on_file(request, &link);
+}
+
+static int64_t give_name(const struct request *request, const char *name)
+{
+	uint64_t buffer = *argument(request, request->call->buffer);
+	size_t room = (uint32_t)*argument(request, request->call->buffer + 1u);
+	size_t length = string_length(name) < room ? string_length(name) : room;
+
+	if (!(length >= 8 ? user_can_write(buffer, length) : user_can_read(buffer, length)))
 		return -EFAULT;
-	copy_bytes(pointer_to(gpr[buffer]), space.executable_path, length);
+	copy_bytes(pointer_to(buffer), name, length);
 	return (int64_t)length;
 }
 
-void identity_keep_board(struct process *process, int board_fd)
+/* Gives the name in `link` if the kernel's would be wrong. */
+static bool find_other_name(const struct request *request, struct exe_link *link)
 {
-	int reopened = board_reopen(&space.board, process->spare_board_fd);
-	uint64_t lowest = kernel_limit(RLIMIT_NOFILE) - 1;
+	const char *path = request->path;
+	char opened[SOFT_PATH_BYTES];
+	struct file_origin origin;
 
-	if (reopened >= 0)
-		KERNEL(__NR_close, reopened);
-	else
-		process->spare_board_fd =
-			(int)KERNEL(__NR_fcntl, board_fd, F_DUPFD_CLOEXEC,
-				    lowest < HIGHEST_SPARE_FD ? lowest : HIGHEST_SPARE_FD);
-	KERNEL(__NR_close, board_fd);
+	/* The link itself may have been opened, with O_PATH. */
+	if (!path[0]) {
+		descriptor_path(link->path, request->folder);
+		if (!read_link(AT_FDCWD, link->path, opened))
+			return false;
+		path = opened;
+	}
+	if (is_named_exe(path))
+		return is_launcher(request->folder, path) &&
+		       exe_link_find(link, request->folder, path, false);
+
+	/* Or this may be the link of a descriptor for a copy. */
+	char first = *string_last_part(path);
+	return first >= '0' && first <= '9' && read_link(request->folder, path, link->name) &&
+	       copy_name_undo(link->name, &origin);
 }
 
-int64_t identity_change(struct task *task)
+static int64_t read_name(const struct request *request)
 {
-	int board_fd = board_reopen(&space.board, task->process->spare_board_fd);
-	int64_t result = gate_syscall(&task->engine);
+	struct exe_link link;
 
-	if (board_fd >= 0)
-		identity_keep_board(task->process, board_fd);
+	return (int32_t)*argument(request, request->call->buffer + 1u) > 0 &&
+			       find_other_name(request, &link)
+		       ? give_name(request, link.name)
+		       : request->make(request->task);
+}
+
+static void read_arguments(struct request *request)
+{
+	const struct path_call *call = request->call;
+	uint64_t path = call->path ? *argument(request, call->path) : 0;
+
+	request->folder = call->folder ? (int)*argument(request, call->folder) : AT_FDCWD;
+	request->path = path && user_can_read_string(path) ? pointer_to(path) : "";
+	request->flags = call->flags ? *argument(request, call->flags) : 0;
+	if (call->use == USE_OPEN_HOW &&
+	    !user_read(&request->flags, request->flags, sizeof(request->flags)))
+		request->flags = call->link_flag;
+}
+
+int64_t identity_run_syscall(struct task *task, syscall_maker *make)
+{
+	uint64_t number = task->engine.cpu.gpr[SOFT_RAX];
+
+	if (number >= ARRAY_COUNT(path_calls) || !path_calls[number].use)
+		return make(task);
+
+	struct request request = { .task = task, .make = make, .call = &path_calls[number] };
+	read_arguments(&request);
+	if (request.call->use == USE_READLINK)
+		return read_name(&request);
+	if (string_equals(request.path, "/dev/urandom") ||
+	    string_equals(request.path, "/dev/random"))
+		board_see(&space.board, SOFT_SAW_RANDOM);
+
+	bool is_flagged = request.flags & request.call->link_flag;
+	if (request.path[0] && is_flagged == (request.call->use == USE_IF_FLAGGED))
+		return follow_path(&request);
+
+	int64_t result = make(task);
+	if (!result && is_stat(&request) && !request.path[0] && !task_is_filtered(task))
+		disguise_copy(&request, request.folder);
 	return result;
-}
-
-static int64_t call_execve(void *task, const char *path, char *const argv[], char *const envp[])
-{
-	signals_lend_ignored(task, true);
-
-	int64_t result =
-		task_syscall(task, __NR_execve, (uint64_t)path, (uint64_t)argv, (uint64_t)envp, 0);
-	signals_lend_ignored(task, false);
-	return result;
-}
-
-static int64_t execute(struct task *task, const struct exec_request *request)
-{
-	struct limits *limits = &task->exec.limits;
-	enum soft_verdict verdict;
-
-	copy_bytes(limits, &task->process->limits, sizeof(*limits));
-
-	int64_t error = handover_execute(&task->exec, request, &verdict);
-	spin_acquire(&space.lock);
-	copy_bytes(&task->process->limits, limits, sizeof(*limits));
-	limits_impose(&task->process->limits);
-	spin_release(&space.lock);
-	return error;
-}
-
-/* The path that the kernel itself would show for execveat. */
-static const char *path_at(char buffer[SOFT_PATH_BYTES + PATH_BYTES_IN_PROC], int folder,
-			   const char *path)
-{
-	if (folder == AT_FDCWD || path[0] == '/')
-		return path;
-
-	char *end = string_append_number(string_append(buffer, "/dev/fd/"), (uint32_t)folder);
-	if (path[0])
-		string_copy(string_append(end, "/"), path, SOFT_PATH_BYTES);
-	return buffer;
-}
-
-int64_t syscall_exec(struct task *task)
-{
-	const uint64_t *gpr = task->engine.cpu.gpr;
-	bool is_at = gpr[SOFT_RAX] == __NR_execveat;
-	const char *path = pointer_to(gpr[is_at ? SOFT_RSI : SOFT_RDI]);
-	char buffer[SOFT_PATH_BYTES + PATH_BYTES_IN_PROC];
-
-	if (!user_can_read_string((uint64_t)path))
-		return -EFAULT;
-	if (!path[0] && !(is_at && gpr[SOFT_R8] & AT_EMPTY_PATH))
-		return -ENOENT;
-	if (is_at)
-		path = path_at(buffer, (int)gpr[SOFT_RDI], path);
-
-	const struct exec_request request = {
-		.board = &space.board,
-		.spare_board_fd = task->process->spare_board_fd,
-		.path = path,
-		.real_path = is_own_executable(path) ? space.executable_path : path,
-		.argv = pointer_to(gpr[is_at ? SOFT_RDX : SOFT_RSI]),
-		.envp = pointer_to(gpr[is_at ? SOFT_R10 : SOFT_RDX]),
-		.is_traced = task->process->is_traced,
-		.is_path_lost =
-			path == buffer && KERNEL(__NR_fcntl, gpr[SOFT_RDI], F_GETFD) == FD_CLOEXEC,
-		.execve = call_execve,
-		.context = task,
-	};
-	task->exec.handover.former_record = task->record;
-	task->exec.handover.random_state = task->random_state;
-	task->exec.handover.is_by_descriptor = is_at && !*(const char *)pointer_to(gpr[SOFT_RSI]);
-	return execute(task, &request);
 }

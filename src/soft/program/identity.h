@@ -1,16 +1,13 @@
-/* Keeps the launcher out of sight: to the program, /proc/self/exe is the program. */
+/* Keeps the launcher out of sight: by any path, a process's `exe` link leads to its program. */
 #ifndef SOFT_IDENTITY_H
 #define SOFT_IDENTITY_H
 
 #include "task.h"
 
-/* The system calls that take a path, which is the argument in register `path`. */
-int64_t identity_use_path(struct task *task, enum soft_register path, bool follows_link);
-int64_t identity_read_link(struct task *task, enum soft_register path, enum soft_register buffer,
-			   enum soft_register size);
-/* A call that may leave the process unable to reopen the board, such as setuid. */
-int64_t identity_change(struct task *task);
-/* Holds on to a copy of the board's descriptor, out of the program's way, if it must. */
-void identity_keep_board(struct process *process, int board_fd);
+/* Makes the system call that the task's registers describe. */
+typedef int64_t syscall_maker(struct task *task);
+
+/* For any system call. One that is about no such link goes to `make` as it is. */
+int64_t identity_run_syscall(struct task *task, syscall_maker *make);
 
 #endif

@@ -1,8 +1,8 @@
 /* Turns this process into the program: loads it, and rewrites the stack that the kernel built. */
-#include "identity.h"
 #include "names.h"
 #include "processor.h"
 #include "segment.h"
+#include "task.h"
 
 #include <asm/hwcap2.h>
 #include <cpuid.h>
@@ -95,13 +95,8 @@ static uint64_t load(int fd, struct heap *heap)
 
 static void load_program(struct launch *launch)
 {
-	int fd = launch->handover.program_fd;
-	char link[32];
+	uint64_t bias = load(launch->handover.program_fd, &space.heap);
 
-	string_append_number(string_append(link, "/proc/self/fd/"), (uint32_t)fd);
-	KERNEL(__NR_readlink, link, space.executable_path, sizeof(space.executable_path) - 1);
-
-	uint64_t bias = load(fd, &space.heap);
 	*auxiliary(launch, AT_PHDR) = bias + image.segments_address;
 	*auxiliary(launch, AT_PHNUM) = image.header.e_phnum;
 	*auxiliary(launch, AT_ENTRY) = launch->first_instruction = bias + image.header.e_entry;
@@ -167,6 +162,9 @@ static uint32_t take_over_record(const struct launch *launch, const struct count
 	uint32_t former = launch->handover.former_record;
 	uint32_t index = board_add_record(&space.board, program_name(launch), former);
 
+	if (index != NO_RECORD)
+		copy_bytes(&space.board.header->records[index].heritage.file, &space.file,
+			   sizeof(space.file));
 	board_retire(&space.board, former);
 	return board_add_zone(&space.board, index, counters);
 }
@@ -214,8 +212,10 @@ static _Noreturn void run(struct launch *launch)
 	if (board_map(&space.board, launch->handover.board_fd))
 		fail_to_load();
 	copy_bytes(&space.settings, &space.board.header->plan.settings, sizeof(space.settings));
-	space.first_process.spare_board_fd = -1;
-	identity_keep_board(&space.first_process, launch->handover.board_fd);
+	KERNEL(__NR_close, launch->handover.board_fd);
+	/* First, so that the program's own mappings of its file come before this one in /proc. */
+	string_copy(space.executable_path, executed_path, sizeof(space.executable_path));
+	running_file_hold(&space.file, launch->handover.program_fd, space.executable_path);
 	patches_start();
 
 	/* In this order, the code cache lies within RIP-relative reach of both program and

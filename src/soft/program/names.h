@@ -56,6 +56,16 @@ static inline char *string_append_number(char *to, uint32_t number)
 	return to;
 }
 
+static inline char *string_append_hex(char *to, uint64_t number)
+{
+	int shift = number ? (63 - __builtin_clzll(number)) & ~3 : 0;
+
+	for (; shift >= 0; shift -= 4)
+		*to++ = "0123456789abcdef"[number >> shift & 15];
+	*to = '\0';
+	return to;
+}
+
 static inline const char *string_last_part(const char *path)
 {
 	const char *part = path;

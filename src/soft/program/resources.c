@@ -57,7 +57,8 @@ static uint64_t plus_own_share(uint32_t index, uint64_t limit)
 	if (index == FILES)
 		return limit;
 	if (index == ADDRESS_SPACE)
-		share += space.board.bytes + heap_spare_bytes(&space.heap);
+		share +=
+			space.board.bytes + space.file.mapped_bytes + heap_spare_bytes(&space.heap);
 	return limit > UINT64_MAX - share ? UINT64_MAX : limit + share;
 }
 

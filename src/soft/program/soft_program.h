@@ -29,8 +29,15 @@ enum soft_verdict {
 	SOFT_32_BIT, /* from here on, the kernel is expected to run it */
 	SOFT_PRIVILEGED,
 	SOFT_UNREADABLE,
-	SOFT_TRACED,	  /* a debugger would see the launcher in its place */
-	SOFT_NO_LAUNCHER, /* the file is fine, but the launcher or the board is out of reach */
+	SOFT_TRACED, /* a debugger would see the launcher in its place */
+	/* The file is fine, but the board or the launcher is out of reach. */
+	SOFT_NO_DESCRIPTOR,
+	SOFT_NO_LIBRARIES,
+	SOFT_NO_PROC, /* to open a file that is known only by a descriptor */
+	SOFT_NO_SEGMENT,
+	SOFT_FILTERED,
+	SOFT_ISOLATED,
+	SOFT_NO_LAUNCHER, /* the kernel refused to execute it */
 };
 
 /* Things that a program did which bear on its counts. */
@@ -83,6 +90,37 @@ void soft_board_unmap(struct soft_board *board);
 /* False past the last task. */
 bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft_task *task);
 uint32_t soft_board_seen(const struct soft_board *board);
+
+/* How counted processes reach the command's keeper. */
+struct soft_keeper {
+	uint64_t secret[2];
+	uint32_t bell;
+	uint32_t address_bytes; /* 0 while there is none */
+	_Alignas(8) char address[16];
+};
+
+enum soft_ask {
+	SOFT_ASK_NOTHING,
+	SOFT_ASK_BOARD,
+	SOFT_ASK_LAUNCHER,
+	SOFT_ASK_TO_LISTEN,
+	SOFT_ASK_TO_HANG_UP,
+};
+
+/* A datagram. It comes with a socket for the answer, or with a bell's listener. */
+struct soft_request {
+	uint64_t secret[2];
+	uint32_t ask;
+	uint32_t unused;
+};
+
+/* A bell is rung by close(SOFT_BELL_FD, bell, ask). */
+#define SOFT_BELL_FD 0xfffffffeu
+#define SOFT_LIBRARIES_BYTES 2048u
+
+struct soft_keeper *soft_board_keeper(const struct soft_board *board);
+/* For the paths of what the launcher needs in order to start, each with its NUL. */
+char *soft_board_libraries(const struct soft_board *board);
 
 /* Why a file could not be executed. */
 struct soft_failure {

@@ -3,9 +3,8 @@
 #include "mappings.h"
 #include "names.h"
 #include "processor.h"
+#include "reach.h"
 #include "user_memory.h"
-
-#include <linux/fcntl.h>
 
 #define PTRACE_TRACEME 0
 
@@ -119,6 +118,8 @@ static int64_t control_process(struct task *task)
 	/* It goes by the address of the syscall instruction, which is the engine's. */
 	if (gpr[SOFT_RDI] == PR_SET_SYSCALL_USER_DISPATCH)
 		return -EINVAL;
+	if (gpr[SOFT_RDI] == PR_SET_SECCOMP)
+		return syscall_add_filter(task);
 
 	int64_t result = pass_on(task);
 	if (!result && gpr[SOFT_RDI] == PR_SET_NAME && task->record != NO_RECORD) {
@@ -193,31 +194,11 @@ int64_t syscall_run(struct task *task)
 	case __NR_mprotect:
 	case __NR_pkey_mprotect:
 		return map_readable(task);
-	case __NR_stat:
-		return identity_use_path(task, SOFT_RDI, true);
-	case __NR_open:
-		return identity_use_path(task, SOFT_RDI, !(gpr[SOFT_RSI] & O_NOFOLLOW));
-	case __NR_openat:
-		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_RDX] & O_NOFOLLOW));
-	case __NR_openat2:
-		return identity_use_path(task, SOFT_RSI, true);
-	case __NR_newfstatat:
-		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_R10] & AT_SYMLINK_NOFOLLOW));
-	case __NR_statx:
-		return identity_use_path(task, SOFT_RSI, !(gpr[SOFT_RDX] & AT_SYMLINK_NOFOLLOW));
-	case __NR_readlink:
-		return identity_read_link(task, SOFT_RDI, SOFT_RSI, SOFT_RDX);
-	case __NR_readlinkat:
-		return identity_read_link(task, SOFT_RSI, SOFT_RDX, SOFT_R10);
-	case __NR_setuid:
-	case __NR_setgid:
-	case __NR_setreuid:
-	case __NR_setregid:
-	case __NR_setresuid:
-	case __NR_setresgid:
-	case __NR_capset:
 	case __NR_unshare:
-		return identity_change(task);
+	case __NR_setns:
+		return syscall_change_namespace(task);
+	case __NR_seccomp:
+		return syscall_add_filter(task);
 	case __NR_getrlimit:
 	case __NR_setrlimit:
 	case __NR_prlimit64:
@@ -246,7 +227,7 @@ int64_t syscall_run(struct task *task)
 	case __NR_gettid:
 		return pass_on_noting(task, SOFT_SAW_PROCESS_ID);
 	default:
-		return pass_on(task);
+		return identity_run_syscall(task, pass_on);
 	}
 }
 

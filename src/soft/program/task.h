@@ -18,8 +18,7 @@ struct process {
 	struct signal_actions actions;
 	struct limits limits;
 	bool is_crashing;
-	bool is_traced;	    /* it asked its parent to debug it */
-	int spare_board_fd; /* held only if the board can no longer be reopened; else -1 */
+	bool is_traced; /* it asked its parent to debug it */
 };
 
 struct task {
@@ -36,6 +35,7 @@ struct task {
 	void (*start)(struct task *task);
 	uint64_t clone_flags;
 	uint64_t clone_stack;
+	int clone_line; /* for reach_follow */
 	uint32_t next_record;
 	uint32_t maker_record;
 	uint32_t spawn_token;
@@ -71,7 +71,8 @@ struct space {
 	struct code_range dynamic_linker;
 	uint64_t launcher_fs_base;
 	bool has_wrfsbase;
-	char executable_path[SOFT_PATH_BYTES];
+	char executable_path[SOFT_PATH_BYTES]; /* as it was at the exec */
+	struct running_file file;
 	uint32_t patches_seen; /* of the board's notices */
 	uint64_t closings;     /* how often a descriptor has been closed or replaced */
 	struct code_map code_map;
@@ -113,6 +114,12 @@ bool syscall32_can_pass(const struct task *task);
 /* gate_syscall with other arguments than the program's. */
 int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
 		     uint64_t d);
+
+static inline bool task_is_filtered(const struct task *task)
+{
+	return task->record != NO_RECORD &&
+	       space.board.header->records[task->record].heritage.is_filtered;
+}
 
 static inline bool syscall_was_put_off(int64_t result)
 {
