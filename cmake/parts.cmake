@@ -70,7 +70,9 @@ function(tare_public_names variable)
 	string(REGEX MATCHALL "\nTARE_API [^(]*\\(|\"tare_thunk_[a-z]+\"" names "${text}")
 	list(TRANSFORM names REPLACE "^.*[ *\"](tare_[a-z_]+)[(\"]$" "\\1")
 	list(REMOVE_DUPLICATES names)
-	set(${variable} ${names} tare_frame PARENT_SCOPE)
+	# MSVC's TARE_REGION calls the scope's two, and that of an earlier header the last two.
+	set(${variable} ${names} tare_frame tare_scope_enter_ tare_scope_leave_
+		tare_thunk_named tare_thunk_cleanup PARENT_SCOPE)
 endfunction()
 
 # In a build for another platform, adds each tests/*/PLATFORM folder. Its programs go in tests/.

@@ -109,7 +109,7 @@ TARE_API const char *TARE_CALL tare_version(void);
 TARE_API void TARE_CALL tare_begin(tare *t);
 /* Begins the region of that name in the default set. */
 TARE_API void TARE_CALL tare_begin_named(const char *name);
-/* Closes this thread's innermost region. */
+/* Closes the innermost region that this thread began with one of those two. */
 TARE_API void TARE_CALL tare_end(void);
 
 /*
@@ -342,9 +342,9 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 /*
  * In GNU C the markers are single asm statements, so that the compiler adds nothing between them.
  * Each calls a thunk that keeps every register, and that undoes what was done to the stack.
- * Define TARE_PLAIN_CALLS to call the functions instead.
+ * Define TARE_PLAIN_CALLS to have tare_begin and tare_end call the functions instead.
  */
-#if !defined(TARE_GNU_C_) || defined(TARE_PLAIN_CALLS)
+#if !defined(TARE_GNU_C_)
 #elif defined(__x86_64__) && defined(__ELF__)
 /* It steps over the red zone. */
 #define TARE_CALL_THUNK_(thunk)                                                                    \
@@ -352,10 +352,12 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 	"{call *" thunk "@GOTPCREL(%%rip)|call qword ptr [rip + " thunk "@GOTPCREL]}"
 #define TARE_HANDLE_ "D"
 #define TARE_NAME_ "r11"
+#define TARE_GUARD_ "r10"
 #elif defined(__x86_64__) && defined(_WIN32)
 #define TARE_CALL_THUNK_(thunk) "call " thunk
 #define TARE_HANDLE_ "c"
 #define TARE_NAME_ "r11"
+#define TARE_GUARD_ "r10"
 #elif defined(__i386__) && defined(__ELF__)
 /* It borrows EAX to find the GOT. */
 #define TARE_CALL_THUNK_(thunk)                                                                    \
@@ -364,13 +366,15 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 	"call *" thunk "@GOT(%%eax){|\n\t.intel_syntax noprefix}"
 #define TARE_HANDLE_ "d"
 #define TARE_NAME_ "edx"
+#define TARE_GUARD_ "ecx"
 #elif defined(__i386__) && defined(_WIN32)
 #define TARE_CALL_THUNK_(thunk) "call _" thunk
 #define TARE_HANDLE_ "d"
 #define TARE_NAME_ "edx"
+#define TARE_GUARD_ "ecx"
 #endif
 
-#ifdef TARE_CALL_THUNK_
+#if defined(TARE_CALL_THUNK_) && !defined(TARE_PLAIN_CALLS)
 
 #define tare_begin(t)                                                                              \
 	__extension__({                                                                            \
@@ -386,24 +390,40 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 		__asm__ __volatile__(TARE_CALL_THUNK_("tare_thunk_end") : : : "memory", "cc");     \
 	})
 
-#define TARE_BEGIN_SCOPE_(name)                                                                    \
-	__asm__ __volatile__("{lea %0, %%" TARE_NAME_ "|lea " TARE_NAME_                           \
-			     ", %0}\n\t" TARE_CALL_THUNK_("tare_thunk_named")                      \
-			     :                                                                     \
-			     : "m"(*(name))                                                        \
-			     : TARE_NAME_, "memory", "cc")
+#endif
 
-/* Without optimisation a cleanup function's argument is stored first; that thunk takes it off. */
+/* A TARE_REGION's variable. The library notes in it which call has begun, for the end to find. */
+struct tare_guard_ {
+	uint32_t first_, second_, third_;
+};
+
+#ifdef TARE_CALL_THUNK_
+
+#define TARE_POINT_AT_(operand, name) "{lea " operand ", %%" name "|lea " name ", " operand "}\n\t"
+
+#define TARE_BEGIN_SCOPE_(guard, name)                                                             \
+	__asm__ __volatile__(TARE_POINT_AT_("%0", TARE_GUARD_) TARE_POINT_AT_("%1", TARE_NAME_)    \
+				     TARE_CALL_THUNK_("tare_thunk_enter")                          \
+			     : "=m"(guard)                                                         \
+			     : "m"(*(name))                                                        \
+			     : TARE_GUARD_, TARE_NAME_, "memory", "cc")
+
+#define TARE_LEAVE_(thunk, operand)                                                                \
+	__asm__ __volatile__(TARE_POINT_AT_("%0", TARE_GUARD_) TARE_CALL_THUNK_(thunk)             \
+			     :                                                                     \
+			     : "m"(operand)                                                        \
+			     : TARE_GUARD_, "memory", "cc")
+
+/* Without optimisation a cleanup function's argument is stored first; that thunk loads it. */
 #ifdef __OPTIMIZE__
-#define TARE_END_SCOPE_() tare_end()
+#define TARE_END_SCOPE_(pointer) TARE_LEAVE_("tare_thunk_leave", *(pointer))
 #else
-#define TARE_END_SCOPE_()                                                                          \
-	__asm__ __volatile__(TARE_CALL_THUNK_("tare_thunk_cleanup") : : : "memory", "cc")
+#define TARE_END_SCOPE_(pointer) TARE_LEAVE_("tare_thunk_unwrap", pointer)
 #endif
 
 #else
-#define TARE_BEGIN_SCOPE_(name) tare_begin_named(name)
-#define TARE_END_SCOPE_() tare_end()
+#define TARE_BEGIN_SCOPE_(guard, name) tare_begin_named(name)
+#define TARE_END_SCOPE_(pointer) ((void)(pointer), tare_end())
 #endif
 
 /*
@@ -414,15 +434,15 @@ TARE_API int32_t TARE_CALL tare_bench_main(int32_t argc, char **argv);
 #if defined(TARE_GNU_C_)
 
 static __inline__ __attribute__((always_inline, unused, no_instrument_function)) void
-tare_end_scope_(const char *guard __attribute__((unused)))
+tare_end_scope_(const struct tare_guard_ *tare_pointer_)
 {
-	TARE_END_SCOPE_();
+	TARE_END_SCOPE_(tare_pointer_);
 }
 
-#define TARE_REGION(name)                                                                          \
-	char TARE_JOIN_(tare_guard_, __COUNTER__)                                                  \
-		__attribute__((cleanup(tare_end_scope_), unused));                                 \
-	TARE_BEGIN_SCOPE_(name)
+#define TARE_REGION_(guard, name)                                                                  \
+	struct tare_guard_ guard __attribute__((cleanup(tare_end_scope_), unused));                \
+	TARE_BEGIN_SCOPE_(guard, name)
+#define TARE_REGION(name) TARE_REGION_(TARE_JOIN_(tare_guard_, __COUNTER__), name)
 
 #define TARE_KEEP(x) __asm__ __volatile__("" : "+r"(x) : : "memory")
 
@@ -438,18 +458,24 @@ tare_end_scope_(const char *guard __attribute__((unused)))
 #ifdef __cplusplus
 extern "C" void _ReadWriteBarrier(void);
 
+/* They take their arguments in registers, but have plain names. */
+extern "C" void __cdecl tare_scope_enter_(void);
+extern "C" void __cdecl tare_scope_leave_(void);
+
 struct tare_scope_ {
+	tare_guard_ guard_;
+
 	__forceinline explicit tare_scope_(const char *name)
 	{
-		tare_begin_named(name);
+		((void(__fastcall *)(void *, const char *))(void *)tare_scope_enter_)(this, name);
 	}
 	__forceinline ~tare_scope_()
 	{
-		tare_end();
+		((void(__fastcall *)(void *))(void *)tare_scope_leave_)(this);
 	}
 };
 
-#define TARE_REGION(name) const tare_scope_ TARE_JOIN_(tare_guard_, __COUNTER__)(name)
+#define TARE_REGION(name) tare_scope_ TARE_JOIN_(tare_guard_, __COUNTER__)(name)
 #define TARE_AT_START_(name)                                                                       \
 	static void name(void);                                                                    \
 	static const int name##called_ = (name(), 0);                                              \

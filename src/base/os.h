@@ -13,6 +13,12 @@
 int os_start(void);
 /* thread_exit(state) will run when this thread ends. */
 void os_watch_thread(void *state);
+/* The stack that the system gave this thread, as opposed to a fibre's. */
+struct os_stack {
+	uintptr_t low;
+	uintptr_t bytes; /* 0 if it is not known */
+};
+struct os_stack os_thread_stack(void);
 /* The one lock, for everything that threads share. It is not recursive. */
 void os_lock(void);
 void os_unlock(void);

@@ -42,7 +42,7 @@ static void report_at_exit(void)
 		text_add(&path, pattern);
 	text_printf(&message, "tare: %s\n", state.message);
 	if (!path.has_failed && state.set)
-		tare_report_file(state.set, format_of(path.data), path.data);
+		report_write_final(state.set, format_of(path.data), path.data);
 	else if (!path.has_failed && !message.has_failed)
 		os_replace_file(path.data, message.data, message.length);
 	text_free(&path);

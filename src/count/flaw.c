@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define END_IN_TIME "end the region before an exit, an exec or a longjmp"
 #define USE_PERF "keep it out of the region, or use the " HARDWARE_NAME " backend"
 
 static const struct {
@@ -27,6 +28,12 @@ static const struct {
 				" backend, which loses none" },
 	[FLAW_THROTTLED] = { "the kernel paused sampling, and did not count meanwhile",
 			     "take fewer samples, with -F or -c" },
+	[FLAW_UNFINISHED] = { "a call had not ended when its thread or process did, and is left "
+			      "out",
+			      END_IN_TIME },
+	[FLAW_OUTLIVED] = { "a process that uses libtare outlived the program, and its later calls "
+			    "are left out",
+			    "have the program wait for its children" },
 	[FLAW_NO_CALLS] = { "no call has finished",
 			    "read after tare_end, in a scope that has one" },
 	[FLAW_TRANSLATED] = { "the code ran under the " TRACER_NAME
@@ -81,6 +88,19 @@ static const struct {
 	[FLAW_STUCK] = { "the counter stood still, as when a hypervisor filters the event or takes "
 			 "the PMU",
 			 "use the " TRACER_NAME " backend, or have the host allow the event" },
+	[FLAW_NEVER_ENDED] = { "no call had ended when its thread or process did", END_IN_TIME },
+	[FLAW_ABANDONED] = { "a call was left without passing its end, as by longjmp",
+			     "end the region before the jump, or begin it outside the setjmp" },
+	[FLAW_SUSPENDED] = { "a coroutine or a fibre was suspended or changed thread inside the "
+			     "region, or regions overlapped",
+			     "end the region before each co_await or switch" },
+	[FLAW_MISPAIRED] = { "a tare_end that closed this region may have been meant for an outer "
+			     "one, which never ended",
+			     "use TARE_REGION where a longjmp or an exception can skip a "
+			     "tare_end" },
+	[FLAW_CUT_OFF] = { "a process could not hand its calls to tare, as after a change of both "
+			   "user and environment",
+			   "run 'tare stat --regions' on that process itself" },
 };
 
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])

@@ -18,7 +18,7 @@ static struct chunk *add_chunk(struct ledger *ledger)
 	struct chunk *chunk = os_map(LEDGER_CHUNK_BYTES, ledger->directory, name);
 	if (!chunk)
 		return NULL;
-	chunk->version = LEDGER_VERSION;
+	chunk->version = LEDGER_VERSION_WITH_LISTS;
 	chunk->used_bytes = sizeof(*chunk);
 	chunk->magic = LEDGER_MAGIC;
 	if (ledger->last)

@@ -15,9 +15,12 @@
 #define LEDGER_DIRECTORY_VARIABLE "TARE_LEDGER_DIRECTORY"
 #define LEDGER_MAGIC UINT64_C(0x72676c2d65726174) /* "tare-lgr" */
 #define LEDGER_VERSION 1u
+#define LEDGER_VERSION_WITH_LISTS 2u /* it adds value lists, and each tally's open calls */
 #define LEDGER_CHUNK_BYTES (64u << 10)
 
 #define OCTAVE_BUCKETS 64u
+#define LIST_VALUES 13u
+#define LIST_COUNT_BITS 16u
 #define BACKEND_NAME_BYTES 16u
 
 /* The same size in 32- and 64-bit programs. It means nothing to another process. */
@@ -36,7 +39,8 @@ struct chunk {
 
 enum record_kind {
 	RECORD_TALLY = 1,
-	RECORD_OCTAVE
+	RECORD_OCTAVE,
+	RECORD_VALUES
 };
 
 struct record {
@@ -60,10 +64,22 @@ struct octave {
 	struct bucket buckets[OCTAVE_BUCKETS];
 };
 
+/*
+ * Values that calls had, each with how many did. An event's first calls go into these, since most
+ * of an octave's buckets would stay empty. Its histogram is the sum of its lists and its octaves.
+ */
+struct value_list {
+	struct record record;
+	uint32_t tally_number;
+	uint32_t event;
+	LEDGER_POINTER(struct value_list, next);
+	int64_t entries[LIST_VALUES]; /* the value, above LIST_COUNT_BITS of count; 0 is free */
+};
+
 struct tally_event {
 	int64_t total;
 	LEDGER_POINTER(struct octave, octaves);
-	LEDGER_POINTER(struct octave, latest_octave);
+	LEDGER_POINTER(struct value_list, lists);
 	uint32_t quality; /* if it has no flaw */
 	uint32_t flaw;
 	char name[EVENT_NAME_BYTES];
@@ -83,6 +99,31 @@ struct tally {
 	char name[TARE_MAX_NAME_BYTES + 1];
 	struct tally_event events[];
 };
+
+/* It follows a tally's events. The process may end at any time, so this is kept up to date. */
+struct open_calls {
+	uint32_t count;
+	uint32_t is_doubted; /* the finished calls are wrong, unless an outer region ends too */
+	uint64_t unfinished; /* calls that were open when their thread ended */
+};
+
+static inline struct open_calls *tally_open_calls(const struct tally *tally)
+{
+	return (struct open_calls *)&tally->events[tally->event_count];
+}
+
+/* Values below 128 have a bucket each; above, a bucket is at most 1/64 of its values wide. */
+static inline int16_t octave_locate(int64_t value, uint32_t *bucket)
+{
+	uint64_t magnitude = (uint64_t)(value < 0 ? ~value : value);
+	int rank = magnitude < OCTAVE_BUCKETS ? 0 : 58 - __builtin_clzll(magnitude);
+
+	*bucket = (uint32_t)(magnitude >> (rank ? rank - 1 : 0)) % OCTAVE_BUCKETS;
+	if (value >= 0)
+		return (int16_t)rank;
+	*bucket = OCTAVE_BUCKETS - 1 - *bucket;
+	return (int16_t)(-1 - rank);
+}
 
 /* All zeros is an empty ledger in private memory. */
 struct ledger {

@@ -3,6 +3,8 @@
 
 #include "tally.h"
 
+#include <string.h>
+
 void marker_complain(void *message)
 {
 	error_set("%s", (const char *)message);
@@ -59,12 +61,52 @@ void marker_bind(void *argument)
 	if (!binding->tally)
 		binding->tally = tally_take(task->region);
 	binding->is_ready = binding->tally != NULL;
+	if (binding->tally)
+		binding->open = tally_open_calls(binding->tally);
 
 	struct meter *meter = binding->meter;
 	if (!meter->is_open && meter_open(meter))
 		task->flaw = FLAW_NO_COUNTERS;
 	else if (!meter->is_calibrated)
 		meter_calibrate(meter, NULL);
+}
+
+static struct tare *region_at(uint32_t slot)
+{
+	uint32_t next = slot;
+
+	set_lock();
+	struct tare *region = region_next(&next);
+	if (region && (region->slot != slot || !region->set->is_default))
+		region = NULL;
+	os_unlock();
+	return region;
+}
+
+static void spoil_passer(const struct thread *thread, const struct binding *passed)
+{
+	os_lock();
+	if (region_exists(passed->passer_slot, passed->passer_serial))
+		binding_spoil_sums(thread->bindings[passed->passer_slot], FLAW_SUSPENDED);
+	os_unlock();
+}
+
+/* It began in another thread, or was taken for abandoned. That is where it counts as a call. */
+void marker_end_stray(void *argument)
+{
+	struct marker_task *task = argument;
+
+	task->region = region_at(task->guard->slot);
+	if (!task->region)
+		return;
+	marker_bind(task);
+	if (!task->binding)
+		return;
+	binding_spoil_sums(task->binding, FLAW_SUSPENDED);
+	memset(task->binding->last.flaws, FLAW_SUSPENDED, TARE_MAX_EVENTS);
+	task->binding->has_last = true;
+	if (task->binding->passed_stamp == task->guard->stamp)
+		spoil_passer(task->thread, task->binding);
 }
 
 void marker_calibrate_neighbours(void *argument)

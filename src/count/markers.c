@@ -2,43 +2,18 @@
  * tare_begin and tare_end. The program's vector registers are live here, so this file uses only
  * general ones, and reaches all other C through os_call_preserving.
  */
-#include "markers.h"
-
-#include "tally.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#include "pairing.h"
 
 static const struct event_list *events_of(const struct meter *meter)
 {
 	return &meter->set->plan.events;
 }
 
-static void complain(const char *message)
-{
-	os_call_preserving(marker_complain, (void *)message);
-}
-
-/* The task is filled in field by field, since a compiler may clear a struct with memset. */
-static void run_task(void (*work)(void *), struct marker_task *task, struct thread *thread)
-{
-	task->thread = thread;
-	task->flaw = FLAW_NONE;
-	os_call_preserving(work, task);
-}
-
-static void spoil(struct frame *frame, enum flaw flaw, uint64_t address)
-{
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i++)
-		frame->start.flaws[i] = flaw_worse(frame->start.flaws[i], flaw);
-	if (!frame->start.flaw_address)
-		frame->start.flaw_address = address;
-}
-
 static void spoil_traced_frames(struct thread *thread, enum flaw flaw, uint64_t address)
 {
 	for (uint32_t depth = thread->traced_base; depth < thread->depth; depth++)
 		if (thread->frames[depth].is_traced)
-			spoil(&thread->frames[depth], flaw, address);
+			frame_spoil(&thread->frames[depth], flaw, address);
 }
 
 static void spoil_event(struct thread *thread, const struct meter *meter, uint32_t event,
@@ -153,7 +128,7 @@ static struct tare *find_region(struct thread *thread, const char *name, enum fl
 	if (region)
 		return region;
 	task.name = name;
-	run_task(marker_find_region, &task, thread);
+	marker_run_task(marker_find_region, &task, thread);
 	*flaw = task.flaw;
 	return *cache_entry(thread, name) = task.region;
 }
@@ -172,7 +147,7 @@ static struct binding *find_binding(struct thread *thread, struct tare *region, 
 	if (is_ready(binding))
 		return binding;
 	task.region = region;
-	run_task(marker_bind, &task, thread);
+	marker_run_task(marker_bind, &task, thread);
 	*flaw = flaw_worse(*flaw, task.flaw);
 	return task.binding;
 }
@@ -203,7 +178,7 @@ static enum flaw join_tracer(struct thread *thread, const struct set *set, uint3
 					    &set->plan.options };
 	if (!thread->tracer || (is_outermost && !tracer_suits(thread->tracer, setup.options))) {
 		task.setup = &setup;
-		run_task(marker_acquire_tracer, &task, thread);
+		marker_run_task(marker_acquire_tracer, &task, thread);
 		thread->read_events = 0;
 		if (task.flaw)
 			return task.flaw;
@@ -239,6 +214,7 @@ static void begin_metered(struct thread *thread, struct frame *frame)
 	struct marker_task task;
 
 	frame->is_metered = true;
+	frame->meter = meter;
 	for (uint32_t i = 0; i < events_of(meter)->count; i++)
 		frame->start.values[i] = meter->elapsed[i];
 	for (uint32_t position = 0; position < thread->running_count; position++) {
@@ -248,16 +224,19 @@ static void begin_metered(struct thread *thread, struct frame *frame)
 	}
 	if (!knows_neighbours) {
 		task.binding = frame->binding;
-		run_task(marker_calibrate_neighbours, &task, thread);
+		marker_run_task(marker_calibrate_neighbours, &task, thread);
 	}
 	frame->started_meter = true;
 	thread->running[thread->running_count++] = meter;
 }
 
 /* There is no room for a frame, so the call is recorded at once. */
-static void begin_too_deep(struct thread *thread, struct binding *binding)
+static void begin_too_deep(struct thread *thread, struct binding *binding, struct guard *guard)
 {
-	thread->excess_depth++;
+	if (guard)
+		guard->stamp = 0;
+	else
+		thread->frames[thread->depth - 1].excess++;
 	if (!binding)
 		return;
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i++)
@@ -273,7 +252,7 @@ static void set_tracer_aside(struct thread *thread, struct frame *frame)
 	frame->interrupted_frames = thread->traced_frames;
 	thread->tracer = NULL;
 	thread->prepared_serial = 0;
-	thread->traced_base = thread->depth;
+	thread->traced_base = thread->depth - 1;
 	thread->traced_frames = 0;
 }
 
@@ -285,18 +264,24 @@ static uint32_t ask_watcher(struct thread *thread, struct tare *region)
 	if (!watcher)
 		return 0;
 	task.region = region;
-	run_task(watcher->choose, &task, thread);
+	marker_run_task(watcher->choose, &task, thread);
 	if (task.events)
 		thread->watcher = watcher;
 	return task.events;
 }
 
-static ALWAYS_INLINE struct frame *clear_next_frame(struct thread *thread, struct binding *binding)
+static ALWAYS_INLINE struct frame *push_frame(struct thread *thread, const struct caller *caller)
 {
-	struct frame *frame = &thread->frames[thread->depth];
+	struct frame *frame = &thread->frames[thread->depth++];
 
-	frame->binding = binding;
+	frame->caller.stack = caller->stack;
+	frame->caller.return_address = caller->return_address;
+	frame->caller.guard = caller->guard;
+	frame->caller.kind = caller->kind;
+	frame->stamp = caller->guard ? caller->guard->stamp = ++thread->latest_stamp : 0;
 	frame->is_traced = frame->is_metered = frame->started_meter = frame->is_on_timeline = false;
+	frame->is_recorded = frame->has_doubts = false;
+	frame->excess = 0;
 	frame->interrupted_tracer = NULL;
 	frame->start.flaw_address = 0;
 #pragma GCC unroll 3
@@ -305,29 +290,45 @@ static ALWAYS_INLINE struct frame *clear_next_frame(struct thread *thread, struc
 	return frame;
 }
 
-static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bool is_interrupting)
+static ALWAYS_INLINE void bind_frame(struct frame *frame, struct binding *binding,
+				     const struct caller *caller)
+{
+	frame->binding = binding;
+	frame->calls_before = binding->calls;
+	frame->open = binding->open;
+	frame->open->count++;
+	binding->meter->open_frames++;
+	if (caller->guard)
+		caller->guard->slot = binding->region->slot;
+}
+
+static void begin(struct thread *thread, struct tare *region, enum flaw flaw,
+		  const struct caller *caller, bool is_interrupting)
 {
 	struct binding *binding = region ? find_binding(thread, region, &flaw) : NULL;
 
 	if (thread->depth == TARE_MAX_DEPTH) {
-		begin_too_deep(thread, binding);
+		begin_too_deep(thread, binding, caller->guard);
 		return;
 	}
 
-	struct frame *frame = clear_next_frame(thread, binding);
+	struct frame *frame = push_frame(thread, caller);
 	if (is_interrupting)
 		set_tracer_aside(thread, frame);
-	thread->depth++;
-	if (!binding)
+	if (!binding) {
+		frame->binding = NULL;
+		if (caller->guard)
+			caller->guard->slot = UINT32_MAX;
 		return;
-	binding->meter->open_frames++;
+	}
+	bind_frame(frame, binding, caller);
 
 	uint32_t watched_events = ask_watcher(thread, region);
 	bool is_traced = region->set->traced_events | watched_events;
 	if (!flaw && is_traced)
 		flaw = join_tracer(thread, region->set, watched_events);
 	if (flaw)
-		spoil(frame, flaw, 0);
+		frame_spoil(frame, flaw, 0);
 	else if (is_traced)
 		start_traced(thread, frame, region->set);
 	else
@@ -336,96 +337,68 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw, bo
 		os_call_preserving(timeline_mark_begin, thread);
 }
 
-static ALWAYS_INLINE void record(const struct thread *thread, const struct frame *frame)
+/* A signal handler has jumped away, and the tracer that it interrupted is free again. */
+static void reclaim_tracer(struct thread *thread)
 {
-	struct binding *binding = frame->binding;
-	struct meter *meter = binding->meter;
-	const struct set *set = meter->set;
-	uint32_t count = set->plan.events.count;
-
-	/* Where an event is invalid its value is never used. */
-	if (frame->is_traced) {
-#pragma GCC unroll 4
-		for (uint32_t i = 0; i < count; i++)
-			binding->last.values[i] =
-				thread->traced_counts[set->event_ids[i]] - frame->start.values[i];
-	} else if (frame->is_metered) {
-		for (uint32_t i = 0; i < count; i++)
-			binding->last.values[i] = meter->elapsed[i] - frame->start.values[i];
-	}
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
-		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
-	binding->last.flaw_address = frame->start.flaw_address;
-	binding_record(binding);
-	/* Last of all: once this is 0, another thread may free the set. */
-	__atomic_store_n(&meter->open_frames, meter->open_frames - 1, __ATOMIC_RELEASE);
+	spoil_traced_frames(thread, FLAW_JUMPED_OUT, 0);
+	read_tracer(thread);
 }
 
-/* Tells whether the thread is back under a tracer that was set aside, and must stay native. */
-static bool end(struct thread *thread)
+/* This and the next tell whether the thread is under a tracer that is busy, and must stay native.
+ */
+static bool act_on_begin(struct thread *thread, void *argument, const struct caller *caller,
+			 bool is_interrupting)
 {
-	struct marker_task task;
+	struct tracer_state state = { is_interrupting, false };
+	enum flaw flaw = FLAW_NONE;
 
-	if (!thread->depth) {
-		complain("tare_end had no region to close; pair each one with a tare_begin");
-		return false;
-	}
+	if (thread->depth)
+		pairing_prune(thread, caller, &state);
+	if (state.was_escaped)
+		reclaim_tracer(thread);
+	is_interrupting = state.is_busy && !state.was_escaped;
+	if ((caller->kind & MARKER_ACTION) == MARKER_BEGIN_NAMED)
+		argument = find_region(thread, argument, &flaw);
+	else if (!argument)
+		os_call_preserving(marker_complain, (void *)"tare_begin was given a null handle; "
+							    "check the result of tare_open");
 
-	struct frame *frame = &thread->frames[thread->depth - 1];
-	if (frame->is_on_timeline)
-		os_call_preserving(timeline_mark_end, thread);
-	thread->depth--;
-	thread->traced_frames -= frame->is_traced;
-	thread->running_count -= frame->started_meter;
-	if (frame->binding)
-		record(thread, frame);
-	if (!frame->interrupted_tracer)
-		return false;
-	run_task(marker_release_tracer, &task, thread);
-	thread->tracer = frame->interrupted_tracer;
-	thread->read_events = 0;
-	thread->prepared_serial = 0;
-	thread->traced_base = frame->interrupted_base;
-	thread->traced_frames = frame->interrupted_frames;
-	return true;
+	bool has_room = thread->depth < TARE_MAX_DEPTH;
+	begin(thread, argument, flaw, caller, is_interrupting);
+	return is_interrupting && !has_room;
+}
+
+static bool act_on_end(struct thread *thread, const struct caller *caller, bool is_interrupting)
+{
+	struct tracer_state state = { is_interrupting, false };
+	struct frame *frame = pairing_find(thread, caller, &state);
+
+	if (!frame)
+		return is_interrupting;
+	if (state.is_busy)
+		reclaim_tracer(thread);
+	return frame_close(thread, frame);
 }
 
 /* Gives the tracer that the thread goes on under, or NULL. */
-static struct tracer *act(struct thread *thread, uint32_t kind, void *argument,
-			  const uintptr_t *stack)
+static struct tracer *act(struct thread *thread, void *argument, const struct caller *caller)
 {
-	bool is_interrupting = thread->traced_frames && !settle_tracer(thread, stack);
-	enum flaw flaw = FLAW_NONE;
+	bool is_interrupting = thread->traced_frames && !settle_tracer(thread, caller->stack);
+	bool stays_native = is_interrupting;
 
 	if (thread->running_count) {
-		struct marker_lead lead = marker_lead(kind, stack);
+		struct marker_lead lead = marker_lead(caller->kind, caller->stack);
 
 		for (uint32_t position = 0; position < thread->running_count; position++)
 			settle_segment(thread, position, lead);
 	}
-	if ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED)
-		argument = find_region(thread, argument, &flaw);
-	else if ((kind & MARKER_ACTION) == MARKER_BEGIN && !argument)
-		complain("tare_begin was given a null handle; check the result of tare_open");
-
-	if ((kind & MARKER_ACTION) == MARKER_FRAME) {
-		if (thread->timeline.folder)
-			os_call_preserving(timeline_mark_frame, thread);
-		if (is_interrupting)
-			return NULL;
-	} else if (kind & MARKER_ACTION) {
-		begin(thread, argument, flaw, is_interrupting);
-	} else if (thread->excess_depth) {
-		thread->excess_depth--;
-	} else {
-		if (is_interrupting) {
-			spoil_traced_frames(thread, FLAW_JUMPED_OUT, 0);
-			read_tracer(thread);
-		}
-		if (end(thread))
-			return NULL;
-	}
-	if (is_interrupting && thread->depth == TARE_MAX_DEPTH)
+	if ((caller->kind & MARKER_ACTION) == MARKER_END)
+		stays_native = act_on_end(thread, caller, is_interrupting);
+	else if ((caller->kind & MARKER_ACTION) != MARKER_FRAME)
+		stays_native = act_on_begin(thread, argument, caller, is_interrupting);
+	else if (thread->timeline.folder)
+		os_call_preserving(timeline_mark_frame, thread);
+	if (stays_native)
 		return NULL;
 	if (thread->watcher)
 		os_call_preserving(thread->watcher->follow, thread);
@@ -441,22 +414,34 @@ static __attribute__((noinline)) struct thread *prepare_thread(uint32_t kind, vo
 
 	task.region = (kind & MARKER_ACTION) == MARKER_BEGIN ? argument : NULL;
 	task.name = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? argument : NULL;
-	run_task(marker_prepare_thread, &task, NULL);
+	marker_run_task(marker_prepare_thread, &task, NULL);
 	return task.thread;
 }
 
+static ALWAYS_INLINE struct caller caller_of(uint32_t kind, const uintptr_t *stack, void *guard)
+{
+	if (!(kind & MARKER_IS_SCOPE))
+		guard = NULL;
+	else if (kind & MARKER_IS_CLEANUP)
+		guard = *(void **)guard;
+	return (struct caller){ stack, *stack, guard, kind };
+}
+
 /* What runs before stop_meters and after start_meters never varies, so it can be calibrated. */
-static __attribute__((noinline)) struct tracer *
-run_in_full(uint32_t kind, void *argument, const uintptr_t *stack, struct thread *thread)
+static __attribute__((noinline)) struct tracer *run_in_full(uint32_t kind, void *argument,
+							    const uintptr_t *stack, void *guard,
+							    struct thread *thread)
 {
 	stop_meters(thread);
-	struct tracer *tracer = act(thread, kind, argument, stack);
+	const struct caller caller = caller_of(kind, stack, guard);
+	struct tracer *tracer = act(thread, argument, &caller);
 	start_meters(thread);
 	return tracer;
 }
 
 /* The usual begin of a traced region that lies in no other. False if it is not that. */
-static bool begin_quickly(struct thread *thread, uint32_t kind, void *argument)
+static ALWAYS_INLINE bool begin_quickly(struct thread *thread, uint32_t kind, void *argument,
+					const uintptr_t *stack, void *guard)
 {
 	struct tare *region = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED
 				      ? cached_region(thread, argument)
@@ -470,43 +455,61 @@ static bool begin_quickly(struct thread *thread, uint32_t kind, void *argument)
 	struct binding *binding = thread_binding(thread, region);
 	if (!is_ready(binding))
 		return false;
-	start_traced(thread, clear_next_frame(thread, binding), region->set);
-	thread->depth = 1;
-	binding->meter->open_frames++;
+
+	const struct caller caller = { stack, *stack, kind & MARKER_IS_SCOPE ? guard : NULL, kind };
+	struct frame *frame = push_frame(thread, &caller);
+	bind_frame(frame, binding, &caller);
+	start_traced(thread, frame, region->set);
 	tracer_arm(thread->tracer);
 	return true;
 }
 
 /* And its end. */
-static bool end_quickly(struct thread *thread, const uintptr_t *stack)
+static ALWAYS_INLINE bool end_quickly(struct thread *thread, uint32_t kind, const uintptr_t *stack,
+				      const struct guard *guard)
 {
 	const struct frame *frame = &thread->frames[0];
 
 	if (thread->depth != 1 || !frame->is_traced || !frame->binding || frame->is_on_timeline ||
-	    !settle_tracer(thread, stack))
+	    frame->is_recorded || frame->has_doubts || frame->excess)
+		return false;
+	if (kind & MARKER_IS_SCOPE ? guard != frame->caller.guard || guard->stamp != frame->stamp ||
+					     stack != frame->caller.stack
+				   : frame->stamp != 0)
+		return false;
+	if (!settle_tracer(thread, stack))
 		return false;
 	thread->depth = thread->traced_frames = 0;
-	record(thread, frame);
+	frame_record(thread, frame);
+	meter_let_go(frame->binding->meter);
 	return true;
 }
 
-struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack)
+/* The end of a TARE_REGION must not take what was in its guard for a call. */
+static struct tracer *ignore(uint32_t kind, struct guard *guard)
+{
+	if (kind & MARKER_IS_SCOPE && kind & MARKER_ACTION)
+		guard->stamp = 0;
+	return NULL;
+}
+
+struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack, void *guard)
 {
 	struct thread *thread = this_thread;
 	struct tracer *tracer = NULL;
 
 	/* A marker within a marker comes from a signal handler, or from an instrumented malloc. */
 	if (thread && thread->is_in_marker)
-		return NULL;
+		return ignore(kind, guard);
 	if ((!thread || thread->process_mark != *os_process_mark) &&
 	    !(thread = prepare_thread(kind, argument)))
-		return NULL;
+		return ignore(kind, guard);
 	thread->is_in_marker = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (thread->running_count || thread->watcher ||
-	    !(kind & MARKER_ACTION ? begin_quickly(thread, kind, argument)
-				   : end_quickly(thread, stack)))
-		tracer = run_in_full(kind, argument, stack, thread);
+	    !(kind & MARKER_ACTION ? begin_quickly(thread, kind, argument, stack, guard)
+				   : end_quickly(thread, kind, stack, guard)))
+		tracer = run_in_full(kind, argument, stack, guard, thread);
 	else if (thread->depth)
 		tracer = thread->tracer;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

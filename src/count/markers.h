@@ -10,6 +10,10 @@
 #define MARKER_ACTION 3
 #define MARKER_IS_FUNCTION 4 /* not one of the header's macros */
 #define MARKER_IS_CLEANUP 8  /* an unoptimised TARE_REGION's end */
+#define MARKER_IS_SCOPE 16   /* a TARE_REGION's, with its guard; for a cleanup, a pointer to that */
+
+#define MARKER_ENTER (MARKER_BEGIN_NAMED | MARKER_IS_SCOPE)
+#define MARKER_LEAVE (MARKER_END | MARKER_IS_SCOPE)
 
 #ifndef __ASSEMBLER__
 #include "thread.h"
@@ -24,7 +28,7 @@ struct marker_lead {
 struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack);
 
 /* Gives the tracer that the thunk must hand the thread to, or NULL. It keeps vector registers. */
-struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack);
+struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack, void *guard);
 
 /* A marker's rare work, which uses ordinary C. Each takes a struct marker_task. */
 struct marker_task {
@@ -33,6 +37,8 @@ struct marker_task {
 	struct tare *region;
 	struct binding *binding;
 	const struct tracer_setup *setup;
+	const struct guard *guard;
+	struct frame *frame;
 	uint32_t events;
 	enum flaw flaw;
 };
@@ -43,6 +49,8 @@ void marker_bind(void *task);
 void marker_calibrate_neighbours(void *task);
 void marker_acquire_tracer(void *task);
 void marker_release_tracer(void *task);
+/* For the end of a TARE_REGION whose call is not open in this thread. */
+void marker_end_stray(void *task);
 /* Takes the message. */
 void marker_complain(void *message);
 #endif

@@ -22,19 +22,18 @@ static int64_t value_in(const struct bucket *bucket, uint64_t position, bool *is
 /* The value at this position, from 0, among the calls in rising order. */
 static int64_t value_at(const struct event_result *event, uint64_t position, uint32_t *quality)
 {
-	for (const struct octave *octave = event->octaves; octave; octave = octave->next) {
-		for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++) {
-			bool is_exact;
+	for (size_t i = 0; i < event->buckets.count; i++) {
+		const struct bucket *bucket = &event->buckets.items[i].bucket;
+		bool is_exact;
 
-			if (position >= octave->buckets[i].count) {
-				position -= octave->buckets[i].count;
-				continue;
-			}
-
-			int64_t value = value_in(&octave->buckets[i], position, &is_exact);
-			*quality = is_exact ? event->quality : TARE_ESTIMATED;
-			return value;
+		if (position >= bucket->count) {
+			position -= bucket->count;
+			continue;
 		}
+
+		int64_t value = value_in(bucket, position, &is_exact);
+		*quality = is_exact ? event->quality : TARE_ESTIMATED;
+		return value;
 	}
 	*quality = TARE_INVALID;
 	return TARE_NO_VALUE;
@@ -44,9 +43,8 @@ static uint64_t count_values(const struct event_result *event)
 {
 	uint64_t count = 0;
 
-	for (const struct octave *octave = event->octaves; octave; octave = octave->next)
-		for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++)
-			count += octave->buckets[i].count;
+	for (size_t i = 0; i < event->buckets.count; i++)
+		count += event->buckets.items[i].bucket.count;
 	return count;
 }
 
@@ -55,6 +53,9 @@ static void finish_event(struct event_result *event, const struct region_result 
 	uint64_t count = count_values(event);
 	uint32_t end_quality;
 
+	if (region->unfinished_calls)
+		event->flaw =
+			flaw_worse(event->flaw, region->calls ? FLAW_UNFINISHED : FLAW_NEVER_ENDED);
 	if (!count || !region->calls)
 		event->flaw = flaw_worse(event->flaw, FLAW_NO_CALLS);
 	event->quality = flaw_quality(event->flaw, event->quality);

@@ -20,8 +20,8 @@ static int add_row(struct report *report, const struct tare *region)
 	}
 	if (!result)
 		return fail_out_of_memory();
-	for (uint32_t i = 0; i < result->event_count && region_has_lost_calls(region); i++)
-		result->events[i].flaw = FLAW_OUT_OF_MEMORY;
+	if (region_has_lost_calls(region))
+		region_result_spoil(result, FLAW_OUT_OF_MEMORY);
 	return 0;
 }
 
@@ -64,9 +64,9 @@ static void write_json(struct text *text, const struct report *report, tare *set
 	text_add(text, "\n}\n");
 }
 
-static int write_report(struct text *text, tare *set, const char *format)
+static int write_report(struct text *text, tare *set, const char *format, bool is_live)
 {
-	struct report report = { 0 };
+	struct report report = { .is_live = is_live };
 	int error = set ? 0 : tare_default(&set);
 
 	if (!error)
@@ -92,20 +92,31 @@ int32_t tare_report(tare *set, const char *format, char *buffer, uint64_t size, 
 {
 	struct text text = { 0 };
 
-	return text_hand_over(&text, write_report(&text, set, format), buffer, size, needed);
+	thread_notice_jumps(__builtin_frame_address(0));
+	return text_hand_over(&text, write_report(&text, set, format, true), buffer, size, needed);
 }
 
-int32_t tare_report_file(tare *set, const char *format, const char *path)
+static int write_file(tare *set, const char *format, const char *path, bool is_live)
 {
 	struct text text = { 0 };
+	int error = write_report(&text, set, format, is_live);
 
-	if (!path || !*path)
-		return fail(TARE_EINVAL,
-			    "tare_report_file was given no path; name the file to write");
-
-	int error = write_report(&text, set, format);
 	if (!error)
 		error = os_replace_file(path, text.data, text.length);
 	text_free(&text);
 	return error;
+}
+
+int32_t tare_report_file(tare *set, const char *format, const char *path)
+{
+	if (!path || !*path)
+		return fail(TARE_EINVAL,
+			    "tare_report_file was given no path; name the file to write");
+	thread_notice_jumps(__builtin_frame_address(0));
+	return write_file(set, format, path, true);
+}
+
+int report_write_final(tare *set, const char *format, const char *path)
+{
+	return write_file(set, format, path, false);
 }

@@ -2,12 +2,19 @@
 #ifndef COUNT_REPORT_H
 #define COUNT_REPORT_H
 
+#include "array.h"
 #include "flaw.h"
 #include "ledger.h"
 #include "text.h"
 
 /* What the calls made on a set's own handle are listed as. */
 #define UNNAMED_REGION "(set)"
+
+/* A bucket of a merged histogram. Only those with calls in them are kept. */
+struct keyed_bucket {
+	int32_t key; /* they are in the order of their values */
+	struct bucket bucket;
+};
 
 /* If the quality is TARE_INVALID, every number is TARE_NO_VALUE. */
 struct event_result {
@@ -19,13 +26,14 @@ struct event_result {
 	int64_t min, median, p99, max;
 	uint32_t median_quality, p99_quality;
 	uint32_t flaw;
-	struct octave *octaves; /* in order */
+	ARRAY(struct keyed_bucket) buckets;
 };
 
 struct region_result {
 	char name[TARE_MAX_NAME_BYTES + 1];
 	char backend[BACKEND_NAME_BYTES];
 	uint64_t calls;
+	uint64_t unfinished_calls; /* they are in none of the numbers */
 	uint64_t flaw_address;
 	struct region_result *next;
 	struct region_result *next_in_bucket;
@@ -43,6 +51,8 @@ struct report {
 	struct region_result *regions; /* in the order of their first use */
 	struct region_result *last_region;
 	struct region_result *buckets[256];
+	bool is_live; /* the program is running, so the calls that are open may yet end */
+	bool is_of_finished_calls; /* so unfinished ones take nothing from its quality */
 	/* For the ledger being read: the result that each tally went to, or NULL. */
 	struct region_result **by_tally;
 	size_t by_tally_capacity;
@@ -53,10 +63,13 @@ struct set;
 
 /* Adds all of a set's regions, or only one, and finishes the report. */
 int report_add_regions(struct report *report, struct set *set, const tare *only);
+/* As tare_report_file, when the process is ending. */
+int report_write_final(tare *set, const char *format, const char *path);
 /* Adds a chunk of a ledger, which need not be trusted. A ledger's chunks must come in order. */
 int report_add_chunk(struct report *report, const void *chunk, size_t bytes, const char *only_name);
 /* Finds or makes the result that a tally with this name, backend and events belongs to. */
 struct region_result *report_region_for(struct report *report, const struct tally *tally);
+void region_result_spoil(struct region_result *region, enum flaw flaw);
 /* Works out the qualities and percentiles. */
 void report_finish(struct report *report);
 void report_free(struct report *report);

@@ -71,6 +71,9 @@ void report_write_json_regions(struct text *text, const struct report *report)
 		put_string(text, "backend", region->backend);
 		if (region_is_per_cpu(region))
 			text_add(text, ", \"per_cpu\": true");
+		if (region->unfinished_calls)
+			text_printf(text, ", \"unfinished_calls\": %" PRIu64,
+				    region->unfinished_calls);
 		text_printf(text, ", \"calls\": %" PRIu64 ",\n", region->calls);
 		report_write_json_events(text, region->events, region->event_count, true, "      ");
 		text_add(text, region->next ? "\n    }," : "\n    }");

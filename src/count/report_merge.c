@@ -66,6 +66,28 @@ static int64_t wrapping_sum(int64_t a, int64_t b)
 	return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
+void region_result_spoil(struct region_result *region, enum flaw flaw)
+{
+	for (uint32_t i = 0; i < region->event_count; i++)
+		region->events[i].flaw = flaw_worse(region->events[i].flaw, flaw);
+}
+
+static void add_open_calls(const struct report *report, struct region_result *region,
+			   const struct tally *tally)
+{
+	const struct open_calls *open = tally_open_calls(tally);
+
+	/* The first version's tallies end with their events. */
+	if ((const char *)(open + 1) > (const char *)tally + tally->record.bytes)
+		return;
+	region->unfinished_calls += report->is_live ? 0 : open->count;
+	if (tally->is_stale)
+		return;
+	region->unfinished_calls += report->is_of_finished_calls ? 0 : open->unfinished;
+	if (open->is_doubted && !report->is_live)
+		region_result_spoil(region, FLAW_MISPAIRED);
+}
+
 static int add_tally(struct report *report, const struct tally *tally, const char *only_name)
 {
 	if (!is_whole_tally(report, tally))
@@ -82,6 +104,7 @@ static int add_tally(struct report *report, const struct tally *tally, const cha
 	struct region_result *region = report_region_for(report, tally);
 	if (!region)
 		return fail_out_of_memory();
+	add_open_calls(report, region, tally);
 	if (tally->is_stale)
 		return 0;
 	report->by_tally[tally->number] = region;
@@ -96,43 +119,86 @@ static int add_tally(struct report *report, const struct tally *tally, const cha
 	return 0;
 }
 
-static void merge_bucket(struct bucket *sum, const struct bucket *part)
+static int merge_bucket(struct event_result *event, int16_t rank, uint32_t place,
+			const struct bucket *part)
 {
-	if (!part->count)
-		return;
-	if (!sum->count || part->min < sum->min)
-		sum->min = part->min;
-	if (!sum->count || part->max > sum->max)
-		sum->max = part->max;
-	sum->count += part->count;
+	const struct keyed_bucket added = { rank * (int32_t)OCTAVE_BUCKETS + (int32_t)place,
+					    *part };
+	size_t low = 0, high = event->buckets.count;
+
+	if (!added.bucket.count)
+		return 0;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (event->buckets.items[middle].key < added.key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < event->buckets.count && event->buckets.items[low].key == added.key) {
+		struct bucket *sum = &event->buckets.items[low].bucket;
+
+		sum->min = added.bucket.min < sum->min ? added.bucket.min : sum->min;
+		sum->max = added.bucket.max > sum->max ? added.bucket.max : sum->max;
+		sum->count += added.bucket.count;
+		return 0;
+	}
+	if (!ARRAY_ADD(event->buckets, added))
+		return fail_out_of_memory();
+
+	struct keyed_bucket *at = &event->buckets.items[low];
+	memmove(at + 1, at, (event->buckets.count - 1 - low) * sizeof(*at));
+	*at = added;
+	return 0;
+}
+
+/* Sets `event` to the result that a part of a histogram belongs to, or to NULL if it is unwanted.
+ */
+static int find_event(struct event_result **event, const struct report *report,
+		      uint32_t tally_number, uint32_t index)
+{
+	if (tally_number >= report->tally_count)
+		return FAIL_DAMAGED();
+
+	struct region_result *region = report->by_tally[tally_number];
+	if (region && index >= region->event_count)
+		return FAIL_DAMAGED();
+	*event = region ? &region->events[index] : NULL;
+	return 0;
 }
 
 static int add_octave(struct report *report, const struct octave *octave)
 {
-	if (octave->record.bytes < sizeof(*octave) || octave->tally_number >= report->tally_count)
+	struct event_result *event = NULL;
+
+	if (octave->record.bytes < sizeof(*octave))
 		return FAIL_DAMAGED();
 
-	struct region_result *region = report->by_tally[octave->tally_number];
-	if (!region)
-		return 0;
-	if (octave->event >= region->event_count)
+	int error = find_event(&event, report, octave->tally_number, octave->event);
+	for (uint32_t i = 0; event && !error && i < OCTAVE_BUCKETS; i++)
+		error = merge_bucket(event, octave->rank, i, &octave->buckets[i]);
+	return error;
+}
+
+static int add_list(struct report *report, const struct value_list *list)
+{
+	struct event_result *event = NULL;
+
+	if (list->record.bytes < sizeof(*list))
 		return FAIL_DAMAGED();
 
-	struct octave **link = &region->events[octave->event].octaves;
-	while (*link && (*link)->rank < octave->rank)
-		link = &(*link)->next;
-	if (!*link || (*link)->rank != octave->rank) {
-		struct octave *added = calloc(1, sizeof(*added));
+	int error = find_event(&event, report, list->tally_number, list->event);
+	for (uint32_t i = 0; event && !error && i < LIST_VALUES; i++) {
+		int64_t entry = list->entries[i];
+		int64_t value = entry >> LIST_COUNT_BITS;
+		struct bucket calls = { (uint64_t)entry % (1u << LIST_COUNT_BITS), value, value };
+		uint32_t place;
+		int16_t rank = octave_locate(value, &place);
 
-		if (!added)
-			return fail_out_of_memory();
-		added->rank = octave->rank;
-		added->next = *link;
-		*link = added;
+		error = merge_bucket(event, rank, place, &calls);
 	}
-	for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++)
-		merge_bucket(&(*link)->buckets[i], &octave->buckets[i]);
-	return 0;
+	return error;
 }
 
 int report_add_chunk(struct report *report, const void *data, size_t bytes, const char *only_name)
@@ -142,7 +208,7 @@ int report_add_chunk(struct report *report, const void *data, size_t bytes, cons
 
 	if (bytes < sizeof(*chunk) || chunk->magic != LEDGER_MAGIC || chunk->used_bytes > bytes)
 		return FAIL_DAMAGED();
-	if (chunk->version > LEDGER_VERSION)
+	if (chunk->version > LEDGER_VERSION_WITH_LISTS)
 		return fail(TARE_ENOTSUP, "the program uses a newer libtare; upgrade this tare");
 	for (size_t offset = sizeof(*chunk); offset < chunk->used_bytes && !error;) {
 		const struct record *record = (const void *)((const char *)data + offset);
@@ -155,6 +221,8 @@ int report_add_chunk(struct report *report, const void *data, size_t bytes, cons
 			error = add_tally(report, (const void *)record, only_name);
 		else if (record->kind == RECORD_OCTAVE)
 			error = add_octave(report, (const void *)record);
+		else if (record->kind == RECORD_VALUES)
+			error = add_list(report, (const void *)record);
 		offset += record->bytes;
 	}
 	return error;
@@ -165,14 +233,8 @@ void report_free(struct report *report)
 	while (report->regions) {
 		struct region_result *region = report->regions;
 
-		for (uint32_t i = 0; i < region->event_count; i++) {
-			while (region->events[i].octaves) {
-				struct octave *octave = region->events[i].octaves;
-
-				region->events[i].octaves = octave->next;
-				free(octave);
-			}
-		}
+		for (uint32_t i = 0; i < region->event_count; i++)
+			free(region->events[i].buckets.items);
 		report->regions = region->next;
 		free(region);
 	}

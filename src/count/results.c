@@ -9,9 +9,11 @@ struct sum {
 	int64_t value;
 	uint32_t flaw;
 	uint64_t flaw_address;
+	bool has_unfinished_calls;
 };
 
-static int check_handle(const tare *t, const char *function)
+/* `frame_address` is that of the public function. */
+static int check_handle(const tare *t, const char *function, const void *frame_address)
 {
 	if (!t)
 		return fail(TARE_EINVAL,
@@ -27,6 +29,7 @@ static int check_handle(const tare *t, const char *function)
 			    function);
 	if (thread->process_mark != *os_process_mark)
 		thread_after_fork(thread);
+	thread_notice_jumps(frame_address);
 	return 0;
 }
 
@@ -49,6 +52,8 @@ static struct sum sum_all_threads(const tare *t, uint32_t event)
 		sum.calls += tally->calls;
 		sum.value += tally->events[event].total;
 		sum.flaw = flaw_worse(sum.flaw, tally->events[event].flaw);
+		if (tally_open_calls((const struct tally *)tally)->unfinished)
+			sum.has_unfinished_calls = true;
 		if (!sum.flaw_address)
 			sum.flaw_address = tally->flaw_address;
 	}
@@ -68,9 +73,10 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 
 	const struct reading *reading = scope == TARE_LAST ? &binding->last : &binding->total;
 	struct sum sum = { scope == TARE_LAST ? binding->has_last : binding->calls,
-			   reading->values[event], reading->flaws[event], reading->flaw_address };
+			   reading->values[event], reading->flaws[event], reading->flaw_address,
+			   false };
 
-	if (!sum.calls)
+	if (!sum.calls && scope == TARE_LAST)
 		sum.flaw = FLAW_NONE;
 	if (scope == TARE_THREAD && region_has_lost_calls(t))
 		sum.flaw = FLAW_OUT_OF_MEMORY;
@@ -100,13 +106,16 @@ int32_t tare_read(tare *t, uint32_t scope, uint32_t event, int64_t *value, uint3
 			    "tare_read was given a null 'value'; pass a variable's address");
 	*value = TARE_NO_VALUE;
 
-	int error = check_handle(t, "tare_read");
+	int error = check_handle(t, "tare_read", __builtin_frame_address(0));
 	if (error || (error = check_event(t, event)) || (error = sum_scope(&sum, t, scope, event)))
 		return error;
 	if (sum.flaw) {
 		flaw_describe(sum.flaw, sum.flaw_address, reason);
 		error_set("'%s' is %s: %s", tare_event_name(t, event),
 			  tare_quality_name(flaw_quality(sum.flaw, TARE_EXACT)), reason);
+	} else if (sum.has_unfinished_calls) {
+		flaw_describe(FLAW_UNFINISHED, 0, reason);
+		error_set("%s", reason);
 	}
 	if (flaw_invalidates(sum.flaw))
 		return TARE_EINVALID;
@@ -124,7 +133,7 @@ int32_t tare_calls(tare *t, uint32_t scope, uint64_t *calls)
 		return fail(TARE_EINVAL,
 			    "tare_calls was given a null 'calls'; pass a variable's address");
 
-	int error = check_handle(t, "tare_calls");
+	int error = check_handle(t, "tare_calls", __builtin_frame_address(0));
 	if (error || (error = sum_scope(&sum, t, scope, 0)))
 		return error;
 	*calls = sum.calls;
@@ -147,13 +156,13 @@ static int fill_summary(tare_summary *summary, const struct report *report, uint
 
 int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 {
-	struct report report = { 0 };
+	struct report report = { .is_live = true, .is_of_finished_calls = true };
 
 	if (!summary || summary->size < sizeof(*summary))
 		return fail(TARE_EINVAL,
 			    "tare_summarize needs a summary whose 'size' is sizeof(tare_summary)");
 
-	int error = check_handle(t, "tare_summarize");
+	int error = check_handle(t, "tare_summarize", __builtin_frame_address(0));
 	if (error || (error = check_event(t, event)))
 		return error;
 	error = report_add_regions(&report, t->set, t);
@@ -165,7 +174,7 @@ int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 
 int32_t tare_reset(tare *t)
 {
-	int error = check_handle(t, "tare_reset");
+	int error = check_handle(t, "tare_reset", __builtin_frame_address(0));
 	uint32_t slot = 0;
 
 	if (error)

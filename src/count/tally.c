@@ -1,16 +1,48 @@
 #include "tally.h"
 
-/* Values below 128 have a bucket each; above, a bucket is at most 1/64 of its values wide. */
-static int16_t locate(int64_t value, uint32_t *bucket)
-{
-	uint64_t magnitude = (uint64_t)(value < 0 ? ~value : value);
-	int rank = magnitude < OCTAVE_BUCKETS ? 0 : 58 - __builtin_clzll(magnitude);
+/* A list is searched from its start, so a region that is called often gets octaves. */
+#define MOST_LISTED_CALLS 4096u
+#define MOST_LISTS 16u
+#define LIST_COUNT_UNIT (INT64_C(1) << LIST_COUNT_BITS)
 
-	*bucket = (uint32_t)(magnitude >> (rank ? rank - 1 : 0)) % OCTAVE_BUCKETS;
-	if (value >= 0)
-		return (int16_t)rank;
-	*bucket = OCTAVE_BUCKETS - 1 - *bucket;
-	return (int16_t)(-1 - rank);
+_Static_assert(MOST_LISTED_CALLS < LIST_COUNT_UNIT, "a listed count cannot overflow");
+
+static void *grow(void (*add)(void *), struct binding *binding, uint32_t event, int16_t rank)
+{
+	struct growth_request request = { binding, event, rank, NULL };
+	uint32_t *flaw = &binding->tally->events[event].flaw;
+
+	os_call_preserving(add, &request);
+	if (!request.record)
+		*flaw = flaw_worse(*flaw, FLAW_OUT_OF_MEMORY);
+	return request.record;
+}
+
+/* False if the value belongs in an octave. */
+static bool add_to_list(struct binding *binding, uint32_t index, int64_t value)
+{
+	const struct tally_event *event = &binding->tally->events[index];
+	uint32_t lists = 0;
+	int64_t entry;
+
+	if (event->octaves || binding->tally->calls >= MOST_LISTED_CALLS ||
+	    __builtin_mul_overflow(value, LIST_COUNT_UNIT, &entry))
+		return false;
+	for (struct value_list *list = event->lists; list; list = list->next, lists++) {
+		for (int64_t *place = list->entries; place < list->entries + LIST_VALUES; place++) {
+			if (*place && (*place & -LIST_COUNT_UNIT) != entry)
+				continue;
+			*place = (*place ? *place : entry) + 1;
+			return true;
+		}
+	}
+	if (lists == MOST_LISTS)
+		return false;
+
+	struct value_list *added = grow(tally_add_list, binding, index, 0);
+	if (added)
+		added->entries[0] = entry + 1;
+	return true;
 }
 
 static struct octave *find_octave(struct binding *binding, uint32_t event, int16_t rank)
@@ -19,30 +51,26 @@ static struct octave *find_octave(struct binding *binding, uint32_t event, int16
 
 	while (octave && octave->rank != rank)
 		octave = octave->next;
-	if (octave)
-		return octave;
-
-	struct octave_request request = { binding, event, rank, NULL };
-	os_call_preserving(tally_add_octave, &request);
-	return request.octave;
+	return octave ? octave : grow(tally_add_octave, binding, event, rank);
 }
 
-/* Finds the value's bucket, and widens its bounds to take it. NULL means out of memory. */
-static __attribute__((noinline)) struct bucket *find_bucket(struct binding *binding, uint32_t index,
+/* Finds the value's bucket, and widens its bounds. NULL if the value went elsewhere, or was lost.
+ */
+static __attribute__((noinline)) struct bucket *find_bucket(struct binding *binding, uint32_t event,
 							    int64_t value)
 {
-	struct tally_event *event = &binding->tally->events[index];
+	struct recent_value *recent = &binding->recent[event];
 	uint32_t place;
-	int16_t rank = locate(value, &place);
+	int16_t rank = octave_locate(value, &place);
 
-	if (!event->latest_octave || event->latest_octave->rank != rank)
-		event->latest_octave = find_octave(binding, index, rank);
-	if (!event->latest_octave) {
-		event->flaw = flaw_worse(event->flaw, FLAW_OUT_OF_MEMORY);
+	if (!recent->octave && add_to_list(binding, event, value))
 		return NULL;
-	}
+	if (!recent->octave || recent->octave->rank != rank)
+		recent->octave = find_octave(binding, event, rank);
+	if (!recent->octave)
+		return NULL;
 
-	struct bucket *bucket = &event->latest_octave->buckets[place];
+	struct bucket *bucket = &recent->octave->buckets[place];
 	if (!bucket->count || value < bucket->min)
 		bucket->min = value;
 	if (!bucket->count || value > bucket->max)
@@ -53,6 +81,7 @@ static __attribute__((noinline)) struct bucket *find_bucket(struct binding *bind
 static void clear_tally(struct tally *tally)
 {
 	tally->calls = tally->flaw_address = 0;
+	tally_open_calls(tally)->unfinished = 0;
 	for (uint32_t i = 0; i < tally->event_count; i++) {
 		struct tally_event *event = &tally->events[i];
 
@@ -61,6 +90,9 @@ static void clear_tally(struct tally *tally)
 		for (struct octave *octave = event->octaves; octave; octave = octave->next)
 			for (uint32_t place = 0; place < OCTAVE_BUCKETS; place++)
 				octave->buckets[place].count = 0;
+		for (volatile struct value_list *list = event->lists; list; list = list->next)
+			for (uint32_t place = 0; place < LIST_VALUES; place++)
+				list->entries[place] = 0;
 	}
 	__atomic_store_n(&tally->is_stale, false, __ATOMIC_RELEASE);
 }
@@ -69,11 +101,48 @@ void binding_clear(struct binding *binding)
 {
 	binding->has_last = false;
 	binding->calls = binding->total.flaw_address = 0;
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i++) {
+	for (uint32_t i = 0; i < binding->event_count; i++) {
 		binding->total.values[i] = 0;
 		binding->total.flaws[i] = FLAW_NONE;
 		binding->recent[i].bucket = NULL;
+		binding->recent[i].octave = NULL;
 	}
+}
+
+/* The binding's tally or NULL, cleared if it has been reset. */
+static struct tally *current_tally(struct binding *binding)
+{
+	struct tally *tally = binding->tally;
+
+	if (tally && __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE)) {
+		clear_tally(tally);
+		binding_clear(binding);
+	}
+	return tally;
+}
+
+void binding_spoil_sums(struct binding *binding, enum flaw flaw)
+{
+	struct tally *tally = current_tally(binding);
+
+	for (uint32_t i = 0; tally && i < tally->event_count; i++) {
+		binding->total.flaws[i] = flaw_worse(binding->total.flaws[i], flaw);
+		tally->events[i].flaw = flaw_worse(tally->events[i].flaw, flaw);
+	}
+}
+
+void binding_count_call(struct binding *binding)
+{
+	if (!current_tally(binding))
+		return;
+	binding->calls++;
+	binding->tally->calls++;
+}
+
+void binding_leave_unfinished(struct binding *binding)
+{
+	current_tally(binding);
+	binding->open->unfinished++;
 }
 
 static void add_flaw(struct binding *binding, uint32_t event)
@@ -108,12 +177,8 @@ static inline __attribute__((always_inline)) void add_value(struct binding *bind
 
 static __attribute__((noinline)) void record_in_full(struct binding *binding)
 {
-	struct tally *tally = binding->tally;
+	struct tally *tally = current_tally(binding);
 
-	if (tally && __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE)) {
-		clear_tally(tally);
-		binding_clear(binding);
-	}
 	binding->has_last = true;
 	/* The parent counts a call that began before a fork; it must not spoil the child's sums. */
 	if (!tally || binding->last.flaws[0] == FLAW_FORKED)

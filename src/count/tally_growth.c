@@ -17,11 +17,17 @@ void tally_describe(struct tally *tally, const struct tare *region)
 	}
 }
 
+static void *region_append(struct tare *region, size_t bytes)
+{
+	return ledger_append(region_ledger(region), bytes);
+}
+
 static struct tally *add_tally(struct tare *region)
 {
 	struct ledger *ledger = region_ledger(region);
 	size_t event_bytes = region->set->plan.events.count * sizeof(struct tally_event);
-	struct tally *tally = ledger_append(ledger, sizeof(*tally) + event_bytes);
+	struct tally *tally =
+		region_append(region, sizeof(*tally) + event_bytes + sizeof(struct open_calls));
 
 	if (!tally)
 		return NULL;
@@ -51,13 +57,12 @@ struct tally *tally_take(struct tare *region)
 
 void tally_add_octave(void *argument)
 {
-	struct octave_request *request = argument;
+	struct growth_request *request = argument;
 	struct tally *tally = request->binding->tally;
 	struct tally_event *event = &tally->events[request->event];
 
 	os_lock();
-	struct octave *octave =
-		ledger_append(region_ledger(request->binding->region), sizeof(*octave));
+	struct octave *octave = region_append(request->binding->region, sizeof(*octave));
 	if (octave) {
 		octave->tally_number = tally->number;
 		octave->event = (uint16_t)request->event;
@@ -67,5 +72,25 @@ void tally_add_octave(void *argument)
 		event->octaves = octave;
 	}
 	os_unlock();
-	request->octave = octave;
+	request->record = octave;
+}
+
+void tally_add_list(void *argument)
+{
+	struct growth_request *request = argument;
+	struct tally *tally = request->binding->tally;
+	struct value_list **link = &tally->events[request->event].lists;
+
+	/* At the end, so that no free entry comes before one that is in use. */
+	while (*link)
+		link = &(*link)->next;
+	os_lock();
+	struct value_list *list = region_append(request->binding->region, sizeof(*list));
+	if (list) {
+		list->tally_number = tally->number;
+		list->event = request->event;
+		ledger_publish(&list->record, RECORD_VALUES);
+	}
+	os_unlock();
+	request->record = *link = list;
 }

@@ -1,10 +1,12 @@
 #include "thread.h"
 
 #include "array.h"
-#include "tally.h"
+#include "pairing.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define STAMP_BITS_PER_THREAD 40
 
 OS_THREAD_LOCAL struct thread *this_thread;
 const struct watcher *volatile region_watcher;
@@ -32,12 +34,16 @@ struct thread *thread_create(void)
 struct thread *thread_get(void)
 {
 	static OS_THREAD_LOCAL bool was_refused;
+	static uint32_t threads;
 
 	if (this_thread || is_in_transition)
 		return this_thread;
 	is_in_transition = true;
 	struct thread *thread = os_start() ? NULL : thread_create();
 	if (thread) {
+		thread->latest_stamp = (uint64_t)__atomic_add_fetch(&threads, 1, __ATOMIC_RELAXED)
+				       << STAMP_BITS_PER_THREAD;
+		thread->stack = os_thread_stack();
 		os_watch_thread(thread);
 		timeline_start(&thread->timeline);
 	}
@@ -83,15 +89,27 @@ void thread_destroy(struct thread *thread)
 	free(thread);
 }
 
+static void leave_unfinished(struct frame *frame)
+{
+	if (frame->binding && !frame->is_recorded && frame->start.flaws[0] != FLAW_FORKED) {
+		binding_leave_unfinished(frame->binding);
+		frame->open->count--;
+	}
+	frame->binding = NULL;
+	frame->stamp = frame->excess = 0;
+}
+
 void thread_exit(void *state)
 {
 	struct thread *thread = state;
 
 	/* A region that never ended is no call. Ending it takes this thread out of the tracer. */
 	thread->is_in_marker = false;
-	thread->excess_depth = 0;
+	if (thread->process_mark != *os_process_mark)
+		thread_after_fork(thread);
+	frames_settle_doubts(thread, FLAW_MISPAIRED);
 	for (uint32_t depth = 0; depth < thread->depth; depth++)
-		thread->frames[depth].binding = NULL;
+		leave_unfinished(&thread->frames[depth]);
 	while (thread->depth)
 		tare_end();
 	is_in_transition = true;
@@ -100,6 +118,21 @@ void thread_exit(void *state)
 	timeline_stop(&thread->timeline);
 	thread_destroy(thread);
 	is_in_transition = false;
+}
+
+void thread_notice_jumps(const void *frame_address)
+{
+	struct thread *thread = this_thread;
+
+	if (!thread || !thread->depth || thread->is_in_marker)
+		return;
+	if (thread->process_mark != *os_process_mark)
+		thread_after_fork(thread);
+	thread->is_in_marker = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	pairing_notice_jumps(thread, (uintptr_t)frame_address);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	thread->is_in_marker = false;
 }
 
 struct binding *thread_bind(struct thread *thread, struct tare *region)
@@ -112,8 +145,11 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 			   sizeof(struct binding *)))
 		return NULL;
 	free(thread->bindings[region->slot]);
-	binding = thread->bindings[region->slot] = calloc(1, sizeof(*binding));
+	binding = thread->bindings[region->slot] = calloc(
+		1, sizeof(*binding) + region->set->plan.events.count * sizeof(*binding->recent));
 	if (binding) {
+		binding->event_count = region->set->plan.events.count;
+		binding->open = &binding->unkept;
 		binding->serial = region->serial;
 		binding->region = region;
 	}
@@ -129,10 +165,15 @@ void thread_after_fork(struct thread *thread)
 			continue;
 		thread->bindings[i]->tally = NULL;
 		thread->bindings[i]->is_ready = false;
+		thread->bindings[i]->open = &thread->bindings[i]->unkept;
 		binding_clear(thread->bindings[i]);
 	}
-	for (uint32_t depth = 0; depth < thread->depth; depth++)
-		memset(thread->frames[depth].start.flaws, FLAW_FORKED, TARE_MAX_EVENTS);
+	frames_settle_doubts(thread, FLAW_NONE);
+	for (struct frame *frame = thread->frames; frame < &thread->frames[thread->depth];
+	     frame++) {
+		memset(frame->start.flaws, FLAW_FORKED, TARE_MAX_EVENTS);
+		frame->open = frame->binding ? &frame->binding->unkept : NULL;
+	}
 	if (thread->watcher)
 		thread->watcher->leave_parent(thread);
 	timeline_after_fork(&thread->timeline);

@@ -25,25 +25,57 @@ struct binding {
 	struct tally *tally;
 	bool is_ready; /* it has its meter and its tally */
 	bool has_last;
+	bool is_doubted; /* see frame_doubt */
+	uint32_t event_count;
 	uint32_t timeline_page; /* the serial of the latest page that has its name, and where */
 	uint32_t timeline_name;
 	uint64_t calls;
+	struct open_calls *open; /* the tally's, or else `unkept` */
+	struct open_calls unkept;
+	struct binding *next_doubted; /* in the thread's list */
+	/* The latest call that was taken for abandoned, and the region that then ended. */
+	uint64_t passed_stamp;
+	uint64_t passer_serial;
+	uint32_t passer_slot;
 	struct reading last;
 	struct reading total;
 	struct recent_value {
 		int64_t value;
 		struct bucket *bucket; /* where it went, or NULL */
-	} recent[TARE_MAX_EVENTS];
+		struct octave *octave; /* likewise */
+	} recent[];		       /* for each of the set's events */
+};
+
+/* A TARE_REGION's variable, which is the header's struct tare_guard_. */
+struct __attribute__((packed, may_alias)) guard {
+	uint64_t stamp; /* no two calls have the same; 0 if the call has no frame */
+	uint32_t slot;	/* its region's */
+};
+
+/* Where a marker was called from. */
+struct caller {
+	const uintptr_t *stack; /* the thunk's stack pointer on entry */
+	uintptr_t return_address;
+	struct guard *guard; /* NULL unless it is a TARE_REGION's */
+	uint32_t kind;
 };
 
 /* An open region. */
 struct frame {
-	struct binding *binding; /* NULL if there is nothing to count, only a tare_end to match */
+	struct binding *binding;   /* NULL if there is nothing to count, only a tare_end to match */
+	struct open_calls *open;   /* where it is counted among them, if it has a binding */
+	const struct meter *meter; /* if it is metered */
+	struct caller caller;
+	uint64_t stamp;	       /* that of its guard, or 0 */
+	uint64_t calls_before; /* the binding's, when it began */
 	struct reading start;
 	bool is_traced;
 	bool is_metered;
 	bool started_meter;
 	bool is_on_timeline;
+	bool is_recorded; /* already, as abandoned */
+	bool has_doubts;  /* a tare_end that closed an inner region may have been meant for this */
+	uint32_t excess; /* calls of tare_begin within it that have no frame, and have yet to end */
 	/* Set if this began in a signal handler, or after a jump from one, while that was busy. */
 	struct tracer *interrupted_tracer;
 	uint32_t interrupted_base;
@@ -67,7 +99,11 @@ struct thread {
 	bool is_stand_in; /* for the real one, during a calibration */
 	uint32_t process_mark;
 	uint32_t depth;
-	uint32_t excess_depth; /* regions begun past the limit */
+	uint64_t latest_stamp;
+	uint64_t stamp_ended_early; /* of a TARE_REGION that a tare_end closed */
+	struct os_stack stack;
+	uint32_t doubting_frames;
+	struct binding *doubted;
 
 	struct timeline timeline;
 
@@ -111,6 +147,11 @@ struct thread *thread_create(void);
 void thread_destroy(struct thread *thread);
 /* Closes what is still open, and frees this thread's state. */
 void thread_exit(void *state);
+/*
+ * For a function that reads results, with its frame's address: records the calls that this thread
+ * has jumped out of since its latest marker.
+ */
+void thread_notice_jumps(const void *frame_address);
 /* Finds or makes the binding, with no meter or tally yet. NULL means out of memory. */
 struct binding *thread_bind(struct thread *thread, struct tare *region);
 /* In the child of a fork: forgets the parent's results, and spoils the regions that are open. */

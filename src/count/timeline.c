@@ -1,5 +1,5 @@
+#include "markers.h"
 #include "report.h"
-#include "thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -116,10 +116,6 @@ static void add_mark(struct thread *thread, enum timeline_kind kind, struct bind
 	uint32_t flaw = !timeline->axis && thread->traced_frames ? FLAW_TRANSLATED : FLAW_NONE;
 	int64_t position = timeline->axis ? counted_position(thread, &flaw) : os_time_ns();
 
-	if (kind == TIMELINE_END && timeline->anchor_depth == thread->depth) {
-		timeline->base = position;
-		timeline->anchor_depth = 0;
-	}
 	if (!find_page(timeline))
 		return;
 
@@ -133,14 +129,15 @@ static void add_mark(struct thread *thread, enum timeline_kind kind, struct bind
 	__atomic_store_n(&page->count, page->count + 1, __ATOMIC_RELEASE);
 }
 
-static bool find_anchor(struct thread *thread, const struct set *set)
+static bool find_anchor(struct thread *thread, const struct frame *frame)
 {
 	struct timeline *timeline = &thread->timeline;
+	const struct set *set = frame->binding->region->set;
 
 	for (uint32_t i = 0; i < set->plan.events.count && !timeline->anchor_depth; i++) {
 		if (strcmp(set->plan.events.events[i].name, timeline->axis) != 0)
 			continue;
-		timeline->anchor_depth = thread->depth;
+		timeline->anchor_depth = (uint32_t)(frame - thread->frames) + 1;
 		timeline->anchor_event = i;
 	}
 	return timeline->anchor_depth;
@@ -152,20 +149,52 @@ void timeline_mark_begin(void *argument)
 	struct frame *frame = &thread->frames[thread->depth - 1];
 	struct timeline *timeline = &thread->timeline;
 
-	frame->is_on_timeline = !timeline->axis || find_anchor(thread, frame->binding->region->set);
+	frame->is_on_timeline = !timeline->axis || find_anchor(thread, frame);
 	if (frame->is_on_timeline)
 		add_mark(thread, TIMELINE_BEGIN, frame->binding);
 	else if (find_page(timeline))
 		timeline->page->left_out++;
 }
 
+/* If the event was read through this frame, one inside it takes over at the same position. */
+static void leave_timeline(struct thread *thread, struct frame *frame)
+{
+	struct timeline *timeline = &thread->timeline;
+	uint32_t flaw = FLAW_NONE;
+
+	frame->is_on_timeline = false;
+	if (timeline->anchor_depth != (uint32_t)(frame - thread->frames) + 1)
+		return;
+
+	int64_t position = frame->binding ? counted_position(thread, &flaw) : timeline->base;
+	timeline->anchor_depth = 0;
+	timeline->base = position;
+	while (++frame < &thread->frames[thread->depth] && !timeline->anchor_depth) {
+		if (!frame->is_on_timeline || !frame->binding || find_anchor(thread, frame))
+			continue;
+		add_mark(thread, TIMELINE_TAKEN_BACK, frame->binding);
+		frame->is_on_timeline = false;
+	}
+	timeline->base -= counted_position(thread, &flaw) - position;
+}
+
 void timeline_mark_end(void *argument)
 {
-	struct thread *thread = argument;
+	const struct marker_task *task = argument;
 
 	/* A thread that exits lets go of its open regions, which never end. */
-	if (thread->frames[thread->depth - 1].binding)
-		add_mark(thread, TIMELINE_END, NULL);
+	if (task->frame->binding)
+		add_mark(task->thread, TIMELINE_END, NULL);
+	leave_timeline(task->thread, task->frame);
+}
+
+void timeline_mark_abandoned(void *argument)
+{
+	const struct marker_task *task = argument;
+
+	if (task->frame->binding)
+		add_mark(task->thread, TIMELINE_TAKEN_BACK, task->frame->binding);
+	leave_timeline(task->thread, task->frame);
 }
 
 void timeline_mark_frame(void *thread)

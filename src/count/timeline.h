@@ -27,9 +27,11 @@ void timeline_stop(struct timeline *timeline);
 /* In the child of a fork: lets go of the parent's page. */
 void timeline_after_fork(struct timeline *timeline);
 
-/* These take the struct thread, from a marker: after a begin, before an end, and for a frame. */
+/* These take the struct thread, from a marker: after a begin, and for a frame. */
 void timeline_mark_begin(void *thread);
-void timeline_mark_end(void *thread);
 void timeline_mark_frame(void *thread);
+/* These take a struct marker_task, with the frame that is about to be closed or given up. */
+void timeline_mark_end(void *task);
+void timeline_mark_abandoned(void *task);
 
 #endif

@@ -20,11 +20,13 @@ enum timeline_kind {
 	TIMELINE_FRAME,
 	/* It holds for the rest of the page. `position` entries follow, which are the string. */
 	TIMELINE_NAME,
+	TIMELINE_TAKEN_BACK, /* the region's innermost open call, which has no true length */
 };
 
 struct timeline_entry {
 	uint32_t kind;
-	uint32_t region; /* the position, in this page, of its TIMELINE_NAME; 0 unless it begins */
+	uint32_t region; /* the position, in this page, of its TIMELINE_NAME; 0 for an end or a
+			    frame */
 	int64_t position;
 };
 

@@ -282,6 +282,7 @@ enum mark_kind {
 	MARK_BEGIN = 1,
 	MARK_END,   /* of the thread's innermost open region; one may lack its begin or its end */
 	MARK_FRAME, /* tare_frame: one frame ends and the next begins, for the whole process */
+	MARK_TAKEN_BACK, /* the region's innermost open call, as after a longjmp, has no length */
 };
 
 struct recording_mark {

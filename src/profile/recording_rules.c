@@ -111,7 +111,7 @@ static bool are_valid_marks(const struct recording_state *state,
 	for (size_t i = 0; i < marks->count; i++) {
 		const struct recording_mark *mark = &marks->marks[i];
 
-		if (!is_within(mark->kind, MARK_FRAME) || mark->region > state->region_count ||
+		if (!is_within(mark->kind, MARK_TAKEN_BACK) || mark->region > state->region_count ||
 		    (mark->kind == MARK_BEGIN && !mark->region))
 			return false;
 	}

@@ -45,9 +45,22 @@ class KnownCounts(TestInFolder):
 
     def test_other_dialects_and_hardening(self):
         for compiler, flag in itertools.product(
-            ["gcc", "clang"], ["-masm=intel", "-fcf-protection", "-Os"]
+            ["gcc", "clang"], ["-masm=intel", "-fcf-protection", "-Os", "-Og"]
         ):
             self.check(compiler, ["-O2", flag])
+
+    def test_scopes_know_their_calls(self):
+        program = self.folder / "program"
+        for compiler, flags in itertools.product(
+            ["g++", "clang++"], [["-O0"], ["-O2"], ["-O2", "-DTARE_PLAIN_CALLS"]]
+        ):
+            with self.subTest(compiler=compiler, flags=flags):
+                run(compiler, "-std=c++20", *WARNINGS, *INCLUDE, *flags,
+                    HERE / "abandoned_calls.cpp", *SHARED, "-o", program)
+                output = run(
+                    program, TARE_EVENTS="instructions,branches", TARE_OPTIONS="backend=soft"
+                )
+                self.assertEqual(output, "right")
 
     def test_calls_through_the_got(self):
         # Not clang: it keeps tare_end's address in a register, and loads that inside the region.

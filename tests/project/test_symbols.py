@@ -35,6 +35,7 @@ class Symbols(unittest.TestCase):
                          if path.name != "tare_driver.h")
         public = set(re.findall(r"^TARE_API [^(]*?(\w+)\(", header, re.M))
         public |= set(re.findall(r'"(tare_thunk_\w+)"', header))
+        public |= {"tare_thunk_named", "tare_thunk_cleanup"}  # an earlier header's TARE_REGION
         shared = symbols("--dynamic", "--defined-only", BUILD / "libtare.so")
         self.assertEqual({name for name in shared if not name.startswith("TARE_")}, public)
         self.assertEqual(defined([BUILD / "libtare.a"]), public)
@@ -51,7 +52,8 @@ class Symbols(unittest.TestCase):
         self.assertNotRegex(run("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
 
     def test_markers_call_no_libc(self):
-        used = symbols("--undefined-only", object_of("count/markers.c"), object_of("count/tally.c"))
+        sources = [f"count/{name}.c" for name in ("frames", "markers", "pairing", "tally")]
+        used = symbols("--undefined-only", *map(object_of, sources))
         self.assertEqual(used - defined(SOFT + COUNT), set())
 
     def test_markers_use_no_vector_register(self):

@@ -1,5 +1,6 @@
 """Regions and frames on a timeline."""
 
+import json
 from collections import Counter
 
 from recorder import HELPERS, Case, main, needs_perf, run
@@ -19,6 +20,15 @@ class Timeline(Case):
                           (BEGIN, "after", 2223), (END, 0, 2234), (FRAME, 0, 2234)])
         self.assertEqual({(each.axis, each.quality) for each in marks}, {("instructions", EXACT)})
         self.assertEqual(recording.end.totals[0].quality, INVALID)
+
+    def test_call_that_a_longjmp_left_is_taken_back(self):
+        path = self.folder / "jumps.rec"
+        run("record", "-o", path, *COUNTED, MARKED, "jumps")
+        report = json.loads(run("report", "--frames", "--format", "json", path).stdout)
+        (region,) = report["timelines"][0]["regions"]
+        self.assertEqual(region["name"], "around")
+        self.assertIn(region["total"], range(200001, 201000))
+        self.assertIn("'jumped' that a longjmp", "".join(report["notes"]))
 
     def check_times(self, recording):
         ((begin, end, frame),) = recording.marks.values()

@@ -35,6 +35,39 @@ TARE_BENCH_SIZES(sum, 1, 8, 2);
 TARE_BENCH_MAIN();
 typedef char packing_is_ignored[sizeof(tare_bench_progress) == 32 ? 1 : -1];
 """
+MICROSOFTS_SCOPES = r"""
+#include <tare.h>
+
+extern "C" int __cdecl printf(const char *, ...);
+static void *landing[5];
+
+static __declspec(noinline) void empty() { TARE_REGION("empty"); }
+static __declspec(noinline) void jump() { TARE_REGION("jumped"); __builtin_longjmp(landing, 1); }
+static __declspec(noinline) void land() { if (!__builtin_setjmp(landing)) jump(); }
+static __declspec(noinline) void around()
+{
+    TARE_REGION("around");
+    land();
+    __asm__ volatile("mov $1000, %%ecx; 1: dec %%ecx; jnz 1b" : : : "ecx", "cc");
+}
+
+static int read(const char *name, uint32_t event)
+{
+    tare *region;
+    int64_t value;
+
+    tare_default(&region);
+    tare_region(&region, region, name);
+    return tare_read(region, TARE_ALL, event, &value, 0) ? -1 : (int)value;
+}
+
+int __cdecl main()
+{
+    empty();
+    around();
+    printf("%d %d %d", read("empty", 0), read("jumped", 1), read("around", 1));
+}
+"""
 
 
 class Compilers:
@@ -56,6 +89,29 @@ class Compilers:
                 run(self.gcc, self.unit, self.library, "-o", self.program)
                 output = wine.run(self.bits, self.program, variables=VARIABLES).stdout
                 self.assertEqual(output.splitlines(), EXPECTED)
+
+    def test_scopes_know_their_calls(self):
+        compiler = self.gcc.replace("gcc", "g++")
+        if not shutil.which(compiler):
+            self.skipTest(f"{compiler} is not installed")
+        run(compiler, "-std=c++20", "-O2", "-static", f"-I{header.INCLUDE}",
+            SOURCE.with_name("abandoned_calls.cpp"), self.library, "-o", self.program)
+        self.assertEqual(wine.run(self.bits, self.program, variables=VARIABLES).stdout, "right")
+
+    def test_microsofts_scopes_know_their_calls(self):
+        if not shutil.which("clang"):
+            self.skipTest("clang is not installed")
+        source = self.unit.with_suffix(".cpp")
+        source.write_text(MICROSOFTS_SCOPES)
+        run("clang", "--driver-mode=cl", f"--target={TARGETS[self.bits]}-pc-windows-msvc", "/O2",
+            "/Zl", "/GS-", "/clang:-ffreestanding", "/U__clang__", "/c", f"/I{header.INCLUDE}",
+            f"/Fo{self.unit}", "--", source)
+        run(self.gcc, self.unit, self.library, "-o", self.program)
+        output = wine.run(self.bits, self.program, variables=VARIABLES).stdout
+        # The loop; the calls of land and jump, the test of setjmp's result, the jump, the return.
+        empty, jumped, around = map(int, output.split())
+        self.assertEqual((empty, jumped), (0, -1))
+        self.assertIn(around, range(1004, 1010))
 
     def test_microsofts_dialect_with_other_defaults(self):
         if not shutil.which("clang"):

@@ -109,7 +109,8 @@ static long read_marks(struct mark_collector *collector, const struct timeline_p
 {
 	static const uint32_t kinds[] = { [TIMELINE_BEGIN] = MARK_BEGIN,
 					  [TIMELINE_END] = MARK_END,
-					  [TIMELINE_FRAME] = MARK_FRAME };
+					  [TIMELINE_FRAME] = MARK_FRAME,
+					  [TIMELINE_TAKEN_BACK] = MARK_TAKEN_BACK };
 	struct page_buffers *buffers = collector->buffers;
 	long count = 0;
 
@@ -125,12 +126,14 @@ static long read_marks(struct mark_collector *collector, const struct timeline_p
 			i += (uint32_t)entry->position;
 			continue;
 		}
-		if (!entry->kind || entry->kind >= ARRAY_COUNT(kinds) ||
-		    (entry->kind == TIMELINE_BEGIN && !region))
+
+		bool has_region =
+			entry->kind == TIMELINE_BEGIN || entry->kind == TIMELINE_TAKEN_BACK;
+		if (entry->kind >= ARRAY_COUNT(kinds) || !kinds[entry->kind] ||
+		    (has_region && !region))
 			return -1;
 		buffers->marks[count++] =
-			(struct recording_mark){ kinds[entry->kind],
-						 entry->kind == TIMELINE_BEGIN ? region : 0,
+			(struct recording_mark){ kinds[entry->kind], has_region ? region : 0,
 						 entry->position };
 	}
 	return count;

@@ -21,6 +21,16 @@ static struct marker_lead lead_of_call(const uint8_t *return_address)
 				     stub_instructions != 0 };
 }
 
+static int32_t lead_of_macro(uint32_t kind)
+{
+	int32_t guard = kind & MARKER_IS_SCOPE ? LEAD_OF_GUARD : 0;
+
+	if (kind & MARKER_IS_CLEANUP)
+		return LEAD_OF_CLEANUP + guard;
+	return ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? LEAD_OF_NAMED : LEAD_OF_MACRO) +
+	       guard;
+}
+
 struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
 {
 	static OS_THREAD_LOCAL struct {
@@ -28,12 +38,8 @@ struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
 		struct marker_lead lead;
 	} latest;
 
-	if (kind & MARKER_IS_CLEANUP)
-		return (struct marker_lead){ LEAD_OF_CLEANUP - LEAD_OF_MACRO, 0 };
-	if (kind == MARKER_BEGIN_NAMED)
-		return (struct marker_lead){ LEAD_OF_NAMED - LEAD_OF_MACRO, 0 };
 	if (!(kind & MARKER_IS_FUNCTION))
-		return (struct marker_lead){ 0, 0 };
+		return (struct marker_lead){ lead_of_macro(kind) - LEAD_OF_MACRO, 0 };
 	if (latest.return_address != *stack) {
 		latest.return_address = *stack;
 		latest.lead = lead_of_call((const uint8_t *)*stack);

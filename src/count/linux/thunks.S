@@ -49,6 +49,7 @@
 	mov %\argument, %rsi
 	mov $(\kind), %edi
 	lea CPU_BYTES(%rbx), %rdx
+	mov %r10, %rcx
 	call marker_run
 	test %rax, %rax
 	jz 1f
@@ -85,6 +86,9 @@ THUNK tare_thunk_begin, MARKER_BEGIN, rdi, 128
 THUNK tare_thunk_named, MARKER_BEGIN_NAMED, r11, 128
 THUNK tare_thunk_end, MARKER_END, rdi, 128
 THUNK tare_thunk_cleanup, MARKER_END | MARKER_IS_CLEANUP, rdi, 128
+THUNK tare_thunk_enter, MARKER_ENTER, r11, 128
+THUNK tare_thunk_leave, MARKER_LEAVE, rdi, 128
+THUNK tare_thunk_unwrap, MARKER_LEAVE | MARKER_IS_CLEANUP, rdi, 128
 THUNK tare_begin, MARKER_BEGIN | MARKER_IS_FUNCTION, rdi, 0
 THUNK tare_begin_named, MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION, rdi, 0
 THUNK tare_end, MARKER_END | MARKER_IS_FUNCTION, rdi, 0

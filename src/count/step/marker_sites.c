@@ -15,11 +15,14 @@
 #endif
 #define NAMED_INSTRUCTIONS 1   /* the name's lea */
 #define CLEANUP_INSTRUCTIONS 2 /* a lea and a store of the cleanup function's argument */
+#define GUARD_INSTRUCTIONS 1   /* the guard's address, in a register */
 
 /* The thunks under private names, since a public one may be a stub. */
 extern const char tare_thunk_begin_entry[], tare_thunk_named_entry[], tare_thunk_end_entry[];
 extern const char tare_thunk_cleanup_entry[], tare_begin_entry[], tare_begin_named_entry[];
 extern const char tare_end_entry[], tare_frame_entry[];
+extern const char tare_thunk_enter_entry[], tare_thunk_leave_entry[], tare_thunk_unwrap_entry[];
+extern const char tare_scope_enter__entry[], tare_scope_leave__entry[];
 
 struct site {
 	uintptr_t return_address;
@@ -41,13 +44,15 @@ bool step_leaves_argument(uint32_t kind)
 
 static struct marker_lead lead_of_macro(uint32_t kind)
 {
-	int32_t more = kind & MARKER_IS_CLEANUP	    ? CLEANUP_INSTRUCTIONS
-		       : kind == MARKER_BEGIN_NAMED ? NAMED_INSTRUCTIONS
-						    : 0;
+	int32_t more = kind & MARKER_IS_SCOPE ? GUARD_INSTRUCTIONS : 0;
 
-	return kind & MARKER_IS_FUNCTION
-		       ? (struct marker_lead){ 0, 0 }
-		       : (struct marker_lead){ MACRO_INSTRUCTIONS + more, MACRO_BRANCHES };
+	if (kind & MARKER_IS_FUNCTION)
+		return (struct marker_lead){ more, 0 };
+	if (kind & MARKER_IS_CLEANUP)
+		more += CLEANUP_INSTRUCTIONS;
+	if ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED)
+		more += NAMED_INSTRUCTIONS;
+	return (struct marker_lead){ MACRO_INSTRUCTIONS + more, MACRO_BRANCHES };
 }
 
 bool step_find_marker(uintptr_t address, struct marker_lead *lead)
@@ -60,6 +65,13 @@ bool step_find_marker(uintptr_t address, struct marker_lead *lead)
 		{ tare_thunk_named_entry, MARKER_BEGIN_NAMED },
 		{ tare_thunk_end_entry, MARKER_END },
 		{ tare_thunk_cleanup_entry, MARKER_IS_CLEANUP },
+		{ tare_thunk_enter_entry, MARKER_ENTER },
+		{ tare_thunk_leave_entry, MARKER_LEAVE },
+		{ tare_thunk_unwrap_entry, MARKER_LEAVE | MARKER_IS_CLEANUP },
+#ifdef _WIN32
+		{ tare_scope_enter__entry, MARKER_IS_SCOPE | MARKER_IS_FUNCTION },
+		{ tare_scope_leave__entry, MARKER_IS_SCOPE | MARKER_IS_FUNCTION },
+#endif
 		{ tare_begin_entry, MARKER_IS_FUNCTION },
 		{ tare_begin_named_entry, MARKER_IS_FUNCTION },
 		{ tare_end_entry, MARKER_IS_FUNCTION },
@@ -139,9 +151,9 @@ struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
 	return lead;
 }
 
-uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack)
+uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack, void *guard)
 {
-	struct tracer *tracer = marker_run(kind, argument, stack);
+	struct tracer *tracer = marker_run(kind, argument, stack, guard);
 
 	previous.kind = kind;
 	previous.return_address = *stack;

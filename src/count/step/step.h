@@ -68,7 +68,7 @@ uint32_t step_fetch(struct tracer *tracer, uintptr_t address, uint8_t code[MAX_I
 /* From step_marker, when the thread goes on under the tracer. */
 void step_start(struct tracer *tracer, uint32_t kind, uintptr_t return_address);
 /* What the thunks call. Gives TRAP_FLAG if they must set it as they return, or else 0. */
-uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack);
+uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack, void *guard);
 /* Whether a marker's thunk starts there; if so, what its macro ran before the call. */
 bool step_find_marker(uintptr_t address, struct marker_lead *lead);
 /* Whether that kind of marker leaves an argument on the stack. */

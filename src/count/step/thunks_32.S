@@ -45,7 +45,7 @@
 	and $-16, %esp
 	cld
 	lea 20(%ebp), %eax
-	push %eax
+	push %ecx
 	push %eax
 	pushl \argument
 	push $(\kind)
@@ -77,6 +77,13 @@ THUNK SYMBOL(tare_thunk_begin), MARKER_BEGIN, %edx, PUSHED_BY_MACRO
 THUNK SYMBOL(tare_thunk_named), MARKER_BEGIN_NAMED, %edx, PUSHED_BY_MACRO
 THUNK SYMBOL(tare_thunk_end), MARKER_END, %edx, PUSHED_BY_MACRO
 THUNK SYMBOL(tare_thunk_cleanup), (MARKER_END | MARKER_IS_CLEANUP), %edx, PUSHED_BY_MACRO
+THUNK SYMBOL(tare_thunk_enter), MARKER_ENTER, %edx, PUSHED_BY_MACRO
+THUNK SYMBOL(tare_thunk_leave), MARKER_LEAVE, %edx, PUSHED_BY_MACRO
+THUNK SYMBOL(tare_thunk_unwrap), (MARKER_LEAVE | MARKER_IS_CLEANUP), %edx, PUSHED_BY_MACRO
+#ifdef _WIN32
+THUNK SYMBOL(tare_scope_enter_), (MARKER_ENTER | MARKER_IS_FUNCTION), %edx, 0
+THUNK SYMBOL(tare_scope_leave_), (MARKER_LEAVE | MARKER_IS_FUNCTION), %edx, 0
+#endif
 THUNK SYMBOL(tare_begin), (MARKER_BEGIN | MARKER_IS_FUNCTION), ON_STACK, 0
 THUNK SYMBOL(tare_begin_named), (MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION), ON_STACK, 0
 THUNK SYMBOL(tare_end), (MARKER_END | MARKER_IS_FUNCTION), %edx, 0

@@ -51,6 +51,18 @@ void os_watch_thread(void *state)
 	watched_state = state;
 }
 
+struct os_stack os_thread_stack(void)
+{
+	MEMORY_BASIC_INFORMATION used;
+
+	/* The part in use reaches from here to the top. */
+	if (!VirtualQuery(__builtin_frame_address(0), &used, sizeof(used)))
+		return (struct os_stack){ 0, 0 };
+
+	uintptr_t low = (uintptr_t)used.AllocationBase;
+	return (struct os_stack){ low, (uintptr_t)used.BaseAddress + used.RegionSize - low };
+}
+
 uint32_t os_process_id(void)
 {
 	return GetCurrentProcessId();

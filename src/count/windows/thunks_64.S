@@ -7,7 +7,7 @@
 #define SAVED_FLAGS 64
 #define SHADOW_BYTES 32
 
-.macro THUNK name, kind, argument
+.macro THUNK name, kind, argument, guard=r10
 	.text
 	.p2align 4
 	.globl \name, \name\()_entry
@@ -26,6 +26,7 @@
 	and $-16, %rsp
 	sub $SHADOW_BYTES, %rsp
 	cld
+	mov %\guard, %r9
 	mov %\argument, %rdx
 	mov $(\kind), %ecx
 	lea SAVED_FLAGS + 8(%rbp), %r8
@@ -44,6 +45,11 @@ THUNK tare_thunk_begin, MARKER_BEGIN, rcx
 THUNK tare_thunk_named, MARKER_BEGIN_NAMED, r11
 THUNK tare_thunk_end, MARKER_END, rcx
 THUNK tare_thunk_cleanup, (MARKER_END | MARKER_IS_CLEANUP), rcx
+THUNK tare_thunk_enter, MARKER_ENTER, r11
+THUNK tare_thunk_leave, MARKER_LEAVE, rcx
+THUNK tare_thunk_unwrap, (MARKER_LEAVE | MARKER_IS_CLEANUP), rcx
+THUNK tare_scope_enter_, (MARKER_ENTER | MARKER_IS_FUNCTION), rdx, rcx
+THUNK tare_scope_leave_, (MARKER_LEAVE | MARKER_IS_FUNCTION), rdx, rcx
 THUNK tare_begin, (MARKER_BEGIN | MARKER_IS_FUNCTION), rcx
 THUNK tare_begin_named, (MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION), rcx
 THUNK tare_end, (MARKER_END | MARKER_IS_FUNCTION), rcx

@@ -44,6 +44,21 @@ static void end_region(struct pairing *pairing, struct marked_thread *thread, bo
 		pairing->take_call(pairing->context, &call);
 }
 
+static void take_call_back(struct pairing *pairing, struct marked_thread *thread, uint32_t region)
+{
+	struct open_region *open = thread->open.items;
+
+	for (size_t i = thread->open.count; i-- > 0;) {
+		if (open[i].region != region)
+			continue;
+		memmove(&open[i], &open[i + 1], (--thread->open.count - i) * sizeof(*open));
+		break;
+	}
+	profile_note(pairing->walk.profile,
+		     "Calls of '%s' that a longjmp, a coroutine or a fibre left are not shown.",
+		     pairing_region_name(pairing, region));
+}
+
 static void end_frame(struct pairing *pairing, uint32_t thread, int64_t position)
 {
 	uint32_t number = pairing_clock(pairing, thread);
@@ -74,6 +89,8 @@ static void add_mark(struct pairing *pairing, struct marked_thread *thread,
 					    thread->position };
 
 		memory_note(ARRAY_ADD(thread->open, open));
+	} else if (mark->kind == MARK_TAKEN_BACK) {
+		take_call_back(pairing, thread, pairing->region_of.items[mark->region]);
 	} else if (thread->too_deep) {
 		thread->too_deep--;
 	} else if (thread->open.count) {

@@ -1,5 +1,6 @@
 /* Regions and frames whose counts, times or order are known. The argument picks which. */
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,33 @@ static void counted(void)
 	{
 		TARE_REGION("after");
 		LOOP(5);
+	}
+	tare_frame();
+}
+
+static jmp_buf landing;
+
+static __attribute__((noinline)) void jump(void)
+{
+	TARE_REGION("jumped");
+	longjmp(landing, 1);
+}
+
+static __attribute__((noinline)) void land(void)
+{
+	if (!setjmp(landing))
+		jump();
+}
+
+/* The first jump leaves the region that the axis is read through. */
+static void jumps(void)
+{
+	tare_frame();
+	land();
+	{
+		TARE_REGION("around");
+		land();
+		LOOP(100000);
 	}
 	tare_frame();
 }
@@ -111,11 +139,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} parts[] = { { "counted", counted },
-		      { "timed", timed },
-		      { "spread", spread },
-		      { "own-set", own_set },
-		      { "frame-in-region", frame_in_region } };
+	} parts[] = { { "counted", counted }, { "jumps", jumps },
+		      { "timed", timed },     { "spread", spread },
+		      { "own-set", own_set }, { "frame-in-region", frame_in_region } };
 
 	for (size_t i = 0; argc == 2 && i < sizeof(parts) / sizeof(*parts); i++)
 		if (!strcmp(argv[1], parts[i].name))
