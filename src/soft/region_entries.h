@@ -9,6 +9,11 @@
 #define FRAME_CONTEXT 8
 #define FRAME_INFO 312
 #define CONTEXT_REGISTERS 40
+/* The same for struct registration and region_registry.c. */
+#define REGISTRATION_NEXT 0
+#define REGISTRATION_START 16
+#define REGISTRATION_BYTES 24
+#define REGISTRATION_CLONE_STUBS 32
 
 #ifndef __ASSEMBLER__
 #include "signal_context.h"

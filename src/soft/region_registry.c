@@ -1,12 +1,20 @@
 #include "region_registry.h"
 
+#include "region_entries.h"
+
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define EXCHANGE_IF(place, expected, value)                                                        \
 	__atomic_compare_exchange_n(&(place), expected, value, false, __ATOMIC_ACQ_REL,            \
 				    __ATOMIC_ACQUIRE)
 
-static struct registration *first;
+_Static_assert(offsetof(struct registration, next) == REGISTRATION_NEXT &&
+		       offsetof(struct registration, start) == REGISTRATION_START &&
+		       offsetof(struct registration, bytes) == REGISTRATION_BYTES &&
+		       offsetof(struct registration, clone_stubs) == REGISTRATION_CLONE_STUBS,
+	       "region_entries.S walks the list");
+
+struct registration *registry_first;
 
 static bool add_free_entries(void)
 {
@@ -17,7 +25,7 @@ static bool add_free_entries(void)
 		return false;
 	for (size_t i = 0; i + 1 < count; i++)
 		entries[i].next = &entries[i + 1];
-	while (!EXCHANGE_IF(first, &entries[count - 1].next, entries))
+	while (!EXCHANGE_IF(registry_first, &entries[count - 1].next, entries))
 		continue;
 	return true;
 }
@@ -25,7 +33,8 @@ static bool add_free_entries(void)
 struct registration *registry_add(struct soft_region *region, uint64_t start, uint64_t bytes)
 {
 	do {
-		for (struct registration *entry = LOAD(first); entry; entry = entry->next) {
+		for (struct registration *entry = LOAD(registry_first); entry;
+		     entry = entry->next) {
 			struct soft_region *none = NULL;
 
 			if (LOAD(entry->region) || !EXCHANGE_IF(entry->region, &none, region))
@@ -40,13 +49,14 @@ struct registration *registry_add(struct soft_region *region, uint64_t start, ui
 
 void registry_remove(struct registration *registration)
 {
+	STORE(registration->bytes, 0);
 	STORE(registration->start, 0);
 	STORE(registration->region, NULL);
 }
 
 struct soft_region *registry_find(uint64_t address)
 {
-	for (struct registration *entry = LOAD(first); entry; entry = entry->next) {
+	for (struct registration *entry = LOAD(registry_first); entry; entry = entry->next) {
 		uint64_t start = LOAD(entry->start);
 		uint64_t stubs = LOAD(entry->clone_stubs);
 
@@ -67,7 +77,7 @@ static bool take_frame(struct registration *entry, uint64_t frame)
 void registry_suspend(struct registration *registration, uint64_t frame)
 {
 	/* An earlier handler that had its frame there has jumped away. */
-	for (struct registration *entry = LOAD(first); entry; entry = entry->next)
+	for (struct registration *entry = LOAD(registry_first); entry; entry = entry->next)
 		take_frame(entry, frame);
 	registration->thread_id = KERNEL(__NR_gettid);
 	STORE(registration->frame, frame);
@@ -76,7 +86,7 @@ void registry_suspend(struct registration *registration, uint64_t frame)
 struct soft_region *registry_resume(uint64_t frame)
 {
 	/* A handler may fork, or switch contexts and be resumed by another thread. */
-	for (struct registration *entry = LOAD(first); entry; entry = entry->next)
+	for (struct registration *entry = LOAD(registry_first); entry; entry = entry->next)
 		if (LOAD(entry->frame) == frame && entry->thread_id == KERNEL(__NR_gettid) &&
 		    take_frame(entry, frame))
 			return entry->region;

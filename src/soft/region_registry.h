@@ -20,6 +20,8 @@ struct registration {
 	int64_t thread_id;    /* of that thread */
 };
 
+extern struct registration *registry_first __attribute__((visibility("hidden")));
+
 /* NULL means out of memory. */
 struct registration *registry_add(struct soft_region *region, uint64_t start, uint64_t bytes);
 void registry_remove(struct registration *registration);

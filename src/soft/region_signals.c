@@ -315,7 +315,8 @@ void region_signals_deliver(struct soft_region *region)
 	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof(all));
 	engine->attention = false;
 	engine->lookup_base = engine_run_address(engine, engine->code);
-	if (region->attachment == ATTACHED)
+	region->signals.stop = region->attachment == LEAVING ? engine->cpu.rip : 0;
+	if (region->attachment != DETACHED)
 		region->attachment = SUSPENDED;
 	copy_bytes(&next, &region->signals.caught[region->signals.count - 1].context, sizeof(next));
 	if (region->hidden_stack.stack.ss_size) {
@@ -335,7 +336,11 @@ void region_signals_resume(struct ucontext *context)
 	if (!region || region->attachment != SUSPENDED)
 		return;
 	context_to_cpu(&region->engine.cpu, registers);
-	if (registers->eflags & RFLAGS_TF) {
+	if (region->signals.stop) {
+		/* The branch to it is no longer in the counts, so no other way on can be counted. */
+		if (registers->rip == region->signals.stop)
+			region->attachment = LEAVING;
+	} else if (registers->eflags & RFLAGS_TF) {
 		region_give_up(region, SOFT_TRAP_FLAG);
 	} else if (registers->cs != USER_CODE_SEGMENT) {
 		region_give_up(region, SOFT_FAR_BRANCH);

@@ -29,14 +29,15 @@ struct region_signals {
 	bool awaits_lower_frame;
 	bool has_engine_faulted;
 	uint64_t resent; /* those that could not be blocked meanwhile, and must be sent again */
+	uint64_t stop; /* that the thread had reached when a handler took it, or 0 */
 	struct _fpx_sw_bytes vector_format;
 	struct caught_signal caught[SIGNAL_COUNT];
 	siginfo_t resent_infos[SIGSYS + 1];
 };
 
 /*
- * For the entries, with every signal blocked. `mask` is the handler's. Gives a handler to run now,
- * or 0 to return.
+ * For the entries. In an engine every signal is blocked, and `mask` is the handler's. Gives a
+ * handler to run now, or 0 to return.
  */
 uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t entry,
 			      uint64_t *mask);
