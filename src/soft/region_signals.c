@@ -53,13 +53,16 @@ static bool is_in_entry(const struct sigcontext *registers)
 		registers->rsi == registers->rsp + FRAME_INFO);
 }
 
-/* The region whose engine the signal has stopped, perhaps with other signals' frames between. */
+/* Where the thread was before the kernel stacked this frame, and perhaps others under it. */
+static struct sigcontext *lowest_registers(struct signal_frame *frame)
+{
+	while (is_in_entry(&frame->context.uc_mcontext))
+		frame = pointer_to(frame->context.uc_mcontext.rsp);
+	return &frame->context.uc_mcontext;
+}
+
 static struct soft_region *find_region(const struct sigcontext *registers)
 {
-	while (is_in_entry(registers))
-		registers =
-			&((struct signal_frame *)pointer_to(registers->rsp))->context.uc_mcontext;
-
 	bool is_in_gate = registers->rip >= (uint64_t)gate_enter_engine &&
 			  registers->rip < (uint64_t)gate_syscall_end;
 	struct soft_region *region = registry_find(registers->rsp);
@@ -178,7 +181,7 @@ static bool catch_in_engine(struct soft_region *region, const struct arrival *ar
 		note(signals, arrival);
 
 	if (is_in_entry(registers)) {
-		signals->awaits_lower_frame = !is_late;
+		signals->awaits_lower_frame = signals->count && !is_late;
 		context->uc_sigmask = UINT64_MAX;
 	} else if (signals->count) {
 		hasten(region, context);
@@ -187,13 +190,8 @@ static bool catch_in_engine(struct soft_region *region, const struct arrival *ar
 }
 
 /* A clone's child runs its stub too, and has no engine. */
-static bool is_in_child(struct soft_region *region, struct signal_frame *frame)
+static bool is_in_child(struct soft_region *region, struct sigcontext *registers)
 {
-	struct sigcontext *registers = &frame->context.uc_mcontext;
-
-	while (is_in_entry(registers))
-		registers =
-			&((struct signal_frame *)pointer_to(registers->rsp))->context.uc_mcontext;
 	return page_floor(registers->rip) == (uint64_t)region->clone_stubs &&
 	       !region_interrupt_clone(region, registers);
 }
@@ -201,10 +199,11 @@ static bool is_in_child(struct soft_region *region, struct signal_frame *frame)
 uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t entry,
 			      uint64_t *mask)
 {
-	struct soft_region *region = find_region(&frame->context.uc_mcontext);
+	struct sigcontext *lowest = lowest_registers(frame);
+	struct soft_region *region = find_region(lowest);
 	struct arrival arrival = { frame, number, entry, *mask };
 
-	if (region && !is_in_child(region, frame)) {
+	if (region && !is_in_child(region, lowest)) {
 		const struct region_signals *signals = &region->signals;
 
 		/* The frame above came back here with every signal blocked. */

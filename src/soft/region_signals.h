@@ -32,7 +32,7 @@ struct region_signals {
 	uint64_t stop; /* that the thread had reached when a handler took it, or 0 */
 	struct _fpx_sw_bytes vector_format;
 	struct caught_signal caught[SIGNAL_COUNT];
-	siginfo_t resent_infos[SIGSYS + 1];
+	siginfo_t resent_infos[SIGNAL_COUNT + 1];
 };
 
 /*
