@@ -24,7 +24,6 @@ from typing import Any
 TARE = os.environ["TARE"]
 PROGRAMS = Path(os.environ["TARE_PROGRAMS"])
 SOURCES = Path(__file__).resolve().parent
-TIMEOUT_S = 60
 SKIPPED = 77
 EXACT = "instructions branches taken-branches conditional-branches calls loads stores".split()
 STRAINS = [["--options", "code-cache=64K"], ["--options", "force-far"]]
@@ -79,6 +78,7 @@ class ProgramTest(unittest.TestCase):
     """Each test has a scratch folder, which is also its programs' working folder."""
 
     maxDiff = None
+    timeout_s = 60
 
     def setUp(self) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="tare-test-")
@@ -121,7 +121,7 @@ class ProgramTest(unittest.TestCase):
             start_new_session=True,
         ) as process:
             try:
-                stdout, stderr = process.communicate(stdin, timeout=TIMEOUT_S)
+                stdout, stderr = process.communicate(stdin, timeout=self.timeout_s)
             except (subprocess.TimeoutExpired, KeyboardInterrupt):
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
