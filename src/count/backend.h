@@ -15,6 +15,8 @@ struct backend {
 	bool traces;
 	/* Whether it can deliver the plan here. It may drop events that came from a preset. */
 	int (*check)(struct plan *plan);
+	/* What more it needs to count in this process, and not a whole program. May be NULL. */
+	int (*check_regions)(void);
 	/* Gives the meter its sources, for this thread. One that traces has none. */
 	int (*open)(struct meter *meter);
 };

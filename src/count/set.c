@@ -147,6 +147,8 @@ static int create_set(struct set **out, const char *events, const char *options)
 		return fail_out_of_memory();
 
 	int error = plan_make(&set->plan, events, options);
+	if (!error && set->plan.backend->check_regions)
+		error = set->plan.backend->check_regions();
 	if (!error)
 		error = register_set(set);
 	if (error) {

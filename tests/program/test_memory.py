@@ -6,7 +6,8 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import PROGRAMS, SKIPPED, ProgramTest
+from harness import EXACT, PROGRAMS, SKIPPED, ProgramTest
+from test_counts import expected
 
 
 class Patches(ProgramTest):
@@ -62,6 +63,17 @@ class NoWritableCode(ProgramTest):
             with self.subTest(how):
                 run = self.assert_as_native([*self.forbidding(how), "sh", "-c", script])
                 self.assertEqual(run.stdout.split(), [b"b", b"c", b"d"])
+
+    def test_counts_are_those_in_the_source(self) -> None:
+        names = """every_kind_of_branch fork_inside_a_handler faults_show_original_state
+            threads_are_summed signal_breaks_a_tight_loop vfork_shares_memory"""
+        for name, more in itertools.product(names.split(), [[], ["sim.l1d-misses"]]):
+            with self.subTest(name, more=more):
+                program = PROGRAMS / f"{name}-pie"
+                run = self.stat([program], events=[*EXACT, *more], prefix=self.forbidding("prctl"))
+                self.assertEqual(run.status, 0, run.stderr)
+                counts = {event: run.counts[event] for event in EXACT}
+                self.assertEqual(counts, expected(program, run))
 
 
 class Cores(ProgramTest):

@@ -33,25 +33,43 @@ static int check_events(const struct event_list *list)
 		    list->events[0].name);
 }
 
-static int check(struct plan *plan)
+#define WRITABLE_CODE (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+/* Gives 0 or an errno. */
+static int try_to_map(int protection, int flags)
 {
-	int error = check_events(&plan->events);
+	void *page = mmap(NULL, 1, protection, flags | MAP_ANONYMOUS, -1, 0);
 
-	if (error)
-		return error;
-
-	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
-	if (page == MAP_FAILED && errno == ENOMEM)
-		return fail_out_of_memory();
 	if (page == MAP_FAILED)
+		return errno;
+	munmap(page, 1);
+	return 0;
+}
+
+static int check_regions(void)
+{
+	int cause = try_to_map(WRITABLE_CODE, MAP_PRIVATE);
+
+	if (cause == ENOMEM)
+		return fail_out_of_memory();
+	if (cause)
 		return fail(
 			TARE_EACCES,
 			"the soft backend needs memory that is writable and executable, which is "
 			"refused here; allow it (SELinux: execmem; systemd: "
 			"MemoryDenyWriteExecute)");
-	munmap(page, 1);
 	return 0;
+}
+
+static int check(struct plan *plan)
+{
+	int error = check_events(&plan->events);
+
+	/* A whole program's code cache can do with two views of shared memory. */
+	if (error || !try_to_map(WRITABLE_CODE, MAP_PRIVATE) ||
+	    !try_to_map(PROT_READ | PROT_EXEC, MAP_SHARED))
+		return error;
+	return check_regions();
 }
 
 const struct backend soft_backend = {
@@ -62,4 +80,5 @@ const struct backend soft_backend = {
 		     "sim.llc-references,sim.llc-misses" },
 	.traces = true,
 	.check = check,
+	.check_regions = check_regions,
 };
