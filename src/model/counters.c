@@ -63,6 +63,15 @@ static void set_addresses(const struct model_cpu *cpu, uint32_t index,
 	}
 }
 
+/* Whether Zen's odd counter after this one holds its bits 63:48. */
+static bool is_merged(const struct model *model, uint32_t index)
+{
+	const uint64_t merge = SELECT_AMD_MERGE | SELECT_EN;
+
+	return is_amd(&model->cpu) && model->cpu.core >= MODEL_CORE_ZEN1 && index % 2 == 0 &&
+	       (model->stored[SLOT_SELECT + index + 1] & merge) == merge;
+}
+
 static void read_select(const struct model *model, uint32_t index, struct model_counter *counter)
 {
 	const struct model_cpu *cpu = &model->cpu;
@@ -82,6 +91,9 @@ static void read_select(const struct model *model, uint32_t index, struct model_
 		counter->idle |= MODEL_IDLE_UNAVAILABLE;
 	if (is_amd(cpu) && (select & (SELECT_AMD_GUEST | SELECT_AMD_HOST)) == SELECT_AMD_GUEST)
 		counter->idle |= MODEL_IDLE_GUEST_ONLY;
+	/* Alone, a counter cannot add as many in a cycle as there may be. */
+	if (counter->event == MODEL_FLOPS && !is_merged(model, index))
+		counter->idle |= MODEL_IDLE_UNMODELLED;
 	/* INV has no effect without a threshold. The model runs no transactions. */
 	if ((select & (SELECT_CMASK | SELECT_EDGE)) || (!is_amd(cpu) && (select & SELECT_IN_TX)))
 		counter->idle |= MODEL_IDLE_UNMODELLED;
@@ -153,6 +165,7 @@ void model_refresh(struct model *model)
 		running->event = (uint8_t)counter.event;
 		running->rings = (uint8_t)(counter.rings | BIT(MODEL_EVERY_RING));
 		running->interrupts = counter.interrupts;
+		running->is_merged = is_merged(model, number);
 		model->counted_events |= 1u << counter.event;
 	}
 	if (model->cpu.has_irperf && (model->stored[SLOT_HWCR] & HWCR_IRPERF))

@@ -103,6 +103,7 @@ static const struct meaning {
 	{ 0x0287, CORE(ZEN1), MODEL_FRONTEND_STALLS },
 	{ 0x0187, CORE(ZEN1), MODEL_BACKEND_STALLS },
 	{ 0x00a9, CORE(ZEN2) | CORE(ZEN4), MODEL_FRONTEND_STALLS },
+	{ 0xff03, ZEN, MODEL_FLOPS },
 	{ 0x100000120, CORE(ZEN4), MODEL_REF_CYCLES },
 
 	{ 0x16, CORE(PENTIUM), MODEL_INSTRUCTIONS },
@@ -185,6 +186,7 @@ const char *model_event_name(enum model_event event)
 		"slots",
 		"frontend-stalls",
 		"backend-stalls",
+		"flops",
 	};
 
 	return (uint32_t)event < MODEL_EVENTS ? names[event] : NULL;

@@ -262,7 +262,7 @@ struct model {
 	uint64_t stored[MODEL_STORED_REGISTERS];
 	struct model_running {
 		uint8_t counter, event, rings;
-		bool interrupts;
+		bool interrupts, is_merged;
 	} running[MODEL_MAX_GENERAL + MODEL_MAX_FIXED];
 	uint32_t running_count;
 	uint32_t counted_events;
@@ -314,6 +314,7 @@ enum model_event {
 	MODEL_SLOTS,
 	MODEL_FRONTEND_STALLS,
 	MODEL_BACKEND_STALLS,
+	MODEL_FLOPS, /* on Zen, and only with the next counter merged */
 	MODEL_EVENTS,
 	MODEL_NO_EVENT = MODEL_EVENTS,
 };

@@ -1,6 +1,17 @@
 /* Advances the counters that run. Hosts call this often, so it touches only those. */
 #include "model_private.h"
 
+#define MERGED_HIGH_BITS 16u
+
+/* A merged counter carries into the next one, and overflows only if that wraps too. */
+static bool carry_wraps(struct model *model, uint32_t number)
+{
+	uint64_t *high = &model->stored[SLOT_COUNT + number + 1];
+
+	*high = (*high + 1) & low_bits(MERGED_HIGH_BITS);
+	return !*high;
+}
+
 /* Returns whether the counter asks for an interrupt. */
 static bool advance(struct model *model, const struct model_running *running, uint64_t amount)
 {
@@ -10,7 +21,7 @@ static bool advance(struct model *model, const struct model_running *running, ui
 	bool wraps = amount > top - *count;
 
 	*count = (*count + amount) & top;
-	if (!wraps)
+	if (!wraps || (running->is_merged && !carry_wraps(model, number)))
 		return false;
 	model->totals.overflows++;
 	if (has_globals(&model->cpu))

@@ -40,7 +40,7 @@ void pmu_locate(const struct pmu_caps *caps, uint32_t counter, struct pmu_slot *
 	uint32_t index = counter % PMU_FIRST_FIXED;
 
 	slot->counter = (uint8_t)counter;
-	slot->load_msr = 0;
+	slot->load_msr = slot->partner_msr = 0;
 	if (pmu_is_fixed(counter)) {
 		slot->width_bits = caps->fixed_width_bits;
 		slot->rdpmc_index = R_RDPMC_FIXED + index;

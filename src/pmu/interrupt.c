@@ -102,7 +102,9 @@ static int reload(struct pmu_session *session, uint32_t event, uint64_t value, u
 	uint64_t left = advance_period(session, event, count);
 	struct pmu_sample sample;
 
-	if (pmu_write_msr(session->port, slot->load_msr, -left & R_LOW_BITS(slot->width_bits)))
+	if (pmu_write_msr(session->port, slot->load_msr, -left & R_LOW_BITS(slot->width_bits)) ||
+	    (slot->partner_msr &&
+	     pmu_write_msr(session->port, slot->partner_msr, R_AMD_MERGE_NEGATIVE)))
 		return PMU_EPORT;
 	session->reloaded[event] = count + left;
 	session->reloads++;

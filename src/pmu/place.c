@@ -97,6 +97,11 @@ static int place_on(struct pmu_plan *plan, uint64_t idle, uint64_t *partners)
 		if (pmu_is_fixed(counter))
 			slot->code = 0;
 		pmu_locate(plan->caps, counter, slot);
+		if (*partners >> 1 >> counter & 1)
+			slot->partner_msr =
+				slot->load_msr + (pmu_has(plan->caps, PMU_HAS_EXTENDED_COUNTERS)
+							  ? R_AMD_CORE_STRIDE
+							  : 1);
 		pmu_limit_period(plan->caps, slot);
 		plan->counters |= R_BIT(counter);
 	}

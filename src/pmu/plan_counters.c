@@ -68,7 +68,7 @@ static void reset_nehalem_counters(struct pmu_plan *plan)
 			add_for_counter(plan, PMU_ROLE_IDLE, i, 0);
 }
 
-static void load_counters(struct pmu_plan *plan, uint64_t partners)
+static void load_counters(struct pmu_plan *plan)
 {
 	for (uint32_t i = 0; i < plan->request->event_count; i++) {
 		const struct pmu_slot *slot = &plan->slots[i];
@@ -79,10 +79,13 @@ static void load_counters(struct pmu_plan *plan, uint64_t partners)
 		if (plan->caps->kind == PMU_KIND_PENTIUM4)
 			add_for_event(plan, PMU_ROLE_LOAD, i, value);
 	}
-	for (uint32_t counter = 0; counter < PMU_FIRST_FIXED; counter++) {
-		if (!(partners >> counter & 1))
+	for (uint32_t i = 0; i < plan->request->event_count; i++) {
+		uint32_t counter = plan->slots[i].counter + 1u;
+
+		if (!plan->slots[i].partner_msr)
 			continue;
-		add_for_counter(plan, PMU_ROLE_LOAD, counter, 0);
+		add_for_counter(plan, PMU_ROLE_LOAD, counter,
+				plan->request->events[i].period ? R_AMD_MERGE_NEGATIVE : 0);
 		add_for_counter(plan, PMU_ROLE_MERGE, counter, R_SELECT_AMD_MERGE | R_SELECT_EN);
 	}
 }
@@ -159,7 +162,7 @@ void pmu_plan_counter_setup(struct pmu_plan *plan, uint64_t partners)
 		pmu_add_write(plan, PMU_ROLE_HALT, global_control(caps), plan->needs.counters, 0);
 	if (resets_nehalem)
 		reset_nehalem_counters(plan);
-	load_counters(plan, partners);
+	load_counters(plan);
 	if (caps->kind == PMU_KIND_PENTIUM4)
 		select_pentium4_events(plan);
 	if (has_global_control) {

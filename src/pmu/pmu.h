@@ -353,6 +353,7 @@ struct pmu_slot {
 	uint64_t min_period;
 	uint64_t max_period;
 	uint32_t period_step;
+	uint32_t partner_msr; /* the counter that AMD merges with this one, or 0 */
 };
 
 /* What a write is for. */

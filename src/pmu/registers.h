@@ -113,6 +113,8 @@
 #define R_SELECT_EQ R_BIT(36)
 #define R_SELECT_UMASK2 (0xffull << 40)
 #define R_SELECT_AMD_EVENT_HIGH (0xfull << 32)
+/* A merged pair overflows at 64 bits, so the partner's 16 extend the sign of a period. */
+#define R_AMD_MERGE_NEGATIVE 0xffffu
 #define R_SELECT_AMD_MERGE (R_SELECT_AMD_EVENT_HIGH | R_SELECT_EVENT)
 
 /* AMD's counters. */

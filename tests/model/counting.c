@@ -109,6 +109,24 @@ static void minus_1000_wraps_on_the_thousandth_event(void **state)
 	assert_int_equal(model_until_overflow(&model, MODEL_INSTRUCTIONS, 3), BIT(40));
 }
 
+/* AMD's reference for family 17h: the odd counter's low 16 bits are the pair's bits 63:48. */
+static void a_merged_pair_overflows_at_64_bits(void **state)
+{
+	(void)state;
+	start("zen3");
+	assert_int_equal(model_apic_write(&model, 0x340, 0x400), MODEL_OK);
+	put(0xc0010202, 0xf004000ff);
+	put(0xc0010200, 0x51ff03);
+	put(0xc0010203, 0xfffe);
+	for (int round = 0; round < 3; round++) {
+		put(0xc0010201, BIT(48) - 1000);
+		model_retire_event(&model, MODEL_FLOPS, 1000, 3);
+		assert_int_equal(get(0xc0010203), (0xffff + round) & 0xffff);
+		assert_int_equal(model_take_interrupt(&model, true),
+				 round == 1 ? MODEL_NMI : MODEL_NO_INTERRUPT);
+	}
+}
+
 static void intel_masks_the_lvt_and_loses_the_next_interrupt(void **state)
 {
 	(void)state;
@@ -196,6 +214,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counters_count_their_own_event_in_their_own_ring),
 		cmocka_unit_test(minus_1000_wraps_on_the_thousandth_event),
+		cmocka_unit_test(a_merged_pair_overflows_at_64_bits),
 		cmocka_unit_test(intel_masks_the_lvt_and_loses_the_next_interrupt),
 		cmocka_unit_test(amd_leaves_the_lvt_open_and_a_vector_waits_for_its_eoi),
 		cmocka_unit_test(a_vector_below_16_is_never_delivered),

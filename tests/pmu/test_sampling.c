@@ -67,6 +67,26 @@ static void period_of_1000_gives_100_interrupts_in_100000(void **state)
 	for_each_cpu(sample_in_every_way);
 }
 
+static void merged_pair_interrupts_at_every_period(void **state)
+{
+	static const char *const profiles[] = { "zen3", "zen4" };
+	struct registers before;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+		rig_boot(profiles[i]);
+		registers_save(&before);
+		request_samples(PMU_RAW, 1000);
+		rig.request.events[0].code = 0xff03;
+		rig_start("");
+		pmu_begin(&rig.session);
+		assert_on_cpu(retire_serving(MODEL_FLOPS, 100999, USER_RING) == 100);
+		assert_on_cpu(pmu_end(&rig.session) == 0 && rig.session.counts[0] == 100999);
+		assert_on_cpu(pmu_stop(&rig.session) == 0);
+		assert_restored(&before);
+	}
+}
+
 static void sample_with_skid(void)
 {
 	if (!can_sample())
@@ -272,6 +292,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(period_of_1000_gives_100_interrupts_in_100000),
+		cmocka_unit_test(merged_pair_interrupts_at_every_period),
 		cmocka_unit_test(skid_does_not_stretch_the_period),
 		cmocka_unit_test(longest_period_reloads_right),
 		cmocka_unit_test(periods_keep_to_each_cpus_limits),

@@ -263,6 +263,23 @@ static void lbr_filters_by_ring_and_kind(void **state)
 	for_each_cpu(filter_last_branches);
 }
 
+/* Bit 63 of a TO register says valid, bit 62 speculative, and bit 61 junk by erratum 1452. */
+static void amds_wrong_path_branches_are_left_out(void **state)
+{
+	(void)state;
+	rig_boot("zen4");
+	rig.request.lbr.is_wanted = true;
+	rig_start("");
+	for (uint32_t flags = 0; flags < 8; flags++) {
+		write_msr(0xc0010300 + 2 * flags, 0x1000 + flags);
+		write_msr(0xc0010301 + 2 * flags, (uint64_t)flags << 61 | 0x2000);
+	}
+	read_lbr();
+	assert_int_equal(seen_count, 2);
+	assert_int_equal(seen[0].from, 0x1006);
+	assert_int_equal(seen[1].from, 0x1004);
+}
+
 static void read_lbr_at_sample(void *context, const struct pmu_sample *sample)
 {
 	(void)context;
@@ -305,6 +322,7 @@ int main(void)
 		cmocka_unit_test(hypervisor_that_ignores_tracing_is_noticed),
 		cmocka_unit_test(lbr_holds_the_last_branches_oldest_first),
 		cmocka_unit_test(lbr_filters_by_ring_and_kind),
+		cmocka_unit_test(amds_wrong_path_branches_are_left_out),
 		cmocka_unit_test(sample_sees_the_branches_before_it_and_not_the_handlers),
 	};
 
