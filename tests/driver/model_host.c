@@ -138,6 +138,9 @@ static bool reset(const char *profile, uint32_t flags)
 	if (!model_cpu_from_profile(&state.description, profile))
 		return false;
 	state.description.drops_writes = flags & HOST_DROPS_WRITES;
+	for (uint32_t i = 0; i < state.description.leaf_count && flags & HOST_IS_GUEST; i++)
+		state.description.leaves[i].ecx |= (uint32_t)(state.description.leaves[i].leaf == 1)
+						   << 31;
 	model_init(&state.fresh, &state.description);
 	state.fresh.long_mode = sizeof(void *) == sizeof(uint64_t);
 	port_share_memory(&state.fresh);

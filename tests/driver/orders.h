@@ -20,6 +20,8 @@
 #define HOST_REFUSES_CLAIM (1u << 2)
 #define HOST_REFUSES_HOOK (1u << 3)
 #define HOST_DROPS_WRITES (1u << 4)
+#define HOST_HAS_OTHER_HOOK (1u << 5) /* that a driver set while it was loaded */
+#define HOST_IS_GUEST (1u << 6)
 
 enum order_kind {
 	ORDER_INSPECT,

@@ -4,6 +4,9 @@
 
 #include <limits.h>
 
+#define OTHER_USERS                                                                                \
+	"another profiler, an ETW session, Microsoft Defender's threat detection or Hyper-V"
+
 static int fail_to_open(DWORD error)
 {
 	char reason[WINDOWS_REASON_BYTES];
@@ -99,15 +102,17 @@ int link_fail(int error, uint32_t absence, const struct event *event)
 			    "pin to another CPU, or use backend=step");
 	case DRIVER_ENOMEMORY:
 		return fail(TARE_ENOMEM, "tare.sys is out of memory; ask for fewer records");
+	case PMU_EBUSY:
 	case DRIVER_ECLAIMED:
-		return fail(TARE_ETOOMANY, "Windows has given the counters to another profiler, "
-					   "such as an ETW session; stop that one");
+		return fail(TARE_ETOOMANY, "the counters are busy, perhaps with " OTHER_USERS
+					   "; stop that, or use backend=step");
 	case DRIVER_EISOLATION:
 		return fail(TARE_ENOTSUP, "tracing would crash Windows, whose page tables are "
 					  "isolated here; sample 'branches' instead");
 	case DRIVER_ENOHOOK:
-		return fail(TARE_ENOTSUP, "Windows would not hand over the counters' interrupt; "
-					  "stop other profilers, or count without sampling");
+		return fail(TARE_ENOTSUP,
+			    "Windows would not hand over the counters' interrupt, which may belong "
+			    "to " OTHER_USERS "; stop that, or count without sampling");
 	default:
 		if (error > DRIVER_EFIELD)
 			return core_fail(error, event);

@@ -2,6 +2,9 @@
  * Windows gives the counters' interrupt to a process, and lets only that process give it back. But
  * the first client to need it is not always the last, and a handler that stayed hooked would crash
  * the machine once the driver was unloaded. So both are done by a thread of the system's process.
+ *
+ * That is also where other drivers hook it, and Windows lets a process replace its own handler with
+ * no word. It refuses any other process, though, so the client's is asked to try first.
  */
 #include "shell.h"
 
@@ -29,6 +32,9 @@ static void switch_as_system(void)
 
 static bool hook(void)
 {
+	if (!hardware_hook())
+		return false;
+	hardware_unhook();
 	switch_as_system();
 	return is_hooked;
 }

@@ -318,6 +318,7 @@ static void refusals_name_the_cause(void)
 	CHECK(fails(tare_watch_branches(&watch, TARE_KEEP_FIRST, 1), TARE_ENOTSUP, "Trace Store"));
 	become("core2", HOST_REFUSES_CLAIM);
 	CHECK(fails(tare_open(&set, "cycles", NULL), TARE_ETOOMANY, "another profiler"));
+	CHECK(strstr(tare_last_error(), "Defender") && strstr(tare_last_error(), "Hyper-V"));
 }
 
 static void malformed_requests_fail(void)
@@ -412,6 +413,31 @@ static void the_last_client_unhooks_what_the_first_hooked(void)
 	kill_holder(holder);
 }
 
+static void another_drivers_hook_is_left_alone(void)
+{
+	tare_watch *watch;
+
+	become("core2", HOST_HAS_OTHER_HOOK);
+	CHECK(fails(tare_watch_samples(&watch, "cycles", 1000, 1), TARE_ENOTSUP, "interrupt"));
+	CHECK(strstr(tare_last_error(), "Defender") && strstr(tare_last_error(), "Hyper-V"));
+	tare_watch_close(watch);
+}
+
+/* The model's loop misses no cache. */
+static void a_guests_counter_that_never_moves_is_not_measured(void)
+{
+	uint32_t quality = TARE_MEASURED;
+	int64_t value;
+	tare *set;
+
+	become("core2", HOST_IS_GUEST);
+	CHECK(!tare_open(&set, "instructions,cache-misses", "backend=driver"));
+	run_region(set, PASSES);
+	CHECK(last(set, 0) == 2 * PASSES);
+	CHECK(!tare_read(set, TARE_LAST, 1, &value, &quality) && quality == TARE_ESTIMATED);
+	tare_close(set);
+}
+
 static void both_forms_of_the_access_list_agree(void)
 {
 	wchar_t *text = NULL;
@@ -475,6 +501,8 @@ int main(int count, char **words)
 	RUN(malformed_requests_fail);
 	RUN(a_killed_client_leaves_nothing);
 	RUN(the_last_client_unhooks_what_the_first_hooked);
+	RUN(another_drivers_hook_is_left_alone);
+	RUN(a_guests_counter_that_never_moves_is_not_measured);
 	RUN(both_forms_of_the_access_list_agree);
 	RUN(signing_errors_are_explained);
 	printf("done\n");

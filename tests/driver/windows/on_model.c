@@ -7,19 +7,25 @@ DRIVER_INITIALIZE TestDriverEntry;
 static DRIVER_DISPATCH *real_dispatch;
 
 static struct driver_host on_model;
-static HANDLE hooking_process;
+static HANDLE system_process, hooking_process;
 
+/* Windows's HAL has one handler. The process that set it may replace it, and no other may. */
 static bool hook(void)
 {
+	if (hooking_process && hooking_process != PsGetCurrentProcessId())
+		return false;
+	if (!on_model.hook())
+		return false;
 	hooking_process = PsGetCurrentProcessId();
-	return on_model.hook();
+	return true;
 }
 
-/* As in Windows's HAL, only the process that hooked can unhook. */
 static void unhook(void)
 {
-	if (PsGetCurrentProcessId() == hooking_process)
-		on_model.unhook();
+	if (PsGetCurrentProcessId() != hooking_process)
+		return;
+	on_model.unhook();
+	hooking_process = NULL;
 }
 
 NTSTATUS hardware_open(struct driver_host *host)
@@ -27,6 +33,7 @@ NTSTATUS hardware_open(struct driver_host *host)
 	if (!model_host_open(host, &shell_driver))
 		return STATUS_NO_MEMORY;
 	on_model = *host;
+	system_process = PsGetCurrentProcessId();
 	host->hook = hook;
 	host->unhook = unhook;
 	return STATUS_SUCCESS;
@@ -48,6 +55,8 @@ static NTSTATUS NTAPI take_order(DEVICE_OBJECT *device, IRP *irp)
 		return real_dispatch(device, irp);
 
 	struct order order = *(const struct order *)irp->AssociatedIrp.SystemBuffer;
+	if (order.kind == ORDER_RESET)
+		hooking_process = order.amount & HOST_HAS_OTHER_HOOK ? system_process : NULL;
 	model_host_obey(&order, irp->AssociatedIrp.SystemBuffer);
 	irp->IoStatus.Status = STATUS_SUCCESS;
 	irp->IoStatus.Information = sizeof(struct order_reply);
