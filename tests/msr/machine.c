@@ -20,6 +20,8 @@ static bool act(const char *word, const char *value)
 
 	if (!strcmp(word, "create"))
 		stand_in_create(value);
+	else if (!strcmp(word, "guest"))
+		stand_in_become_guest();
 	else if (!strcmp(word, "user"))
 		stand_in_retire(MODEL_BRANCHES, number, 3);
 	else if (!strcmp(word, "kernel"))

@@ -52,6 +52,14 @@ struct stand_in *stand_in_find(void)
 	return machine ? machine : map_file(0);
 }
 
+void stand_in_become_guest(void)
+{
+	struct model_cpu *cpu = &stand_in_find()->at_reset.cpu;
+
+	for (uint32_t i = 0; i < cpu->leaf_count; i++)
+		cpu->leaves[i].ecx |= (uint32_t)(cpu->leaves[i].leaf == 1) << 31;
+}
+
 struct model *stand_in_cpu(uint32_t cpu)
 {
 	if (!stand_in_find()->is_booted[cpu])

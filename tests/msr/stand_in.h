@@ -17,6 +17,8 @@ struct stand_in {
 
 /* Makes the file. The machine's CPUs are of that profile. */
 struct stand_in *stand_in_create(const char *profile);
+/* Sets CPUID's bit for a hypervisor. No CPU may have been used yet. */
+void stand_in_become_guest(void);
 struct stand_in *stand_in_find(void);
 struct model *stand_in_cpu(uint32_t cpu);
 /* On the CPU that this thread is on. */

@@ -260,6 +260,32 @@ static void child_of_a_fork_leaves_the_parents_counters_running(void **state)
 	assert_true(stand_in_is_untouched());
 }
 
+static void guests_counter_that_never_moves_is_not_measured(void **state)
+{
+	(void)state;
+	stand_in_create("skylake")->read_cost = 7;
+	stand_in_become_guest();
+
+	tare *set = open_set("branches,cycles,cache-misses");
+	run_branches(set, 1000);
+	assert_int_equal(count_of(set, 0, TARE_MEASURED), 1000);
+	assert_true(count_of(set, 1, TARE_INVALID) == TARE_NO_VALUE);
+	assert_int_equal(count_of(set, 2, TARE_ESTIMATED), 0);
+	tare_close(set);
+}
+
+/* The name's code is that of the kind of core that libpfm4 looks at first. */
+static void libpfm4_name_is_refused_on_a_hybrid_cpu(void **state)
+{
+	tare *set;
+
+	(void)state;
+	setenv("LIBPFM_FORCE_PMU", "skl", 1);
+	stand_in_create("alder-lake-e");
+	assert_int_equal(tare_open(&set, "BR_INST_RETIRED:CONDITIONAL", MSR), TARE_ENOTSUP);
+	assert_error_has("kind of core");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -270,6 +296,8 @@ int main(void)
 		cmocka_unit_test(counter_that_the_kernel_takes_gives_no_count),
 		cmocka_unit_test(stand_in_event_is_an_estimate),
 		cmocka_unit_test(refusals_give_cause_and_remedy),
+		cmocka_unit_test(guests_counter_that_never_moves_is_not_measured),
+		cmocka_unit_test(libpfm4_name_is_refused_on_a_hybrid_cpu),
 		cmocka_unit_test(preset_shrinks_to_what_fits),
 		cmocka_unit_test(exit_restores_before_the_parent_hears_of_it),
 		cmocka_unit_test(signals_and_exec_restore),

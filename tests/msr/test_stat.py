@@ -51,6 +51,12 @@ class Stat(unittest.TestCase):
         self.assertEqual([values(cpu) for cpu in report["cpus"]], [values(report)])
         self.assertTrue(machine("untouched", 1))
 
+    def test_a_guests_counter_that_never_moves_is_not_measured(self):
+        machine("create", "skylake", "guest", 1)
+        report = self.report("-e", "branches,cycles,cache-misses", MACHINE, "user", 1000)
+        self.assertEqual([(event["value"], event["quality"]) for event in report["events"]],
+                         [(1000, "measured"), (None, "invalid"), (0, "estimated")])
+
     def test_bench_does_not_pass_other_counts_of_a_program_off_as_these(self):
         result = subprocess.run([TARE, "bench", "--backend", "msr", "--budget", "1ms", "-e",
                                  "branches", "--", "true"], capture_output=True, text=True,
