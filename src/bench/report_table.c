@@ -44,6 +44,17 @@ static void add_event(struct table *table, const struct row_event *event, bool i
 	table_add(table, cell);
 }
 
+static void add_ipc(struct table *table, const struct row *row)
+{
+	bool is_estimate = row->events[ROW_CYCLES].quality == TARE_ESTIMATED ||
+			   row->events[ROW_INSTRUCTIONS].quality == TARE_ESTIMATED;
+	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
+
+	snprintf(cell, sizeof(cell), "%s%s", is_estimate && is_number(row_ipc(row)) ? "~" : "",
+		 numbers_fixed(number, row_ipc(row), 2, ""));
+	table_add(table, cell);
+}
+
 static void add_headings(struct view *view)
 {
 	const struct row *blank = &view->bench->blank;
@@ -86,7 +97,7 @@ static void add_row(struct view *view, const struct row *row)
 	for (uint32_t i = 0; i < view->bench->blank.event_count; i++) {
 		add_event(table, &row->events[i], i == ROW_CYCLES);
 		if (i == ROW_INSTRUCTIONS)
-			table_add(table, numbers_fixed(cell, row_ipc(row), 2, ""));
+			add_ipc(table, row);
 	}
 	if (view->has_bytes)
 		table_add(table, numbers_rate(cell, row_per_second(row, row->bytes), "B/s"));

@@ -24,6 +24,8 @@ class Functions(BenchCase):
         self.assertEqual([event["quality"] for event in chain["events"]],
                          ["estimated", "exact", "exact", "simulated", "simulated"])
         self.assertAlmostEqual(chain["ipc"], 3001 / chain["cycles"])
+        # Soft has no cycles, so what is made from them is an estimate too.
+        self.assertRegex(run("bench", *QUICK, body("chain")).stdout, r" 3,001 +~\d")
         spread = chain["statistics"]
         self.assertTrue(0 < spread["min"] <= chain["real_time"] <= spread["max"])
         self.assertEqual(sum(chain["histogram"]), spread["samples"])

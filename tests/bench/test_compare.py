@@ -228,6 +228,8 @@ class Verdicts(Comparing):
         self.entry(rate(7, 100, 101, 102), rate(3, 100, 101, 102), "-e", "rows", status=1)
         old, new = (counted("rate", (time, time / 7e9)) for time in (100, 200))
         self.entry(old, new, "-e", "rate", status=1)
+        self.assertIn(" 1.43e-08 ", run("compare", "-e", "rate", self.folder / "old",
+                                        self.folder / "new").stdout)
 
     def test_real_time_gives_no_verdict_that_the_cpu_time_does_not_bear_out(self):
         for name, old, new, verdict in [

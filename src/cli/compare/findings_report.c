@@ -12,6 +12,7 @@
 #define MAX_MARKDOWN_ROWS 400u
 #define MAX_MARKDOWN_NOTES 100u
 #define MAX_UNFOLDED_SAME 10u
+#define MIN_PLAIN_COUNT 0.01
 
 /* The gravest first. */
 static const uint32_t verdict_order[] = { TARE_SLOWER, TARE_INCONCLUSIVE, TARE_FASTER, TARE_SAME };
@@ -39,9 +40,15 @@ static void add_value(struct table *table, const json_t *entry, const char *side
 	bool is_estimate =
 		!strcmp(document_member(entry, quality_key), tare_quality_name(TARE_ESTIMATED));
 	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
+	double value = saved_number(entry, side);
+	const char *shown = number;
 
-	snprintf(cell, sizeof(cell), "%s%s", is_estimate ? "~" : "",
-		 (is_time ? numbers_time : numbers_count)(number, saved_number(entry, side)));
+	/* A counter may be of seconds, and must not be rounded to 0. */
+	if (!is_time && value > 0 && value < MIN_PLAIN_COUNT)
+		snprintf(number, sizeof(number), "%.3g", value);
+	else
+		shown = (is_time ? numbers_time : numbers_count)(number, value);
+	snprintf(cell, sizeof(cell), "%s%s", is_estimate ? "~" : "", shown);
 	table_add(table, cell);
 }
 

@@ -55,7 +55,8 @@ static void print_function_heading(struct printer *printer, size_t shown)
 		snprintf(how_many, sizeof(how_many), "The top %zu of %s functions", shown,
 			 text_number(number, count));
 	if (!count)
-		print_heading(printer, "No function has any cost.");
+		print_heading(printer,
+			      column ? "No function has any cost." : "No cost was recorded.");
 	else
 		print_heading(printer, "%s, by %s %s (%s):", how_many,
 			      printer->request->sorts_by_total ? "total" : "own",

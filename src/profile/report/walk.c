@@ -111,8 +111,10 @@ static void note_qualities(const struct walk *walk, const struct recording_end *
 		const struct recording_total *total = &end->totals[i];
 
 		if (total->quality == TARE_ESTIMATED || (!i && total->quality == TARE_INVALID))
-			profile_note(walk->profile, "In '%s', counts are estimated: %s.",
-				     walk->input->name, total->reason);
+			profile_note(walk->profile, "In '%s', counts are %s: %s.",
+				     walk->input->name,
+				     total->quality == TARE_ESTIMATED ? "estimated" : "incomplete",
+				     total->reason);
 	}
 }
 
