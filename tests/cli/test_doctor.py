@@ -82,6 +82,13 @@ class Doctor(Case):
         perf = self.assert_diagnosis(report, "filtered", "host")
         self.assertTrue(perf["problems"][0]["cause"].endswith(": cache-references, cache-misses"))
 
+    def test_a_simulated_cache_is_not_taken_for_a_filter(self):
+        result = run("run", "--cpu", "host", "--", TARE, "doctor", "--format", "json")
+        if not result.stdout or not json.loads(result.stdout)["cpu"]["hypervisor"]:
+            self.skipTest("this is no VM whose CPUID describes a PMU")
+        problems = by_name(json.loads(result.stdout)["backends"])["perf"]["problems"]
+        self.assertNotIn("filtered", [problem["id"] for problem in problems])
+
     def test_one_wild_call_in_five_is_caught(self):
         perf = by_name(self.doctor(**on_stand_in("rdpmc-off glitch"))["backends"])["perf"]
         empty = [check for check in perf["checks"] if check["name"] == "empty region"]

@@ -4,28 +4,46 @@
 #include "stuck.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 
 #define ROUNDS 8u
-#define LINE_BYTES 64u
-#define FLUSHED_LINES 16u
+#define FLUSHED_LINES 4u
 #define COIN_TOSSES 64u
+/* A simulated cache, as in `tare run`, ignores a flush; but it has seen few of so many lines. */
+#define SPAN_BITS 26u
 
-/* Misses every cache, and branches on the top bit of a linear congruential generator. */
-static void provoke_misses(void)
+static uint32_t next_random(uint32_t *state)
 {
-	volatile uint8_t lines[FLUSHED_LINES][LINE_BYTES];
-	uint32_t state = (uint32_t)__builtin_ia32_rdtsc();
+	return *state = *state * 1664525 + 1013904223;
+}
 
+/* False if there was no room to. */
+static bool miss_caches(uint32_t *state)
+{
+	const volatile char *span =
+		mmap(NULL, 1u << SPAN_BITS, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (span == MAP_FAILED)
+		return false;
 	for (uint32_t i = 0; i < FLUSHED_LINES; i++) {
-		lines[i][0] = 0;
-		__builtin_ia32_clflush((const void *)lines[i]);
-		__builtin_ia32_mfence();
-		state += lines[i][0];
+		const volatile char *line = span + (next_random(state) >> (32 - SPAN_BITS));
+
+		__asm__ volatile("cmpb $0, %0\n clflush %0\n mfence\n cmpb $0, %0"
+				 :
+				 : "m"(*line)
+				 : "cc");
 	}
-	for (uint32_t i = 0; i < COIN_TOSSES; i++) {
-		state = state * 1664525 + 1013904223;
-		__asm__ volatile("test %0, %0\n js 1f\n nop\n 1:" : : "r"(state) : "cc");
-	}
+	munmap((void *)span, 1u << SPAN_BITS);
+	return true;
+}
+
+static void miss_branches(uint32_t *state)
+{
+	for (uint32_t i = 0; i < COIN_TOSSES; i++)
+		__asm__ volatile("test %0, %0\n js 1f\n nop\n 1:"
+				 :
+				 : "r"(next_random(state))
+				 : "cc");
 }
 
 /* What a raw code counts is unknown, and the kernel cannot be made to miss. */
@@ -38,19 +56,22 @@ static bool can_be_provoked(const struct event *event)
 /* `fd` is counting the event for this thread. */
 static bool is_filtered(struct event *event, int fd)
 {
+	uint32_t state = (uint32_t)__builtin_ia32_rdtsc();
+	bool is_fair = can_be_provoked(event);
 	struct perf_count count = { 0 };
 
 	if (!(event->sources & FROM_PMU) || !perf_kernel_is_guest())
 		return false;
 	for (uint32_t round = 0; round < ROUNDS && !count.value; round++) {
-		provoke_misses();
+		miss_branches(&state);
+		if (!event_never_rests(event))
+			is_fair &= miss_caches(&state);
 		if (!perf_count_read(fd, &count))
 			count = (struct perf_count){ 0 };
 	}
 	stuck_suspect(event, count.value != 0);
 	/* A counter that was shared may have been off for all of that. */
-	return !count.value && can_be_provoked(event) && count.running_ns &&
-	       count.running_ns == count.enabled_ns;
+	return !count.value && is_fair && count.running_ns && count.running_ns == count.enabled_ns;
 }
 
 int perf_probe(struct event *event, const struct perf_pmus *pmus)
