@@ -201,7 +201,8 @@ void patches_follow(struct task *task, int64_t result)
 	if (number == __NR_close || number == __NR_close_range || number == __NR_dup2 ||
 	    number == __NR_dup3)
 		__atomic_fetch_add(&space.closings, 1, __ATOMIC_RELAXED);
-	else if (!kernel_failed(result))
+	/* The program's own filter may forbid any call that the program does not make. */
+	else if (!kernel_failed(result) && !task_is_filtered(task))
 		follow_success(task, result);
 	read_news(task);
 }
