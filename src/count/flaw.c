@@ -24,8 +24,8 @@ static const struct {
 			       "filtering the event to 0",
 			       "first count code that is sure to cause it, or run on bare metal" },
 	[FLAW_LOST_RECORDS] = { "some samples or branches were lost",
-				"record fewer, or use the " TRACER_NAME
-				" backend, which loses none" },
+				"take fewer samples, with -F or -c, or trace on the " TRACER_NAME
+				" backend" },
 	[FLAW_THROTTLED] = { "the kernel paused sampling, and did not count meanwhile",
 			     "take fewer samples, with -F or -c" },
 	[FLAW_UNFINISHED] = { "a call had not ended when its thread or process did, and is left "

@@ -121,9 +121,8 @@ class StandIn(Case):
 
     def test_no_total_is_measured_after_a_loss_or_a_pause(self):
         flood = [sample(5 + i, 0x1010) for i in range(1000)]
-        self.assert_estimated(self.play("", [*flood, "wait", sample(2000, 0x1010)], "record"), "lost")
-        for machine in ["", "old-kernel"]:
-            self.assert_estimated(self.play(machine, flood, "record"), "lost")
+        for machine, end in [("", ["wait", sample(2000, 0x1010)]), ("", []), ("old-kernel", [])]:
+            self.assert_estimated(self.play(machine, flood + end, "record"), "lost")
         self.assert_estimated(self.play("", ["throttle 0 3 50 50", flood[0]], "record"), "paused")
 
     def test_a_0_in_a_guest_is_not_measured(self):

@@ -53,15 +53,6 @@ static void add_timeline(struct text *text, const struct recording_tally *tally)
 	add_count(text, tally->marks - tally->frames, "region mark", "region marks");
 }
 
-static void add_estimates(struct text *text, const struct event_list *list,
-			  const struct recording_end *end)
-{
-	for (uint32_t i = 0; i < list->count; i++)
-		if (end->totals[i].quality == TARE_ESTIMATED)
-			text_printf(text, "tare: the total of '%s' is estimated: %s\n",
-				    list->events[i].name, end->totals[i].reason);
-}
-
 void record_summarize(struct text *text, const struct recorder *recorder,
 		      const struct recording_tally *tally, const struct recording_end *end,
 		      const char *path)
@@ -84,6 +75,4 @@ void record_summarize(struct text *text, const struct recorder *recorder,
 	text_add(text, "' (");
 	add_count(text, tally->file_bytes, "byte", "bytes");
 	text_add(text, ")\n");
-	if (mode == RECORDING_SAMPLED || mode == RECORDING_TRACE)
-		add_estimates(text, &recorder->plan.events, end);
 }

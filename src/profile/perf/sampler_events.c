@@ -117,7 +117,7 @@ static int open_precisely(const struct perf_event_attr *plain, uint32_t level, p
 {
 	struct perf_event_attr attribute = *plain;
 
-	/* With none, the kernel saves precise samples up, and they come after later mappings. */
+	/* Unless this is set, the kernel saves precise samples up, and delivers them late. */
 	attribute.wakeup_events = INT32_MAX;
 	for (; level; level--) {
 		attribute.precise_ip = level & MOST_PRECISE;
