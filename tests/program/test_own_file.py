@@ -46,6 +46,10 @@ class OwnFile(ProgramTest):
         for unprivileged in (False, True):
             self.assertIn(b"old", self.check("/bin/sh", "-c", script, unprivileged=unprivileged))
 
+    def test_as_a_scripts_interpreter(self) -> None:
+        self.write("script", "#!/proc/self/exe\necho by a shell\n")
+        self.assertIn(b"by a shell", self.check("/bin/sh", "-c", "rm program; ../script"))
+
     def test_that_of_a_child_which_has_only_just_begun(self) -> None:
         script = ("import os, subprocess; child = subprocess.Popen('cat', stdin=-1); "
                   "print(os.readlink(f'/proc/{child.pid}/exe')); child.communicate()")

@@ -49,8 +49,7 @@ static int64_t execute_through_links(struct task *task, struct exec_request *req
 	struct exec_target *target = &request->target;
 	struct exe_link link;
 
-	if (!file_is(target->folder, target->path, &space.board.header->plan.launcher) ||
-	    !exe_link_find(&link, target->folder, target->path, true))
+	if (!exe_link_find(&link, target->folder, target->path, true))
 		return execute(task, request);
 
 	int64_t error = exe_link_open(&link, true);

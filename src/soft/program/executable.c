@@ -2,6 +2,7 @@
 
 #include "names.h"
 #include "privilege.h"
+#include "running_file.h"
 
 #include <asm/stat.h>
 #include <linux/fcntl.h>
@@ -63,6 +64,23 @@ static enum soft_verdict open_file(struct executable *executable, const char *pa
 								      : SOFT_UNREADABLE;
 }
 
+/* A #! line too may name /proc/self/exe. The caller has dealt with the first path. */
+static enum soft_verdict open_next(struct executable *executable, const char *path,
+				   struct stat *status)
+{
+	struct exe_link link;
+
+	if (!executable->script_count || !exe_link_find(&link, AT_FDCWD, path, true))
+		return open_file(executable, path, status);
+	executable->error = exe_link_open(&link, true);
+	if (executable->error)
+		return SOFT_CANNOT_EXECUTE;
+
+	enum soft_verdict verdict = open_file(executable, link.path, status);
+	exe_link_close(&link);
+	return verdict;
+}
+
 static enum soft_verdict examine_dynamic_linker(struct executable *executable)
 {
 	int program_fd = executable->fd;
@@ -84,7 +102,7 @@ static enum soft_verdict examine(struct executable *executable, const char *path
 	enum soft_verdict verdict;
 	struct stat status;
 
-	while (!(verdict = open_file(executable, path, &status)) &&
+	while (!(verdict = open_next(executable, path, &status)) &&
 	       executable->script_count < MAX_SCRIPTS) {
 		struct script_line *line = &executable->scripts[executable->script_count];
 

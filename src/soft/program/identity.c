@@ -107,11 +107,6 @@ static bool is_named_exe(const char *path)
 	return string_equals(string_last_part(path), "exe");
 }
 
-static bool is_launcher(int folder, const char *path)
-{
-	return file_is(folder, path, &space.board.header->plan.launcher);
-}
-
 /* Of the file that a successful stat or statx has described. */
 static struct soft_file_id id_in_status(const struct request *request)
 {
@@ -192,8 +187,7 @@ static int64_t follow_path(const struct request *request)
 	if (!looks_first && !is_stat(request) && task_is_filtered(request->task))
 		return request->make(request->task);
 	if (looks_first || !(is_open(request) || is_stat(request)))
-		return is_launcher(request->folder, request->path) &&
-				       exe_link_find(&link, request->folder, request->path, true)
+		return exe_link_find(&link, request->folder, request->path, true)
 			       ? make_on_file(request, &link)
 			       : request->make(request->task);
 
@@ -235,8 +229,7 @@ static bool find_other_name(const struct request *request, struct exe_link *link
 		path = opened;
 	}
 	if (is_named_exe(path))
-		return is_launcher(request->folder, path) &&
-		       exe_link_find(link, request->folder, path, false);
+		return exe_link_find(link, request->folder, path, false);
 
 	/* Or this may be the link of a descriptor for a copy. */
 	char first = *string_last_part(path);

@@ -191,6 +191,8 @@ bool exe_link_find(struct exe_link *link, int folder, const char *path, bool fol
 {
 	struct file_origin origin;
 
+	if (!space.board.header || !file_is(folder, path, &space.board.header->plan.launcher))
+		return false;
 	link->folder = folder;
 	link->fd = -1;
 	string_copy(link->path, path, SOFT_PATH_BYTES);

@@ -42,7 +42,7 @@ struct exe_link {
 /* In the launcher. It leaves `name` alone if there is no /proc to tell it. */
 void running_file_hold(struct running_file *file, int fd, char name[SOFT_PATH_BYTES]);
 
-/* For a path that leads to the launcher: whether it does so by a counted process's link. */
+/* Whether the path leads to the launcher by a counted process's link. */
 bool exe_link_find(struct exe_link *link, int folder, const char *path, bool follows_links);
 /*
  * Points `link->path` at the file, from any folder, until exe_link_close. Without `needs_bytes`, a
