@@ -44,20 +44,20 @@ static int64_t execute(struct task *task, const struct exec_request *request)
 	return error;
 }
 
-static int64_t execute_through_links(struct task *task, struct exec_request *request)
+static int64_t execute_through_links(struct task *task, struct exec_request request)
 {
-	struct exec_target *target = &request->target;
+	const struct exec_target *target = &request.target;
 	struct exe_link link;
 
 	if (!exe_link_find(&link, target->folder, target->path, true))
-		return execute(task, request);
+		return execute(task, &request);
 
 	int64_t error = exe_link_open(&link, true);
 	if (error)
 		return error;
-	*target = (struct exec_target){ AT_FDCWD, link.path, 0 };
-	request->real_path = link.path;
-	error = execute(task, request);
+	request.target = (struct exec_target){ AT_FDCWD, link.path, 0 };
+	request.real_path = link.path;
+	error = execute(task, &request);
 	exe_link_close(&link);
 	return error;
 }
@@ -68,13 +68,13 @@ static void append_path(char *end, const char *path)
 		string_copy(string_append(end, "/"), path, SOFT_PATH_BYTES);
 }
 
-static int64_t execute_at(struct task *task, struct exec_request *request)
+static int64_t execute_at(struct task *task, struct exec_request request)
 {
-	const struct exec_target *target = &request->target;
+	const struct exec_target *target = &request.target;
 	char shown[LONGEST_PATH_BYTES], real[LONGEST_PATH_BYTES], letter;
 
 	if (target->flags & ~(uint32_t)(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
-		return call_execve(task, target, request->argv, request->envp);
+		return call_execve(task, target, request.argv, request.envp);
 	if (target->flags & AT_SYMLINK_NOFOLLOW && target->path[0] &&
 	    KERNEL(__NR_readlinkat, target->folder, target->path, &letter, 1) > 0)
 		return -ELOOP;
@@ -88,11 +88,12 @@ static int64_t execute_at(struct task *task, struct exec_request *request)
 	append_path(
 		string_append_number(string_append(shown, "/dev/fd/"), (uint32_t)target->folder),
 		target->path);
-	request->path = shown;
-	request->is_path_lost = folder_flags == FD_CLOEXEC;
+	request.path = shown;
+	request.is_path_lost = folder_flags == FD_CLOEXEC;
 
 	char *end = descriptor_path(real, target->folder);
-	request->real_path = file_id_of(AT_FDCWD, real).inode ? real : NULL;
+	request.real_path = real;
+	request.lacks_proc = !file_id_of(AT_FDCWD, real).inode;
 	append_path(end, target->path);
 	return execute_through_links(task, request);
 }
@@ -121,5 +122,5 @@ int64_t syscall_exec(struct task *task)
 		return -EFAULT;
 	if (!path[0] && !(request.target.flags & AT_EMPTY_PATH))
 		return -ENOENT;
-	return execute_at(task, &request);
+	return execute_at(task, request);
 }

@@ -255,7 +255,7 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 			 enum soft_verdict *verdict)
 {
 	limits_lift(&plan->limits);
-	if (!request->real_path)
+	if (request->lacks_proc)
 		return execute_uncounted(plan, request, *verdict = SOFT_NO_PROC);
 	*verdict = executable_examine(&plan->executable, request->real_path);
 

@@ -60,11 +60,12 @@ struct exec_request {
 	int own_board_fd; /* in the command's child; else -1 */
 	struct exec_target target;
 	const char *path;      /* as the program should see it */
-	const char *real_path; /* of the target, or NULL if it has none */
+	const char *real_path; /* of the target */
 	char *const *argv;
 	char *const *envp;
 	bool is_traced;
 	bool is_filtered;
+	bool lacks_proc;   /* which `real_path` needs */
 	bool is_path_lost; /* it names a descriptor that the exec closes, so no script could be read
 			    */
 	execve_caller *execve;

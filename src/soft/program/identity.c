@@ -271,8 +271,8 @@ int64_t identity_run_syscall(struct task *task, syscall_maker *make)
 	read_arguments(&request);
 	if (request.call->use == USE_READLINK)
 		return read_name(&request);
-	if (string_equals(request.path, "/dev/urandom") ||
-	    string_equals(request.path, "/dev/random"))
+	if (is_open(&request) && (string_equals(request.path, "/dev/urandom") ||
+				  string_equals(request.path, "/dev/random")))
 		board_see(&space.board, SOFT_SAW_RANDOM);
 
 	bool is_flagged = request.flags & request.call->link_flag;
