@@ -224,7 +224,8 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 		snprintf(survey->fault, REASON_BYTES,
 			 "the program was refused a thread for want of memory to translate it in; "
 			 "raise ulimit -v, ulimit -d or vm.max_map_count");
-	else if (seen & SOFT_SAW_LOAD_FAILURE || (!survey->counted_tasks && !survey->fault[0]))
+	else if (seen & SOFT_SAW_LOAD_FAILURE ||
+		 (run->is_finished && !survey->counted_tasks && !survey->fault[0]))
 		snprintf(
 			survey->fault, REASON_BYTES,
 			"a program could not be loaded, or was killed before it began; look at the "

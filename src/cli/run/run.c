@@ -162,6 +162,7 @@ static int follow(struct session *session, const struct virtual_log *log)
 		return status;
 	while (!child_wait(child, CHILD_NO_DEADLINE))
 		continue;
+	child->operations->finish(child->run, child->wait_status, &child->usage);
 	status = child_release(child);
 	if (status)
 		return status;

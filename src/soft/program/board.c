@@ -230,7 +230,10 @@ void board_note_child(const struct soft_board *board, uint32_t index, uint32_t m
 {
 	struct record *records = board->header->records;
 
-	if (index != NO_RECORD && maker != NO_RECORD && !records[maker].heritage.pid_namespace)
+	if (index == NO_RECORD || maker == NO_RECORD)
+		return;
+	records[index].heritage.process = index;
+	if (!records[maker].heritage.pid_namespace)
 		records[index].heritage.witness_id = id;
 }
 
@@ -352,6 +355,9 @@ bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft
 	}
 	task->process_id = record->process_id;
 	task->thread_id = record->thread_id;
+	/* A child that has yet to run still has its parent's ids. */
+	if (!record->heritage.pid_namespace && record->process_id != record->heritage.witness_id)
+		task->process_id = task->thread_id = record->heritage.witness_id;
 	task->process_serial = record->heritage.process;
 	task->witness_id = record->heritage.has_no_witness ? 0 : record->heritage.witness_id;
 	task->ran_unknown = record->ran_unknown;
