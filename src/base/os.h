@@ -45,12 +45,21 @@ int os_pin(struct os_pin **pin, int32_t cpu);
 void os_pin_next(struct os_pin *pin);
 void os_unpin(struct os_pin *pin);
 
-/* Zeroed memory. With a directory it is a new file there, which outlives the process. */
-void *os_map(size_t bytes, const char *directory, const char *name);
+/* Zeroed memory, or NULL. */
+void *os_map(size_t bytes);
+/*
+ * The same in a new file, which outlives the process. If only the file could be made, `is_made` is
+ * true, and it is left empty: that tells its reader of the loss.
+ */
+void *os_map_file(size_t bytes, const char *directory, const char *name, bool *is_made);
 void os_unmap(void *memory, size_t bytes);
 
 /* Replaces the file atomically. A pipe or a device is written to directly. */
 int os_replace_file(const char *path, const void *data, size_t bytes);
+/* Whether os_replace_file would replace a file there. */
+bool os_has_file(const char *path);
+/* Removes such a file, or else empties it. */
+void os_discard_file(const char *path);
 /* Tells ahead of time whether os_replace_file is likely to work. */
 int os_check_replaceable(const char *path);
 

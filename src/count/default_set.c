@@ -25,28 +25,73 @@ static const char *format_of(const char *path)
 	return extension && words_equal(extension, ".csv") ? "csv" : "text";
 }
 
-static void report_at_exit(void)
+/* False if this process is to write no report. */
+static bool find_report_path(struct text *path)
 {
 	const char *pattern = os_environment("TARE_REPORT");
 	const char *process_id = pattern ? strstr(pattern, "%p") : NULL;
-	struct text path = { 0 };
-	struct text message = { 0 };
 
 	/* A forked child would overwrite its parent's report. */
 	if (!pattern || !*pattern || (!process_id && state.process_id != os_process_id()))
-		return;
+		return false;
 	if (process_id)
-		text_printf(&path, "%.*s%u%s", (int)(process_id - pattern), pattern,
-			    os_process_id(), process_id + 2);
+		text_printf(path, "%.*s%u%s", (int)(process_id - pattern), pattern, os_process_id(),
+			    process_id + 2);
 	else
-		text_add(&path, pattern);
-	text_printf(&message, "tare: %s\n", state.message);
-	if (!path.has_failed && state.set)
-		report_write_final(state.set, format_of(path.data), path.data);
-	else if (!path.has_failed && !message.has_failed)
-		os_replace_file(path.data, message.data, message.length);
+		text_add(path, pattern);
+	return !path->has_failed;
+}
+
+/* The library has no other way to speak. Whatever fails, no earlier run's report stays there. */
+static void write_in_place_of_report(const char *path, const char *message)
+{
+	char line[ERROR_BYTES + sizeof("tare: \n")];
+
+	snprintf(line, sizeof(line), "tare: %s\n", message);
+	if (!os_replace_file(path, line, strlen(line)))
+		return;
+	os_discard_file(path);
+	if (os_replace_file(path, line, strlen(line)))
+		os_replace_file(path, "", 0);
+}
+
+static void write_report(const char *path)
+{
+	if (!report_write_final(state.set, format_of(path), path))
+		return;
+	/* On a full disk, the room that the file takes may be enough. */
+	if (os_has_file(path)) {
+		os_discard_file(path);
+		if (!report_write_final(state.set, format_of(path), path))
+			return;
+	}
+	write_in_place_of_report(path, tare_last_error());
+}
+
+static void report_at_exit(void)
+{
+	struct text path = { 0 };
+	bool is_wanted = find_report_path(&path);
+
+	if (is_wanted && state.set)
+		write_report(path.data);
+	else if (is_wanted)
+		write_in_place_of_report(path.data, state.message);
 	text_free(&path);
-	text_free(&message);
+}
+
+/* The program may never reach exit, or by then have lost the right to write the file. */
+static void await_exit(void)
+{
+	struct text path = { 0 };
+
+	if (find_report_path(&path) && os_has_file(path.data))
+		write_in_place_of_report(
+			path.data, "the latest run has not written its report: it is still "
+				   "running, ended without calling exit, or can no longer write "
+				   "here; use 'tare stat --regions'");
+	text_free(&path);
+	atexit(report_at_exit);
 }
 
 /* Threads may race to open it. The first to finish wins, so that none waits under the lock. */
@@ -71,7 +116,7 @@ static void open_default(void)
 	}
 	os_unlock();
 	if (is_first)
-		atexit(report_at_exit);
+		await_exit();
 	else
 		tare_close(set);
 }

@@ -98,8 +98,8 @@ static const struct {
 			     "one, which never ended",
 			     "use TARE_REGION where a longjmp or an exception can skip a "
 			     "tare_end" },
-	[FLAW_CUT_OFF] = { "a process could not hand its calls to tare, as after a change of both "
-			   "user and environment",
+	[FLAW_CUT_OFF] = { "a process could not count its calls or hand them to tare, as after "
+			   "sudo, su or a setuid program",
 			   "run 'tare stat --regions' on that process itself" },
 };
 

@@ -1,6 +1,6 @@
 #include "ledger.h"
 
-#include "os.h"
+#include "shared_page.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,7 +15,9 @@ static struct chunk *add_chunk(struct ledger *ledger)
 	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", ledger->file_id, os_process_id(),
 		 ledger->chunk_count);
 
-	struct chunk *chunk = os_map(LEDGER_CHUNK_BYTES, ledger->directory, name);
+	/* The command could not make sense of a chunk that came after a missing one. */
+	struct chunk *chunk = shared_page_map(ledger->is_cut_off ? NULL : ledger->directory, name,
+					      &ledger->is_cut_off);
 	if (!chunk)
 		return NULL;
 	chunk->version = LEDGER_VERSION_WITH_LISTS;
@@ -48,13 +50,16 @@ void ledger_tell_of_loss(void)
 {
 	static bool has_told;
 	const char *directory = os_environment(LEDGER_DIRECTORY_VARIABLE);
+	bool is_made = false;
 
-	if (!directory || __atomic_exchange_n(&has_told, true, __ATOMIC_RELAXED))
+	if (__atomic_exchange_n(&has_told, true, __ATOMIC_RELAXED))
 		return;
 
-	void *byte = os_map(1, directory, "0");
+	void *byte = directory ? os_map_file(1, directory, "0", &is_made) : NULL;
 	if (byte)
 		os_unmap(byte, 1);
+	if (!is_made)
+		lifeline_tell_lost_region(NULL);
 }
 
 void ledger_clear(struct ledger *ledger)

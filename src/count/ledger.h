@@ -133,6 +133,7 @@ struct ledger {
 	uint64_t file_id;
 	uint32_t chunk_count;
 	uint32_t tally_count;
+	bool is_cut_off; /* one of its chunks is in private memory */
 };
 
 /* A zeroed record, or NULL. The caller holds the lock, and publishes it when it is whole. */

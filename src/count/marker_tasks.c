@@ -1,6 +1,7 @@
 /* What a marker does only the first time, or when something is wrong. */
 #include "markers.h"
 
+#include "lifeline.h"
 #include "tally.h"
 
 #include <string.h>
@@ -39,6 +40,8 @@ void marker_find_region(void *argument)
 	}
 	if (error == TARE_ENOMEM)
 		default_set_lose_call();
+	else if (error)
+		lifeline_tell_lost_region(task->name);
 }
 
 void marker_bind(void *argument)

@@ -1,6 +1,8 @@
 /* The parts of keeping a tally that allocate, and so run outside a marker's fast path. */
 #include "tally.h"
 
+#include "lifeline.h"
+
 #include <stdio.h>
 
 void tally_describe(struct tally *tally, const struct tare *region)
@@ -19,7 +21,12 @@ void tally_describe(struct tally *tally, const struct tare *region)
 
 static void *region_append(struct tare *region, size_t bytes)
 {
-	return ledger_append(region_ledger(region), bytes);
+	struct ledger *ledger = region_ledger(region);
+	void *record = ledger_append(ledger, bytes);
+
+	if (ledger->is_cut_off && region != &region->set->root)
+		lifeline_tell_lost_region(region->name);
+	return record;
 }
 
 static struct tally *add_tally(struct tare *region)

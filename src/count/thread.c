@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "array.h"
+#include "lifeline.h"
 #include "pairing.h"
 
 #include <stdlib.h>
@@ -45,6 +46,7 @@ struct thread *thread_get(void)
 				       << STAMP_BITS_PER_THREAD;
 		thread->stack = os_thread_stack();
 		os_watch_thread(thread);
+		lifeline_search();
 		timeline_start(&thread->timeline);
 	}
 	/* The error that had nowhere to go may yet be asked for. */

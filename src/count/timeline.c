@@ -1,5 +1,6 @@
 #include "markers.h"
 #include "report.h"
+#include "shared_page.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,6 +21,8 @@ void timeline_start(struct timeline *timeline)
 
 	timeline->folder = folder && *folder ? folder : NULL;
 	timeline->axis = axis && *axis ? axis : NULL;
+	if (!timeline->folder)
+		lifeline_tell_unmarked_thread();
 }
 
 static void drop_page(struct timeline *timeline)
@@ -68,7 +71,7 @@ static bool find_page(struct timeline *timeline)
 	timeline->page_serial++;
 	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", timeline->file_id,
 		 header.thread_id, header.sequence);
-	timeline->page = os_map(TIMELINE_PAGE_BYTES, timeline->folder, name);
+	timeline->page = shared_page_map(timeline->folder, name, &timeline->is_page_lost);
 	if (timeline->page)
 		*timeline->page = header;
 	return timeline->page;
@@ -116,7 +119,9 @@ static void add_mark(struct thread *thread, enum timeline_kind kind, struct bind
 	uint32_t flaw = !timeline->axis && thread->traced_frames ? FLAW_TRANSLATED : FLAW_NONE;
 	int64_t position = timeline->axis ? counted_position(thread, &flaw) : os_time_ns();
 
-	if (!find_page(timeline))
+	if (!find_page(timeline) || timeline->is_page_lost)
+		lifeline_tell_lost_mark();
+	if (!timeline->page)
 		return;
 
 	struct timeline_page *page = timeline->page;

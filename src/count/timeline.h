@@ -12,6 +12,7 @@ struct timeline {
 	const char *folder;
 	const char *axis; /* an event's name, or NULL for real time */
 	struct timeline_page *page;
+	bool is_page_lost; /* it is in private memory */
 	uint64_t file_id;
 	uint32_t page_count;  /* in this process */
 	uint32_t page_serial; /* never the same twice, even after a fork */

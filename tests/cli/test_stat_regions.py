@@ -1,13 +1,21 @@
 """`tare stat --regions`."""
 
+import json
 import os
+import shutil
 import signal
+import subprocess
 import unittest
 
-from command import HELPERS, Case, by_name, rows_of, run
+from command import HELPERS, TARE, Case, by_name, rows_of, run
 
 PROGRAM = HELPERS / "uses_regions"
 FLAGS = ["--regions", "--backend", "soft", "-e", "branches"]
+AS_NOBODY = ["setpriv", "--reuid=65534"]
+
+needs_root = unittest.skipIf(
+    run(*AS_NOBODY[1:], "true", program=AS_NOBODY[0]).returncode or os.geteuid(),
+    "only root can become another user")
 
 
 class Regions(Case):
@@ -33,6 +41,86 @@ class Regions(Case):
         self.assertEqual(self.totals(PROGRAM, "a", "kill", "b", status=-signal.SIGKILL,
                                      env={"TMPDIR": str(self.folder)}), [("a", 3, 3000)])
         self.assertEqual(os.listdir(self.folder), [])
+
+    def rows(self, *command, **options):
+        report = self.stat(*FLAGS, *command, **options)
+        return " ".join(report["notes"]), {
+            region["name"]: (region["calls"], event["value"], event["quality"])
+            for region in report["regions"] for event in region["events"]}
+
+    def test_a_call_that_never_ends_is_told_of(self):
+        for way in "exit", "_exit", "exec", "kill", "thread":
+            with self.subTest(way=way):
+                status = -signal.SIGKILL if way == "kill" else 0
+                notes, rows = self.rows(PROGRAM, "a", "b", f"end-by-{way}", status=status)
+                self.assertEqual(rows, {"a": (3, 3000, "estimated"), "b": (3, 3000, "exact")})
+                self.assertIn("left out: 1.", notes)
+                _, rows = self.rows(PROGRAM, f"end-by-{way}", status=status)
+                self.assertEqual(rows, {"a": (0, None, "invalid")})
+
+    def test_a_child_that_outlives_the_program_marks_the_totals(self):
+        reader, writer = os.pipe()
+        with open(reader), open(writer):
+            _, rows = self.rows(PROGRAM, "a", "leave-child", stdin=reader)
+        self.assertEqual(rows, {"a": (3, 3000, "estimated")})
+
+    def test_a_process_without_the_environment_is_counted(self):
+        both = {"a": (6, 6000, "exact")}
+        self.assertEqual(self.rows("sh", "-c", '"$0" a; env -i "$0" a', PROGRAM), ("", both))
+        self.assertEqual(self.rows(PROGRAM, "clearenv", "closefrom", "fork", "a"), ("", both))
+        # As sudo does.
+        script = '"$0" a; prlimit --locks=unlimited env -i SUDO_USER=root "$0" a'
+        self.assertEqual(self.rows("sh", "-c", script, PROGRAM), ("", both))
+
+    def program_for_anyone(self):
+        self.folder.chmod(0o755)
+        return shutil.copy(PROGRAM, self.folder)
+
+    @needs_root
+    def test_a_process_that_gives_up_root_is_counted(self):
+        names = [str(number) for number in range(300)]
+        for word in "setuid", "chroot":
+            with self.subTest(word=word):
+                _, rows = self.rows(PROGRAM, "a", word, "fork", "a", *names, cwd=self.folder,
+                                    env={"TMPDIR": str(self.folder)})
+                self.assertEqual(rows, {"a": (9, 9000, "exact")}
+                                 | {name: (6, 6000, "exact") for name in names})
+                self.assertEqual(os.listdir(self.folder), [])
+        self.assertEqual(self.rows(*AS_NOBODY, self.program_for_anyone(), "a"),
+                         ("", {"a": (3, 3000, "exact")}))
+
+    @needs_root
+    def test_calls_that_cannot_be_handed_over_spoil_only_their_regions(self):
+        script = f'"$0" a b; env -i {" ".join(AS_NOBODY)} "$0" b c'
+        notes, rows = self.rows("sh", "-c", script, self.program_for_anyone())
+        self.assertEqual(rows, {"a": (3, 3000, "exact"), "b": (3, None, "invalid")})
+        self.assertIn("perhaps whole regions", notes)
+
+    def test_no_descriptor_is_left_open(self):
+        listing = ["sh", "-c", "ls /proc/$$/fd"]
+        self.assertEqual(run("stat", *FLAGS, *listing).stdout,
+                         run(*listing[1:], program=listing[0]).stdout)
+
+    def test_a_thousand_names_in_eight_threads_fit_in_40_mb(self):
+        path, program = self.folder / "report.json", HELPERS / "many_names"
+        script = '"$0"; du -sk "$TARE_LEDGER_DIRECTORY" >&2'
+        variables = {"TARE_OPTIONS": "backend=soft"}
+        for words, more in [
+            ([program], {"TARE_REPORT": path}),
+            ([TARE, "stat", "--regions", "--format=json", "-o", path, "sh", "-c", script, program], {}),
+        ]:
+            with self.subTest(words=words), subprocess.Popen(
+                    words, env=os.environ | variables | more, stderr=subprocess.PIPE) as process:
+                disk_kib = int((process.stderr.read().split() or [0])[0])
+                resident_kib = os.wait4(process.pid, 0)[2].ru_maxrss
+                self.assertLess(max(disk_kib, resident_kib) * 1024, 40_000_000)
+                regions = json.loads(path.read_text())["regions"]
+                self.assertEqual(len(regions), 1000)
+                for region in regions:
+                    event = by_name(region["events"])["branches"]
+                    self.assertEqual(
+                        [event[key] for key in ("value", "min", "median", "p99", "max", "quality")],
+                        [8 * sum(n * n for n in range(1, 21)), 1, 100, 400, 400, "exact"])
 
     def test_reproducible_fixes_the_environment_and_addresses(self):
         def describe(**variables):

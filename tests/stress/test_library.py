@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 
 import conditions
@@ -116,6 +117,33 @@ class Library(conditions.Case):
         self.assert_kept(path)
         self.assertRegex(self.subject("report", "branches", self.read_only_folder() / "new"),
                          error(EIO, cause="Read-only"))
+
+    def test_an_earlier_report_never_passes_for_this_runs(self):
+        path = self.full_disk("report.json") / "report.json"
+        self.subject("threads", 1, env={"TARE_REPORT": path})
+        self.assertEqual(json.loads(path.read_text())["regions"][0]["events"][0]["value"], 5000)
+        # A hundred regions do not fit in what the earlier file gives back.
+        self.subject("names", env={"TARE_REPORT": path})
+        self.assertRegex(path.read_text(), "^tare: cannot write .*No space")
+        path = self.full_disk() / "report.json"
+        self.subject("threads", 1, env={"TARE_REPORT": path})
+        self.assertEqual(path.read_text(), "")
+        path = self.folder / "report.json"
+        path.write_bytes(OLD_CONTENT)
+        self.subject("names", "quit", env={"TARE_REPORT": path})
+        self.assertRegex(path.read_text(), "^tare: .* without calling exit")
+
+    def test_marks_that_a_full_disk_loses_are_all_counted(self):
+        path = self.folder / "out.rec"
+        for free_kib in 0, 256:
+            with self.subTest(free_kib=free_kib):
+                result = self.tare("record", "--timeline", "-o", path, SUBJECT, "marks",
+                                   env={"TMPDIR": self.full_disk(free_kib=free_kib)})
+                self.assert_clear_error(result, 125, "TMPDIR")
+                lost, kept = (int(re.search(rf"([\d,]+) {words}", result.stderr)[1].replace(",", ""))
+                              for words in ("marks;", "region marks"))
+                self.assertEqual((lost + kept, kept > 0), (2 * 100000, free_kib > 0))
+        self.assertIn(f"{lost:,} ", self.tare("report", "--frames", path).stdout)
 
     def test_a_closed_pipe_is_an_error_and_no_signal(self):
         with closed_pipe() as pipe:

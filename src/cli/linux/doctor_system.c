@@ -96,7 +96,7 @@ bool doctor_counts_model_events(void)
 
 char *doctor_map_small_pages(size_t bytes)
 {
-	char *memory = os_map(bytes, NULL, NULL);
+	char *memory = os_map(bytes);
 
 	if (memory)
 		madvise(memory, bytes, MADV_NOHUGEPAGE);

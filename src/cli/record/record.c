@@ -162,7 +162,11 @@ static int make_environment(struct session *session)
 
 	if (!error)
 		error = ask_for_timeline(session);
-	return error ? error : environment_put_all(environment, &shared->added_variables);
+	if (!error)
+		error = environment_put_all(environment, &shared->added_variables);
+	if (!error)
+		mailbox_throw_lifeline(&session->marks.mailbox, environment);
+	return error;
 }
 
 /* Ctrl-C must not leave a stray file, but must end the wait for a named pipe's reader. */
@@ -336,7 +340,9 @@ static int conclude(struct session *session)
 	if (!error && !session->request.is_quiet)
 		record_summarize(&session->messages, &session->recorder, &tally, &item.end,
 				 session->request.path);
-	return error ? EXIT_OWN_FAILURE : 0;
+	return error || (session->request.wants_timeline && session->marks.has_lost_marks)
+		       ? EXIT_OWN_FAILURE
+		       : 0;
 }
 
 /* Gives 0 or an exit status, and has printed why. */

@@ -25,11 +25,9 @@ int marks_start(struct mark_collector *collector, struct recording_writer *write
 	collector->quality = quality;
 	collector->buffers = malloc(sizeof(*collector->buffers));
 
-	int error = collector->buffers ? temporary_folder_make(&collector->folder)
+	int error = collector->buffers ? mailbox_make(&collector->mailbox, environment,
+						      TIMELINE_FOLDER_VARIABLE)
 				       : fail_out_of_memory();
-	if (!error)
-		error = environment_set(environment, TIMELINE_FOLDER_VARIABLE,
-					collector->folder.path);
 	return error ? error
 		     : environment_set(environment, TIMELINE_AXIS_VARIABLE, event ? event : "");
 }
@@ -101,7 +99,38 @@ static void write_loss(struct mark_collector *collector, uint32_t thread, uint64
 	recording_write(
 		collector->writer,
 		&(struct recording_item){ ITEM_LOSS, .loss = { thread, LOSS_MARKS, count } });
-	collector->has_lost_pages |= !count;
+}
+
+static void write_spoilt_page(struct mark_collector *collector, uint32_t thread)
+{
+	write_loss(collector, thread, 0);
+	collector->has_spoilt_pages = true;
+}
+
+static uint64_t count_lost_marks(const struct mark_collector *collector)
+{
+	return collector->mailbox.losses ? collector->mailbox.losses->marks : 0;
+}
+
+/* The program counts what it loses, but not by thread. So the rest is written at the end. */
+static void write_gap(struct mark_collector *collector, uint32_t thread)
+{
+	bool is_counted = collector->gaps < count_lost_marks(collector);
+
+	write_loss(collector, thread, is_counted);
+	collector->gaps += is_counted;
+	collector->has_spoilt_pages |= !is_counted;
+}
+
+static void write_lost_marks(struct mark_collector *collector)
+{
+	const struct lifeline_losses *losses = collector->mailbox.losses;
+
+	if (count_lost_marks(collector) > collector->gaps)
+		write_loss(collector, 0, count_lost_marks(collector) - collector->gaps);
+	if (losses && losses->has_unmarked_thread)
+		write_loss(collector, 0, 0);
+	collector->has_lost_marks |= losses && (losses->marks || losses->has_unmarked_thread);
 }
 
 /* Gives how many marks the page has, or -1 if it makes no sense. */
@@ -146,8 +175,10 @@ static void write_page(struct mark_collector *collector, uint64_t file_id,
 	long count = page->count <= TIMELINE_PAGE_ENTRIES ? read_marks(collector, page) : -1;
 	uint32_t flaw = page->flaw < FLAWS ? page->flaw : FLAW_READ_FAILED;
 
-	if (!thread || count < 0 || page->sequence != thread->next_sequence)
-		write_loss(collector, thread ? thread->number : 0, 0);
+	if (!thread || count < 0)
+		write_spoilt_page(collector, thread ? thread->number : 0);
+	else if (page->sequence != thread->next_sequence)
+		write_gap(collector, thread->number);
 	if (!thread)
 		return;
 	thread->next_sequence = page->sequence + 1;
@@ -187,8 +218,10 @@ static void collect_file(struct mark_collector *collector, int folder, const cha
 	bool is_whole = has_header && read(fd, page->entries, rest) == (ssize_t)rest;
 	if (is_whole && page->magic == TIMELINE_MAGIC)
 		write_page(collector, strtoull(name, NULL, 16), page);
-	else if (!is_whole || page->magic)
-		write_loss(collector, 0, 0);
+	else if (is_whole ? page->magic : !count_lost_marks(collector))
+		write_spoilt_page(collector, 0);
+	/* A page for which there was no room is left empty. */
+	collector->has_lost_marks |= !has_header;
 	close(fd);
 	unlinkat(folder, name, 0);
 }
@@ -202,10 +235,12 @@ void marks_collect(struct mark_collector *collector, bool has_ended)
 {
 	struct dirent **entries;
 
-	if (!collector->folder.path)
+	if (!collector->mailbox.path)
 		return;
+	if (has_ended && mailbox_gather(&collector->mailbox))
+		collector->has_lost_marks = true;
 
-	int folder = open(collector->folder.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int folder = open(collector->mailbox.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_page_name, alphasort);
 	for (int i = 0; i < count; i++) {
 		collect_file(collector, folder, entries[i]->d_name, has_ended);
@@ -214,21 +249,29 @@ void marks_collect(struct mark_collector *collector, bool has_ended)
 	if (count >= 0)
 		free(entries);
 	else if (has_ended)
-		write_loss(collector, 0, 0);
+		write_spoilt_page(collector, 0);
 	if (folder >= 0)
 		close(folder);
+	if (has_ended)
+		write_lost_marks(collector);
 }
 
 bool marks_find_fault(const struct mark_collector *collector, struct text *note)
 {
 	char reason[REASON_BYTES];
+	char number[NUMBER_BYTES];
 
-	if (collector->flaw) {
+	if (collector->has_lost_marks || collector->has_spoilt_pages) {
+		text_add(note, "Part of the timeline was lost");
+		if (count_lost_marks(collector))
+			text_printf(note, ": %s marks",
+				    text_number(number, (int64_t)count_lost_marks(collector)));
+		text_add(note,
+			 "; set TMPDIR to a folder with room, which the program can reach and "
+			 "leaves alone.");
+	} else if (collector->flaw) {
 		flaw_describe(collector->flaw, 0, reason);
 		text_printf(note, "Part of the timeline is left out: %s.", reason);
-	} else if (collector->has_lost_pages) {
-		text_add(note, "Part of the timeline was lost; set TMPDIR to a folder with room, "
-			       "which the program leaves alone.");
 	} else if (collector->left_out) {
 		text_printf(note, "Regions whose set does not count '%s' are not on the timeline.",
 			    collector->axis);
@@ -238,7 +281,7 @@ bool marks_find_fault(const struct mark_collector *collector, struct text *note)
 
 void marks_free(struct mark_collector *collector)
 {
-	temporary_folder_remove(&collector->folder);
+	mailbox_remove(&collector->mailbox);
 	tdestroy(collector->regions, free);
 	free(collector->threads.items);
 	free(collector->processes.items);

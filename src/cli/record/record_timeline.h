@@ -2,8 +2,8 @@
 #ifndef CLI_RECORD_TIMELINE_H
 #define CLI_RECORD_TIMELINE_H
 
+#include "mailbox.h"
 #include "record.h"
-#include "temporary_folder.h"
 #include "timeline_page.h"
 
 struct marked_thread {
@@ -21,7 +21,7 @@ struct marked_process {
 /* All zeros is one that collects nothing. */
 struct mark_collector {
 	struct recording_writer *writer;
-	struct temporary_folder folder;
+	struct mailbox mailbox;
 	const char *axis;
 	uint32_t quality;
 	ARRAY(struct marked_thread) threads;
@@ -30,7 +30,9 @@ struct mark_collector {
 	struct page_buffers *buffers;
 	uint32_t flaw;	   /* for which marks were dropped */
 	uint64_t left_out; /* calls of regions that do not count the axis's event */
-	bool has_lost_pages;
+	uint64_t gaps;	   /* each has been written as a loss of one mark */
+	bool has_spoilt_pages;
+	bool has_lost_marks; /* the program had nowhere to put them */
 };
 
 /* Makes the folder, and tells the program of it. `event` is NULL for real time. */

@@ -3,8 +3,8 @@
 
 #include "child.h"
 #include "commands.h"
+#include "mailbox.h"
 #include "stat_portable.h"
-#include "temporary_folder.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -159,16 +159,18 @@ static int count_program(struct session *session)
 	return results_add_note(results, note) ? EXIT_OWN_FAILURE : 0;
 }
 
-static int pass_request(struct session *session, const char *folder)
+static int pass_request(struct session *session, struct mailbox *mailbox)
 {
 	const struct stat_request *request = &session->request;
 	struct environment *environment = &session->environment;
-	int error = environment_set(environment, LEDGER_DIRECTORY_VARIABLE, folder);
+	int error = mailbox_make(mailbox, environment, LEDGER_DIRECTORY_VARIABLE);
 
 	if (!error && request->events.length)
 		error = environment_set(environment, "TARE_EVENTS", request->events.data);
 	if (!error && request->options.length)
 		error = environment_set(environment, "TARE_OPTIONS", request->options.data);
+	if (!error)
+		mailbox_throw_lifeline(mailbox, environment);
 	return error;
 }
 
@@ -205,19 +207,18 @@ static int count_regions(struct session *session)
 {
 	static const struct plan nothing = { .backend = &clock_backend,
 					     .options.pin_cpu = PIN_NOT };
-	struct temporary_folder folder;
+	struct mailbox mailbox = { 0 };
 
-	if ((session->request.settings.is_reproducible && fix_addresses(&session->results)) ||
-	    temporary_folder_make(&folder))
+	if (session->request.settings.is_reproducible && fix_addresses(&session->results))
 		return EXIT_OWN_FAILURE;
 
 	int status =
-		pass_request(session, folder.path) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
-	if (!status && regions_read_folder(&session->results, folder.path))
+		pass_request(session, &mailbox) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
+	if (!status && regions_collect(&session->results, &mailbox))
 		status = EXIT_OWN_FAILURE;
 	if (!status && note_missing_calls(session))
 		status = EXIT_OWN_FAILURE;
-	temporary_folder_remove(&folder);
+	mailbox_remove(&mailbox);
 	return status;
 }
 

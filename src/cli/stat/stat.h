@@ -62,8 +62,10 @@ void counts_subtract(struct counts *difference, const struct counts *later,
 void counts_of_task(struct counts *counts, const struct stat_results *results,
 		    const struct task_result *task);
 
-/* From the folder in which a program has left its regions' results. */
-int regions_read_folder(struct stat_results *results, const char *folder);
+struct mailbox;
+
+/* Reads what a program has left of its regions' results, and notes what they lack. */
+int regions_collect(struct stat_results *results, const struct mailbox *mailbox);
 
 /* A format of the report. */
 struct stat_writer {

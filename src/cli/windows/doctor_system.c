@@ -19,7 +19,7 @@ bool doctor_counts_model_events(void)
 
 char *doctor_map_small_pages(size_t bytes)
 {
-	return os_map(bytes, NULL, NULL);
+	return os_map(bytes);
 }
 
 /* Sleep may return up to a tick early. */

@@ -70,7 +70,7 @@ int msr_guard_start(struct msr_counters *counters)
 	sigset_t all, former;
 	char byte;
 
-	guard->stack = os_map(STACK_BYTES, NULL, NULL);
+	guard->stack = os_map(STACK_BYTES);
 	if (!guard->stack || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, guard->fds))
 		return fail_to_start(guard);
 	sigfillset(&all);

@@ -32,35 +32,33 @@ static int take_space(int fd, size_t bytes)
 	return cause;
 }
 
-/* If it fails, it leaves the file empty, which tells the reader that results were lost. */
-static void *map_new_file(const char *path, size_t bytes)
+void *os_map_file(size_t bytes, const char *directory, const char *name, bool *is_made)
 {
 	void *memory = MAP_FAILED;
-	int fd = open(path, O_RDWR | NEW_FILE, 0600);
+	char path[PATH_MAX];
 
-	if (fd < 0) {
-		/* This needs no descriptor. */
-		mknod(path, S_IFREG | 0600, 0);
-		return MAP_FAILED;
-	}
+	*is_made = false;
+	if (snprintf(path, sizeof(path), "%s/%s", directory, name) >= PATH_MAX)
+		return NULL;
+
+	int fd = open(path, O_RDWR | NEW_FILE, 0600);
+	/* mknod needs no descriptor. */
+	*is_made = fd >= 0 || !mknod(path, S_IFREG | 0600, 0);
+	if (fd < 0)
+		return NULL;
 	if (!take_space(fd, bytes))
 		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	while (memory == MAP_FAILED && ftruncate(fd, 0) && errno == EINTR)
 		continue;
 	close(fd);
-	return memory;
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
-void *os_map(size_t bytes, const char *directory, const char *name)
+void *os_map(size_t bytes)
 {
-	void *memory = MAP_FAILED;
-	char path[PATH_MAX];
+	void *memory =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (directory && snprintf(path, sizeof(path), "%s/%s", directory, name) < PATH_MAX)
-		memory = map_new_file(path, bytes);
-	if (memory == MAP_FAILED)
-		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			      0);
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -217,6 +215,19 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 		cause = replace_regular_file(path, data, bytes);
 	}
 	return cause ? fail_to_write(path, cause) : 0;
+}
+
+bool os_has_file(const char *path)
+{
+	return !linux_is_stream(path) && !access(path, F_OK);
+}
+
+void os_discard_file(const char *path)
+{
+	char target[PATH_MAX];
+
+	if (os_has_file(path) && realpath(path, target) && unlink(target))
+		(void)!truncate(target, 0);
 }
 
 static bool is_open_for_writing(int fd)

@@ -1,4 +1,5 @@
 /* Threads, forks and the environment on Linux. */
+#include "lifeline.h"
 #include "linux.h"
 #include "thread.h"
 
@@ -58,7 +59,7 @@ static void enter_child(void)
 /* A fork by system call runs no handlers, but the kernel wipes this page in the child. */
 static void place_process_mark(void)
 {
-	uint32_t *page = os_map(sizeof(*page), NULL, NULL);
+	uint32_t *page = os_map(sizeof(*page));
 
 	if (!page)
 		return;
@@ -96,7 +97,9 @@ uint32_t os_process_id(void)
 
 const char *os_environment(const char *name)
 {
-	return secure_getenv(name);
+	const char *value = secure_getenv(name);
+
+	return value ? value : lifeline_variable(name);
 }
 
 struct call {

@@ -42,8 +42,7 @@ static void *map_file(HANDLE file, size_t bytes)
 	return memory;
 }
 
-/* If it fails, it leaves the file empty, which tells the reader that results were lost. */
-static void *map_new_file(size_t bytes, const char *directory, const char *name)
+void *os_map_file(size_t bytes, const char *directory, const char *name, bool *is_made)
 {
 	struct text joined = { 0 };
 
@@ -53,7 +52,8 @@ static void *map_new_file(size_t bytes, const char *directory, const char *name)
 	HANDLE file = path ? create_new(path) : INVALID_HANDLE_VALUE;
 	text_free(&joined);
 	free(path);
-	if (file == INVALID_HANDLE_VALUE)
+	*is_made = file != INVALID_HANDLE_VALUE;
+	if (!*is_made)
 		return NULL;
 
 	void *memory = fill_with_zeros(file, bytes) ? map_file(file, bytes) : NULL;
@@ -63,12 +63,9 @@ static void *map_new_file(size_t bytes, const char *directory, const char *name)
 	return memory;
 }
 
-void *os_map(size_t bytes, const char *directory, const char *name)
+void *os_map(size_t bytes)
 {
-	void *memory = directory ? map_new_file(bytes, directory, name) : NULL;
-
-	return memory ? memory
-		      : VirtualAlloc(NULL, bytes, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
+	return VirtualAlloc(NULL, bytes, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
 }
 
 void os_unmap(void *memory, size_t bytes)
@@ -221,6 +218,36 @@ static int write_to(const char *path, const void *data, size_t bytes, bool is_tr
 int os_replace_file(const char *path, const void *data, size_t bytes)
 {
 	return write_to(path, data, bytes, false);
+}
+
+/* The file that the path leads to, for the caller to free; or NULL if there is none. */
+static wchar_t *find_file(const char *path)
+{
+	wchar_t *target;
+
+	if (!locate(&target, path) && target && !is_stream(target) &&
+	    GetFileAttributesW(target) != INVALID_FILE_ATTRIBUTES)
+		return target;
+	free(target);
+	return NULL;
+}
+
+bool os_has_file(const char *path)
+{
+	wchar_t *target = find_file(path);
+	bool has_file = target;
+
+	free(target);
+	return has_file;
+}
+
+void os_discard_file(const char *path)
+{
+	wchar_t *target = find_file(path);
+
+	if (target)
+		DeleteFileW(target);
+	free(target);
 }
 
 int os_check_replaceable(const char *path)

@@ -279,12 +279,36 @@ static void run_without_descriptors(char **words)
 	print_named_totals();
 }
 
+/* With a word, it does not call exit. */
+static void run_names(char **words)
+{
+	char name[16];
+
+	for (int i = 0; i < 100; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		TARE_REGION(name);
+	}
+	puts("done");
+	fflush(stdout);
+	if (words[0])
+		_exit(0);
+}
+
+static void run_marks(char **words)
+{
+	(void)words;
+	for (int i = 0; i < 100000; i++) {
+		TARE_REGION("marked");
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(char **words);
 	} ways[] = { { "threads", run_threads }, { "storm", run_storm },
+		     { "names", run_names },	 { "marks", run_marks },
 		     { "forks", run_forks },	 { "report", run_report },
 		     { "starved", run_starved }, { "no-descriptors", run_without_descriptors } };
 

@@ -1,0 +1,21 @@
+/* A page of a ledger or a timeline, which the command can read if that is at all possible. */
+#ifndef COUNT_SHARED_PAGE_H
+#define COUNT_SHARED_PAGE_H
+
+#include "lifeline.h"
+#include "os.h"
+
+/* `is_lost` tells that it is private memory instead. NULL means out of memory. */
+static inline void *shared_page_map(const char *directory, const char *name, bool *is_lost)
+{
+	bool is_file_made = false;
+	void *page =
+		directory ? os_map_file(SPARE_PAGE_BYTES, directory, name, &is_file_made) : NULL;
+
+	if (!page && directory && !is_file_made)
+		page = lifeline_take_page(directory, name);
+	*is_lost = !page;
+	return page ? page : os_map(SPARE_PAGE_BYTES);
+}
+
+#endif
