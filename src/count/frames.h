@@ -38,19 +38,16 @@ void frames_settle_doubts(struct thread *thread, enum flaw flaw);
 static ALWAYS_INLINE void frame_read(const struct thread *thread, const struct frame *frame)
 {
 	struct binding *binding = frame->binding;
-	const struct meter *meter = binding->meter;
-	const struct set *set = meter->set;
-	uint32_t count = set->plan.events.count;
+	size_t count = binding->event_count;
 
 	/* Where an event is invalid its value is never used. */
 	if (frame->is_traced) {
-#pragma GCC unroll 4
-		for (uint32_t i = 0; i < count; i++)
-			binding->last.values[i] =
-				thread->traced_counts[set->event_ids[i]] - frame->start.values[i];
+		for (size_t i = 0; i < count; i++)
+			binding->last.values[i] = thread->traced_counts[binding->event_ids[i]] -
+						  frame->start.values[i];
 	} else if (frame->is_metered) {
-		for (uint32_t i = 0; i < count; i++)
-			binding->last.values[i] = meter->elapsed[i] - frame->start.values[i];
+		for (size_t i = 0; i < count; i++)
+			binding->last.values[i] = frame->meter->elapsed[i] - frame->start.values[i];
 	}
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
 		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));

@@ -60,6 +60,20 @@ static void abandon(struct thread *thread, struct frame *frame, enum flaw flaw,
 		*state = (struct tracer_state){ .is_busy = true };
 }
 
+/* A handler must go on finding its thread's tracer busy, so the last traced frame stays for now. */
+static bool prune(struct thread *thread, struct frame *frame, enum flaw flaw,
+		  struct tracer_state *state)
+{
+	bool stays = state->is_busy && !state->was_escaped && frame->is_traced &&
+		     thread->traced_frames == 1;
+
+	if (stays)
+		frame_record_abandoned(thread, frame, flaw);
+	else
+		abandon(thread, frame, flaw, state);
+	return !stays;
+}
+
 /* Both count: a guard may be in the red zone, and MSVC's marker in a constructor further down. */
 static bool is_below(const struct frame *frame, uintptr_t position)
 {
@@ -118,7 +132,7 @@ static void make_room(struct thread *thread, const struct caller *caller,
 		uintptr_t position = position_of(&frame->caller);
 
 		if (frame->stamp && position < highest)
-			abandon(thread, frame, FLAW_ABANDONED, state);
+			prune(thread, frame, FLAW_ABANDONED, state);
 		else if (position > highest)
 			highest = position;
 	}
@@ -128,8 +142,11 @@ static void make_room(struct thread *thread, const struct caller *caller,
 	 */
 	while (!innermost(thread)->stamp &&
 	       has_twin(thread, &innermost(thread)->caller, thread->depth - 1)) {
-		innermost(thread)[-1].excess += innermost(thread)->excess + 1;
-		abandon(thread, innermost(thread), FLAW_TOO_DEEP, state);
+		uint32_t awaited = innermost(thread)->excess + 1;
+
+		if (!prune(thread, innermost(thread), FLAW_TOO_DEEP, state))
+			return;
+		innermost(thread)->excess += awaited;
 	}
 }
 
@@ -145,7 +162,7 @@ void pairing_prune(struct thread *thread, const struct caller *caller, struct tr
 			/* A handler that is still running would be elsewhere on the stack. */
 			state->was_escaped |= state->is_busy && depth >= thread->traced_base &&
 					      is_same_place(&frame->caller, caller);
-			abandon(thread, frame, FLAW_ABANDONED, state);
+			prune(thread, frame, FLAW_ABANDONED, state);
 		} else if (!state->is_busy && is_suspended(thread, frame, caller)) {
 			frame_give_up(thread, frame, FLAW_SUSPENDED);
 		}

@@ -193,6 +193,17 @@ static __attribute__((noinline)) void record_in_full(struct binding *binding)
 	tally->calls++;
 }
 
+static __attribute__((noinline)) void record_from(struct binding *binding, uint32_t first_event)
+{
+	struct tally *tally = binding->tally;
+
+	for (uint32_t i = first_event; i < tally->event_count; i++)
+		add_value(binding, tally, i);
+	binding->has_last = true;
+	binding->calls++;
+	tally->calls++;
+}
+
 void binding_record(struct binding *binding)
 {
 	struct tally *tally = binding->tally;
@@ -209,10 +220,19 @@ void binding_record(struct binding *binding)
 		return;
 	}
 
-	uint32_t count = tally->event_count;
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < count; i++)
-		add_value(binding, tally, i);
+	/* The usual case calls nothing, and so need save no register. */
+	for (size_t i = 0, count = tally->event_count; i < count; i++) {
+		int64_t value = binding->last.values[i];
+		const struct recent_value *recent = &binding->recent[i];
+
+		if (!recent->bucket || recent->value != value) {
+			record_from(binding, (uint32_t)i);
+			return;
+		}
+		binding->total.values[i] += value;
+		tally->events[i].total += value;
+		recent->bucket->count++;
+	}
 	binding->has_last = true;
 	binding->calls++;
 	tally->calls++;

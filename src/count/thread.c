@@ -150,7 +150,10 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 	binding = thread->bindings[region->slot] = calloc(
 		1, sizeof(*binding) + region->set->plan.events.count * sizeof(*binding->recent));
 	if (binding) {
+		binding->set_serial = region->set->root.serial;
 		binding->event_count = region->set->plan.events.count;
+		binding->untraced_positions = region->set->untraced_positions;
+		memcpy(binding->event_ids, region->set->event_ids, sizeof(binding->event_ids));
 		binding->open = &binding->unkept;
 		binding->serial = region->serial;
 		binding->region = region;

@@ -26,7 +26,11 @@ struct binding {
 	bool is_ready; /* it has its meter and its tally */
 	bool has_last;
 	bool is_doubted; /* see frame_doubt */
+	/* The set's, to spare the markers a chain of loads. */
+	uint64_t set_serial;
 	uint32_t event_count;
+	uint32_t untraced_positions;
+	uint8_t event_ids[TARE_MAX_EVENTS];
 	uint32_t timeline_page; /* the serial of the latest page that has its name, and where */
 	uint32_t timeline_name;
 	uint64_t calls;

@@ -72,7 +72,7 @@ static void assert_percentile(int64_t value, uint32_t quality, int64_t expected)
 
 static void check_summary(tare *set, uint32_t calls, uint32_t most_passes)
 {
-	static int64_t values[2000];
+	static int64_t values[5000];
 	tare_summary summary = { .size = sizeof(summary) };
 	uint64_t seed = calls;
 	int64_t total = 0;
@@ -96,7 +96,7 @@ static void check_summary(tare *set, uint32_t calls, uint32_t most_passes)
 
 static void summary_matches_the_sorted_values(void **state)
 {
-	static const uint32_t calls[] = { 1, 2, 3, 99, 100, 101, 2000 };
+	static const uint32_t calls[] = { 1, 2, 3, 99, 100, 101, 2000, 5000 };
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {
 		check_summary(*state, calls[i], 50);

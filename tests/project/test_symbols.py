@@ -52,7 +52,8 @@ class Symbols(unittest.TestCase):
         self.assertNotRegex(run("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
 
     def test_markers_call_no_libc(self):
-        sources = [f"count/{name}.c" for name in ("frames", "markers", "pairing", "tally")]
+        sources = [f"count/{name}.c"
+                   for name in ("frames", "marker_act", "markers", "pairing", "tally")]
         used = symbols("--undefined-only", *map(object_of, sources))
         self.assertEqual(used - defined(SOFT + COUNT), set())
 

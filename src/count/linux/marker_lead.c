@@ -38,6 +38,8 @@ struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
 		struct marker_lead lead;
 	} latest;
 
+	if (kind == MARKER_END)
+		return (struct marker_lead){ 0, 0 };
 	if (!(kind & MARKER_IS_FUNCTION))
 		return (struct marker_lead){ lead_of_macro(kind) - LEAD_OF_MACRO, 0 };
 	if (latest.return_address != *stack) {

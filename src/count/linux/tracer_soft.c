@@ -9,8 +9,8 @@ _Static_assert((int)TRACED_EVENTS == (int)SOFT_EVENTS && (int)EVENT_STORES == (i
 
 static const struct soft_stop stops[] = {
 	{ (uint64_t)tare_thunk_end_entry, LEAD_OF_MACRO, 0 },
-	{ (uint64_t)tare_thunk_begin_entry, LEAD_OF_MACRO, 0 },
 	{ (uint64_t)tare_thunk_leave_entry, LEAD_OF_MACRO + LEAD_OF_GUARD, 0 },
+	{ (uint64_t)tare_thunk_begin_entry, LEAD_OF_MACRO, 0 },
 	{ (uint64_t)tare_thunk_enter_entry, LEAD_OF_NAMED + LEAD_OF_GUARD, 0 },
 	{ (uint64_t)tare_thunk_unwrap_entry, LEAD_OF_CLEANUP + LEAD_OF_GUARD, 1 },
 	{ (uint64_t)tare_thunk_named_entry, LEAD_OF_NAMED, 0 },

@@ -1,4 +1,4 @@
-/* The command has no lifeline on Windows, where a program cannot give up its user or its root. */
+/* The command has no lifeline on Windows. */
 #include "lifeline.h"
 
 void lifeline_search(void)
