@@ -183,6 +183,15 @@ struct recording_path {
 	uint64_t calls;	    /* how often */
 };
 
+/*
+ * It stands for callers that could not be told. With one in a file, even with no cost on it, any
+ * function's total may be wrong.
+ */
+static inline bool path_is_unknown(const struct recording_path *path)
+{
+	return path->kind == BRANCH_UNKNOWN && !path->callee;
+}
+
 struct recording_paths {
 	struct recording_origin origin;
 	uint32_t first; /* set by the writer: the number of paths[0]; the rest follow */

@@ -105,6 +105,13 @@ static void add_marks(struct recording_writer *writer, struct recording_item *it
 	add_in_pieces(writer, item, &item->marks.count);
 }
 
+static void add_paths(struct recording_writer *writer, struct recording_item *item)
+{
+	for (size_t i = 0; i < item->paths.count; i++)
+		writer->tally.has_unknown_callers |= path_is_unknown(&item->paths.paths[i]);
+	add_in_pieces(writer, item, &item->paths.count);
+}
+
 /* One kernel gives every process of a run the same vDSO. */
 static void add_mapping(struct recording_writer *writer, struct recording_item *item)
 {
@@ -159,7 +166,7 @@ static void add_item(struct recording_writer *writer, struct recording_item *ite
 		add_in_pieces(writer, item, &item->edges.count);
 		break;
 	case ITEM_PATHS:
-		add_in_pieces(writer, item, &item->paths.count);
+		add_paths(writer, item);
 		break;
 	case ITEM_MARKS:
 		add_marks(writer, item);

@@ -60,6 +60,7 @@ struct recording_tally {
 	uint64_t frames;
 	uint64_t losses[LOSS_KINDS]; /* a loss of unknown size counts as 1 */
 	uint32_t threads;
+	bool has_unknown_callers;
 };
 
 const struct recording_tally *recording_tally(const struct recording_writer *writer);

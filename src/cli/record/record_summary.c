@@ -8,15 +8,20 @@ static void add_count(struct text *text, uint64_t count, const char *one, const 
 	text_printf(text, "%s %s", text_number(number, (int64_t)count), count == 1 ? one : many);
 }
 
-static void add_profile(struct text *text, const char *event, const struct recording_total *total)
+static void add_profile(struct text *text, const char *event, const struct recording_total *total,
+			const struct recording_tally *tally)
 {
 	char number[NUMBER_BYTES];
 
 	if (total->quality == TARE_INVALID)
 		text_add(text, "an incomplete profile");
 	else
-		text_printf(text, "a profile of %s %s (%s)", text_number(number, total->value),
-			    event, tare_quality_name(total->quality));
+		text_printf(
+			text, "a profile of %s %s (%s%s)", text_number(number, total->value), event,
+			tare_quality_name(total->quality),
+			tally->has_unknown_callers
+				? "; some callers are unknown, so functions' totals are estimated"
+				: "");
 }
 
 static void add_samples(struct text *text, const struct recorder *recorder,
@@ -61,7 +66,7 @@ void record_summarize(struct text *text, const struct recorder *recorder,
 
 	text_add(text, "tare: recorded ");
 	if (mode == RECORDING_EXACT)
-		add_profile(text, recorder->plan.events.events[0].name, &end->totals[0]);
+		add_profile(text, recorder->plan.events.events[0].name, &end->totals[0], tally);
 	else if (mode == RECORDING_SAMPLED)
 		add_samples(text, recorder, tally);
 	else if (mode == RECORDING_TRACE)

@@ -37,6 +37,9 @@ const nameInModule = entry => entry.name.startsWith(entry.module + "+0x") ?
 	entry.name.slice(entry.module.length) : nameOf(entry);
 const selfOf = (entry, column = state.column) => entry.self_values?.[column];
 const totalOf = entry => entry.total_values[state.column];
+const totalTitle = () =>
+	columns[state.column].total_quality === columns[state.column].quality ? "Total"
+									      : "Total (estimated)";
 const eventSum = () => columns[state.column].value;
 const isMatch = entry => entry.name.toLowerCase().includes(state.search);
 
@@ -244,7 +247,7 @@ function showFunctions() {
 	const fields = [
 		shareField("Self", selfOf, eventSum()),
 		countField(columns[state.column].name, selfOf),
-		report.has_call_paths && shareField("Total", totalOf, eventSum()),
+		report.has_call_paths && shareField(totalTitle(), totalOf, eventSum()),
 		hasCalls && countField("Calls", entry => entry.calls),
 		textField("Function", nameInModule, "code name"),
 		textField("Module", entry => entry.module, "faint"),
@@ -315,7 +318,7 @@ function callsOf(entry) {
 		.sort((a, b) => b.total - a.total || b.calls - a.calls);
 	return tableOf([
 		textField("", row => row.role, "faint"),
-		report.has_call_paths && shareField("Total", row => row.total, eventSum()),
+		report.has_call_paths && shareField(totalTitle(), row => row.total, eventSum()),
 		report.has_call_paths && countField(columns[state.column].name, row => row.total),
 		countField("Calls", row => row.calls),
 		textField("Function", row => nameOf(row.other), "code name"),
@@ -428,10 +431,12 @@ function showEvents() {
 }
 
 function showProfile() {
+	const column = columns[state.column];
+
 	showEvents();
 	$("graph-title").textContent =
 		(report.has_call_paths ? "Flame graph" : "Modules and functions") +
-		`, by ${columns[state.column].name} (${columns[state.column].quality})`;
+		`, by ${column.name} (${column.total_quality ?? column.quality})`;
 	showGraphFromFork();
 	showFunctions();
 	showDetail();

@@ -173,8 +173,9 @@ void print_annotations(struct printer *printer)
 	json_array_foreach (json_object_get(printer->document, "functions"), i, function) {
 		const char *file = document_member(function, "file");
 
-		print_heading(printer, "%s, in %s:", document_member(function, "name"),
-			      file[0] ? file : document_member(function, "module"));
+		print_heading(printer, "%s, in %s%s:", document_member(function, "name"),
+			      file[0] ? file : document_member(function, "module"),
+			      has_rough_totals(printer) ? " (totals estimated)" : "");
 		if (json_object_get(function, "instructions"))
 			print_instructions(printer, function);
 		else

@@ -22,6 +22,18 @@ bool any_has(const json_t *rows, const char *key)
 	return false;
 }
 
+static bool column_has_rough_totals(const json_t *column)
+{
+	const char *quality = document_member(column, "total_quality");
+
+	return quality[0] && strcmp(quality, document_member(column, "quality")) != 0;
+}
+
+bool has_rough_totals(const struct printer *printer)
+{
+	return column_has_rough_totals(json_array_get(printer->columns, printer->chosen));
+}
+
 static void print_threads(struct printer *printer)
 {
 	const json_t *threads = json_object_get(printer->document, "threads");
@@ -49,6 +61,7 @@ static void print_function_heading(struct printer *printer, size_t shown)
 {
 	const json_t *column = json_array_get(printer->columns, printer->chosen);
 	int64_t count = count_in(printer->document, "function_count");
+	bool by_total = printer->request->sorts_by_total;
 	char number[NUMBER_BYTES], how_many[2 * NUMBER_BYTES] = "Functions";
 
 	if ((int64_t)shown < count)
@@ -58,9 +71,10 @@ static void print_function_heading(struct printer *printer, size_t shown)
 		print_heading(printer,
 			      column ? "No function has any cost." : "No cost was recorded.");
 	else
-		print_heading(printer, "%s, by %s %s (%s):", how_many,
-			      printer->request->sorts_by_total ? "total" : "own",
-			      document_member(column, "name"), document_member(column, "quality"));
+		print_heading(printer, "%s, by %s %s (%s%s):", how_many, by_total ? "total" : "own",
+			      document_member(column, "name"),
+			      document_member(column, by_total ? "total_quality" : "quality"),
+			      !by_total && has_rough_totals(printer) ? "; totals estimated" : "");
 }
 
 void print_functions(struct printer *printer)
@@ -117,7 +131,8 @@ void print_callers(struct printer *printer)
 
 	json_array_foreach (json_object_get(printer->document, "functions"), i, function) {
 		print_heading(printer,
-			      "Callers and callees of %s:", document_member(function, "name"));
+			      "Callers and callees of %s%s:", document_member(function, "name"),
+			      has_rough_totals(printer) ? " (totals estimated)" : "");
 		cell_blanks(printer, 1);
 		if (has_paths)
 			titles_of_costs(printer);
@@ -219,12 +234,17 @@ void print_differences(struct printer *printer)
 		return;
 
 	const char *event = document_member(newer, "event");
+	const json_t *before = find_named(json_object_get(older, "columns"), event);
+	const json_t *after = find_named(json_object_get(newer, "columns"), event);
+	bool is_rough = printer->request->sorts_by_total &&
+			(column_has_rough_totals(before) || column_has_rough_totals(after));
+
 	print_heading(printer,
 		      json_array_size(differences) ? "Functions, by the change in %s %s (%s):"
 						   : "No function's %s %s changed (%s).",
 		      printer->request->sorts_by_total ? "total" : "own", event,
-		      quality_of_change(find_named(json_object_get(older, "columns"), event),
-					find_named(json_object_get(newer, "columns"), event)));
+		      is_rough ? tare_quality_name(TARE_ESTIMATED)
+			       : quality_of_change(before, after));
 	if (json_array_size(differences))
 		add_change_titles(printer);
 	json_array_foreach (differences, i, row)

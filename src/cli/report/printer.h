@@ -18,6 +18,9 @@ struct printer {
 /* Whether any of the objects has a number under that key. */
 bool any_has(const json_t *rows, const char *key);
 
+/* Whether the chosen event's totals are estimates, though its own costs are not. */
+bool has_rough_totals(const struct printer *printer);
+
 /* After a blank line. */
 PRINTF_LIKE(2) void print_heading(struct printer *printer, const char *format, ...);
 void print_grid(struct printer *printer);

@@ -112,11 +112,15 @@ static void describe_profile(const struct subject *subject)
 		const struct profile_event *event = &profile->events[i];
 
 		if (event->quality != TARE_INVALID)
-			json_array_append_new(columns,
-					      json_pack("{s:o, s:I, s:s}", "name",
-							document_string(event->name), "value",
-							(json_int_t)event->charged, "quality",
-							tare_quality_name(event->quality)));
+			json_array_append_new(
+				columns,
+				json_pack("{s:o, s:I, s:s, s:s?}", "name",
+					  document_string(event->name), "value",
+					  (json_int_t)event->charged, "quality",
+					  tare_quality_name(event->quality), "total_quality",
+					  profile->has_call_paths
+						  ? tare_quality_name(total_quality(profile, i))
+						  : NULL));
 	}
 	set_string(document, "event",
 		   profile->event_count ? profile->events[profile->chosen_event].name : NULL);

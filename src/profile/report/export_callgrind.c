@@ -119,6 +119,9 @@ static void put_header(const struct writer *writer, const char *command)
 		fputs("\ndesc: ", stream);
 		sink_put(writer->sink, text_add_visible, profile->events[i].name);
 		fprintf(stream, ": %s", tare_quality_name(profile->events[i].quality));
+		if (total_quality(profile, i) != profile->events[i].quality)
+			fprintf(stream, "; totals %s",
+				tare_quality_name(total_quality(profile, i)));
 	}
 	fputs("\npositions: instr line\nevents:", stream);
 	for (uint32_t i = 0; i < profile->event_count; i++) {

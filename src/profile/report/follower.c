@@ -6,6 +6,7 @@
 /* Further tail calls take the place of the last, or a threaded interpreter would never end. */
 #define MAX_JUMPS 4u
 #define MAX_UNWOUND_CALLS 4096u
+#define MAX_CALL_BYTES 7u
 
 void follower_reset(struct follower *follower)
 {
@@ -108,18 +109,32 @@ static bool unwind(struct follower *follower, const struct profile *profile,
 	return false;
 }
 
-static void take_return(struct follower *follower, const struct profile *profile,
+static void take_return(struct follower *follower, struct profile *profile,
 			const struct known_branch *branch)
 {
 	size_t count = follower->calls.count;
 
-	if (unwind(follower, profile, branch, returns_from))
+	if (unwind(follower, profile, branch, returns_from) ||
+	    (count && follower->calls.items[count - 1].is_signal))
 		return;
-	/* To a caller from before the trace began; or a jump in disguise, such as a retpoline. */
-	if (!count)
-		move_to(follower, profile, 0, 0);
-	else if (!follower->calls.items[count - 1].is_signal)
+	/* To a caller from before the trace began, or on another stack; or a jump in disguise. */
+	profile->has_unknown_callers = true;
+	if (count)
 		close_calls(follower, profile, count - 1);
+	else
+		move_to(follower, profile, 0, 0);
+}
+
+/* Whether a call that has run lies just before the site. */
+static bool follows_call(const struct profile *profile, const struct site *site)
+{
+	for (uint64_t bytes = 2; bytes <= MAX_CALL_BYTES; bytes++) {
+		uint32_t before = rows_find(&profile->sites, site->module, site->address - bytes);
+
+		if (before && branch_is_call(site_at(profile, before)->kind))
+			return true;
+	}
+	return false;
 }
 
 uint32_t follower_take(struct follower *follower, struct profile *profile,
@@ -147,6 +162,10 @@ uint32_t follower_take(struct follower *follower, struct profile *profile,
 		   !(unwind(follower, profile, branch, returns_from) ||
 		     unwind(follower, profile, branch, lands_in_caller))) {
 		site = branch->from_site;
+		/* It resumes a call that seemed to have ended. */
+		if (may_unwind && !branch->is_to_start)
+			profile->has_unknown_callers |=
+				follows_call(profile, site_at(profile, branch->to_site));
 	}
 	if (follower->function != branch->to_home) {
 		jump(follower, profile, site, branch->to_home);

@@ -112,6 +112,14 @@ static uint32_t node_of_path(const struct loader *loader, uint32_t path)
 	return path < loader->node_of.count ? loader->node_of.items[path] : 0;
 }
 
+static uint32_t unknown_caller_site(struct profile *profile)
+{
+	const struct symbols_request none = { .path = "[unknown caller]" };
+
+	profile->has_unknown_callers = true;
+	return profile_add_site(profile, profile_add_module(profile, MODULE_UNKNOWN, 0, &none), 0);
+}
+
 static void add_paths(struct loader *loader, const struct recording_paths *item)
 {
 	struct profile *profile = loader->profile;
@@ -122,7 +130,9 @@ static void add_paths(struct loader *loader, const struct recording_paths *item)
 		uint32_t site = path->call_site
 					? walk_site(&loader->walk, &item->origin, path->call_site)
 					: 0;
-		uint32_t callee = walk_site(&loader->walk, &item->origin, path->callee);
+		uint32_t callee = path_is_unknown(path)
+					  ? unknown_caller_site(profile)
+					  : walk_site(&loader->walk, &item->origin, path->callee);
 
 		node = site ? calls_reach(profile, node, site) : node;
 		node = calls_descend(profile, node, site, site_at(profile, callee)->home);
@@ -420,6 +430,11 @@ int profile_finish(struct profile *profile)
 		counts_add(function->self, site->self, profile->event_count);
 	}
 	profile->has_call_paths &= profile->nodes.count > 0;
+	profile->has_unknown_callers &= profile->has_call_paths;
+	if (profile->has_unknown_callers && profile->mode == RECORDING_TRACE)
+		profile_note(profile, "Some code in the trace goes back to calls that are not "
+				      "known to be open, as after a switch of stacks, so totals "
+				      "are estimates. 'tare record -g' follows such calls.");
 	profile->has_call_counts &=
 		!profile->has_gaps && (profile->has_call_paths || profile->has_branches);
 	if (!memory_has_run_out())

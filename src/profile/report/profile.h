@@ -156,6 +156,7 @@ struct profile {
 	uint64_t samples, lost_samples;
 	bool has_marks;
 	bool has_call_paths;
+	bool has_unknown_callers; /* so a total may lack some cost, or have another's */
 	bool has_call_counts;
 	bool has_branches;
 	bool has_gaps; /* a trace was filtered */
@@ -221,6 +222,14 @@ static inline struct site *function_site(const struct profile *profile,
 static inline struct symbols *symbols_of(const struct profile *profile, const struct site *site)
 {
 	return module_at(profile, site->module)->symbols;
+}
+
+/* That of the event's totals, and of the costs of calls. */
+static inline uint32_t total_quality(const struct profile *profile, uint32_t event)
+{
+	uint32_t quality = profile->events[event].quality;
+
+	return profile->has_unknown_callers && quality < TARE_ESTIMATED ? TARE_ESTIMATED : quality;
 }
 
 /* The totals that follow the `self` of a function or a node. */
