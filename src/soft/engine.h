@@ -24,6 +24,14 @@ enum exit_kind {
 	EXIT_ALARM,    /* an alarm may fall due within the trace at `target` */
 };
 
+/* How an instruction may take RSP to another stack. */
+enum stack_move {
+	MOVE_NONE,
+	MOVE_TO_VALUE,
+	MOVE_FROM_HOLDER, /* it loads RSP from memory that may be a coroutine's own */
+	MOVE_BY_VALUE,	  /* it shifts the whole frame, to where a stack is then copied */
+};
+
 /* Places in the cache are offsets from `engine->code`. */
 struct exit {
 	union {
@@ -34,10 +42,13 @@ struct exit {
 	uint32_t site;	  /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
 	uint32_t link;	  /* where the site leads once it is linked, or 0 */
 	uint32_t trace;
-	uint16_t detail; /* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop */
-	uint8_t steps;	 /* how many of the trace's instructions have run */
+	/* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop. A move: how many were calm.
+	 */
+	uint16_t detail;
+	uint8_t steps; /* how many of the trace's instructions have run */
 	uint8_t kind : 3;
 	bool is_noted_in_line : 1; /* its record is in the journal before it reaches its site */
+	uint8_t stack_move : 2;	   /* of its last step, which the engine has to see */
 };
 
 /* A trace follows no jump further than this from its start. */
@@ -152,6 +163,13 @@ struct journal_writer {
 	struct table pair_by_key;
 	uint32_t mapping_count;
 	struct code_range mappings[32]; /* the latest that were described */
+	/* See journal_stacks.c. Translated code writes the first two. */
+	uint64_t former_stack;
+	uint64_t holder;
+	uint64_t look_above;
+	uint32_t look_bytes;
+	uint32_t branches_to_look;
+	bool diverts_lookups;
 };
 
 /* See alarm.h. */

@@ -42,6 +42,7 @@ void journal_identify(struct journal_source *source)
 	source->owner =
 		(struct journal_process){ journal_own_namespace(), (int32_t)KERNEL(__NR_getpid),
 					  next_serial(source->pool) };
+	journal_restart_tickets();
 }
 
 static bool has_reader(const struct journal_pool *pool)
@@ -134,6 +135,7 @@ void journal_open(struct engine *engine, const struct journal_source *source)
 	writer->pool_identity = pool->identity;
 	writer->events = pool->events;
 	writer->detail = pool->detail;
+	writer->branches_to_look = 0;
 	writer->is_open = true;
 	__atomic_store_n(&pool->states[index], JOURNAL_OPEN, __ATOMIC_RELEASE);
 	journal_note(engine, JOURNAL_EXECUTABLE, source->executable,

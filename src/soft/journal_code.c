@@ -118,6 +118,8 @@ void journal_note_exit(struct engine *engine, const struct exit *exit)
 {
 	if (!engine->journal.is_open)
 		return;
+	if (engine->journal.branches_to_look && engine->exit_id == EXIT_ID_MISS)
+		journal_look_at_landing(engine);
 
 	uint8_t *to = reserve(engine, WORD_BYTES + 2 * sizeof(uint64_t));
 	struct journal_writer *writer = &engine->journal;
@@ -136,6 +138,8 @@ void journal_note_exit(struct engine *engine, const struct exit *exit)
 	to = put32(to, word);
 	to = word & JOURNAL_WITH_TARGET ? put64(to, engine->cpu.rip) : to;
 	commit(engine, word & JOURNAL_WITH_STACK ? put64(to, engine->cpu.gpr[SOFT_RSP]) : to);
+	if (exit->stack_move)
+		journal_note_move(engine, exit);
 }
 
 struct exit *journal_add_pair(struct engine *engine)

@@ -14,9 +14,10 @@
 #include "soft.h"
 
 /* Change it with the layout: a program may have another version of the library than its reader. */
-#define JOURNAL_MAGIC UINT64_C(0x316c6e6a65726174)
+#define JOURNAL_MAGIC UINT64_C(0x326c6e6a65726174)
 #define MAX_JOURNALS 16384u
 #define JOURNAL_MAX_STEPS 96u
+#define JOURNAL_LOOK_BYTES 16384u
 
 /*
  * Segments are aligned so that the second byte of an address is 0 just in their last 256 bytes,
@@ -126,6 +127,8 @@ enum journal_note {
 	JOURNAL_ENTER,	       /* no struct: a chosen region begins */
 	JOURNAL_LEAVE,	       /* no struct: it ends */
 	JOURNAL_OBSTACLE, /* a uint32_t: why it went native; a soft_obstacle, or 0 for a jump */
+	JOURNAL_SWITCH,	  /* with JOURNAL_CALLS: the latest instruction may have changed stacks */
+	JOURNAL_LOOK,	  /* at the stack, for the branch that is next said to run */
 };
 
 #define JOURNAL_ONLY_REGIONS 1u /* only what lies between ENTER and LEAVE is wanted */
@@ -202,8 +205,24 @@ struct journal_signal {
 	uint64_t pc;	/* where the thread was */
 	uint64_t stack; /* RSP at the handler's first instruction, or at its sigreturn */
 	uint64_t next_pc;
-	uint64_t alternate_stack; /* its lowest address, if the handler moved to it; else 0 */
+	uint64_t interrupted_stack; /* RSP before the signal, or after the sigreturn */
 	uint64_t number;
+};
+
+struct journal_switch {
+	/* From 1 in each address space. A stack is left at a lower one than it is resumed at. */
+	uint64_t ticket;
+	uint64_t from; /* RSP before and after */
+	uint64_t to;
+	/* The address that RSP was loaded from, if that may be a coroutine's own; else 0. */
+	uint64_t holder;
+	uint64_t is_relative; /* it shifts the whole frame, to where a stack is then copied */
+};
+
+/* The words from `stack` upwards follow it, up to JOURNAL_LOOK_BYTES of them. */
+struct journal_look {
+	uint64_t stack;
+	uint64_t follows_call; /* the branch's target seems to be a return address */
 };
 
 static inline struct journal *journal_at(const struct journal_pool *pool, uint32_t index)

@@ -114,6 +114,8 @@ static void emit_checks(struct engine *engine, struct exit *exit, const struct p
 	}
 	if (engine->journal.is_open)
 		journal_emit_room_check(engine, way_out);
+	if (exit->stack_move)
+		journal_emit_move_check(engine, way_out);
 }
 
 static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
@@ -258,8 +260,10 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 {
 	bool is_stale = from && from->kind == EXIT_STALE;
 	bool is_from_single = from && engine->traces.at[from->trace].is_single;
+	bool is_watched = from && from->stack_move && from->stack_move != MOVE_TO_VALUE;
 	struct arrival arrival = {
-		.exit = from && from->kind == EXIT_BRANCH && !is_from_single ? from : NULL,
+		.exit = from && from->kind == EXIT_BRANCH && !is_from_single && !is_watched ? from
+											    : NULL,
 		.by_lookup = engine->exit_id == EXIT_ID_MISS,
 		.is_single = (from && from->kind == EXIT_ALARM) || (is_stale && is_from_single),
 	};
@@ -281,7 +285,9 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 		patch_relative(engine->code + arrival.exit->site,
 			       engine->code + arrival.exit->link);
 	/* An exit that adds to a counter might never write again. */
-	if (engine->journal.is_open)
+	if (engine->journal.is_open) {
 		journal_publish(engine);
+		journal_steer_lookups(engine);
+	}
 	return engine_run_address(engine, engine->code + trace->entry);
 }

@@ -143,6 +143,9 @@ static bool take_step(struct planner *planner, struct step *step)
 	case SHAPE_CALL:
 		break;
 	default:
+		if (journal_follows_calls(planner->engine) &&
+		    (path->stack_move = journal_stack_move(path, step)))
+			return false;
 		/* A store may rewrite the very next instruction. */
 		return !(path->checks_itself && shape->writes_data) && shape->stores <= 2;
 	}
@@ -206,6 +209,7 @@ static void limit_repeated(struct path *path)
 		path->count = i + 1;
 		path->next_pc = step_end(&path->steps[i]);
 		path->end = PATH_GOES_ON;
+		path->stack_move = MOVE_NONE;
 	}
 }
 
@@ -220,6 +224,7 @@ bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_si
 	path->count = 0;
 	path->is_single = is_single;
 	path->end = PATH_GOES_ON;
+	path->stack_move = MOVE_NONE;
 	path->class = planner.window.class;
 	path->checks_itself = path->class == CODE_VOLATILE;
 	if (!code_is_runnable(path->class))

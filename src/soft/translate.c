@@ -170,14 +170,15 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 }
 
 /* Where the target is already there, counts in line and jumps straight to it. */
-static void emit_final_branch(struct translation *translation, uint64_t target_pc)
+static void emit_final_branch(struct translation *translation, const struct path *path)
 {
 	struct engine *engine = translation->engine;
-	struct exit *exit = add_exit(translation, EXIT_BRANCH, target_pc);
-	const struct trace *target = engine_find_trace(engine, target_pc);
+	struct exit *exit = add_exit(translation, EXIT_BRANCH, path->next_pc);
+	const struct trace *target = engine_find_trace(engine, path->next_pc);
 	uint8_t *hop = NULL;
 
-	if (target && !engine->sim && !translation->trace->is_single &&
+	exit->stack_move = path->stack_move & 3u;
+	if (target && !engine->sim && !translation->trace->is_single && !path->stack_move &&
 	    (!pages_must_check(engine, target) ||
 	     (target->page == translation->trace->page && !translation->trace->checks_itself))) {
 		emit_count(engine, exit->weights, target->live_flags);
@@ -201,7 +202,7 @@ static void emit_ending(struct translation *translation, const struct path *path
 	if (path->end == PATH_INDIRECT) {
 		emit_lookup(translation, path->steps[path->count - 1].shape);
 	} else if (path->end == PATH_GOES_ON) {
-		emit_final_branch(translation, path->next_pc);
+		emit_final_branch(translation, path);
 	} else {
 		struct exit *exit = add_exit(translation, EXIT_BEFORE, path->next_pc);
 
@@ -281,6 +282,8 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 		const struct step *step = &path->steps[i];
 		if (engine->sim)
 			sim_record_before(engine, &recorder, trace, step, i);
+		if (path->stack_move && i + 1 == path->count)
+			journal_emit_before_move(engine, step, path->stack_move);
 		uint8_t borrowed = emit_step(&translation, step);
 		if (engine->sim)
 			sim_record_after(engine, &recorder, step);

@@ -6,12 +6,17 @@ set(fixed -O2 -fomit-frame-pointer -fno-pie -no-pie -D_GNU_SOURCE -pthread)
 add_custom_command(OUTPUT paths
 	COMMAND ${CMAKE_CXX_COMPILER} -o paths ${folder}/paths.cpp ${fixed}
 	DEPENDS ${folder}/paths.cpp VERBATIM)
+add_custom_command(OUTPUT fibres
+	COMMAND ${CMAKE_CXX_COMPILER} -o fibres ${folder}/fibres.cpp ${fixed} -U_FORTIFY_SOURCE
+		-Wl,-z,now
+	DEPENDS ${folder}/fibres.cpp VERBATIM)
 add_custom_command(OUTPUT endings
 	COMMAND ${CMAKE_C_COMPILER} -o endings ${folder}/endings.c ${fixed}
 	DEPENDS ${folder}/endings.c VERBATIM)
-add_custom_target(capture_subjects ALL DEPENDS paths endings)
+add_custom_target(capture_subjects ALL DEPENDS paths fibres endings)
 # Never linked: it puts their sources under the project's warnings and lint.
-add_library(capture_subject_sources OBJECT subjects/paths.cpp subjects/endings.c)
+add_library(capture_subject_sources OBJECT subjects/paths.cpp subjects/fibres.cpp
+	subjects/endings.c)
 
 add_executable(capture_regions subjects/regions.c subjects/kernels.S)
 target_link_libraries(capture_regions PRIVATE tare::tare Threads::Threads)
@@ -27,7 +32,8 @@ add_executable(capture_callbacks callbacks.c subjects/kernels.S)
 target_link_libraries(capture_callbacks PRIVATE test_counting)
 tare_add_test(capture.callbacks capture_callbacks)
 
-set(collector calls collector costs decode pairs passes paths routes samples spaces stream visits)
+set(collector calls chain collector costs decode landing pairs parked passes paths routes samples
+	spaces stream switches visits)
 list(TRANSFORM collector REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/profile/capture/\\1.c")
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_executable(capture_damaged_journals damaged_journals.c ${collector})
@@ -42,7 +48,7 @@ tare_add_test(capture.damaged_journals capture_damaged_journals)
 set(harness ${CMAKE_CURRENT_SOURCE_DIR}/../program/harness.py)
 set(environment TARE=$<TARGET_FILE:tare_cli> TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}/../program
 	TARE_CAPTURE_SUBJECTS=${CMAKE_CURRENT_BINARY_DIR} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
-foreach(name stepped programs paths library)
+foreach(name stepped programs paths fibres go library)
 	tare_add_test(capture.${name} ${Python3_EXECUTABLE} -B ${harness} test_capture_${name})
 	set_tests_properties(capture.${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()

@@ -71,8 +71,11 @@ static void write_journal(bool has_stack)
 	const struct journal_thread thread = { .thread_id = 1 };
 	const struct journal_partial partial = { 3, 1 };
 	const struct journal_instruction instruction = { 0x1007, 0x1009, 0x8008, { .length = 2 } };
-	const struct journal_signal handler = { 0x1009, 0x7000, 0x2000, 0, 1 };
+	const struct journal_signal handler = { 0x1009, 0x7000, 0x2000, 0x8008, 1 };
 	const uint64_t slot = 0x8000, returned[] = { 0x1007, 0x8008 }, values[] = { 0, 0 };
+	const struct journal_signal resumed = { 0x2001, 0x7008, 0x2000, 0x8000 - 0x800, 0 };
+	const uint64_t look[] = { 0x8008, true, 0x1007, 0 };
+	struct journal_switch move = { .from = 0x8000, .to = 0x9000 };
 	uint32_t with_stack = has_stack ? JOURNAL_WITH_STACK : 0;
 
 	length = 0;
@@ -88,6 +91,15 @@ static void write_journal(bool has_stack)
 		NOTE(JOURNAL_PARTIAL, partial);
 		NOTE(JOURNAL_SIGNAL, handler);
 		NOTE(JOURNAL_VALUES, values);
+		if (i % 2)
+			NOTE(JOURNAL_SIGNAL_RETURN, resumed);
+		/* Some tickets are missing, as when a thread is killed. */
+		move.ticket += 1 + i % 2;
+		move.from ^= 0x1000;
+		move.to ^= 0x1000;
+		move.holder = i % 3 ? 0 : 0x9000;
+		NOTE(JOURNAL_SWITCH, move);
+		NOTE(JOURNAL_LOOK, look);
 	}
 }
 

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from harness import TARE, Command, Counts, ProgramTest
 
 SUBJECTS = Path(os.environ["TARE_CAPTURE_SUBJECTS"])
+WORK = 2002  # the instructions of the subjects' `work`
+UNKNOWN = "[unknown caller]"
 SIGNAL = 7  # the kind of branch that no instruction makes
 
 
@@ -155,6 +157,18 @@ class CaptureTest(ProgramTest):
 
     def trace(self, command: Command, *flags: str) -> Recording:
         return self.capture(self.tare("trace", command, *flags))
+
+    def report(self, *flags: str) -> str:
+        command = [TARE, "report", self.output, *flags]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def folded(self) -> Counter[tuple[str, ...]]:
+        """The latest recording's first event, by the functions on the path."""
+        stacks: Counter[tuple[str, ...]] = Counter()
+        for line in self.report("--format", "folded").splitlines():
+            path, value = line.rsplit(" ", 1)
+            stacks[tuple(path.split(";"))] += int(value)
+        return stacks
 
     def assert_adds_up(self, recording: Recording, totals: Counts) -> None:
         self.assertEqual(recording.totals, totals, recording.reasons)

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 
 from harness import EXACT, Command, Counts
-from recordings import SUBJECTS, CaptureTest, Recording, Symbols
+from recordings import SUBJECTS, UNKNOWN, CaptureTest, Recording, Symbols
 from test_simulators import SIMULATED
 
 PROGRAM = SUBJECTS / "regions"
@@ -48,6 +48,18 @@ class Profiles(CaptureTest):
     def test_paths_begin_in_the_function_that_has_the_markers(self) -> None:
         stacks = self.capture(subject("threads", "record", "call-paths")).stacks(SYMBOLS)
         self.assertEqual({s[:-1] for s in stacks if s[-1] == "spin"}, {("spin_in",)})
+
+    def test_a_fibre_keeps_its_path_from_one_call_of_the_region_to_the_next(self) -> None:
+        recording = self.capture(subject("new_fibre", "record", "call-paths"))
+        callers = {path[-3:-1] for path in self.folded() if path[-1] == "spin"}
+        self.assertEqual(callers, {("in_fibre", "takes_turns")})
+        self.assertNotIn(UNKNOWN, recording.notes)
+
+    def test_a_fibre_from_before_the_recording_has_an_unknown_caller(self) -> None:
+        recording = self.capture(subject("old_fibre", "record", "call-paths"))
+        callers = {path[:-1] for path in self.folded() if path[-1] == "spin"}
+        self.assertEqual(callers, {(UNKNOWN, "takes_turns")})
+        self.assertIn(UNKNOWN, recording.notes)
 
     def test_samples_fall_on_every_nth_event(self) -> None:
         recording = self.capture(subject("exits", "record", "period=100", "conditional-branches"))

@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from recordings import SUBJECTS, CaptureTest, Recording, Symbols
+from recordings import SUBJECTS, WORK, CaptureTest, Recording, Symbols
 
 PROGRAM = SUBJECTS / "paths"
-WORK = 2002
 SIGNALS = {"signals;raiser;handler": 2, "signals;raiser": 1, "signals;after": 1}
 
 

@@ -6,19 +6,22 @@
 #define MAX_RECURSION_DEPTH 1024u
 #define MAX_RECURSIVE_NODES 4096u
 #define MAX_NODES (1u << 22)
-#define MAX_PARKED (1u << 20)
-#define ADDRESS_BYTES sizeof(uint64_t)
+
+static const struct call unknown_call = { .kind = CALL_UNKNOWN };
 
 void calls_free(struct calls *calls)
 {
 	free(calls->frames);
 	free(calls->nodes);
+	free(calls->look.words.items);
+	free((void *)calls->unplaced.items);
 	pairs_clear(&calls->children);
-	pairs_clear(&calls->parked);
+	link_release(calls->base.link);
+	link_release(calls->home.link);
 	*calls = (struct calls){ 0 };
 }
 
-bool calls_start(struct calls *calls)
+bool calls_start(struct calls *calls, uint32_t thread, struct parked *parked)
 {
 	calls_free(calls);
 	if (!array_reserve(&calls->frames, &calls->frame_capacity, 2, sizeof(*calls->frames)) ||
@@ -26,14 +29,17 @@ bool calls_start(struct calls *calls)
 		return false;
 	calls->frames[0].slot = UINT64_MAX;
 	calls->node_count = 1;
+	calls->thread = thread;
+	calls->parked = parked;
 	return true;
 }
 
 void calls_close_all(struct calls *calls)
 {
-	calls->node = ROOT_NODE;
-	calls->top = calls->floor_top = calls->stack_floor = 0;
-	pairs_clear(&calls->parked);
+	calls_move_to(calls, (struct position){ 0 });
+	link_release(calls->home.link);
+	calls->home.link = NULL;
+	calls->is_in_region = true;
 }
 
 static bool is_same_call(const struct call *a, const struct call *b)
@@ -41,58 +47,83 @@ static bool is_same_call(const struct call *a, const struct call *b)
 	return a->site == b->site && a->callee == b->callee && a->kind == b->kind;
 }
 
+/* The same call further out, or ROOT_NODE. What lies outside a coroutine may yet be cut off. */
+static uint32_t find_earlier(const struct calls *calls, uint32_t node, const struct call *call)
+{
+	while (node && !is_same_call(&calls->nodes[node].call, call))
+		node = calls->nodes[node].call.kind == CALL_START ? ROOT_NODE
+								  : calls->nodes[node].parent;
+	return node;
+}
+
+static uint32_t add_node(struct calls *calls, uint32_t parent, const struct call *call,
+			 bool is_recursive)
+{
+	if (!array_reserve(&calls->nodes, &calls->node_capacity, calls->node_count + 1,
+			   sizeof(*calls->nodes))) {
+		calls->has_failed = true;
+		return parent;
+	}
+	calls->recursive_nodes += is_recursive;
+	calls->nodes[calls->node_count] = (struct call_node){
+		.call = *call,
+		.parent = parent,
+		.depth = calls->nodes[parent].depth + 1,
+		.distinct_calls = (calls->nodes[parent].distinct_calls + !is_recursive) & INT32_MAX
+	};
+	return calls->node_count++;
+}
+
+static uint32_t find_child(struct calls *calls, uint32_t parent, const struct call *call);
+
 /*
  * A recursive call is folded onto the same call further out, but only where no other call drops out
  * of the path that way. So every function's total stays exact.
  */
-static uint32_t make_child(struct calls *calls, const struct call *call)
+static uint32_t make_child(struct calls *calls, uint32_t parent, const struct call *call)
 {
-	struct call_node parent = calls->nodes[calls->node];
-	uint32_t earlier = calls->node;
+	const struct call_node *above = &calls->nodes[parent];
+	bool is_full = calls->node_count >= MAX_NODES;
 
-	while (earlier && !is_same_call(&calls->nodes[earlier].call, call))
-		earlier = calls->nodes[earlier].parent;
-	if (earlier && calls->nodes[earlier].distinct_calls == parent.distinct_calls &&
-	    (parent.depth >= MAX_RECURSION_DEPTH ||
+	if (is_full && parent && above->call.kind == CALL_UNKNOWN) {
+		calls->has_overflowed = true;
+		return parent;
+	}
+
+	uint32_t earlier = find_earlier(calls, parent, call);
+	if (earlier && calls->nodes[earlier].distinct_calls == above->distinct_calls &&
+	    (is_full || above->depth >= MAX_RECURSION_DEPTH ||
 	     calls->recursive_nodes >= MAX_RECURSIVE_NODES)) {
 		calls->has_folded = true;
 		return earlier;
 	}
-	if (calls->node_count == MAX_NODES) {
-		calls->has_overflowed = true;
-		return earlier ? earlier : calls->node;
-	}
-	if (!array_reserve(&calls->nodes, &calls->node_capacity, calls->node_count + 1,
-			   sizeof(*calls->nodes))) {
-		calls->has_failed = true;
-		return calls->node;
-	}
-	calls->recursive_nodes += earlier != ROOT_NODE;
-	calls->nodes[calls->node_count] =
-		(struct call_node){ .call = *call,
-				    .parent = calls->node,
-				    .depth = parent.depth + 1,
-				    .distinct_calls = parent.distinct_calls + !earlier };
-	return calls->node_count++;
+	if (!is_full || call->kind == CALL_UNKNOWN)
+		return add_node(calls, parent, call, earlier != ROOT_NODE);
+	calls->has_overflowed = true;
+	return find_child(calls, parent, &unknown_call);
 }
 
-static uint32_t find_child(struct calls *calls, const struct call *call)
+static uint32_t find_child(struct calls *calls, uint32_t parent, const struct call *call)
 {
 	uint64_t key = call->site * UINT64_C(0xff51afd7ed558ccd) + call->callee;
 	const struct pair *known;
 
-	for (; (known = pairs_find(&calls->children, calls->node, key)); key++)
+	for (; (known = pairs_find(&calls->children, parent, key)); key++)
 		if (is_same_call(&calls->nodes[known->link].call, call))
 			return known->link;
 
-	uint32_t child = make_child(calls, call);
+	uint32_t child = make_child(calls, parent, call);
 	if (is_same_call(&calls->nodes[child].call, call))
-		pairs_add(&calls->children, calls->node, key)->link = child;
+		pairs_add(&calls->children, parent, key)->link = child;
 	return child;
 }
 
-/* Gives ROOT_NODE if the call could not be given a node. */
-static uint32_t push(struct calls *calls, const struct call *call, uint64_t slot, uint64_t times)
+uint32_t calls_unknown_node(struct calls *calls)
+{
+	return find_child(calls, ROOT_NODE, &unknown_call);
+}
+
+uint32_t calls_push(struct calls *calls, const struct call *call, uint64_t slot)
 {
 	if (!array_reserve(&calls->frames, &calls->frame_capacity, calls->top + 2,
 			   sizeof(*calls->frames))) {
@@ -100,108 +131,92 @@ static uint32_t push(struct calls *calls, const struct call *call, uint64_t slot
 		return ROOT_NODE;
 	}
 
-	uint32_t child = find_child(calls, call);
+	uint32_t child = find_child(calls, calls->node, call);
 	calls->frames[++calls->top] = (struct call_frame){ slot, calls->node, child };
 	calls->node = child;
 	if (!is_same_call(&calls->nodes[child].call, call))
 		return ROOT_NODE;
-	calls->nodes[child].calls += times;
+	calls->nodes[child].calls++;
 	return child;
 }
 
-static uint64_t return_address_of(const struct call_node *node)
+uint32_t calls_node_of(struct calls *calls, struct link *link)
 {
-	return node->call.site + node->call.length;
-}
+	for (; link && link->thread != calls->thread; link = link->outer.link)
+		calls->has_failed |=
+			!array_reserve(&calls->unplaced.items, &calls->unplaced.capacity,
+				       calls->unplaced.count + 1, sizeof(void *)) ||
+			!(calls->unplaced.items[calls->unplaced.count++] = link);
 
-static void pop(struct calls *calls)
-{
-	calls->node = calls->frames[calls->top--].caller;
-	if (calls->top <= calls->floor_top)
-		calls->floor_top = calls->stack_floor = 0;
-}
-
-/* Ends the calls whose slots lie below `stack`. Tells whether there were any. */
-static bool park_below(struct calls *calls, uint64_t stack)
-{
-	size_t top = calls->top;
-
-	if (calls->parked.used >= MAX_PARKED)
-		pairs_clear(&calls->parked);
-	while (calls->top &&
-	       (calls->frames[calls->top].slot < stack || stack < calls->stack_floor)) {
-		const struct call_frame *frame = &calls->frames[calls->top];
-		struct pair *parked = pairs_get(&calls->parked, 0, frame->slot);
-
-		parked->count = return_address_of(&calls->nodes[frame->node]);
-		parked->link = frame->caller;
-		pop(calls);
+	uint32_t node = link ? link->node : ROOT_NODE;
+	while (calls->unplaced.count) {
+		link = calls->unplaced.items[--calls->unplaced.count];
+		node = link->kind == LINK_SWITCH ? node : find_child(calls, node, &link->call);
+		link->thread = calls->thread;
+		link->node = node;
 	}
-	return calls->top != top;
+	return node;
 }
 
-uint32_t calls_enter(struct calls *calls, const struct call *call, uint64_t stack)
+void calls_move_to(struct calls *calls, struct position position)
 {
-	/* Code calls its next instruction only to learn its own address. */
-	if (call->callee == call->site + call->length)
-		return ROOT_NODE;
+	const struct link *link = link_hold(position.link);
+	bool awaits_code =
+		link_is(link, LINK_SWITCH) || (link_is(link, LINK_START) && !link->has_called);
 
-	bool has_moved = park_below(calls, stack + 1);
-	uint32_t child = push(calls, call, stack, 1);
-	return has_moved ? ROOT_NODE : child;
+	link_release(calls->base.link);
+	calls->base = position;
+	calls->top = 0;
+	calls->frames[0].slot = awaits_code ? 0 : position_slot(position);
+	calls->node = calls_node_of(calls, position.link);
 }
 
-void calls_unwind(struct calls *calls, uint64_t target, uint64_t stack, bool is_return)
+void calls_freeze(struct calls *calls)
 {
-	bool has_ended_calls = park_below(calls, stack);
-	const struct pair *parked = pairs_find(&calls->parked, 0, stack - ADDRESS_BYTES);
-	const struct call_node *node = &calls->nodes[calls->node];
+	struct position *base = &calls->base;
 
-	if (parked && parked->count == target)
-		calls->node = parked->link;
-	else if (is_return && !has_ended_calls && return_address_of(node) == target)
-		calls->node = node->parent; /* the stack was copied elsewhere, as Go does */
-}
+	for (size_t i = 1; i <= calls->top; i++) {
+		const struct call_frame *frame = &calls->frames[i];
+		struct link *link = link_create(*base, LINK_CALL, &calls->nodes[frame->node].call,
+						frame->slot - base->shift);
 
-/* The call outlasts the handler's return, and ends with the sigreturn after it. */
-void calls_enter_handler(struct calls *calls, const struct call *call, uint64_t stack,
-			 uint64_t alternate_stack)
-{
-	if (alternate_stack) {
-		calls->stack_floor = alternate_stack;
-		calls->floor_top = calls->top;
+		if (!link) {
+			calls->has_failed = true;
+			break;
+		}
+		link->thread = calls->thread;
+		link->node = frame->node;
+		link_release(base->link);
+		base->link = link;
 	}
-	push(calls, call, stack + ADDRESS_BYTES, 1);
+	calls_move_to(calls, *base);
 }
 
-void calls_leave_handler(struct calls *calls, uint64_t stack)
+void calls_snapshot(struct calls *calls, struct call_snapshot *snapshot)
 {
-	park_below(calls, stack);
-
-	const struct pair *parked = pairs_find(&calls->parked, 0, stack);
-	if (calls->top && calls->frames[calls->top].slot == stack)
-		pop(calls);
-	else if (parked)
-		calls->node = parked->link;
-}
-
-struct call_snapshot *calls_snapshot(const struct calls *calls)
-{
-	struct call_snapshot *snapshot =
-		malloc(sizeof(*snapshot) + calls->top * sizeof(*snapshot->calls));
-
-	if (!snapshot)
-		return NULL;
-	snapshot->count = calls->top;
-	for (size_t i = 0; i < calls->top; i++)
-		snapshot->calls[i] =
-			(struct open_call){ calls->nodes[calls->frames[i + 1].node].call,
-					    calls->frames[i + 1].slot };
-	return snapshot;
+	calls_freeze(calls);
+	*snapshot =
+		(struct call_snapshot){ calls->base, calls->home, .home_stack = calls->home_stack };
+	link_hold(snapshot->base.link);
+	link_hold(snapshot->home.link);
+	parked_copy(&snapshot->parked, calls->parked);
 }
 
 void calls_restore(struct calls *calls, const struct call_snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->count; i++)
-		push(calls, &snapshot->calls[i].call, snapshot->calls[i].slot, 0);
+	calls_move_to(calls, snapshot->base);
+	calls->home = snapshot->home;
+	calls->home_stack = snapshot->home_stack;
+	link_hold(calls->home.link);
+	/* The child of a vfork shares its parent's. */
+	if (!calls->parked->serial)
+		parked_copy(calls->parked, &snapshot->parked);
+	calls->has_failed |= snapshot->parked.has_failed;
+}
+
+void calls_free_snapshot(struct call_snapshot *snapshot)
+{
+	link_release(snapshot->base.link);
+	link_release(snapshot->home.link);
+	parked_free(&snapshot->parked);
 }

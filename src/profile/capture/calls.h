@@ -2,24 +2,16 @@
  * Follows a thread's calls, and keeps the tree of the paths that it has been on.
  *
  * A call is open for as long as its return address is on the stack, so RSP tells what has ended,
- * however it ended. Calls that end without their own return are parked, in case the thread has
- * only moved to another stack and comes back.
+ * however it ended. The latest calls are frames in an array, which is quick. When anything unusual
+ * happens they become links of a chain, which can be parked and taken up again by any thread.
  */
 #ifndef CAPTURE_CALLS_H
 #define CAPTURE_CALLS_H
 
-#include "array.h"
-#include "pairs.h"
+#include "journal_format.h"
+#include "parked.h"
 
 #define ROOT_NODE 0u
-
-/* One call, wherever it was made from. */
-struct call {
-	uint64_t site;
-	uint64_t callee;
-	uint8_t length; /* of the instruction; 0 for a signal */
-	uint8_t kind;	/* a branch_kind */
-};
 
 struct call_node {
 	struct call call;
@@ -27,7 +19,8 @@ struct call_node {
 	uint32_t parent;
 	uint32_t number; /* in the recording, or 0 */
 	uint32_t depth;
-	uint32_t distinct_calls; /* along its path */
+	uint32_t distinct_calls : 31; /* along its path */
+	uint32_t is_lost : 1;	      /* a CALL_START that proved to be no start */
 };
 
 struct call_frame {
@@ -36,12 +29,16 @@ struct call_frame {
 	uint32_t node;
 };
 
+/* What lay on the stack at the next branch. */
+struct look {
+	uint64_t stack; /* 0 if there is none */
+	bool follows_call;
+	ARRAY(uint64_t) words;
+};
+
 struct calls {
 	uint32_t node; /* the thread's present one */
-	size_t top;    /* frame 0 lies above every stack */
-	/* While a handler is on an alternate stack: its lowest address, and the frame below. */
-	uint64_t stack_floor;
-	size_t floor_top;
+	size_t top;    /* frame 0 stands for `base`; a slot of 0 there makes nothing easy */
 	struct call_frame *frames;
 	size_t frame_capacity;
 	struct call_node *nodes;
@@ -49,44 +46,62 @@ struct calls {
 	uint32_t node_count;
 	uint32_t recursive_nodes;
 	struct pairs children;
-	struct pairs parked; /* by slot: the return address, and the caller as `link` */
+	uint32_t thread; /* unlike any other's, and not 0 */
+	struct position base;
+	/* Where the thread last left its own stack. New coroutines start under that. */
+	struct position home;
+	uint64_t home_stack;
+	struct parked *parked; /* its address space's */
+	ARRAY(struct link *) unplaced;
+	bool is_in_region; /* so it has not seen every call that is open */
 	bool has_folded;
 	bool has_overflowed;
+	bool has_erred;	 /* it may have been on a wrong path */
 	bool has_failed; /* out of memory */
+	struct look look;
 };
 
-/* The open calls of a thread that forked. */
+/* What a forked child goes on from. */
 struct call_snapshot {
-	size_t count;
-	struct open_call {
-		struct call call;
-		uint64_t slot;
-	} calls[];
+	struct position base;
+	struct position home;
+	uint64_t home_stack;
+	struct parked parked;
 };
 
+/* calls.c: the tree, and the calls on one stack. */
 /* Starts afresh, on zeros or on used calls. Only calls_free may follow a failure. */
-bool calls_start(struct calls *calls);
+bool calls_start(struct calls *calls, uint32_t thread, struct parked *parked);
 void calls_free(struct calls *calls);
-/* Forgets the open calls, and keeps the tree. */
+/* At either end of a region: forgets the open calls, and keeps the tree. */
 void calls_close_all(struct calls *calls);
-/* The caller frees it. NULL means out of memory. */
-struct call_snapshot *calls_snapshot(const struct calls *calls);
+void calls_snapshot(struct calls *calls, struct call_snapshot *snapshot);
 void calls_restore(struct calls *calls, const struct call_snapshot *snapshot);
+void calls_free_snapshot(struct call_snapshot *snapshot);
+uint32_t calls_unknown_node(struct calls *calls);
+/* Gives the new node, or ROOT_NODE if the call could not be given one. */
+uint32_t calls_push(struct calls *calls, const struct call *call, uint64_t slot);
+/* Makes links of the frames, so that `base` is the thread's position. */
+void calls_freeze(struct calls *calls);
+/* Drops the frames. */
+void calls_move_to(struct calls *calls, struct position position);
+/* The node of a link in this thread's tree. */
+uint32_t calls_node_of(struct calls *calls, struct link *link);
 
-/* `stack` is RSP after the instruction. Gives the new node, which calls_repeat can use. */
+/* switches.c: all that may involve another stack. `stack` is RSP after the instruction. */
+/* Gives the new node, which calls_repeat can use. */
 uint32_t calls_enter(struct calls *calls, const struct call *call, uint64_t stack);
-/* For an indirect jump, or a return that does not match the innermost call. */
+/* For an indirect jump, or a return that does not match the innermost frame. */
 void calls_unwind(struct calls *calls, uint64_t target, uint64_t stack, bool is_return);
-void calls_enter_handler(struct calls *calls, const struct call *call, uint64_t stack,
-			 uint64_t alternate_stack);
-void calls_leave_handler(struct calls *calls, uint64_t stack);
+void calls_switch(struct calls *calls, const struct journal_switch *move);
+void calls_enter_handler(struct calls *calls, const struct journal_signal *signal);
+void calls_leave_handler(struct calls *calls, const struct journal_signal *signal);
 
 /* Enters the node that this site led to from the present one before. False if it is not so easy. */
 static inline bool calls_repeat(struct calls *calls, uint32_t node, uint64_t callee, uint64_t stack)
 {
 	if (!node || calls->nodes[node].call.callee != callee ||
-	    stack >= calls->frames[calls->top].slot || stack < calls->stack_floor ||
-	    calls->top + 1 == calls->frame_capacity)
+	    stack >= calls->frames[calls->top].slot || calls->top + 1 == calls->frame_capacity)
 		return false;
 	calls->frames[++calls->top] = (struct call_frame){ stack, calls->node, node };
 	calls->nodes[node].calls++;
@@ -96,8 +111,7 @@ static inline bool calls_repeat(struct calls *calls, uint32_t node, uint64_t cal
 
 static inline void calls_return(struct calls *calls, uint64_t target, uint64_t stack)
 {
-	if (calls->frames[calls->top].slot == stack - sizeof(uint64_t) &&
-	    calls->top > calls->floor_top)
+	if (calls->frames[calls->top].slot == stack - ADDRESS_BYTES && calls->top)
 		calls->node = calls->frames[calls->top--].caller;
 	else
 		calls_unwind(calls, target, stack, true);
@@ -105,8 +119,7 @@ static inline void calls_return(struct calls *calls, uint64_t target, uint64_t s
 
 static inline void calls_jump(struct calls *calls, uint64_t target, uint64_t stack)
 {
-	if (calls->frames[calls->top].slot < stack || stack < calls->stack_floor ||
-	    calls->parked.used)
+	if (calls->frames[calls->top].slot < stack)
 		calls_unwind(calls, target, stack, false);
 }
 

@@ -23,6 +23,8 @@
 #define LONGEST_SETTLING_NS (64000 * MILLISECOND_NS)
 /* A stream's tables are written out and emptied at this size. */
 #define MAX_PAIRS (1u << 20)
+/* So that a drain ends, however busily the threads switch stacks. */
+#define MAX_TURNS 4096u
 /* A record takes four bytes or more, so no count of visits wraps. */
 #define MAX_UNSETTLED_BYTES (UINT64_C(1) << 33)
 
@@ -142,13 +144,13 @@ static uint32_t distance(uint32_t from, uint32_t to)
 }
 
 /* Gives how many bytes it read. */
-static uint32_t read_journal(struct stream *stream, bool has_stopped)
+static uint32_t read_journal(struct stream *stream, bool is_whole)
 {
 	struct journal *journal = stream->journal;
 	uint32_t start = stream->position;
-	uint64_t limit = has_stopped ? __atomic_load_n(&journal->cursor, __ATOMIC_ACQUIRE) -
-					       journal->ring_address
-				     : __atomic_load_n(&journal->published, __ATOMIC_ACQUIRE);
+	uint64_t limit = is_whole ? __atomic_load_n(&journal->cursor, __ATOMIC_ACQUIRE) -
+					    journal->ring_address
+				  : __atomic_load_n(&journal->published, __ATOMIC_ACQUIRE);
 
 	if (limit >= JOURNAL_RING_BYTES || limit % sizeof(uint32_t))
 		stream_break(stream);
@@ -181,6 +183,70 @@ static bool has_died(const struct stream *stream)
 	       kill(process->id, 0) && errno == ESRCH;
 }
 
+static bool has_stopped(const struct collector *collector, const struct stream *stream)
+{
+	return collector->writers_have_stopped ||
+	       __atomic_load_n(&stream->journal->is_closed, __ATOMIC_ACQUIRE);
+}
+
+/* Reads each journal of the address space as far as it can, and lists those that then wait. */
+static uint64_t gather_waiting(struct collector *collector, uint32_t space)
+{
+	uint64_t bytes = 0;
+
+	collector->waiting.count = 0;
+	for (uint32_t i = 0; i < used_journals(collector); i++) {
+		struct stream *other = stream_at(collector, i);
+
+		if (!other || other->owner.space != space)
+			continue;
+		if (!other->awaited_ticket)
+			bytes += read_journal(other, has_stopped(collector, other));
+		if (other->awaited_ticket && !ARRAY_ADD(collector->waiting, other))
+			stream_run_out_of_memory(other);
+	}
+	return bytes;
+}
+
+static struct stream *first_in_turn(const struct collector *collector)
+{
+	struct stream *first = NULL;
+
+	foreach (each, collector->waiting)
+		if ((*each)->awaited_ticket && !(*each)->is_broken &&
+		    (!first || (*each)->awaited_ticket < first->awaited_ticket))
+			first = *each;
+	return first;
+}
+
+/*
+ * Takes the switches of an address space in the order of their tickets. Whatever led up to one was
+ * published before its ticket was drawn. So a lower ticket that is missing once all the journals
+ * have been read is of no concern to it, and its thread may never get to write it.
+ */
+static uint64_t read_in_order(struct collector *collector, struct stream *stream, bool is_whole)
+{
+	uint64_t bytes = read_journal(stream, is_whole);
+	uint64_t seen = stream->awaited_ticket;
+
+	if (!seen)
+		return bytes;
+	bytes += gather_waiting(collector, stream->owner.space);
+	for (uint32_t turns = 0; turns < MAX_TURNS; turns++) {
+		struct stream *next = first_in_turn(collector);
+
+		if (!next)
+			break;
+
+		uint64_t *latest = &next->space->latest_ticket;
+		if (next->awaited_ticket - 1 > *latest && next->awaited_ticket > seen)
+			break;
+		*latest = next->awaited_ticket - 1 > *latest ? next->awaited_ticket - 1 : *latest;
+		bytes += read_journal(next, has_stopped(collector, next));
+	}
+	return bytes;
+}
+
 static void free_journal(struct collector *collector, uint32_t index)
 {
 	stream_destroy(collector->streams[index]);
@@ -190,23 +256,23 @@ static void free_journal(struct collector *collector, uint32_t index)
 }
 
 /* Gives how many bytes it read. */
-static uint32_t visit(struct collector *collector, uint32_t index, int64_t now_ns)
+static uint64_t visit(struct collector *collector, uint32_t index, int64_t now_ns)
 {
 	struct stream *stream = stream_at(collector, index);
 
 	if (!stream)
 		return 0;
 
-	bool has_stopped = __atomic_load_n(&stream->journal->is_closed, __ATOMIC_ACQUIRE);
-	if (!has_stopped && now_ns >= stream->next_roll_call_ns) {
+	bool is_whole = has_stopped(collector, stream);
+	if (!is_whole && now_ns >= stream->next_roll_call_ns) {
 		stream->next_roll_call_ns = now_ns + ROLL_CALL_NS;
-		has_stopped = has_died(stream);
+		is_whole = has_died(stream);
 	}
-	if (has_stopped)
+	if (is_whole)
 		stream->journal->is_closed = true;
 
-	uint32_t bytes = read_journal(stream, has_stopped);
-	if (has_stopped && !stream->is_stalled)
+	uint64_t bytes = read_in_order(collector, stream, is_whole);
+	if (is_whole && !stream->is_stalled)
 		free_journal(collector, index);
 	return bytes;
 }
@@ -246,7 +312,7 @@ void collector_drain(struct collector *collector)
 	for (uint32_t visits = 0; visits < used; visits++) {
 		collector->next_index = (collector->next_index + 1) % used;
 
-		uint32_t read = visit(collector, collector->next_index, start_ns);
+		uint64_t read = visit(collector, collector->next_index, start_ns);
 		bytes += read;
 		if (read && os_time_ns() - start_ns > LONGEST_DRAIN_NS)
 			break;
@@ -258,7 +324,7 @@ void collector_drain(struct collector *collector)
 	collector->is_idle = bytes < JOURNAL_SEGMENT_BYTES;
 }
 
-static void read_the_rest(struct collector *collector, bool writers_have_stopped)
+static void read_the_rest(struct collector *collector)
 {
 	bool has_progressed = true;
 
@@ -270,10 +336,9 @@ static void read_the_rest(struct collector *collector, bool writers_have_stopped
 				is_first ? stream_at(collector, i) : collector->streams[i];
 
 			if (stream && (is_first || stream->is_stalled))
-				has_progressed |=
-					read_journal(stream, writers_have_stopped ||
-								     stream->journal->is_closed ||
-								     has_died(stream)) != 0;
+				has_progressed |= read_in_order(collector, stream,
+								has_stopped(collector, stream) ||
+									has_died(stream)) != 0;
 		}
 	}
 }
@@ -298,7 +363,8 @@ int collector_finish(struct collector *collector, bool writers_have_stopped)
 {
 	struct collector_result *result = &collector->result;
 
-	read_the_rest(collector, writers_have_stopped);
+	collector->writers_have_stopped = writers_have_stopped;
+	read_the_rest(collector);
 	stop_reading(collector);
 	if (collector->pool->refused && !result->fault[0])
 		snprintf(result->fault, REASON_BYTES,
@@ -311,8 +377,12 @@ int collector_finish(struct collector *collector, bool writers_have_stopped)
 			"than they were. Each function's self and total are still exact.";
 	if (collector->has_overflowed)
 		result->notes[result->note_count++] =
-			"A thread had over 4,194,304 call paths. What ran on later ones is charged "
-			"to a caller's path.";
+			"A thread had over 4,194,304 call paths. What ran on later ones is under "
+			"[unknown caller], so other functions' totals may lack it.";
+	else if (collector->has_unknown_paths)
+		result->notes[result->note_count++] =
+			"After a switch of stacks, the callers of some code could not be told. It "
+			"is under [unknown caller], so other functions' totals may lack it.";
 	return collector->is_out_of_memory ? fail_out_of_memory() : 0;
 }
 
@@ -342,9 +412,10 @@ void collector_destroy(struct collector *collector)
 		struct inheritance *unclaimed = collector->inheritances;
 
 		collector->inheritances = unclaimed->next;
-		free(unclaimed->calls);
+		calls_free_snapshot(&unclaimed->calls);
 		free(unclaimed);
 	}
+	free((void *)collector->waiting.items);
 	free(collector->ancestors);
 	free((void *)collector->streams);
 	free(collector);

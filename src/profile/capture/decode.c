@@ -4,8 +4,10 @@
 #include <string.h>
 
 #define WORD_BYTES sizeof(uint32_t)
-#define MAX_NOTE_BYTES sizeof(struct journal_mapping)
+#define MAX_NOTE_BYTES (sizeof(struct journal_look) + JOURNAL_LOOK_BYTES)
 #define HOT static inline __attribute__((always_inline))
+
+_Static_assert(sizeof(struct journal_mapping) <= MAX_NOTE_BYTES, "a mapping must fit");
 
 struct job {
 	enum recording_mode mode; /* 0 while the stream is muted */
@@ -244,6 +246,7 @@ void decode_records(struct stream *stream, uint32_t limit)
 	const uint8_t *at = ring + stream->position;
 
 	stream->is_stalled = false;
+	stream->awaited_ticket = 0;
 	while (at && at < end && !stream->is_broken && !stream->is_stalled) {
 		at = take_passes_for_job(stream, at, end);
 		if (at < end)

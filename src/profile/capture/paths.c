@@ -18,13 +18,20 @@ static void add_node(struct stream *stream, struct call_node *node)
 {
 	struct collector *collector = stream->collector;
 	struct batches *batches = &collector->batches;
+	const struct call call = node->is_lost ? (struct call){ .kind = CALL_UNKNOWN } : node->call;
+	uint32_t parent = stream->calls.nodes[node->parent].number;
 
+	if (call.kind == CALL_START) {
+		node->number = parent;
+		return;
+	}
+	collector->has_unknown_paths |= call.kind == CALL_UNKNOWN;
 	/* A sample's path is written before most of its calls are made. */
 	batches->nodes[batches->node_count++] = (struct recording_path){
-		.parent = stream->calls.nodes[node->parent].number,
-		.kind = node->call.kind,
-		.call_site = node->call.site,
-		.callee = node->call.callee,
+		.parent = parent,
+		.kind = call.kind,
+		.call_site = call.site,
+		.callee = call.callee,
 		.calls = collector->settings.mode == RECORDING_EXACT ? node->calls : 0,
 	};
 	node->calls = 0;

@@ -73,6 +73,7 @@ void spaces_leave(struct stream *stream)
 	while (*link != stream->space)
 		link = &(*link)->next;
 	*link = stream->space->next;
+	parked_free(&stream->space->parked);
 	free(stream->space->mappings);
 	free(stream->space);
 }

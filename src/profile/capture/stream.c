@@ -48,17 +48,25 @@ struct stream *stream_create(struct collector *collector, uint32_t index)
 void stream_settle(struct stream *stream)
 {
 	struct collector *collector = stream->collector;
-	const struct calls *calls = &stream->calls;
+	struct calls *calls = &stream->calls;
+	const struct parked *parked = calls->parked;
 
 	if (!stream->origin.thread)
 		return;
+	/* No cost is on it, but the path tells the reader that some may be on a wrong one. */
+	if (calls->has_erred) {
+		paths_number(stream, calls_unknown_node(calls));
+		paths_flush(stream);
+		calls->has_erred = false;
+	}
 	routes_flush(stream, false);
 	passes_read_counters(stream);
 	costs_settle(stream);
 	stream->unsettled_bytes = 0;
 	collector->has_folded |= calls->has_folded;
 	collector->has_overflowed |= calls->has_overflowed;
-	if (calls->has_failed || calls->children.has_failed || calls->parked.has_failed ||
+	if (calls->has_failed || calls->children.has_failed || parked->has_failed ||
+	    parked->by_area.has_failed || parked->by_holder.has_failed ||
 	    stream->made_up.has_failed || stream->targets.has_failed ||
 	    stream->visits.earlier.has_failed || stream->extras.has_failed)
 		stream_run_out_of_memory(stream);
@@ -116,14 +124,12 @@ static struct inheritance *take_inheritance(struct collector *collector, uint32_
 static bool leave_inheritance(struct stream *stream, uint32_t token)
 {
 	struct inheritance *inheritance = malloc(sizeof(*inheritance));
-	struct call_snapshot *calls = inheritance ? calls_snapshot(&stream->calls) : NULL;
 
-	if (!calls) {
-		free(inheritance);
+	if (!inheritance)
 		return stream_run_out_of_memory(stream);
-	}
-	*inheritance = (struct inheritance){ stream->collector->inheritances, token, stream->origin,
-					     calls };
+	*inheritance = (struct inheritance){ stream->collector->inheritances, token,
+					     .origin = stream->origin };
+	calls_snapshot(&stream->calls, &inheritance->calls);
 	stream->collector->inheritances = inheritance;
 	return true;
 }
@@ -134,10 +140,11 @@ static bool start_thread(struct stream *stream, const struct journal_thread *thr
 	end_thread(stream);
 	if (!stream->space && !spaces_join(stream, inherited ? &inherited->origin : NULL))
 		return false;
-	if (!calls_start(&stream->calls))
+	if (!calls_start(&stream->calls, stream->collector->result.thread_count + 1,
+			 &stream->space->parked))
 		return stream_run_out_of_memory(stream);
 	if (inherited)
-		calls_restore(&stream->calls, inherited->calls);
+		calls_restore(&stream->calls, &inherited->calls);
 
 	struct recording_item item = { .kind = ITEM_THREAD,
 				       .thread = { .space = stream->space->number,
@@ -167,7 +174,7 @@ static bool take_thread(struct stream *stream, const struct journal_thread *thre
 
 	bool has_started = start_thread(stream, thread, inherited);
 	if (inherited)
-		free(inherited->calls);
+		calls_free_snapshot(&inherited->calls);
 	free(inherited);
 	return has_started;
 }
@@ -184,8 +191,6 @@ static bool take_partial(struct stream *stream, const struct journal_partial *pa
 
 static void take_signal(struct stream *stream, uint32_t kind, const struct journal_signal *signal)
 {
-	const struct call call = { signal->pc, signal->next_pc, 0, BRANCH_SIGNAL };
-
 	if (kind == JOURNAL_FATAL_SIGNAL) {
 		stream->end.signal = (uint32_t)signal->number;
 		stream->end.address = signal->pc;
@@ -195,9 +200,39 @@ static void take_signal(struct stream *stream, uint32_t kind, const struct journ
 	if (!stream->collector->settings.wants_call_paths)
 		return;
 	if (kind == JOURNAL_SIGNAL)
-		calls_enter_handler(&stream->calls, &call, signal->stack, signal->alternate_stack);
+		calls_enter_handler(&stream->calls, signal);
 	else
-		calls_leave_handler(&stream->calls, signal->stack);
+		calls_leave_handler(&stream->calls, signal);
+}
+
+/* The stack that it goes to may have been left by another thread, so the order matters. */
+static bool take_switch(struct stream *stream, const struct journal_switch *move)
+{
+	uint64_t *latest = &stream->space->latest_ticket;
+
+	stream->is_stalled = move->ticket && move->ticket - 1 > *latest;
+	if (stream->is_stalled) {
+		stream->awaited_ticket = move->ticket;
+		return false;
+	}
+	*latest += move->ticket > *latest;
+	if (!stream->is_muted)
+		calls_switch(&stream->calls, move);
+	return true;
+}
+
+static bool take_look(struct stream *stream, const struct journal_look *head, size_t bytes)
+{
+	struct look *look = &stream->calls.look;
+	size_t count = (bytes - sizeof(*head)) / sizeof(uint64_t);
+
+	if (!ARRAY_RESERVE(look->words, count + 1))
+		return stream_run_out_of_memory(stream);
+	look->stack = head->stack;
+	look->follows_call = head->follows_call;
+	look->words.count = count;
+	memcpy(look->words.items, head + 1, count * sizeof(uint64_t));
+	return true;
 }
 
 static void take_obstacle(const struct stream *stream, uint32_t obstacle)
@@ -225,7 +260,7 @@ static bool add_counter(struct stream *stream, uint32_t exit)
 	       stream_run_out_of_memory(stream);
 }
 
-static bool take_thread_note(struct stream *stream, uint32_t kind, const void *data)
+static bool take_thread_note(struct stream *stream, uint32_t kind, const void *data, size_t bytes)
 {
 	const struct journal_instruction *instruction = data;
 
@@ -248,6 +283,10 @@ static bool take_thread_note(struct stream *stream, uint32_t kind, const void *d
 	case JOURNAL_FATAL_SIGNAL:
 		take_signal(stream, kind, data);
 		return true;
+	case JOURNAL_SWITCH:
+		return take_switch(stream, data);
+	case JOURNAL_LOOK:
+		return take_look(stream, data, bytes);
 	case JOURNAL_ENTER:
 	case JOURNAL_LEAVE:
 		routes_land(stream);
@@ -277,6 +316,8 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 		[JOURNAL_SIGNAL_RETURN] = sizeof(struct journal_signal),
 		[JOURNAL_FATAL_SIGNAL] = sizeof(struct journal_signal),
 		[JOURNAL_OBSTACLE] = sizeof(uint32_t),
+		[JOURNAL_SWITCH] = sizeof(struct journal_switch),
+		[JOURNAL_LOOK] = sizeof(struct journal_look),
 	};
 	const uint64_t *words = data;
 
@@ -308,7 +349,7 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 	case JOURNAL_VALUES:
 		return passes_take_values(stream, words[0], words + 1, bytes / sizeof(*words) - 1);
 	default:
-		return stream->origin.thread ? take_thread_note(stream, kind, data)
+		return stream->origin.thread ? take_thread_note(stream, kind, data, bytes)
 					     : stream_break(stream);
 	}
 }

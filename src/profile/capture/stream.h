@@ -55,6 +55,8 @@ struct space {
 	struct known_mapping *mappings; /* oldest first */
 	size_t mapping_count;
 	size_t mapping_capacity;
+	struct parked parked;
+	uint64_t latest_ticket; /* of the switches that have been read */
 };
 
 /* What a child process starts from. */
@@ -62,7 +64,7 @@ struct inheritance {
 	struct inheritance *next;
 	uint32_t token;
 	struct recording_origin origin;
-	struct call_snapshot *calls;
+	struct call_snapshot calls;
 };
 
 /* Events that a trace's description cannot tell, which belong to the next pass. */
@@ -80,8 +82,9 @@ struct stream {
 	uint32_t table; /* of its routes */
 	uint32_t position;
 	uint64_t unsettled_bytes;
-	bool is_muted;	 /* there is no thread, or it is outside the chosen regions */
-	bool is_stalled; /* until its parent's journal has been read up to the fork */
+	bool is_muted;		 /* there is no thread, or it is outside the chosen regions */
+	bool is_stalled;	 /* until its parent's journal has been read up to the fork, or: */
+	uint64_t awaited_ticket; /* of a switch that must wait for those of other threads; or 0 */
 	bool is_broken;
 	int64_t next_roll_call_ns; /* when to see whether its process still lives */
 	char *executable;
@@ -144,16 +147,19 @@ struct collector {
 	struct inheritance *inheritances;
 	uint64_t own_namespace;
 	uint32_t path_count;
+	ARRAY(struct stream *) waiting; /* see read_in_order */
 	uint32_t *ancestors;
 	size_t ancestor_capacity;
 	int64_t sleep_ns;
 	int64_t next_settling_ns;
 	int64_t settling_interval_ns;
 	bool is_idle; /* its latest round found little */
+	bool writers_have_stopped;
 	bool has_finished;
 	bool is_out_of_memory;
 	bool has_folded;
 	bool has_overflowed;
+	bool has_unknown_paths;
 	struct collector_result result;
 	struct batches batches;
 };

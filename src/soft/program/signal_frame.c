@@ -37,13 +37,8 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	if (!frame)
 		return false;
 
-	bool has_changed_stack =
-		!signal_stack_has(alternate, cpu->gpr[SOFT_RSP]) &&
-		(uint64_t)frame - (uint64_t)alternate->ss_sp < alternate->ss_size &&
-		action->flags & SA_ONSTACK;
 	const struct journal_signal noted = { cpu->rip, (uint64_t)frame, action->handler,
-					      has_changed_stack ? (uint64_t)alternate->ss_sp : 0,
-					      (uint64_t)number };
+					      cpu->gpr[SOFT_RSP], (uint64_t)number };
 
 	fill_frame(frame, task, number);
 	frame->return_address = action->restorer;
@@ -182,7 +177,8 @@ int64_t syscall_sigreturn(struct task *task)
 	signals_set_alternate_stack(task, &context->uc_stack);
 
 	const struct journal_signal noted = { cpu->rip - SYSCALL_BYTES, cpu->gpr[SOFT_RSP],
-					      context->uc_mcontext.rip, 0, 0 };
+					      context->uc_mcontext.rip, context->uc_mcontext.rsp,
+					      0 };
 	journal_note(&task->engine, JOURNAL_SIGNAL_RETURN, &noted, sizeof(noted));
 	context_to_cpu(cpu, &context->uc_mcontext);
 	cpu->rflags = fixed_flags | (cpu->rflags & RFLAGS_RESTORED);

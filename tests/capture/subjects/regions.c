@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 static tare *set, *chosen, *other;
@@ -157,6 +158,49 @@ static void traps(void)
 	tare_end();
 }
 
+static ucontext_t scheduler, fibre;
+
+static __attribute__((noinline)) void takes_turns(void)
+{
+	for (;;) {
+		swapcontext(&fibre, &scheduler);
+		spin(10);
+	}
+}
+
+static __attribute__((noinline)) void in_fibre(void)
+{
+	void (*volatile next)(void) = takes_turns;
+
+	next();
+	counter++;
+}
+
+/* The fibre's first turn is in that region, and the other three in the chosen one. */
+static __attribute__((noinline)) void run_fibre(tare *first)
+{
+	static char stack[1 << 18];
+
+	getcontext(&fibre);
+	fibre.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
+	makecontext(&fibre, in_fibre, 0);
+	for (int turn = 0; turn < 4; turn++) {
+		tare_begin(turn ? chosen : first);
+		swapcontext(&scheduler, &fibre);
+		tare_end();
+	}
+}
+
+static void new_fibre(void)
+{
+	run_fibre(chosen);
+}
+
+static void old_fibre(void)
+{
+	run_fibre(other);
+}
+
 #define CASE(name)                                                                                 \
 	if (!strcmp(argv[1], #name))                                                               \
 	(name)()
@@ -183,6 +227,8 @@ int main(int argc, char **argv)
 	CASE(exits);
 	CASE(split);
 	CASE(traps);
+	CASE(new_fibre);
+	CASE(old_fibre);
 	if (records)
 		check(tare_finish_recording());
 	for (uint32_t event = 0; event < tare_event_count(set); event++) {

@@ -1,0 +1,40 @@
+#include "chain.h"
+
+#include <stdlib.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+struct link *link_create(struct position outer, enum link_kind kind, const struct call *call,
+			 uint64_t slot)
+{
+	struct link *link = malloc(sizeof(*link));
+
+	if (!link)
+		return NULL;
+	*link = (struct link){
+		.outer = outer,
+		.call = *call,
+		.slot = slot,
+		.hash = mix(mix(link_hash(outer.link), call->site), call->callee),
+		.users = 1,
+		.kind = (uint8_t)kind,
+		.is_in_coroutine =
+			kind == LINK_START || (outer.link && outer.link->is_in_coroutine),
+	};
+	link_hold(outer.link);
+	return link;
+}
+
+void link_release(struct link *link)
+{
+	while (link && !--link->users) {
+		struct link *outer = link->outer.link;
+
+		free(link);
+		link = outer;
+	}
+}

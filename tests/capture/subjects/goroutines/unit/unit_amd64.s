@@ -1,0 +1,8 @@
+#include "textflag.h"
+
+TEXT ·Work(SB), NOSPLIT, $0
+	MOVL $1000, CX
+again:
+	DECL CX
+	JNZ again
+	RET
