@@ -86,12 +86,19 @@ static struct tare *region_at(uint32_t slot)
 	return region;
 }
 
-static void spoil_passer(const struct thread *thread, const struct binding *passed)
+static void spoil_sums_of(const struct thread *thread, struct region_id region)
 {
 	os_lock();
-	if (region_exists(passed->passer_slot, passed->passer_serial))
-		binding_spoil_sums(thread->bindings[passed->passer_slot], FLAW_SUSPENDED);
+	if (region_exists(region.slot, region.serial))
+		binding_spoil_sums(thread->bindings[region.slot], FLAW_SUSPENDED);
 	os_unlock();
+}
+
+void marker_spoil_crossed(void *argument)
+{
+	const struct marker_task *task = argument;
+
+	spoil_sums_of(task->thread, task->thread->crossed);
 }
 
 /* It began in another thread, or was taken for abandoned. That is where it counts as a call. */
@@ -109,7 +116,7 @@ void marker_end_stray(void *argument)
 	memset(task->binding->last.flaws, FLAW_SUSPENDED, TARE_MAX_EVENTS);
 	task->binding->has_last = true;
 	if (task->binding->passed_stamp == task->guard->stamp)
-		spoil_passer(task->thread, task->binding);
+		spoil_sums_of(task->thread, task->binding->passer);
 }
 
 void marker_calibrate_neighbours(void *argument)

@@ -42,9 +42,8 @@ static ALWAYS_INLINE bool nests_plainly(const struct thread *thread, uint32_t ki
 
 	if (thread->depth == TARE_MAX_DEPTH || top->has_doubts)
 		return false;
-	return !top->stamp ||
-	       (top->caller.stack > stack && top->caller.kind == kind &&
-		(uintptr_t)top->caller.stack - thread->stack.low < thread->stack.bytes);
+	return !top->stamp || (top->caller.stack > stack && top->caller.kind == kind &&
+			       thread_has_on_stack(thread, (uintptr_t)top->caller.stack));
 }
 
 /* The binding for a usual begin, with nothing else to see to; or NULL. */
@@ -86,13 +85,17 @@ static ALWAYS_INLINE struct frame *usual_frame(struct thread *thread, uint32_t k
 	    frame->is_on_timeline || frame->is_recorded || frame->excess ||
 	    frame->interrupted_tracer || !frame->binding)
 		return NULL;
+	if (kind & MARKER_IS_SCOPE)
+		return frame->stamp && frame->caller.stack == stack ? frame : NULL;
 	if (frame->caller.stack == stack)
-		return !(kind & MARKER_IS_SCOPE) || frame->stamp ? frame : NULL;
-	return thread->depth == 1 && !(kind & MARKER_IS_SCOPE) ? frame : NULL;
+		return frame;
+	return thread->depth == 1 && thread_has_on_stack(thread, (uintptr_t)stack) &&
+			       thread_has_on_stack(thread, (uintptr_t)frame->caller.stack)
+		       ? frame
+		       : NULL;
 }
 
-/* These four do a usual marker's work, or give false. The first two are for a thread's one meter.
- */
+/* These four do a usual marker's work, or give false. The first two are for a lone meter. */
 static ALWAYS_INLINE bool begin_metered_quickly(struct thread *thread, uint32_t kind,
 						void *argument, const uintptr_t *stack, void *guard)
 {

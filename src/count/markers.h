@@ -51,6 +51,7 @@ void marker_acquire_tracer(void *task);
 void marker_release_tracer(void *task);
 /* For the end of a TARE_REGION whose call is not open in this thread. */
 void marker_end_stray(void *task);
+void marker_spoil_crossed(void *task);
 /* Takes the message. */
 void marker_complain(void *message);
 #endif

@@ -19,27 +19,30 @@ static uintptr_t position_of(const struct caller *caller)
 	       (caller->kind & MARKER_IS_FUNCTION ? 0 : SKIPPED_BY_MACRO);
 }
 
-static bool is_on_own_stack(const struct thread *thread, uintptr_t address)
-{
-	return !thread->stack.bytes || address - thread->stack.low < thread->stack.bytes;
-}
-
 static bool is_in_fibre(const struct thread *thread, const struct caller *caller)
 {
-	return !is_on_own_stack(thread, position_of(caller));
+	return !thread_has_on_stack(thread, position_of(caller));
 }
 
 /* A coroutine keeps its variables off the stack that it runs on. */
 static bool is_in_coroutine(const struct thread *thread, const struct caller *caller)
 {
 	return caller->guard && !is_in_fibre(thread, caller) &&
-	       !is_on_own_stack(thread, (uintptr_t)caller->guard);
+	       !thread_has_on_stack(thread, (uintptr_t)caller->guard);
 }
 
 /* Such a function is never suspended: whatever the thread runs meanwhile, it has called. */
 static bool is_ordinary(const struct thread *thread, const struct caller *caller)
 {
 	return !is_in_fibre(thread, caller) && !is_in_coroutine(thread, caller);
+}
+
+static bool is_on_same_stack(const struct thread *thread, const struct caller *a,
+			     const struct caller *b)
+{
+	if (!is_in_fibre(thread, a) || !is_in_fibre(thread, b))
+		return is_in_fibre(thread, a) == is_in_fibre(thread, b);
+	return position_of(a) - position_of(b) + SMALLEST_STACK_BYTES < 2 * SMALLEST_STACK_BYTES;
 }
 
 static bool is_same_place(const struct caller *a, const struct caller *b)
@@ -85,7 +88,7 @@ static bool has_lost_its_stack(const struct thread *thread, const struct frame *
 			       uintptr_t position)
 {
 	if (!thread->stack.bytes || !is_ordinary(thread, &frame->caller) ||
-	    !is_on_own_stack(thread, position))
+	    !thread_has_on_stack(thread, position))
 		return false;
 	/* From further up, it might be a fibre whose stack is an array on the thread's. */
 	return (is_below(frame, position) &&
@@ -181,9 +184,13 @@ static bool was_jumped_out_of(const struct thread *thread, const struct frame *f
 	/* Within one function scopes end in order, but a tare_begin need not keep to them. */
 	if (begin > now || (begin == now && !frame->stamp))
 		return false;
-	if (is_in_fibre(thread, caller))
-		return is_in_fibre(thread, &frame->caller) && now - begin < SMALLEST_STACK_BYTES;
-	return is_ordinary(thread, &frame->caller);
+	return is_on_same_stack(thread, &frame->caller, caller) &&
+	       !is_in_coroutine(thread, &frame->caller);
+}
+
+static struct region_id region_id_of(const struct binding *binding)
+{
+	return (struct region_id){ binding->serial, binding->region->slot };
 }
 
 /* So that marker_end_stray can put things right if that call ends after all. */
@@ -192,8 +199,7 @@ static void remember_passing(const struct frame *passed, const struct frame *end
 	if (!passed->binding || !ending->binding)
 		return;
 	passed->binding->passed_stamp = passed->stamp;
-	passed->binding->passer_serial = ending->binding->serial;
-	passed->binding->passer_slot = ending->binding->region->slot;
+	passed->binding->passer = region_id_of(ending->binding);
 }
 
 /* Deals with the calls that began after the one which is ending, and are still open. */
@@ -248,28 +254,72 @@ static void look_for_doubt(struct thread *thread, const struct frame *closed, ui
 	}
 }
 
+static struct frame *plain_frame_level_with(struct thread *thread, uintptr_t position)
+{
+	for (uint32_t depth = thread->depth; depth-- > 0;)
+		if (!thread->frames[depth].stamp &&
+		    position_of(&thread->frames[depth].caller) == position)
+			return &thread->frames[depth];
+	return NULL;
+}
+
+/* Inside a TARE_REGION, a tare_end and a later tare_begin may leave a part of it out. */
+static bool pauses_scope(const struct thread *thread, const struct frame *top,
+			 const struct frame *plain, const struct caller *caller)
+{
+	uintptr_t position = position_of(caller);
+
+	if (plain)
+		return position_of(&top->caller) == position &&
+		       position_of(&plain->caller) != position;
+	return is_on_same_stack(thread, &top->caller, caller) && !is_below(top, position);
+}
+
+/*
+ * A tare_end on another stack than the innermost begin may be that of a fibre which has changed
+ * thread. If so, the region that it closes is later ended again, at the level of its begin.
+ */
+static struct frame *find_across_stacks(struct thread *thread, struct frame *plain,
+					uintptr_t position)
+{
+	struct frame *level = plain_frame_level_with(thread, position);
+
+	if (level)
+		return level;
+	if (plain->binding) {
+		thread->crossed_position = position_of(&plain->caller);
+		thread->crossed = region_id_of(plain->binding);
+	}
+	return plain;
+}
+
 static struct frame *find_for_plain_end(struct thread *thread, const struct caller *caller)
 {
 	struct frame *top = thread->depth ? innermost(thread) : NULL;
 	struct frame *plain = innermost_with_stamp(thread, 0);
 	uintptr_t position = position_of(caller);
+	struct marker_task task;
 
 	if (top && top->excess) {
 		top->excess--;
 		return NULL;
 	}
-	/* Inside a TARE_REGION, a tare_end and a later tare_begin may leave a part of it out. */
-	if (top != plain && (plain ? position_of(&top->caller) == position &&
-					     position_of(&plain->caller) != position
-				   : !is_below(top, position))) {
+	if (position == thread->crossed_position && !plain_frame_level_with(thread, position)) {
+		thread->crossed_position = 0;
+		marker_run_task(marker_spoil_crossed, &task, thread);
+		return NULL;
+	}
+	if (top && top != plain && pauses_scope(thread, top, plain, caller)) {
 		thread->stamp_ended_early = top->stamp;
 		return top;
 	}
-	if (plain)
-		look_for_doubt(thread, plain, position);
-	else
+	if (!plain)
 		os_call_preserving(marker_complain, (void *)"tare_end had no region to close; pair "
 							    "each one with a tare_begin");
+	else if (!is_on_same_stack(thread, &plain->caller, caller))
+		return find_across_stacks(thread, plain, position);
+	else
+		look_for_doubt(thread, plain, position);
 	return plain;
 }
 

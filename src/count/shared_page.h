@@ -2,8 +2,15 @@
 #ifndef COUNT_SHARED_PAGE_H
 #define COUNT_SHARED_PAGE_H
 
+#include "ledger.h"
 #include "lifeline.h"
 #include "os.h"
+#include "timeline_page.h"
+
+/* NOLINTBEGIN(misc-redundant-expression) */
+_Static_assert(SPARE_PAGE_BYTES == LEDGER_CHUNK_BYTES, "a spare page stands in for a chunk");
+_Static_assert(SPARE_PAGE_BYTES == TIMELINE_PAGE_BYTES, "and for a timeline's page");
+/* NOLINTEND(misc-redundant-expression) */
 
 /* `is_lost` tells that it is private memory instead. NULL means out of memory. */
 static inline void *shared_page_map(const char *directory, const char *name, bool *is_lost)

@@ -17,6 +17,12 @@ struct reading {
 	uint64_t flaw_address;
 };
 
+/* Of a region that may have been closed since. */
+struct region_id {
+	uint64_t serial;
+	uint32_t slot;
+};
+
 /* One thread's use of one region. It dangles once the set is closed; the serial tells. */
 struct binding {
 	uint64_t serial;
@@ -39,8 +45,7 @@ struct binding {
 	struct binding *next_doubted; /* in the thread's list */
 	/* The latest call that was taken for abandoned, and the region that then ended. */
 	uint64_t passed_stamp;
-	uint64_t passer_serial;
-	uint32_t passer_slot;
+	struct region_id passer;
 	struct reading last;
 	struct reading total;
 	struct recent_value {
@@ -105,6 +110,8 @@ struct thread {
 	uint32_t depth;
 	uint64_t latest_stamp;
 	uint64_t stamp_ended_early; /* of a TARE_REGION that a tare_end closed */
+	struct region_id crossed;   /* the latest that a tare_end closed from another stack */
+	uintptr_t crossed_position; /* of its begin, or 0 */
 	struct os_stack stack;
 	uint32_t doubting_frames;
 	struct binding *doubted;
@@ -140,6 +147,12 @@ static inline struct binding *thread_binding(const struct thread *thread, const 
 		region->slot < thread->binding_count ? thread->bindings[region->slot] : NULL;
 
 	return binding && binding->serial == region->serial ? binding : NULL;
+}
+
+/* Where the stack's bounds are not known, any address passes. */
+static inline bool thread_has_on_stack(const struct thread *thread, uintptr_t address)
+{
+	return address - thread->stack.low < thread->stack.bytes || !thread->stack.bytes;
 }
 
 /* This thread's state, made on first use. NULL means out of memory. */

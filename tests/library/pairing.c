@@ -132,10 +132,12 @@ static NOINLINE void recurse(uint32_t depth, uint32_t landing_depth) /* NOLINT(m
 	TARE_REGION("recursive");
 	if (depth == TARE_MAX_DEPTH + 50)
 		longjmp(landing, 1);
-	if (depth != landing_depth)
+	if (depth == landing_depth) {
+		if (!setjmp(landing))
+			recurse(depth + 1, landing_depth);
+	} else {
 		recurse(depth + 1, landing_depth);
-	else if (!setjmp(landing))
-		recurse(depth + 1, landing_depth);
+	}
 	RUN_LOOP(LONG);
 }
 
@@ -265,6 +267,7 @@ static struct fibre {
 	const char *name;
 	uint32_t passes;
 } fibres[2];
+static bool fibres_use_plain_markers;
 
 static void resume(struct fibre *fibre)
 {
@@ -280,7 +283,12 @@ static void run_fibre(int index)
 	struct fibre *fibre = &fibres[index];
 
 	scope_of("whole in fibre", 100);
-	{
+	if (fibres_use_plain_markers) {
+		tare_begin_named(fibre->name);
+		swapcontext(&fibre->context, fibre->resumer);
+		RUN_LOOP(fibre->passes);
+		(tare_end)();
+	} else {
 		TARE_REGION(fibre->name);
 		swapcontext(&fibre->context, fibre->resumer);
 		RUN_LOOP(fibre->passes);
@@ -348,6 +356,40 @@ static void fibre_that_changes_thread_closes_nothing_there(void **state)
 	assert_sum_invalid("moved", "changed thread");
 	assert_sum_near("worker", 1, LONG + 1000);
 	assert_in_range(last_exact(named("starter"), BRANCHES), 100, LONG / 10);
+}
+
+static void *resume_in_a_plain_region(void *fibre)
+{
+	tare_begin_named("plain worker");
+	resume(fibre);
+	RUN_LOOP(1000);
+	tare_end();
+	return NULL;
+}
+
+static void *start_fibre_and_exit(void *stack)
+{
+	start_fibre(0, stack, "plain moved", LONG);
+	return NULL;
+}
+
+static void plain_ends_in_fibres_give_no_wrong_count(void **state)
+{
+	static char stacks[2][FIBRE_BYTES];
+
+	fibres_use_plain_markers = true;
+	interleave(stacks[0], stacks[1]);
+	interleave(stacks[1], stacks[0]);
+	assert_int_equal(tare_reset(named("worker")), 0);
+	run_in_thread(start_fibre_and_exit, stacks[0]);
+	run_in_thread(resume_in_a_scope, &fibres[0]);
+	assert_sum_near("worker", 1, LONG + 1000);
+	run_in_thread(start_fibre_and_exit, stacks[0]);
+	run_in_thread(resume_in_a_plain_region, &fibres[0]);
+	assert_sum_invalid("plain worker", "changed thread");
+	assert_sum_invalid("plain moved", "");
+	assert_true(counts_exactly(*state));
+	fibres_use_plain_markers = false;
 }
 
 static void *exit_in_a_scope(void *unused)
@@ -430,6 +472,7 @@ int main(void)
 		cmocka_unit_test(end_and_begin_leave_out_part_of_a_scope),
 		TEST_WITH_SET(fibres_that_take_turns_spoil_only_themselves),
 		cmocka_unit_test(fibre_that_changes_thread_closes_nothing_there),
+		TEST_WITH_SET(plain_ends_in_fibres_give_no_wrong_count),
 		cmocka_unit_test(call_that_ends_with_its_thread_is_told_of),
 		TEST_WITH_SET(repeated_jumps_from_a_handler_use_up_no_frames),
 	};

@@ -22,9 +22,6 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-_Static_assert(SPARE_PAGE_BYTES == LEDGER_CHUNK_BYTES && SPARE_PAGE_BYTES == TIMELINE_PAGE_BYTES,
-	       "a spare page stands in for either");
-
 static const struct lifeline_variables *variables;
 static struct lifeline_losses *losses;
 
