@@ -7,6 +7,7 @@
 
 #include <Zydis/Zydis.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <ucontext.h>
 
 #define TRAP_FLAG 0x100
@@ -81,6 +82,17 @@ static void around_an_inner_region(tare *set)
 	tare_end();
 }
 
+/* An inner scope in the same function takes the markers' longest way. */
+static void by_scopes(tare *unused)
+{
+	(void)unused;
+	TARE_REGION("outer");
+	{
+		TARE_REGION("inner");
+		LOOP_1000();
+	}
+}
+
 /* Gives the instructions. */
 static int64_t assert_branches(tare *set, void (*region)(tare *), int64_t branches)
 {
@@ -120,11 +132,29 @@ static void read_gives_exactly_0_and_1000(void **state)
 	assert_exact("backend=perf,rdpmc=off");
 }
 
+static void scopes_give_exactly_1000(void **state)
+{
+	tare *set, *outer, *inner;
+
+	(void)state;
+	stand_in_reset();
+	setenv("TARE_EVENTS", "instructions,branches", 1);
+	setenv("TARE_OPTIONS", "backend=perf", 1);
+	start_stepping();
+	assert_int_equal(tare_default(&set), 0);
+	assert_int_equal(tare_region(&outer, set, "outer") | tare_region(&inner, set, "inner"), 0);
+	for (int call = 0; call < 2; call++) {
+		assert_int_equal(assert_branches(outer, by_scopes, 1000), 2001);
+		assert_int_equal(last(inner, 0, TARE_MEASURED), 2001);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rdpmc_gives_exactly_0_and_1000),
 		cmocka_unit_test(read_gives_exactly_0_and_1000),
+		cmocka_unit_test(scopes_give_exactly_1000),
 	};
 
 	if (!stand_in_can_trap())

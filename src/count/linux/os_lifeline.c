@@ -207,7 +207,8 @@ void lifeline_tell_lost_region(const char *name)
 	uint32_t bit = name ? region_name_hash(name) % LIFELINE_NAME_BITS : 0;
 
 	if (losses && name)
-		__atomic_fetch_or(&losses->names[bit / 8], 1u << bit % 8, __ATOMIC_RELAXED);
+		__atomic_fetch_or(&losses->names[bit / 8], (uint8_t)(1u << bit % 8),
+				  __ATOMIC_RELAXED);
 	else if (losses)
 		memset(losses->names, 0xff, sizeof(losses->names));
 }
