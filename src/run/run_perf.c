@@ -1,6 +1,7 @@
 /* Counts a whole program with the kernel's inherited counters, and with the clocks. */
 #include "run.h"
 
+#include "detached.h"
 #include "os.h"
 #include "perf.h"
 #include "run_result.h"
@@ -30,9 +31,10 @@ struct run {
 	struct counter counters[TARE_MAX_EVENTS];
 	volatile struct instant *start; /* shared with the child, which sets it just before exec */
 	struct instant end;
+	struct exec_watch execs;
 	bool is_finished;
 	bool misses_kernel_faults;
-	int64_t context_switches;
+	struct rusage usage;
 };
 
 static struct instant now(void)
@@ -99,11 +101,16 @@ static int open_counter(struct run *run, uint32_t index, const struct perf_pmus 
 static int watch(struct run *run, pid_t child)
 {
 	struct perf_pmus pmus;
+	bool has_counter = false;
 	int error = 0;
 
 	perf_find_pmus(&pmus);
-	for (uint32_t i = 0; i < run->plan->events.count && !error; i++)
+	for (uint32_t i = 0; i < run->plan->events.count && !error; i++) {
 		error = open_counter(run, i, &pmus, child);
+		has_counter |= run->counters[i].fd_count > 0;
+	}
+	if (has_counter && !error)
+		exec_watch_start(&run->execs, child);
 	*run->start = now();
 	return error;
 }
@@ -128,11 +135,16 @@ static int execute(struct run *run, const char *path, char *const argv[], char *
 	return cause;
 }
 
+static void attend(struct run *run)
+{
+	exec_watch_drain(&run->execs);
+}
+
 static void finish(struct run *run, int wait_status, const struct rusage *usage)
 {
 	(void)wait_status;
 	run->end = now();
-	run->context_switches = usage->ru_nvcsw + usage->ru_nivcsw;
+	run->usage = *usage;
 	run->is_finished = true;
 }
 
@@ -182,6 +194,9 @@ static void read_counter(const struct run *run, uint32_t index, struct event_res
 	}
 	result->value = (int64_t)sum.value;
 	run_result_judge(result, flaw_worse(flaw, stuck_judge(event, sum.value, run->is_finished)));
+	/* Until the end, an exec may be under way. */
+	if (run->is_finished)
+		exec_watch_judge(&run->execs, &run->usage, sum.enabled_ns, result);
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
@@ -189,6 +204,7 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 	struct instant start = *run->start;
 	struct instant end = run->is_finished ? run->end : now();
 
+	exec_watch_drain(&run->execs);
 	for (uint32_t i = 0; i < run->plan->events.count; i++) {
 		const struct event *event = &run->plan->events.events[i];
 		struct event_result *result = &events[i];
@@ -201,7 +217,7 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		else if (!run->counters[i].is_from_rusage)
 			read_counter(run, i, result);
 		else if (run->is_finished)
-			result->value = run->context_switches;
+			result->value = run->usage.ru_nvcsw + run->usage.ru_nivcsw;
 		else
 			run_result_refuse(result,
 					  "without privileges this is known only at the end; run "
@@ -232,6 +248,7 @@ static void destroy(struct run *run)
 	for (uint32_t i = 0; i < run->plan->events.count; i++)
 		while (run->counters[i].fd_count)
 			perf_kernel_close(run->counters[i].fds[--run->counters[i].fd_count]);
+	exec_watch_end(&run->execs);
 	munmap((void *)run->start, sizeof(*run->start));
 	free(run);
 }
@@ -240,6 +257,7 @@ const struct run_operations perf_run = {
 	.create = create,
 	.watch = watch,
 	.execute = execute,
+	.attend = attend,
 	.finish = finish,
 	.read = read_events,
 	.times = read_times,

@@ -119,6 +119,53 @@ class Survivors(Case):
             self.assertEqual(report["events"][0]["quality"], "estimated")
 
 
+@needs_perf
+class Setuid(Case):
+    """Linux takes its counters from a program that is setuid, or that its user cannot read."""
+
+    BUSY = "i=0; while [ $i -lt 500000 ]; do i=$((i+1)); done"
+
+    def setUp(self):
+        super().setUp()
+        self.shell = shutil.copy("/bin/sh", self.folder / "shell")
+        if os.geteuid():
+            os.chmod(self.shell, 0o111)
+        elif os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("this folder is mounted nosuid")
+        else:
+            os.chown(self.shell, 65534, -1)
+            os.chmod(self.shell, 0o4755)
+
+    def recorded(self, *command):
+        path = self.folder / "run.rec"
+        run("record", *PERF, "-o", path, "--", *command)
+        return json.loads(run("report", "--format", "json", path).stdout)["events"][0]
+
+    def counted(self, *command):
+        return self.stat(*PERF, "--", *command)["events"][0]
+
+    def check(self, total):
+        self.assertEqual(total(self.shell, "-c", ":")["quality"], "invalid")
+        event = total("sh", "-c", f"{self.shell} -c :; true")
+        self.assertEqual(event["quality"], "estimated")
+        self.assertIn("setuid", event["reason"])
+        self.assertEqual(total("sh", "-c", "env sh -c :; true")["quality"], "measured")
+
+    def test_in_a_recording(self):
+        self.check(self.recorded)
+
+    @unittest.skipIf(os.sysconf("SC_NPROCESSORS_CONF") > 16, "execs are not watched on so many CPUs")
+    def test_in_a_count(self):
+        self.check(self.counted)
+
+    def test_a_large_loss_shows_when_the_news_of_execs_is_lost(self):
+        maps = "import mmap; [mmap.mmap(-1, 1, mmap.MAP_PRIVATE, 5).close() for _ in range(2000)]"
+        flood = f"kill -STOP $PPID; {sys.executable} -S -c '{maps}'; kill -CONT $PPID"
+        for shell, quality in ((self.shell, "estimated"), ("sh", "measured")):
+            event = self.counted("sh", "-c", f"{flood}; {shell} -c '{self.BUSY}'; true")
+            self.assertEqual(event["quality"], quality)
+
+
 class UnknownInstruction(Case):
     EVENTS = ["--backend", "soft", "-e", "instructions,branches,taken-branches"]
 

@@ -332,6 +332,19 @@ static void emit_sample(struct line *line)
 	     (int64_t)ip < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
+/* `place` is its start, its size and its offset in the file. */
+static void emit_mapping(struct line *line, const uint64_t place[3], const char *path)
+{
+	struct record record = { 0 };
+
+	add(&record, line->task);
+	for (int i = 0; i < 3; i++)
+		add(&record, place[i]);
+	record.count += 4; /* device, inode, generation, protection and flags */
+	add_string(&record, path);
+	emit(&record, line, line->cpu->owner, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+}
+
 static void emit_news(struct line *line, const char *verb)
 {
 	const struct perf_event_attr *wanted = &events[line->cpu->owner].attribute;
@@ -341,13 +354,14 @@ static void emit_news(struct line *line, const char *verb)
 		add(&record, line->task);
 		add_string(&record, "program");
 		emit(&record, line, line->cpu->owner, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC);
+		/* As the kernel's ELF loader does for every program. */
+		emit_mapping(line, (const uint64_t[]){ 0x7ffff7fc1000, 0x2000, 0 }, "[vdso]");
 	} else if (!strcmp(verb, "mmap") && wanted->mmap2) {
-		add(&record, line->task);
+		uint64_t place[3];
+
 		for (int i = 0; i < 3; i++)
-			add(&record, next(line));
-		record.count += 4; /* device, inode, generation, protection and flags */
-		add_string(&record, line->rest + 1);
-		emit(&record, line, line->cpu->owner, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+			place[i] = next(line);
+		emit_mapping(line, place, line->rest + 1);
 	} else if (!strcmp(verb, "throttle")) {
 		record.count = 3;
 		emit(&record, line, line->cpu->members[0], PERF_RECORD_THROTTLE, 0);

@@ -168,6 +168,7 @@ static void read_total(const struct sampler *sampler, uint32_t index, struct eve
 	run_result_judge(result, flaw_worse(flaw, stuck_judge(event, sum.value, true)));
 	if (result->quality == TARE_MEASURED)
 		judge_losses(sampler, result);
+	exec_tally_judge(&sampler->execs, result);
 }
 
 static void read_totals(struct run *run, struct event_result events[TARE_MAX_EVENTS])
@@ -237,6 +238,7 @@ static void add_unreported_losses(struct sampler *sampler)
 		sampler_write_loss(sampler, 0, 0);
 	if (!owners.lost)
 		return;
+	sampler->execs.has_gap = true;
 	text_add(&note,
 		 "The kernel lost some of its news of mappings and threads, so some code may "
 		 "have no name or the wrong one.");

@@ -14,6 +14,7 @@
 
 #include "array.h"
 #include "capture.h"
+#include "detached.h"
 #include "perf.h"
 #include "ring_kernel.h"
 #include "unwind.h"
@@ -109,6 +110,7 @@ struct sampler {
 	uint64_t branch_count;	  /* with those that no thread could be given */
 	uint64_t reported_losses; /* by the kernel: records, or in a trace batches */
 	bool has_losses, was_throttled;
+	struct exec_tally execs;
 	bool lacks_memory;
 	struct capture_notes notes;
 };

@@ -222,6 +222,7 @@ void sampler_take_record(struct sampler *sampler, struct ring *ring,
 {
 	const uint64_t *words = (const uint64_t *)(record + 1);
 
+	exec_tally_take(&sampler->execs, record);
 	if (is_trace(sampler) && record->type != PERF_RECORD_SAMPLE &&
 	    record->size >= sizeof(*record) + sizeof(struct record_trailer))
 		sampler_store_notice(sampler, &ring->store, record);
