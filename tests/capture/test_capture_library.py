@@ -71,6 +71,15 @@ class Profiles(CaptureTest):
             self.assertEqual(set(recording.totals.values()), {-(2**63)})
             self.assertIn(reason, recording.reasons)
 
+    def test_a_recording_to_a_descriptor(self) -> None:
+        for fd in (3, 9):
+            shell = f'PATH_OF_RECORDING=/dev/fd/{fd} exec "$@" {fd}>'
+            command = ["-", *subject("nested", "record")]
+            recording = self.capture(["sh", "-c", shell + "recording", *command])
+            self.assertEqual(recording.costs("instructions")[SYMBOLS["spin"]], CASES["nested"][0])
+            run = self.native(["sh", "-c", shell + "&-", *command])
+            self.assertIn("Bad file descriptor", run.stderr)
+
     def test_bad_requests_are_explained(self) -> None:
         for action, options, events, words in (
             ("record", "last=5", "calls", "has no option 'last=5'"),

@@ -17,6 +17,11 @@ void linux_find_clock(void);
 bool linux_is_stream(const char *path);
 /* Gives a new descriptor for writing to such a path, or -1 with errno set. */
 int linux_open_stream(const char *path);
+/*
+ * The descriptor that a name such as /dev/stdout stands for, or -1. Opening that name would fail
+ * for a socket or another user's pipe, and would not move on in a file that others write too.
+ */
+int linux_descriptor_named(const char *path);
 
 /* Before the first tracer: has signal handlers see through it. */
 void linux_follow_signals(void);

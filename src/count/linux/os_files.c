@@ -125,11 +125,7 @@ static int write_and_close(int fd, const char *data, size_t bytes, bool syncs)
 	return close(fd) && !cause ? errno : cause;
 }
 
-/*
- * The descriptor that a name such as /dev/stdout stands for, or -1. Opening that name would fail
- * for a socket or another user's pipe, and would not move on in a file that others write too.
- */
-static int descriptor_named(const char *path)
+int linux_descriptor_named(const char *path)
 {
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
 
@@ -157,8 +153,8 @@ bool linux_is_stream(const char *path)
 
 int linux_open_stream(const char *path)
 {
-	if (descriptor_named(path) >= 0)
-		return fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (linux_descriptor_named(path) >= 0)
+		return fcntl(linux_descriptor_named(path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	/* Opening a named pipe waits for its reader. */
 	return open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 }
@@ -205,8 +201,8 @@ int os_replace_file(const char *path, const void *data, size_t bytes)
 {
 	int cause;
 
-	if (descriptor_named(path) >= 0) {
-		cause = write_all(descriptor_named(path), data, bytes);
+	if (linux_descriptor_named(path) >= 0) {
+		cause = write_all(linux_descriptor_named(path), data, bytes);
 	} else if (linux_is_stream(path)) {
 		int fd = (int)TEMP_FAILURE_RETRY(linux_open_stream(path));
 
@@ -245,8 +241,8 @@ int os_check_replaceable(const char *path)
 
 	if (!stat(path, &status) && S_ISDIR(status.st_mode))
 		cause = EISDIR;
-	else if (descriptor_named(path) >= 0)
-		cause = is_open_for_writing(descriptor_named(path)) ? 0 : EBADF;
+	else if (linux_descriptor_named(path) >= 0)
+		cause = is_open_for_writing(linux_descriptor_named(path)) ? 0 : EBADF;
 	else if (linux_is_stream(path))
 		cause = access(path, W_OK) ? errno : 0;
 	else if (!(cause = locate(path, target, folder)) && access(folder, W_OK | X_OK))

@@ -1,6 +1,8 @@
 #include "helper.h"
 
 #include "error.h"
+#include "linux.h"
+#include "os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,17 +62,32 @@ static void close_between(uint32_t first, uint32_t last)
 		close((int)fd);
 }
 
+/* Leaves the standard descriptors, and two that may be among them or -1. */
+static void close_all_but(int one, int other)
+{
+	const int kept[] = { one < other ? one : other, one < other ? other : one };
+	uint32_t first = STANDARD_FDS;
+
+	for (size_t i = 0; i < ARRAY_COUNT(kept); i++) {
+		if (kept[i] < STANDARD_FDS)
+			continue;
+		close_between(first, (uint32_t)kept[i] - 1);
+		first = (uint32_t)kept[i] + 1;
+	}
+	close_between(first, UINT32_MAX);
+}
+
 /* It must hold none of the program's pipes open, and not die with the program's group. */
 static int leave_program(struct helper *helper)
 {
 	int socket_fd = fcntl(helper->socket_fd, F_DUPFD, STANDARD_FDS);
+	int named_fd = linux_descriptor_named(helper->job->path);
 	bool was_open[STANDARD_FDS];
 
 	helper->socket_fd = socket_fd < 0 ? helper->socket_fd : socket_fd;
 	setsid();
 	prctl(PR_SET_NAME, "tare-recording");
-	close_between(STANDARD_FDS, (uint32_t)helper->socket_fd - 1);
-	close_between((uint32_t)helper->socket_fd + 1, UINT32_MAX);
+	close_all_but(helper->socket_fd, named_fd);
 	for (int fd = 0; fd < STANDARD_FDS; fd++)
 		was_open[fd] = fd != helper->socket_fd && fcntl(fd, F_GETFD) >= 0;
 
@@ -79,6 +96,8 @@ static int leave_program(struct helper *helper)
 	for (int fd = 0; fd < STANDARD_FDS; fd++)
 		if (was_open[fd])
 			close(fd);
+	if (named_fd >= STANDARD_FDS)
+		close(named_fd);
 	return error;
 }
 
@@ -222,6 +241,9 @@ int helper_start(const struct helper_job *job)
 {
 	int ends[2];
 
+	/* If /dev/fd/N is not open now, the socket could become it. */
+	if (linux_descriptor_named(job->path) >= 0 && os_check_replaceable(job->path))
+		return TARE_EIO;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail(TARE_ENOMEM,
 			    "cannot start a recording: %s; raise the limit on open files",

@@ -210,13 +210,14 @@ int main(int argc, char **argv)
 	if (argc != 5)
 		return 2;
 
+	const char *path = getenv("PATH_OF_RECORDING");
 	bool records = strcmp(argv[2], "neither") != 0;
 	check(tare_open(&set, argv[3], strcmp(argv[3], "time") ? "backend=soft" : ""));
 	check(tare_region(&chosen, set, "chosen"));
 	check(tare_region(&other, set, "other"));
 	if (records)
-		check((strcmp(argv[2], "trace") ? tare_record : tare_trace)(chosen, "recording",
-									    argv[4]));
+		check((strcmp(argv[2], "trace") ? tare_record : tare_trace)(
+			chosen, path ? path : "recording", argv[4]));
 	CASE(nested);
 	CASE(threads);
 	CASE(forks);
