@@ -125,13 +125,14 @@ static void note_errata(const struct choice *choice, uint32_t number)
 		       "errata BJ122, BV98 and HSD29: with Hyper-Threading, events 0xd0 to 0xd3 "
 		       "corrupt the sibling thread's counter of the same number; keep that one "
 		       "idle");
+	/* Shown in LIKWID's issue 59. LIKWID has set OS on these counters ever since. */
 	if (number >= 4 && is_broadwell(cpu) &&
 	    (choice->select->value & (SELECT_USR | SELECT_OS)) == SELECT_USR)
 		mark_gap(REPORT(
 			choice, EXPLAIN_NOTE,
-			"erratum: on Broadwell, PMC4 to PMC7 may stay 0 if they count user mode "
-			"alone, "
-			"which the model cannot check; use PMC0 to PMC3, or set OS (17) too"));
+			"on Broadwell, PMC4 to PMC7 are reported to stay 0 if they count user mode "
+			"alone, which the model cannot check; use PMC0 to PMC3, or set OS (17) "
+			"too"));
 	if (number == 3 && cpu->core == MODEL_CORE_SKYLAKE &&
 	    !(choice->replay->written[MODEL_REG_TSX_FORCE_ABORT][0].value & 1) &&
 	    (cpu->has_tsx_force_abort || cpu->profile[0]))

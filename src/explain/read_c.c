@@ -158,6 +158,22 @@ static const struct token *after_semicolon(const struct token *token, const stru
 	return token < end ? token + 1 : end;
 }
 
+/* Whether a body makes its `count` writes with nothing that the loop sets, and has forgotten. */
+static bool repeats_its_writes(struct reader *reader, const struct token *body,
+			       const struct token *end, size_t count)
+{
+	struct trial trial = { 0 };
+	size_t opened = branch_open(reader);
+
+	reader->replay->trial = &trial;
+	forget_registers(&reader->machine);
+	reader->at = body;
+	run_until(reader, end);
+	reader->replay->trial = NULL;
+	branch_close(reader, opened, BRANCH_REPEATS);
+	return trial.count == count && !trial.has_unknown;
+}
+
 /* Runs a loop's passes while they can be decided. If it goes on, forgets what it set. */
 static void read_loop(struct reader *reader, const struct token *close)
 {
@@ -166,9 +182,10 @@ static void read_loop(struct reader *reader, const struct token *close)
 	const struct token *end = skip_statement(reader, close + 1);
 	bool is_simple = !may_leave_early(reader, close, end), is_over = false;
 	/* A loop over CPUs writes the same on each. */
-	bool may_vary = !mentions(reader->at, close, "cpu core proc thread");
+	bool may_vary = !mentions(reader->at, close, "cpu core proc thread") ||
+			mentions(reader->at, close, "counter ctr pmc event");
 	uint32_t line = reader->at->line;
-	size_t writes = replay->writes;
+	size_t writes = replay->writes, writes_before_pass = writes;
 
 	if (token_is(reader->at, "for")) {
 		reader->at = test;
@@ -187,6 +204,7 @@ static void read_loop(struct reader *reader, const struct token *close)
 		is_over = value_is_decided(condition) && !condition.bits;
 		if (is_over)
 			break;
+		writes_before_pass = replay->writes;
 		reader->at = close + 1;
 		run_until(reader, end);
 		reader->at = step;
@@ -205,7 +223,8 @@ static void read_loop(struct reader *reader, const struct token *close)
 	else if (!is_over)
 		replay_work(replay);
 	if (!is_over && !reader->has_returned && writes != replay->writes && may_vary &&
-	    has_assigned)
+	    has_assigned &&
+	    !repeats_its_writes(reader, close + 1, end, replay->writes - writes_before_pass))
 		replay_miss_passes(replay, line);
 	reader->at = end;
 }

@@ -290,14 +290,16 @@ static bool may_be_at_register(const struct replay *replay, const struct call *c
 /* A function that the paste does not show, and that gets a control register and something more. */
 static void note_hidden_write(struct replay *replay, const struct call *call)
 {
+	if (call->name[2].kind == TOKEN_STRING || words_contain(call->name->text, "print") ||
+	    words_contain(call->name->text, "assert"))
+		return;
 	for (size_t i = 0; i < 2 && i + 1 < call->count; i++) {
 		struct model_register reg;
 
 		if (!replay_is_register(replay, call->values[i]) || call->is_address[i + 1] ||
 		    model_find_register(&replay->model, (uint32_t)call->values[i].bits, &reg) ||
 		    (reg.kind != MODEL_REG_SELECT && reg.kind != MODEL_REG_FIXED_CTRL &&
-		     reg.kind != MODEL_REG_GLOBAL_CTRL) ||
-		    words_contain(call->name->text, "print"))
+		     reg.kind != MODEL_REG_GLOBAL_CTRL && reg.kind != MODEL_REG_DEBUGCTL))
 			continue;
 		replay_miss_writes(replay);
 		report_gap(replay, call->name->line, reg.msr,

@@ -178,7 +178,12 @@ void replay_write(struct replay *replay, uint32_t line, struct value msr, struct
 	struct model_register reg;
 
 	if (replay->trial) {
-		*replay->trial = (struct trial){ replay->trial->count + 1, msr, value };
+		bool has_unknown = replay->trial->has_unknown ||
+				   !value_is_known(value_cast(msr, 32, false)) ||
+				   !value_is_known(value);
+
+		*replay->trial =
+			(struct trial){ replay->trial->count + 1, msr, value, has_unknown };
 		return;
 	}
 	replay->writes++;

@@ -67,10 +67,11 @@ enum topic {
 	TOPIC_GLOBAL = 1 << 14,
 };
 
-/* The writes that a wrapper's body would make. */
+/* The writes that a wrapper's or a loop's body would make. */
 struct trial {
 	uint32_t count;
 	struct value msr, value; /* of the last */
+	bool has_unknown;
 };
 
 struct replay {

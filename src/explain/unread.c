@@ -29,8 +29,38 @@ static bool is_address(const struct token *token)
 
 /* What the line has before the token that is being looked at. */
 struct lead {
-	bool has_word, has_ecx, has_move, has_msr;
+	bool has_word, has_ecx, has_move, has_msr, has_wrmsr_string, runs_command;
 };
+
+/* From Python or dd to /dev/cpu/N/msr, at an offset that is written out. */
+static bool writes_to_device(const struct line *line, const struct token *token)
+{
+	if (token_is(token, "of"))
+		return line->end - token > 7 && token_is(token + 1, "=") &&
+		       token_is(token + 5, "cpu");
+	if (!token_is(token - 1, ".") || !token_is(token + 1, "("))
+		return false;
+
+	const struct token *close = token + 1 + token[1].span;
+	if (token_is(token, "pwrite"))
+		return is_address(close - 1);
+	if (!token_is(token, "seek") || !is_address(token + 2))
+		return false;
+	for (const struct token *next = close;
+	     next->kind != TOKEN_END && next->line <= token->line + 1; next++)
+		if (token_is(next, "write"))
+			return true;
+	return false;
+}
+
+/* A command that is run from a string, or the operand of Rust's asm!: in("ecx") 0x38f. */
+static bool hides_a_write(const struct token *string, const struct lead *lead)
+{
+	if (lead->runs_command)
+		return words_contain(string->text, "wrmsr");
+	return lead->has_wrmsr_string && words_equal(string->text, "ecx") &&
+	       token_is(string + 1, ")") && is_address(string + 2);
+}
 
 /* Prose says "wrmsr" too, so it counts only among code, or behind a line's number or bytes. */
 static bool looks_like_a_write(const struct line *line, const struct token *token,
@@ -38,6 +68,8 @@ static bool looks_like_a_write(const struct line *line, const struct token *toke
 {
 	if (token == line->first || token[-1].kind > TOKEN_LINE_END)
 		return false;
+	if (writes_to_device(line, token))
+		return true;
 	if (token_is(token, "write"))
 		return lead->has_msr && token_is(token - 1, ".") && token_is(token + 1, "(");
 	if (accessor_named(token->text) != ACCESSOR_WRMSR || token_is(token + 1, "(") ||
@@ -54,6 +86,10 @@ static bool has_unread_write(const struct line *line)
 	struct lead lead = { 0 };
 
 	for (const struct token *token = line->first; token < line->end; token++) {
+		if (token->kind == TOKEN_STRING && hides_a_write(token, &lead))
+			return true;
+		lead.has_wrmsr_string |=
+			token->kind == TOKEN_STRING && words_equal(token->text, "wrmsr");
 		if (token->kind != TOKEN_NAME)
 			continue;
 		if (looks_like_a_write(line, token, &lead))
@@ -62,6 +98,7 @@ static bool has_unread_write(const struct line *line)
 		lead.has_ecx |= token_is_any(token, "ecx rcx");
 		lead.has_move |= token_is_any(token, "mov movl");
 		lead.has_msr |= words_contain(token->text, "msr");
+		lead.runs_command |= token_is_any(token, "system popen subprocess");
 	}
 	return false;
 }
