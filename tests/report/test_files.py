@@ -64,6 +64,11 @@ class Inputs(Case):
             self.assert_refuses(["bad"], message)
         self.assertEqual(document("bad", "--bts")["events"][0]["value"], 9)
 
+    def test_raw_records_that_all_enter_the_kernel(self):
+        Path("raw").write_bytes(b"".join(
+            struct.pack("<3Q", 0x401000 + 16 * i, 0xffffffff81000000, 0) for i in range(100)))
+        self.assertEqual(document("raw")["events"][0]["value"], 100)
+
     def test_a_filtered_trace_reads_back_from_raw_records(self):
         for program, function in (known(), "leaf"), (build("skewed.c"), "main"):
             path = trace(program, "--function", function)

@@ -1,5 +1,4 @@
-/* Tells from its first bytes what a file is. Raw records have no header, so they must look right.
- */
+/* Tells from its first bytes what a file is. Raw records have no header, so must look right. */
 #include "input.h"
 
 #include "array.h"
@@ -141,7 +140,8 @@ static struct survey survey_records(const struct bts_record *records, size_t cou
 		survey.with_sound_flags += records[i].flags <= MAX_FLAGS;
 		survey.into_code += leads_to_code(records, count, i);
 		survey.sources += is_new_source;
-		survey.targets += is_new_target;
+		/* Many branches may lead to one place, such as the kernel's entry. */
+		survey.targets += is_new_target || records[i].to > UINT32_MAX;
 	}
 	return survey;
 }
