@@ -206,7 +206,8 @@ class Verdicts(Comparing):
             self.assertEqual(verdicts(report)["chain"], verdict, metric)
 
     def test_more_of_a_rate_is_better(self):
-        for name in ["bytes_per_second", "items_per_second", "rows/s", "RowsPerSec", "GFLOPS"]:
+        for name in ["bytes_per_second", "items_per_second", "rows/s", "RowsPerSec", "GFLOPS",
+                     "frames_per_ms", "Hz"]:
             full, half = (counted(name, (100, value)) for value in (2e9, 1e9))
             entry = self.entry(full, half, "-e", name, status=1)
             self.assertEqual((entry["verdict"], entry["ratio"], entry["higher_is_better"]),
@@ -220,6 +221,11 @@ class Verdicts(Comparing):
             self.entry(old, new, "-e", name, "--higher-is-better", f"other,{name}", status=1)
         old, new = (counted("page_rate", (100, value)) for value in (20, 10))
         self.entry(old, new, "-e", "page_rate", "--higher-is-better", "none")
+
+    def test_a_counter_that_roughly_mirrors_the_time_never_passes(self):
+        quick, slow = counted("rows", (100, 1000)), counted("rows", (200, 510))
+        self.entry(quick, slow, "-e", "rows", status=1)
+        self.entry(slow, quick, "-e", "rows", status=1)
 
     def test_a_counter_that_was_divided_by_the_time_is_a_rate_whatever_its_name(self):
         def rate(work, *times):

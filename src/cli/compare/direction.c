@@ -9,6 +9,8 @@
 /* A rate is computed from the time, so the two agree to as many digits as the file has. */
 #define MAX_DISAGREEMENT 1e-4
 #define MIN_TELLING_CHANGE 1e-3
+/* Of the change in time, how much an average of rates may fail to mirror. */
+#define MAX_UNMIRRORED_SHARE 0.1
 
 static bool is_listed(const char *name, const char *list)
 {
@@ -71,18 +73,37 @@ static bool has_word_of(const char *words, const char *list)
 	return false;
 }
 
-static bool is_named_as_gain(const char *name)
+/*
+ * A mean of rates, or a rate of work that varies, falls only roughly as the time rises. A rise is
+ * no such sign, since a cost may have been traded for time.
+ */
+static bool fell_as_time_rose(const struct timed_value *old, const struct timed_value *new)
+{
+	double change = 1 - old->cpu_ns / new->cpu_ns;
+	double work_ratio = new->value *new->cpu_ns / (old->value * old->cpu_ns);
+
+	return __builtin_fabs(work_ratio - 1) < change * MAX_UNMIRRORED_SHARE;
+}
+
+static bool seems_a_gain(const struct figure *old, const struct figure *new)
 {
 	char words[METRIC_BYTES * sizeof(" per ")];
 
-	split_name(words, name);
+	split_name(words, old->metric);
 	if (has_word_of(words, "miss misses error errors failure failures fault faults loss drop "
 			       "drops inv inverse"))
 		return false;
-	return strstr(words, " per s ") || strstr(words, " per sec ") ||
-	       strstr(words, " per second ") || strstr(words, " per cycle ") ||
+	for (const char *per = words; (per = strstr(per, " per ")); per++) {
+		const char *rest = per + strlen(" per");
+		char unit[METRIC_BYTES];
+
+		if (words_next(&rest, unit, sizeof(unit)) &&
+		    is_listed(unit, "s sec second ms us ns min minute cycle"))
+			return true;
+	}
+	return fell_as_time_rose(&old->first, &new->first) ||
 	       has_word_of(words, "rate throughput bandwidth speed speedup ipc flops mflops gflops "
-				  "tflops mips iops qps rps tps fps bps mbps gbps");
+				  "tflops mips iops qps rps tps fps bps mbps gbps hz khz mhz ghz");
 }
 
 /* Above 0 if the value moved exactly against the time, below if exactly with it, and else 0. */
@@ -122,5 +143,5 @@ bool direction_is_upward(const struct figure *old, const struct figure *new,
 	int relation = relate(&old->first, &old->last);
 	relation = relation ? relation : relate(&new->first, &new->last);
 	relation = relation ? relation : relate(&old->first, &new->first);
-	return relation ? relation > 0 : is_named_as_gain(old->metric);
+	return relation ? relation > 0 : seems_a_gain(old, new);
 }
