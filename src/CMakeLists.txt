@@ -13,8 +13,8 @@ target_compile_options(tare_soft PRIVATE ${marker_safe_flags})
 set(marker_sources
 	${portable_marker_sources}
 	count/linux/marker_lead.c count/linux/msr_read.c count/linux/os_clock.c count/linux/os_process.c
-	count/linux/perf_kernel.c count/linux/perf_read.c count/linux/tracer_soft.c
-	count/linux/with_soft.c)
+	count/linux/perf_kernel.c count/linux/perf_read.c count/linux/tracer_signals.c
+	count/linux/tracer_soft.c count/linux/with_soft.c)
 set_source_files_properties(${marker_sources} PROPERTIES COMPILE_OPTIONS "${marker_safe_flags}")
 
 file(GLOB count_sources CONFIGURE_DEPENDS base/*.c count/*.c count/linux/*.c count/linux/*.S)

@@ -193,7 +193,7 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack,
 	if ((!thread || thread->process_mark != *os_process_mark) &&
 	    !(thread = prepare_thread(kind, argument)))
 		return ignore(kind, guard);
-	thread->is_in_marker = true;
+	thread->marker_stack = stack;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (thread->running_count || thread->watcher ||
 	    !(kind & MARKER_ACTION ? begin_traced_quickly(thread, kind, argument, stack, guard)
@@ -205,5 +205,8 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack,
 	}
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	thread->is_in_marker = false;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (thread->let_signals_in)
+		thread->let_signals_in(thread);
 	return tracer;
 }

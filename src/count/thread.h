@@ -104,8 +104,15 @@ struct watcher {
 extern const struct watcher *volatile region_watcher;
 
 struct thread {
-	bool is_in_marker;
-	bool is_stand_in; /* for the real one, during a calibration */
+	union {
+		uintptr_t is_in_marker;	       /* or in other work that markers must not disturb */
+		const uintptr_t *marker_stack; /* what a marker itself sets that to */
+	};
+	/* Set by a signal that is to wait until the marker has finished, and called then. */
+	void (*volatile let_signals_in)(struct thread *thread);
+	uint64_t held_signals;
+	bool may_never_finish; /* a handler that could not wait has interrupted the marker */
+	bool is_stand_in;      /* for the real one, during a calibration */
 	uint32_t process_mark;
 	uint32_t depth;
 	uint64_t latest_stamp;

@@ -196,6 +196,15 @@ static uint64_t dispatch(struct engine *engine)
 	return dispatch_exit(region);
 }
 
+/* The ABI has the thread's control block begin with its own address. */
+static uint64_t own_fs_base(void)
+{
+	uint64_t base;
+
+	__asm__("mov %%fs:0, %0" : "=r"(base));
+	return base;
+}
+
 static struct soft_region *take_idle(const struct soft_config *config)
 {
 	struct soft_region **link = &idle.first;
@@ -245,6 +254,7 @@ struct soft_region *soft_region_acquire(const struct soft_config *config,
 		region = create(config, error);
 	if (!region)
 		return NULL;
+	__atomic_store_n(&region->registration->owner, own_fs_base(), __ATOMIC_RELEASE);
 	stops_set(&region->engine, stops);
 	*error = soft_region_configure(region, config);
 	if (!*error) {
@@ -260,6 +270,7 @@ void soft_region_release(struct soft_region *region)
 	region->attachment = DETACHED;
 	region->is_ringing = false;
 	region->hidden_stack.seen_entries = region->hidden_stack.stack.ss_size = 0;
+	__atomic_store_n(&region->registration->owner, 0, __ATOMIC_RELEASE);
 	__atomic_store_n(&region->registration->frame, 0, __ATOMIC_RELEASE);
 	soft_region_keep_journal(region, NULL, 0);
 	alarm_set(&region->engine, 0, NULL);
@@ -321,9 +332,8 @@ void soft_region_arm(struct soft_region *region)
 	region->attachment = ATTACHED;
 	region->engine.obstacle = SOFT_NO_OBSTACLE;
 	region->code_map.count = region->engine.journal.mapping_count = 0;
-	/* The ABI has the thread's control block begin with its own address. */
 	if (region->engine.sim)
-		__asm__("mov %%fs:0, %0" : "=r"(region->engine.sim->slots[SLOT_FS]));
+		region->engine.sim->slots[SLOT_FS] = own_fs_base();
 	pages_new_epoch(&region->engine);
 }
 
@@ -364,6 +374,11 @@ bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp)
 	if (region->hidden_stack.stack.ss_size)
 		region_stack_show(&region->hidden_stack);
 	return region->attachment == DETACHED;
+}
+
+uint64_t soft_region_stop_rsp(const struct soft_region *region)
+{
+	return region->attachment == LEAVING ? region->stop_rsp : 0;
 }
 
 void soft_region_keep_journal(struct soft_region *region, const struct journal_source *source,

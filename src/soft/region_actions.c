@@ -200,6 +200,18 @@ void region_actions_put_off(int number, uint32_t entry)
 		replace_action(number, seen, wanted);
 }
 
+void region_actions_send_again(int number, const siginfo_t *info)
+{
+	int64_t process_id = KERNEL(__NR_getpid);
+	int64_t thread_id = KERNEL(__NR_gettid);
+	/* Without SA_SIGINFO, the kernel left that part of the frame as it was. */
+	bool has_info =
+		SIGNAL_BIT(number) & SYNCHRONOUS_SIGNALS || read_action(number).flags & SA_SIGINFO;
+
+	if (!has_info || KERNEL(__NR_rt_tgsigqueueinfo, process_id, thread_id, number, info))
+		KERNEL(__NR_tgkill, process_id, thread_id, number);
+}
+
 bool region_actions_expose_default(int number, uint32_t entry)
 {
 	static const struct signal_action fatal = { HANDLER_DEFAULT, 0, 0, 0 };

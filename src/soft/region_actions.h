@@ -34,6 +34,8 @@ int64_t region_actions_change(int number, const struct signal_action *action,
 uint64_t region_actions_accept(int number, uint32_t entry);
 /* The signal is to come again, so SA_RESETHAND must not have taken effect. */
 void region_actions_put_off(int number, uint32_t entry);
+/* To this thread. */
+void region_actions_send_again(int number, const siginfo_t *info);
 /* If the entry stands for the default action, gives the kernel that and tells so. */
 bool region_actions_expose_default(int number, uint32_t entry);
 /* Calls the entry's handler. */

@@ -2,6 +2,7 @@
 
 #include "region_actions.h"
 #include "region_entries.h"
+#include "region_signals.h"
 
 #include <linux/fcntl.h>
 
@@ -134,8 +135,10 @@ static bool place_hook(void)
 	return false;
 }
 
-void soft_region_follow_signals(uint64_t sigaction_address)
+void soft_region_follow_signals(uint64_t sigaction_address, soft_signal_holder *holder,
+				bool has_rdfsbase)
 {
+	region_signals_set_holder(holder, has_rdfsbase);
 	site = find_site(sigaction_address);
 	/* Another copy of this library was first. Each would wrap the other's entries for ever. */
 	if (site && has_bridge(site))

@@ -69,6 +69,15 @@ struct soft_region *registry_find(uint64_t address)
 	return NULL;
 }
 
+bool registry_has_owner(uint64_t fs_base)
+{
+	for (struct registration *entry = LOAD(registry_first); entry && fs_base;
+	     entry = entry->next)
+		if (LOAD(entry->owner) == fs_base)
+			return true;
+	return false;
+}
+
 static bool take_frame(struct registration *entry, uint64_t frame)
 {
 	return LOAD(entry->frame) == frame && EXCHANGE_IF(entry->frame, &frame, 0);

@@ -18,6 +18,7 @@ struct registration {
 	uint64_t clone_stubs; /* their page, or 0 */
 	uint64_t frame;	      /* of the handler that last took the thread from it, or 0 */
 	int64_t thread_id;    /* of that thread */
+	uint64_t owner;	      /* the FS base of the thread that has acquired it, or 0 */
 };
 
 extern struct registration *registry_first __attribute__((visibility("hidden")));
@@ -27,6 +28,7 @@ struct registration *registry_add(struct soft_region *region, uint64_t start, ui
 void registry_remove(struct registration *registration);
 /* The one whose memory holds an address that this thread is using, or NULL. */
 struct soft_region *registry_find(uint64_t address);
+bool registry_has_owner(uint64_t fs_base);
 
 /* Notes that this thread leaves the engine for the handler with this frame. */
 void registry_suspend(struct registration *registration, uint64_t frame);

@@ -5,6 +5,7 @@
 #include "region_actions.h"
 #include "region_entries.h"
 #include "region_registry.h"
+#include "segment.h"
 #include "sim.h"
 
 #define VECTOR_SEGMENT_NOT_PRESENT 11u
@@ -23,10 +24,25 @@ struct arrival {
 	uint64_t handler_mask;
 };
 
-static void send_again(int number, siginfo_t *info)
+static soft_signal_holder *holds_back;
+static bool can_read_fs;
+
+void region_signals_set_holder(soft_signal_holder *holder, bool has_rdfsbase)
 {
-	info->si_signo = number;
-	KERNEL(__NR_rt_tgsigqueueinfo, KERNEL(__NR_getpid), KERNEL(__NR_gettid), number, info);
+	holds_back = holder;
+	can_read_fs = has_rdfsbase;
+}
+
+void soft_unblock_signals(uint64_t signals)
+{
+	KERNEL(__NR_rt_sigprocmask, SIG_UNBLOCK, &signals, 0, sizeof(signals));
+}
+
+static void block_all(void)
+{
+	static const uint64_t all = UINT64_MAX;
+
+	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof(all));
 }
 
 static bool is_fault(const struct arrival *arrival)
@@ -85,7 +101,7 @@ static void note(struct region_signals *signals, const struct arrival *arrival)
 
 	if (signals->count == ARRAY_COUNT(signals->caught)) {
 		region_actions_put_off(arrival->number, arrival->entry);
-		send_again(arrival->number, &frame->info);
+		region_actions_send_again(arrival->number, &frame->info);
 		return;
 	}
 
@@ -196,6 +212,28 @@ static bool is_in_child(struct soft_region *region, struct sigcontext *registers
 	       !region_interrupt_clone(region, registers);
 }
 
+/* A handler that jumped out of a marker would leave it half done. */
+static bool wait_for_marker(const struct arrival *arrival)
+{
+	struct ucontext *context = &arrival->frame->context;
+	siginfo_t *info = &arrival->frame->info;
+	/* Sending it again would put it behind those that were queued after it. */
+	bool is_queued = arrival->number >= SIGRTMIN && info->si_code == SI_QUEUE;
+	bool can_wait = !is_queued && !(SIGNAL_BIT(arrival->number) & SYNCHRONOUS_SIGNALS);
+	uint64_t held = can_wait ? ~(SYNCHRONOUS_SIGNALS | context->uc_sigmask) : 0;
+
+	/* The holder uses thread-local storage, which only a thread with an engine is sure to have.
+	 */
+	if (!registry_has_owner(segment_read_fs(can_read_fs)) ||
+	    !holds_back(context->uc_mcontext.rsp, held) || !can_wait)
+		return false;
+	block_all();
+	context->uc_sigmask |= held;
+	region_actions_put_off(arrival->number, arrival->entry);
+	region_actions_send_again(arrival->number, info);
+	return true;
+}
+
 uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t entry,
 			      uint64_t *mask)
 {
@@ -212,13 +250,15 @@ uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t e
 				signals->caught[signals->count - 1].context.uc_sigmask;
 		if (catch_in_engine(region, &arrival))
 			return 0;
+	} else if (!region && wait_for_marker(&arrival)) {
+		return 0;
 	}
 	if (is_within(&frame->context.uc_stack, (uint64_t)frame))
 		region_stack_note_entry();
 	if (!region_actions_expose_default(number, entry))
 		return region_actions_accept(number, entry);
 	if (!is_fault(&arrival))
-		send_again(number, &frame->info);
+		region_actions_send_again(number, &frame->info);
 	return 0;
 }
 
@@ -295,23 +335,22 @@ static void enter_handlers(struct soft_region *region, struct ucontext *next)
 
 		region_actions_put_off(caught->number, caught->entry);
 		if (!caught->is_fault)
-			send_again(caught->number, &caught->info);
+			region_actions_send_again(caught->number, &caught->info);
 	}
 	for (; signals->resent; signals->resent &= signals->resent - 1) {
 		int number = __builtin_ctzll(signals->resent) + 1;
 
-		send_again(number, &signals->resent_infos[number]);
+		region_actions_send_again(number, &signals->resent_infos[number]);
 	}
 	signals->count = 0;
 }
 
 void region_signals_deliver(struct soft_region *region)
 {
-	static const uint64_t all = UINT64_MAX;
 	struct engine *engine = &region->engine;
 	struct ucontext next;
 
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof(all));
+	block_all();
 	engine->attention = false;
 	engine->lookup_base = engine_run_address(engine, engine->code);
 	region->signals.stop = region->attachment == LEAVING ? engine->cpu.rip : 0;
@@ -336,7 +375,8 @@ void region_signals_resume(struct ucontext *context)
 		return;
 	context_to_cpu(&region->engine.cpu, registers);
 	if (region->signals.stop) {
-		/* The branch to it is no longer in the counts, so no other way on can be counted. */
+		/* The branch to it is no longer in the counts, so no other way on can be counted.
+		 */
 		if (registers->rip == region->signals.stop)
 			region->attachment = LEAVING;
 	} else if (registers->eflags & RFLAGS_TF) {

@@ -29,11 +29,13 @@ struct region_signals {
 	bool awaits_lower_frame;
 	bool has_engine_faulted;
 	uint64_t resent; /* those that could not be blocked meanwhile, and must be sent again */
-	uint64_t stop; /* that the thread had reached when a handler took it, or 0 */
+	uint64_t stop;	 /* that the thread had reached when a handler took it, or 0 */
 	struct _fpx_sw_bytes vector_format;
 	struct caught_signal caught[SIGNAL_COUNT];
 	siginfo_t resent_infos[SIGNAL_COUNT + 1];
 };
+
+void region_signals_set_holder(soft_signal_holder *holder, bool has_rdfsbase);
 
 /*
  * For the entries. In an engine every signal is blocked, and `mask` is the handler's. Gives a

@@ -125,10 +125,18 @@ struct soft_stop {
 struct soft_region;
 
 /*
+ * Asked in a signal handler, about a thread that no engine has. True means that it is in a marker,
+ * and will unblock `signals` at the end of that. If they are 0, the handler is about to run anyway.
+ */
+typedef bool soft_signal_holder(uint64_t rsp, uint64_t signals);
+void soft_unblock_signals(uint64_t signals);
+
+/*
  * Called once, before the first engine is acquired, with the address of libc's sigaction. From then
  * on a handler that interrupts a region sees the program's own state.
  */
-void soft_region_follow_signals(uint64_t sigaction_address);
+void soft_region_follow_signals(uint64_t sigaction_address, soft_signal_holder *holder,
+				bool has_rdfsbase);
 /* Takes that back, before this code is unloaded. */
 void soft_region_leave_signals(void);
 
@@ -157,6 +165,8 @@ void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu);
  * through the engine: this is a signal handler, or one jumped out of the region.
  */
 bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp);
+/* The RSP of the stop function that the thread has gone to but not yet told of, or 0. */
+uint64_t soft_region_stop_rsp(const struct soft_region *region);
 /* What ended the latest attachment, unless it was a stop, and at which address. */
 enum soft_obstacle soft_region_obstacle(const struct soft_region *region, uint64_t *address);
 /* The running totals of the events that it is counting. */
