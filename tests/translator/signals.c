@@ -552,8 +552,10 @@ static void fault_with_no_handler_is_fatal(void **state)
 
 static void children_do_not_inherit_a_signal_being_held_back(void **state)
 {
-	storm_start(0);
-	for (int i = 0; i < 100; i++) {
+	expect(SIGALRM, look, SA_RESTART);
+	for (int i = 0; i < 200; i++) {
+		set_timer(1 + i % 20);
+
 		int64_t child = run_syscall(*state, SYS_fork, 0, 0, 0, 0);
 
 		if (!child)
@@ -562,7 +564,6 @@ static void children_do_not_inherit_a_signal_being_held_back(void **state)
 		assert_int_equal(last_exact(*state, INSTRUCTIONS), 4);
 		assert_int_equal(wait_for((pid_t)child), 0);
 	}
-	storm_stop();
 }
 
 int main(void)
