@@ -10,6 +10,7 @@ static struct tare *find_region(struct thread *thread, const char *name, enum fl
 	if (region)
 		return region;
 	task.name = name;
+	thread_stop_holding_signals(thread);
 	marker_run_task(marker_find_region, &task, thread);
 	*flaw = task.flaw;
 	return *cache_entry(thread, name) = task.region;
@@ -23,6 +24,7 @@ static struct binding *find_binding(struct thread *thread, struct tare *region, 
 	if (is_ready(binding))
 		return binding;
 	task.region = region;
+	thread_stop_holding_signals(thread);
 	marker_run_task(marker_bind, &task, thread);
 	*flaw = flaw_worse(*flaw, task.flaw);
 	return task.binding;
@@ -78,6 +80,7 @@ static void begin_metered(struct thread *thread, struct frame *frame)
 	}
 	if (!knows_neighbours) {
 		task.binding = frame->binding;
+		thread_stop_holding_signals(thread);
 		marker_run_task(marker_calibrate_neighbours, &task, thread);
 	}
 	frame->started_meter = true;
@@ -118,6 +121,8 @@ static uint32_t ask_watcher(struct thread *thread, struct tare *region)
 	if (!watcher)
 		return 0;
 	task.region = region;
+	if (!thread->watch)
+		thread_stop_holding_signals(thread);
 	marker_run_task(watcher->choose, &task, thread);
 	if (task.events)
 		thread->watcher = watcher;

@@ -148,6 +148,16 @@ struct thread {
 
 extern OS_THREAD_LOCAL struct thread *this_thread;
 
+/* Before a marker allocates or waits for a lock: its holder may be waiting for a signal's handler.
+ */
+static inline void thread_stop_holding_signals(struct thread *thread)
+{
+	thread->is_in_marker = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (thread->let_signals_in)
+		thread->let_signals_in(thread);
+}
+
 static inline struct binding *thread_binding(const struct thread *thread, const struct tare *region)
 {
 	struct binding *binding =

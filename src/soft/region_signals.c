@@ -222,8 +222,7 @@ static bool wait_for_marker(const struct arrival *arrival)
 	bool can_wait = !is_queued && !(SIGNAL_BIT(arrival->number) & SYNCHRONOUS_SIGNALS);
 	uint64_t held = can_wait ? ~(SYNCHRONOUS_SIGNALS | context->uc_sigmask) : 0;
 
-	/* The holder uses thread-local storage, which only a thread with an engine is sure to have.
-	 */
+	/* The holder needs thread-local storage. A thread with an engine is sure to have it. */
 	if (!registry_has_owner(segment_read_fs(can_read_fs)) ||
 	    !holds_back(context->uc_mcontext.rsp, held) || !can_wait)
 		return false;

@@ -1,7 +1,7 @@
 add_library(test_oracle STATIC oracle.c oracle_calls.S)
 target_link_libraries(test_oracle PUBLIC test_counting)
 
-foreach(name changing_code obstacles processes simulators)
+foreach(name changing_code obstacles processes signals_in_markers simulators)
 	tare_add_region_test(translator ${name})
 endforeach()
 tare_add_region_test(translator random_code generator.c)

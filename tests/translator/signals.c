@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -475,39 +474,6 @@ HANDLER(look_and_jump)
 	siglongjmp(landing, 1);
 }
 
-static __attribute__((noinline)) void loop_in_scope(uint32_t passes)
-{
-	TARE_REGION("timeouts");
-	RUN_LOOP(passes);
-}
-
-static void count_until_signalled(void)
-{
-	if (sigsetjmp(landing, true))
-		return;
-	set_timer(20);
-	for (;;)
-		loop_in_scope(1);
-}
-
-/* Most of these signals come during a marker. */
-static void timeouts_among_short_regions_leave_later_ones_exact(void **state)
-{
-	tare *set;
-
-	(void)state;
-	setenv("TARE_EVENTS", EXACT_EVENTS, true);
-	setenv("TARE_OPTIONS", SOFT, true);
-	assert_int_equal(tare_default(&set), 0);
-	expect(SIGALRM, look_and_jump, 0);
-	loop_in_scope(1);
-	for (uint32_t i = 0; i < 1000; i++) {
-		count_until_signalled();
-		loop_in_scope(1000 + i);
-		assert_int_equal(last_exact(region_of(set, "timeouts"), BRANCHES), 1000 + i);
-	}
-}
-
 void overflow_stack(void);
 __asm__(".text; overflow_stack: call overflow_stack");
 
@@ -583,7 +549,6 @@ int main(void)
 		TEST_WITH_SET(blocking_call_is_interrupted_or_restarted),
 		TEST_WITH_SET(stacked_signals_keep_their_order_and_masks),
 		TEST_WITH_SET(region_on_the_alternate_stack_is_not_overwritten),
-		cmocka_unit_test(timeouts_among_short_regions_leave_later_ones_exact),
 		TEST_WITH_SET(stack_overflow_reaches_the_alternate_stack),
 		TEST_WITH_SET(fault_with_no_handler_is_fatal),
 		TEST_WITH_SET(children_do_not_inherit_a_signal_being_held_back),

@@ -35,6 +35,10 @@ void os_lock(void)
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		silenced = thread;
 	}
+	if (!pthread_mutex_trylock(&lock))
+		return;
+	if (thread)
+		thread_stop_holding_signals(thread);
 	pthread_mutex_lock(&lock);
 }
 

@@ -8,8 +8,7 @@
 #include <signal.h>
 #include <sys/auxv.h>
 
-/* Code that is further from a marker's stack is that of a child which shares the thread's storage.
- */
+/* Code further from a marker's stack is that of a child which shares the thread's storage. */
 #define MARKER_STACK_BYTES (64u << 10)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): glibc's and the linker's names. */
