@@ -24,11 +24,14 @@ static struct {
 
 static int count_filters(void)
 {
+	int mode = prctl(PR_GET_SECCOMP);
 	int count;
 
+	if (!mode)
+		return 0;
 	/* Before Linux 5.9, or with no descriptor free, all that shows is whether there are any. */
 	if (!perf_kernel_setting("/proc/thread-self/status", "Seccomp_filters:", &count))
-		count = prctl(PR_GET_SECCOMP) > 0 ? -1 : 0;
+		count = mode > 0 ? -1 : 0;
 	return count;
 }
 

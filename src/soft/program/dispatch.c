@@ -40,7 +40,9 @@ static void identify_processor(struct task *task)
 	uint32_t leaf = (uint32_t)cpu->gpr[SOFT_RAX];
 	uint32_t subleaf = (uint32_t)cpu->gpr[SOFT_RCX];
 
-	processor_identify(cpu, space.settings.cpu_level);
+	processor_identify(cpu, space.settings.cpu_level,
+			   space.task_count == 1 &&
+				   code_range_has(&space.dynamic_linker, cpu->rip));
 	if (space.device)
 		space.device->identify(&task->device.thread, leaf, subleaf,
 				       processor_highest_leaf(leaf, space.settings.cpu_level));

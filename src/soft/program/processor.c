@@ -7,6 +7,7 @@
 #define BIT(number) (1u << (number))
 #define EXTENDED 0x80000000u
 #define LEVELS 4u
+#define MAX_RECALLED 32u
 
 struct answer {
 	uint32_t eax, ebx, ecx, edx;
@@ -45,6 +46,30 @@ static struct answer ask_host(uint32_t leaf, uint32_t subleaf)
 	struct answer answer;
 
 	__cpuid_count(leaf, subleaf, answer.eax, answer.ebx, answer.ecx, answer.edx);
+	return answer;
+}
+
+/* glibc asks the same few things again and again, and each costs a virtual machine an exit. */
+static struct answer recall_or_ask_host(uint32_t leaf, uint32_t subleaf)
+{
+	static struct {
+		uint32_t leaf, subleaf;
+		struct answer answer;
+	} known[MAX_RECALLED];
+	static uint32_t count;
+
+	if (leaf < 4 || leaf - EXTENDED <= 8)
+		subleaf = 0;
+	for (uint32_t i = 0; i < count; i++)
+		if (known[i].leaf == leaf && known[i].subleaf == subleaf)
+			return known[i].answer;
+
+	struct answer answer = ask_host(leaf, subleaf);
+	if (count < MAX_RECALLED) {
+		known[count].leaf = leaf;
+		known[count].subleaf = subleaf;
+		known[count++].answer = answer;
+	}
 	return answer;
 }
 
@@ -141,11 +166,13 @@ uint32_t processor_highest_leaf(uint32_t leaf, uint32_t level)
 	return *known;
 }
 
-void processor_identify(struct soft_cpu *cpu, uint32_t level)
+void processor_identify(struct soft_cpu *cpu, uint32_t level, bool is_starting)
 {
 	uint32_t leaf = (uint32_t)cpu->gpr[SOFT_RAX];
 	uint32_t subleaf = (uint32_t)cpu->gpr[SOFT_RCX];
-	struct answer answer = level ? ask_fixed(leaf, subleaf, level) : ask_host(leaf, subleaf);
+	struct answer answer = level	     ? ask_fixed(leaf, subleaf, level)
+			       : is_starting ? recall_or_ask_host(leaf, subleaf)
+					     : ask_host(leaf, subleaf);
 
 	if (leaf == 7 && subleaf == 0)
 		answer.ecx &= ~SHADOW_STACK_7_0_ECX;

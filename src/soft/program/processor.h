@@ -4,8 +4,11 @@
 
 #include "soft_program.h"
 
-/* Carries out a cpuid. `level` is as in struct soft_settings. */
-void processor_identify(struct soft_cpu *cpu, uint32_t level);
+/*
+ * Carries out a cpuid. `level` is as in struct soft_settings. `is_starting`: the dynamic linker
+ * asks, in the only thread, so an answer from a moment ago will do.
+ */
+void processor_identify(struct soft_cpu *cpu, uint32_t level, bool is_starting);
 /* Of the basic or the extended leaves, whichever this one is among. */
 uint32_t processor_highest_leaf(uint32_t leaf, uint32_t level);
 
