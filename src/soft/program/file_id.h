@@ -18,7 +18,10 @@ static inline struct soft_file_id file_id_of(int folder, const char *path)
 	struct stat status;
 
 	status.st_dev = status.st_ino = 0;
-	KERNEL(__NR_newfstatat, folder, path, &status, AT_EMPTY_PATH);
+	if (path[0])
+		KERNEL(__NR_newfstatat, folder, path, &status, 0);
+	else
+		KERNEL(__NR_fstat, folder, &status);
 	return (struct soft_file_id){ status.st_dev, status.st_ino };
 }
 

@@ -22,6 +22,7 @@ enum use {
 	USE_STAT,
 	USE_STATX,
 	USE_READLINK,
+	USE_ACCESS,
 	USE_PLAIN,
 	USE_IF_FLAGGED, /* the flag asks to follow a link, where the others' forbids it */
 };
@@ -46,9 +47,9 @@ static const struct path_call path_calls[] = {
 	[__NR_statx] = { USE_STATX, 1, 2, 5, 3, AT_SYMLINK_NOFOLLOW },
 	[__NR_readlink] = { USE_READLINK, 0, 1, 2, 0, 0 },
 	[__NR_readlinkat] = { USE_READLINK, 1, 2, 3, 0, 0 },
-	[__NR_access] = { USE_PLAIN, 0, 1, 0, 0, 0 },
-	[__NR_faccessat] = { USE_PLAIN, 1, 2, 0, 0, 0 },
-	[__NR_faccessat2] = { USE_PLAIN, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
+	[__NR_access] = { USE_ACCESS, 0, 1, 0, 0, 0 },
+	[__NR_faccessat] = { USE_ACCESS, 1, 2, 0, 0, 0 },
+	[__NR_faccessat2] = { USE_ACCESS, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
 	[__NR_chmod] = { USE_PLAIN, 0, 1, 0, 0, 0 },
 	[__NR_fchmodat] = { USE_PLAIN, 1, 2, 0, 0, 0 },
 	[NR_FCHMODAT2] = { USE_PLAIN, 1, 2, 0, 4, AT_SYMLINK_NOFOLLOW },
@@ -177,6 +178,19 @@ static int64_t make_on_file(const struct request *request, struct exe_link *link
 	return result;
 }
 
+/* That the file exists, or does not, is as true of the launcher as of the program. */
+static int64_t check_access(const struct request *request)
+{
+	int64_t result = request->make(request->task);
+	struct exe_link link;
+
+	if (result == -ENOENT || syscall_was_put_off(result) ||
+	    !(uint32_t)*argument(request, request->call->path + 1u) ||
+	    !exe_link_find(&link, request->folder, request->path, true))
+		return result;
+	return make_on_file(request, &link);
+}
+
 /* For most paths, the result tells more cheaply than a second walk whether it is the launcher. */
 static int64_t follow_path(const struct request *request)
 {
@@ -186,13 +200,17 @@ static int64_t follow_path(const struct request *request)
 	/* The program's own filter may forbid any call that the program does not make. */
 	if (!looks_first && !is_stat(request) && task_is_filtered(request->task))
 		return request->make(request->task);
+	if (request->call->use == USE_ACCESS)
+		return check_access(request);
 	if (looks_first || !(is_open(request) || is_stat(request)))
 		return exe_link_find(&link, request->folder, request->path, true)
 			       ? make_on_file(request, &link)
 			       : request->make(request->task);
 
 	int64_t result = request->make(request->task);
-	if (result < 0 ||
+	/* The launcher is no folder, and cannot be written while it runs. */
+	if (result < 0 || would_write(request) ||
+	    (is_open(request) && request->flags & O_DIRECTORY) ||
 	    !file_ids_match(is_open(request) ? file_id_of((int)result, "") : id_in_status(request),
 			    &space.board.header->plan.launcher) ||
 	    !exe_link_find(&link, request->folder, request->path, true))
