@@ -239,8 +239,6 @@ bool child_wait(struct child *child, int64_t deadline_ns)
 		if (is_late)
 			return false;
 	}
-	if (!WIFSTOPPED(child->wait_status))
-		child->was_outlived = survivors_finish(&child->survivors);
 	return true;
 }
 
@@ -256,6 +254,8 @@ int child_release(struct child *child)
 {
 	int status = child->failure->exit_status;
 
+	/* Only now, so that it is no part of the run's time. */
+	child->was_outlived = survivors_finish(&child->survivors);
 	if (status)
 		error_set("%s", child->failure->message);
 	munmap(child->failure, sizeof(*child->failure));

@@ -25,7 +25,7 @@ struct child {
 	int wait_status;
 	struct rusage usage;
 	struct survivors survivors;
-	bool was_outlived;
+	bool was_outlived;     /* known after child_release */
 	bool was_told_to_stop; /* tare got a signal such as SIGINT */
 };
 
