@@ -8,6 +8,8 @@
 #define APIC_BASE_EXTD 0x400u
 #define CR4_AS_LINUX_SETS_IT 0x6e0u
 #define MASK_WORDS 128u
+#define NAP_NS 100000
+#define PATIENCE_NAPS 30000u
 
 /* This process's own, and so not in the shared memory. */
 static uint32_t own_space;
@@ -31,18 +33,42 @@ static bool is_dead(const struct soft_task *task)
 		KERNEL(__NR_readlink, "/proc/thread-self/exe", &letter, 1) > 0);
 }
 
+static uint32_t own_pid_namespace(const struct soft_thread *thread)
+{
+	struct soft_task task;
+
+	return soft_board_task(thread->board, thread->record, &task) ? task.pid_namespace : 0;
+}
+
+/* Ids and /proc tell nothing across PID namespaces; there, a holder is dead that never lets go. */
+static bool outwait(const struct soft_thread *thread, const struct soft_task *holder,
+		    uint32_t *naps)
+{
+	static const int64_t nap[2] = { 0, NAP_NS };
+
+	if (!holder->pid_namespace && !own_pid_namespace(thread))
+		return is_dead(holder);
+	KERNEL(__NR_nanosleep, nap, 0);
+	return ++*naps > PATIENCE_NAPS;
+}
+
 /* A holder that has been killed would otherwise stop the whole job. */
 void machine_lock(const struct soft_thread *thread)
 {
 	int32_t *lock = &machine_of(thread)->lock_holder;
 	int32_t holder = 0;
+	int32_t awaited = 0;
+	uint32_t naps = 0;
 
 	while (!__atomic_compare_exchange_n(lock, &holder, (int32_t)thread->record + 2, false,
 					    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
 		struct soft_task task;
 
 		KERNEL(__NR_sched_yield);
-		if (!soft_board_task(thread->board, (uint32_t)holder - 2, &task) || !is_dead(&task))
+		naps = holder == awaited ? naps : 0;
+		awaited = holder;
+		if (!soft_board_task(thread->board, (uint32_t)holder - 2, &task) ||
+		    !outwait(thread, &task, &naps))
 			holder = 0;
 	}
 }
@@ -61,11 +87,13 @@ struct member *member_of(const struct soft_thread *thread)
 uint32_t member_find(const struct soft_thread *thread, int32_t thread_id)
 {
 	const struct machine *machine = machine_of(thread);
+	uint32_t pid_namespace = own_pid_namespace(thread);
 	struct soft_task task;
 
 	for (uint32_t record = machine->member_count; record--;)
 		if (machine->members[record].is_present && !machine->members[record].is_done &&
-		    soft_board_task(thread->board, record, &task) && task.thread_id == thread_id)
+		    soft_board_task(thread->board, record, &task) && task.thread_id == thread_id &&
+		    task.pid_namespace == pid_namespace)
 			return task.has_exited ? SOFT_NO_RECORD : record;
 	return SOFT_NO_RECORD;
 }

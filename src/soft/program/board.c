@@ -359,6 +359,7 @@ bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft
 	if (!record->heritage.pid_namespace && record->process_id != record->heritage.witness_id)
 		task->process_id = task->thread_id = record->heritage.witness_id;
 	task->process_serial = record->heritage.process;
+	task->pid_namespace = record->heritage.pid_namespace;
 	task->witness_id = record->heritage.has_no_witness ? 0 : record->heritage.witness_id;
 	task->ran_unknown = record->ran_unknown;
 	string_copy(task->name, record->name, sizeof(task->name));

@@ -59,6 +59,7 @@ struct soft_task {
 	int32_t process_id; /* these two are as it sees them, in its own PID namespace */
 	int32_t thread_id;
 	uint32_t process_serial;
+	uint32_t pid_namespace; /* in which those ids hold; 0 for the command's */
 	/* In the command's namespace, a process that lives at least as long; 0 if none is known. */
 	int32_t witness_id;
 	char name[SOFT_NAME_BYTES];
