@@ -63,7 +63,7 @@ static bool may_change_unseen(struct code_map *map, struct maps *maps, uint64_t 
 		return has_writable_view(maps, inode);
 	/* Before the code is read, so that a write is either read here or reported later. */
 	code_files_add(map->files, inode);
-	return table_find(&map->changing_files, inode);
+	return table_find(&map->changing_files, inode) || code_files_has_view(map->files, inode);
 }
 
 static enum code_class class_of(struct code_map *map, struct maps *maps, const struct vma *vma,

@@ -13,7 +13,7 @@ from test_counts import expected
 class Patches(ProgramTest):
     def test_code_runs_as_it_was_last_written(self) -> None:
         places = ["library", "file", "memfd"]
-        ways = ["mem", "seek", "write", "vector", "view", "early-view", "ptrace"]
+        ways = ["mem", "seek", "write", "vector", "view", "early-view", "far-view", "ptrace"]
         for place, way, writer in itertools.product(places, ways, ["self", "child"]):
             if (way, writer) == ("ptrace", "self"):
                 continue

@@ -96,7 +96,7 @@ static struct task *make_sibling(struct task *task, uint64_t flags)
 	copy_bytes(&child->engine.cpu, &task->engine.cpu, sizeof(child->engine.cpu));
 	copy_bytes(&child->signals, &task->signals, offsetof(struct signal_state, infos));
 	child->random_state = task->random_state;
-	child->streams.fds = 0;
+	zero_bytes(child->descriptors, sizeof(child->descriptors));
 	child->process = task->process;
 	child->is_vfork_child = flags & CLONE_VFORK;
 	if (!(flags & CLONE_SIGHAND)) {

@@ -66,22 +66,13 @@ static void read_news(struct task *task)
 
 static void note_file(uint64_t inode)
 {
-	if (code_files_take(&news()->files, inode))
+	if (inode && code_files_take(&news()->files, inode))
 		announce((struct patch){ .inode = inode });
 }
 
 static void note_addresses(uint64_t start, uint64_t bytes)
 {
 	announce((struct patch){ .start = start, .end = start + bytes });
-}
-
-/* Gives 0 unless it is a regular file. */
-static uint64_t inode_of(uint64_t fd, struct stat *status)
-{
-	status->st_mode = 0;
-	status->st_ino = 0;
-	KERNEL(__NR_fstat, fd, status);
-	return S_ISREG(status->st_mode) ? status->st_ino : 0;
 }
 
 static bool is_process_memory(uint64_t fd, const struct stat *status)
@@ -94,24 +85,31 @@ static bool is_process_memory(uint64_t fd, const struct stat *status)
 	return system.f_type == PROC_SUPER_MAGIC;
 }
 
+static const struct known_descriptor *describe(struct task *task, uint32_t fd)
+{
+	struct known_descriptor *known = &task->descriptors[fd % KNOWN_DESCRIPTORS];
+	uint64_t closings = __atomic_load_n(&space.closings, __ATOMIC_RELAXED) + 1;
+	struct stat status;
+
+	if (known->closings == closings && known->fd == fd)
+		return known;
+	status.st_mode = 0;
+	status.st_ino = 0;
+	KERNEL(__NR_fstat, fd, &status);
+	known->closings = closings;
+	known->fd = fd;
+	known->inode = S_ISREG(status.st_mode) ? status.st_ino : 0;
+	known->is_memory = known->inode && is_process_memory(fd, &status);
+	return known;
+}
+
 /* `offset` is -1 for the descriptor's own. */
 static void follow_write(struct task *task, uint64_t fd, int64_t offset, int64_t written)
 {
-	struct known_streams *known = &task->streams;
-	uint64_t closings = __atomic_load_n(&space.closings, __ATOMIC_RELAXED);
-	uint64_t bit = (uint32_t)fd < 64 ? UINT64_C(1) << (uint32_t)fd : 0;
-	struct stat status;
+	const struct known_descriptor *known = describe(task, (uint32_t)fd);
 
-	if (known->closings != closings)
-		*known = (struct known_streams){ .closings = closings };
-	if (known->fds & bit)
-		return;
-
-	uint64_t inode = inode_of(fd, &status);
-	if (!inode)
-		known->fds |= bit;
-	else if (!is_process_memory(fd, &status))
-		note_file(inode);
+	if (!known->is_memory)
+		note_file(known->inode);
 	else if (offset != -1)
 		note_addresses((uint64_t)offset, (uint64_t)written);
 	else
@@ -120,12 +118,13 @@ static void follow_write(struct task *task, uint64_t fd, int64_t offset, int64_t
 }
 
 /* What is opened for writing may be written in ways that are not seen, such as by io_uring. */
-static void follow_open(int64_t fd, uint64_t flags)
+static void follow_open(struct task *task, int64_t fd, uint64_t flags)
 {
-	struct stat status;
-
-	if (flags & (O_ACCMODE | O_TRUNC) && inode_of((uint64_t)fd, &status))
-		note_file(status.st_ino);
+	if (!(flags & (O_ACCMODE | O_TRUNC)))
+		return;
+	/* The number's former owner may have been closed unseen, or by another thread just now. */
+	task->descriptors[fd % KNOWN_DESCRIPTORS].closings = 0;
+	note_file(describe(task, (uint32_t)fd)->inode);
 }
 
 static void follow_truncate(uint64_t path)
@@ -139,13 +138,19 @@ static void follow_truncate(uint64_t path)
 
 static void follow_view(struct task *task)
 {
-	struct stat status;
+	const struct soft_cpu *cpu = &task->engine.cpu;
 
-	if (!mappings_gives_writable_view(&task->engine.cpu) ||
-	    !inode_of(task->engine.cpu.gpr[SOFT_R8], &status))
+	if (!mappings_gives_writable_view(cpu))
 		return;
-	drop_file(task, status.st_ino, true);
-	note_file(status.st_ino);
+
+	uint64_t inode = describe(task, (uint32_t)cpu->gpr[SOFT_R8])->inode;
+	if (!inode)
+		return;
+	/* For processes that have yet to run its code. A linker's output is still empty here. */
+	if (mappings_is_of_image(cpu))
+		code_files_add_view(&news()->files, inode);
+	drop_file(task, inode, true);
+	note_file(inode);
 }
 
 static void follow_success(struct task *task, int64_t result)
@@ -170,13 +175,13 @@ static void follow_success(struct task *task, int64_t result)
 		follow_write(task, gpr[SOFT_RDX], -1, result);
 		break;
 	case __NR_open:
-		follow_open(result, gpr[SOFT_RSI]);
+		follow_open(task, result, gpr[SOFT_RSI]);
 		break;
 	case __NR_openat:
-		follow_open(result, gpr[SOFT_RDX]);
+		follow_open(task, result, gpr[SOFT_RDX]);
 		break;
 	case __NR_creat:
-		follow_open(result, O_TRUNC);
+		follow_open(task, result, O_TRUNC);
 		break;
 	case __NR_truncate:
 		follow_truncate(gpr[SOFT_RDI]);

@@ -9,6 +9,7 @@
 #include "code_files.h"
 
 #define PATCH_NOTICES 64u
+#define KNOWN_DESCRIPTORS 16u
 
 struct task;
 
@@ -26,10 +27,15 @@ struct patch_news {
 	struct code_files files;
 };
 
-/* A thread's memory of descriptors that are no files, which saves asking at each write. */
-struct known_streams {
-	uint64_t closings; /* the space's, when this was true */
-	uint64_t fds;	   /* a bit for each */
+/*
+ * A thread's memory of where a descriptor leads. Asking at each write would more than double its
+ * cost, since a file whose times have been read must be given new ones.
+ */
+struct known_descriptor {
+	uint64_t closings; /* the space's, plus 1, when this was true */
+	uint64_t inode;	   /* 0 unless it is a regular file */
+	uint32_t fd;
+	bool is_memory; /* of a process */
 };
 
 /* In a new image, before any code is read. */

@@ -49,7 +49,7 @@ struct task {
 	struct signal_state signals;
 	const struct shape *stepped_shape; /* of the instruction that is running natively, if any */
 	struct handover_plan exec;
-	struct known_streams streams;
+	struct known_descriptor descriptors[KNOWN_DESCRIPTORS];
 	struct device_link device;
 	_Alignas(64) uint8_t signal_stack[SIGNAL_STACK_BYTES];
 };

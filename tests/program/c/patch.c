@@ -1,6 +1,7 @@
 /*
  * Runs "mov eax, N; ret", has N changed in some way, and runs it again, printing each answer.
- * Usage: patch library|file|memfd mem|seek|write|vector|view|early-view|ptrace self|child LIBRARY
+ * Usage: patch library|file|memfd WAY self|child LIBRARY
+ * WAY is mem, seek, write, vector, view, early-view, far-view or ptrace.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,6 +28,7 @@ static struct {
 	int fd;
 	off_t offset; /* of N in the file */
 	uint8_t *view;
+	int viewer; /* a socket */
 } subject;
 
 static void check(int is_true)
@@ -86,6 +89,25 @@ static void poke(uint8_t value)
 	check(!ptrace(PTRACE_DETACH, subject.process_id, 0, 0));
 }
 
+/* A child maps its view before any of the code has run, and then writes what it is sent. */
+static void start_viewer(void)
+{
+	int ends[2];
+	uint8_t value = 0;
+
+	check(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	if (!fork()) {
+		uint8_t *view = map_view();
+
+		close(ends[0]);
+		while (write(ends[1], &value, 1) == 1 && read(ends[1], &value, 1) == 1)
+			view[subject.offset] = value;
+		_exit(0);
+	}
+	subject.viewer = ends[0];
+	check(read(subject.viewer, &value, 1) == 1);
+}
+
 static void change(const char *way, uint8_t value)
 {
 	const struct iovec vector = { &value, 1 };
@@ -104,6 +126,9 @@ static void change(const char *way, uint8_t value)
 	} else if (!strcmp(way, "vector")) {
 		check(lseek(subject.fd, subject.offset, SEEK_SET) > 0 &&
 		      writev(subject.fd, &vector, 1) == 1);
+	} else if (!strcmp(way, "far-view")) {
+		check(write(subject.viewer, &value, 1) == 1 &&
+		      read(subject.viewer, &value, 1) == 1);
 	} else if (!strcmp(way, "ptrace")) {
 		poke(value);
 	} else {
@@ -140,10 +165,14 @@ int main(int argc, char **argv)
 				       : memfd_create("code", 0));
 	if (!strcmp(argv[2], "early-view"))
 		subject.view = map_view();
+	if (!strcmp(argv[2], "far-view"))
+		start_viewer();
 	for (uint8_t i = 0; i < 4; i++) {
 		answers[i] = ((int (*)(void))(uintptr_t)subject.code)();
 		(strcmp(argv[3], "child") ? change : change_from_child)(argv[2], i + 2);
 	}
 	printf("%d %d %d %d\n", answers[0], answers[1], answers[2], answers[3]);
+	if (subject.viewer)
+		check(!close(subject.viewer) && wait(NULL) > 0);
 	return 0;
 }
