@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define END_IN_TIME "end the region before an exit, an exec or a longjmp"
+#define END_IN_TIME "end the region before an exit, an exec or a longjmp, and join its thread"
 #define USE_PERF "keep it out of the region, or use the " HARDWARE_NAME " backend"
 
 static const struct {

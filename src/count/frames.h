@@ -35,25 +35,6 @@ void frame_doubt(struct thread *thread, const struct frame *closed, struct frame
 /* Takes the doubts back; or, with a flaw, makes the doubted regions invalid. */
 void frames_settle_doubts(struct thread *thread, enum flaw flaw);
 
-static ALWAYS_INLINE void frame_read(const struct thread *thread, const struct frame *frame)
-{
-	struct binding *binding = frame->binding;
-	size_t count = binding->event_count;
-
-	/* Where an event is invalid its value is never used. */
-	if (frame->is_traced) {
-		for (size_t i = 0; i < count; i++)
-			binding->last.values[i] = thread->traced_counts[binding->event_ids[i]] -
-						  frame->start.values[i];
-	} else if (frame->is_metered) {
-		for (size_t i = 0; i < count; i++)
-			binding->last.values[i] = frame->meter->elapsed[i] - frame->start.values[i];
-	}
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(uint64_t))
-		__builtin_memcpy(&binding->last.flaws[i], &frame->start.flaws[i], sizeof(uint64_t));
-	binding->last.flaw_address = frame->start.flaw_address;
-}
-
 /* Last of all: once this brings the count to 0, another thread may free the set. */
 static ALWAYS_INLINE void meter_let_go(struct meter *meter)
 {
@@ -62,8 +43,18 @@ static ALWAYS_INLINE void meter_let_go(struct meter *meter)
 
 static ALWAYS_INLINE void frame_record(const struct thread *thread, const struct frame *frame)
 {
-	frame_read(thread, frame);
-	binding_record(frame->binding);
+	struct binding *binding = frame->binding;
+
+	/* Where an event is invalid its value is never used. */
+	if (frame->is_traced) {
+		binding_record_traced(binding, &frame->start, thread->traced_counts);
+	} else {
+		for (size_t i = 0, count = frame->is_metered ? binding->event_count : 0; i < count;
+		     i++)
+			binding->last.values[i] = frame->meter->elapsed[i] - frame->start.values[i];
+		reading_copy_flaws(&binding->last, &frame->start);
+		binding_record(binding);
+	}
 	frame->open->count--;
 }
 

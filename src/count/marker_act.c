@@ -198,6 +198,7 @@ static bool act_on_end(struct thread *thread, const struct caller *caller, bool 
 	struct tracer_state state = { is_interrupting, false };
 	struct frame *frame = pairing_find(thread, caller, &state);
 
+	clear_guard(caller->kind & MARKER_IS_SCOPE, caller->guard);
 	if (!frame)
 		return is_interrupting;
 	if (state.is_busy)

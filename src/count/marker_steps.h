@@ -13,7 +13,8 @@ static inline const struct event_list *events_of(const struct meter *meter)
 	return &meter->set->plan.events;
 }
 
-static inline void spoil_traced_frames(struct thread *thread, enum flaw flaw, uint64_t address)
+static __attribute__((cold, noinline, unused)) void
+spoil_traced_frames(struct thread *thread, enum flaw flaw, uint64_t address)
 {
 	for (uint32_t depth = thread->traced_base; depth < thread->depth; depth++)
 		if (thread->frames[depth].is_traced)
@@ -120,11 +121,16 @@ static inline bool is_prepared_for(const struct thread *thread, uint64_t set_ser
 static ALWAYS_INLINE void start_traced(struct thread *thread, struct frame *frame)
 {
 	const struct binding *binding = frame->binding;
+	size_t count = binding->event_count;
 
 	frame->is_traced = true;
 	thread->traced_frames++;
-	for (size_t i = 0, count = binding->event_count; i < count; i++)
+#pragma GCC unroll 24
+	for (size_t i = 0; i < TARE_MAX_EVENTS; i++) {
 		frame->start.values[i] = thread->traced_counts[binding->event_ids[i]];
+		if (i + 1 == count)
+			break;
+	}
 	for (uint32_t left = binding->untraced_positions; left; left &= left - 1)
 		frame->start.flaws[__builtin_ctz(left)] = FLAW_TRANSLATED;
 }
@@ -155,7 +161,8 @@ static ALWAYS_INLINE struct frame *push_frame(struct thread *thread, const struc
 	frame->caller.return_address = caller->return_address;
 	frame->caller.guard = caller->guard;
 	frame->caller.kind = caller->kind;
-	frame->stamp = caller->guard ? caller->guard->stamp = ++thread->latest_stamp : 0;
+	frame->stamp =
+		caller->kind &MARKER_IS_SCOPE ? caller->guard->stamp = ++thread->latest_stamp : 0;
 	frame->is_traced = frame->is_metered = frame->started_meter = frame->is_on_timeline = false;
 	frame->is_recorded = frame->has_doubts = false;
 	frame->excess = 0;
@@ -175,8 +182,8 @@ static ALWAYS_INLINE void bind_frame(struct frame *frame, struct binding *bindin
 	frame->open = binding->open;
 	frame->open->count++;
 	binding->meter->open_frames++;
-	if (caller->guard)
-		caller->guard->slot = binding->region->slot;
+	if (caller->kind & MARKER_IS_SCOPE)
+		caller->guard->slot = GUARD_FIRST_SLOT + binding->region->slot;
 }
 
 static ALWAYS_INLINE struct guard *guard_of(uint32_t kind, void *guard)
@@ -184,6 +191,17 @@ static ALWAYS_INLINE struct guard *guard_of(uint32_t kind, void *guard)
 	if (!(kind & MARKER_IS_SCOPE))
 		return NULL;
 	return kind & MARKER_IS_CLEANUP ? *(void **)guard : guard;
+}
+
+/* gcc lets a goto or a switch skip a TARE_REGION's begin, and then runs its end on the old guard.
+ */
+static ALWAYS_INLINE void clear_guard(uint32_t kind, void *guard)
+{
+	if (kind & MARKER_IS_SCOPE) {
+		struct guard *used = guard_of(kind, guard);
+
+		used->stamp = used->slot = 0;
+	}
 }
 
 #endif

@@ -106,7 +106,7 @@ void marker_end_stray(void *argument)
 {
 	struct marker_task *task = argument;
 
-	task->region = region_at(task->guard->slot);
+	task->region = region_at(task->guard->slot - GUARD_FIRST_SLOT);
 	if (!task->region)
 		return;
 	marker_bind(task);

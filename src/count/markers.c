@@ -123,6 +123,7 @@ static ALWAYS_INLINE bool end_metered_quickly(struct thread *thread, uint32_t ki
 	if (!frame || !frame->is_metered)
 		return false;
 	settle_segment(thread, 0, marker_lead(kind, stack));
+	clear_guard(kind, guard);
 	thread->depth--;
 	thread->running_count -= frame->started_meter;
 	frame_record(thread, frame);
@@ -151,11 +152,39 @@ static ALWAYS_INLINE bool end_traced_quickly(struct thread *thread, uint32_t kin
 
 	if (!frame || !frame->is_traced || !settle_tracer(thread, stack))
 		return false;
+
+	struct binding *binding = frame->binding;
+	clear_guard(kind, guard);
 	thread->depth--;
 	thread->traced_frames--;
-	frame_record(thread, frame);
-	meter_let_go(frame->binding->meter);
+	binding_record_traced(binding, &frame->start, thread->traced_counts);
+	frame->open->count--;
+	meter_let_go(binding->meter);
 	return true;
+}
+
+static ALWAYS_INLINE bool act_traced_quickly(struct thread *thread, uint32_t kind, void *argument,
+					     const uintptr_t *stack, void *guard)
+{
+	return kind & MARKER_ACTION ? begin_traced_quickly(thread, kind, argument, stack, guard)
+				    : end_traced_quickly(thread, kind, stack, guard);
+}
+
+/* Each of the header's usual markers gets a copy, in which no test of its kind is left. */
+static ALWAYS_INLINE bool run_traced_quickly(struct thread *thread, uint32_t kind, void *argument,
+					     const uintptr_t *stack, void *guard)
+{
+	if (kind & MARKER_IS_SCOPE) {
+		if (kind == MARKER_ENTER)
+			return act_traced_quickly(thread, MARKER_ENTER, argument, stack, guard);
+		if (kind == MARKER_LEAVE)
+			return act_traced_quickly(thread, MARKER_LEAVE, argument, stack, guard);
+	} else if (kind == MARKER_END) {
+		return act_traced_quickly(thread, MARKER_END, argument, stack, NULL);
+	} else if (kind == MARKER_BEGIN) {
+		return act_traced_quickly(thread, MARKER_BEGIN, argument, stack, NULL);
+	}
+	return act_traced_quickly(thread, kind, argument, stack, guard);
 }
 
 /* What runs before stop_meters and after start_meters never varies, so it can be calibrated. */
@@ -177,8 +206,7 @@ static __attribute__((noinline)) struct tracer *run_with_meters(uint32_t kind, v
 /* The end of a TARE_REGION must not take what was in its guard for a call. */
 static struct tracer *ignore(uint32_t kind, struct guard *guard)
 {
-	if (kind & MARKER_IS_SCOPE && kind & MARKER_ACTION)
-		guard->stamp = 0;
+	clear_guard(kind, guard);
 	return NULL;
 }
 
@@ -196,8 +224,7 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack,
 	thread->marker_stack = stack;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (thread->running_count || thread->watcher ||
-	    !(kind & MARKER_ACTION ? begin_traced_quickly(thread, kind, argument, stack, guard)
-				   : end_traced_quickly(thread, kind, stack, guard))) {
+	    !run_traced_quickly(thread, kind, argument, stack, guard)) {
 		tracer = run_with_meters(kind, argument, stack, guard, thread);
 	} else if (thread->traced_frames) {
 		tracer = thread->tracer;

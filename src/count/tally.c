@@ -18,8 +18,9 @@ static void *grow(void (*add)(void *), struct binding *binding, uint32_t event, 
 	return request.record;
 }
 
-/* False if the value belongs in an octave. */
-static bool add_to_list(struct binding *binding, uint32_t index, int64_t value)
+/* False if the value belongs in an octave. Otherwise `found` is its entry, or NULL if it is lost.
+ */
+static bool find_in_lists(int64_t **found, struct binding *binding, uint32_t index, int64_t value)
 {
 	const struct tally_event *event = &binding->tally->events[index];
 	uint32_t lists = 0;
@@ -30,9 +31,11 @@ static bool add_to_list(struct binding *binding, uint32_t index, int64_t value)
 		return false;
 	for (struct value_list *list = event->lists; list; list = list->next, lists++) {
 		for (int64_t *place = list->entries; place < list->entries + LIST_VALUES; place++) {
-			if (*place && (*place & -LIST_COUNT_UNIT) != entry)
+			if (!*place)
+				*place = entry;
+			if ((*place & -LIST_COUNT_UNIT) != entry)
 				continue;
-			*place = (*place ? *place : entry) + 1;
+			*found = place;
 			return true;
 		}
 	}
@@ -41,7 +44,8 @@ static bool add_to_list(struct binding *binding, uint32_t index, int64_t value)
 
 	struct value_list *added = grow(tally_add_list, binding, index, 0);
 	if (added)
-		added->entries[0] = entry + 1;
+		added->entries[0] = entry;
+	*found = added ? added->entries : NULL;
 	return true;
 }
 
@@ -54,17 +58,18 @@ static struct octave *find_octave(struct binding *binding, uint32_t event, int16
 	return octave ? octave : grow(tally_add_octave, binding, event, rank);
 }
 
-/* Finds the value's bucket, and widens its bounds. NULL if the value went elsewhere, or was lost.
- */
-static __attribute__((noinline)) struct bucket *find_bucket(struct binding *binding, uint32_t event,
-							    int64_t value)
+/* Finds where the value's calls are counted, and widens a bucket's bounds. NULL if it is lost. */
+static __attribute__((noinline)) uint64_t *find_calls(struct binding *binding, uint32_t event,
+						      int64_t value)
 {
 	struct recent_value *recent = &binding->recent[event];
+	int64_t *entry;
 	uint32_t place;
-	int16_t rank = octave_locate(value, &place);
 
-	if (!recent->octave && add_to_list(binding, event, value))
-		return NULL;
+	if (!recent->octave && find_in_lists(&entry, binding, event, value))
+		return (uint64_t *)entry;
+
+	int16_t rank = octave_locate(value, &place);
 	if (!recent->octave || recent->octave->rank != rank)
 		recent->octave = find_octave(binding, event, rank);
 	if (!recent->octave)
@@ -75,7 +80,24 @@ static __attribute__((noinline)) struct bucket *find_bucket(struct binding *bind
 		bucket->min = value;
 	if (!bucket->count || value > bucket->max)
 		bucket->max = value;
-	return bucket;
+	return &bucket->count;
+}
+
+static void forget_recent_values(struct binding *binding)
+{
+	for (uint32_t i = 0; i < binding->event_count; i++) {
+		binding->recent[i].value = TARE_NO_VALUE;
+		binding->recent[i].calls = NULL;
+	}
+}
+
+/* A list's entry has few bits for its count, so later calls must not go on adding to it. */
+static inline __attribute__((always_inline)) void count_call(struct binding *binding,
+							     struct tally *tally)
+{
+	binding->calls++;
+	if (__builtin_expect(++tally->calls == MOST_LISTED_CALLS, 0))
+		forget_recent_values(binding);
 }
 
 static void clear_tally(struct tally *tally)
@@ -104,9 +126,9 @@ void binding_clear(struct binding *binding)
 	for (uint32_t i = 0; i < binding->event_count; i++) {
 		binding->total.values[i] = 0;
 		binding->total.flaws[i] = FLAW_NONE;
-		binding->recent[i].bucket = NULL;
 		binding->recent[i].octave = NULL;
 	}
+	forget_recent_values(binding);
 }
 
 /* The binding's tally or NULL, cleared if it has been reset. */
@@ -133,10 +155,8 @@ void binding_spoil_sums(struct binding *binding, enum flaw flaw)
 
 void binding_count_call(struct binding *binding)
 {
-	if (!current_tally(binding))
-		return;
-	binding->calls++;
-	binding->tally->calls++;
+	if (current_tally(binding))
+		count_call(binding, binding->tally);
 }
 
 void binding_leave_unfinished(struct binding *binding)
@@ -166,13 +186,13 @@ static inline __attribute__((always_inline)) void add_value(struct binding *bind
 
 	binding->total.values[event] += value;
 	tally->events[event].total += value;
-	/* Exact counts often repeat from call to call, and then the bucket is already known. */
-	if (__builtin_expect(!recent->bucket || recent->value != value, 0)) {
-		recent->value = value;
-		if (!(recent->bucket = find_bucket(binding, event, value)))
-			return;
+	/* Exact counts often repeat from call to call, and then their place is already known. */
+	if (!recent->calls || recent->value != value) {
+		recent->calls = find_calls(binding, event, value);
+		recent->value = recent->calls ? value : TARE_NO_VALUE;
 	}
-	recent->bucket->count++;
+	if (recent->calls)
+		++*recent->calls;
 }
 
 static __attribute__((noinline)) void record_in_full(struct binding *binding)
@@ -189,8 +209,7 @@ static __attribute__((noinline)) void record_in_full(struct binding *binding)
 		if (!flaw_invalidates(binding->last.flaws[i]))
 			add_value(binding, tally, i);
 	}
-	binding->calls++;
-	tally->calls++;
+	count_call(binding, tally);
 }
 
 static __attribute__((noinline)) void record_from(struct binding *binding, uint32_t first_event)
@@ -200,40 +219,92 @@ static __attribute__((noinline)) void record_from(struct binding *binding, uint3
 	for (uint32_t i = first_event; i < tally->event_count; i++)
 		add_value(binding, tally, i);
 	binding->has_last = true;
-	binding->calls++;
-	tally->calls++;
+	count_call(binding, tally);
+}
+
+static inline __attribute__((always_inline)) bool is_usual(const struct tally *tally,
+							   const struct reading *reading)
+{
+	uint64_t flaws = 0;
+
+#pragma GCC unroll 3
+	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(flaws)) {
+		uint64_t eight;
+
+		__builtin_memcpy(&eight, &reading->flaws[i], sizeof(eight));
+		flaws |= eight;
+	}
+	return !flaws && tally && !__atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE);
+}
+
+/* False unless the value is that of the call before. No count is ever TARE_NO_VALUE. */
+static inline __attribute__((always_inline)) bool
+add_again(struct binding *binding, struct tally *tally, size_t event, int64_t value)
+{
+	if (__builtin_expect(binding->recent[event].value != value, 0))
+		return false;
+	binding->total.values[event] += value;
+	tally->events[event].total += value;
+	++*binding->recent[event].calls;
+	return true;
 }
 
 void binding_record(struct binding *binding)
 {
 	struct tally *tally = binding->tally;
-	uint64_t flaws = 0;
 
-	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(flaws)) {
-		uint64_t eight;
-
-		__builtin_memcpy(&eight, &binding->last.flaws[i], sizeof(eight));
-		flaws |= eight;
-	}
-	if (flaws || !tally || __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE)) {
+	if (!is_usual(tally, &binding->last)) {
 		record_in_full(binding);
 		return;
 	}
 
 	/* The usual case calls nothing, and so need save no register. */
 	for (size_t i = 0, count = tally->event_count; i < count; i++) {
-		int64_t value = binding->last.values[i];
-		const struct recent_value *recent = &binding->recent[i];
-
-		if (!recent->bucket || recent->value != value) {
+		if (!add_again(binding, tally, i, binding->last.values[i])) {
 			record_from(binding, (uint32_t)i);
 			return;
 		}
-		binding->total.values[i] += value;
-		tally->events[i].total += value;
-		recent->bucket->count++;
 	}
 	binding->has_last = true;
-	binding->calls++;
-	tally->calls++;
+	count_call(binding, tally);
+}
+
+static __attribute__((noinline)) void record_traced_from(struct binding *binding,
+							 const struct reading *start,
+							 const int64_t *counts,
+							 uint32_t first_event)
+{
+	for (uint32_t i = first_event; i < binding->event_count; i++)
+		binding->last.values[i] = counts[binding->event_ids[i]] - start->values[i];
+	if (first_event)
+		record_from(binding, first_event);
+	else
+		binding_record(binding);
+}
+
+void binding_record_traced(struct binding *binding, const struct reading *start,
+			   const int64_t *counts)
+{
+	struct tally *tally = binding->tally;
+	size_t count = binding->event_count;
+
+	reading_copy_flaws(&binding->last, start);
+	if (!is_usual(tally, start)) {
+		record_traced_from(binding, start, counts, 0);
+		return;
+	}
+#pragma GCC unroll 24
+	for (size_t i = 0; i < TARE_MAX_EVENTS; i++) {
+		int64_t value = counts[binding->event_ids[i]] - start->values[i];
+
+		binding->last.values[i] = value;
+		if (!add_again(binding, tally, i, value)) {
+			record_traced_from(binding, start, counts, (uint32_t)i);
+			return;
+		}
+		if (i + 1 == count)
+			break;
+	}
+	binding->has_last = true;
+	count_call(binding, tally);
 }

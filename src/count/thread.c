@@ -157,6 +157,7 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 		binding->open = &binding->unkept;
 		binding->serial = region->serial;
 		binding->region = region;
+		binding_clear(binding);
 	}
 	return binding;
 }

@@ -49,16 +49,19 @@ struct binding {
 	struct reading last;
 	struct reading total;
 	struct recent_value {
-		int64_t value;
-		struct bucket *bucket; /* where it went, or NULL */
-		struct octave *octave; /* likewise */
+		int64_t value;	       /* TARE_NO_VALUE if there is none */
+		uint64_t *calls;       /* where it is counted: in a bucket, or in a list's entry */
+		struct octave *octave; /* the latest that was used, or NULL */
 	} recent[];		       /* for each of the set's events */
 };
+
+/* A guard whose begin was skipped holds whatever was on the stack, which must not name a region. */
+#define GUARD_FIRST_SLOT 0x9e370000u
 
 /* A TARE_REGION's variable, which is the header's struct tare_guard_. */
 struct __attribute__((packed, may_alias)) guard {
 	uint64_t stamp; /* no two calls have the same; 0 if the call has no frame */
-	uint32_t slot;	/* its region's */
+	uint32_t slot;	/* its region's, from GUARD_FIRST_SLOT */
 };
 
 /* Where a marker was called from. */

@@ -261,6 +261,50 @@ static void end_and_begin_leave_out_part_of_a_scope(void **state)
 	assert_int_equal(read_exact(named("paused"), TARE_ALL, BRANCHES), 110);
 }
 
+/* clang refuses such a jump. */
+#ifndef __clang__
+static NOINLINE void scope_in_a_case(int which)
+{
+	switch (which) {
+	case 1:;
+		TARE_REGION("in a case");
+		RUN_LOOP(10);
+		break;
+	default:
+		RUN_LOOP(1);
+	}
+}
+
+static NOINLINE void fill_stack_with(uint32_t number)
+{
+	volatile uint32_t words[64];
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		words[i] = number;
+}
+#endif
+
+static void end_whose_begin_was_skipped_changes_nothing(void **state)
+{
+	(void)state;
+#ifdef __clang__
+	skip();
+#else
+	{
+		TARE_REGION("around cases");
+		for (uint32_t i = 0; i < 100; i++) {
+			scope_in_a_case(1);
+			scope_in_a_case(2);
+			fill_stack_with(i);
+			scope_in_a_case(2);
+		}
+		RUN_LOOP(LONG);
+	}
+	assert_sum_near("in a case", 100, 10);
+	assert_in_range(last_exact(named("around cases"), BRANCHES), LONG, LONG + 100 * SLACK);
+#endif
+}
+
 static struct fibre {
 	ucontext_t context;
 	ucontext_t *resumer;
@@ -470,6 +514,7 @@ int main(void)
 		cmocka_unit_test(plain_begins_that_never_end_leave_room_for_others),
 		TEST_WITH_SET(region_may_begin_in_one_function_and_end_in_another),
 		cmocka_unit_test(end_and_begin_leave_out_part_of_a_scope),
+		cmocka_unit_test(end_whose_begin_was_skipped_changes_nothing),
 		TEST_WITH_SET(fibres_that_take_turns_spoil_only_themselves),
 		cmocka_unit_test(fibre_that_changes_thread_closes_nothing_there),
 		TEST_WITH_SET(plain_ends_in_fibres_give_no_wrong_count),

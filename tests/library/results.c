@@ -57,6 +57,22 @@ static void reset_forgets_one_region_or_the_whole_set(void **state)
 	assert_int_equal(calls_of(one, TARE_ALL) + calls_of(two, TARE_ALL), 0);
 }
 
+/* More calls than 16 bits can count, some before and some after a region's values are regrouped. */
+static void many_calls_of_one_value_keep_it(void **state)
+{
+	tare_summary summary = { .size = sizeof(summary) };
+
+	for (uint32_t i = 0; i < 70000; i++)
+		count_loop(*state, 5);
+	for (uint32_t i = 0; i < 69999; i++)
+		count_loop(*state, 9);
+	assert_int_equal(tare_summarize(*state, BRANCHES, &summary), 0);
+	assert_int_equal(summary.total, 70000 * 5 + 69999 * 9);
+	assert_int_equal(summary.min, 5);
+	assert_int_equal(summary.median, 5);
+	assert_int_equal(summary.max, 9);
+}
+
 static int compare_values(const void *a, const void *b)
 {
 	return (int)(*(const int64_t *)a - *(const int64_t *)b);
@@ -122,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST_WITH_SET(scopes_give_the_last_call_and_the_sum),
+		TEST_WITH_SET(many_calls_of_one_value_keep_it),
 		TEST_WITH_SET(read_before_any_call_is_invalid),
 		TEST_WITH_SET(same_name_gives_the_same_region),
 		TEST_WITH_SET(set_describes_itself),
