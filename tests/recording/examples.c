@@ -19,6 +19,8 @@ const char *example_path(void)
 	if (fd < 0)
 		fd = memfd_create("recording", MFD_CLOEXEC);
 	assert_int_equal(ftruncate(fd, 0), 0);
+	/* Such a name is written through the descriptor, from where that stands. */
+	assert_int_equal(lseek(fd, 0, SEEK_SET), 0);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	return path;
 }
