@@ -24,9 +24,11 @@ CORE = Headers(["src/pmu/pmu.h"],
                r"(pmu|PMU)_(?!H$|session\.(?!counts|is_calibrated|\w*interrupts|bts_overruns))",
                is_binary=False)
 SHARED = Headers(
-    ["src/count/ledger.h", "src/count/flaw.h", "src/count/timeline_page.h", "src/driver/protocol.h"],
-    r"(chunk|record|bucket|octave|tally|tally_event|timeline_(entry|page)|driver_\w+)$"
-    r"|(LEDGER|RECORD|TIMELINE|DRIVER|FLAW)_(?!H$|PROTOCOL_H$|POINTER$)",
+    ["src/count/ledger.h", "src/count/flaw.h", "src/count/timeline_page.h", "src/count/lifeline.h",
+     "src/driver/protocol.h"],
+    r"(chunk|record|bucket|octave|value_list|tally|tally_event|open_calls|timeline_(entry|page)"
+    r"|lifeline_(variables|losses)|spare_file|driver_\w+)$"
+    r"|(LEDGER|RECORD|LIST|TIMELINE|LIFELINE|SPARE|DRIVER|FLAW)_(?!H$|PROTOCOL_H$|POINTER$)",
     is_binary=True)
 
 
