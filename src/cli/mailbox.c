@@ -108,7 +108,7 @@ void mailbox_throw_lifeline(struct mailbox *mailbox, const struct environment *e
 	size_t bytes = 0;
 	int variables_id;
 
-	if (!mailbox->path || getrlimit(RLIMIT_LOCKS, &limit))
+	if (!mailbox->variable || getrlimit(RLIMIT_LOCKS, &limit))
 		return;
 	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
 		bytes += strlen(find_variable(environment, names[i])) + 1;

@@ -21,7 +21,10 @@ struct mailbox {
 int mailbox_make(struct mailbox *mailbox, struct environment *environment, const char *variable);
 /* Once the program has ended: turns the spare pages that it took into files like the others. */
 int mailbox_gather(const struct mailbox *mailbox);
-/* Once the environment is final: has the processes that this one starts inherit the lifeline. */
+/*
+ * Once the environment is final: has the processes that this one starts inherit the lifeline. It
+ * needs only `variable`, and no folder.
+ */
 void mailbox_throw_lifeline(struct mailbox *mailbox, const struct environment *environment);
 /* Whether some calls of that region could not be handed over; of any region, for NULL. */
 bool mailbox_lacks_calls(const struct mailbox *mailbox, const char *name);

@@ -1,5 +1,5 @@
 /*
- * How a program keeps in touch with `tare stat --regions` or `tare record` when it loses its
+ * How a program keeps in touch with `tare stat --regions`, `record` or `trace` when it loses its
  * environment, its user or its root folder. A descriptor would change the program, so none is used.
  *
  * The command makes two segments of System V memory, and puts their ids in RLIMIT_LOCKS, which
@@ -24,6 +24,9 @@
 
 #define LIFELINE_NAME_BITS 16384u
 
+/* How 'tare trace --region' reaches the program: "PATH-OF-THE-POOL IDENTITY NAME". */
+#define WATCH_VARIABLE "TARE_TRACE_REGION"
+
 #define SPARE_FILE_ENDING ".spare"
 #define SPARE_PAGE_BYTES (64u << 10)
 #define SPARE_PAGES 2048u
@@ -32,7 +35,7 @@
 struct lifeline_variables {
 	uint32_t magic;
 	uint32_t bytes;
-	char text[]; /* NAME=VALUE strings, of which the first is the folder's */
+	char text[]; /* NAME=VALUE strings, of which the first leads to the command */
 };
 
 struct lifeline_losses {
@@ -53,6 +56,8 @@ void lifeline_search(void); /* before the first region: looks further than is do
 const char *lifeline_variable(const char *name);
 /* SPARE_PAGE_BYTES of zeros, in place of a file that could not be made. os_unmap frees them. */
 void *lifeline_take_page(const char *directory, const char *name);
+/* The process has reached the command that set this variable, so it needs no ledger to lose. */
+void lifeline_note_served(const char *variable);
 /* NULL stands for any region. */
 void lifeline_tell_lost_region(const char *name);
 void lifeline_tell_lost_mark(void);

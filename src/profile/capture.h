@@ -57,6 +57,9 @@ struct capture_operations {
 
 extern const struct capture_operations perf_capture, soft_capture, timer_capture;
 
+/* Of a run of soft_capture's that traces one region: the NAME=VALUE that the program must get. */
+const char *soft_capture_variable(const struct run *run);
+
 /* A backend's sentences, for its `note`. All zeros is none. */
 struct capture_notes {
 	ARRAY(char *) sentences;

@@ -1,5 +1,6 @@
 """Recordings of a region: by the library itself, and by `tare trace --region`."""
 
+import os
 import signal
 import time
 from collections import Counter
@@ -116,6 +117,22 @@ class Traces(CaptureTest):
                 with self.subTest(case=case, events=events):
                     command = subject(case, "neither", events=events)
                     self.check(self.trace(command, "--region", "chosen"), *numbers)
+
+    def test_the_command_reaches_a_process_without_the_environment(self) -> None:
+        twice = ["sh", "-c", '"$@"; env -i "$@"', "sh", *subject("nested", "neither")]
+        passes, calls = CASES["nested"]
+        self.check(self.trace(twice, "--region", "chosen"), 2 * passes, 2 * calls)
+
+    def test_a_process_that_cannot_reach_the_command_spoils_the_total(self) -> None:
+        as_nobody = ["setpriv", "--reuid=65534"]
+        if os.geteuid() or self.native([*as_nobody, *subject("nested", "neither")]).status:
+            self.skipTest("it needs root, and a build that another user can run")
+        for way in " ".join(as_nobody), "env -i " + " ".join(as_nobody):
+            with self.subTest(way):
+                twice = ["sh", "-c", f'"$@"; {way} "$@"', "sh", *subject("nested", "neither")]
+                run = self.native(self.tare("trace", twice, "--region", "chosen"))
+                self.assertIn("could not reach tare", run.stderr)
+                self.assertIn("could not reach tare", self.report())
 
     def test_the_library_filters_by_module_and_function(self) -> None:
         (branches,) = self.capture(subject("exits", "trace", "function=spin")).branches()

@@ -5,6 +5,7 @@
 #include "record_timeline.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -154,6 +155,13 @@ static int ask_for_timeline(struct session *session)
 	return error;
 }
 
+/* The lifeline carries the variable through `env -i`, and tells of processes that are cut off. */
+static int ask_for_region(struct session *session)
+{
+	session->marks.mailbox.variable = WATCH_VARIABLE;
+	return environment_put(&session->environment, soft_capture_variable(session->recorder.run));
+}
+
 static int make_environment(struct session *session)
 {
 	const struct stat_request *shared = &session->request.shared;
@@ -164,6 +172,8 @@ static int make_environment(struct session *session)
 		error = ask_for_timeline(session);
 	if (!error)
 		error = environment_put_all(environment, &shared->added_variables);
+	if (!error && session->request.capture.region)
+		error = ask_for_region(session);
 	if (!error)
 		mailbox_throw_lifeline(&session->marks.mailbox, environment);
 	return error;
@@ -275,6 +285,20 @@ static void write_notes(struct session *session)
 	}
 }
 
+static void mark_missing_calls(const struct session *session, struct event_result *total)
+{
+	const char *region = session->request.capture.region;
+
+	if (!region || !mailbox_lacks_calls(&session->marks.mailbox, region))
+		return;
+	total->value = TARE_NO_VALUE;
+	total->quality = TARE_INVALID;
+	snprintf(total->reason, sizeof(total->reason),
+		 "a process that began the region could not reach tare, as after sudo, su or a "
+		 "setuid program, so its calls are missing; run 'tare trace' on that process "
+		 "itself");
+}
+
 /* The reasons point into `events`. */
 static void find_end(struct session *session, struct recording_end *end,
 		     struct event_result events[TARE_MAX_EVENTS])
@@ -295,6 +319,7 @@ static void find_end(struct session *session, struct recording_end *end,
 		return;
 	}
 	child_read(&session->child, &session->recorder.plan.events, events);
+	mark_missing_calls(session, &events[0]);
 	for (uint32_t i = 0; i < session->recorder.plan.events.count; i++)
 		end->totals[i] = (struct recording_total){ events[i].value, events[i].quality,
 							   events[i].reason };

@@ -24,6 +24,7 @@
 
 static const struct lifeline_variables *variables;
 static struct lifeline_losses *losses;
+static bool is_served_otherwise;
 
 static struct {
 	struct spare_file *file;
@@ -202,10 +203,18 @@ void *lifeline_take_page(const char *directory, const char *name)
 	return page;
 }
 
+void lifeline_note_served(const char *variable)
+{
+	/* With one command inside another, the lifeline is the inner one's. */
+	is_served_otherwise = !variables || !strncmp(variables->text, variable, strlen(variable));
+}
+
 void lifeline_tell_lost_region(const char *name)
 {
 	uint32_t bit = name ? region_name_hash(name) % LIFELINE_NAME_BITS : 0;
 
+	if (is_served_otherwise)
+		return;
 	if (losses && name)
 		__atomic_fetch_or(&losses->names[bit / 8], (uint8_t)(1u << bit % 8),
 				  __ATOMIC_RELAXED);

@@ -4,8 +4,8 @@
  */
 #include "capture.h"
 #include "collector.h"
-#include "watch.h"
 
+#include "lifeline.h"
 #include "linux.h"
 
 #include <errno.h>
@@ -141,32 +141,10 @@ static void attend(struct run *run)
 		soft_run.attend(run->translated);
 }
 
-static int execute_natively(const struct run *run, const char *path, char *const argv[],
-			    char *const envp[])
-{
-	size_t count = 0;
-
-	while (envp[count])
-		count++;
-
-	/* The first of two with one name is the one that is found. */
-	char **variables = calloc(count + 2, sizeof(*variables));
-	if (!variables) {
-		(void)fail_out_of_memory();
-		return ENOMEM;
-	}
-	variables[0] = run->variable.data;
-	memcpy((void *)(variables + 1), (const void *)envp, count * sizeof(*envp));
-
-	int cause = perf_run.execute(run->native, path, argv, variables);
-	free((void *)variables);
-	return cause;
-}
-
 static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
 {
 	return run->translated ? soft_run.execute(run->translated, path, argv, envp)
-			       : execute_natively(run, path, argv, envp);
+			       : perf_run.execute(run->native, path, argv, envp);
 }
 
 static int64_t drain(struct run *run)
@@ -223,6 +201,11 @@ static const char *note(struct run *run, uint32_t index)
 	if (run->translated)
 		return soft_run.note(run->translated, index);
 	return index || collected->thread_count ? NULL : NEVER_BEGAN;
+}
+
+const char *soft_capture_variable(const struct run *run)
+{
+	return run->variable.data;
 }
 
 static const struct run_operations operations = {

@@ -1,6 +1,7 @@
 #include "watch.h"
 
 #include "collector.h"
+#include "lifeline.h"
 #include "markers.h"
 
 #include <fcntl.h>
@@ -318,6 +319,7 @@ static void join_pool(const char *path, uint64_t identity, const char *name)
 		if (pool) {
 			snprintf(shared.region_name, sizeof(shared.region_name), "%s", name);
 			start_recording(pool, limit, 0);
+			lifeline_note_served(WATCH_VARIABLE);
 		}
 	}
 	close(fd);

@@ -8,9 +8,6 @@
 #include "journal_format.h"
 #include "set.h"
 
-/* How 'tare trace --region' reaches the program: "PATH-OF-THE-POOL IDENTITY NAME". */
-#define WATCH_VARIABLE "TARE_TRACE_REGION"
-
 /* These two need os_lock. The first records `target`, or all of it if it is a set. */
 void watch_start_recording(struct journal_pool *pool, const struct tare *target);
 /* The pool's header must stay readable and writable, but no journal is taken from it again. */
