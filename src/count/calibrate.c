@@ -73,7 +73,7 @@ static void take_samples(struct calibration *calibration, const struct binding *
 		for (uint32_t i = 0; i < binding->meter->set->plan.events.count; i++)
 			if (pair >= WARM_UP_PAIRS && !binding->last.flaws[i])
 				calibration->samples[i][calibration->sample_counts[i]++] =
-					binding->last.values[i];
+					binding->events[i].last;
 	}
 }
 

@@ -51,7 +51,7 @@ static ALWAYS_INLINE void frame_record(const struct thread *thread, const struct
 	} else {
 		for (size_t i = 0, count = frame->is_metered ? binding->event_count : 0; i < count;
 		     i++)
-			binding->last.values[i] = frame->meter->elapsed[i] - frame->start.values[i];
+			binding->events[i].last = frame->meter->elapsed[i] - frame->start.values[i];
 		reading_copy_flaws(&binding->last, &frame->start);
 		binding_record(binding);
 	}

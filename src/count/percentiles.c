@@ -23,7 +23,7 @@ static int64_t value_in(const struct bucket *bucket, uint64_t position, bool *is
 static int64_t value_at(const struct event_result *event, uint64_t position, uint32_t *quality)
 {
 	for (size_t i = 0; i < event->buckets.count; i++) {
-		const struct bucket *bucket = &event->buckets.items[i].bucket;
+		const struct bucket *bucket = &event->buckets.items[i];
 		bool is_exact;
 
 		if (position >= bucket->count) {
@@ -44,7 +44,7 @@ static uint64_t count_values(const struct event_result *event)
 	uint64_t count = 0;
 
 	for (size_t i = 0; i < event->buckets.count; i++)
-		count += event->buckets.items[i].bucket.count;
+		count += event->buckets.items[i].count;
 	return count;
 }
 

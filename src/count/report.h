@@ -10,12 +10,6 @@
 /* What the calls made on a set's own handle are listed as. */
 #define UNNAMED_REGION "(set)"
 
-/* A bucket of a merged histogram. Only those with calls in them are kept. */
-struct keyed_bucket {
-	int32_t key; /* they are in the order of their values */
-	struct bucket bucket;
-};
-
 /* If the quality is TARE_INVALID, every number is TARE_NO_VALUE. */
 struct event_result {
 	char name[EVENT_NAME_BYTES];
@@ -26,7 +20,7 @@ struct event_result {
 	int64_t min, median, p99, max;
 	uint32_t median_quality, p99_quality;
 	uint32_t flaw;
-	ARRAY(struct keyed_bucket) buckets;
+	ARRAY(struct bucket) buckets; /* those with calls in them, in the order of their values */
 };
 
 struct region_result {

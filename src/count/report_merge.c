@@ -119,35 +119,42 @@ static int add_tally(struct report *report, const struct tally *tally, const cha
 	return 0;
 }
 
-static int merge_bucket(struct event_result *event, int16_t rank, uint32_t place,
-			const struct bucket *part)
+/* Buckets with the same key cover the same values. */
+static int32_t key_of(const struct bucket *bucket)
 {
-	const struct keyed_bucket added = { rank * (int32_t)OCTAVE_BUCKETS + (int32_t)place,
-					    *part };
-	size_t low = 0, high = event->buckets.count;
+	uint32_t place;
+	int16_t rank = octave_locate(bucket->min, &place);
 
-	if (!added.bucket.count)
+	return rank * (int32_t)OCTAVE_BUCKETS + (int32_t)place;
+}
+
+static int merge_bucket(struct event_result *event, struct bucket added)
+{
+	size_t low = 0, high = event->buckets.count;
+	int32_t key = key_of(&added);
+
+	if (!added.count)
 		return 0;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (event->buckets.items[middle].key < added.key)
+		if (key_of(&event->buckets.items[middle]) < key)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (low < event->buckets.count && event->buckets.items[low].key == added.key) {
-		struct bucket *sum = &event->buckets.items[low].bucket;
+	if (low < event->buckets.count && key_of(&event->buckets.items[low]) == key) {
+		struct bucket *sum = &event->buckets.items[low];
 
-		sum->min = added.bucket.min < sum->min ? added.bucket.min : sum->min;
-		sum->max = added.bucket.max > sum->max ? added.bucket.max : sum->max;
-		sum->count += added.bucket.count;
+		sum->min = added.min < sum->min ? added.min : sum->min;
+		sum->max = added.max > sum->max ? added.max : sum->max;
+		sum->count += added.count;
 		return 0;
 	}
 	if (!ARRAY_ADD(event->buckets, added))
 		return fail_out_of_memory();
 
-	struct keyed_bucket *at = &event->buckets.items[low];
+	struct bucket *at = &event->buckets.items[low];
 	memmove(at + 1, at, (event->buckets.count - 1 - low) * sizeof(*at));
 	*at = added;
 	return 0;
@@ -177,7 +184,7 @@ static int add_octave(struct report *report, const struct octave *octave)
 
 	int error = find_event(&event, report, octave->tally_number, octave->event);
 	for (uint32_t i = 0; event && !error && i < OCTAVE_BUCKETS; i++)
-		error = merge_bucket(event, octave->rank, i, &octave->buckets[i]);
+		error = merge_bucket(event, octave->buckets[i]);
 	return error;
 }
 
@@ -193,10 +200,8 @@ static int add_list(struct report *report, const struct value_list *list)
 		int64_t entry = list->entries[i];
 		int64_t value = entry >> LIST_COUNT_BITS;
 		struct bucket calls = { (uint64_t)entry % (1u << LIST_COUNT_BITS), value, value };
-		uint32_t place;
-		int16_t rank = octave_locate(value, &place);
 
-		error = merge_bucket(event, rank, place, &calls);
+		error = merge_bucket(event, calls);
 	}
 	return error;
 }

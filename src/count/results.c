@@ -71,10 +71,11 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 	if (binding->tally && binding->tally->is_stale)
 		return (struct sum){ 0 };
 
-	const struct reading *reading = scope == TARE_LAST ? &binding->last : &binding->total;
+	const struct bound_event *values = &binding->events[event];
+	const struct event_flaws *reading = scope == TARE_LAST ? &binding->last : &binding->total;
 	struct sum sum = { scope == TARE_LAST ? binding->has_last : binding->calls,
-			   reading->values[event], reading->flaws[event], reading->flaw_address,
-			   false };
+			   scope == TARE_LAST ? values->last : values->total, reading->flaws[event],
+			   reading->flaw_address, false };
 
 	if (!sum.calls && scope == TARE_LAST)
 		sum.flaw = FLAW_NONE;

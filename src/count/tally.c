@@ -62,7 +62,7 @@ static struct octave *find_octave(struct binding *binding, uint32_t event, int16
 static __attribute__((noinline)) uint64_t *find_calls(struct binding *binding, uint32_t event,
 						      int64_t value)
 {
-	struct recent_value *recent = &binding->recent[event];
+	struct bound_event *recent = &binding->events[event];
 	int64_t *entry;
 	uint32_t place;
 
@@ -86,8 +86,8 @@ static __attribute__((noinline)) uint64_t *find_calls(struct binding *binding, u
 static void forget_recent_values(struct binding *binding)
 {
 	for (uint32_t i = 0; i < binding->event_count; i++) {
-		binding->recent[i].value = TARE_NO_VALUE;
-		binding->recent[i].calls = NULL;
+		binding->events[i].value = TARE_NO_VALUE;
+		binding->events[i].calls = NULL;
 	}
 }
 
@@ -124,9 +124,9 @@ void binding_clear(struct binding *binding)
 	binding->has_last = false;
 	binding->calls = binding->total.flaw_address = 0;
 	for (uint32_t i = 0; i < binding->event_count; i++) {
-		binding->total.values[i] = 0;
+		binding->events[i].total = 0;
 		binding->total.flaws[i] = FLAW_NONE;
-		binding->recent[i].octave = NULL;
+		binding->events[i].octave = NULL;
 	}
 	forget_recent_values(binding);
 }
@@ -181,10 +181,10 @@ static void add_flaw(struct binding *binding, uint32_t event)
 static inline __attribute__((always_inline)) void add_value(struct binding *binding,
 							    struct tally *tally, uint32_t event)
 {
-	int64_t value = binding->last.values[event];
-	struct recent_value *recent = &binding->recent[event];
+	int64_t value = binding->events[event].last;
+	struct bound_event *recent = &binding->events[event];
 
-	binding->total.values[event] += value;
+	binding->events[event].total += value;
 	tally->events[event].total += value;
 	/* Exact counts often repeat from call to call, and then their place is already known. */
 	if (!recent->calls || recent->value != value) {
@@ -223,7 +223,7 @@ static __attribute__((noinline)) void record_from(struct binding *binding, uint3
 }
 
 static inline __attribute__((always_inline)) bool is_usual(const struct tally *tally,
-							   const struct reading *reading)
+							   const uint8_t *event_flaws)
 {
 	uint64_t flaws = 0;
 
@@ -231,7 +231,7 @@ static inline __attribute__((always_inline)) bool is_usual(const struct tally *t
 	for (uint32_t i = 0; i < TARE_MAX_EVENTS; i += sizeof(flaws)) {
 		uint64_t eight;
 
-		__builtin_memcpy(&eight, &reading->flaws[i], sizeof(eight));
+		__builtin_memcpy(&eight, &event_flaws[i], sizeof(eight));
 		flaws |= eight;
 	}
 	return !flaws && tally && !__atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE);
@@ -241,11 +241,11 @@ static inline __attribute__((always_inline)) bool is_usual(const struct tally *t
 static inline __attribute__((always_inline)) bool
 add_again(struct binding *binding, struct tally *tally, size_t event, int64_t value)
 {
-	if (__builtin_expect(binding->recent[event].value != value, 0))
+	if (__builtin_expect(binding->events[event].value != value, 0))
 		return false;
-	binding->total.values[event] += value;
+	binding->events[event].total += value;
 	tally->events[event].total += value;
-	++*binding->recent[event].calls;
+	++*binding->events[event].calls;
 	return true;
 }
 
@@ -253,14 +253,14 @@ void binding_record(struct binding *binding)
 {
 	struct tally *tally = binding->tally;
 
-	if (!is_usual(tally, &binding->last)) {
+	if (!is_usual(tally, binding->last.flaws)) {
 		record_in_full(binding);
 		return;
 	}
 
 	/* The usual case calls nothing, and so need save no register. */
 	for (size_t i = 0, count = tally->event_count; i < count; i++) {
-		if (!add_again(binding, tally, i, binding->last.values[i])) {
+		if (!add_again(binding, tally, i, binding->events[i].last)) {
 			record_from(binding, (uint32_t)i);
 			return;
 		}
@@ -275,7 +275,7 @@ static __attribute__((noinline)) void record_traced_from(struct binding *binding
 							 uint32_t first_event)
 {
 	for (uint32_t i = first_event; i < binding->event_count; i++)
-		binding->last.values[i] = counts[binding->event_ids[i]] - start->values[i];
+		binding->events[i].last = counts[binding->event_ids[i]] - start->values[i];
 	if (first_event)
 		record_from(binding, first_event);
 	else
@@ -289,7 +289,7 @@ void binding_record_traced(struct binding *binding, const struct reading *start,
 	size_t count = binding->event_count;
 
 	reading_copy_flaws(&binding->last, start);
-	if (!is_usual(tally, start)) {
+	if (!is_usual(tally, start->flaws)) {
 		record_traced_from(binding, start, counts, 0);
 		return;
 	}
@@ -297,7 +297,7 @@ void binding_record_traced(struct binding *binding, const struct reading *start,
 	for (size_t i = 0; i < TARE_MAX_EVENTS; i++) {
 		int64_t value = counts[binding->event_ids[i]] - start->values[i];
 
-		binding->last.values[i] = value;
+		binding->events[i].last = value;
 		if (!add_again(binding, tally, i, value)) {
 			record_traced_from(binding, start, counts, (uint32_t)i);
 			return;

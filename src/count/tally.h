@@ -5,7 +5,7 @@
 #include "thread.h"
 
 /* These run in markers, and touch no vector register. */
-static inline __attribute__((always_inline)) void reading_copy_flaws(struct reading *to,
+static inline __attribute__((always_inline)) void reading_copy_flaws(struct event_flaws *to,
 								     const struct reading *from)
 {
 #pragma GCC unroll 3

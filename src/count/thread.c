@@ -148,7 +148,7 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 		return NULL;
 	free(thread->bindings[region->slot]);
 	binding = thread->bindings[region->slot] = calloc(
-		1, sizeof(*binding) + region->set->plan.events.count * sizeof(*binding->recent));
+		1, sizeof(*binding) + region->set->plan.events.count * sizeof(*binding->events));
 	if (binding) {
 		binding->set_serial = region->set->root.serial;
 		binding->event_count = region->set->plan.events.count;

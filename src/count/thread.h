@@ -17,6 +17,12 @@ struct reading {
 	uint64_t flaw_address;
 };
 
+/* The same without the values, which a binding keeps only for the events that its set has. */
+struct event_flaws {
+	uint8_t flaws[TARE_MAX_EVENTS];
+	uint64_t flaw_address;
+};
+
 /* Of a region that may have been closed since. */
 struct region_id {
 	uint64_t serial;
@@ -46,13 +52,16 @@ struct binding {
 	/* The latest call that was taken for abandoned, and the region that then ended. */
 	uint64_t passed_stamp;
 	struct region_id passer;
-	struct reading last;
-	struct reading total;
-	struct recent_value {
+	struct event_flaws last;
+	struct event_flaws total;
+	struct bound_event {
+		int64_t last;
+		int64_t total;
+		/* The latest value that was counted, which is often the next one too. */
 		int64_t value;	       /* TARE_NO_VALUE if there is none */
 		uint64_t *calls;       /* where it is counted: in a bucket, or in a list's entry */
 		struct octave *octave; /* the latest that was used, or NULL */
-	} recent[];		       /* for each of the set's events */
+	} events[];		       /* for each of the set's events */
 };
 
 /* A guard whose begin was skipped holds whatever was on the stack, which must not name a region. */
