@@ -34,7 +34,7 @@ install(DIRECTORY src/pmu src/model DESTINATION ${sources}/src ${unwanted})
 install(FILES src/ports/port_model.c src/ports/port_model.h DESTINATION ${sources}/src/ports)
 install(DIRECTORY bindings include DESTINATION ${sources})
 install(DIRECTORY docs DESTINATION ${documents})
-install(FILES README.md LICENSE DESTINATION ${documents})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${documents})
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 foreach(name bindings examples include src)

@@ -2,8 +2,8 @@
 
 # Named one by one, so that no build folder or stray file at the top is shipped.
 set(as_source DESTINATION . COMPONENT source EXCLUDE_FROM_ALL)
-install(FILES .clang-format .clang-tidy .gitignore CMakeLists.txt LICENSE Makefile README.md
-	${as_source})
+install(FILES .clang-format .clang-tidy .gitignore CHANGELOG.md CMakeLists.txt LICENSE Makefile
+	README.md ${as_source})
 install(DIRECTORY .ci benchmarks bindings cmake docs examples include packaging scripts src tests
 	${as_source} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN .mypy_cache EXCLUDE)
 

@@ -61,7 +61,7 @@ if(TARE_INSTALL)
 	install(FILES $<TARGET_FILE:tare_driver> ${PROJECT_BINARY_DIR}/tare.lib
 		${PROJECT_BINARY_DIR}/tare.def DESTINATION ${folder})
 	install(DIRECTORY include bindings docs DESTINATION .)
-	install(FILES LICENSE README.md DESTINATION .)
+	install(FILES CHANGELOG.md LICENSE README.md DESTINATION .)
 endif()
 
 if(TARE_TESTS)

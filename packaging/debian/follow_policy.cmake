@@ -15,7 +15,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/lintian-overrides ${usr}/share/lintian/
 
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${documents}/changelog "tare (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"
-	"  * Version ${CPACK_PACKAGE_VERSION}. The history is in the repository's commits.\n\n"
+	"  * Version ${CPACK_PACKAGE_VERSION}. See CHANGELOG.md.\n\n"
 	" -- ${CPACK_DEBIAN_PACKAGE_MAINTAINER}  ${date}\n")
 
 file(GLOB pages ${usr}/share/man/*/*)
