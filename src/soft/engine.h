@@ -28,6 +28,8 @@ enum exit_kind {
 enum stack_move {
 	MOVE_NONE,
 	MOVE_TO_VALUE,
+	MOVE_UNWINDING, /* the same, which has been seen to stay on one stack */
+	/* An exit with one of these is never linked. */
 	MOVE_FROM_HOLDER, /* it loads RSP from memory that may be a coroutine's own */
 	MOVE_BY_VALUE,	  /* it shifts the whole frame, to where a stack is then copied */
 };
@@ -42,13 +44,12 @@ struct exit {
 	uint32_t site;	  /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
 	uint32_t link;	  /* where the site leads once it is linked, or 0 */
 	uint32_t trace;
-	/* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop. A move: how many were calm.
-	 */
+	/* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop. A move: its unwindings. */
 	uint16_t detail;
 	uint8_t steps; /* how many of the trace's instructions have run */
 	uint8_t kind : 3;
 	bool is_noted_in_line : 1; /* its record is in the journal before it reaches its site */
-	uint8_t stack_move : 2;	   /* of its last step, which the engine has to see */
+	uint8_t stack_move : 3;	   /* of its last step, which the engine has to see */
 };
 
 /* A trace follows no jump further than this from its start. */

@@ -81,9 +81,9 @@ static inline bool journal_follows_calls(const struct engine *engine)
 /* journal_stacks.c, for a journal that follows calls. A trace ends at a step that makes a move. */
 enum stack_move journal_stack_move(const struct path *path, const struct step *step);
 void journal_emit_before_move(struct engine *engine, const struct step *step, enum stack_move move);
-/* In the link of a MOVE_TO_VALUE: goes to `far`, which is near, if RSP went far. RCX is scratch. */
-void journal_emit_move_check(struct engine *engine, const uint8_t *far);
-/* For an exit with a `stack_move`, after its record. It clears that if it need not see it again. */
+/* In the exit's link: goes to `far`, which is near, if RSP has gone far. RCX is scratch. */
+void journal_emit_move_check(struct engine *engine, enum stack_move move, const uint8_t *far);
+/* For an exit with a `stack_move`, after its record. It may change that, and drop its link. */
 void journal_note_move(struct engine *engine, const struct exit *taken);
 /* After a move, each indirect branch may have to lead to the engine, and there to this. */
 void journal_look_at_landing(struct engine *engine);

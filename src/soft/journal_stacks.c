@@ -24,14 +24,14 @@
 /* Most such instructions only tidy a frame. Translated code lets a move within these go by. */
 #define NEAR_BELOW_BYTES 64
 #define NEAR_BYTES 256u
-/* One that has freed a frame's arrays this many times in a row is no longer watched. */
-#define CALM_MOVES 256u
+/* And within this, once it has seemed only to unwind so many times. */
+#define UNWINDING_BYTES 65536u
+#define UNWINDINGS 256u
 #define LOCALS_BYTES 2048u
 /* How many indirect branches may come between a move and the return to the code that goes on. */
 #define BRANCHES_TO_LANDING 4u
 #define BRANCHES_TO_COPY_A_STACK 1024u
-#define UNWOUND_BYTES 32768u /* longjmp and exceptions seldom go further up */
-#define SHORT_LOOK_BYTES 1024u
+#define SHORT_LOOK_BYTES 2048u
 #define CALL_ALIGNMENT 16u
 #define INDIRECT_RECORD_BYTES (WORD_BYTES + 2 * sizeof(uint64_t))
 
@@ -149,14 +149,23 @@ void journal_emit_before_move(struct engine *engine, const struct step *step, en
 	emit_restore(engine, SOFT_RCX);
 }
 
-void journal_emit_move_check(struct engine *engine, const uint8_t *far)
+void journal_emit_move_check(struct engine *engine, enum stack_move move, const uint8_t *far)
 {
 	emit_load(engine, SOFT_RCX, &engine->journal.former_stack);
-	/* not rcx; lea rcx, [rsp + rcx + 1 + NEAR_BELOW_BYTES]; mov cl, 0; jrcxz 1f; jmp far; 1: */
+	/* not rcx; lea rcx, [rsp + rcx + 1 + NEAR_BELOW_BYTES] */
 	EMIT(engine, REX_W, 0xf7, MODRM(3, 2, SOFT_RCX), REX_W, OPCODE_LEA, MODRM(1, SOFT_RCX, 4),
-	     MODRM(0, SOFT_RCX, SOFT_RSP), 1 + NEAR_BELOW_BYTES, 0xb0 + SOFT_RCX, 0, OPCODE_JRCXZ,
-	     2, 0xeb);
+	     MODRM(0, SOFT_RCX, SOFT_RSP), 1 + NEAR_BELOW_BYTES);
+	if (move == MOVE_UNWINDING)
+		EMIT(engine, 0x66, 0xb8 + SOFT_RCX, 0, 0); /* mov cx, 0 */
+	else
+		EMIT(engine, 0xb0 + SOFT_RCX, 0); /* mov cl, 0 */
+	EMIT(engine, OPCODE_JRCXZ, 2, 0xeb);	  /* jrcxz 1f; jmp far; 1: */
 	emit_byte(engine, (uint32_t)(far - engine->cursor - 1));
+}
+
+static bool is_within(const struct journal_switch *move, uint64_t bytes)
+{
+	return move->to - move->from + NEAR_BELOW_BYTES < bytes;
 }
 
 void journal_restart_tickets(void)
@@ -164,11 +173,21 @@ void journal_restart_tickets(void)
 	latest_ticket = 0;
 }
 
-/* It gives back the room of an array below a frame's other variables. */
-static bool is_calm(const struct journal_switch *move, uint64_t frame_pointer)
+/*
+ * It unwinds if it keeps going a little upwards: to one place, as longjmp does, or to just below a
+ * frame's variables, when it frees an array. A switch of stacks has to come down again.
+ */
+static void learn_from(struct engine *engine, struct exit *exit, const struct journal_switch *move)
 {
-	return !move->holder && !move->is_relative && move->from < move->to &&
-	       frame_pointer - move->to <= LOCALS_BYTES;
+	bool is_typical = move->to == engine->journal.look_above ||
+			  engine->cpu.gpr[SOFT_RBP] - move->to <= LOCALS_BYTES;
+
+	if (!is_within(move, UNWINDING_BYTES)) {
+		exit->detail = 0;
+	} else if (is_typical && ++exit->detail == UNWINDINGS) {
+		exit->stack_move = MOVE_UNWINDING;
+		exit->link = 0;
+	}
 }
 
 static uint8_t *departures_at(uint64_t stack)
@@ -186,7 +205,7 @@ static bool is_in_doubt(const struct journal_switch *move)
 	count = __atomic_load_n(reached, __ATOMIC_RELAXED);
 	__atomic_store_n(reached, (uint8_t)(count - (count && count < UINT8_MAX)),
 			 __ATOMIC_RELAXED);
-	return count > 1 || (!count && move->to - move->from > UNWOUND_BYTES);
+	return count > 1 || (!count && !is_within(move, UNWINDING_BYTES));
 }
 
 static void plan_look(struct engine *engine, const struct journal_switch *move)
@@ -216,19 +235,14 @@ void journal_note_move(struct engine *engine, const struct exit *taken)
 		.is_relative = exit->stack_move == MOVE_BY_VALUE,
 	};
 
-	if (exit->stack_move == MOVE_TO_VALUE &&
-	    move.to - move.from + NEAR_BELOW_BYTES < NEAR_BYTES)
+	if ((exit->stack_move == MOVE_TO_VALUE && is_within(&move, NEAR_BYTES)) ||
+	    (exit->stack_move == MOVE_UNWINDING && is_within(&move, UNWINDING_BYTES)))
 		return;
-	if (!is_calm(&move, engine->cpu.gpr[SOFT_RBP])) {
-		exit->detail = 0;
-	} else if (++exit->detail == CALM_MOVES) {
-		exit->stack_move = MOVE_NONE;
-		exit->link = 0;
-	}
+	if (exit->stack_move == MOVE_TO_VALUE)
+		learn_from(engine, exit, &move);
 	plan_look(engine, &move);
 
-	/* Room first: the reader may wait for a ticket, so its owner must not wait for the reader.
-	 */
+	/* Room first, since the reader may be waiting for this ticket. */
 	uint8_t *to = begin_note(engine, JOURNAL_SWITCH, sizeof(move));
 	move.ticket = __atomic_add_fetch(&latest_ticket, 1, __ATOMIC_RELAXED);
 	copy_bytes(to, &move, sizeof(move));

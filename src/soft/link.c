@@ -115,7 +115,7 @@ static void emit_checks(struct engine *engine, struct exit *exit, const struct p
 	if (engine->journal.is_open)
 		journal_emit_room_check(engine, way_out);
 	if (exit->stack_move)
-		journal_emit_move_check(engine, way_out);
+		journal_emit_move_check(engine, exit->stack_move, way_out);
 }
 
 static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
@@ -260,7 +260,7 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 {
 	bool is_stale = from && from->kind == EXIT_STALE;
 	bool is_from_single = from && engine->traces.at[from->trace].is_single;
-	bool is_watched = from && from->stack_move && from->stack_move != MOVE_TO_VALUE;
+	bool is_watched = from && from->stack_move > MOVE_UNWINDING;
 	struct arrival arrival = {
 		.exit = from && from->kind == EXIT_BRANCH && !is_from_single && !is_watched ? from
 											    : NULL,

@@ -177,7 +177,7 @@ static void emit_final_branch(struct translation *translation, const struct path
 	const struct trace *target = engine_find_trace(engine, path->next_pc);
 	uint8_t *hop = NULL;
 
-	exit->stack_move = path->stack_move & 3u;
+	exit->stack_move = path->stack_move & 7u;
 	if (target && !engine->sim && !translation->trace->is_single && !path->stack_move &&
 	    (!pages_must_check(engine, target) ||
 	     (target->page == translation->trace->page && !translation->trace->checks_itself))) {

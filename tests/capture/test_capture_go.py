@@ -64,7 +64,7 @@ class Goroutines(CaptureTest):
         self.check("panics", failures | {"main;panics": 5})
 
     def test_thousands_of_goroutines_on_used_stacks(self) -> None:
-        self.check("reuses", {"brief;yields": 2000, "quits;yields": 2000})
+        self.check("reuses", {"brief;yields": 2000, "quits;yields": 2000, "locked;yields": 40})
 
     def test_a_stack_that_grows_in_a_callback_from_c(self) -> None:
         paths = {"crosses": 5, "crosses;calledBack": 10, "crosses;calledBack;yields": 10}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from recordings import SUBJECTS, WORK, CaptureTest, Recording, Symbols
+from recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest, Recording, Symbols
 
 PROGRAM = SUBJECTS / "paths"
 SIGNALS = {"signals;raiser;handler": 2, "signals;raiser": 1, "signals;after": 1}
@@ -42,6 +42,9 @@ class Paths(CaptureTest):
         paths = ("long_jumps;jumper;jumper;jumper", "long_jumps", "long_jumps;after")
         self.check("long_jumps", dict.fromkeys(paths, 1))
 
+    def test_thousands_of_longjmps(self) -> None:
+        self.check("often", {"often" + ";jumper" * 21: 2000, "often;after": 1})
+
     def test_a_handler_is_called_by_what_it_interrupts(self) -> None:
         self.check("signals", SIGNALS)
 
@@ -77,3 +80,9 @@ class Paths(CaptureTest):
             calls[symbols.at(row.numbers[2])] += row.numbers[3]
         wanted = {"descend": 100_001, "branches": 2**19 - 1, "rarely": 1, "work": 1026}
         self.assertEqual({name: calls[name] for name in wanted}, wanted)
+
+    def test_paths_past_the_limit_have_an_unknown_caller(self) -> None:
+        recording = self.record([PROGRAM, "too_many"], "-g", "-c", str(WORK))
+        self.assertIn("4,194,304", recording.notes)
+        callers = {path[-3:]: value for path, value in self.folded().items() if path[-1] == "work"}
+        self.assertEqual(callers, {("too_many", UNKNOWN, "work"): WORK})

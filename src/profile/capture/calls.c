@@ -118,6 +118,12 @@ static uint32_t find_child(struct calls *calls, uint32_t parent, const struct ca
 	return child;
 }
 
+void calls_forget_numbers(struct calls *calls)
+{
+	for (uint32_t i = 0; i < calls->node_count; i++)
+		calls->nodes[i].number = 0;
+}
+
 uint32_t calls_unknown_node(struct calls *calls)
 {
 	return find_child(calls, ROOT_NODE, &unknown_call);
@@ -195,8 +201,8 @@ void calls_freeze(struct calls *calls)
 void calls_snapshot(struct calls *calls, struct call_snapshot *snapshot)
 {
 	calls_freeze(calls);
-	*snapshot =
-		(struct call_snapshot){ calls->base, calls->home, .home_stack = calls->home_stack };
+	*snapshot = (struct call_snapshot){ calls->base, calls->home, calls->home_stack,
+					    .is_home_reused = calls->is_home_reused };
 	link_hold(snapshot->base.link);
 	link_hold(snapshot->home.link);
 	parked_copy(&snapshot->parked, calls->parked);
@@ -207,6 +213,7 @@ void calls_restore(struct calls *calls, const struct call_snapshot *snapshot)
 	calls_move_to(calls, snapshot->base);
 	calls->home = snapshot->home;
 	calls->home_stack = snapshot->home_stack;
+	calls->is_home_reused = snapshot->is_home_reused;
 	link_hold(calls->home.link);
 	/* The child of a vfork shares its parent's. */
 	if (!calls->parked->serial)

@@ -51,6 +51,7 @@ struct calls {
 	/* Where the thread last left its own stack. New coroutines start under that. */
 	struct position home;
 	uint64_t home_stack;
+	bool is_home_reused;   /* other calls have been made in the place of its inner ones */
 	struct parked *parked; /* its address space's */
 	ARRAY(struct link *) unplaced;
 	bool is_in_region; /* so it has not seen every call that is open */
@@ -66,6 +67,7 @@ struct call_snapshot {
 	struct position base;
 	struct position home;
 	uint64_t home_stack;
+	bool is_home_reused;
 	struct parked parked;
 };
 
@@ -78,6 +80,8 @@ void calls_close_all(struct calls *calls);
 void calls_snapshot(struct calls *calls, struct call_snapshot *snapshot);
 void calls_restore(struct calls *calls, const struct call_snapshot *snapshot);
 void calls_free_snapshot(struct call_snapshot *snapshot);
+/* Each node is then written again when it is next needed. */
+void calls_forget_numbers(struct calls *calls);
 uint32_t calls_unknown_node(struct calls *calls);
 /* Gives the new node, or ROOT_NODE if the call could not be given one. */
 uint32_t calls_push(struct calls *calls, const struct call *call, uint64_t slot);
@@ -96,6 +100,11 @@ void calls_unwind(struct calls *calls, uint64_t target, uint64_t stack, bool is_
 void calls_switch(struct calls *calls, const struct journal_switch *move);
 void calls_enter_handler(struct calls *calls, const struct journal_signal *signal);
 void calls_leave_handler(struct calls *calls, const struct journal_signal *signal);
+
+static inline bool calls_await_landing(const struct calls *calls)
+{
+	return !calls->top && link_is(calls->base.link, LINK_SWITCH);
+}
 
 /* Enters the node that this site led to from the present one before. False if it is not so easy. */
 static inline bool calls_repeat(struct calls *calls, uint32_t node, uint64_t callee, uint64_t stack)

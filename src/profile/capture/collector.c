@@ -335,10 +335,12 @@ static void read_the_rest(struct collector *collector)
 			struct stream *stream =
 				is_first ? stream_at(collector, i) : collector->streams[i];
 
-			if (stream && (is_first || stream->is_stalled))
-				has_progressed |= read_in_order(collector, stream,
-								has_stopped(collector, stream) ||
-									has_died(stream)) != 0;
+			if (!stream || !(is_first || stream->is_stalled))
+				continue;
+			if (has_died(stream))
+				stream->journal->is_closed = true;
+			has_progressed |= read_in_order(collector, stream,
+							has_stopped(collector, stream)) != 0;
 		}
 	}
 }

@@ -154,7 +154,7 @@ static void write_paths(struct stream *stream)
 		write_blocks(stream, visit->number_plus_1 - 1, &stream->passes[visit->word],
 			     visit->count);
 	write_extras(stream, ITEM_PATH_COSTS);
-	paths_forget_numbers(stream);
+	calls_forget_numbers(&stream->calls);
 }
 
 void costs_settle(struct stream *stream)

@@ -39,7 +39,7 @@ static struct destination fit_stretch(struct position chain, uint64_t left_at,
 	    !returns_to(ended.link, landing->target) &&
 	    (ended.link || landing->moved_to != left_at))
 		return found;
-	if (position_slot(ended) == landing->stack - ADDRESS_BYTES)
+	if (ended.link && position_slot(ended) == landing->stack - ADDRESS_BYTES)
 		found.fit = !call_may_return_to(&ended.link->call, landing->target) ? FIT_FRAME
 			    : ended.link == chain.link				    ? FIT_RETURN
 						       : FIT_OUTER_RETURN;
@@ -66,6 +66,15 @@ static uint32_t count_confirmed(const struct look *look, struct position positio
 		position = position_outer(position);
 	}
 	return ALL_FRAMES;
+}
+
+static bool outruns_look(const struct look *look, struct position position)
+{
+	for (; look->stack && link_is(position.link, LINK_CALL);
+	     position = position_outer(position))
+		if ((position_slot(position) - look->stack) / ADDRESS_BYTES >= look->words.count)
+			return true;
+	return false;
 }
 
 static bool is_convincing(uint32_t confirmed, const struct landing *landing)
@@ -109,6 +118,7 @@ static void consider(struct search *search, const struct calls *calls,
 	if (!order && context->serial < search->serial)
 		return;
 	search->best = found;
+	search->best.was_unwound = context->was_unwound;
 	search->confirmed = confirmed;
 	search->serial = context->serial;
 }
@@ -273,6 +283,10 @@ static struct destination find_elsewhere(const struct calls *calls, const struct
 						      : (struct destination){ .is_unknown = true };
 	if (own.fit == FIT_FRAME)
 		return own;
+	/* Such a scheduler goes back to its outer calls when the thread is to end. */
+	if (calls->is_home_reused &&
+	    (found = fit_stretch(calls->home, calls->home_stack, landing)).fit >= FIT_FRAME)
+		return found;
 	if ((found = find_held(calls, landing, FIT_FRAME, true)).fit ||
 	    (found = find_own_moved(calls, landing)).fit || (found = find_slipped(landing)).fit)
 		return found;
@@ -296,8 +310,9 @@ struct destination landing_find(const struct calls *calls, const struct landing 
 		calls, landing, (struct search){ NEAR_BYTES, FIT_INSIDE, .takes_unwound = false });
 	if (near.is_tied && landing->is_relative && near.confirmed == ALL_FRAMES)
 		return (struct destination){ .is_unknown = true };
-	/* Copied stacks that are alike, but for the calls that they began under. */
-	near.best.is_doubtful = near.is_tied && landing->is_relative;
+	/* Copied stacks may be alike as far as they can be compared. */
+	near.best.is_doubtful = near.is_tied && (landing->is_relative ||
+						 outruns_look(&calls->look, near.best.position));
 	/* A new coroutine of that kind may start where an old one was left. */
 	if (near.best.fit == FIT_RETURN ||
 	    (near.best.fit && !(calls->parked->stacks_move && landing->holder)))

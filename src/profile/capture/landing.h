@@ -34,6 +34,7 @@ struct destination {
 	struct position chain;
 	uint64_t left_at;
 	bool is_own;	  /* it is one that the thread was on */
+	bool was_unwound; /* see struct context */
 	bool has_moved;	  /* it is at another address now */
 	bool is_doubtful; /* its outer calls may be another's */
 	bool is_unknown;  /* with FIT_NONE: it is no new coroutine either */

@@ -27,8 +27,9 @@ struct parked {
 	struct pairs by_area;
 	struct pairs by_holder; /* the latest of each */
 	uint64_t serial;
-	bool stacks_move; /* one has been resumed at another address */
-	bool has_failed;  /* out of memory */
+	uint32_t unwindings; /* since an unwound one was last wanted again */
+	bool stacks_move;    /* one has been resumed at another address */
+	bool has_failed;     /* out of memory */
 };
 
 void parked_free(struct parked *parked);

@@ -56,9 +56,3 @@ uint32_t paths_number(struct stream *stream, uint32_t node)
 		add_node(stream, &nodes[collector->ancestors[--count]]);
 	return nodes[node].number;
 }
-
-void paths_forget_numbers(struct stream *stream)
-{
-	for (uint32_t i = 0; i < stream->calls.node_count; i++)
-		stream->calls.nodes[i].number = 0;
-}

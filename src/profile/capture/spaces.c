@@ -168,7 +168,7 @@ bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *ma
 	/* Otherwise the branch that led here, which has been read, gets the new stamp too. */
 	if (was_in_use)
 		stream_settle(stream);
-	paths_forget_numbers(stream);
+	calls_forget_numbers(&stream->calls);
 	stream->origin.stamp = added.stamp;
 	return true;
 }

@@ -228,7 +228,7 @@ static bool take_look(struct stream *stream, const struct journal_look *head, si
 
 	if (!ARRAY_RESERVE(look->words, count + 1))
 		return stream_run_out_of_memory(stream);
-	look->stack = head->stack;
+	look->stack = calls_await_landing(&stream->calls) ? head->stack : 0;
 	look->follows_call = head->follows_call;
 	look->words.count = count;
 	memcpy(look->words.items, head + 1, count * sizeof(uint64_t));

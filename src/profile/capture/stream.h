@@ -238,7 +238,6 @@ void costs_settle(struct stream *stream);
 /* paths.c. A number may be used once paths_flush has been called. */
 uint32_t paths_number(struct stream *stream, uint32_t node);
 void paths_flush(struct stream *stream);
-void paths_forget_numbers(struct stream *stream);
 
 /* samples.c */
 void samples_start(struct stream *stream);

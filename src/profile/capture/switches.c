@@ -12,6 +12,8 @@
 /* A handler that adds a call to what it interrupted may step over the red zone and save things. */
 #define INJECTED_BYTES 1024u
 #define CALL_ALIGNMENT 16u
+/* After so many in vain, the calls that longjmp and its kin skip are no longer parked. */
+#define MAX_UNWINDINGS 1024u
 #define HOME_BYTES 65536u
 
 /* Gives the new link, or NULL if there is no memory. */
@@ -32,13 +34,15 @@ static void start_coroutine(struct calls *calls, const struct landing *landing)
 {
 	const struct call start = { .callee = landing->target, .kind = CALL_START };
 
-	begin_stretch(calls, calls->home, LINK_START, &start, landing->stack, landing->holder);
+	begin_stretch(calls, calls->is_home_reused ? (struct position){ 0 } : calls->home,
+		      LINK_START, &start, landing->stack, landing->holder);
 }
 
 static void get_lost(struct calls *calls, const struct landing *landing)
 {
 	const struct call unknown = { .kind = CALL_UNKNOWN };
 
+	calls->parked->unwindings = 0;
 	begin_stretch(calls, (struct position){ 0 }, LINK_START, &unknown, landing->stack,
 		      landing->holder);
 }
@@ -48,7 +52,8 @@ static void cut_off(struct calls *calls, struct link *start, bool is_lost)
 {
 	struct call_node *node = &calls->nodes[calls_node_of(calls, start)];
 
-	if (node->call.kind == CALL_START) {
+	if (node->call.kind == CALL_START && (node->parent || is_lost > node->is_lost)) {
+		calls_forget_numbers(calls);
 		node->parent = ROOT_NODE;
 		node->is_lost |= is_lost;
 	}
@@ -68,7 +73,8 @@ static void notice_reuse_of_home(struct calls *calls, uint64_t stack)
 	struct position outermost = calls->home;
 	struct link *start = calls->base.link;
 
-	if (!outermost.link || !start->is_in_coroutine || stack - calls->home_stack > HOME_BYTES)
+	if (!outermost.link || calls->is_home_reused || !start->is_in_coroutine ||
+	    stack - calls->home_stack > HOME_BYTES)
 		return;
 	while (link_is(outermost.link->outer.link, LINK_CALL))
 		outermost = position_outer(outermost);
@@ -78,8 +84,7 @@ static void notice_reuse_of_home(struct calls *calls, uint64_t stack)
 		start = start->outer.link;
 	if (start->outer.link == calls->home.link)
 		cut_off(calls, start, false);
-	link_release(calls->home.link);
-	calls->home.link = NULL;
+	calls->is_home_reused = true;
 }
 
 /* Code that has only just been entered may still pop things off its stack. */
@@ -100,6 +105,16 @@ static void note_first_call(struct calls *calls, uint64_t stack)
 	calls_move_to(calls, calls->base);
 }
 
+/* The quick way to end calls, where they are all frames and seem unlikely to be gone back to. */
+static bool drop_frames_below(struct calls *calls, uint64_t stack)
+{
+	if (calls->parked->unwindings < MAX_UNWINDINGS || calls->frames[0].slot < stack)
+		return false;
+	while (calls->frames[calls->top].slot < stack)
+		calls->node = calls->frames[calls->top--].caller;
+	return true;
+}
+
 /* Ends the calls of this stretch whose slots lie below `stack`. They may yet be gone back to. */
 static void end_calls_below(struct calls *calls, uint64_t stack)
 {
@@ -110,6 +125,7 @@ static void end_calls_below(struct calls *calls, uint64_t stack)
 		return;
 	parked_add(calls->parked, position, position_slot(position));
 	parked_mark_unwound(calls->parked, position, position_slot(position));
+	calls->parked->unwindings++;
 	while (link_is(position.link, LINK_CALL) && position_slot(position) < stack)
 		position = position_outer(position);
 	calls_move_to(calls, position);
@@ -125,7 +141,7 @@ uint32_t calls_enter(struct calls *calls, const struct call *call, uint64_t stac
 		return ROOT_NODE;
 	if (!calls->top && !calls->frames[0].slot && link && !link->has_called)
 		note_first_call(calls, stack);
-	else if (calls->frames[calls->top].slot <= stack)
+	else if (calls->frames[calls->top].slot <= stack && !drop_frames_below(calls, stack + 1))
 		end_calls_below(calls, stack + 1);
 
 	bool has_stayed = calls->node == caller;
@@ -148,6 +164,8 @@ static void arrive(struct calls *calls, struct destination found, const struct l
 		parked_remove(calls->parked, found.chain, found.left_at);
 	}
 	calls->has_erred |= found.is_doubtful;
+	if (found.was_unwound)
+		calls->parked->unwindings = 0;
 	calls->parked->stacks_move |= found.has_moved;
 	if (landing->holder)
 		found.position.holder = landing->holder;
@@ -236,6 +254,32 @@ static bool return_from_link(struct calls *calls, const struct landing *landing)
 	return is_at_slot;
 }
 
+/* The branch has left some calls behind. */
+static void unwind_chain(struct calls *calls, struct landing *landing)
+{
+	calls_freeze(calls);
+	landing->left = calls->base;
+	landing->left_at = position_slot(calls->base);
+
+	struct destination own = landing_find_own(calls, landing);
+	if (!own.fit) {
+		calls_switch(calls, &(struct journal_switch){ .from = landing->left_at,
+							      .to = landing->stack });
+		if (link_is(calls->base.link, LINK_SWITCH))
+			land(calls, landing);
+		return;
+	}
+	link_hold(own.position.link);
+	end_calls_below(calls, landing->stack);
+	if (own.fit == FIT_OUTER_RETURN || !landing->is_return ||
+	    !find_way_back(calls, landing, false)) {
+		if (own.position.trust == TRUST_SURE)
+			own.position.trust = TRUST_UNWOUND;
+		calls_move_to(calls, own.position);
+	}
+	link_release(own.position.link);
+}
+
 /* RSP has moved by an instruction that was not watched, so it is likely on the same stack. */
 static void unwind_in_place(struct calls *calls, struct landing *landing)
 {
@@ -258,21 +302,8 @@ static void unwind_in_place(struct calls *calls, struct landing *landing)
 			find_way_back(calls, landing, false);
 		return;
 	}
-	calls_freeze(calls);
-	landing->left = calls->base;
-	landing->left_at = position_slot(calls->base);
-
-	struct destination own = landing_find_own(calls, landing);
-	link_hold(own.position.link);
-	end_calls_below(calls, landing->stack);
-	if (own.fit == FIT_OUTER_RETURN || !landing->is_return ||
-	    !find_way_back(calls, landing, false)) {
-		if (own.position.trust == TRUST_SURE)
-			own.position.trust = TRUST_UNWOUND;
-		if (own.fit)
-			calls_move_to(calls, own.position);
-	}
-	link_release(own.position.link);
+	if (!drop_frames_below(calls, landing->stack))
+		unwind_chain(calls, landing);
 }
 
 void calls_unwind(struct calls *calls, uint64_t target, uint64_t stack, bool is_return)
@@ -295,8 +326,7 @@ static bool stays_in_frame(const struct calls *calls, const struct journal_switc
 {
 	uint64_t slot = calls->top ? calls->frames[calls->top].slot : position_slot(calls->base);
 
-	if (move->holder || move->is_relative ||
-	    (!calls->top && link_is(calls->base.link, LINK_SWITCH)))
+	if (move->holder || move->is_relative || calls_await_landing(calls))
 		return false;
 	return move->to + NUDGE_BYTES >= move->from &&
 	       (slot == UINT64_MAX ? move->to <= move->from + NUDGE_BYTES : move->to <= slot);
@@ -306,6 +336,7 @@ void calls_switch(struct calls *calls, const struct journal_switch *move)
 {
 	const struct call none = { 0 };
 
+	calls->look.stack = 0;
 	if (stays_in_frame(calls, move))
 		return;
 	calls_freeze(calls);
@@ -325,6 +356,7 @@ void calls_switch(struct calls *calls, const struct journal_switch *move)
 		link_release(calls->home.link);
 		calls->home = left;
 		calls->home_stack = left_at;
+		calls->is_home_reused = false;
 	}
 
 	struct link *link = begin_stretch(calls, left, LINK_SWITCH, &none, move->to, move->holder);

@@ -114,6 +114,7 @@ FUNCTION void swap_in(int index)
 	running = &fibres[index];
 	running->resumer = &here;
 	swapcontext(&here, &running->context);
+	fibres[index].resumer = nullptr;
 }
 
 /* One in four is odd. */

@@ -117,6 +117,16 @@ FUNCTION void long_jumps()
 	NO_TAIL_CALL();
 }
 
+/* So many that the translator and the reader both come to take them for granted. */
+FUNCTION void often()
+{
+	for (volatile int i = 0; i < 2000; i = i + 1)
+		if (!sigsetjmp(jump, 0))
+			jumper(20);
+	after();
+	NO_TAIL_CALL();
+}
+
 FUNCTION void handler(int number)
 {
 	work();
@@ -281,6 +291,23 @@ FUNCTION void deep()
 	NO_TAIL_CALL();
 }
 
+/* No call is recursive, and there are 2^(levels + 1) - 1 paths. */
+template <int levels> __attribute__((noinline)) void fans_out()
+{
+	if constexpr (levels > 0) {
+		fans_out<levels - 1>();
+		fans_out<levels - 1>();
+	}
+	NO_TAIL_CALL();
+}
+
+FUNCTION void too_many()
+{
+	fans_out<21>();
+	after();
+	NO_TAIL_CALL();
+}
+
 #define CASE(name)                                                                                 \
 	if (!strcmp(argv[argc - 1], #name))                                                        \
 	(name)()
@@ -290,6 +317,7 @@ int main(int argc, char **argv)
 	CASE(tail_calls);
 	CASE(exceptions);
 	CASE(long_jumps);
+	CASE(often);
 	CASE(signals);
 	CASE(stack_below);
 	CASE(stack_above);
@@ -297,5 +325,6 @@ int main(int argc, char **argv)
 	CASE(forks);
 	CASE(shallow);
 	CASE(deep);
+	CASE(too_many);
 	return 0;
 }

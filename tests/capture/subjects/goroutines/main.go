@@ -170,6 +170,13 @@ func brief() {
 	group.Done()
 }
 
+// Its thread ends with it.
+func locked() {
+	runtime.LockOSThread()
+	yields()
+	group.Done()
+}
+
 func quits() {
 	defer group.Done()
 	deep(10, yields)
@@ -180,6 +187,7 @@ func quits() {
 func reuses() {
 	for i := 0; i < 20; i++ {
 		both(100, brief, quits)
+		both(1, locked, locked)
 		group.Wait()
 		if i%5 == 0 {
 			runtime.GC()
