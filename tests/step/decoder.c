@@ -5,7 +5,7 @@
 #include <Zydis/Zydis.h>
 #include <stdio.h>
 
-#define CASES 1000000
+#define CASES 2000000
 #define ADDRESS 0x40000000u
 
 static uint8_t random_byte(void)
@@ -48,6 +48,8 @@ static bool agrees(const struct instruction *found, const ZydisDecodedInstructio
 		return decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
 		       decoded->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE ||
 		       decoded->opcode == 0x8e || decoded->opcode == 0xcf;
+	if (found->kind == INSTRUCTION_PLAIN && !found->end)
+		return false;
 	if ((found->end && found->end != ADDRESS + decoded->length) ||
 	    (found->target && found->target != found->end + (uintptr_t)decoded->raw.imm[0].value.s))
 		return false;
@@ -60,7 +62,8 @@ static bool agrees(const struct instruction *found, const ZydisDecodedInstructio
 
 int main(void)
 {
-	static const uint8_t leads[] = { 0x0f, 0x66, 0x67, 0xf2, 0xf3, 0x48, 0x2e, 0xff };
+	static const uint8_t leads[] = { 0x0f, 0x66, 0x67, 0xf2, 0xf3, 0x48,
+					 0x2e, 0xff, 0xc4, 0xc5, 0x62, 0x8f };
 	ZydisDecoder decoders[2];
 
 	ZydisDecoderInit(&decoders[0], ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
@@ -70,7 +73,7 @@ int main(void)
 		ZydisDecodedInstruction decoded;
 
 		for (size_t at = 0; at < sizeof(code); at++)
-			code[at] = at < 3 && random_byte() % 2 ? leads[random_byte() % 8]
+			code[at] = at < 3 && random_byte() % 2 ? leads[pick(sizeof(leads))]
 							       : random_byte();
 		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoders[i % 2], NULL, code,
 								sizeof(code), &decoded)))

@@ -1,4 +1,4 @@
-#include "instruction.h"
+#include "instruction_length.h"
 
 #define FLAG_CARRY 0x001u
 #define FLAG_PARITY 0x004u
@@ -14,20 +14,6 @@
 #define VECTOR_WINDOWS 0x2eu
 #define SEGMENT_SS 2u
 
-struct reader {
-	const uint8_t *code;
-	uint32_t available;
-	uint32_t position;
-	bool is_64_bit;
-	bool has_rep, has_short_operand, has_other_address, has_rex_w;
-	struct instruction instruction;
-};
-
-static uint8_t take(struct reader *reader)
-{
-	return reader->position++ < reader->available ? reader->code[reader->position - 1] : 0;
-}
-
 static bool is_other_prefix(uint8_t byte)
 {
 	return byte == 0xf0 || byte == 0x64 || byte == 0x65 || (byte & 0xe7) == 0x26;
@@ -36,7 +22,7 @@ static bool is_other_prefix(uint8_t byte)
 static uint8_t take_opcode(struct reader *reader)
 {
 	for (;;) {
-		uint8_t byte = take(reader);
+		uint8_t byte = reader_take(reader);
 		bool is_rex = reader->is_64_bit && (byte & 0xf0) == 0x40;
 
 		if (byte == 0xf2 || byte == 0xf3)
@@ -69,7 +55,7 @@ static enum instruction_kind direct_branch(struct reader *reader, enum instructi
 	uint32_t bits = 0;
 
 	for (uint32_t i = 0; i < distance_bytes; i++)
-		bits |= (uint32_t)take(reader) << 8 * i;
+		bits |= (uint32_t)reader_take(reader) << 8 * i;
 	ending_here(reader, kind);
 
 	intptr_t distance = distance_bytes == 1 ? (int8_t)bits : (int32_t)bits;
@@ -99,7 +85,7 @@ static enum instruction_kind fast_system_call(struct reader *reader)
 
 static enum instruction_kind classify_escaped(struct reader *reader)
 {
-	uint8_t opcode = take(reader);
+	uint8_t opcode = reader_take(reader);
 
 	if ((opcode & 0xf0) == 0x80)
 		return conditional(reader, OPCODE_JCC | (opcode & 0x0f), 4);
@@ -107,14 +93,14 @@ static enum instruction_kind classify_escaped(struct reader *reader)
 		return fast_system_call(reader);
 	if (opcode == 0x0b)
 		return ending_here(reader, INSTRUCTION_UNDEFINED);
-	if (opcode == 0x1e && reader->has_rep && (take(reader) & 0xfe) == 0xfa)
+	if (opcode == 0x1e && reader->has_rep && (reader_take(reader) & 0xfe) == 0xfa)
 		return ending_here(reader, INSTRUCTION_PADDING);
 	return INSTRUCTION_PLAIN;
 }
 
 static enum instruction_kind classify_group_5(struct reader *reader)
 {
-	switch (take(reader) >> 3 & 7) {
+	switch (reader_take(reader) >> 3 & 7) {
 	case 2:
 		return near_branch(reader, INSTRUCTION_CALL);
 	case 4:
@@ -130,7 +116,7 @@ static enum instruction_kind classify_group_5(struct reader *reader)
 /* SS loaded from memory has a length that is not worked out, and goes with a far stack switch. */
 static enum instruction_kind classify_segment_load(struct reader *reader)
 {
-	uint8_t modrm = take(reader);
+	uint8_t modrm = reader_take(reader);
 
 	if ((modrm >> 3 & 7) != SEGMENT_SS)
 		return INSTRUCTION_PLAIN;
@@ -139,17 +125,15 @@ static enum instruction_kind classify_segment_load(struct reader *reader)
 
 static enum instruction_kind classify_interrupt(struct reader *reader)
 {
-	uint8_t vector = take(reader);
+	uint8_t vector = reader_take(reader);
 
 	return vector == VECTOR_LINUX || vector == VECTOR_WINDOWS
 		       ? ending_here(reader, INSTRUCTION_SYSTEM_CALL)
 		       : INSTRUCTION_BREAKPOINT;
 }
 
-static enum instruction_kind classify(struct reader *reader)
+static enum instruction_kind classify(struct reader *reader, uint8_t opcode)
 {
-	uint8_t opcode = take_opcode(reader);
-
 	switch (opcode) {
 	case 0x0f:
 		return classify_escaped(reader);
@@ -158,8 +142,8 @@ static enum instruction_kind classify(struct reader *reader)
 	case 0x6c ... 0x6f: /* ins, outs */
 	case 0xa4 ... 0xa7: /* movs, cmps */
 	case 0xaa ... 0xaf: /* stos, lods, scas */
-		return ending_here(reader,
-				   reader->has_rep ? INSTRUCTION_REPEATED : INSTRUCTION_PLAIN);
+		return reader->has_rep ? ending_here(reader, INSTRUCTION_REPEATED)
+				       : INSTRUCTION_PLAIN;
 	case OPCODE_JCC ... OPCODE_JCC + 0x0f:
 	case OPCODE_LOOPNE ... OPCODE_JRCXZ:
 		return conditional(reader, opcode, 1);
@@ -173,7 +157,7 @@ static enum instruction_kind classify(struct reader *reader)
 	case 0xc3:
 		return near_branch(reader, INSTRUCTION_RETURN);
 	case 0xc7:
-		return take(reader) == 0xf8 ? INSTRUCTION_TRANSFER : INSTRUCTION_PLAIN;
+		return reader_take(reader) == 0xf8 ? INSTRUCTION_TRANSFER : INSTRUCTION_PLAIN;
 	case 0xcc:
 	case 0xf1:
 		return INSTRUCTION_BREAKPOINT;
@@ -207,7 +191,15 @@ struct instruction instruction_decode(const uint8_t *code, uint32_t available, u
 				 .is_64_bit = is_64_bit,
 				 .instruction.address = address };
 
-	reader.instruction.kind = classify(&reader);
+	uint8_t opcode = take_opcode(&reader);
+	uint32_t after_opcode = reader.position;
+
+	reader.instruction.kind = classify(&reader, opcode);
+	if (reader.instruction.kind == INSTRUCTION_PLAIN && reader.position <= available) {
+		reader.position = after_opcode;
+		if (reader_skip_operands(&reader, opcode))
+			ending_here(&reader, INSTRUCTION_PLAIN);
+	}
 	if (reader.position > available && reader.instruction.kind != INSTRUCTION_FAR)
 		reader.instruction.kind = INSTRUCTION_CUT_SHORT;
 	return reader.instruction;

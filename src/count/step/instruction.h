@@ -1,6 +1,6 @@
 /*
  * As much of an x86 instruction as stepping needs. The trap tells where the next one starts, so
- * only branches, and the few that disturb the trap flag, have to be recognised.
+ * only branches, and the few that disturb the trap flag, have to be told from the rest.
  */
 #ifndef COUNT_INSTRUCTION_H
 #define COUNT_INSTRUCTION_H
@@ -34,7 +34,7 @@ enum instruction_kind {
 struct instruction {
 	enum instruction_kind kind;
 	uintptr_t address;
-	uintptr_t end;	      /* 0 where the length does not matter, and so is not worked out */
+	uintptr_t end;	      /* 0 if it may go anywhere, or its encoding is unknown */
 	uintptr_t target;     /* 0 unless it is a direct branch */
 	uint8_t opcode;	      /* of a conditional branch, in its short form */
 	uint32_t count_bytes; /* how much of RCX a loop or jrcxz looks at */

@@ -35,7 +35,7 @@ static void on_signal(int number, siginfo_t *signal, void *context)
 		_exit(3);
 	if (number == SIGSEGV)
 		mprotect(guarded_page, PAGE_BYTES, PROT_READ | PROT_WRITE);
-	if (number == SIGILL)
+	if (number == SIGILL || number == SIGFPE)
 		((ucontext_t *)context)->uc_mcontext.gregs[REG_EIP] += 2;
 	if (number == SIGUSR2)
 		siglongjmp(way_out, 1);
@@ -173,6 +173,16 @@ TEST faulting_instruction_counts_only_when_it_retires(tare *set)
 	CHECK_COUNTS(set, 2, 1, 1, 0, 0);
 }
 
+/* The next stop comes after the jump, which must not be taken for the division. */
+TEST instruction_that_a_handler_skips_is_invalid(tare *set)
+{
+	tare_begin(set);
+	__asm__ volatile("xor %%ecx, %%ecx\ndiv %%ecx\njmp 1f\n1:" : : : "eax", "ecx", "edx", "cc");
+	tare_end();
+	CHECK_INVALID(set, "a handler moved the thread");
+	CHECK(counts_exactly(set));
+}
+
 TEST jump_out_of_a_handler_is_invalid(tare *set)
 {
 	tare_begin(set);
@@ -228,7 +238,7 @@ TEST kernel_counts_page_faults(void)
 
 int main(void)
 {
-	static const int caught[] = { SIGALRM, SIGSEGV, SIGILL, SIGUSR2 };
+	static const int caught[] = { SIGALRM, SIGSEGV, SIGILL, SIGFPE, SIGUSR2 };
 	tare *set = open_set(STEP_EVENTS, STEP);
 
 	test_counting(set);
@@ -246,6 +256,7 @@ int main(void)
 		timer_signals_change_no_count(set);
 	}
 	handler_region = NULL;
+	instruction_that_a_handler_skips_is_invalid(set);
 	other_traps_reach_the_program(set);
 	jump_out_of_a_handler_is_invalid(set);
 	return checks_finish();
