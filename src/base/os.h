@@ -32,6 +32,14 @@ const char *os_environment(const char *name);
 
 /* From a marker: calls ordinary C, keeping the vector registers and the system's error number. */
 void os_call_preserving(void (*function)(void *), void *argument);
+/* The library's work is what os_call_preserving calls, and whatever is done under the lock. */
+enum os_work {
+	OS_NO_WORK,
+	OS_WORK_IS_CALLER,     /* it has called this code, as it may call the program's malloc */
+	OS_WORK_IS_INTERRUPTED /* by a signal's handler, which may have jumped away since */
+};
+/* How the calling code stands to this thread's work. Touches no vector register. */
+enum os_work os_find_work(void);
 /* Makes sure that no first call of a marker function runs the dynamic linker inside a region. */
 void os_bind_markers(void);
 

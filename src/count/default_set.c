@@ -110,7 +110,7 @@ static void open_default(void)
 			 error ? tare_last_error() : "");
 		if (set) {
 			set->set->is_default = true;
-			set->set->has_lost_calls = state.has_lost_calls;
+			set->set->loss = state.has_lost_calls ? FLAW_OUT_OF_MEMORY : FLAW_NONE;
 		}
 		__atomic_store_n(&state.is_decided, true, __ATOMIC_RELEASE);
 	}
@@ -126,9 +126,15 @@ void default_set_lose_call(void)
 	os_lock();
 	state.has_lost_calls = true;
 	if (state.set)
-		state.set->set->has_lost_calls = true;
+		state.set->set->loss = FLAW_OUT_OF_MEMORY;
 	os_unlock();
 	ledger_tell_of_loss();
+}
+
+struct set *default_set_if_open(void)
+{
+	return __atomic_load_n(&state.is_decided, __ATOMIC_ACQUIRE) && state.set ? state.set->set
+										 : NULL;
 }
 
 int32_t tare_default(tare **out)

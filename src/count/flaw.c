@@ -34,6 +34,9 @@ static const struct {
 	[FLAW_OUTLIVED] = { "a process that uses libtare outlived the program, and its later calls "
 			    "are left out",
 			    "have the program wait for its children" },
+	[FLAW_MISSED] = { "calls are left out that came in a signal handler which had interrupted "
+			  "tare, or after a jump out of one",
+			  "block the signal around markers and tare's functions" },
 	[FLAW_NO_CALLS] = { "no call has finished",
 			    "read after tare_end, in a scope that has one" },
 	[FLAW_TRANSLATED] = { "the code ran under the " TRACER_NAME

@@ -18,6 +18,7 @@ enum flaw {
 	FLAW_THROTTLED,
 	FLAW_UNFINISHED,
 	FLAW_OUTLIVED,
+	FLAW_MISSED,
 	/* These make it invalid. */
 	FLAW_NO_CALLS = 16,
 	FLAW_TRANSLATED,

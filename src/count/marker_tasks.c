@@ -44,14 +44,77 @@ void marker_find_region(void *argument)
 		lifeline_tell_lost_region(task->name);
 }
 
+/* Any will do, since the command adds them all up. A parent's are not the child's to write. */
+static struct tally *current_tally_of(const struct tare *region)
+{
+	struct tally *tally =
+		*os_process_mark ? __atomic_load_n(&region->tallies, __ATOMIC_ACQUIRE) : NULL;
+
+	while (tally && __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE))
+		tally = tally->next;
+	return tally;
+}
+
+static void miss_call_of(struct tare *region)
+{
+	struct tally *tally = current_tally_of(region);
+
+	region->loss = flaw_worse(region->loss, FLAW_MISSED);
+	if (!tally && region != &region->set->root)
+		lifeline_tell_lost_region(region->name);
+	/* The tally's own thread may be storing a graver flaw. */
+	for (uint32_t i = 0; tally && i < tally->event_count; i++)
+		__atomic_compare_exchange_n(&tally->events[i].flaw, &(uint32_t){ FLAW_NONE },
+					    FLAW_MISSED, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void marker_miss_call_unlocked(void *argument)
+{
+	const struct marker_task *task = argument;
+	struct timeline_page *page = task->thread && task->thread->process_mark == *os_process_mark
+					     ? task->thread->timeline.page
+					     : NULL;
+	struct set *set = default_set_if_open();
+	struct tare *region = task->region;
+
+	if (page)
+		page->flaw = flaw_worse(page->flaw, FLAW_MISSED);
+	if (!region && set)
+		region = region_look_up(set, task->name);
+	if (region) {
+		miss_call_of(region);
+		return;
+	}
+	if (set)
+		set->loss = flaw_worse(set->loss, FLAW_MISSED);
+	lifeline_tell_lost_region(task->name);
+}
+
+void marker_miss_call(void *argument)
+{
+	struct marker_task *task = argument;
+
+	if (!task->region)
+		marker_find_region(task);
+	if (!task->region)
+		return;
+
+	struct tally *tally = current_tally_of(task->region) ? NULL : tally_take(task->region);
+	if (tally)
+		__atomic_store_n(&tally->is_taken, false, __ATOMIC_RELEASE);
+	marker_miss_call_unlocked(task);
+}
+
 void marker_bind(void *argument)
 {
 	struct marker_task *task = argument;
 
 	/* It is a signal handler's, and that has interrupted the marker which is calibrating. */
 	task->binding = NULL;
-	if (task->thread->is_stand_in)
+	if (task->thread->is_stand_in) {
+		marker_miss_call_unlocked(task);
 		return;
+	}
 
 	struct binding *binding = thread_bind(task->thread, task->region);
 	if (binding && !binding->meter)

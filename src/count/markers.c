@@ -24,12 +24,17 @@ static void start_meters(const struct thread *thread)
 	}
 }
 
+static void name_task(struct marker_task *task, uint32_t kind, void *argument)
+{
+	task->region = (kind & MARKER_ACTION) == MARKER_BEGIN ? argument : NULL;
+	task->name = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? argument : NULL;
+}
+
 static __attribute__((noinline)) struct thread *prepare_thread(uint32_t kind, void *argument)
 {
 	struct marker_task task;
 
-	task.region = (kind & MARKER_ACTION) == MARKER_BEGIN ? argument : NULL;
-	task.name = (kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? argument : NULL;
+	name_task(&task, kind, argument);
 	marker_run_task(marker_prepare_thread, &task, NULL);
 	return task.thread;
 }
@@ -203,10 +208,25 @@ static __attribute__((noinline)) struct tracer *run_with_meters(uint32_t kind, v
 	return tracer;
 }
 
-/* The end of a TARE_REGION must not take what was in its guard for a call. */
-static struct tracer *ignore(uint32_t kind, struct guard *guard)
+/* What the library itself calls is none of the program's calls, and so is not missed. */
+static __attribute__((noinline)) struct tracer *ignore(uint32_t kind, void *argument,
+						       struct guard *guard)
 {
+	enum os_work work = os_find_work();
+	struct thread *thread = this_thread;
+	struct marker_task task;
+
+	/* The end of a TARE_REGION must not take what was in its guard for a call. */
 	clear_guard(kind, guard);
+	if (work == OS_WORK_IS_CALLER || (work == OS_NO_WORK && !thread))
+		return NULL;
+	name_task(&task, kind, argument);
+	/* To wait for the lock would let held signals in, until the handler's return. */
+	if (task.region || task.name)
+		marker_run_task(work == OS_NO_WORK && !thread->held_signals
+					? marker_miss_call
+					: marker_miss_call_unlocked,
+				&task, thread);
 	return NULL;
 }
 
@@ -217,10 +237,10 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack,
 
 	/* A marker within a marker comes from a signal handler, or from an instrumented malloc. */
 	if (thread && thread->is_in_marker)
-		return ignore(kind, guard);
+		return ignore(kind, argument, guard);
 	if ((!thread || thread->process_mark != *os_process_mark) &&
 	    !(thread = prepare_thread(kind, argument)))
-		return ignore(kind, guard);
+		return ignore(kind, argument, guard);
 	thread->marker_stack = stack;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (thread->running_count || thread->watcher ||

@@ -52,6 +52,10 @@ void marker_release_tracer(void *task);
 /* For the end of a TARE_REGION whose call is not open in this thread. */
 void marker_end_stray(void *task);
 void marker_spoil_crossed(void *task);
+/* For a begin that must be ignored. The second takes no lock and no memory; its thread may be NULL.
+ */
+void marker_miss_call(void *task);
+void marker_miss_call_unlocked(void *task);
 /* Takes the message. */
 void marker_complain(void *message);
 #endif

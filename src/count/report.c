@@ -20,8 +20,8 @@ static int add_row(struct report *report, const struct tare *region)
 	}
 	if (!result)
 		return fail_out_of_memory();
-	if (region_has_lost_calls(region))
-		region_result_spoil(result, FLAW_OUT_OF_MEMORY);
+	if (region_loss(region))
+		region_result_spoil(result, region_loss(region));
 	return 0;
 }
 
@@ -45,9 +45,9 @@ int report_add_regions(struct report *report, struct set *set, const tare *only)
 		error = add_ledger(report, &set->named_ledger, only_name);
 	for (const struct tare *region; !error && (region = region_next(&slot));)
 		if (only ? region == only
-			 : region->set == set && (region != &set->root || region->has_lost_calls))
+			 : region->set == set && (region != &set->root || region->loss))
 			error = add_row(report, region);
-	if (!error && !report->regions && set->has_lost_calls)
+	if (!error && !report->regions && set->loss == FLAW_OUT_OF_MEMORY)
 		error = fail_out_of_memory();
 	os_unlock();
 	report_finish(report);

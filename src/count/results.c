@@ -43,7 +43,7 @@ static int check_event(tare *t, uint32_t event)
 
 static struct sum sum_all_threads(const tare *t, uint32_t event)
 {
-	struct sum sum = { .flaw = region_has_lost_calls(t) ? FLAW_OUT_OF_MEMORY : FLAW_NONE };
+	struct sum sum = { .flaw = region_loss(t) };
 
 	set_lock();
 	for (const volatile struct tally *tally = t->tallies; tally; tally = tally->next) {
@@ -66,8 +66,7 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 	const struct binding *binding = thread_binding(this_thread, t);
 
 	if (!binding)
-		return (struct sum){ .flaw = region_has_lost_calls(t) ? FLAW_OUT_OF_MEMORY
-								      : FLAW_NONE };
+		return (struct sum){ .flaw = region_loss(t) };
 	if (binding->tally && binding->tally->is_stale)
 		return (struct sum){ 0 };
 
@@ -79,8 +78,8 @@ static struct sum sum_this_thread(const tare *t, uint32_t scope, uint32_t event)
 
 	if (!sum.calls && scope == TARE_LAST)
 		sum.flaw = FLAW_NONE;
-	if (scope == TARE_THREAD && region_has_lost_calls(t))
-		sum.flaw = FLAW_OUT_OF_MEMORY;
+	if (scope == TARE_THREAD)
+		sum.flaw = flaw_worse(region_loss(t), sum.flaw);
 	return sum;
 }
 
@@ -181,11 +180,12 @@ int32_t tare_reset(tare *t)
 	if (error)
 		return error;
 	set_lock();
-	t->set->has_lost_calls &= t != &t->set->root;
+	if (t == &t->set->root)
+		t->set->loss = FLAW_NONE;
 	for (struct tare *region; (region = region_next(&slot));) {
 		if (region != t && &region->set->root != t)
 			continue;
-		region->has_lost_calls = false;
+		region->loss = FLAW_NONE;
 		for (struct tally *tally = region->tallies; tally; tally = tally->next)
 			__atomic_store_n(&tally->is_stale, true, __ATOMIC_RELEASE);
 	}

@@ -27,13 +27,13 @@ void set_after_fork(bool at_once)
 			meter_abandon(meter, at_once);
 		ledger_clear(&set->own_ledger);
 		ledger_clear(&set->named_ledger);
-		set->has_lost_calls = false;
+		set->loss = FLAW_NONE;
 	}
 	for (uint32_t slot = 0; slot < registry.slot_count; slot++) {
 		if (!registry.regions[slot])
 			continue;
 		registry.regions[slot]->tallies = NULL;
-		registry.regions[slot]->has_lost_calls = false;
+		registry.regions[slot]->loss = FLAW_NONE;
 	}
 	*os_process_mark = ++registry.forks + 1;
 }
@@ -211,12 +211,27 @@ void tare_close(tare *set)
 	os_unlock();
 }
 
-static int find_region(struct tare **out, struct set *set, const char *name, uint32_t limit)
+static struct tare **link_to(struct set *set, const char *name)
 {
 	struct tare **link = &set->regions[region_name_hash(name) % REGION_BUCKETS];
 
 	while (*link && strcmp((*link)->name, name) != 0)
 		link = &(*link)->next_in_bucket;
+	return link;
+}
+
+struct tare *region_look_up(struct set *set, const char *name)
+{
+	struct tare *region = __atomic_load_n(link_to(set, name), __ATOMIC_ACQUIRE);
+
+	/* Another thread may just have put another name there. */
+	return region && !strcmp(region->name, name) ? region : NULL;
+}
+
+static int find_region(struct tare **out, struct set *set, const char *name, uint32_t limit)
+{
+	struct tare **link = link_to(set, name);
+
 	if (!*link) {
 		if (set->region_count >= limit)
 			return fail(TARE_ETOOMANY,
@@ -231,7 +246,7 @@ static int find_region(struct tare **out, struct set *set, const char *name, uin
 		}
 		memcpy(region->name, name, strlen(name) + 1);
 		set->region_count++;
-		*link = region;
+		__atomic_store_n(link, region, __ATOMIC_RELEASE);
 	}
 	*out = *link;
 	return 0;
@@ -265,7 +280,7 @@ int region_for_refused_names(struct tare **out, struct set *set)
 
 void region_lose_call(struct tare *region)
 {
-	region->has_lost_calls = true;
+	region->loss = FLAW_OUT_OF_MEMORY;
 	if (region != &region->set->root)
 		ledger_tell_of_loss();
 }

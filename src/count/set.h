@@ -3,6 +3,7 @@
 #define COUNT_SET_H
 
 #include "backend.h"
+#include "flaw.h"
 #include "ledger.h"
 
 #define REGION_BUCKETS 256u
@@ -15,7 +16,7 @@ struct tare {
 	uint32_t slot;	 /* its place in each thread's bindings; reused once the set is closed */
 	uint64_t serial; /* never reused */
 	struct tally *tallies;
-	bool has_lost_calls; /* there was no memory to count one */
+	uint8_t loss; /* the flaw for which a call went uncounted */
 	struct tare *next_in_bucket;
 	char name[TARE_MAX_NAME_BYTES + 1];
 };
@@ -31,7 +32,7 @@ struct set {
 	struct ledger named_ledger;
 	struct tare *regions[REGION_BUCKETS];
 	uint32_t region_count;
-	bool has_lost_calls; /* of some named region; it is not known which */
+	uint8_t loss; /* of some named region; it is not known which */
 	bool is_default;
 	bool is_closed; /* but one of its regions was still open */
 	struct set *next;
@@ -45,10 +46,10 @@ static inline struct ledger *region_ledger(struct tare *region)
 	return region == &region->set->root ? &region->set->own_ledger : &region->set->named_ledger;
 }
 
-static inline bool region_has_lost_calls(const struct tare *region)
+static inline uint8_t region_loss(const struct tare *region)
 {
-	return region->has_lost_calls ||
-	       (region->set->has_lost_calls && region != &region->set->root);
+	return flaw_worse(region->loss,
+			  region == &region->set->root ? FLAW_NONE : region->set->loss);
 }
 
 /* os_lock, and then whatever a fork has left to be done. */
@@ -62,6 +63,9 @@ int region_for_refused_names(struct tare **out, struct set *set);
 /* These say that a call went uncounted, so that no sum passes for whole. They take no memory. */
 void region_lose_call(struct tare *region);
 void default_set_lose_call(void);
+/* These take no lock. The first gives NULL for a new name, the second until the set is open. */
+struct tare *region_look_up(struct set *set, const char *name);
+struct set *default_set_if_open(void);
 /* In a child: drops the parent's results and counters. Descriptors are closed only if `at_once`. */
 void set_after_fork(bool at_once);
 

@@ -42,7 +42,8 @@ static struct tally *add_tally(struct tare *region)
 	tally_describe(tally, region);
 	ledger_publish(&tally->record, RECORD_TALLY);
 	tally->next = region->tallies;
-	return region->tallies = tally;
+	__atomic_store_n(&region->tallies, tally, __ATOMIC_RELEASE);
+	return tally;
 }
 
 struct tally *tally_take(struct tare *region)

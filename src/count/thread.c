@@ -32,13 +32,14 @@ struct thread *thread_create(void)
 	return thread;
 }
 
-struct thread *thread_get(void)
+static void start_thread(void *unused)
 {
 	static OS_THREAD_LOCAL bool was_refused;
 	static uint32_t threads;
 
-	if (this_thread || is_in_transition)
-		return this_thread;
+	(void)unused;
+	if (this_thread)
+		return;
 	is_in_transition = true;
 	struct thread *thread = os_start() ? NULL : thread_create();
 	if (thread) {
@@ -56,7 +57,13 @@ struct thread *thread_get(void)
 	this_thread = thread;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	is_in_transition = false;
-	return thread;
+}
+
+struct thread *thread_get(void)
+{
+	if (!this_thread && !is_in_transition)
+		os_call_preserving(start_thread, NULL);
+	return this_thread;
 }
 
 static void release_binding(const struct thread *thread, const struct binding *binding)
@@ -101,6 +108,18 @@ static void leave_unfinished(struct frame *frame)
 	frame->stamp = frame->excess = 0;
 }
 
+static void stop_thread(void *state)
+{
+	struct thread *thread = state;
+
+	is_in_transition = true;
+	this_thread = NULL;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	timeline_stop(&thread->timeline);
+	thread_destroy(thread);
+	is_in_transition = false;
+}
+
 void thread_exit(void *state)
 {
 	struct thread *thread = state;
@@ -114,12 +133,7 @@ void thread_exit(void *state)
 		leave_unfinished(&thread->frames[depth]);
 	while (thread->depth)
 		tare_end();
-	is_in_transition = true;
-	this_thread = NULL;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	timeline_stop(&thread->timeline);
-	thread_destroy(thread);
-	is_in_transition = false;
+	os_call_preserving(stop_thread, thread);
 }
 
 void thread_notice_jumps(const void *frame_address)

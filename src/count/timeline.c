@@ -27,9 +27,11 @@ void timeline_start(struct timeline *timeline)
 
 static void drop_page(struct timeline *timeline)
 {
-	if (timeline->page)
-		os_unmap(timeline->page, TIMELINE_PAGE_BYTES);
-	timeline->page = NULL;
+	/* A signal handler may write to the page for as long as it can find it. */
+	void *page = __atomic_exchange_n(&timeline->page, NULL, __ATOMIC_SEQ_CST);
+
+	if (page)
+		os_unmap(page, TIMELINE_PAGE_BYTES);
 }
 
 void timeline_stop(struct timeline *timeline)

@@ -11,7 +11,7 @@ function(tare_add_region_test suite name)
 	tare_add_test(${suite}.${name} ${suite}_${name})
 endfunction()
 
-foreach(name clocks memory misuse nesting pairing results threads)
+foreach(name allocator clocks interruptions memory misuse nesting pairing results threads)
 	tare_add_region_test(library ${name})
 endforeach()
 tare_add_region_test(library registers cross_markers.S)

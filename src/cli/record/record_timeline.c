@@ -185,8 +185,9 @@ static void write_page(struct mark_collector *collector, uint64_t file_id,
 	collector->left_out += page->left_out;
 	if (count <= 0)
 		return;
-	if (flaw_invalidates(flaw)) {
+	if (flaw_invalidates(flaw) || flaw == FLAW_MISSED)
 		collector->flaw = flaw_worse(collector->flaw, flaw);
+	if (flaw_invalidates(flaw)) {
 		write_loss(collector, thread->number, (uint64_t)count);
 		return;
 	}

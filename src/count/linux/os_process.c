@@ -21,6 +21,51 @@ static pthread_key_t thread_key;
 static int start_error;
 
 /*
+ * The x87's infinity control has had no effect since the 387. The kernel clears it for a signal's
+ * handler, so it tells code that the library has called from code that has interrupted it.
+ */
+#define X87_WORK_BIT 0x1000u
+
+static OS_THREAD_LOCAL volatile uint32_t work_depth;
+static OS_THREAD_LOCAL uint16_t x87_control_before_lock;
+
+static uint16_t read_x87_control(void)
+{
+	uint16_t control;
+
+	__asm__ volatile("fnstcw %0" : "=m"(control));
+	return control;
+}
+
+static void write_x87_control(uint16_t control)
+{
+	__asm__ volatile("fldcw %0" : : "m"(control) : "memory");
+}
+
+/* Gives what end_work takes. */
+static uint16_t begin_work(void)
+{
+	uint16_t control = read_x87_control();
+
+	work_depth++;
+	write_x87_control(control | X87_WORK_BIT);
+	return control;
+}
+
+static void end_work(uint16_t control)
+{
+	write_x87_control(control);
+	work_depth--;
+}
+
+enum os_work os_find_work(void)
+{
+	if (!work_depth)
+		return OS_NO_WORK;
+	return read_x87_control() & X87_WORK_BIT ? OS_WORK_IS_CALLER : OS_WORK_IS_INTERRUPTED;
+}
+
+/*
  * A marker may need the lock, so those that its holder reaches are ignored: in a signal handler, or
  * in an instrumented malloc.
  */
@@ -29,28 +74,32 @@ static OS_THREAD_LOCAL struct thread *silenced;
 void os_lock(void)
 {
 	struct thread *thread = this_thread;
+	uint16_t control = begin_work();
 
 	if (thread && !thread->is_in_marker) {
 		thread->is_in_marker = true;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		silenced = thread;
 	}
-	if (!pthread_mutex_trylock(&lock))
-		return;
-	if (thread)
-		thread_stop_holding_signals(thread);
-	pthread_mutex_lock(&lock);
+	if (pthread_mutex_trylock(&lock)) {
+		if (thread)
+			thread_stop_holding_signals(thread);
+		pthread_mutex_lock(&lock);
+	}
+	x87_control_before_lock = control;
 }
 
 void os_unlock(void)
 {
 	struct thread *thread = silenced;
+	uint16_t control = x87_control_before_lock;
 
 	pthread_mutex_unlock(&lock);
 	silenced = NULL;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (thread)
 		thread->is_in_marker = false;
+	end_work(control);
 }
 
 static void enter_child(void)
@@ -119,7 +168,10 @@ static __attribute__((noinline)) void call_keeping_errno(void *argument)
 
 	/* A marker is no cancellation point, though what it calls here may be. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+
+	uint16_t control = begin_work();
 	call->function(call->argument);
+	end_work(control);
 	pthread_setcancelstate(cancellation, NULL);
 	errno = saved;
 }

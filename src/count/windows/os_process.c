@@ -134,6 +134,12 @@ void os_call_preserving(void (*function)(void *), void *argument)
 	step_call_preserving(call_keeping_errors, &call);
 }
 
+/* No handler interrupts a running thread here. */
+enum os_work os_find_work(void)
+{
+	return OS_WORK_IS_CALLER;
+}
+
 uint32_t windows_current_cpu(void)
 {
 	PROCESSOR_NUMBER processor;
