@@ -104,6 +104,9 @@ static const struct {
 	[FLAW_CUT_OFF] = { "a process could not count its calls or hand them to tare, as after "
 			   "sudo, su or a setuid program",
 			   "run 'tare stat --regions' on that process itself" },
+	[FLAW_EMULATED_FAULT] = { "an instruction faulted under Valgrind, where its handler cannot "
+				  "be followed",
+				  "run the program without Valgrind" },
 };
 
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES])

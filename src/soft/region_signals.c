@@ -233,6 +233,15 @@ static bool wait_for_marker(const struct arrival *arrival)
 	return true;
 }
 
+/*
+ * Valgrind returns only from frames of its own, which name no code segment, and it ignores their
+ * masks. So the handler runs where the thread is, and what it does about a fault is not seen.
+ */
+static bool is_valgrinds(const struct signal_frame *frame)
+{
+	return !frame->context.uc_mcontext.cs;
+}
+
 uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t entry,
 			      uint64_t *mask)
 {
@@ -240,7 +249,10 @@ uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t e
 	struct soft_region *region = find_region(lowest);
 	struct arrival arrival = { frame, number, entry, *mask };
 
-	if (region && !is_in_child(region, lowest)) {
+	if (is_valgrinds(frame)) {
+		if (region && is_fault(&arrival))
+			region->engine.obstacle = SOFT_EMULATED_FAULT;
+	} else if (region && !is_in_child(region, lowest)) {
 		const struct region_signals *signals = &region->signals;
 
 		/* The frame above came back here with every signal blocked. */

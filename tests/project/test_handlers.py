@@ -21,6 +21,43 @@ __attribute__((noinline)) void store(volatile int *place) { *place = 1; }
 int main(void) { TARE_REGION("crash"); store((int *)8); }
 """
 
+SKIPS = """
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <tare.h>
+static volatile int alarms;
+static void count(int number) { alarms++; }
+static void skip(int number, siginfo_t *info, void *context)
+{
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
+}
+int main(void)
+{
+	int64_t value = 20000;
+	uint32_t quality;
+	tare *set;
+
+	tare_open(&set, "branches", "backend=soft");
+	sigaction(SIGILL, &(struct sigaction){ .sa_sigaction = skip, .sa_flags = SA_SIGINFO }, 0);
+	tare_begin(set);
+	__asm__ volatile("ud2");
+	tare_end();
+	tare_read(set, TARE_LAST, 0, &value, &quality);
+	puts(tare_quality_name(quality));
+	signal(SIGALRM, count);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 3000 }, { 0, 3000 } }, 0);
+	do {
+		tare_begin(set);
+		__asm__ volatile("mov $20000, %%ecx; 1: dec %%ecx; jnz 1b" : : : "ecx");
+		tare_end();
+		tare_read(set, TARE_LAST, 0, &value, &quality);
+	} while (alarms < 50 && value == 20000);
+	printf("%ld %s\\n", value, tare_quality_name(quality));
+}
+"""
+
 # Compiled Java checks for null, and divides by zero, by taking the fault.
 JAVA = """
 public class Faults {
@@ -106,6 +143,13 @@ class Handlers(TestInFolder):
         result = subprocess.run([program], env={"TARE_OPTIONS": "backend=soft"}, text=True,
                                 capture_output=True)
         self.assertRegex(result.stderr, r"#0 \S+ in store .*\n +#1 \S+ in main ")
+
+    def test_handlers_return_under_valgrind(self):
+        valgrind = self.need("valgrind")
+        program = self.build_c(SKIPS)
+        self.assertEqual(run(program), "exact\n20000 exact\n")
+        self.assertEqual(run(valgrind, "--tool=none", "--log-file=/dev/null", program),
+                         "invalid\n20000 exact\n")
 
     def test_core_has_the_programs_stack(self):
         gdb = self.need("gdb")

@@ -46,6 +46,7 @@ uint32_t flaw_of_obstacle(enum soft_obstacle obstacle)
 		[SOFT_SHADOW_STACK] = FLAW_SHADOW_STACK,
 		[SOFT_SYSTEM_CALL] = FLAW_SYSTEM_CALL,
 		[SOFT_OUT_OF_MEMORY] = FLAW_OUT_OF_MEMORY,
+		[SOFT_EMULATED_FAULT] = FLAW_EMULATED_FAULT,
 	};
 
 	return flaws[obstacle];
