@@ -66,6 +66,15 @@ class Goroutines(CaptureTest):
     def test_thousands_of_goroutines_on_used_stacks(self) -> None:
         self.check("reuses", {"brief;yields": 2000, "quits;yields": 2000, "locked;yields": 40})
 
+    def test_a_threads_first_goroutine_is_outermost_from_its_start(self) -> None:
+        # A sample's path cannot be mended later. 2002 is 14 periods.
+        self.record([PROGRAM, "spreads"], "-g", "-c", "143")
+        roots: Counter[str] = Counter()
+        for path, value in self.folded().items():
+            if "unit.Work" in path[-1]:
+                roots[path[0].split(".")[0]] += value
+        self.assertEqual(dict(roots), {"main": 20 * WORK})
+
     def test_a_stack_that_grows_in_a_callback_from_c(self) -> None:
         paths = {"crosses": 5, "crosses;calledBack": 10, "crosses;calledBack;yields": 10}
         calls = {f"once;{path}": times for path, times in paths.items()}

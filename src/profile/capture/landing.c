@@ -16,7 +16,7 @@
 
 static bool returns_to(const struct link *link, uint64_t target)
 {
-	return link_is(link, LINK_CALL) && link->call.length &&
+	return link && link->kind == LINK_CALL && link->call.length &&
 	       call_may_return_to(&link->call, target);
 }
 

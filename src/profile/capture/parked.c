@@ -33,6 +33,7 @@ void parked_copy(struct parked *to, const struct parked *from)
 	copy_table(&to->by_holder, &from->by_holder);
 	to->first_free = from->first_free;
 	to->serial = from->serial;
+	to->launcher = from->launcher;
 	to->stacks_move = from->stacks_move;
 }
 

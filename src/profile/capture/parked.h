@@ -27,6 +27,7 @@ struct parked {
 	struct pairs by_area;
 	struct pairs by_holder; /* the latest of each */
 	uint64_t serial;
+	uint64_t launcher; /* a function that starts coroutines and is never returned from, or 0 */
 	uint32_t unwindings; /* since an unwound one was last wanted again */
 	bool stacks_move;    /* one has been resumed at another address */
 	bool has_failed;     /* out of memory */

@@ -34,6 +34,9 @@ static void start_coroutine(struct calls *calls, const struct landing *landing)
 {
 	const struct call start = { .callee = landing->target, .kind = CALL_START };
 
+	/* What another thread has shown holds for this one's first coroutine too. */
+	calls->is_home_reused |= link_is(calls->home.link, LINK_CALL) &&
+				 calls->home.link->call.callee == calls->parked->launcher;
 	begin_stretch(calls, calls->is_home_reused ? (struct position){ 0 } : calls->home,
 		      LINK_START, &start, landing->stack, landing->holder);
 }
@@ -82,8 +85,10 @@ static void notice_reuse_of_home(struct calls *calls, uint64_t stack)
 		return;
 	while (start->kind != LINK_START)
 		start = start->outer.link;
-	if (start->outer.link == calls->home.link)
+	if (start->outer.link == calls->home.link) {
+		calls->parked->launcher = calls->home.link->call.callee;
 		cut_off(calls, start, false);
+	}
 	calls->is_home_reused = true;
 }
 

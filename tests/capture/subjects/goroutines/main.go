@@ -15,7 +15,7 @@ var (
 	group sync.WaitGroup
 	cases = map[string]func(){
 		"grows": grows, "migrates": migrates, "shrinks": shrinks, "preempted": preempted,
-		"panics": panics, "reuses": reuses,
+		"panics": panics, "reuses": reuses, "spreads": spreads,
 	}
 )
 
@@ -193,6 +193,19 @@ func reuses() {
 			runtime.GC()
 		}
 	}
+}
+
+// Its thread ends with it, so the next one needs another. It works before it calls the scheduler.
+func first() {
+	runtime.LockOSThread()
+	unit.Work()
+	group.Done()
+}
+
+//go:noinline
+func spreads() {
+	both(10, first, first)
+	group.Wait()
 }
 
 func main() {
