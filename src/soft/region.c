@@ -87,8 +87,13 @@ static uint64_t run_instruction(struct soft_region *region, const struct shape *
 	return obstacle ? region_give_up(region, obstacle) : 0;
 }
 
-static const struct soft_stop *stop_reached(struct engine *engine, struct exit *exit)
+static const struct soft_stop *stop_reached(struct soft_region *region, struct exit *exit)
 {
+	struct engine *engine = &region->engine;
+
+	/* A marker's call is indirect, so it has no exit to remember the stop in. */
+	if (!exit && engine->cpu.rip == region->latest_stop->address)
+		return region->latest_stop;
 	if (exit && exit->kind == EXIT_STOP)
 		return &engine->stops[exit->detail];
 
@@ -98,6 +103,8 @@ static const struct soft_stop *stop_reached(struct engine *engine, struct exit *
 	if (!stop && engine->exit_id != EXIT_ID_RESUME &&
 	    !engine_find_trace(engine, engine->cpu.rip))
 		stop = stop_find(engine, engine->cpu.rip);
+	if (stop)
+		region->latest_stop = stop;
 	if (stop && exit) {
 		exit->kind = EXIT_STOP;
 		exit->detail = (uint16_t)(stop - engine->stops);
@@ -163,7 +170,7 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 		exit = NULL;
 	}
 
-	const struct soft_stop *stop = stop_reached(engine, exit);
+	const struct soft_stop *stop = stop_reached(region, exit);
 	if (stop)
 		return leave_at(region, stop,
 				engine->exit_id == EXIT_ID_MISS
@@ -256,6 +263,7 @@ struct soft_region *soft_region_acquire(const struct soft_config *config,
 		return NULL;
 	__atomic_store_n(&region->registration->owner, own_fs_base(), __ATOMIC_RELEASE);
 	stops_set(&region->engine, stops);
+	region->latest_stop = stops;
 	*error = soft_region_configure(region, config);
 	if (!*error) {
 		soft_region_chill(region);
@@ -367,12 +375,19 @@ void soft_region_attach(struct soft_region *region, const struct soft_cpu *cpu)
 	gate_run(engine);
 }
 
+/* Apart, so that the usual case saves no register. */
+static __attribute__((noinline)) bool has_left_after_showing_stack(struct soft_region *region)
+{
+	region_stack_show(&region->hidden_stack);
+	return region->attachment == DETACHED;
+}
+
 bool soft_region_has_left(struct soft_region *region, uint64_t entry_rsp)
 {
 	if (region->attachment == LEAVING && region->stop_rsp == entry_rsp)
 		region->attachment = DETACHED;
 	if (region->hidden_stack.stack.ss_size)
-		region_stack_show(&region->hidden_stack);
+		return has_left_after_showing_stack(region);
 	return region->attachment == DETACHED;
 }
 

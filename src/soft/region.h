@@ -19,6 +19,7 @@ struct soft_region {
 	struct engine engine;
 	enum attachment attachment;
 	uint64_t stop_rsp;
+	const struct soft_stop *latest_stop; /* or at first, any */
 	uint64_t obstacle_address;
 	struct hidden_stack hidden_stack;
 	volatile bool is_ringing; /* the program's callback is running, on the engine's stack */
