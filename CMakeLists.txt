@@ -47,31 +47,23 @@ add_compile_options(
 	"$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
 	$<$<BOOL:${TARE_WERROR}>:-Werror>)
 
+math(EXPR TARE_BITS "${CMAKE_SIZEOF_VOID_P} * 8")
 include(cmake/dependencies.cmake)
-include(cmake/parts.cmake)
 include(cmake/flags.cmake)
+include(cmake/parts.cmake)
 if(WIN32)
 	include(cmake/windows.cmake)
+else()
+	include(cmake/linux.cmake)
+endif()
+
+if(NOT linux64 IN_LIST tare_platforms)
+	if(TARE_TESTS)
+		list(GET tare_platforms -1 platform)
+		tare_add_test_programs(${platform})
+	endif()
 	return()
-elseif(CMAKE_SIZEOF_VOID_P EQUAL 4)
-	include(cmake/linux32.cmake)
-	return()
 endif()
-add_subdirectory(src)
-add_executable(tare::command ALIAS tare_cli)
-
-# What a plain `make` builds, even in a folder that is also set up for tests.
-add_custom_target(tare_products)
-add_dependencies(tare_products tare_shared tare_static tare_cli)
-
-if(TARE_INSTALL)
-	include(cmake/install.cmake)
-	include(cmake/install_command.cmake)
-endif()
-if(is_top_level AND TARE_INSTALL)
-	include(cmake/packages.cmake)
-endif()
-
 if(TARE_EXAMPLES)
 	add_subdirectory(examples)
 endif()

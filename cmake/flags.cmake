@@ -4,8 +4,5 @@ set(marker_safe_flags
 	-O2 -mgeneral-regs-only -ffreestanding -fno-stack-protector -fno-sanitize=all
 	-U_FORTIFY_SOURCE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
-set(portable_marker_sources count/backend_clock.c count/frames.c count/marker_act.c
-	count/markers.c count/pairing.c count/stuck.c count/tally.c)
-
 # Pascal aligns the stack to only 4 bytes, and a game may have set the x87 to single precision.
 set(i386_flags -mstackrealign -msse2 $<$<C_COMPILER_ID:GNU>:-mfpmath=sse>)

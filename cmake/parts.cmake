@@ -1,13 +1,57 @@
-# Puts object libraries into a product: `library` (and so the command too), or `command` alone.
-function(tare_add_part product)
-	set_property(GLOBAL APPEND PROPERTY tare_${product}_parts ${ARGN})
+# Each folder of src/ is an object library, and the archive `tare_parts` holds them all. A product
+# is what the linker takes from that archive: the library, for one, what its public functions need.
+
+# CMake wants a source for each product, though all of it comes from the archive.
+set(nothing ${PROJECT_BINARY_DIR}/nothing.c)
+if(NOT EXISTS ${nothing})
+	file(TOUCH ${nothing})
+endif()
+
+if(WIN32)
+	set(tare_platforms windows)
+else()
+	set(tare_platforms linux linux${TARE_BITS})
+endif()
+
+# Adds these folders' sources to the object library of the present folder of src/. After ON come
+# the platforms that have them, if not all do. A subfolder named for this platform comes along, and
+# a file named *_32.S or *_64.S is only for that width.
+function(tare_sources)
+	cmake_parse_arguments(PARSE_ARGV 0 given "" "" ON)
+	list(JOIN tare_platforms "|" platforms)
+	if(given_ON AND NOT ";${given_ON};" MATCHES ";(${platforms});")
+		return()
+	endif()
+
+	set(patterns "")
+	foreach(folder ${given_UNPARSED_ARGUMENTS})
+		foreach(platform . ${tare_platforms})
+			list(APPEND patterns ${folder}/${platform}/*.[cS])
+		endforeach()
+	endforeach()
+	file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+	math(EXPR other_bits "96 - ${TARE_BITS}")
+	list(FILTER sources EXCLUDE REGEX "_${other_bits}\\.S$")
+	list(TRANSFORM sources REPLACE "(/\\.)+/" "/")
+	tare_source_files(${sources})
 endfunction()
 
-# Sets the variable to the objects of every part added to the product so far.
-function(tare_part_objects variable product)
-	get_property(parts GLOBAL PROPERTY tare_${product}_parts)
-	list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
-	set(${variable} ${parts} PARENT_SCOPE)
+function(tare_source_files)
+	get_filename_component(name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+	if(NOT TARGET tare_${name}_part)
+		add_library(tare_${name}_part OBJECT)
+		target_link_libraries(tare_${name}_part PRIVATE tare_internal)
+		add_dependencies(tare_${name}_part tare_layers)
+		set_property(GLOBAL APPEND PROPERTY tare_parts tare_${name}_part)
+	endif()
+	target_sources(tare_${name}_part PRIVATE ${ARGN})
+endfunction()
+
+# Gives marker_safe_flags to the C files that these patterns match.
+function(tare_marker_safe)
+	file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+	set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${marker_safe_flags})
+	set_property(GLOBAL APPEND PROPERTY tare_marker_safe_sources ${sources})
 endfunction()
 
 # Adds the folder of each of these CMakeLists.txt files.
@@ -18,64 +62,7 @@ function(tare_add_folders)
 	endforeach()
 endfunction()
 
-# Makes libtare.so and libtare.a from the library's parts. The arguments are what they link to.
-function(tare_add_linux_libraries)
-	tare_part_objects(library_objects library)
-	list(APPEND library_objects $<TARGET_OBJECTS:tare_perf_kernel>)
-	get_property(library_parts GLOBAL PROPERTY tare_library_parts)
-	set(map ${PROJECT_SOURCE_DIR}/src/libtare.map)
-
-	add_library(tare_shared SHARED ${library_objects})
-	target_link_libraries(tare_shared PRIVATE ${ARGN})
-	# Threads and the code cache refer to the library until the process ends, so it is never unloaded.
-	target_link_options(tare_shared PRIVATE
-		"LINKER:--version-script=${map}" "LINKER:-z,now,-z,nodelete")
-	set_target_properties(tare_shared PROPERTIES
-		VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${map})
-
-	# One object with only the tare_ names left global, so that none can clash with the program's.
-	add_custom_command(OUTPUT tare.o
-		COMMAND ${CMAKE_C_COMPILER} ${partial_link_flags} -r -nostdlib -o tare.o ${library_objects}
-		COMMAND ${CMAKE_OBJCOPY} --localize-hidden tare.o
-		DEPENDS ${library_parts} tare_perf_kernel ${library_objects}
-		COMMAND_EXPAND_LISTS VERBATIM)
-	add_library(tare_static STATIC tare.o)
-	target_link_libraries(tare_static INTERFACE ${ARGN})
-
-	foreach(target tare_shared tare_static)
-		set_target_properties(${target} PROPERTIES OUTPUT_NAME tare LINKER_LANGUAGE C)
-		target_include_directories(${target} INTERFACE
-			$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-	endforeach()
-
-	add_library(tare::static ALIAS tare_static)
-	# An outer project that installs nothing of tare must not come to need libtare.so.
-	if(is_top_level OR TARE_INSTALL)
-		add_library(tare::tare ALIAS tare_shared)
-	else()
-		add_library(tare::tare ALIAS tare_static)
-	endif()
-endfunction()
-
-# Sets the variable to the names that the DLL exports. Of tare_profile.h it has only tare_frame.
-function(tare_public_names variable)
-	file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
-	list(FILTER headers EXCLUDE REGEX "/tare_profile\\.h$")
-	set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
-	set(text "")
-	foreach(header ${headers})
-		file(READ ${header} more)
-		string(APPEND text "${more}")
-	endforeach()
-	string(REGEX MATCHALL "\nTARE_API [^(]*\\(|\"tare_thunk_[a-z]+\"" names "${text}")
-	list(TRANSFORM names REPLACE "^.*[ *\"](tare_[a-z_]+)[(\"]$" "\\1")
-	list(REMOVE_DUPLICATES names)
-	# MSVC's TARE_REGION calls the scope's two, and that of an earlier header the last two.
-	set(${variable} ${names} tare_frame tare_scope_enter_ tare_scope_leave_
-		tare_thunk_named tare_thunk_cleanup PARENT_SCOPE)
-endfunction()
-
-# In a build for another platform, adds each tests/*/PLATFORM folder. Its programs go in tests/.
+# In a build for another platform, adds each folder of tests/ that is named for it.
 function(tare_add_test_programs platform)
 	foreach(kind RUNTIME LIBRARY ARCHIVE)
 		set(CMAKE_${kind}_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

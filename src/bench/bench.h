@@ -5,8 +5,8 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include "settings.h"
-#include "subject.h"
+#include "bench/harness/settings.h"
+#include "bench/harness/subject.h"
 
 /* For a public function that computes: Pascal aligns the stack to only 4 bytes. */
 #define BENCH_ENTRY __attribute__((force_align_arg_pointer))

@@ -1,12 +1,12 @@
 /* The main of a program made of TARE_BENCH. It is the one part of the library that prints. */
-#include "bench_report.h"
+#include "bench/report/report.h"
 
-#include "array.h"
-#include "os.h"
-#include "progress_bar.h"
-#include "system.h"
-#include "wording.h"
-#include "words.h"
+#include "base/array.h"
+#include "base/wording.h"
+#include "base/words.h"
+#include "bench/harness/system.h"
+#include "bench/report/progress_bar.h"
+#include "os/os.h"
 
 #include <stdio.h>
 #include <stdlib.h>

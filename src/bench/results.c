@@ -1,8 +1,8 @@
 /* The public functions that read a harness's results. */
 #include "bench.h"
-#include "bench_report.h"
+#include "bench/report/report.h"
 
-#include "os.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <string.h>

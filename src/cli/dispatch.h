@@ -2,7 +2,7 @@
 #ifndef CLI_DISPATCH_H
 #define CLI_DISPATCH_H
 
-#include "output.h"
+#include "os/output.h"
 
 /* A platform's help is the first, its commands, the second, and its examples. */
 #define HELP_OPENING                                                                               \

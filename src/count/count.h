@@ -2,13 +2,13 @@
 #ifndef COUNT_H
 #define COUNT_H
 
-#include "backend.h"
-#include "error.h"
-#include "events.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "count/backends/backends.h"
+#include "count/events/events.h"
 #include "options.h"
-#include "os.h"
-#include "report.h"
-#include "text.h"
-#include "words.h"
+#include "os/os.h"
+#include "results/results.h"
 
 #endif

@@ -1,7 +1,7 @@
 /* The set behind TARE_REGION, and the report that $TARE_REPORT asks for at exit. */
-#include "report.h"
-#include "thread.h"
-#include "words.h"
+#include "base/words.h"
+#include "count/markers/thread.h"
+#include "results/results.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "options.h"
 
-#include "backend.h"
-#include "error.h"
-#include "wording.h"
-#include "words.h"
+#include "base/error.h"
+#include "base/wording.h"
+#include "base/words.h"
+#include "count/backends/backends.h"
 
 #include <stdio.h>
 #include <stdlib.h>

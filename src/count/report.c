@@ -1,9 +1,9 @@
 /* The report of a set in this process. */
-#include "report.h"
+#include "results/results.h"
 
-#include "os.h"
-#include "tally.h"
-#include "words.h"
+#include "base/words.h"
+#include "count/ledger/tally.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 

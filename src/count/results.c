@@ -1,6 +1,6 @@
 /* Reading and resetting a region's results. */
-#include "report.h"
-#include "thread.h"
+#include "results/results.h"
+#include "count/markers/thread.h"
 
 #include <string.h>
 

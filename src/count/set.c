@@ -1,10 +1,10 @@
 #include "set.h"
 
-#include "array.h"
-#include "error.h"
-#include "meter.h"
-#include "os.h"
-#include "thread.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "count/markers/meter.h"
+#include "count/markers/thread.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <string.h>

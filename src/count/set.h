@@ -2,9 +2,9 @@
 #ifndef COUNT_SET_H
 #define COUNT_SET_H
 
-#include "backend.h"
-#include "flaw.h"
-#include "ledger.h"
+#include "count/backends/backends.h"
+#include "count/ledger/ledger.h"
+#include "results/flaw.h"
 
 #define REGION_BUCKETS 256u
 /* The region that TARE_REGION's calls go to when their name is refused. */

@@ -9,7 +9,7 @@
 
 #include "protocol.h"
 
-#include "pmu.h"
+#include "pmu/pmu.h"
 
 #define DRIVER_MAX_CPUS 2048u
 

@@ -1,6 +1,6 @@
 #include "explain.h"
 
-#include "reader.h"
+#include "explain/read/reader.h"
 
 #include <iconv.h>
 #include <stdlib.h>

@@ -8,8 +8,8 @@
 #ifndef EXPLAIN_H
 #define EXPLAIN_H
 
-#include "model.h"
-#include "text.h"
+#include "base/text.h"
+#include "model/model.h"
 
 #define EXPLAIN_MAX_BYTES (4u << 20)
 #define EXPLAIN_MAX_NESTING 200u

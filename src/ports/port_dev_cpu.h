@@ -5,7 +5,7 @@
 #ifndef PORT_DEV_CPU_H
 #define PORT_DEV_CPU_H
 
-#include "pmu.h"
+#include "pmu/pmu.h"
 
 #define DEV_CPU_PATH_FORMAT "/dev/cpu/%u/msr"
 

@@ -2,7 +2,7 @@
 #ifndef PORT_WINDOWS_H
 #define PORT_WINDOWS_H
 
-#include "pmu.h"
+#include "pmu/pmu.h"
 
 /* Call these at PASSIVE_LEVEL. The first maps the local APIC, unless that is in x2APIC mode. */
 void port_windows_open(struct pmu_port *port);

@@ -1,7 +1,7 @@
 /* Damages saved results at random, and reads and judges them under the sanitizers. */
 #include "../support/seeded.h"
-#include "findings.h"
-#include "json_file.h"
+#include "results/judge/findings.h"
+#include "results/read/json_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The rules for disturbed samples and for verdicts, on made-up numbers. */
-#include "analysis.h"
-#include "roaming.h"
+#include "bench/harness/analysis.h"
+#include "bench/harness/roaming.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

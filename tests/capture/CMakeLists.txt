@@ -24,25 +24,16 @@ target_compile_options(capture_regions PRIVATE -O2 -fno-stack-protector -fno-san
 target_link_options(capture_regions PRIVATE -no-pie)
 set_target_properties(capture_regions PROPERTIES OUTPUT_NAME regions)
 
-add_executable(capture_dump dump.c $<TARGET_OBJECTS:tare_profile_command>)
-target_link_libraries(capture_dump PRIVATE tare_profile_headers test_unsanitized)
+add_executable(capture_dump dump.c)
+target_link_libraries(capture_dump PRIVATE tare_parts ${tare_command_needs})
 set_target_properties(capture_dump PROPERTIES OUTPUT_NAME dump)
 
 add_executable(capture_callbacks callbacks.c subjects/kernels.S)
 target_link_libraries(capture_callbacks PRIVATE test_counting)
 tare_add_test(capture.callbacks capture_callbacks)
 
-set(collector calls chain collector costs decode landing pairs parked passes paths routes samples
-	spaces stream switches visits)
-list(TRANSFORM collector REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/profile/capture/\\1.c")
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-add_executable(capture_damaged_journals damaged_journals.c ${collector})
-target_include_directories(capture_damaged_journals PRIVATE
-	${PROJECT_SOURCE_DIR}/src/profile/capture)
-target_link_libraries(capture_damaged_journals PRIVATE tare_profile_headers test_unsanitized)
-target_compile_options(capture_damaged_journals PRIVATE ${sanitizers})
-set_target_properties(capture_damaged_journals PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-target_link_options(capture_damaged_journals PRIVATE ${sanitizers} -no-pie)
+add_executable(capture_damaged_journals damaged_journals.c)
+target_link_libraries(capture_damaged_journals PRIVATE test_sanitized)
 tare_add_test(capture.damaged_journals capture_damaged_journals)
 
 set(harness ${CMAKE_CURRENT_SOURCE_DIR}/../program/harness.py)

@@ -3,7 +3,7 @@
  * within its own memory, ends, and lets the writer go. A whole journal adds up.
  */
 #include "../support/seeded.h"
-#include "collector.h"
+#include "capture/soft/collector/collector.h"
 
 #include <stdio.h>
 #include <string.h>

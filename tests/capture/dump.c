@@ -1,5 +1,5 @@
 /* dump FILE: prints a recording for recordings.py, a line for each row. */
-#include "recording_reader.h"
+#include "recording/reader/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>

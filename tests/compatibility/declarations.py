@@ -24,8 +24,8 @@ CORE = Headers(["src/pmu/pmu.h"],
                r"(pmu|PMU)_(?!H$|session\.(?!counts|is_calibrated|\w*interrupts|bts_overruns))",
                is_binary=False)
 SHARED = Headers(
-    ["src/count/ledger.h", "src/count/flaw.h", "src/count/timeline_page.h", "src/count/lifeline.h",
-     "src/driver/protocol.h"],
+    ["src/count/ledger/ledger.h", "src/results/flaw.h", "src/count/ledger/timeline_page.h",
+     "src/count/ledger/lifeline.h", "src/driver/protocol.h"],
     r"(chunk|record|bucket|octave|value_list|tally|tally_event|open_calls|timeline_(entry|page)"
     r"|lifeline_(variables|losses)|spare_file|driver_\w+)$"
     r"|(LEDGER|RECORD|LIST|TIMELINE|LIFELINE|SPARE|DRIVER|FLAW)_(?!H$|PROTOCOL_H$|POINTER$)",
@@ -87,7 +87,7 @@ def read_for_target(headers, target, root, folder):
     includes = "".join(f'#include "{root / name}"\n' for name in headers.files)
     source.write_text(includes)
     clang = ["clang", f"--target={target}", "-ffreestanding", "-nostdlibinc",
-             f"-I{root / 'include'}", source]
+             f"-I{root / 'include'}", f"-I{root / 'src'}", source]
     types, numbers = {}, {}
     tree = json.loads(run(*clang, "-fsyntax-only", "-Xclang", "-ast-dump=json"))
     read_tree(tree["inner"], headers, types, numbers)

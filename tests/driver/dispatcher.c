@@ -1,6 +1,6 @@
 /* The dispatcher on the model, natively and under sanitizers: its rules, then random requests. */
 #include "../support/seeded.h"
-#include "model.h"
+#include "model/model.h"
 #include "model_host.h"
 
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 #include "model_host.h"
 
-#include "port_model.h"
+#include "ports/port_model.h"
 
 #define NO_CPU UINT32_MAX
 /* What the user-mode half of a request, and of an RDPMC, costs. Calibration has to take it off. */

@@ -2,7 +2,7 @@
 #ifndef TEST_MODEL_HOST_H
 #define TEST_MODEL_HOST_H
 
-#include "driver.h"
+#include "driver/driver.h"
 #include "orders.h"
 
 /* The host has its system's half already. False if there is no memory. */

@@ -2,7 +2,7 @@
 #ifndef TEST_ORDERS_H
 #define TEST_ORDERS_H
 
-#include "protocol.h"
+#include "driver/protocol.h"
 
 #define ORDER_CODE DRIVER_CODE(0x100) /* order -> order_reply */
 

@@ -3,7 +3,7 @@
 
 /* The library has a `fail` of its own. */
 #undef fail
-#include "explain.h"
+#include "explain/explain.h"
 
 #include <stdio.h>
 #include <stdlib.h>

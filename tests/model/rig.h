@@ -3,7 +3,7 @@
 #define TESTS_MODEL_RIG_H
 
 #include "counting.h"
-#include "model.h"
+#include "model/model.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "stand_in.h"
 
-#include "port_dev_cpu.h"
+#include "ports/port_dev_cpu.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_MSR_STAND_IN_H
 #define TESTS_MSR_STAND_IN_H
 
-#include "model.h"
+#include "model/model.h"
 
 #define STAND_IN_VARIABLE "MSR_STAND_IN"
 

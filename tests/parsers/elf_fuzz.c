@@ -1,7 +1,7 @@
 /* The loader's parsers give a verdict on any bytes, and what they accept is safe to map. */
 #include "counting.h"
 
-#include "image.h"
+#include "soft/hosts/linux/program/launcher/image.h"
 
 #include <stdio.h>
 #include <stdlib.h>

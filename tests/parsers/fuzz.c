@@ -3,9 +3,9 @@
 
 /* The library has a `fail` of its own. */
 #undef fail
-#include "error.h"
-#include "options.h"
-#include "report.h"
+#include "base/error.h"
+#include "count/options.h"
+#include "results/results.h"
 
 #include <jansson.h>
 #include <stdio.h>

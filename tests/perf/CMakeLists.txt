@@ -8,15 +8,12 @@ tare_add_test(perf.kernel_events_unprivileged perf_kernel_events unprivileged)
 # Markers call it, so like the file that it replaces it may touch no vector register.
 add_library(perf_stand_in_kernel OBJECT stand_in.c)
 target_compile_options(perf_stand_in_kernel PRIVATE -O2 -mgeneral-regs-only -fno-sanitize=all)
-target_include_directories(perf_stand_in_kernel PUBLIC ${PROJECT_SOURCE_DIR}/src/count/linux)
+target_link_libraries(perf_stand_in_kernel PUBLIC tare_internal)
 
-tare_part_objects(library_objects library)
 foreach(name stand_in stepped hybrid_names)
-	add_executable(perf_${name} test_${name}.c ${library_objects})
-	target_include_directories(perf_${name} PRIVATE
-		${PROJECT_SOURCE_DIR}/include ${ZYDIS_INCLUDE_DIR})
+	add_executable(perf_${name} test_${name}.c)
 	target_link_libraries(perf_${name} PRIVATE
-		perf_stand_in_kernel ${CMOCKA_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+		perf_stand_in_kernel tare_library_parts ${CMOCKA_LIBRARY})
 	target_link_options(perf_${name} PRIVATE "LINKER:-z,now")
 	tare_add_test(perf.${name} perf_${name})
 endforeach()

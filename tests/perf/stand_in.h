@@ -5,7 +5,7 @@
 #ifndef TESTS_STAND_IN_H
 #define TESTS_STAND_IN_H
 
-#include "perf_kernel.h"
+#include "count/backends/perf/kernel.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_PMU_RIG_H
 #define TESTS_PMU_RIG_H
 
-#include "port_model.h"
+#include "ports/port_model.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

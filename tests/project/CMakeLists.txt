@@ -16,11 +16,8 @@ if(TARGET tare_demo)
 		PASS_REGULAR_EXPRESSION " 1000 branches \\(exact\\).*\ncompress +1 +instructions")
 endif()
 
-file(GENERATE OUTPUT soft_objects.txt
-	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_soft>;$<TARGET_OBJECTS:tare_soft_program>,\n>")
-file(GENERATE OUTPUT virtual_objects.txt
-	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_virtual>;$<TARGET_OBJECTS:tare_model>,\n>")
-file(GENERATE OUTPUT count_objects.txt
-	CONTENT "$<JOIN:$<TARGET_OBJECTS:tare_count>;$<TARGET_OBJECTS:tare_perf_kernel>,\n>")
-get_directory_property(marker_sources DIRECTORY ../../src DEFINITION marker_sources)
-file(GENERATE OUTPUT marker_sources.txt CONTENT "$<JOIN:${marker_sources},\n>")
+get_property(objects GLOBAL PROPERTY tare_parts)
+list(TRANSFORM objects REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
+file(GENERATE OUTPUT objects.txt CONTENT "$<JOIN:${objects},\n>")
+get_property(sources GLOBAL PROPERTY tare_marker_safe_sources)
+file(GENERATE OUTPUT marker_safe_sources.txt CONTENT "$<JOIN:${sources},\n>")

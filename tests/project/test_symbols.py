@@ -2,6 +2,7 @@
 
 import re
 import unittest
+from pathlib import Path
 
 from tools import BUILD, ROOT, run
 
@@ -20,13 +21,16 @@ def defined(objects):
     return symbols("--defined-only", "--extern-only", *objects)
 
 
-SOFT = lines_of("soft_objects.txt")
-COUNT = lines_of("count_objects.txt")
+# From a path such as "count/markers/act.c" to its object file.
+OBJECTS = {re.sub(r".*/tare_(\w+)_part\.dir/(.*)\.o$", r"\1/\2", path): path
+           for path in lines_of("objects.txt")}
 
 
-def object_of(source):
-    (path,) = [path for path in COUNT if path.endswith(f"/{source}.o")]
-    return path
+def objects_in(*folders):
+    return [path for source, path in OBJECTS.items() if source.startswith(folders)]
+
+
+SOFT = objects_in("soft/")
 
 
 class Symbols(unittest.TestCase):
@@ -47,22 +51,23 @@ class Symbols(unittest.TestCase):
         self.assertEqual({name for name in foreign if not name.startswith("Zydis")}, set())
 
     def test_virtual_pmu_keeps_the_translators_rules(self):
-        objects = lines_of("virtual_objects.txt")
+        objects = objects_in("vpmu/device/", "model/")
         self.assertEqual(symbols("--undefined-only", *objects) - defined(SOFT + objects), set())
         self.assertNotRegex(run("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
 
     def test_markers_call_no_libc(self):
-        sources = [f"count/{name}.c"
-                   for name in ("frames", "marker_act", "markers", "pairing", "tally")]
-        used = symbols("--undefined-only", *map(object_of, sources))
-        self.assertEqual(used - defined(SOFT + COUNT), set())
+        objects = objects_in("count/markers/frames.c", "count/markers/act.c", "count/ledger/tally.c",
+                             "count/markers/markers.c", "count/markers/pairing.c")
+        self.assertEqual(len(objects), 5)
+        self.assertEqual(symbols("--undefined-only", *objects) - defined(OBJECTS.values()), set())
 
     def test_markers_use_no_vector_register(self):
-        sources = lines_of("marker_sources.txt")
-        self.assertIn("count/markers.c", sources)
+        sources = {str(Path(path).relative_to(ROOT / "src"))
+                   for path in lines_of("marker_safe_sources.txt")} & OBJECTS.keys()
+        self.assertIn("count/markers/markers.c", sources)
         for source in sources:
             with self.subTest(source=source):
-                code = run("objdump", "--disassemble", object_of(source))
+                code = run("objdump", "--disassemble", OBJECTS[source])
                 self.assertEqual(re.findall(r".*%(?:[xyz]?mm\d|k[0-7]|st\b).*", code), [])
 
     def test_stack_is_not_executable(self):

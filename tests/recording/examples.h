@@ -2,12 +2,12 @@
 #ifndef TESTS_RECORDING_EXAMPLES_H
 #define TESTS_RECORDING_EXAMPLES_H
 
-#include "text.h"
+#include "base/text.h"
 #undef fail /* cmocka has its own */
 
 #include "counting.h"
-#include "recording_reader.h"
-#include "recording_writer.h"
+#include "recording/reader/reader.h"
+#include "recording/writer/writer.h"
 
 /* A file in memory, which is emptied by each call. */
 const char *example_path(void);

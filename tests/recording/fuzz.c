@@ -1,7 +1,7 @@
 /* Cuts, spoils and forges recordings. */
 #include "examples.h"
 
-#include "recording_chunk.h"
+#include "recording/chunk.h"
 
 #include <fcntl.h>
 #include <stdio.h>

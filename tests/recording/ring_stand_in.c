@@ -15,7 +15,7 @@
  * the program's threads, and a `drain` is any other reason to empty the store.
  * A `wait` lets tare empty the rings. At the end the script is removed, which ends the program.
  */
-#include "ring_kernel.h"
+#include "capture/perf/ring_kernel.h"
 #include "stand_in.h"
 
 #include <errno.h>

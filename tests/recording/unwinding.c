@@ -1,5 +1,5 @@
 /* The unwinder on this process's own code: against the C library's, and on stacks of nonsense. */
-#include "unwind.h"
+#include "symbols/unwind.h"
 
 #include "../support/seeded.h"
 

@@ -11,7 +11,7 @@
  *	region NAME				mark THREAD KIND REGION POSITION
  *	end TOTAL...
  */
-#include "recording_writer.h"
+#include "recording/writer/writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* `tare report` alone, so that it can be built with sanitizers. */
-#include "output.h"
+#include "os/output.h"
 
 int report_command(char **words);
 const char *__asan_default_options(void);

@@ -1,11 +1,10 @@
 # Programs that use counters, and need `tare run` to have any.
-set(src ${PROJECT_SOURCE_DIR}/src)
 find_path(PAPI_INCLUDE_DIR papi.h)
 find_library(PAPI_LIBRARY papi)
 add_compile_options(-g -O2 -fno-stack-protector)
 
-add_executable(run_core core.c ${src}/pmu/native.c $<TARGET_OBJECTS:tare_pmu>)
-target_include_directories(run_core PRIVATE ${src}/pmu)
+add_executable(run_core core.c ${src}/pmu/native.c)
+target_link_libraries(run_core PRIVATE tare_parts)
 add_executable(run_library library.c)
 target_link_libraries(run_library PRIVATE tare::tare)
 add_executable(run_faults faults.c)

@@ -1,7 +1,7 @@
 /* The ring-0 core as an ordinary program, on the real instructions. Usage: run_core count|bts|lbr
  */
 #include "loop.h"
-#include "pmu.h"
+#include "pmu/pmu.h"
 
 #include <inttypes.h>
 #include <stdio.h>

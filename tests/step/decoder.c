@@ -1,6 +1,6 @@
 /* The step backend's decoder agrees with Zydis on random bytes, in both modes. */
 #include "../support/seeded.h"
-#include "instruction.h"
+#include "count/backends/step/instruction.h"
 
 #include <Zydis/Zydis.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The translator's own decoder of everyday instructions, against Zydis. */
-#include "shape.h"
+#include "soft/engine/shape.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -11,7 +11,6 @@ foreach(script ${scripts})
 endforeach()
 
 set(json ${PROJECT_SOURCE_DIR}/src/cli/windows/json)
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 file(GLOB json_sources CONFIGURE_DEPENDS ${json}/*.c)
 add_executable(json_own json_echo.c ${json_sources})
 target_include_directories(json_own PRIVATE ${json})

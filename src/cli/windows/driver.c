@@ -1,10 +1,10 @@
 /* tare driver: installs, starts, stops and removes tare.sys, and says what it can do here. */
-#include "commands.h"
-#include "document.h"
-#include "driver_service.h"
-#include "flags.h"
+#include "base/flags.h"
+#include "cli/commands.h"
+#include "count/backends/driver/service.h"
+#include "results/write/document.h"
 
-#include "backend_driver_link.h"
+#include "count/backends/driver/link.h"
 
 #include <string.h>
 

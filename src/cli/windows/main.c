@@ -1,8 +1,8 @@
 /* The commands on Windows. */
-#include "commands.h"
-#include "dispatch.h"
-#include "windows/worker_process.h"
-#include "windows_os.h"
+#include "bench/subjects/windows/worker_process.h"
+#include "cli/commands.h"
+#include "cli/dispatch.h"
+#include "os/windows/windows_os.h"
 
 #include <stdlib.h>
 

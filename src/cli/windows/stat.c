@@ -1,10 +1,10 @@
 /* tare stat on Windows, where a program has to count its own regions. */
-#include "commands.h"
-#include "document.h"
-#include "flags.h"
-#include "ledger_folder.h"
-#include "program.h"
-#include "stat/stat_portable.h"
+#include "base/flags.h"
+#include "cli/commands.h"
+#include "launch/windows/ledger_folder.h"
+#include "launch/windows/program.h"
+#include "results/write/document.h"
+#include "stat/portable.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -8,7 +8,7 @@ endif()
 # Link to this for the flags of code that runs in the kernel.
 add_library(tare_kernel_mode INTERFACE)
 target_include_directories(tare_kernel_mode SYSTEM INTERFACE ${DDK_INCLUDE_DIR})
-target_include_directories(tare_kernel_mode INTERFACE . .. ../../pmu ../../ports)
+target_include_directories(tare_kernel_mode INTERFACE ../.. ../../pmu ../../model)
 target_compile_definitions(tare_kernel_mode INTERFACE _WIN32_WINNT=0x0602)
 # Windows aligns a 32-bit stack to 4 bytes, and RTL_CONSTANT_STRING drops a `const`.
 target_compile_options(tare_kernel_mode INTERFACE ${marker_safe_flags} -Wno-write-strings
@@ -19,14 +19,15 @@ target_link_options(tare_kernel_mode INTERFACE -nostdlib -s
 	"LINKER:--file-alignment,0x200,--section-alignment,0x1000,--no-insert-timestamp")
 target_link_libraries(tare_kernel_mode INTERFACE ntoskrnl hal)
 
+file(GLOB core CONFIGURE_DEPENDS ../../pmu/*.c)
+list(FILTER core EXCLUDE REGEX "/native\\.c$")
 add_library(tare_driver_shell OBJECT ../dispatch.c ../queue.c ../run.c
-	device.c hook_owner.c shell.c system.c)
+	device.c hook_owner.c shell.c system.c ${core})
 target_link_libraries(tare_driver_shell PRIVATE tare_kernel_mode)
 
-# Makes TARGET, a driver that starts at ENTRY, from the shell, the core and the other arguments.
+# Makes TARGET, a driver that starts at ENTRY, from the shell and the other arguments.
 function(tare_add_driver target entry)
-	add_library(${target} MODULE ${ARGN}
-		$<TARGET_OBJECTS:tare_driver_shell> $<TARGET_OBJECTS:tare_pmu>)
+	add_library(${target} MODULE ${ARGN} $<TARGET_OBJECTS:tare_driver_shell>)
 	target_link_libraries(${target} PRIVATE tare_kernel_mode)
 	if(TARE_BITS EQUAL 32)
 		set(entry _${entry}@8)

@@ -1,5 +1,5 @@
 /* The real PMU, and what Windows has to say about it. */
-#include "port_windows.h"
+#include "ports/port_windows.h"
 #include "shell.h"
 
 /* Where the HAL sends the counters' interrupt, on x86 and x64. */

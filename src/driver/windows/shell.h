@@ -2,7 +2,7 @@
 #ifndef DRIVER_SHELL_H
 #define DRIVER_SHELL_H
 
-#include "driver.h"
+#include "driver/driver.h"
 
 #include <ntddk.h>
 

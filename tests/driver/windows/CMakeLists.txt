@@ -1,9 +1,9 @@
 set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB model CONFIGURE_DEPENDS ${src}/model/*.c)
 tare_add_driver(tare_on_model TestDriverEntry
-	on_model.c ../model_host.c ${src}/ports/port_model.c $<TARGET_OBJECTS:tare_model>)
-target_include_directories(tare_on_model PRIVATE .. ${src}/model)
+	on_model.c ../model_host.c ${src}/ports/port_model.c ${model})
+target_include_directories(tare_on_model PRIVATE ..)
 
 add_executable(driver_client client.c)
-target_include_directories(driver_client PRIVATE
-	.. ${src}/driver ${src}/driver/windows ${src}/cli/windows)
-target_link_libraries(driver_client PRIVATE tare::tare tare_user_mode)
+target_include_directories(driver_client PRIVATE ..)
+target_link_libraries(driver_client PRIVATE tare::tare tare_internal)

@@ -4,8 +4,8 @@
  */
 #include <windows.h>
 
-#include "access_list.h"
-#include "driver_errors.h"
+#include "count/backends/driver/service_errors.h"
+#include "driver/windows/access_list.h"
 #include "orders.h"
 
 #include <sddl.h>

@@ -1,6 +1,6 @@
 /* The test build of the driver: the real shell, on the model, taking a test's orders as well. */
+#include "driver/windows/shell.h"
 #include "model_host.h"
-#include "shell.h"
 
 DRIVER_INITIALIZE TestDriverEntry;
 

@@ -3,7 +3,7 @@
  * by the trap flag, so they see every instruction of the markers.
  */
 #include "checks.h"
-#include "instruction.h"
+#include "count/backends/step/instruction.h"
 #include "stand_in.h"
 
 #include <signal.h>

@@ -1,0 +1,89 @@
+# The layers of src/. Every build runs this script, and stops at an #include that breaks a rule:
+# - A folder includes only from the folders that its line names, and those all come above it here.
+# - It includes only a header that is named for its folder, such as count/events/events.h.
+#   In base/ and os/ each header is a tool of its own, and any may be included.
+# - A header in another folder goes by its path from src/.
+set(layers
+	"base:"
+	"os: base"
+	"pmu:"
+	"model:"
+	"ports: pmu model"
+	"driver: pmu ports"
+	"results: base os"
+	"symbols: base os"
+	"recording: base os"
+	"soft:"
+	"count: base os pmu ports driver results soft"
+	"vpmu: base os model soft"
+	"launch: base os results soft count vpmu"
+	"explain: base os model symbols count vpmu"
+	"capture: base os results symbols recording soft count launch"
+	"report: base os results symbols recording"
+	"stat: base os results count launch"
+	"bench: base os results count launch"
+	"doctor: base os pmu model ports results count explain bench"
+	"cli: base os model results recording count vpmu launch explain capture report stat bench doctor")
+# Each port and the driver's protocol is an interface by itself.
+set(open_headers "^(base|os|ports)/|^driver/protocol\\.h$")
+# Users copy this port beside the core and the model.
+set(copied_files "^ports/port_model\\.[ch]$")
+
+cmake_policy(VERSION 3.16)
+get_filename_component(src ${CMAKE_CURRENT_LIST_DIR}/../src ABSOLUTE)
+
+function(check_include file name folder uses)
+	get_filename_component(place ${file} DIRECTORY)
+	string(REGEX MATCH "^[^/]*" owner ${name})
+	if(name MATCHES "\\.\\." OR NOT (EXISTS ${src}/${place}/${name} OR EXISTS ${src}/${name}))
+		set(fault "write its path from src/")
+	elseif(EXISTS ${src}/${place}/${name} OR owner STREQUAL folder)
+		return()
+	elseif(NOT owner IN_LIST uses)
+		set(fault "${folder}/ may not use ${owner}/")
+	elseif(name MATCHES "${open_headers}")
+		return()
+	else()
+		string(REGEX MATCH "([^/]+)/([^/]+)\\.h$" ending ${name})
+		if(ending AND CMAKE_MATCH_1 STREQUAL CMAKE_MATCH_2)
+			return()
+		endif()
+		set(fault "only the header that is named for a folder is for others")
+	endif()
+	set_property(GLOBAL APPEND_STRING PROPERTY faults " src/${file} includes ${name}: ${fault}\n")
+endfunction()
+
+set(known "")
+foreach(layer ${layers})
+	string(REGEX MATCHALL "[a-z]+" uses ${layer})
+	list(POP_FRONT uses folder)
+	foreach(used ${uses})
+		if(NOT used IN_LIST known)
+			message(FATAL_ERROR "${folder}/ uses ${used}/, which is not listed above it")
+		endif()
+	endforeach()
+	list(APPEND known ${folder})
+
+	file(GLOB_RECURSE files RELATIVE ${src} ${src}/${folder}/*.[chS] ${src}/${folder}/*.inc)
+	list(FILTER files EXCLUDE REGEX "${copied_files}")
+	foreach(file ${files})
+		file(STRINGS ${src}/${file} lines REGEX "^[ \t]*#[ \t]*include")
+		foreach(line ${lines})
+			string(REGEX MATCH "([\"<])([^\">]+)" name ${line})
+			if(CMAKE_MATCH_1 STREQUAL "\"" OR EXISTS ${src}/${CMAKE_MATCH_2})
+				check_include(${file} ${CMAKE_MATCH_2} ${folder} "${uses}")
+			endif()
+		endforeach()
+	endforeach()
+endforeach()
+
+file(GLOB folders RELATIVE ${src} ${src}/*/CMakeLists.txt)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_ITEM folders ${known})
+if(folders)
+	message(FATAL_ERROR "Give src/${folders} its line in ${CMAKE_CURRENT_LIST_FILE}")
+endif()
+get_property(faults GLOBAL PROPERTY faults)
+if(faults)
+	message(FATAL_ERROR "These break the rules in ${CMAKE_CURRENT_LIST_FILE}:\n${faults}")
+endif()

@@ -1,0 +1,42 @@
+/* Reads a command's flags: --name VALUE, --name=VALUE, -n VALUE and -nVALUE. */
+#ifndef BASE_FLAGS_H
+#define BASE_FLAGS_H
+
+#include "os/output.h"
+
+enum flag_kind {
+	FLAG_PLAIN,
+	FLAG_WITH_VALUE,
+	FLAG_MAY_HAVE_VALUE /* only after '=' */
+};
+
+struct flag {
+	const char *name; /* with its dashes */
+	char letter;	  /* 0 if it has none */
+	enum flag_kind kind;
+};
+
+struct flag_reader {
+	const char *command;
+	const struct flag *flags;
+	int flag_count;
+	char **words;	   /* those that are left */
+	const char *value; /* of the latest flag, or NULL */
+};
+
+/* Gives the flag's position; `flag_count` at the end, at another word or past "--"; or an error. */
+int flags_next(struct flag_reader *reader);
+/* The value of the flag with that name, as a whole number. */
+int flags_number_in(const char *name, const char *value, uint64_t least, uint64_t most,
+		    uint64_t *number);
+/* The same for the latest flag, from 1 up. */
+int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint32_t *number);
+
+/*
+ * Reads --help, --format and -o for a command that only reports, and one other word if `word` is
+ * not NULL. False means that the command is over, with `status`.
+ */
+bool flags_read_for_report(const char *command, char **words, const char *help,
+			   struct output *output, const char **word, int *status);
+
+#endif

@@ -1,0 +1,47 @@
+/* What the harness needs from the system beyond os.h. Each platform's folder defines all of it. */
+#ifndef BENCH_HARNESS_SYSTEM_H
+#define BENCH_HARNESS_SYSTEM_H
+
+#include "cpu.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Running totals for this thread. One that the system does not keep stays 0. */
+struct thread_usage {
+	int64_t cpu_ns;
+	uint32_t preemptions;
+	uint32_t waits; /* times that it gave the CPU up by itself */
+	uint32_t faults;
+	int32_t cpu; /* the one that it is on */
+};
+
+void system_read_usage(struct thread_usage *usage);
+uint32_t system_cpu_count(void);
+/* How many columns the terminal on standard error has, or 0 if there is none to draw on. */
+uint32_t system_terminal_columns(void);
+/* Writes UTF-8 to stdout or stderr, and flushes it. Tells whether that worked. */
+bool system_print(FILE *stream, const char *text);
+/* Has the first Ctrl-C call the handler, and a second end the process. NULL undoes that. */
+void system_catch_interrupt(void (*handler)(void));
+/*
+ * Calls the function, and survives if it changes registers that the calling convention has it
+ * keep. Gives the name of one such register, or NULL.
+ */
+const char *system_call_checked(tare_bench_function function, tare_bench_state *state);
+
+/* Loops that call a function, and a lone `ret`, with their context as the argument. */
+struct call_loops {
+	loop_function body;
+	loop_function baseline;
+};
+
+/*
+ * Writes the loops, with direct calls. An indirect call will not do: Zen predicts one target of a
+ * call site 3 cycles sooner than the others, and which one changes. Gives two NULLs if the system
+ * has no executable memory to give.
+ */
+struct call_loops system_make_loops(tare_bench_function function);
+void system_free_loops(struct call_loops loops);
+
+#endif

@@ -1,0 +1,85 @@
+/* Results as CSV, a line for each benchmark. What was not measured is empty. */
+#include "report.h"
+
+#include "base/numbers.h"
+
+static void put_number(struct text *text, double value)
+{
+	char number[NUMBER_BYTES];
+
+	text_printf(text, ",%s", numbers_exact(number, value, ""));
+}
+
+static void put_header(struct text *text, const struct row *blank)
+{
+	text_add(text,
+		 "name,status,method,median_ns,min_ns,mean_ns,max_ns,variance_ns2,stddev_ns,"
+		 "mad_ns,low_ns,high_ns,cpu_ns,samples,set_aside,timed_calls,bytes_per_second,"
+		 "items_per_second,ipc");
+	for (uint32_t i = 0; i < blank->event_count; i++) {
+		struct text quality = { 0 };
+
+		text_printf(&quality, "%s_quality", blank->events[i].name);
+		text_add(text, ",");
+		text_add_csv(text, blank->events[i].name);
+		text_add(text, ",");
+		text_add_csv(text, quality.has_failed ? "" : quality.data);
+		text->has_failed |= quality.has_failed;
+		text_free(&quality);
+	}
+	text_add(text, ",note\n");
+}
+
+static void put_note(struct text *text, const tare_bench *bench, const struct row *row)
+{
+	struct text note = { 0 };
+
+	text_add(&note, row->note);
+	for (uint32_t event = 0; bench_next_reason(&note, bench, row, &event);)
+		continue;
+	text_add_csv(text, note.has_failed ? "" : note.data);
+	text->has_failed |= note.has_failed;
+	text_free(&note);
+}
+
+static void put_row(struct text *text, const tare_bench *bench, const struct row *row)
+{
+	const tare_statistics *time = &row->time;
+	const double numbers[] = { time->median,
+				   time->min,
+				   time->mean,
+				   time->max,
+				   time->variance,
+				   time->stddev,
+				   time->mad,
+				   time->low,
+				   time->high,
+				   row->cpu.median,
+				   time->count,
+				   row_set_aside(row),
+				   (double)row->calls,
+				   row_per_second(row, row->bytes),
+				   row_per_second(row, row->items),
+				   row_ipc(row) };
+
+	text_add_csv(text, row->name);
+	text_printf(text, ",%s,%s", row_status(row), method_names[row->method]);
+	for (size_t i = 0; i < ARRAY_COUNT(numbers); i++)
+		put_number(text, time->count ? numbers[i] : NO_NUMBER);
+	for (uint32_t i = 0; i < bench->blank.event_count; i++) {
+		put_number(text, row->events[i].value);
+		text_printf(text, ",%s", tare_quality_name(row->events[i].quality));
+	}
+	text_add(text, ",");
+	put_note(text, bench, row);
+	text_add(text, "\n");
+}
+
+void bench_report_csv(struct text *text, const tare_bench *bench)
+{
+	const struct row *row;
+
+	put_header(text, &bench->blank);
+	for (uint32_t i = 0; (row = bench_next_row(bench, &i));)
+		put_row(text, bench, row);
+}

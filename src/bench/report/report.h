@@ -1,0 +1,36 @@
+/* A harness's results as text. Benchmarks that have not run are left out. */
+#ifndef BENCH_REPORT_H
+#define BENCH_REPORT_H
+
+#include "base/text.h"
+#include "bench/bench.h"
+
+enum bench_format {
+	BENCH_TEXT,
+	BENCH_JSON,
+	BENCH_CSV,
+	BENCH_MARKDOWN
+};
+
+#define BENCH_FORMAT_NAME "tare-bench"
+#define BENCH_FORMAT_VERSION 1
+
+/* NULL is text. */
+int bench_format_find(enum bench_format *format, const char *name);
+/* The format that a file's ending stands for, or else text. `path` may be NULL. */
+enum bench_format bench_format_of_path(const char *path);
+void bench_report(struct text *text, const tare_bench *bench, enum bench_format format);
+/* What --estimate shows. */
+void bench_report_estimate(struct text *text, double seconds, enum bench_format format);
+
+/* The first row from `*index` on that has run, or NULL. Moves the index past it. */
+const struct row *bench_next_row(const tare_bench *bench, uint32_t *index);
+/* Adds a sentence on the next events that were not counted for one reason. False if none are left.
+ */
+bool bench_next_reason(struct text *text, const tare_bench *bench, const struct row *row,
+		       uint32_t *event);
+void bench_report_table(struct text *text, const tare_bench *bench, bool is_markdown);
+void bench_report_json(struct text *text, const tare_bench *bench);
+void bench_report_csv(struct text *text, const tare_bench *bench);
+
+#endif

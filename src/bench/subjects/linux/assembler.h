@@ -1,0 +1,18 @@
+/* Machine code from text, by the system's assembler: $AS, or else `as`. */
+#ifndef BENCH_LINUX_ASSEMBLER_H
+#define BENCH_LINUX_ASSEMBLER_H
+
+#include "bench/subjects/job.h"
+
+#define MAX_CODE_BYTES (1u << 20)
+
+struct machine_code {
+	uint8_t *bytes; /* the caller frees them */
+	size_t size;
+};
+
+/* The code may refer to nothing outside itself. `what` names it in errors. Gives a TARE_E* code. */
+int assembler_run(struct machine_code *code, const char *text, enum syntax syntax,
+		  const char *what);
+
+#endif

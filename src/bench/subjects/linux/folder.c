@@ -1,0 +1,35 @@
+#include "bench/subjects/platform.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool platform_is_folder(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+static int fail_to_list(const char *path)
+{
+	return fail(TARE_EIO, "cannot read the folder '%s': %s; fix that, or give two files", path,
+		    strerror(errno));
+}
+
+int platform_visit_folder(const char *path, name_visitor *visit, void *context)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry;
+	int error = 0;
+
+	if (!folder)
+		return fail_to_list(path);
+	for (errno = 0; !error && (entry = readdir(folder)); errno = 0)
+		error = visit(context, entry->d_name);
+	if (!error && errno)
+		error = fail_to_list(path);
+	closedir(folder);
+	return error;
+}

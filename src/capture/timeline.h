@@ -1,0 +1,48 @@
+/* Collects the pages of marks that a program's threads leave in a folder (timeline_page.h). */
+#ifndef CAPTURE_TIMELINE_H
+#define CAPTURE_TIMELINE_H
+
+#include "count/ledger/timeline_page.h"
+#include "launch/linux/mailbox.h"
+#include "request.h"
+
+struct marked_thread {
+	uint64_t file_id;
+	uint32_t thread_id;
+	uint32_t number;
+	uint32_t next_sequence;
+};
+
+struct marked_process {
+	uint32_t process_id;
+	uint32_t space;
+};
+
+/* All zeros is one that collects nothing. */
+struct mark_collector {
+	struct recording_writer *writer;
+	struct mailbox mailbox;
+	const char *axis;
+	uint32_t quality;
+	ARRAY(struct marked_thread) threads;
+	ARRAY(struct marked_process) processes;
+	void *regions; /* a tsearch tree */
+	struct page_buffers *buffers;
+	uint32_t flaw;	   /* for which marks were dropped */
+	uint64_t left_out; /* calls of regions that do not count the axis's event */
+	uint64_t gaps;	   /* each has been written as a loss of one mark */
+	bool has_spoilt_pages;
+	bool has_lost_marks; /* the program had nowhere to put them */
+};
+
+/* Makes the folder, and tells the program of it. `event` is NULL for real time. */
+int marks_start(struct mark_collector *collector, struct recording_writer *writer,
+		struct environment *environment, const char *event, uint32_t quality);
+/* Writes the pages that are finished; or all of them, once the program has ended. */
+void marks_collect(struct mark_collector *collector, bool has_ended);
+/* Adds a sentence on what is missing from the timeline; false if nothing is. */
+bool marks_find_fault(const struct mark_collector *collector, struct text *note);
+/* Removes the folder too. */
+void marks_free(struct mark_collector *collector);
+
+#endif

@@ -1,5 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(tare_explain_command OBJECT ${sources})
-target_include_directories(tare_explain_command PRIVATE .. ../../count ${JANSSON_INCLUDE_DIR})
-target_link_libraries(tare_explain_command PRIVATE tare_explain)
-tare_add_part(command tare_explain_command)

@@ -1,0 +1,72 @@
+#include "job_flags.h"
+
+#include "base/numbers.h"
+#include "bench/subjects/platform.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int job_request_start(struct job_request *request)
+{
+	*request = (struct job_request){ .output.fd = STDOUT_FILENO };
+	request->board = os_start() ? NULL : platform_map_board();
+	return request->board ? 0 : fail_out_of_memory();
+}
+
+int job_list_add(char list[JOB_LIST_BYTES], const char *item)
+{
+	size_t length = strlen(list);
+
+	if (length + strlen(item) + 2 > JOB_LIST_BYTES)
+		return fail(TARE_EINVAL, "there are too many events or options; give each once");
+	snprintf(list + length, JOB_LIST_BYTES - length, "%s%s", length ? "," : "", item);
+	return 0;
+}
+
+static int add_option(struct job *job, const char *flag, const char *value)
+{
+	char option[JOB_LIST_BYTES];
+
+	if (!*value || strpbrk(value, ", \t\r\n"))
+		return fail(TARE_EINVAL, "%s cannot be '%s'; give one word, with no space or comma",
+			    flag, value);
+	snprintf(option, sizeof(option), "%s=%s", flag + strlen("--"), value);
+	return job_list_add(job->options, option);
+}
+
+int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag)
+{
+	struct job *job = &request->board->job;
+	const char *value = reader->value;
+
+	switch (flag) {
+	case FLAG_HELP:
+		request->wants_help = true;
+		return 0;
+	case FLAG_FORMAT:
+		request->has_format = true;
+		return bench_format_find(&request->format, value);
+	case FLAG_OUTPUT:
+		request->output.path = strcmp(value, "-") ? value : NULL;
+		request->has_output = true;
+		if (!request->has_format)
+			request->format = bench_format_of_path(value);
+		return output_check(&request->output);
+	case FLAG_EVENT:
+		return job_list_add(job->events, value);
+	case FLAG_TIMEOUT:
+		if (numbers_read_seconds(value, &job->timeout_s))
+			return 0;
+		return fail(TARE_EINVAL, "--timeout cannot be '%s'; give a time such as 30s",
+			    value);
+	case FLAG_SETUP:
+		return job_copy_text(job->setup, sizeof(job->setup), value, "--setup");
+	case FLAG_SHOW_OUTPUT:
+		job->shows_output = true;
+		return 0;
+	case FLAG_OPTIONS:
+		return job_list_add(job->options, value);
+	default:
+		return add_option(job, reader->flags[flag].name, value);
+	}
+}

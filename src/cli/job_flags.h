@@ -1,0 +1,59 @@
+/* The flags that `tare bench` and `tare compare` share. An int is 0 or a TARE_E* code. */
+#ifndef CLI_JOB_FLAGS_H
+#define CLI_JOB_FLAGS_H
+
+#include "base/flags.h"
+#include "bench/report/report.h"
+#include "bench/subjects/job.h"
+
+/* A command numbers its own flags from JOB_FLAG_COUNT. */
+enum job_flag {
+	FLAG_HELP,
+	FLAG_FORMAT,
+	FLAG_OUTPUT,
+	FLAG_EVENT,
+	FLAG_TIMEOUT,
+	FLAG_SETUP,
+	FLAG_SHOW_OUTPUT,
+	FLAG_OPTIONS,
+	FLAG_BUDGET, /* from here on they are the harness's options */
+	FLAG_WARM_UP,
+	FLAG_METHOD,
+	FLAG_PIN,
+	FLAG_BACKEND,
+	JOB_FLAG_COUNT
+};
+
+#define JOB_FLAGS                                                                                  \
+	[FLAG_HELP] = { "--help", 'h', FLAG_PLAIN },                                               \
+	[FLAG_FORMAT] = { "--format", 0, FLAG_WITH_VALUE },                                        \
+	[FLAG_OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },                                      \
+	[FLAG_EVENT] = { "--event", 'e', FLAG_WITH_VALUE },                                        \
+	[FLAG_TIMEOUT] = { "--timeout", 0, FLAG_WITH_VALUE },                                      \
+	[FLAG_SETUP] = { "--setup", 0, FLAG_WITH_VALUE },                                          \
+	[FLAG_SHOW_OUTPUT] = { "--show-output", 0, FLAG_PLAIN },                                   \
+	[FLAG_OPTIONS] = { "--options", 0, FLAG_WITH_VALUE },                                      \
+	[FLAG_BUDGET] = { "--budget", 0, FLAG_WITH_VALUE },                                        \
+	[FLAG_WARM_UP] = { "--warm-up", 0, FLAG_WITH_VALUE },                                      \
+	[FLAG_METHOD] = { "--method", 0, FLAG_WITH_VALUE },                                        \
+	[FLAG_PIN] = { "--pin", 0, FLAG_WITH_VALUE },                                              \
+	[FLAG_BACKEND] = { "--backend", 0, FLAG_WITH_VALUE }
+
+#define DEFAULT_TIMEOUT_S 10
+
+struct job_request {
+	struct board *board; /* the flags go into its job */
+	struct output output;
+	enum bench_format format;
+	bool has_format;
+	bool has_output; /* with no path, it is "-" */
+	bool wants_help;
+};
+
+/* Maps the board. */
+int job_request_start(struct job_request *request);
+int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag);
+/* Adds an item to a list with commas. */
+int job_list_add(char list[JOB_LIST_BYTES], const char *item);
+
+#endif

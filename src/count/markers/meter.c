@@ -1,0 +1,71 @@
+#include "meter.h"
+
+#include "base/error.h"
+#include "os/os.h"
+
+#include <stdlib.h>
+
+struct meter *meter_find(struct set *set, const struct thread *thread)
+{
+	set_lock();
+	struct meter *meter = set->meters;
+
+	while (meter && meter->thread != thread)
+		meter = meter->next;
+	if (!meter && (meter = calloc(1, sizeof(*meter)))) {
+		meter->set = set;
+		meter->thread = thread;
+		meter->next = set->meters;
+		set->meters = meter;
+	}
+	os_unlock();
+	return meter;
+}
+
+static void close_sources(struct meter *meter, bool has_mappings, bool has_descriptors)
+{
+	while (meter->source_count) {
+		struct source *source = meter->sources[--meter->source_count];
+
+		source->close(source, has_mappings, has_descriptors);
+	}
+	meter->is_open = false;
+}
+
+int meter_open(struct meter *meter)
+{
+	const struct plan *plan = &meter->set->plan;
+	int error = 0;
+
+	if (plan->options.pin_cpu != PIN_NOT && !meter->pin)
+		error = os_pin(&meter->pin, plan->options.pin_cpu);
+	if (!error && !plan->backend->traces)
+		error = plan->backend->open(meter);
+	if (error)
+		close_sources(meter, true, true);
+	meter->is_open = !error;
+	return error;
+}
+
+void meter_abandon(struct meter *meter, bool has_descriptors)
+{
+	close_sources(meter, false, has_descriptors);
+}
+
+void meter_destroy(struct meter *meter)
+{
+	struct meter **link = &meter->set->meters;
+
+	while (*link != meter)
+		link = &(*link)->next;
+	*link = meter->next;
+	close_sources(meter, true, true);
+	os_unpin(meter->pin);
+	while (meter->neighbours) {
+		struct neighbour *neighbour = meter->neighbours;
+
+		meter->neighbours = neighbour->next;
+		free(neighbour);
+	}
+	free(meter);
+}

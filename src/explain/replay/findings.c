@@ -1,0 +1,185 @@
+/* Adds steps and findings to the explanation. */
+#include "base/array.h"
+#include "replay.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define RECENT_FINDINGS 64u
+#define CORRECTION_BYTES sizeof("; write 0xffffffffffffffff")
+
+/* A loop finds the same thing on each pass. */
+static bool is_repeated(const struct explanation *explanation, uint32_t line, const char *message)
+{
+	for (size_t age = 1; age <= explanation->finding_count && age <= RECENT_FINDINGS; age++) {
+		const struct explain_finding *old =
+			&explanation->findings[explanation->finding_count - age];
+
+		if (old->line == line && !strncmp(old->message, message, strlen(message)))
+			return true;
+	}
+	return false;
+}
+
+/* With room for a correction, so that adding one cannot fail. */
+__attribute__((format(printf, 1, 0))) static char *make_message(const char *format,
+								va_list arguments)
+{
+	char *message;
+	int length = vasprintf(&message, format, arguments);
+
+	if (length < 0)
+		return NULL;
+
+	char *roomy = realloc(message, (size_t)length + CORRECTION_BYTES);
+	if (!roomy)
+		free(message);
+	return roomy;
+}
+
+struct explain_finding *report(struct replay *replay, enum explain_severity severity, uint32_t line,
+			       uint64_t msr, const char *format, ...)
+{
+	struct explanation *explanation = replay->explanation;
+	va_list arguments;
+
+	if (replay->trial)
+		return NULL;
+	va_start(arguments, format);
+	char *message = make_message(format, arguments);
+	va_end(arguments);
+	if (message && is_repeated(explanation, line, message)) {
+		free(message);
+		return NULL;
+	}
+	if (!message ||
+	    !array_reserve(&explanation->findings, &explanation->finding_capacity,
+			   explanation->finding_count + 1, sizeof(*explanation->findings))) {
+		free(message);
+		replay->error = fail_out_of_memory();
+		return NULL;
+	}
+
+	struct explain_finding *finding = &explanation->findings[explanation->finding_count++];
+	*finding = (struct explain_finding){ .severity = severity,
+					     .line = line,
+					     .has_msr = msr != NO_MSR,
+					     .msr = (uint32_t)msr,
+					     .message = message,
+					     .order = explanation->finding_count };
+	return finding;
+}
+
+void mark_gap(struct explain_finding *finding)
+{
+	if (finding)
+		finding->is_gap = true;
+}
+
+void correct(struct explain_finding *finding, uint64_t value)
+{
+	if (!finding)
+		return;
+	finding->has_correction = true;
+	finding->correction = value;
+	snprintf(strchr(finding->message, '\0'), CORRECTION_BYTES, "; write " HEX, value);
+}
+
+/* Why a word that begins like a number is none. */
+static const char *doubt_about(const char *culprit)
+{
+	if (culprit[0] < '0' || culprit[0] > '9' || !value_is_known(value_parse_hex(culprit)))
+		return "is not known";
+	if (culprit[0] == '0' && !strpbrk(culprit, "abcdefABCDEF"))
+		return "is decimal, octal or hex, depending on the tool";
+	return "is not a number without 0x";
+}
+
+struct explain_finding *report_unknown(struct replay *replay, uint32_t line, uint64_t msr,
+				       const char *what, struct value value)
+{
+	const char *half = (uint32_t)value.known == UINT32_MAX ? "the high half (EDX) of " : "";
+
+	if (value.culprit && value.culprit[0])
+		return report(replay, EXPLAIN_NOTE, line, msr,
+			      "cannot work out %s%s, so it was not checked: '%.60s' %s; define it "
+			      "or give "
+			      "the number",
+			      half, what, value.culprit, doubt_about(value.culprit));
+	return report(replay, EXPLAIN_NOTE, line, msr,
+		      "cannot work out %s%s, so it was not checked; give the number", half, what);
+}
+
+void end_text(struct replay *replay, struct text *text)
+{
+	if (text->has_failed)
+		replay->error = fail_out_of_memory();
+	text_free(text);
+}
+
+bool is_first_mention(struct replay *replay, enum topic topic)
+{
+	bool is_first = !(replay->said & topic);
+
+	if (!replay->trial)
+		replay->said |= topic;
+	return is_first;
+}
+
+struct explain_step *add_step(struct replay *replay, uint32_t line, const char *action,
+			      struct value address, struct value value)
+{
+	struct explanation *explanation = replay->explanation;
+
+	if (!replay->error && explanation->step_count == EXPLAIN_MAX_STEPS)
+		replay->error = fail(TARE_EINVAL,
+				     "line %u: the code makes more than %u accesses; paste less",
+				     line, EXPLAIN_MAX_STEPS);
+	if (replay->error || replay->trial)
+		return NULL;
+	if (!array_reserve(&explanation->steps, &explanation->step_capacity,
+			   explanation->step_count + 1, sizeof(*explanation->steps))) {
+		replay->error = fail_out_of_memory();
+		return NULL;
+	}
+
+	struct explain_step *step = &explanation->steps[explanation->step_count++];
+	*step = (struct explain_step){ .line = line,
+				       .action = action,
+				       .has_address = value_is_known(address),
+				       .has_value = value_is_known(value),
+				       .address = (uint32_t)address.bits,
+				       .value = value.bits };
+	return step;
+}
+
+void name_counter(char name[24], uint32_t number)
+{
+	snprintf(name, 24, number < MODEL_FIXED ? "PMC%u" : "FIXED_CTR%u", number % MODEL_FIXED);
+}
+
+void add_bit_list(struct text *text, uint64_t bits)
+{
+	text_add(text, bits & (bits - 1) ? "bits " : "bit ");
+	for (bool is_first = true; bits; is_first = false) {
+		uint32_t low = (uint32_t)__builtin_ctzll(bits), high = low;
+
+		while (high < 63 && (bits & BIT(high + 1)))
+			high++;
+		high = high - low < 2 ? low : high;
+		bits &= ~mask_of(high + 1);
+		text_printf(text, "%s%u", is_first ? "" : bits ? ", " : " and ", low);
+		if (high > low)
+			text_printf(text, " to %u", high);
+	}
+}
+
+const char *explain_rings(uint32_t rings)
+{
+	bool user = rings & MODEL_RING_USER, kernel = rings & MODEL_RING_KERNEL;
+
+	return user && kernel ? "all rings"
+	       : user	      ? "user mode"
+	       : kernel	      ? "kernel mode"
+			      : "no ring";
+}

@@ -1,0 +1,127 @@
+/* The source line of a fault, and of the calls that probably led to it. */
+#include "run.h"
+
+#include "symbols/symbols.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_CALLERS 3u
+#define OPCODE_CALL 0xe8u
+#define OPCODE_GROUP_5 0xffu
+#define DIRECT_CALL_BYTES 5u
+#define MAX_INDIRECT_CALL_BYTES 7u
+
+/* A line of /proc/PID/maps is "start-end permissions offset device inode path". */
+static bool find_code(const char *maps, uint64_t address, char path[PATH_MAX], uint64_t *offset)
+{
+	for (const char *line = maps; *line; line += strcspn(line, "\n"), line += *line != '\0') {
+		char *rest;
+		uint64_t start = strtoull(line, &rest, 16);
+		uint64_t end = *rest == '-' ? strtoull(rest + 1, &rest, 16) : 0;
+		size_t length = strcspn(rest, "\n");
+		const char *name = memchr(rest, '/', length);
+
+		if (address < start || address >= end || !name || length < sizeof(" r-xp") ||
+		    rest[3] != 'x')
+			continue;
+		*offset = address - start + strtoull(rest + strlen(" r-xp"), NULL, 16);
+		snprintf(path, PATH_MAX, "%.*s", (int)(rest + length - name), name);
+		return true;
+	}
+	return false;
+}
+
+/* The function that the latest place is in. */
+struct callee {
+	char module[PATH_MAX];
+	uint64_t start;
+};
+
+/* A direct call must lead to the callee, or else the word is left over from an earlier one. */
+static bool follows_a_call(const struct symbols *symbols, const char *module, uint64_t address,
+			   const struct callee *callee)
+{
+	size_t bytes;
+	const uint8_t *code = symbols_code_at(symbols, address - MAX_INDIRECT_CALL_BYTES, &bytes);
+	int32_t distance;
+
+	if (!code || bytes < MAX_INDIRECT_CALL_BYTES)
+		return false;
+	memcpy(&distance, code + MAX_INDIRECT_CALL_BYTES - sizeof(distance), sizeof(distance));
+	if (code[MAX_INDIRECT_CALL_BYTES - DIRECT_CALL_BYTES] == OPCODE_CALL)
+		return address + (uint64_t)(int64_t)distance == callee->start ||
+		       strcmp(module, callee->module) != 0;
+	for (uint32_t i = 0; i + 1 < MAX_INDIRECT_CALL_BYTES; i++)
+		if (code[i] == OPCODE_GROUP_5 && (code[i + 1] >> 3 & 7) == 2)
+			return true;
+	return false;
+}
+
+static void add_place(json_t *places, const struct source_frame *frame, const char *module,
+		      uint64_t address, bool is_guess)
+{
+	json_t *place = json_object();
+	char digits[NUMBER_BYTES];
+
+	snprintf(digits, sizeof(digits), "0x%" PRIx64, address);
+	json_object_set_new(place, "function", document_string(frame->function));
+	json_object_set_new(place, "file", document_string(frame->file));
+	json_object_set_new(place, "line", frame->line ? json_integer(frame->line) : json_null());
+	json_object_set_new(place, "module", document_string(module));
+	json_object_set_new(place, "address", json_string(digits));
+	json_object_set_new(place, "is_guess", json_boolean(is_guess));
+	json_array_append_new(places, place);
+}
+
+/* A word on the stack is taken for a return address if a call comes just before it. */
+static bool add_frames(json_t *places, const char *maps, uint64_t address, struct callee *callee)
+{
+	bool is_guess = json_array_size(places) > 0;
+	struct source_frame frames[SYMBOLS_MAX_FRAMES] = { 0 };
+	struct symbols *symbols = NULL;
+	char path[PATH_MAX];
+	uint64_t offset;
+	size_t count = 0;
+	bool has_file = find_code(maps, address, path, &offset);
+
+	if (has_file && !symbols_open(&symbols, &(struct symbols_request){ .path = path }) &&
+	    symbols_address_of_offset(symbols, offset, &address) &&
+	    (!is_guess || follows_a_call(symbols, path, address, callee)))
+		count = symbols_frames_at(symbols, address - is_guess, frames);
+	for (size_t i = 0; i < count || (!i && !is_guess); i++)
+		add_place(places, &frames[i], has_file ? path : NULL, address, is_guess);
+	if (count) {
+		const struct symbol *function = symbols_function_at(symbols, address - is_guess);
+
+		memcpy(callee->module, path, sizeof(path));
+		callee->start = function ? function->start : 0;
+	}
+	symbols_close(symbols);
+	return count > 0;
+}
+
+static bool has_reached_main(const json_t *places)
+{
+	return !strcmp(
+		document_member(json_array_get(places, json_array_size(places) - 1), "function"),
+		"main");
+}
+
+json_t *run_describe_places(const struct virtual_fault *fault)
+{
+	json_t *places = json_array();
+	struct callee callee = { 0 };
+	uint32_t callers = 0;
+
+	if (fault->maps[VIRTUAL_MAPS_BYTES - 1])
+		return places;
+	add_frames(places, fault->maps, fault->address, &callee);
+	for (uint32_t i = 0;
+	     i < VIRTUAL_STACK_WORDS && callers < MAX_CALLERS && !has_reached_main(places); i++)
+		callers += add_frames(places, fault->maps, fault->stack[i], &callee);
+	return places;
+}

@@ -1,0 +1,2 @@
+tare_sources(. runs ON linux64)
+tare_sources(windows ON windows)

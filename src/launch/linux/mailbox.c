@@ -1,0 +1,208 @@
+#include "mailbox.h"
+
+#include "base/text.h"
+#include "count/ledger/ledger.h"
+#include "count/ledger/timeline_page.h"
+#include "os/write_signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NEW_FILE (O_CREAT | O_EXCL | O_CLOEXEC)
+#define SPARE_HEADER_BYTES offsetof(struct spare_file, pages)
+
+/* Its pages stay holes until they are taken. Without it, less can be handed over. */
+static int make_spare_file(const char *folder)
+{
+	struct write_signals held;
+	struct text path = { 0 };
+
+	text_printf(&path, "%s" SPARE_FILE_ENDING, folder);
+
+	int fd = path.has_failed ? -1 : open(path.data, O_RDWR | NEW_FILE, 0600);
+	write_signals_hold(&held);
+	if (fd >= 0 && (posix_fallocate(fd, 0, SPARE_HEADER_BYTES) ||
+			ftruncate(fd, sizeof(struct spare_file)) || fchmod(fd, 0666))) {
+		unlink(path.data);
+		close(fd);
+		fd = -1;
+	}
+	write_signals_release(&held);
+	text_free(&path);
+	return fd < 0 ? 0 : fd;
+}
+
+/*
+ * Only root's program can become another user. That user may write the spare file, whose name none
+ * but the program knows. A folder that it could write would not be safe for root to remove.
+ */
+static char *make_hidden_folder(struct mailbox *mailbox)
+{
+	struct text path = { 0 };
+	uint64_t secret[2];
+
+	if (geteuid() || getrandom(secret, sizeof(secret), GRND_NONBLOCK) != sizeof(secret))
+		return NULL;
+	text_printf(&path, "%s/%016" PRIx64 "%016" PRIx64, mailbox->top.path, secret[0], secret[1]);
+	if (path.has_failed || mkdir(path.data, 0700) || chmod(mailbox->top.path, 0711)) {
+		text_free(&path);
+		return NULL;
+	}
+	mailbox->spare_file = make_spare_file(path.data);
+	return path.data;
+}
+
+int mailbox_make(struct mailbox *mailbox, struct environment *environment, const char *variable)
+{
+	int error = temporary_folder_make(&mailbox->top);
+
+	if (error)
+		return error;
+	mailbox->variable = variable;
+	mailbox->path = make_hidden_folder(mailbox);
+	if (!mailbox->path)
+		mailbox->path = strdup(mailbox->top.path);
+	return mailbox->path ? environment_set(environment, variable, mailbox->path)
+			     : fail_out_of_memory();
+}
+
+/* It goes when the last process lets go of it. Until then, Linux lets others attach it. */
+static void *make_segment(size_t bytes, int mode, int *id)
+{
+	*id = shmget(IPC_PRIVATE, bytes, mode);
+	if (*id < 0)
+		return NULL;
+
+	uint32_t *magic = shmat(*id, NULL, 0);
+	shmctl(*id, IPC_RMID, NULL);
+	if (magic == MAP_FAILED)
+		return NULL;
+	madvise(magic, bytes, MADV_DONTFORK);
+	*magic = LIFELINE_MAGIC;
+	return magic;
+}
+
+static const char *find_variable(const struct environment *environment, const char *name)
+{
+	for (size_t i = 0; i < environment->count; i++)
+		if (!strncmp(environment->variables[i], name, strlen(name)) &&
+		    environment->variables[i][strlen(name)] == '=')
+			return environment->variables[i];
+	return "";
+}
+
+void mailbox_throw_lifeline(struct mailbox *mailbox, const struct environment *environment)
+{
+	const char *names[] = { mailbox->variable, TIMELINE_AXIS_VARIABLE, "TARE_EVENTS",
+				"TARE_OPTIONS" };
+	struct rlimit limit;
+	size_t bytes = 0;
+	int variables_id;
+
+	if (!mailbox->variable || getrlimit(RLIMIT_LOCKS, &limit))
+		return;
+	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+		bytes += strlen(find_variable(environment, names[i])) + 1;
+	mailbox->variables = make_segment(sizeof(*mailbox->variables) + bytes, 0600, &variables_id);
+	if (mailbox->variables)
+		mailbox->losses = make_segment(sizeof(*mailbox->losses), 0666, &mailbox->losses_id);
+	if (!mailbox->losses)
+		return;
+
+	char *text = mailbox->variables->text;
+	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+		text = stpcpy(text, find_variable(environment, names[i])) + 1;
+	mailbox->variables->bytes = (uint32_t)bytes;
+	limit.rlim_cur = (LIFELINE_TAG << LIFELINE_ID_BITS | (uint64_t)variables_id)
+				 << LIFELINE_ID_BITS |
+			 (uint64_t)mailbox->losses_id;
+	setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+/* The file is another user's to write, so nothing in it is trusted. False sets errno. */
+static bool copy_spare_page(int spare_file, uint32_t index, int folder)
+{
+	static char page[SPARE_PAGE_BYTES];
+	char name[SPARE_NAME_BYTES + 1] = { 0 };
+	size_t name_at = offsetof(struct spare_file, names) + (size_t)index * SPARE_NAME_BYTES;
+	size_t page_at = SPARE_HEADER_BYTES + (size_t)index * SPARE_PAGE_BYTES;
+
+	if (pread(spare_file, name, SPARE_NAME_BYTES, (off_t)name_at) < 0)
+		return false;
+	if (!name[0] || name[0] == '.' || strchr(name, '/'))
+		return true;
+
+	ssize_t bytes = pread(spare_file, page, sizeof(page), (off_t)page_at);
+	int fd = bytes < 0 ? -1 : openat(folder, name, O_WRONLY | NEW_FILE, 0600);
+	if (fd < 0)
+		return false;
+
+	/* A file that is too short reads as a loss. */
+	bool is_written = write(fd, page, (size_t)bytes) >= 0;
+	return !close(fd) && is_written;
+}
+
+int mailbox_gather(const struct mailbox *mailbox)
+{
+	uint32_t count = 0;
+
+	if (!mailbox->spare_file || pread(mailbox->spare_file, &count, sizeof(count), 0) < 0 ||
+	    !count)
+		return 0;
+
+	int folder = open(mailbox->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	bool is_whole = folder >= 0;
+	for (uint32_t i = 0; is_whole && i < count && i < SPARE_PAGES; i++)
+		is_whole = copy_spare_page(mailbox->spare_file, i, folder);
+
+	int cause = errno;
+	if (folder >= 0)
+		close(folder);
+	return is_whole ? 0
+			: fail(TARE_EIO,
+			       "cannot gather the program's results in '%s': %s; set TMPDIR to a "
+			       "folder with room",
+			       temporary_folder_parent(), strerror(cause));
+}
+
+bool mailbox_lacks_calls(const struct mailbox *mailbox, const char *name)
+{
+	uint32_t bit = name ? region_name_hash(name) % LIFELINE_NAME_BITS : 0;
+
+	if (mailbox->losses && name)
+		return mailbox->losses->names[bit / 8] >> bit % 8 & 1;
+	for (size_t i = 0; mailbox->losses && i < sizeof(mailbox->losses->names); i++)
+		if (mailbox->losses->names[i])
+			return true;
+	return false;
+}
+
+bool mailbox_is_in_use(const struct mailbox *mailbox)
+{
+	struct shmid_ds status;
+
+	return mailbox->losses && !shmctl(mailbox->losses_id, IPC_STAT, &status) &&
+	       status.shm_nattch > 1;
+}
+
+void mailbox_remove(struct mailbox *mailbox)
+{
+	if (mailbox->spare_file)
+		close(mailbox->spare_file);
+	if (mailbox->variables)
+		shmdt(mailbox->variables);
+	if (mailbox->losses)
+		shmdt(mailbox->losses);
+	temporary_folder_remove(&mailbox->top);
+	free(mailbox->path);
+	*mailbox = (struct mailbox){ 0 };
+}

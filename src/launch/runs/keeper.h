@@ -1,0 +1,21 @@
+/*
+ * Hands the board and the launcher to counted processes that cannot open them under /proc; reach.h
+ * has their side. Only who knows the secret on the board is answered, and only a counted process
+ * can read that.
+ *
+ * Most runs never need it, so it is a socket that raises SIGCHLD, until the first request.
+ */
+#ifndef LAUNCH_RUNS_KEEPER_H
+#define LAUNCH_RUNS_KEEPER_H
+
+#include "soft/hosts/linux/program/program.h"
+
+struct keeper;
+
+/* NULL if it cannot be had; a process that then needs it runs uncounted, and says so. */
+struct keeper *keeper_open(struct soft_board *board, int board_fd);
+/* At each SIGCHLD. These two leave NULL alone. */
+void keeper_attend(struct keeper *keeper);
+void keeper_close(struct keeper *keeper);
+
+#endif

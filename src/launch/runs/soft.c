@@ -1,0 +1,379 @@
+/* Counts a whole program under the translator, and says how far its numbers can be trusted. */
+#include "launch/launch.h"
+
+#include "keeper.h"
+#include "os/linux/linux.h"
+#include "own_libraries.h"
+#include "result.h"
+#include "soft/hosts/linux/program/program.h"
+#include "uncounted.h"
+#include "vpmu/device/device.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_NOTES 16u
+
+struct run {
+	const struct plan *plan;
+	struct soft_settings settings;
+	struct soft_board board;
+	int board_fd;
+	struct keeper *keeper;
+	bool is_finished;
+	bool was_outlived;
+	uint32_t next_task;
+	uint32_t next_record;
+	uint32_t note_count;
+	char notes[MAX_NOTES][REASON_BYTES];
+};
+
+/* All the tasks together. */
+struct survey {
+	int64_t counts[SOFT_EVENTS];
+	uint32_t counted_tasks;
+	uint32_t unsettled_tasks;
+	uint32_t running_tasks; /* once the program has ended */
+	uint32_t doubts;
+	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
+};
+
+void run_launch_if_asked(char **argv)
+{
+	virtual_offer_device();
+	soft_launch_if_asked(argv);
+}
+
+uint32_t soft_run_host_cpu_level(void)
+{
+	return soft_host_cpu_level();
+}
+
+static int create_run(struct run **out, const struct plan *plan,
+		      const struct run_settings *settings, bool keeps_journals,
+		      uint32_t device_bytes)
+{
+	uint32_t events = 0;
+
+	if (settings->cpu_level && settings->cpu_level > soft_host_cpu_level())
+		return fail(TARE_ENOTSUP,
+			    "this CPU is below x86-64-v%u; use --cpu-level x86-64-v%u",
+			    settings->cpu_level, soft_host_cpu_level());
+
+	struct run *run = calloc(1, sizeof(*run));
+	if (!run)
+		return fail_out_of_memory();
+	for (uint32_t i = 0; i < plan->events.count; i++)
+		if (plan->events.events[i].id < TRACED_EVENTS)
+			events |= SOFT_BIT(plan->events.events[i].id);
+	run->plan = plan;
+	soft_config_from(&run->settings.config, keeps_journals ? events & SOFT_SIM_EVENTS : events,
+			 &plan->options);
+	run->settings.keeps_journals = keeps_journals;
+	run->settings.device_bytes = device_bytes;
+	run->settings.is_reproducible = settings->is_reproducible;
+	run->settings.cpu_level = settings->cpu_level;
+	run->board_fd = soft_board_create(&run->board, &run->settings);
+	if (run->board_fd >= 0) {
+		*out = run;
+		return 0;
+	}
+	error_set(
+		"cannot make the shared memory for the counts: %s; raise the limits on file size, "
+		"open files and address space",
+		strerror(-run->board_fd));
+	free(run);
+	return TARE_ENOMEM;
+}
+
+static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
+{
+	return create_run(out, plan, settings, false, 0);
+}
+
+int soft_run_create_with_device(struct run **run, const struct plan *plan,
+				const struct run_settings *settings, uint32_t bytes, void **memory)
+{
+	int error = create_run(run, plan, settings, false, bytes);
+
+	if (!error)
+		*memory = (*run)->board.device_memory;
+	return error;
+}
+
+int soft_run_create_with_journals(struct run **run, const struct plan *plan,
+				  const struct run_settings *settings, struct journal_pool **pool,
+				  uint32_t *capacity)
+{
+	int error = create_run(run, plan, settings, true, 0);
+
+	if (error)
+		return error;
+	*pool = (*run)->board.journals;
+	*capacity = (*run)->board.journal_limit;
+	return 0;
+}
+
+static int watch(struct run *run, pid_t child)
+{
+	(void)child;
+	own_libraries_list(soft_board_libraries(&run->board), SOFT_LIBRARIES_BYTES);
+	run->keeper = keeper_open(&run->board, run->board_fd);
+	return 0;
+}
+
+static void attend(struct run *run)
+{
+	keeper_attend(run->keeper);
+}
+
+static const char *problem_of(enum soft_verdict verdict, int cause)
+{
+	if (verdict == SOFT_TRUNCATED)
+		return "the file is truncated; build or copy it again";
+	if (verdict == SOFT_MALFORMED)
+		return "it is an ELF file, but damaged or not a program; build or link it again";
+	if (verdict == SOFT_FOREIGN && cause == ENOEXEC)
+		return "it is built for another architecture; build it for x86-64";
+	if (verdict == SOFT_32_BIT && cause == ENOEXEC)
+		return "it is a 32-bit program, which this kernel does not run; build it for "
+		       "x86-64";
+	if (cause == ENOEXEC)
+		return "it is not an executable or a #! script; check the path";
+	if (cause == ENOENT)
+		return "No such file or directory; check the path";
+	if (cause == EACCES)
+		return "Permission denied; it must be a regular file with execute permission";
+	return strerror(cause);
+}
+
+static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
+{
+	struct soft_failure failure;
+	int cause = -soft_execute(&run->board, run->board_fd, path, argv, envp, &failure);
+	size_t length = strlen(failure.interpreter);
+
+	if (length && failure.interpreter[length - 1] == '\r')
+		error_set(
+			"cannot run '%s': its #! line ends in CRLF; save it with Unix line endings",
+			path);
+	else if (length && failure.verdict < SOFT_NO_DESCRIPTOR)
+		error_set("cannot run '%s': its interpreter '%s': %s", path, failure.interpreter,
+			  problem_of(failure.verdict, cause));
+	else
+		error_set("cannot run '%s': %s", path, problem_of(failure.verdict, cause));
+	return cause;
+}
+
+static bool is_counted(const struct soft_task *task)
+{
+	return task->verdict == SOFT_LOADABLE && !task->obstacle;
+}
+
+/* A process that has ended takes signals until it is reaped, which nobody may ever do. */
+static bool is_running(const struct soft_task *task)
+{
+	if (task->has_exited || !task->witness_id)
+		return !task->has_exited;
+
+	struct pollfd process = { (int)syscall(SYS_pidfd_open, task->witness_id, 0), POLLIN, 0 };
+	if (process.fd < 0)
+		return !kill(task->witness_id, 0) || errno == EPERM;
+
+	bool has_ended = poll(&process, 1, 0) > 0;
+	close(process.fd);
+	return !has_ended;
+}
+
+static void survey_tasks(const struct run *run, struct survey *survey)
+{
+	uint32_t seen = soft_board_seen(&run->board);
+	struct soft_task task;
+
+	memset(survey, 0, sizeof(*survey));
+	for (uint32_t i = 0; soft_board_task(&run->board, i, &task); i++) {
+		if (task.is_void)
+			continue;
+		if (!is_counted(&task) && !survey->fault[0])
+			uncounted_explain(survey->fault, &task, &run->settings);
+		if (!is_counted(&task))
+			continue;
+		survey->counted_tasks++;
+		survey->doubts |= task.ran_unknown ? RUN_UNKNOWN_INSTRUCTIONS : 0;
+		if (run->is_finished && is_running(&task))
+			survey->running_tasks++;
+		else
+			survey->unsettled_tasks += !task.is_settled;
+		for (uint32_t event = 0; event < SOFT_EVENTS; event++)
+			survey->counts[event] += task.counts[event];
+	}
+	if (seen & SOFT_SAW_TOO_MANY_TASKS)
+		snprintf(survey->fault, REASON_BYTES,
+			 "there was no room for some threads' counts (%" PRIu32
+			 " at once and %" PRIu32
+			 " in all, within ulimit -v and -f); count a smaller part of the job",
+			 run->board.zone_limit, run->board.record_limit);
+	else if (seen & SOFT_SAW_NO_ENGINE)
+		snprintf(survey->fault, REASON_BYTES,
+			 "the program was refused a thread for want of memory to translate it in; "
+			 "raise ulimit -v, ulimit -d or vm.max_map_count");
+	else if (seen & SOFT_SAW_LOAD_FAILURE ||
+		 (run->is_finished && !survey->counted_tasks && !survey->fault[0]))
+		snprintf(
+			survey->fault, REASON_BYTES,
+			"a program could not be loaded, or was killed before it began; look at the "
+			"limits on memory");
+}
+
+static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
+{
+	struct survey survey;
+
+	survey_tasks(run, &survey);
+	for (uint32_t i = 0; i < run->plan->events.count; i++) {
+		const struct event *event = &run->plan->events.events[i];
+		struct event_result *result = &events[i];
+
+		run_result_begin(result, event);
+		if (event->id >= TRACED_EVENTS)
+			run_result_judge(result, FLAW_TRANSLATED);
+		else if (survey.fault[0])
+			run_result_refuse(result, survey.fault);
+		if (result->quality == TARE_INVALID)
+			continue;
+		result->value = survey.counts[event->id];
+		result->quality = plan_quality(run->plan, i);
+		run_cast_doubts(result, event->id,
+				survey.doubts | (run->was_outlived ? RUN_CUT_SHORT : 0));
+	}
+}
+
+static bool read_task(struct run *run, uint32_t index, struct task_result *result)
+{
+	struct soft_task task;
+
+	/* Callers go through the tasks in order, so the place of the last one is worth keeping. */
+	if (index < run->next_task)
+		run->next_task = run->next_record = 0;
+	while (run->next_task <= index) {
+		if (!soft_board_task(&run->board, run->next_record, &task))
+			return false;
+		run->next_record++;
+		run->next_task += !task.is_void;
+	}
+	soft_board_task(&run->board, run->next_record - 1, &task);
+	result->process_id = task.process_id;
+	result->thread_id = task.thread_id;
+	result->process_serial = task.process_serial;
+	result->doubts = (task.ran_unknown ? RUN_UNKNOWN_INSTRUCTIONS : 0) |
+			 (run->was_outlived && is_running(&task) ? RUN_CUT_SHORT : 0);
+	memcpy(result->name, task.name, sizeof(result->name));
+	for (uint32_t i = 0; i < run->plan->events.count; i++) {
+		enum event_id id = run->plan->events.events[i].id;
+
+		result->values[i] =
+			id < TRACED_EVENTS && is_counted(&task) ? task.counts[id] : TARE_NO_VALUE;
+	}
+	return true;
+}
+
+#define ADD_NOTE(run, ...) snprintf((run)->notes[(run)->note_count++], REASON_BYTES, __VA_ARGS__)
+
+static void note_what_varies(struct run *run, uint32_t seen)
+{
+	static const struct {
+		uint32_t seen;
+		const char *text;
+	} causes[] = {
+		{ SOFT_SAW_CLOCK, "the program read a clock" },
+		{ SOFT_SAW_THREADS, "the program started threads, whose order of running varies" },
+		{ SOFT_SAW_CHILDREN,
+		  "the program started processes, whose order of running varies" },
+		{ SOFT_SAW_SIGNALS, "the program handled signals, whose timing varies" },
+		{ SOFT_SAW_RANDOM, "the program used /dev/urandom or rdrand" },
+		{ SOFT_SAW_PROCESS_ID, "the program asked for a process id" },
+		{ SOFT_SAW_ADDRESS_RANDOMISATION,
+		  "the system refused to turn off address randomisation" },
+	};
+
+	for (size_t i = 0; i < ARRAY_COUNT(causes); i++)
+		if (seen & causes[i].seen)
+			ADD_NOTE(run, "Not made reproducible: %s.", causes[i].text);
+}
+
+const char *soft_run_shortage(const struct run *run)
+{
+	if (!(soft_board_seen(&run->board) & SOFT_SAW_MEMORY_SHORTAGE))
+		return NULL;
+	return "The program was refused memory under a limit that the translator shares with it; "
+	       "raise ulimit -v or -d, or set only the soft limit.";
+}
+
+static void finish(struct run *run, int wait_status, const struct rusage *usage)
+{
+	uint32_t seen = soft_board_seen(&run->board);
+	struct survey survey;
+
+	(void)wait_status;
+	(void)usage;
+	run->is_finished = true;
+	survey_tasks(run, &survey);
+	run->was_outlived = survey.running_tasks;
+	run->note_count = 0;
+	/* Instructions are still exact, so no quality tells that a profile may lack calls. */
+	if (survey.doubts & RUN_UNKNOWN_INSTRUCTIONS && run->plan->events.count == 1 &&
+	    run->plan->events.events[0].id == EVENT_INSTRUCTIONS)
+		ADD_NOTE(run, "Instructions that the decoder does not know were run. They are "
+			      "counted, but a branch or a call among them was not seen as one.");
+	if (survey.fault[0] && survey.counted_tasks)
+		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");
+	if (survey.unsettled_tasks && !survey.fault[0])
+		ADD_NOTE(run,
+			 "%" PRIu32 " thread(s) were killed while running; up to 96 of the last "
+			 "instructions of each are not counted.",
+			 survey.unsettled_tasks);
+	if (survey.running_tasks)
+		ADD_NOTE(run,
+			 "%" PRIu32
+			 " thread(s) outlived the program, and are counted only up to its end.",
+			 survey.running_tasks);
+	if (soft_run_shortage(run))
+		ADD_NOTE(run, "%s", soft_run_shortage(run));
+	if (run->settings.is_reproducible)
+		note_what_varies(run, seen);
+	else if (seen & SOFT_SAW_VDSO)
+		ADD_NOTE(run,
+			 "The program read a clock through the vDSO, whose retries vary a little.");
+}
+
+static const char *note(struct run *run, uint32_t index)
+{
+	return index < run->note_count ? run->notes[index] : NULL;
+}
+
+static void destroy(struct run *run)
+{
+	keeper_close(run->keeper);
+	soft_board_unmap(&run->board);
+	close(run->board_fd);
+	free(run);
+}
+
+const struct run_operations soft_run = {
+	.create = create,
+	.watch = watch,
+	.execute = execute,
+	.attend = attend,
+	.finish = finish,
+	.read = read_events,
+	.task = read_task,
+	.note = note,
+	.destroy = destroy,
+};

@@ -1,0 +1,140 @@
+#include "program.h"
+
+#include "base/text.h"
+#include "base/words.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_COMMAND_LENGTH 32767u
+#define DLL_NOT_FOUND 0xc0000135u
+#define INVALID_IMAGE_FORMAT 0xc000007bu
+
+/* Backslashes are doubled only where a quote follows them. */
+static void add_word(struct text *line, const char *word)
+{
+	if (*word && !strpbrk(word, " \t\n\v\"")) {
+		text_add(line, word);
+		return;
+	}
+	text_add(line, "\"");
+	while (*word) {
+		int slashes = (int)strspn(word, "\\");
+		char next = word[slashes];
+
+		text_printf(line, "%.*s%.*s%s%.1s", slashes, word,
+			    next && next != '"' ? 0 : slashes, word, next == '"' ? "\\" : "",
+			    word + slashes);
+		word += slashes + (next != '\0');
+	}
+	text_add(line, "\"");
+}
+
+static wchar_t *join_words(char *const *words)
+{
+	struct text line = { 0 };
+
+	for (; *words; words++) {
+		add_word(&line, *words);
+		text_add(&line, words[1] ? " " : "");
+	}
+
+	wchar_t *wide = line.has_failed ? NULL : windows_widen(line.data);
+	text_free(&line);
+	return wide;
+}
+
+/* Windows hands these to cmd, which would run parts of the words as commands. */
+static bool is_batch_file(const char *path)
+{
+	size_t length = strlen(path);
+	char ending[5];
+
+	while (length && strchr(". ", path[length - 1]))
+		length--;
+	snprintf(ending, sizeof(ending), "%s", length >= 4 ? path + length - 4 : "");
+	return words_equal(ending, ".bat") || words_equal(ending, ".cmd");
+}
+
+static int check_batch_words(char *const *words)
+{
+	for (char *const *word = words; is_batch_file(words[0]) && *word; word++)
+		if (strpbrk(*word, "\"%!^&|<>\r\n"))
+			return fail(
+				EXIT_CANNOT_RUN,
+				"'%s' cannot be passed unchanged to a batch file; run the program "
+				"itself, or write out 'cmd /c'",
+				*word);
+	return 0;
+}
+
+static int fail_to_start(const char *name, DWORD cause)
+{
+	char reason[WINDOWS_REASON_BYTES];
+
+	if (cause == ERROR_FILE_NOT_FOUND || cause == ERROR_PATH_NOT_FOUND)
+		return fail(EXIT_NOT_FOUND, "'%s' is not found; install it, or give its path",
+			    name);
+	return fail(EXIT_CANNOT_RUN, "cannot run '%s': %s; give a Windows program", name,
+		    windows_reason(reason, cause));
+}
+
+int program_start(PROCESS_INFORMATION *process, char *const *words, DWORD creation_flags)
+{
+	STARTUPINFOW start = { .cb = sizeof(start),
+			       .dwFlags = STARTF_USESTDHANDLES,
+			       .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+			       .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+			       .hStdError = GetStdHandle(STD_ERROR_HANDLE) };
+	wchar_t *line = join_words(words);
+	int status = line ? check_batch_words(words)
+			  : fail(EXIT_OWN_FAILURE, "out of memory; free some, or raise the limit");
+
+	if (!status && wcslen(line) >= MAX_COMMAND_LENGTH)
+		status =
+			fail(EXIT_CANNOT_RUN, "the command is too long; give at most %u characters",
+			     MAX_COMMAND_LENGTH - 1);
+	if (!status && !CreateProcessW(NULL, line, NULL, NULL, TRUE, creation_flags, NULL, NULL,
+				       &start, process))
+		status = fail_to_start(words[0], GetLastError());
+	free(line);
+	return status;
+}
+
+DWORD program_wait(const PROCESS_INFORMATION *process)
+{
+	DWORD code = 0;
+
+	WaitForSingleObject(process->hProcess, INFINITE);
+	GetExitCodeProcess(process->hProcess, &code);
+	CloseHandle(process->hThread);
+	CloseHandle(process->hProcess);
+	return code;
+}
+
+bool program_crashed(DWORD code, char how[PROGRAM_END_BYTES])
+{
+	static const struct {
+		DWORD code;
+		const char *name;
+	} known[] = {
+		{ EXCEPTION_ACCESS_VIOLATION, "an access violation" },
+		{ EXCEPTION_ILLEGAL_INSTRUCTION, "an illegal instruction" },
+		{ EXCEPTION_PRIV_INSTRUCTION, "a privileged instruction" },
+		{ EXCEPTION_INT_DIVIDE_BY_ZERO, "a division by zero" },
+		{ EXCEPTION_STACK_OVERFLOW, "a stack overflow" },
+		{ EXCEPTION_BREAKPOINT, "a breakpoint" },
+		{ DLL_NOT_FOUND, "a DLL that is missing or of the other width" },
+		{ INVALID_IMAGE_FORMAT, "a DLL of the other width" },
+	};
+	/* The system's own errors. A program's -1 has more bits set. */
+	const char *name = code >> 24 == 0xc0 ? "an exception" : NULL;
+
+	for (size_t i = 0; i < ARRAY_COUNT(known); i++)
+		name = code == known[i].code ? known[i].name : name;
+	if (name)
+		snprintf(how, PROGRAM_END_BYTES, "crashed with %s (0x%08lx)", name, code);
+	return name;
+}

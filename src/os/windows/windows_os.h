@@ -1,0 +1,52 @@
+/* What code for Windows shares. All of tare's own text is UTF-8. */
+#ifndef OS_WINDOWS_WINDOWS_OS_H
+#define OS_WINDOWS_WINDOWS_OS_H
+
+#include "os/os.h"
+
+#include <windows.h>
+
+#define WINDOWS_REASON_BYTES 256u
+
+/* Members of a CONTEXT, in either width. */
+#ifdef _WIN64
+#define IP Rip
+#define SP Rsp
+#define CX Rcx
+#else
+#define IP Eip
+#define SP Esp
+#define CX Ecx
+#endif
+
+/*
+ * These three give memory to free, or NULL with the last error set. Text that is not UTF-8 is
+ * taken to be in the system's code page, as Pascal's strings and main's arguments are.
+ */
+wchar_t *windows_widen(const char *text);
+char *windows_narrow(const wchar_t *text);
+/* An absolute path, in the form that may be longer than MAX_PATH if it has to be. */
+wchar_t *windows_path(const char *path);
+
+/* The system's words for an error, with no full stop. Gives `buffer`. */
+const char *windows_reason(char buffer[WINDOWS_REASON_BYTES], DWORD error);
+/* These two write it all, and give 0 or a Windows error. */
+DWORD windows_write_console(HANDLE console, const char *string);
+DWORD windows_write(HANDLE file, const void *data, size_t bytes);
+/* The number, counted across processor groups, of the CPU that this thread is on. */
+uint32_t windows_current_cpu(void);
+
+/* NtCurrentTeb, whose mingw form gcc 12 takes for a null pointer. */
+static inline void *windows_thread_block(void)
+{
+	void *block;
+
+#ifdef _WIN64
+	__asm__("mov %%gs:0x30, %0" : "=r"(block));
+#else
+	__asm__("mov %%fs:0x18, %0" : "=r"(block));
+#endif
+	return block;
+}
+
+#endif

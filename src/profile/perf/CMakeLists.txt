@@ -1,4 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(tare_perf_capture OBJECT ${sources})
-target_link_libraries(tare_perf_capture PRIVATE tare_profile_headers)
-tare_add_part(command tare_perf_capture)

@@ -1,5 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(tare_profile_report OBJECT ${sources})
-target_link_libraries(tare_profile_report PRIVATE tare_profile_headers)
-target_include_directories(tare_profile_report PRIVATE ${ZYDIS_INCLUDE_DIR})
-tare_add_part(command tare_profile_report)

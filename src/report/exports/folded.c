@@ -1,0 +1,55 @@
+/* Folded stacks, as flamegraph.pl, speedscope and inferno read them: "main;parse;next 1200". */
+#include "exports.h"
+#include "report/profile/calls.h"
+
+#include <inttypes.h>
+
+/* A semicolon would start another frame. */
+static void add_frame_name(struct text *text, const char *name)
+{
+	text_add_visible(text, name);
+	for (size_t i = 0; i < text->length; i++)
+		if (text->data[i] == ';')
+			text->data[i] = ':';
+
+	/* A number before the count would be read as the "before" of a differential graph. */
+	char *last = text->length ? strrchr(text->data, ' ') : NULL;
+	if (last && strspn(last + 1, "0123456789.") == strlen(last + 1))
+		*last = '_';
+}
+
+static void put_stack(const struct export *export, const struct rows *stacks,
+		      const struct stack *stack)
+{
+	const struct function *function = function_at(export->profile, stack->function);
+
+	if (stack->parent) {
+		put_stack(export, stacks, rows_at(stacks, stack->parent));
+		fputc(';', export->sink->stream);
+	}
+	sink_put(export->sink, add_frame_name, function->name);
+	if (function->is_inlined)
+		fputs("_[i]", export->sink->stream);
+}
+
+int export_folded(const struct export *export)
+{
+	struct profile *profile = export->profile;
+	struct rows stacks;
+
+	calls_gather_stacks(profile, &stacks, false);
+	if (!profile->has_call_paths)
+		profile_note(
+			profile,
+			"There are no call paths, so each stack is one function; record with -g.");
+	for (uint32_t i = 1; i <= stacks.count && !sink_check(export->sink); i++) {
+		const struct stack *stack = rows_at(&stacks, i);
+
+		if (!stack->self[profile->chosen_event])
+			continue;
+		put_stack(export, &stacks, stack);
+		fprintf(export->sink->stream, " %" PRIu64 "\n", stack->self[profile->chosen_event]);
+	}
+	rows_clear(&stacks);
+	return 0;
+}

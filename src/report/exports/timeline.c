@@ -1,0 +1,140 @@
+/* Regions and frames in the Trace Event format, for Perfetto and chrome://tracing. */
+#include "exports.h"
+#include "report/profile/pairing.h"
+
+#include <inttypes.h>
+
+#define NS_PER_MICROSECOND 1000
+/* Linux's ids are below this. Frames go on a track of their own, at the thread's id plus this. */
+#define MAX_TASK_ID (1 << 22)
+
+struct writer {
+	struct pairing pairing;
+	const struct export *export;
+	struct rows *processes; /* that have been written, by file and process id */
+	struct rows tracks;	/* by thread, and whether it is for frames */
+	size_t file;
+	uint64_t *event_count;
+};
+
+static FILE *start_event(const struct writer *writer, const char *name, uint32_t thread,
+			 bool is_frames)
+{
+	const struct walk *walk = &writer->pairing.walk;
+	struct sink *sink = writer->export->sink;
+	int64_t process = walk_space(walk, walk_thread(walk, thread)->space)->space.process_id;
+	int64_t track = walk_thread(walk, thread)->thread_id;
+
+	if (is_frames)
+		track = MAX_TASK_ID + (writer->pairing.is_time ? process : track);
+	/* Ranks on two hosts may have one process id. */
+	if (writer->export->input_count > 1)
+		process = rows_add(writer->processes, writer->file, (uint64_t)process);
+	fputs((*writer->event_count)++
+		      ? ",\n{\"name\":"
+		      : "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"name\":",
+	      sink->stream);
+	sink_put(sink, text_add_json, name);
+	fprintf(sink->stream, ",\"pid\":%" PRId64 ",\"tid\":%" PRId64, process, track);
+	return sink->stream;
+}
+
+/* The format has only microseconds. One event is written as one of those, and labelled so. */
+static void put_position(const struct writer *writer, const char *key, int64_t position)
+{
+	if (writer->pairing.is_time)
+		fprintf(writer->export->sink->stream, ",\"%s\":%" PRId64 ".%03d", key,
+			position / NS_PER_MICROSECOND, (int)(position % NS_PER_MICROSECOND));
+	else
+		fprintf(writer->export->sink->stream, ",\"%s\":%" PRId64, key, position);
+}
+
+static FILE *start_slice(struct writer *writer, const char *name, uint32_t thread, bool is_frame,
+			 struct interval interval)
+{
+	FILE *stream = start_event(writer, name, thread, is_frame);
+
+	rows_add(&writer->tracks, thread, is_frame);
+	fprintf(stream, ",\"ph\":\"X\",\"cat\":\"%s\"", is_frame ? "frame" : "region");
+	put_position(writer, "ts", interval.start);
+	put_position(writer, "dur", interval.end - interval.start);
+	return stream;
+}
+
+static void put_call(void *context, const struct region_call *call)
+{
+	struct writer *writer = context;
+	FILE *stream = start_slice(writer, pairing_region_name(&writer->pairing, call->region),
+				   call->thread, false, call->interval);
+
+	fputs(call->is_unfinished ? ",\"args\":{\"unfinished\":true}}" : "}", stream);
+}
+
+static void put_frame(void *context, const struct frame *frame)
+{
+	fprintf(start_slice(context, "frame", frame->thread, true, frame->interval),
+		",\"args\":{\"number\":%" PRIu64 "}}", frame->number);
+}
+
+static void put_label(const struct writer *writer, const char *what, const uint64_t *track,
+		      const char *label)
+{
+	fputs(",\"ph\":\"M\",\"args\":{\"name\":",
+	      start_event(writer, what, (uint32_t)track[0], track[1]));
+	sink_put(writer->export->sink, text_add_json, label ? label : "");
+	fputs("}}", writer->export->sink->stream);
+}
+
+static void put_labels(const struct writer *writer, const uint64_t *track)
+{
+	const struct walk *walk = &writer->pairing.walk;
+	const struct walk_thread *thread = walk_thread(walk, (uint32_t)track[0]);
+	const struct walk_space *space = walk_space(walk, thread->space);
+	struct text label = { 0 };
+
+	while (!space->space.executable[0] && space->space.parent)
+		space = walk_space(walk, space->space.parent);
+	text_add(&label, basename(space->space.executable));
+	if (walk->run->rank != RECORDING_NO_RANK)
+		text_printf(&label, ", rank %" PRId64, walk->run->rank);
+	if (!writer->pairing.is_time)
+		text_printf(&label, " (not time: each microsecond is one of %s)",
+			    writer->pairing.axis);
+	put_label(writer, "process_name", track, label.data);
+	put_label(writer, "thread_name", track, track[1] ? "frames" : thread->name);
+	text_free(&label);
+}
+
+int export_timeline(const struct export *export)
+{
+	struct rows processes = { .row_bytes = 2 * sizeof(uint64_t) };
+	uint64_t event_count = 0;
+	int error = 0;
+
+	for (size_t file = 0; !error && file < export->input_count; file++) {
+		struct writer writer = {
+			{ &writer, put_call, put_frame, .quality = 0 }, export, &processes,
+			{ .row_bytes = 2 * sizeof(uint64_t) },		file,	&event_count
+		};
+
+		error = pairing_run(&writer.pairing, export->profile, &export->inputs[file]);
+		for (uint32_t i = 1; !error && i <= writer.tracks.count; i++)
+			put_labels(&writer, rows_at(&writer.tracks, i));
+		if (writer.tracks.count && !writer.pairing.is_time)
+			profile_note(export->profile,
+				     "The axis is %s, counted by each thread; viewers show each "
+				     "one as a microsecond.",
+				     writer.pairing.axis);
+		if (writer.tracks.count && writer.pairing.quality > TARE_MEASURED)
+			profile_note(export->profile, "In '%s', the lengths are %s.",
+				     export->inputs[file].name,
+				     tare_quality_name(writer.pairing.quality));
+		rows_clear(&writer.tracks);
+		pairing_free(&writer.pairing);
+	}
+	rows_clear(&processes);
+	if (error || !event_count)
+		return error ? error : pairing_fail_no_marks(export->inputs);
+	fputs("\n]}\n", export->sink->stream);
+	return 0;
+}

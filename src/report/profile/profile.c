@@ -1,0 +1,242 @@
+/* Modules, functions and sites: each is made when it is first met. */
+#include "profile.h"
+
+#include "recording/reader/reader.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#define MAX_NOTES 200u
+
+/* The first half of a function's key, beside its module. */
+#define BY_ADDRESS (UINT64_C(1) << 32)
+#define BY_NAME (UINT64_C(2) << 32)
+#define INLINED (UINT64_C(3) << 32)
+
+void profile_start(struct profile *profile, const struct profile_request *request)
+{
+	*profile = (struct profile){ .request = request,
+				     .modules.row_bytes = sizeof(struct module),
+				     .functions.row_bytes = sizeof(struct function),
+				     .scopes.row_bytes = sizeof(struct scope),
+				     .sites.row_bytes = sizeof(struct site),
+				     .edges.row_bytes = sizeof(struct edge),
+				     .stretches.row_bytes = sizeof(struct stretch),
+				     .threads.row_bytes = sizeof(struct thread_cost),
+				     .notes.row_bytes = sizeof(struct note) };
+}
+
+void profile_free(struct profile *profile)
+{
+	struct rows *tables[] = { &profile->modules,   &profile->functions, &profile->scopes,
+				  &profile->sites,     &profile->edges,	    &profile->stretches,
+				  &profile->nodes,     &profile->notes,	    &profile->arcs,
+				  &profile->site_arcs, &profile->threads };
+
+	for (uint32_t i = 1; i <= profile->modules.count; i++) {
+		struct module *module = module_at(profile, i);
+
+		symbols_close(module->symbols);
+		memory_free_string(module->path);
+		memory_free_string(module->label);
+		free((void *)module->request.build_id);
+		free((void *)module->request.image);
+	}
+	for (uint32_t i = 1; i <= profile->notes.count; i++)
+		memory_free_string(((struct note *)rows_at(&profile->notes, i))->text);
+	for (uint32_t i = 1; i <= profile->threads.count; i++)
+		memory_free_string(((struct thread_cost *)rows_at(&profile->threads, i))->name);
+	for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
+		rows_clear(tables[i]);
+	free(profile->sites_in_order.items);
+	recording_release(profile->latest_reader);
+}
+
+void profile_note(struct profile *profile, const char *format, ...)
+{
+	char text[2 * ERROR_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	if (profile->notes.count >= MAX_NOTES)
+		snprintf(text, sizeof(text), "Further notes are left out.");
+
+	struct note *note = rows_get(&profile->notes, rows_hash(text, strlen(text)), 0);
+	if (!note->text)
+		note->text = memory_copy_string(text);
+}
+
+void spread_add(struct spread *spread, uint32_t rank, uint64_t value)
+{
+	if (!rank || value < spread->min) {
+		spread->min = value;
+		spread->min_rank = rank;
+	}
+	if (value > spread->max) {
+		spread->max = value;
+		spread->max_rank = rank;
+	}
+	count_add(&spread->sum, value);
+}
+
+static const uint8_t *copy_bytes(const uint8_t *bytes, size_t *count)
+{
+	void *copy = *count ? malloc(*count) : NULL;
+
+	memory_note(copy || !*count);
+	*count = copy ? *count : 0;
+	return copy ? memcpy(copy, bytes, *count) : NULL;
+}
+
+uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint64_t identity,
+			    const struct symbols_request *file)
+{
+	uint32_t number = rows_add(&profile->modules,
+				   rows_hash(file->path, strlen(file->path)) + kind, identity);
+	struct module *module = module_at(profile, number);
+	struct text label = { 0 };
+
+	if (module->path)
+		return number;
+	module->kind = kind;
+	module->is_opened = kind != MODULE_FILE;
+	module->path = memory_copy_string(file->path);
+	module->name = basename(module->path);
+	text_printf(&label, module->name[0] == '[' ? "%s" : "[%s]", module->name);
+	module->label = memory_copy_string(label.data);
+	text_free(&label);
+	module->request = *file;
+	module->request.path = module->path;
+	module->request.places = profile->request->symbol_places;
+	module->request.build_id = copy_bytes(file->build_id, &module->request.build_id_bytes);
+	module->request.image = copy_bytes(file->image, &module->request.image_bytes);
+	return number;
+}
+
+struct module *profile_open_module(struct profile *profile, uint32_t number)
+{
+	struct module *module = module_at(profile, number);
+
+	if (module->is_opened || !number)
+		return module;
+	module->is_opened = true;
+
+	int error = symbols_open(&module->symbols, &module->request);
+	if (error == TARE_ENOTSUP)
+		profile_note(profile, "No functions are named: %s.", tare_last_error());
+	else if (memory_note(error != TARE_ENOMEM) && error)
+		profile_note(profile,
+			     "No symbols for %s: %s. Record again, or give --symbols with the file "
+			     "that ran.",
+			     module->name, tare_last_error());
+	return module;
+}
+
+static uint32_t add_function(struct profile *profile, uint64_t first, uint64_t second,
+			     const struct function *model)
+{
+	uint32_t number = rows_add(&profile->functions, first, second);
+	struct function *function = function_at(profile, number);
+
+	if (!function->name) {
+		function->name = model->name;
+		function->module = model->module;
+		function->symbol = model->symbol;
+		function->is_inlined = model->is_inlined;
+	}
+	return number;
+}
+
+static uint32_t add_named_function(struct profile *profile, uint64_t group,
+				   const struct function *model)
+{
+	return add_function(profile, group, rows_hash(model->name, strlen(model->name)), model);
+}
+
+uint32_t profile_add_label(struct profile *profile, const char *name)
+{
+	return add_named_function(profile, 0, &(struct function){ .name = name });
+}
+
+static uint32_t add_home(struct profile *profile, uint32_t number, uint64_t address)
+{
+	const struct module *module = module_at(profile, number);
+	const struct symbol *symbol = symbols_function_at(module->symbols, address);
+	const char *label = module->label ? module->label : "";
+	struct function model = { .name = symbol ? symbol->name : label,
+				  .module = number,
+				  .symbol = symbol };
+
+	/* A JIT puts a function somewhere else in each process, and each time it compiles it. */
+	if (module->kind == MODULE_JIT)
+		return add_named_function(profile, BY_NAME, &model);
+	return symbol ? add_function(profile, BY_ADDRESS | number, symbol->start, &model)
+		      : add_named_function(profile, BY_NAME | number, &model);
+}
+
+uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t address)
+{
+	uint32_t number = rows_add(&profile->sites, module, address);
+	struct site *site = site_at(profile, number);
+	struct source_frame frames[SYMBOLS_MAX_FRAMES];
+
+	if (site->scope)
+		return number;
+	site->function = site->home = add_home(profile, module, address);
+	site->scope = rows_add(&profile->scopes, 0, site->home);
+	if (!profile->request->wants_inlined)
+		return number;
+	for (size_t i = symbols_frames_at(symbols_of(profile, site), address, frames); i > 1; i--) {
+		struct function model = { .name = frames[i - 2].function,
+					  .module = module,
+					  .is_inlined = true };
+
+		site->function = add_named_function(profile, INLINED | module, &model);
+		site->scope = rows_add(&profile->scopes, site->scope, site->function);
+	}
+	return number;
+}
+
+bool site_starts_function(const struct profile *profile, const struct site *site)
+{
+	const struct symbol *symbol = symbols_function_at(symbols_of(profile, site), site->address);
+
+	return symbol && symbol->start == site->address;
+}
+
+struct source_frame site_source(const struct profile *profile, const struct site *site)
+{
+	struct source_frame frames[SYMBOLS_MAX_FRAMES];
+	size_t count = symbols_frames_at(symbols_of(profile, site), site->address, frames);
+
+	return count ? frames[0] : (struct source_frame){ 0 };
+}
+
+struct source_frame function_source(const struct profile *profile, const struct function *function)
+{
+	struct source_frame frames[SYMBOLS_MAX_FRAMES];
+
+	if (function->is_inlined && function->site_count)
+		return site_source(profile, function_site(profile, function, 0));
+
+	size_t count = function->symbol
+			       ? symbols_frames_at(module_at(profile, function->module)->symbols,
+						   function->symbol->start, frames)
+			       : 0;
+	return count ? frames[count - 1] : (struct source_frame){ 0 };
+}
+
+void site_describe(const struct profile *profile, const struct site *site, struct text *text)
+{
+	const struct module *module = module_at(profile, site->module);
+
+	if (symbols_describe(module->symbols, site->address, text))
+		return;
+	if (module->kind == MODULE_FILE && module->name) {
+		text_add_visible(text, module->name);
+		text_add(text, "+");
+	}
+	text_printf(text, "0x%" PRIx64, site->address);
+}

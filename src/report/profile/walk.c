@@ -1,0 +1,237 @@
+#include "walk.h"
+
+#include "recording/reader/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static void add_space(struct walk *walk, const struct recording_space *space)
+{
+	struct walk_space added = { .space = *space };
+
+	added.space.executable = memory_copy_string(space->executable);
+	if (!memory_note(ARRAY_ADD(walk->spaces, added)))
+		memory_free_string(added.space.executable);
+}
+
+static void add_thread(struct walk *walk, const struct recording_thread *thread)
+{
+	struct walk_thread added = { thread->space, thread->thread_id,
+				     memory_copy_string(thread->name), 0 };
+
+	walk->profile->has_wanted_thread |= thread->thread_id == walk->profile->request->thread_id;
+	if (!memory_note(ARRAY_ADD(walk->threads, added)))
+		memory_free_string(added.name);
+}
+
+/* Raw records read as a trace of one thread. */
+static int open_bts(struct walk *walk)
+{
+	static const struct recording_run run = { .mode = RECORDING_TRACE,
+						  .backend = "bts",
+						  .host = "",
+						  .rank = RECORDING_NO_RANK,
+						  .event_count = 1,
+						  .event_names = { "taken-branches" },
+						  .event_qualities = { TARE_MEASURED } };
+	const struct profile_request *request = walk->profile->request;
+	int error = 0;
+
+	walk->run = &run;
+	walk->bts = calloc(1, sizeof(*walk->bts));
+	add_space(walk, &(struct recording_space){ .number = 1, .executable = "" });
+	add_thread(walk, &(struct recording_thread){ .number = 1, .space = 1, .name = "" });
+	if (!walk->bts || memory_has_run_out())
+		return fail_out_of_memory();
+	walk->bts->input = walk->input;
+	walk->bts->file = fopen(input_path(walk->input), "re");
+	if (!walk->bts->file)
+		return input_fail_to_read(walk->input, errno);
+	for (size_t i = 0; !error && i < request->binary_count; i++)
+		error = walk_add_binary(walk, &request->binaries[i]);
+	return error;
+}
+
+int walk_open(struct walk *walk, struct profile *profile, const struct input *input)
+{
+	*walk = (struct walk){ .profile = profile, .input = input };
+	/* Number 0 means none. */
+	add_space(walk, &(struct recording_space){ .executable = "" });
+	add_thread(walk, &(struct recording_thread){ .name = "" });
+	if (input->kind == INPUT_BTS)
+		return open_bts(walk);
+
+	int error = input_blame(input, recording_open(&walk->reader, input_path(input)));
+	if (error)
+		return error;
+	walk->run = recording_run_of(walk->reader);
+	return memory_has_run_out() ? fail_out_of_memory() : 0;
+}
+
+void walk_close(struct walk *walk)
+{
+	foreach (space, walk->spaces) {
+		memory_free_string(space->space.executable);
+		free(space->mappings.items);
+	}
+	foreach (names, walk->jit_names)
+		text_free(names);
+	free(walk->jit_names.items);
+	foreach (thread, walk->threads)
+		memory_free_string(thread->name);
+	free(walk->spaces.items);
+	free(walk->threads.items);
+	recording_release(walk->reader);
+	if (walk->bts && walk->bts->file)
+		fclose(walk->bts->file);
+	free(walk->bts);
+}
+
+static int next_item(struct walk *walk, struct recording_item *item)
+{
+	if (walk->reader)
+		return input_blame(walk->input, recording_next(walk->reader, item));
+
+	int count = bts_read(walk->bts);
+	item->kind = ITEM_BRANCHES;
+	item->branches = (struct recording_branches){ { 1, 1, RECORDING_LATEST },
+						      count > 0 ? (size_t)count : 0,
+						      walk->bts->branches };
+	return count;
+}
+
+/* An export has no place for a quality, so it goes among the notes. */
+static void note_qualities(const struct walk *walk, const struct recording_end *end)
+{
+	const struct recording_run *run = walk->run;
+
+	if (run->mode != RECORDING_EXACT && run->mode != RECORDING_TRACE)
+		return;
+	for (uint32_t i = 0; i < run->event_count; i++) {
+		const struct recording_total *total = &end->totals[i];
+
+		if (total->quality == TARE_ESTIMATED || (!i && total->quality == TARE_INVALID))
+			profile_note(walk->profile, "In '%s', counts are %s: %s.",
+				     walk->input->name,
+				     total->quality == TARE_ESTIMATED ? "estimated" : "incomplete",
+				     total->reason);
+	}
+}
+
+static void observe(struct walk *walk, const struct recording_item *item)
+{
+	if (item->kind == ITEM_SPACE) {
+		add_space(walk, &item->space);
+	} else if (item->kind == ITEM_THREAD) {
+		add_thread(walk, &item->thread);
+	} else if (item->kind == ITEM_THREAD_NAME) {
+		struct walk_thread *thread = walk_thread(walk, item->thread.number);
+
+		memory_free_string(thread->name);
+		thread->name = memory_copy_string(item->thread.name);
+	} else if (item->kind == ITEM_MAPPING) {
+		walk_add_mapping(walk, &item->mapping);
+	} else if (item->kind == ITEM_NOTE) {
+		profile_note(walk->profile, "%s", item->note);
+	} else if (item->kind == ITEM_END) {
+		note_qualities(walk, &item->end);
+	} else if (item->kind == ITEM_LOSS) {
+		count_add(&walk->losses[item->loss.kind], item->loss.count ? item->loss.count : 1);
+	}
+}
+
+uint32_t item_thread(const struct recording_item *item)
+{
+	switch (item->kind) {
+	case ITEM_COSTS:
+	case ITEM_PATH_COSTS:
+		return item->costs.origin.thread;
+	case ITEM_EDGES:
+		return item->edges.origin.thread;
+	case ITEM_SAMPLE:
+		return item->sample.origin.thread;
+	case ITEM_BRANCHES:
+		return item->branches.origin.thread;
+	case ITEM_MARKS:
+		return item->marks.thread;
+	case ITEM_LOSS:
+		return item->loss.thread;
+	case ITEM_THREAD_END:
+		return item->thread_end.origin.thread;
+	default:
+		return 0;
+	}
+}
+
+/* Gives 1 if the item is wanted, 0 if not, or an error. */
+static int is_wanted(const struct walk *walk, const struct recording_item *item)
+{
+	int32_t wanted = walk->profile->request->thread_id;
+	uint32_t thread = wanted ? item_thread(item) : 0;
+
+	if (wanted && !thread && item->kind == ITEM_COSTS)
+		return fail(TARE_EINVAL,
+			    "'%s' has the sum of each process's threads; leave out --thread, or "
+			    "sample with 'tare record -c N'",
+			    walk->input->name);
+	return !thread || walk_thread(walk, thread)->thread_id == wanted;
+}
+
+static void note_losses(const struct walk *walk)
+{
+	static const char *const what[LOSS_KINDS] = {
+		[LOSS_SAMPLES] = "samples were lost; they are in no function's cost",
+		[LOSS_BRANCHES] = "or more branches were lost, so the trace has gaps",
+		[LOSS_THROTTLED] = "times the kernel paused sampling; take fewer samples",
+		[LOSS_MARKS] = "marks of regions or frames were lost",
+	};
+	char number[NUMBER_BYTES];
+
+	for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+		if (what[kind] && walk->losses[kind])
+			profile_note(walk->profile, "In '%s', %s %s.", walk->input->name,
+				     text_number(number, (int64_t)walk->losses[kind]), what[kind]);
+}
+
+static void conclude(struct walk *walk)
+{
+	const char *shortfall = walk->reader ? recording_shortfall(walk->reader) : NULL;
+
+	walk->is_whole = walk->reader ? !shortfall : !walk->bts->stray_bytes;
+	if (shortfall) {
+		input_blame(walk->input, fail(TARE_EIO, "%s", shortfall));
+		profile_note(walk->profile, "%s", tare_last_error());
+	} else if (!walk->is_whole) {
+		profile_note(walk->profile,
+			     "'%s' is cut short: its last %zu bytes are not a whole record of 24.",
+			     walk->input->name, walk->bts->stray_bytes);
+	}
+	note_losses(walk);
+}
+
+int walk_visit(struct walk *walk, walk_visitor *visit, void *context)
+{
+	struct recording_item item;
+	int result;
+
+	while ((result = next_item(walk, &item)) > 0) {
+		observe(walk, &item);
+		result = memory_has_run_out() ? fail_out_of_memory() : is_wanted(walk, &item);
+		if (result > 0)
+			result = visit(context, &item);
+		if (result < 0)
+			return result;
+	}
+	if (!result)
+		conclude(walk);
+	return result;
+}
+
+int walk_require_trace(const struct walk *walk, const char *purpose)
+{
+	if (walk->run->mode == RECORDING_TRACE)
+		return 0;
+	return fail(TARE_EINVAL,
+		    "%s needs branches in order, and '%s' has none; make it with 'tare trace'",
+		    purpose, walk->input->name);
+}

@@ -1,0 +1,137 @@
+#include "folders.h"
+
+#include "base/array.h"
+#include "base/words.h"
+#include "bench/subjects/platform.h"
+#include "results/read/json_file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ENDING ".json"
+#define MAX_FILES 16384u
+
+struct folder {
+	const char *path;
+	ARRAY(char *) names; /* in order */
+	size_t next;
+};
+
+static int add_name(void *context, const char *name)
+{
+	struct folder *folder = context;
+	const char *dot = strrchr(name, '.');
+
+	if (name[0] == '.' || !dot || !words_equal(dot, ENDING))
+		return 0;
+	if (folder->names.count == MAX_FILES)
+		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder->path,
+			    MAX_FILES);
+	if (!ARRAY_ADD(folder->names, NULL))
+		return fail_out_of_memory();
+	return (folder->names.items[folder->names.count - 1] = strdup(name)) ? 0
+									     : fail_out_of_memory();
+}
+
+static int order_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int list_folder(struct folder *folder)
+{
+	int error = platform_visit_folder(folder->path, add_name, folder);
+
+	if (error)
+		return error;
+	if (!folder->names.count)
+		return fail(TARE_EINVAL, "'%s' has no *" ENDING " file; save the results there",
+			    folder->path);
+	ARRAY_SORT(folder->names, order_names);
+	return 0;
+}
+
+static void free_folder(struct folder *folder)
+{
+	while (folder->names.count)
+		free(folder->names.items[--folder->names.count]);
+	free(folder->names.items);
+}
+
+/* `path` gets the label that the results go by. */
+static int load_next(struct saved *saved, struct text *path, const struct folder *folder,
+		     const struct metrics *metrics)
+{
+	bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
+	json_t *document;
+
+	text_printf(path, "%s%s%s", folder->path, has_slash ? "" : "/",
+		    folder->names.items[folder->next]);
+	if (path->has_failed)
+		return fail_out_of_memory();
+
+	FILE *file = fopen(path->data, "rb");
+	if (!file)
+		return fail(TARE_EIO,
+			    "cannot open '%s': %s; fix that, or take it out of the folder",
+			    path->data, strerror(errno));
+
+	int error = json_file_read(&document, file, path->data, &saved_reader);
+	fclose(file);
+	return error ? error : saved_load(saved, document, path->data, metrics);
+}
+
+static int judge_next(struct findings *findings, const struct folder folders[2],
+		      const struct metrics *metrics, double threshold)
+{
+	struct saved sides[2] = { 0 };
+	struct text paths[2] = { 0 };
+	int error = 0;
+
+	for (int i = 0; i < 2 && !error; i++)
+		error = load_next(&sides[i], &paths[i], &folders[i], metrics);
+	if (!error)
+		error = findings_judge_saved(findings, &sides[0], &sides[1], metrics, threshold);
+	for (int i = 0; i < 2; i++) {
+		saved_free(&sides[i]);
+		text_free(&paths[i]);
+	}
+	return error;
+}
+
+/* Below 0 if the next name is only in the old folder, and above if only in the new. */
+static int order_next(const struct folder *old, const struct folder *new)
+{
+	if (old->next == old->names.count || new->next == new->names.count)
+		return old->next == old->names.count ? 1 : -1;
+	return strcmp(old->names.items[old->next], new->names.items[new->next]);
+}
+
+int folders_judge(struct findings *findings, const char *old, const char *new,
+		  const struct metrics *metrics, double threshold)
+{
+	struct folder folders[2] = { { .path = old }, { .path = new } };
+	int error = list_folder(&folders[0]);
+
+	if (!error)
+		error = list_folder(&folders[1]);
+	while (!error && (folders[0].next < folders[0].names.count ||
+			  folders[1].next < folders[1].names.count)) {
+		int order = order_next(&folders[0], &folders[1]);
+		const char *name = folders[order > 0].names.items[folders[order > 0].next];
+
+		snprintf(findings->group, sizeof(findings->group), "%.*s",
+			 (int)(strlen(name) - strlen(ENDING)), name);
+		if (order)
+			findings_add_missing(findings, "", order < 0);
+		else
+			error = judge_next(findings, folders, metrics, threshold);
+		folders[0].next += order <= 0;
+		folders[1].next += order >= 0;
+	}
+	findings->group[0] = '\0';
+	free_folder(&folders[0]);
+	free_folder(&folders[1]);
+	return error;
+}

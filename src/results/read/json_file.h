@@ -1,0 +1,19 @@
+/* JSON as it is really saved: with a byte order mark, in UTF-16, or with Google's bare NaN. */
+#ifndef RESULTS_READ_JSON_FILE_H
+#define RESULTS_READ_JSON_FILE_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct json_reader {
+	const char *remedy; /* for a file that holds something else */
+	size_t flags;	    /* Jansson's */
+};
+
+/* These give 0 or a TARE_E* code. `label` is for errors. What is no number becomes null. */
+int json_file_read(json_t **document, FILE *file, const char *label,
+		   const struct json_reader *reader);
+int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label,
+		    const struct json_reader *reader);
+
+#endif

@@ -1,0 +1,60 @@
+/* Statistics of finite numbers, and the rule for verdicts. Counts are at least 1. */
+#ifndef RESULTS_STATISTICS_H
+#define RESULTS_STATISTICS_H
+
+#include <tare.h>
+
+#include <stdbool.h>
+
+#define NO_NUMBER __builtin_nan("")
+
+enum confidence {
+	CONFIDENCE_95,
+	CONFIDENCE_99
+};
+
+static inline bool is_number(double value)
+{
+	return __builtin_isfinite(value);
+}
+
+/* If `a` is no number, these give `b`. */
+static inline double larger_of(double a, double b)
+{
+	return a > b ? a : b;
+}
+
+static inline double smaller_of(double a, double b)
+{
+	return a < b ? a : b;
+}
+
+static inline double clamp(double value, double least, double most)
+{
+	return smaller_of(larger_of(value, least), most);
+}
+
+void statistics_sort(double *values, uint32_t count);
+/* Interpolates between the two nearest values. */
+double statistics_quantile(const double *sorted, uint32_t count, double fraction);
+/* This and statistics_describe leave the values sorted. */
+double statistics_median(double *values, uint32_t count);
+void statistics_describe(double *values, uint32_t count, tare_statistics *statistics);
+/*
+ * Of the median, from order statistics, which assume no distribution. With too few values for
+ * that it is Student's interval of the mean, and with one value there is none.
+ */
+void statistics_interval(const double *sorted, uint32_t count, enum confidence confidence,
+			 double *low, double *high);
+
+/*
+ * Takes a comparison with its ratio, its noise floor and the interval that sampling alone gives.
+ * Widens the interval by the floor, and sets the verdict. The threshold is a fraction.
+ */
+void statistics_judge(tare_comparison *comparison, double threshold);
+/* Whether the ratio of instructions accounts for at least half of a change in time. */
+bool statistics_work_explains(double work_ratio, double ratio);
+/* An inconclusive one, with no numbers. */
+tare_comparison comparison_of_nothing(void);
+
+#endif

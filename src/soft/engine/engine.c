@@ -1,0 +1,311 @@
+/* Lays out, empties and frees an engine. */
+#include "engine.h"
+
+#include "emit.h"
+#include "soft/observers/journal/journal.h"
+#include "soft/observers/sim/sim.h"
+
+#include <linux/resource.h>
+
+#define DEFAULT_CODE_BYTES (96u << 20)
+#define STACK_BYTES (192u << 10)
+/* In a region, native signal handlers run on the stack when they interrupt the engine. */
+#define SHARED_STACK_BYTES (1u << 20)
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
+#define FIXED_CODE_BYTES 128u
+/* The longest translation of one instruction, with its exit, is well under this. */
+#define MAX_STEP_CODE_BYTES 256u
+/* Its simulation, in the trace's own last exit and in the link that leads to the trace. */
+#define MAX_STEP_SIM_BYTES 384u
+/* A trace's own, and those met in looking past its end for a marker. */
+#define MAX_NEW_SHAPES (MAX_STEPS + 24)
+
+#define CHECK_OFFSET(field, offset)                                                                \
+	_Static_assert(offsetof(struct engine, field) == (offset), #field)
+CHECK_OFFSET(cpu.rflags, ENGINE_RFLAGS);
+CHECK_OFFSET(cpu.rip, ENGINE_RIP);
+CHECK_OFFSET(resume_at, ENGINE_RESUME_AT);
+CHECK_OFFSET(stack_top, ENGINE_STACK_TOP);
+CHECK_OFFSET(dispatch, ENGINE_DISPATCH);
+CHECK_OFFSET(tail, ENGINE_TAIL);
+CHECK_OFFSET(exit_id, ENGINE_EXIT_ID);
+CHECK_OFFSET(attention, ENGINE_ATTENTION);
+
+static void *carve(uint64_t *next, size_t bytes)
+{
+	void *start = pointer_to(*next);
+
+	*next += page_ceiling(bytes);
+	return start;
+}
+
+#define CARVE_POOL(pool, next, entries)                                                            \
+	((pool).capacity = (entries), (pool).at = carve(next, (entries) * sizeof(*(pool).at)))
+
+/*
+ * Places the parts from `base` on and gives the end. The pools are sized so that ordinary code
+ * fills them at about the same time; only what is touched takes memory.
+ */
+static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engine_mode *mode,
+			uint32_t code_bytes)
+{
+	uint64_t next = base + PAGE_BYTES;
+
+	carve(&next, mode->is_intermittent ? SHARED_STACK_BYTES : STACK_BYTES);
+	engine->stack_top = next;
+	carve(&next, mode->host_bytes);
+	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
+	next += -next % JOURNAL_SEGMENT_BYTES;
+	engine->journal.shared = carve(&next, mode->lacks_journal ? 0 : JOURNAL_BYTES);
+	engine->shapes.capacity = code_bytes / 32 < MAX_SHAPES ? code_bytes / 32 : MAX_SHAPES;
+	engine->shapes.shapes = carve(&next, engine->shapes.capacity * sizeof(struct shape));
+	engine->sim_memory = carve(&next, sizeof(struct sim));
+	CARVE_POOL(engine->traces, &next, code_bytes / 128);
+	CARVE_POOL(engine->exits, &next, code_bytes / 32);
+	CARVE_POOL(engine->steps, &next, code_bytes / 12);
+	CARVE_POOL(engine->operations, &next, code_bytes / 32);
+	CARVE_POOL(engine->pieces, &next, code_bytes / 48);
+	CARVE_POOL(engine->pages, &next, code_bytes / 4096);
+	CARVE_POOL(engine->literals, &next, code_bytes / 96);
+	engine->snapshots =
+		carve(&next, mode->is_intermittent ? engine->pages.capacity * PAGE_BYTES : 0);
+	/* The twin table and the twin miss handler each lie LOOKUP_BYTES below the real one. */
+	carve(&next, LOOKUP_BYTES);
+	engine->lookup = carve(&next, LOOKUP_BYTES);
+	carve(&next, LOOKUP_BYTES);
+	engine->code = carve(&next, code_bytes);
+	engine->code_end = engine->code + code_bytes;
+	engine->exit_stubs = carve(&next, (size_t)engine->exits.capacity * EXIT_STUB_BYTES);
+	return next;
+}
+
+/*
+ * mov rax, [saved rax]; mov rcx, [saved rcx]; mov dword [exit_id], MISS; jmp enter
+ */
+static void emit_miss_handler(struct engine *engine, uint8_t *at)
+{
+	engine->cursor = at;
+	emit_restore(engine, SOFT_RAX);
+	emit_restore(engine, SOFT_RCX);
+	emit_store_constant(engine, &engine->exit_id, EXIT_ID_MISS);
+	emit_jump(engine, engine->enter);
+}
+
+/*
+ * enter: mov [saved rbx], rbx; mov rbx, engine; jmp gate_enter
+ * tail:  mov rbx, [saved rbx]; jmp [resume_at]
+ */
+static void emit_fixed_code(struct engine *engine)
+{
+	engine->cursor = engine->enter = engine->code + FIXED_CODE_BYTES / 2;
+	emit_spill(engine, SOFT_RBX);
+	emit_move_constant(engine, SOFT_RBX, (uint64_t)engine);
+	emit_jump_absolute(engine, (uint64_t)gate_enter);
+	engine->tail = engine_run_address(engine, engine->cursor);
+	emit_restore(engine, SOFT_RBX);
+	emit_jump_through(engine, &engine->resume_at);
+	emit_miss_handler(engine, engine->code);
+	emit_miss_handler(engine, engine->code - LOOKUP_BYTES);
+}
+
+static void start_empty(struct engine *engine)
+{
+	engine->cursor = engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
+	engine->lookup_base = engine_run_address(engine, engine->code);
+	engine->traces.count = engine->steps.count = engine->pages.count = 1;
+	engine->pieces.count = engine->literals.count = engine->operations.count = 0;
+	engine->exits.count = FIRST_EXIT_ID;
+	engine->checked_pages = 0;
+}
+
+/* All that runs: from the twin miss handler to the last exit stub. */
+static size_t cache_bytes(const struct engine *engine)
+{
+	return page_ceiling((uint64_t)engine->exit_stubs - (uint64_t)engine->code + LOOKUP_BYTES +
+			    (uint64_t)engine->exits.capacity * EXIT_STUB_BYTES);
+}
+
+/*
+ * Under PR_SET_MDWE and systemd's filter, no memory may become executable after it is mapped. So
+ * the view to run in comes first, and its copy is then made writable. Gives 0 or a negative errno.
+ */
+static int map_two_views(struct engine *engine)
+{
+	uint8_t *writable = engine->code - LOOKUP_BYTES;
+	size_t bytes = cache_bytes(engine);
+	int64_t result = KERNEL(__NR_mmap, writable + bytes, bytes, PROT_READ | PROT_EXEC,
+				MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+
+	engine->run_distance = bytes;
+	if (!kernel_failed(result))
+		result = KERNEL(__NR_mremap, writable + bytes, 0, bytes,
+				MREMAP_MAYMOVE | MREMAP_FIXED, writable);
+	if (!kernel_failed(result))
+		result = KERNEL(__NR_mprotect, writable, bytes, PROT_READ | PROT_WRITE);
+	return (int)result;
+}
+
+static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes,
+				 bool has_two_views, int *error)
+{
+	struct engine sizes;
+	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES;
+
+	if (has_two_views)
+		bytes += cache_bytes(&sizes);
+
+	/*
+	 * The kernel aligns a large mapping to 2 MB, so one of such a size leaves no gap above it,
+	 * and the libraries lie in the same place whatever is counted.
+	 */
+	if (!mode->siblings || code_bytes > HUGE_PAGE_BYTES)
+		bytes += -bytes % HUGE_PAGE_BYTES;
+
+	uint8_t *mapping = kernel_allocate_near(bytes);
+
+	*error = -ENOMEM;
+	if (!mapping)
+		return NULL;
+
+	struct engine *engine = pointer_to((uint64_t)mapping + sizes.stack_top);
+	lay_out(engine, (uint64_t)mapping, mode, code_bytes);
+	engine->mapping = mapping;
+	engine->mapping_bytes = bytes;
+
+	uint8_t *executable = engine->code - LOOKUP_BYTES;
+	/* With huge pages, each sparsely used pool would take 2 MB. */
+	KERNEL(__NR_madvise, mapping, bytes, MADV_NOHUGEPAGE);
+	KERNEL(__NR_mprotect, mapping, PAGE_BYTES, PROT_NONE);
+	*error = has_two_views
+			 ? map_two_views(engine)
+			 : (int)KERNEL(__NR_mprotect, executable, mapping + bytes - executable,
+				       PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (!*error)
+		return engine;
+	kernel_free(mapping, bytes);
+	return NULL;
+}
+
+/* Under a cap on address space, an engine takes about a hundredth of it, and later ones less. */
+static uint32_t default_code_bytes(uint32_t siblings)
+{
+	uint64_t address_space = kernel_limit(RLIMIT_AS);
+	uint64_t data = kernel_limit(RLIMIT_DATA);
+	uint64_t share = (data < address_space ? data : address_space) / 512 / (1 + siblings / 4);
+
+	if (share >= DEFAULT_CODE_BYTES)
+		return DEFAULT_CODE_BYTES;
+	return (uint32_t)page_ceiling(share) + SOFT_MIN_CODE_BYTES;
+}
+
+struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
+			     int *error)
+{
+	uint32_t code_bytes =
+		config->code_bytes ? config->code_bytes : default_code_bytes(mode->siblings);
+	bool has_two_views = false;
+	struct engine *engine;
+
+	while (!(engine = map_engine(mode, code_bytes, has_two_views, error))) {
+		/* Between regions, a fork would go unseen and leave two processes one cache. */
+		if (*error != -ENOMEM && !has_two_views && !mode->is_intermittent) {
+			has_two_views = true;
+			continue;
+		}
+		code_bytes /= 4;
+		if (*error != -ENOMEM || code_bytes < SOFT_MIN_CODE_BYTES)
+			return NULL;
+	}
+	engine->mode = *mode;
+	engine->config = *config;
+	engine->dispatch = mode->dispatch;
+	engine->counters.slot_limit = mode->counter_slots;
+	counters_select(&engine->counters, config->events);
+	shapes_empty(&engine->shapes);
+	emit_fixed_code(engine);
+	*error = sim_configure(engine);
+	start_empty(engine);
+	if (!*error)
+		return engine;
+	engine_destroy(engine);
+	return NULL;
+}
+
+void engine_prefault(struct engine *engine)
+{
+	const struct {
+		const void *start;
+		size_t kilobytes;
+	} parts[] = { { engine->code, 140 },
+		      { engine->exit_stubs, 64 },
+		      { engine->exits.at, 128 },
+		      { engine->steps.at, 136 },
+		      { engine->traces.at, 72 },
+		      { engine->pieces.at, 16 },
+		      { engine->shapes.shapes, 20 },
+		      { engine->counters.zone, 16 },
+		      { engine->lookup, LOOKUP_BYTES >> 10 } };
+
+	/* Smaller pools would not hold it. */
+	if (engine->code_end - engine->code < (ptrdiff_t)HUGE_PAGE_BYTES)
+		return;
+	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
+		KERNEL(__NR_madvise, parts[i].start, parts[i].kilobytes << 10, MADV_POPULATE_WRITE);
+	table_reserve(&engine->counters.slot_by_weights, 2000);
+	table_reserve(&engine->trace_by_pc, 2000);
+}
+
+void engine_destroy(struct engine *engine)
+{
+	sim_free(engine);
+	table_clear(&engine->trace_by_pc);
+	table_clear(&engine->page_by_address);
+	table_clear(&engine->journal.pair_by_key);
+	table_clear(&engine->shapes.index);
+	table_clear(&engine->counters.slot_by_weights);
+	kernel_free(engine->mapping, engine->mapping_bytes);
+}
+
+bool engine_unshare(struct engine *engine)
+{
+	if (!engine->run_distance)
+		return true;
+	if (map_two_views(engine))
+		return false;
+	emit_fixed_code(engine);
+	engine_flush(engine);
+	return true;
+}
+
+static bool shapes_have_room(const struct engine *engine)
+{
+	return engine->shapes.count + MAX_NEW_SHAPES < engine->shapes.capacity;
+}
+
+void engine_flush(struct engine *engine)
+{
+	table_clear(&engine->trace_by_pc);
+	table_clear(&engine->page_by_address);
+	kernel_discard(engine->lookup, LOOKUP_BYTES);
+	if (!shapes_have_room(engine))
+		shapes_empty(&engine->shapes);
+	journal_note_flush(engine);
+	start_empty(engine);
+}
+
+#define HAS_ROOM(pool, entries) ((pool).count + (entries) <= (pool).capacity)
+
+bool engine_has_room(struct engine *engine)
+{
+	size_t step_bytes = MAX_STEP_CODE_BYTES + (engine->sim ? MAX_STEP_SIM_BYTES : 0);
+
+	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * step_bytes) &&
+	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
+	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 4) &&
+	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
+	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
+	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
+	       table_reserve(&engine->page_by_address, 1) &&
+	       (!journal_has_pairs(engine) || table_reserve(&engine->journal.pair_by_key, 1)) &&
+	       table_reserve(&engine->shapes.index, MAX_NEW_SHAPES);
+}

@@ -1,0 +1,136 @@
+#include "interrupt.h"
+
+#include "emit.h"
+#include "soft/hosts/linux/signal_context.h"
+#include "soft/observers/journal/journal.h"
+#include "soft/observers/sim/sim.h"
+#include "translate.h"
+
+#define TAIL_BYTES 13u
+
+static const struct piece *piece_at(const struct engine *engine, uint32_t offset)
+{
+	uint32_t low = 0;
+	uint32_t high = engine->pieces.count;
+
+	while (high - low > 1) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (engine->pieces.at[middle].start <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &engine->pieces.at[low];
+}
+
+/* The link itself stays, and the engine points the site at it again when it next comes by. */
+static void unlink_exit(struct engine *engine, const struct exit *exit)
+{
+	if (exit->kind == EXIT_BRANCH && exit->link)
+		patch_relative(engine->code + exit->site, engine_exit_stub(engine, exit));
+}
+
+static void make_lookups_miss(struct engine *engine)
+{
+	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
+}
+
+uint64_t interrupt_at(struct engine *engine, uint64_t address)
+{
+	uint32_t offset = (uint32_t)(address - engine_run_address(engine, engine->code));
+	const struct piece *piece = piece_at(engine, offset);
+	/* The piece may only lead to a trace, or to one that has since been replaced. */
+	const struct trace *named = &engine->traces.at[piece->trace];
+	const struct trace *trace =
+		engine_find_trace(engine, trace_key(named->pc, named->is_single));
+
+	/* From the start of a lookup to the end of a landing, all is set up for the miss handler.
+	 */
+	if (piece->is_landing)
+		return engine_run_address(engine, engine->code);
+	make_lookups_miss(engine);
+	for (uint32_t i = 0; i < trace->exit_count; i++) {
+		const struct exit *exit = &engine->exits.at[trace->first_exit + i];
+
+		if (exit->kind == EXIT_INDIRECT && offset - exit->site < LOOKUP_CODE_BYTES)
+			return engine_run_address(engine, engine->code);
+		unlink_exit(engine, exit);
+	}
+	return address;
+}
+
+void interrupt_everywhere(struct engine *engine)
+{
+	make_lookups_miss(engine);
+	for (uint32_t i = FIRST_EXIT_ID; i < engine->exits.count; i++)
+		unlink_exit(engine, &engine->exits.at[i]);
+}
+
+uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap)
+{
+	uint32_t offset = (uint32_t)(cpu->rip - is_trap - engine_run_address(engine, engine->code));
+	const struct trace *trace = &engine->traces.at[piece_at(engine, offset)->trace];
+	const struct step_record *first = &engine->steps.at[trace->first_step];
+	const struct step_record *step = first;
+	uint64_t weights = 0;
+
+	if (offset < trace->body)
+		return engine_run_address(engine, engine->code + trace->check_failed);
+	for (; step + 1 < first + trace->step_count && step->code_end <= offset - trace->body;
+	     step++)
+		weights += weights_of_instruction(&engine->shapes.shapes[step->shape], step->taken);
+
+	const struct shape *shape = &engine->shapes.shapes[step->shape];
+	cpu->rip = trace->pc + step->place - STEP_PLACE_BIAS;
+	if (step->borrowed != SOFT_RSP)
+		cpu->gpr[step->borrowed] = engine->cpu.gpr[step->borrowed];
+	if (is_trap) {
+		weights += weights_of_instruction(shape, false);
+		cpu->rip += shape->length;
+	}
+	counters_add(&engine->counters, weights, 1);
+
+	/* The last exit is the one that follows the path all the way. */
+	const struct exit *last = &engine->exits.at[trace->first_exit + trace->exit_count - 1];
+	uint32_t steps = (uint32_t)(step - first) + is_trap;
+	if (engine->sim)
+		sim_run(engine, last, steps);
+	if (shape->kind == SHAPE_REP) {
+		uint64_t elements = engine->repeat_count - cpu->gpr[SOFT_RCX];
+
+		counters_add_elements(&engine->counters, shape, elements);
+		journal_note_elements(engine, shape, steps, elements);
+	}
+	journal_note_partial(engine, last, steps);
+	return 0;
+}
+
+void interrupt_redispatch(const struct engine *engine, struct sigcontext *context)
+{
+	context->rip = (uint64_t)gate_redispatch;
+	context->rbx = (uint64_t)engine;
+	context->eflags = RFLAGS_DEFAULT;
+}
+
+static bool is_between(uint64_t address, const void *start, const void *end)
+{
+	return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+/* Wherever else the thread is, it is on its way to a gate that looks at `attention`. */
+void interrupt_hasten(struct engine *engine, struct sigcontext *context)
+{
+	if (interrupt_is_in_cache(engine, context->rip)) {
+		context->rip = interrupt_at(engine, context->rip);
+	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
+		/* In a simulator's helper, which will return to the middle of a link. */
+		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
+	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
+		   context->rip - engine->tail < TAIL_BYTES) {
+		interrupt_redispatch(engine, context);
+	} else if (is_between(context->rip, gate_syscall_check, gate_syscall_instruction + 1)) {
+		context->rax = (uint64_t)(context->rcx ? SYSCALL_TO_RESTART : SYSCALL_NOT_STARTED);
+		context->rip = (uint64_t)gate_syscall_done;
+	}
+}

@@ -1,0 +1,15 @@
+/* Turns a path into a trace. */
+#ifndef SOFT_ENGINE_TRANSLATE_H
+#define SOFT_ENGINE_TRANSLATE_H
+
+#include "path.h"
+
+/* From an indirect exit's site to the end of its jump. */
+#define LOOKUP_CODE_BYTES 23u
+
+/* Enters the trace in the engine's tables, in place of an older one for the same address. */
+struct trace *translate_declare(struct engine *engine, const struct path *path);
+/* Writes its code at the cursor. */
+void translate_emit(struct engine *engine, struct trace *trace, const struct path *path);
+
+#endif

@@ -1,0 +1,79 @@
+/* The little string handling that the launcher needs. */
+#ifndef SOFT_PROGRAM_NAMES_H
+#define SOFT_PROGRAM_NAMES_H
+
+#include "soft/hosts/linux/kernel.h"
+
+static inline size_t string_length(const char *string)
+{
+	size_t length = 0;
+
+	while (string[length])
+		length++;
+	return length;
+}
+
+/* Gives what follows `start` in `string`, or NULL if it does not begin so. */
+static inline const char *string_after(const char *string, const char *start)
+{
+	while (*start && *string == *start) {
+		string++;
+		start++;
+	}
+	return *start ? NULL : string;
+}
+
+static inline bool string_equals(const char *a, const char *b)
+{
+	const char *rest = string_after(a, b);
+
+	return rest && !*rest;
+}
+
+/* These three end what they write with a NUL, and give its address. */
+static inline char *string_copy(char *to, const char *from, size_t size)
+{
+	while (*from && size-- > 1)
+		*to++ = *from++;
+	*to = '\0';
+	return to;
+}
+
+static inline char *string_append(char *to, const char *from)
+{
+	return string_copy(to, from, SIZE_MAX);
+}
+
+static inline char *string_append_number(char *to, uint32_t number)
+{
+	uint32_t unit = 1;
+
+	while (number / unit >= 10)
+		unit *= 10;
+	for (; unit; unit /= 10)
+		*to++ = (char)('0' + number / unit % 10);
+	*to = '\0';
+	return to;
+}
+
+static inline char *string_append_hex(char *to, uint64_t number)
+{
+	int shift = number ? (63 - __builtin_clzll(number)) & ~3 : 0;
+
+	for (; shift >= 0; shift -= 4)
+		*to++ = "0123456789abcdef"[number >> shift & 15];
+	*to = '\0';
+	return to;
+}
+
+static inline const char *string_last_part(const char *path)
+{
+	const char *part = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			part = path + 1;
+	return part;
+}
+
+#endif
