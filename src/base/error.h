@@ -8,10 +8,12 @@
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 /* To gcc for Windows, plain printf is Microsoft's. */
 #ifdef __clang__
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#define PRINTF_STYLE printf
 #else
-#define PRINTF_LIKE(index) __attribute__((format(gnu_printf, index, (index) + 1)))
+#define PRINTF_STYLE gnu_printf
 #endif
+#define PRINTF_LIKE(index) __attribute__((format(PRINTF_STYLE, index, (index) + 1)))
+#define VPRINTF_LIKE(index) __attribute__((format(PRINTF_STYLE, index, 0)))
 
 /* Sets this thread's error. Say what went wrong, then what to do about it. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);

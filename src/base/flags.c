@@ -1,6 +1,6 @@
 #include "flags.h"
 
-#include "cli/commands.h"
+#include "exit_status.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "numbers.h"
 
-#include "results/statistics.h"
 #include "words.h"
 
 #include <locale.h>

@@ -4,6 +4,29 @@
 
 #include "text.h"
 
+#define NO_NUMBER __builtin_nan("")
+
+static inline bool is_number(double value)
+{
+	return __builtin_isfinite(value);
+}
+
+/* If `a` is no number, these give `b`. */
+static inline double larger_of(double a, double b)
+{
+	return a > b ? a : b;
+}
+
+static inline double smaller_of(double a, double b)
+{
+	return a < b ? a : b;
+}
+
+static inline double clamp(double value, double least, double most)
+{
+	return smaller_of(larger_of(value, least), most);
+}
+
 /* With 15 digits, for files. What is no number becomes `absent`. */
 const char *numbers_exact(char buffer[NUMBER_BYTES], double value, const char *absent);
 /* The rest are for people, and show what is no number as "-". */

@@ -1,7 +1,6 @@
 #include "text.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,19 +33,39 @@ void text_add(struct text *text, const char *string)
 	add_bytes(text, string, strlen(string));
 }
 
+void text_vprintf(struct text *text, const char *format, va_list arguments)
+{
+	va_list again;
+
+	va_copy(again, arguments);
+	int length = vsnprintf(NULL, 0, format, arguments);
+	if (length >= 0 && reserve(text, (size_t)length)) {
+		vsnprintf(text->data + text->length, (size_t)length + 1, format, again);
+		text->length += (size_t)length;
+	}
+	va_end(again);
+}
+
 void text_printf(struct text *text, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	int length = vsnprintf(NULL, 0, format, arguments);
+	text_vprintf(text, format, arguments);
 	va_end(arguments);
-	if (length < 0 || !reserve(text, (size_t)length))
-		return;
-	va_start(arguments, format);
-	vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
-	va_end(arguments);
-	text->length += (size_t)length;
+}
+
+void text_paint(struct text *text, enum colour colour, const char *string)
+{
+	if (colour)
+		text_printf(text, "\033[%dm%s\033[0m", (int)colour, string);
+	else
+		text_add(text, string);
+}
+
+const char *text_string(const struct text *text)
+{
+	return text->data ? text->data : "";
 }
 
 void text_free(struct text *text)

@@ -4,6 +4,7 @@
 
 #include "error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -15,10 +16,24 @@ struct text {
 	bool has_failed;
 };
 
+enum colour {
+	COLOUR_NONE = 0,
+	COLOUR_BOLD = 1,
+	COLOUR_DIM = 2,
+	COLOUR_RED = 31,
+	COLOUR_GREEN = 32,
+	COLOUR_YELLOW = 33
+};
+
 #define NUMBER_BYTES 32u
 
 void text_add(struct text *text, const char *string);
 PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
+VPRINTF_LIKE(2) void text_vprintf(struct text *text, const char *format, va_list arguments);
+/* With a terminal's codes for the colour, unless that is COLOUR_NONE. */
+void text_paint(struct text *text, enum colour colour, const char *string);
+/* "" if nothing has been added. */
+const char *text_string(const struct text *text);
 void text_free(struct text *text);
 /* The end of tare_report and its like: copies the text out unless there is an `error`, and frees
  * it. */

@@ -2,12 +2,8 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#define EXIT_FINDING 1
-#define EXIT_USAGE 2
-/* A command that runs a program leaves the low statuses to it. */
-#define EXIT_OWN_FAILURE 125
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
+#include "base/exit_status.h"
+
 #define EXIT_STATUS_HELP                                                                           \
 	"tare exits as the program did; with 125 if tare itself failed, 126 if the program "       \
 	"cannot\n"                                                                                 \

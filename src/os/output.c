@@ -77,7 +77,7 @@ int output_error(int status)
 	return status;
 }
 
-static bool has_colour(const struct output *output)
+bool output_has_colour(const struct output *output)
 {
 	const char *refusal = getenv("NO_COLOR");
 	const char *terminal = getenv("TERM");
@@ -89,7 +89,7 @@ static bool has_colour(const struct output *output)
 void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
 		  const char *string)
 {
-	if (colour && has_colour(output))
+	if (colour && output_has_colour(output))
 		text_printf(text, "\033[%dm%*s\033[0m", (int)colour, width, string);
 	else
 		text_printf(text, "%*s", width, string);

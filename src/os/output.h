@@ -19,15 +19,6 @@ struct output {
 	bool has_chosen_format;
 };
 
-enum colour {
-	COLOUR_NONE = 0,
-	COLOUR_BOLD = 1,
-	COLOUR_DIM = 2,
-	COLOUR_RED = 31,
-	COLOUR_GREEN = 32,
-	COLOUR_YELLOW = 33
-};
-
 /* These three are the platform's, in its streams.c. The first readies the standard streams. */
 void output_start(void);
 int output_string(int fd, const char *string);
@@ -46,6 +37,8 @@ int output_deliver(const struct output *output, struct text *report);
 /* Prints the latest error on standard error, and gives `status` back. */
 int output_error(int status);
 
+/* Whether it goes to a terminal whose user wants colours. */
+bool output_has_colour(const struct output *output);
 /* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
 void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
 		  const char *string);

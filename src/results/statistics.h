@@ -2,37 +2,12 @@
 #ifndef RESULTS_STATISTICS_H
 #define RESULTS_STATISTICS_H
 
-#include <tare.h>
-
-#include <stdbool.h>
-
-#define NO_NUMBER __builtin_nan("")
+#include "base/numbers.h"
 
 enum confidence {
 	CONFIDENCE_95,
 	CONFIDENCE_99
 };
-
-static inline bool is_number(double value)
-{
-	return __builtin_isfinite(value);
-}
-
-/* If `a` is no number, these give `b`. */
-static inline double larger_of(double a, double b)
-{
-	return a > b ? a : b;
-}
-
-static inline double smaller_of(double a, double b)
-{
-	return a < b ? a : b;
-}
-
-static inline double clamp(double value, double least, double most)
-{
-	return smaller_of(larger_of(value, least), most);
-}
 
 void statistics_sort(double *values, uint32_t count);
 /* Interpolates between the two nearest values. */

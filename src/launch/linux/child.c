@@ -1,6 +1,6 @@
 #include "child.h"
 
-#include "cli/commands.h"
+#include "base/exit_status.h"
 #include "count/count.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "program.h"
 
+#include "base/exit_status.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "cli/commands.h"
 
 #include <stdio.h>
 #include <stdlib.h>

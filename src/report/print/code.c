@@ -15,15 +15,15 @@ static void cell_source(struct printer *printer, const char *source)
 		if (source[length])
 			text_printf(&plain, "%*s", (int)(TAB_WIDTH - plain.length % TAB_WIDTH), "");
 	}
-	grid_add(&printer->grid, CELL_LOOSE, "%s", plain.length ? plain.data : "");
+	table_printf(&printer->table, CELL_LOOSE, "%s", plain.length ? plain.data : "");
 	text_free(&plain);
 }
 
 static void cell_place(struct printer *printer, const json_t *object)
 {
 	if (count_in(object, "line"))
-		grid_add(&printer->grid, CELL_LEFT, "%s:%" PRId64,
-			 basename(document_member(object, "file")), count_in(object, "line"));
+		table_printf(&printer->table, CELL_LEFT, "%s:%" PRId64,
+			     basename(document_member(object, "file")), count_in(object, "line"));
 	else
 		cell_blanks(printer, 1);
 }
@@ -36,34 +36,34 @@ void print_lines(struct printer *printer)
 	print_heading(printer, "Lines, by %s:", document_member(printer->document, "event"));
 	titles_of_costs(printer);
 	cell_titles(printer, CELL_LEFT, "line function");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (json_object_get(printer->document, "lines"), i, line) {
 		const char *inlined = document_member(line, "inlined");
 
 		cells_of_costs(printer, line, "self_values");
 		cell_place(printer, line);
-		grid_add(&printer->grid, CELL_LOOSE, "%s%s%s", inlined,
-			 inlined[0] ? ", inlined in " : "", document_member(line, "function"));
-		grid_end_row(&printer->grid);
+		table_printf(&printer->table, CELL_LOOSE, "%s%s%s", inlined,
+			     inlined[0] ? ", inlined in " : "", document_member(line, "function"));
+		table_end_row(&printer->table);
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 /* A row with nothing under the costs, the taken share and the line or address. */
 static void add_remark(struct printer *printer, const char *remark)
 {
 	cell_blanks(printer, printer->shown_count + 3);
-	printer->grid.colour = COLOUR_DIM;
-	grid_add(&printer->grid, CELL_LOOSE, "%s", remark);
-	grid_end_row(&printer->grid);
+	printer->table.colour = COLOUR_DIM;
+	table_printf(&printer->table, CELL_LOOSE, "%s", remark);
+	table_end_row(&printer->table);
 }
 
 static void add_titles(struct printer *printer, const json_t *rows, const char *last)
 {
 	titles_of_costs(printer);
-	grid_add(&printer->grid, CELL_RIGHT, "%s", any_has(rows, "executed") ? "taken" : "");
+	table_printf(&printer->table, CELL_RIGHT, "%s", any_has(rows, "executed") ? "taken" : "");
 	cell_titles(printer, CELL_RIGHT, last);
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 }
 
 static void add_calls(struct printer *printer, const json_t *line)
@@ -76,13 +76,13 @@ static void add_calls(struct printer *printer, const json_t *line)
 		if (!count_in(call, "total"))
 			continue;
 		cell_blanks(printer, printer->shown_count + 3);
-		printer->grid.colour = COLOUR_DIM;
-		grid_add(&printer->grid, CELL_LOOSE, "  => %s%s: %s %s",
-			 document_member(call, "name"),
-			 json_is_true(json_object_get(call, "is_inlined")) ? " (inlined)" : "",
-			 text_number(number, count_in(call, "total")),
-			 document_member(printer->document, "event"));
-		grid_end_row(&printer->grid);
+		printer->table.colour = COLOUR_DIM;
+		table_printf(&printer->table, CELL_LOOSE, "  => %s%s: %s %s",
+			     document_member(call, "name"),
+			     json_is_true(json_object_get(call, "is_inlined")) ? " (inlined)" : "",
+			     text_number(number, count_in(call, "total")),
+			     document_member(printer->document, "event"));
+		table_end_row(&printer->table);
 	}
 }
 
@@ -103,13 +103,14 @@ static void print_source(struct printer *printer, const json_t *function)
 		cells_of_costs(printer, line, "self_values");
 		cell_taken(printer, line);
 		if (file[0])
-			grid_add(&printer->grid, CELL_RIGHT, "%" PRId64, count_in(line, "line"));
+			table_printf(&printer->table, CELL_RIGHT, "%" PRId64,
+				     count_in(line, "line"));
 		cell_source(printer, document_member(line, "text"));
-		grid_end_row(&printer->grid);
+		table_end_row(&printer->table);
 		add_calls(printer, line);
 		previous = line;
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 static bool is_same_line(const json_t *a, const json_t *b)
@@ -133,9 +134,9 @@ static void add_source_remark(struct printer *printer, const json_t *lines,
 	text_printf(&remark, "; %s:%" PRId64 "%s%s", basename(document_member(instruction, "file")),
 		    count_in(instruction, "line"), source[0] ? "  " : "", source);
 	cell_blanks(printer, printer->shown_count + 3);
-	printer->grid.colour = COLOUR_DIM;
+	printer->table.colour = COLOUR_DIM;
 	cell_source(printer, remark.length ? remark.data : "");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	text_free(&remark);
 }
 
@@ -155,14 +156,15 @@ static void print_instructions(struct printer *printer, const json_t *function)
 			add_source_remark(printer, json_object_get(function, "lines"), instruction);
 		cells_of_costs(printer, instruction, "self_values");
 		cell_taken(printer, instruction);
-		grid_add(&printer->grid, CELL_RIGHT, "%s", document_member(instruction, "address"));
-		grid_add(&printer->grid, CELL_LOOSE, "%s%s%s%s",
-			 document_member(instruction, "text"), target[0] ? " <" : "", target,
-			 target[0] ? ">" : "");
-		grid_end_row(&printer->grid);
+		table_printf(&printer->table, CELL_RIGHT, "%s",
+			     document_member(instruction, "address"));
+		table_printf(&printer->table, CELL_LOOSE, "%s%s%s%s",
+			     document_member(instruction, "text"), target[0] ? " <" : "", target,
+			     target[0] ? ">" : "");
+		table_end_row(&printer->table);
 		previous = instruction;
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 void print_annotations(struct printer *printer)
@@ -195,15 +197,15 @@ static void add_branch_row(struct printer *printer, const json_t *branch, bool h
 	cell_taken(printer, is_conditional ? branch : NULL);
 	cell_count(printer, json_object_get(branch, "mispredicted"));
 	cell_count(printer, has_costs ? json_object_get(branch, "self") : NULL);
-	grid_add(&printer->grid, CELL_LEFT, "%s", document_member(branch, "kind"));
+	table_printf(&printer->table, CELL_LEFT, "%s", document_member(branch, "kind"));
 	if (others > 0)
 		snprintf(more, sizeof(more), ", and %" PRId64 " more", others);
 	/* Where a conditional branch goes is plain from its line. */
 	if (is_conditional && count_in(branch, "line"))
 		target = NULL;
-	grid_add(&printer->grid, CELL_LOOSE, "%s%s%s%s", document_member(branch, "name"),
-		 target ? " -> " : "", document_member(target, "name"), more);
-	grid_end_row(&printer->grid);
+	table_printf(&printer->table, CELL_LOOSE, "%s%s%s%s", document_member(branch, "name"),
+		     target ? " -> " : "", document_member(target, "name"), more);
+	table_end_row(&printer->table);
 }
 
 void print_branches(struct printer *printer)
@@ -216,12 +218,12 @@ void print_branches(struct printer *printer)
 
 	print_heading(printer, "Branches, by %s:", event[0] ? event : "how often they ran");
 	cell_titles(printer, CELL_RIGHT, "executed taken share");
-	grid_add(&printer->grid, CELL_RIGHT, "%s",
-		 any_has(branches, "mispredicted") ? "mispredicted" : "");
-	grid_add(&printer->grid, CELL_RIGHT, "%s", event);
+	table_printf(&printer->table, CELL_RIGHT, "%s",
+		     any_has(branches, "mispredicted") ? "mispredicted" : "");
+	table_printf(&printer->table, CELL_RIGHT, "%s", event);
 	cell_titles(printer, CELL_LEFT, "kind branch");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (branches, i, branch)
 		add_branch_row(printer, branch, event[0]);
-	print_grid(printer);
+	print_table(printer);
 }

@@ -23,7 +23,7 @@ static void cell_length(struct printer *printer, const json_t *timeline, const j
 {
 	char buffer[NUMBER_BYTES];
 
-	grid_add(&printer->grid, CELL_RIGHT, "%s", length_of(buffer, timeline, value));
+	table_printf(&printer->table, CELL_RIGHT, "%s", length_of(buffer, timeline, value));
 }
 
 static void add_region_rows(struct printer *printer, const json_t *timeline, const json_t *regions)
@@ -32,18 +32,18 @@ static void add_region_rows(struct printer *printer, const json_t *timeline, con
 	size_t i;
 
 	cell_titles(printer, CELL_RIGHT, "total self");
-	grid_add(&printer->grid, CELL_RIGHT, "%s",
-		 count_in(timeline, "frames") ? "mean/frame" : "");
+	table_printf(&printer->table, CELL_RIGHT, "%s",
+		     count_in(timeline, "frames") ? "mean/frame" : "");
 	cell_titles(printer, CELL_RIGHT, "calls");
 	cell_titles(printer, CELL_LOOSE, "region");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (regions, i, region) {
 		cell_length(printer, timeline, json_object_get(region, "total"));
 		cell_length(printer, timeline, json_object_get(region, "self"));
 		cell_length(printer, timeline, json_object_get(region, "mean_per_frame"));
 		cell_count(printer, json_object_get(region, "calls"));
-		grid_add(&printer->grid, CELL_LOOSE, "%s", document_member(region, "name"));
-		grid_end_row(&printer->grid);
+		table_printf(&printer->table, CELL_LOOSE, "%s", document_member(region, "name"));
+		table_end_row(&printer->table);
 	}
 }
 
@@ -58,10 +58,10 @@ static void print_frames(struct printer *printer, const json_t *timeline, const 
 		      "%s frames, in %s:", text_number(number, count_in(timeline, "frames")), unit);
 	for (i = 0; i < ARRAY_COUNT(statistics); i++)
 		cell_titles(printer, CELL_RIGHT, statistics[i]);
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	for (i = 0; i < ARRAY_COUNT(statistics); i++)
 		cell_length(printer, timeline, json_object_get(timeline, statistics[i]));
-	print_grid(printer);
+	print_table(printer);
 	json_array_foreach (json_object_get(timeline, "slowest"), i, frame) {
 		print_heading(printer, "Frame %" PRId64 " took %s %s:", count_in(frame, "number"),
 			      length_of(number, timeline, json_object_get(frame, "total")), unit);
@@ -69,8 +69,8 @@ static void print_frames(struct printer *printer, const json_t *timeline, const 
 		cell_blanks(printer, 1);
 		cell_length(printer, timeline, json_object_get(frame, "outside_regions"));
 		cell_blanks(printer, 2);
-		grid_add(&printer->grid, CELL_LOOSE, "(in no region)");
-		print_grid(printer);
+		table_printf(&printer->table, CELL_LOOSE, "(in no region)");
+		print_table(printer);
 	}
 }
 
@@ -87,7 +87,7 @@ void print_timelines(struct printer *printer)
 			      "Regions of '%s', in %s (%s):", document_member(timeline, "file"),
 			      unit, document_member(timeline, "quality"));
 		add_region_rows(printer, timeline, json_object_get(timeline, "regions"));
-		print_grid(printer);
+		print_table(printer);
 		if (count_in(timeline, "frames"))
 			print_frames(printer, timeline, unit);
 	}

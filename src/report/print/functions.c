@@ -5,10 +5,10 @@
 
 static void cell_function(struct printer *printer, const json_t *function)
 {
-	grid_add(&printer->grid, CELL_LEFT, "%s", document_member(function, "module"));
-	grid_add(&printer->grid, CELL_LOOSE, "%s%s%s", document_member(function, "name"),
-		 json_object_get(function, "is_inlined") ? " (inlined)" : "",
-		 json_object_get(function, "is_recursive") ? " (recursive)" : "");
+	table_printf(&printer->table, CELL_LEFT, "%s", document_member(function, "module"));
+	table_printf(&printer->table, CELL_LOOSE, "%s%s%s", document_member(function, "name"),
+		     json_object_get(function, "is_inlined") ? " (inlined)" : "",
+		     json_object_get(function, "is_recursive") ? " (recursive)" : "");
 }
 
 bool any_has(const json_t *rows, const char *key)
@@ -45,16 +45,16 @@ static void print_threads(struct printer *printer)
 	cell_titles(printer, CELL_RIGHT, "share");
 	cell_titles(printer, CELL_RIGHT, document_member(printer->document, "event"));
 	cell_titles(printer, CELL_RIGHT, "process thread");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (threads, i, thread) {
 		cell_share(printer, json_object_get(thread, "self"));
 		cell_count(printer, json_object_get(thread, "self"));
-		grid_add(&printer->grid, CELL_RIGHT, "%" PRId64, count_in(thread, "pid"));
-		grid_add(&printer->grid, CELL_RIGHT, "%" PRId64, count_in(thread, "tid"));
-		grid_add(&printer->grid, CELL_LOOSE, "%s", document_member(thread, "name"));
-		grid_end_row(&printer->grid);
+		table_printf(&printer->table, CELL_RIGHT, "%" PRId64, count_in(thread, "pid"));
+		table_printf(&printer->table, CELL_RIGHT, "%" PRId64, count_in(thread, "tid"));
+		table_printf(&printer->table, CELL_LOOSE, "%s", document_member(thread, "name"));
+		table_end_row(&printer->table);
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 static void print_function_heading(struct printer *printer, size_t shown)
@@ -95,7 +95,7 @@ void print_functions(struct printer *printer)
 	cell_blanks(printer, has_ranks);
 	cell_titles(printer, CELL_RIGHT, has_calls ? "calls" : "");
 	cell_titles(printer, CELL_LEFT, "module function");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (functions, i, function) {
 		cells_of_costs(printer, function, "self_values");
 		if (has_totals) {
@@ -107,20 +107,20 @@ void print_functions(struct printer *printer)
 		if (has_calls)
 			cell_count(printer, json_object_get(function, "calls"));
 		cell_function(printer, function);
-		grid_end_row(&printer->grid);
+		table_end_row(&printer->table);
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 static void add_arc_row(struct printer *printer, const char *role, const json_t *arc,
 			const char *key)
 {
-	grid_add(&printer->grid, CELL_LEFT, "%s", role);
+	table_printf(&printer->table, CELL_LEFT, "%s", role);
 	if (json_is_true(json_object_get(printer->document, "has_call_paths")))
 		cells_of_costs(printer, arc, key);
 	cell_count(printer, strcmp(key, "self_values") != 0 ? json_object_get(arc, "calls") : NULL);
 	cell_function(printer, arc);
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 }
 
 void print_callers(struct printer *printer)
@@ -138,16 +138,16 @@ void print_callers(struct printer *printer)
 			titles_of_costs(printer);
 		cell_titles(printer, CELL_RIGHT, "calls");
 		cell_titles(printer, CELL_LEFT, "module function");
-		grid_end_row(&printer->grid);
+		table_end_row(&printer->table);
 		json_array_foreach (json_object_get(function, "callers"), k, arc)
 			add_arc_row(printer, "called by", arc, "total_values");
-		printer->grid.colour = COLOUR_BOLD;
+		printer->table.colour = COLOUR_BOLD;
 		add_arc_row(printer, "total", function, "total_values");
 		if (has_paths)
 			add_arc_row(printer, "self", function, "self_values");
 		json_array_foreach (json_object_get(function, "callees"), k, arc)
 			add_arc_row(printer, "calls", arc, "total_values");
-		print_grid(printer);
+		print_table(printer);
 	}
 }
 
@@ -161,29 +161,29 @@ static void add_change_row(struct printer *printer, const json_t *before, const 
 	cell_count(printer, after ? after : json_null());
 	if (json_is_integer(before) && json_is_integer(after) &&
 	    !__builtin_sub_overflow((int64_t)json_integer_value(after), old_value, &change)) {
-		printer->grid.colour = change > 0 ? COLOUR_RED
-				       : change	  ? COLOUR_GREEN
-						  : COLOUR_NONE;
-		grid_add(&printer->grid, CELL_RIGHT, "%s%s", change > 0 ? "+" : "",
-			 text_number(number, change));
+		printer->table.colour = change > 0 ? COLOUR_RED
+					: change   ? COLOUR_GREEN
+						   : COLOUR_NONE;
+		table_printf(&printer->table, CELL_RIGHT, "%s%s", change > 0 ? "+" : "",
+			     text_number(number, change));
 		if (old_value > 0 && change)
-			grid_add(&printer->grid, CELL_RIGHT, "%+.2f%%",
-				 100 * (double)change / (double)old_value);
+			table_printf(&printer->table, CELL_RIGHT, "%+.2f%%",
+				     100 * (double)change / (double)old_value);
 		else
-			grid_add(&printer->grid, CELL_RIGHT, "%s",
-				 change && !old_value ? "new" : "");
-		printer->grid.colour = COLOUR_NONE;
+			table_printf(&printer->table, CELL_RIGHT, "%s",
+				     change && !old_value ? "new" : "");
+		printer->table.colour = COLOUR_NONE;
 	} else {
 		cell_blanks(printer, 2);
 	}
-	grid_add(&printer->grid, CELL_LOOSE, "%s", name);
-	grid_end_row(&printer->grid);
+	table_printf(&printer->table, CELL_LOOSE, "%s", name);
+	table_end_row(&printer->table);
 }
 
 static void add_change_titles(struct printer *printer)
 {
 	cell_titles(printer, CELL_RIGHT, "old new change");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 }
 
 /* A change is no better than the worse of its ends. */
@@ -210,7 +210,7 @@ static void print_event_changes(struct printer *printer, const json_t *older, co
 		add_change_row(printer, json_object_get(former, "value"),
 			       json_object_get(event, "value"), name);
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 void print_differences(struct printer *printer)
@@ -250,5 +250,5 @@ void print_differences(struct printer *printer)
 	json_array_foreach (differences, i, row)
 		add_change_row(printer, json_object_get(row, "old"), json_object_get(row, "new"),
 			       document_member(row, "name"));
-	print_grid(printer);
+	print_table(printer);
 }

@@ -24,10 +24,10 @@ void print_heading(struct printer *printer, const char *format, ...)
 	text_free(&visible);
 }
 
-void print_grid(struct printer *printer)
+void print_table(struct printer *printer)
 {
-	text_add(printer->text, printer->grid.cells.count ? "\n" : "");
-	grid_put(printer->text, &printer->request->output, &printer->grid);
+	text_add(printer->text, printer->table.cells.count ? "\n" : "");
+	table_finish(&printer->table, printer->text);
 }
 
 void cell_count(struct printer *printer, const json_t *value)
@@ -36,32 +36,32 @@ void cell_count(struct printer *printer, const json_t *value)
 	double real = json_real_value(value);
 
 	if (json_is_real(value) && real > -100 && real < 100)
-		grid_add(&printer->grid, CELL_RIGHT, "%.1f", real);
+		table_printf(&printer->table, CELL_RIGHT, "%.1f", real);
 	else if (json_is_real(value) && real > -0x1p62 && real < 0x1p62)
-		grid_add(&printer->grid, CELL_RIGHT, "%s",
-			 text_number(number, (int64_t)(real + (real < 0 ? -0.5 : 0.5))));
+		table_printf(&printer->table, CELL_RIGHT, "%s",
+			     text_number(number, (int64_t)(real + (real < 0 ? -0.5 : 0.5))));
 	else if (json_is_integer(value))
-		grid_add(&printer->grid, CELL_RIGHT, "%s",
-			 text_number(number, json_integer_value(value)));
+		table_printf(&printer->table, CELL_RIGHT, "%s",
+			     text_number(number, json_integer_value(value)));
 	else
-		grid_add(&printer->grid, CELL_RIGHT, "%s", value ? "-" : "");
+		table_printf(&printer->table, CELL_RIGHT, "%s", value ? "-" : "");
 }
 
 void cell_share(struct printer *printer, const json_t *value)
 {
 	double sum = (double)count_in(json_array_get(printer->columns, printer->chosen), "value");
 	double percent = sum > 0 ? 100 * json_number_value(value) / sum : 0;
-	enum colour colour = printer->grid.colour;
+	enum colour colour = printer->table.colour;
 
 	if (!colour)
-		printer->grid.colour = percent >= 10  ? COLOUR_RED
-				       : percent >= 1 ? COLOUR_YELLOW
-						      : COLOUR_DIM;
+		printer->table.colour = percent >= 10  ? COLOUR_RED
+					: percent >= 1 ? COLOUR_YELLOW
+						       : COLOUR_DIM;
 	if (percent > 0)
-		grid_add(&printer->grid, CELL_RIGHT, "%.2f%%", percent);
+		table_printf(&printer->table, CELL_RIGHT, "%.2f%%", percent);
 	else
 		cell_blanks(printer, 1);
-	printer->grid.colour = colour;
+	printer->table.colour = colour;
 }
 
 void cell_taken(struct printer *printer, const json_t *object)
@@ -73,7 +73,7 @@ void cell_taken(struct printer *printer, const json_t *object)
 	if (taken && taken < executed)
 		percent = percent > 99.9 ? 99.9 : percent < 0.1 ? 0.1 : percent;
 	if (executed)
-		grid_add(&printer->grid, CELL_RIGHT, "%.1f%%", percent);
+		table_printf(&printer->table, CELL_RIGHT, "%.1f%%", percent);
 	else
 		cell_count(printer, json_object_get(object, "executed") ? json_null() : NULL);
 }
@@ -86,10 +86,10 @@ void cell_blanks(struct printer *printer, size_t count)
 
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles)
 {
-	printer->grid.colour = COLOUR_DIM;
+	printer->table.colour = COLOUR_DIM;
 	for (int length; *titles; titles += length + (titles[length] == ' ')) {
 		length = (int)strcspn(titles, " ");
-		grid_add(&printer->grid, kind, "%.*s", length, titles);
+		table_printf(&printer->table, kind, "%.*s", length, titles);
 	}
 }
 
@@ -106,17 +106,20 @@ void titles_of_costs(struct printer *printer)
 {
 	cell_titles(printer, CELL_RIGHT, "share");
 	for (size_t i = 0; i < printer->shown_count; i++)
-		grid_add(&printer->grid, CELL_RIGHT, "%s",
-			 document_member(json_array_get(printer->columns, printer->first_shown + i),
-					 "name"));
+		table_printf(
+			&printer->table, CELL_RIGHT, "%s",
+			document_member(json_array_get(printer->columns, printer->first_shown + i),
+					"name"));
 }
 
 static void cell_rank(struct printer *printer, const json_t *rank)
 {
 	if (json_is_integer(json_object_get(rank, "rank")))
-		grid_add(&printer->grid, CELL_LEFT, "rank %lld", (long long)count_in(rank, "rank"));
+		table_printf(&printer->table, CELL_LEFT, "rank %lld",
+			     (long long)count_in(rank, "rank"));
 	else
-		grid_add(&printer->grid, CELL_LEFT, "%s", basename(document_member(rank, "file")));
+		table_printf(&printer->table, CELL_LEFT, "%s",
+			     basename(document_member(rank, "file")));
 }
 
 void cells_of_spread(struct printer *printer, const json_t *object)
@@ -190,21 +193,21 @@ static void add_event_rows(struct printer *printer, const json_t *events)
 		cell_titles(printer, CELL_RIGHT, "sum");
 		cell_blanks(printer, 2);
 		cell_titles(printer, CELL_RIGHT, "min mean max");
-		grid_end_row(&printer->grid);
+		table_end_row(&printer->table);
 	}
 	json_array_foreach (events, i, event) {
 		if (json_is_null(json_object_get(event, "value")))
-			grid_add(&printer->grid, CELL_RIGHT, "not counted");
+			table_printf(&printer->table, CELL_RIGHT, "not counted");
 		else
 			cell_count(printer, json_object_get(event, "value"));
-		grid_add(&printer->grid, CELL_LEFT, "%s", document_member(event, "name"));
-		grid_add(&printer->grid, CELL_LEFT, "%s", document_member(event, "quality"));
+		table_printf(&printer->table, CELL_LEFT, "%s", document_member(event, "name"));
+		table_printf(&printer->table, CELL_LEFT, "%s", document_member(event, "quality"));
 		if (has_ranks)
 			cells_of_spread(printer, event);
 		if (document_member(event, "reason")[0])
-			grid_add(&printer->grid, CELL_LOOSE, "(%s)",
-				 document_member(event, "reason"));
-		grid_end_row(&printer->grid);
+			table_printf(&printer->table, CELL_LOOSE, "(%s)",
+				     document_member(event, "reason"));
+		table_end_row(&printer->table);
 	}
 }
 
@@ -222,7 +225,7 @@ static void print_ranks(struct printer *printer)
 		cell_titles(printer, CELL_RIGHT, document_member(event, "name"));
 	cell_titles(printer, CELL_RIGHT, "rank");
 	cell_titles(printer, CELL_LEFT, "host file");
-	grid_end_row(&printer->grid);
+	table_end_row(&printer->table);
 	json_array_foreach (ranks, i, rank) {
 		json_array_foreach (events, k, event) {
 			const json_t *own = find_named(json_object_get(rank, "events"),
@@ -231,11 +234,11 @@ static void print_ranks(struct printer *printer)
 			cell_count(printer, own ? json_object_get(own, "value") : json_null());
 		}
 		cell_count(printer, json_object_get(rank, "rank"));
-		grid_add(&printer->grid, CELL_LEFT, "%s", document_member(rank, "host"));
-		grid_add(&printer->grid, CELL_LEFT, "%s", document_member(rank, "file"));
-		grid_end_row(&printer->grid);
+		table_printf(&printer->table, CELL_LEFT, "%s", document_member(rank, "host"));
+		table_printf(&printer->table, CELL_LEFT, "%s", document_member(rank, "file"));
+		table_end_row(&printer->table);
 	}
-	print_grid(printer);
+	print_table(printer);
 }
 
 static void print_regions(struct printer *printer)
@@ -249,7 +252,7 @@ static void print_regions(struct printer *printer)
 			      text_number(number, count_in(region, "calls")),
 			      count_in(region, "calls") == 1 ? "" : "s");
 		add_event_rows(printer, json_object_get(region, "events"));
-		print_grid(printer);
+		print_table(printer);
 	}
 }
 
@@ -267,7 +270,7 @@ static void print_view(struct printer *printer)
 	/* A timeline has only what lies inside regions, and so no totals. */
 	if (strcmp(document_member(document, "mode"), "timeline") != 0)
 		add_event_rows(printer, json_object_get(document, "events"));
-	print_grid(printer);
+	print_table(printer);
 	print_ranks(printer);
 	print_regions(printer);
 	if (json_object_get(document, "timelines"))
@@ -278,8 +281,10 @@ static void print_view(struct printer *printer)
 
 void print_document(struct text *text, const json_t *document, const struct report_request *request)
 {
-	struct printer printer = { text, request, document,
-				   .columns = json_object_get(document, "columns") };
+	struct printer printer = {
+		text, request, document, .columns = json_object_get(document, "columns"),
+		.table = { .has_colour = output_has_colour(&request->output), .indent = 2 }
+	};
 	json_t *item;
 	size_t i;
 

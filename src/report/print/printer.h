@@ -2,7 +2,7 @@
 #ifndef REPORT_PRINT_PRINTER_H
 #define REPORT_PRINT_PRINTER_H
 
-#include "grid.h"
+#include "base/table.h"
 #include "report/views/views.h"
 
 struct printer {
@@ -12,7 +12,7 @@ struct printer {
 	const json_t *columns;
 	size_t chosen;			 /* the column of the chosen event */
 	size_t first_shown, shown_count; /* of the columns */
-	struct grid grid;
+	struct table table;
 };
 
 /* Whether any of the objects has a number under that key. */
@@ -23,7 +23,7 @@ bool has_rough_totals(const struct printer *printer);
 
 /* After a blank line. */
 PRINTF_LIKE(2) void print_heading(struct printer *printer, const char *format, ...);
-void print_grid(struct printer *printer);
+void print_table(struct printer *printer);
 
 /* These add a cell, which is empty if the value is missing and "-" if it is null. */
 void cell_count(struct printer *printer, const json_t *value);

@@ -1,7 +1,7 @@
 /* Runs a program as `tare stat` does: with nothing counted to time it, and again to count. */
 #include "bench/subjects/platform.h"
 
-#include "cli/commands.h"
+#include "base/exit_status.h"
 #include "count/count.h"
 #include "launch/linux/child.h"
 

@@ -1,7 +1,7 @@
 /* Times a program. Its events cannot be counted from outside on Windows. */
 #include "bench/subjects/platform.h"
 
-#include "cli/commands.h"
+#include "base/exit_status.h"
 #include "launch/windows/program.h"
 
 #include <stdlib.h>
