@@ -176,7 +176,7 @@ void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVEN
 struct journal_source;
 
 /*
- * Gives the engine a journal from this source, or none for NULL; see journal/format.h. It does
+ * Gives the engine a journal from this source, or none for NULL; see journal/journal.h. It does
  * nothing if `serial` is that of the latest call. 0 goes with NULL.
  */
 void soft_region_keep_journal(struct soft_region *region, const struct journal_source *source,

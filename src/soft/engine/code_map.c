@@ -1,7 +1,7 @@
 #include "code_map.h"
 
 #include "soft/hosts/linux/maps.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 #define ELF_MAGIC 0x464c457f
 #define PE_MAGIC 0x5a4d

@@ -1,6 +1,6 @@
 #include "emulate.h"
 
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 #include <cpuid.h>
 

@@ -2,7 +2,7 @@
 #include "engine.h"
 
 #include "emit.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 
 #include <linux/resource.h>

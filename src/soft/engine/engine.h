@@ -12,7 +12,7 @@
 #include "code_map.h"
 #include "gates.h"
 #include "soft/observers/counts/counters.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 enum exit_kind {
 	EXIT_BRANCH,   /* to a known address */
@@ -148,7 +148,7 @@ struct engine_mode {
 		*cold_code; /* most of it runs once, so its traces are short; or NULL */
 };
 
-/* See journal.h. */
+/* See journal/writer.h. */
 struct journal_writer {
 	struct journal *shared; /* a place in the engine's mapping */
 	struct journal_pool *pool;

@@ -2,7 +2,7 @@
 
 #include "emit.h"
 #include "soft/hosts/linux/signal_context.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 #include "translate.h"
 

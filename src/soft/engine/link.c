@@ -3,7 +3,7 @@
 
 #include "emit.h"
 #include "pages.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 #include "translate.h"
 

@@ -1,7 +1,7 @@
 #include "pages.h"
 
 #include "emit.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 #define LINE_BYTES 64u
 #define SHIFT_LEFT 4u

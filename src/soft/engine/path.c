@@ -1,7 +1,7 @@
 #include "path.h"
 
 #include "rseq.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "stops.h"
 
 /* Past this many steps a trace ends at its next branch, so that little unused code is copied. */

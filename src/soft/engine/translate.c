@@ -4,7 +4,7 @@
 #include "emit.h"
 #include "pages.h"
 #include "relocate.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 
 #define UNCONDITIONAL 16u

@@ -1,9 +1,6 @@
 /* /dev/cpu/N/msr, and the files in which the kernel describes its PMU. */
 #include "machine.h"
 
-#include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/user_memory.h"
-
 #include <asm/stat.h>
 #include <linux/fcntl.h>
 #include <linux/fs.h>

@@ -1,9 +1,6 @@
 /* The virtual CPUs, and which threads run on each. */
 #include "machine.h"
 
-#include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/user_memory.h"
-
 #define IA32_APIC_BASE 0x1bu
 #define APIC_BASE_EXTD 0x400u
 #define CR4_AS_LINUX_SETS_IT 0x6e0u

@@ -9,8 +9,7 @@
 
 #include "vpmu/vpmu.h"
 
-#include "soft/hosts/linux/kernel.h"
-#include "soft/hosts/linux/program/soft_device.h"
+#include "soft/hosts/linux/program/device/device.h"
 
 #define MAX_MEMBERS (1u << 17)
 #define MAX_PERF_EVENTS 4096u

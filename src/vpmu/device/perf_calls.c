@@ -1,8 +1,6 @@
 /* The system calls on an event that is open: read, ioctl, mmap and prctl. */
 #include "perf_events.h"
 
-#include "soft/hosts/linux/user_memory.h"
-
 #include <linux/perf_event.h>
 
 #define FORMAT_LOST 0x10u /* newer than some of the headers that we build with */

@@ -1,8 +1,6 @@
 /* perf_event_open. */
 #include "perf_events.h"
 
-#include "soft/hosts/linux/user_memory.h"
-
 #include <linux/fcntl.h>
 #include <linux/perf_event.h>
 

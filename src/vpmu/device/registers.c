@@ -1,8 +1,6 @@
 /* The program's accesses to the model's registers, and its branches. */
 #include "perf_events.h"
 
-#include "soft/hosts/linux/user_memory.h"
-
 #include <linux/fcntl.h>
 
 #define IA32_TIME_STAMP_COUNTER 0x10u

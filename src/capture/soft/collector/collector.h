@@ -1,5 +1,5 @@
 /*
- * Reads a pool of journals (journal/format.h) and writes what they say into a recording: spaces,
+ * Reads a pool of journals (journal/journal.h) and writes what they say into a recording: spaces,
  * threads and mappings, and then costs, samples or branches. It runs in another process than the
  * journals' writers, and they wait for it.
  */
@@ -9,7 +9,7 @@
 #include "count/events/events.h"
 #include "recording/writer/writer.h"
 #include "results/flaw.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 struct collector_settings {
 	enum recording_mode mode;

@@ -6,7 +6,7 @@
 #define CAPTURE_REGIONS_WATCH_H
 
 #include "count/set.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 /* These two need os_lock. The first records `target`, or all of it if it is a set. */
 void watch_start_recording(struct journal_pool *pool, const struct tare *target);

@@ -9,7 +9,7 @@
 #define CAPTURE_STACKS_CALLS_H
 
 #include "parked.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 #define ROOT_NODE 0u
 

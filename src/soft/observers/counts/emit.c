@@ -1,6 +1,6 @@
 /* The code that adds to counters. */
 #include "soft/engine/emit.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 /* Compilers use it last, so a spill seldom delays the program's own work. */
 #define COUNTING_SCRATCH SOFT_R11

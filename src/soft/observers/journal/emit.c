@@ -1,6 +1,6 @@
 /* The code that writes an exit's record into the journal. */
 #include "soft/engine/emit.h"
-#include "journal.h"
+#include "writer.h"
 
 /* mov dword [base], word */
 static void emit_word(struct engine *engine, uint32_t base, uint32_t word)

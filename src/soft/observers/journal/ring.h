@@ -1,8 +1,8 @@
-/* How journal.c and code.c put a record in the ring: reserve, fill in, and commit. */
+/* How writer.c and code.c put a record in the ring: reserve, fill in, and commit. */
 #ifndef SOFT_JOURNAL_RING_H
 #define SOFT_JOURNAL_RING_H
 
-#include "journal.h"
+#include "writer.h"
 
 #define WORD_BYTES sizeof(uint32_t)
 

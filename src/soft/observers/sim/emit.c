@@ -5,7 +5,7 @@
  */
 #include "soft/engine/emit.h"
 #include "sim.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 #define CONDITION_BELOW_OR_EQUAL 6u
 #define ADD 0x03u

@@ -1,7 +1,7 @@
 /* The models themselves. */
 #include "sim.h"
 
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)

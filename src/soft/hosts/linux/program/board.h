@@ -6,7 +6,7 @@
 #include "program.h"
 #include "running_file.h"
 #include "soft/observers/counts/counters.h"
-#include "soft/observers/journal/format.h"
+#include "soft/observers/journal/journal.h"
 
 #define MAX_RECORDS (1u << 20)
 #define MAX_ZONES 16384u

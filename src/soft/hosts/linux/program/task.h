@@ -2,12 +2,12 @@
 #ifndef SOFT_PROGRAM_TASK_H
 #define SOFT_PROGRAM_TASK_H
 
-#include "device.h"
 #include "soft/engine/engine.h"
+#include "soft/hosts/linux/program/device/link.h"
 #include "soft/hosts/linux/program/launcher/handover.h"
 #include "soft/hosts/linux/program/launcher/loader.h"
 #include "soft/hosts/linux/program/signals/signals.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 
 #include <linux/prctl.h>
 

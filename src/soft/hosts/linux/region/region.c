@@ -11,7 +11,7 @@
 #include "soft/engine/emulate.h"
 #include "soft/engine/pages.h"
 #include "soft/engine/stops.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 
 #include <linux/prctl.h>

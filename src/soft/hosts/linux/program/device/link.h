@@ -1,8 +1,8 @@
-/* The engine's side of soft_device.h. All but device_begin_thread need `space.device`. */
-#ifndef SOFT_PROGRAM_DEVICE_H
-#define SOFT_PROGRAM_DEVICE_H
+/* The engine's side of device.h. All but device_begin_thread need `space.device`. */
+#ifndef SOFT_DEVICE_LINK_H
+#define SOFT_DEVICE_LINK_H
 
-#include "soft_device.h"
+#include "device.h"
 
 struct exit;
 struct shape;

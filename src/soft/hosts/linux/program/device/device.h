@@ -2,12 +2,15 @@
  * Hardware that a translated program sees and the host lacks.
  *
  * A device's calls run inside the program's own threads, on the engine's stack, and are bound by
- * the engine's rules: no libc, no thread-local storage and no vector register.
+ * the engine's rules: no libc, no thread-local storage and no vector register. In place of libc it
+ * has raw system calls (kernel.h), strings (names.h) and the program's memory (user_memory.h).
  */
-#ifndef SOFT_PROGRAM_SOFT_DEVICE_H
-#define SOFT_PROGRAM_SOFT_DEVICE_H
+#ifndef SOFT_DEVICE_H
+#define SOFT_DEVICE_H
 
-#include "program.h"
+#include "soft/hosts/linux/program/names.h"
+#include "soft/hosts/linux/program/program.h"
+#include "soft/hosts/linux/user_memory.h"
 
 #define SOFT_NO_RECORD UINT32_MAX
 

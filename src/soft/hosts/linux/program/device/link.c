@@ -1,4 +1,4 @@
-#include "device.h"
+#include "link.h"
 
 #include "soft/hosts/linux/program/signals/crash.h"
 #include "soft/observers/sim/sim.h"
