@@ -62,11 +62,14 @@ function(tare_add_folders)
 	endforeach()
 endfunction()
 
-# In a build for another platform, adds each folder of tests/ that is named for it.
+# In a build for another platform, adds each subfolder in tests/ that is named for it.
 function(tare_add_test_programs platform)
 	foreach(kind RUNTIME LIBRARY ARCHIVE)
 		set(CMAKE_${kind}_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 	endforeach()
-	file(GLOB folders CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/*/${platform}/CMakeLists.txt)
+	set(tests ${PROJECT_SOURCE_DIR}/tests)
+	file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${tests} ${tests}/CMakeLists.txt)
+	list(FILTER folders INCLUDE REGEX "/${platform}/")
+	list(TRANSFORM folders PREPEND ${tests}/)
 	tare_add_folders(${folders})
 endfunction()

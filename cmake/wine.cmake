@@ -32,12 +32,12 @@ if(NOT lacks_i386)
 endif()
 
 set(wine_python ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
-	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/windows:${PROJECT_SOURCE_DIR}/tests/step
+	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/windows:${PROJECT_SOURCE_DIR}/tests/support
 	${Python3_EXECUTABLE} -B)
 
 # Adds a Python test that may `import wine`. The prefix is made before it, and its server ends after.
 function(tare_add_wine_test name script)
 	get_filename_component(script ${script} ABSOLUTE)
 	tare_add_test(${name} ${wine_python} ${script} ${ARGN})
-	set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED wine)
+	set_tests_properties(${suite}.${name} PROPERTIES FIXTURES_REQUIRED wine)
 endfunction()

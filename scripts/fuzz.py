@@ -13,9 +13,10 @@ from pathlib import Path
 
 # Each draws its inputs from $TARE_TEST_SEED.
 SUITES = [
-    "bench.fuzz", "capture.damaged_journals", "driver.dispatcher", "explain.fuzz", "model.dumps",
-    "parsers.elf", "parsers.fuzz", "pmu.probe", "pmu.sessions", "recording.fuzz",
-    "recording.unwinding", "report.forged", "step.decoder", "translator.random_code", "windows.json"
+    "capture.soft.damaged_journals", "count.backends.step.decoder", "count.fuzz",
+    "driver.dispatcher", "explain.fuzz", "model.dumps", "pmu.probe", "pmu.sessions",
+    "recording.fuzz", "report.forged", "results.fuzz", "soft.engine.random_code",
+    "soft.program.elf_fuzz", "symbols.unwinding", "windows.json"
 ]
 MOST_FAILURES = 3
 

@@ -1,16 +1,12 @@
-# Every folder here with a CMakeLists.txt is a suite.
+# The folders mirror those of src/. Only compatibility, kernel, linux32, project, stress and windows
+# test the whole product, and support has what several folders share.
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 tare_require(CMOCKA cmocka cmocka.h libcmocka-dev)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(ZLIB REQUIRED)
 
-# Adds a test for which exit code 77 means skipped.
-function(tare_add_test name)
-	add_test(NAME ${name} COMMAND ${ARGN})
-	set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
-endfunction()
-
+include(support/suites.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/wine.cmake)
 
 set(src ${PROJECT_SOURCE_DIR}/src)
@@ -30,15 +26,17 @@ target_compile_options(test_sanitized PUBLIC ${sanitizers} PRIVATE -O1 -g1)
 # Older sanitizers crash at start when a kernel with wide ASLR places a PIE in their range. And
 # without one, static buffers lie where a 32-bit debug store can reach them.
 target_link_options(test_sanitized INTERFACE ${sanitizers} -no-pie)
-target_include_directories(test_sanitized PUBLIC library ${CMOCKA_INCLUDE_DIR})
+target_include_directories(test_sanitized PUBLIC support ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_sanitized PUBLIC tare_parts ${tare_command_needs} ${CMOCKA_LIBRARY})
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(suite ${suites})
-	get_filename_component(folder ${suite} DIRECTORY)
-	get_filename_component(name ${folder} NAME)
+# A subfolder that is named for a platform belongs to the build for that platform.
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "^CMakeLists|/(windows|linux32)/")
+list(TRANSFORM folders REPLACE "/CMakeLists.txt" "")
+foreach(folder ${folders})
+	string(REPLACE / . suite ${folder})
 	foreach(kind RUNTIME LIBRARY ARCHIVE)
-		set(CMAKE_${kind}_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+		set(CMAKE_${kind}_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
 	endforeach()
-	add_subdirectory(${name})
+	add_subdirectory(${folder})
 endforeach()

@@ -7,7 +7,7 @@ from command import HELPERS, TARE, Case, run
 
 BODIES = HELPERS / "libbench_bodies.so"
 BUILD = Path(TARE).parent
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "results/saved"
 QUICK = ["--budget", "10ms", "--backend", "soft"]
 
 

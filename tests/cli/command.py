@@ -28,7 +28,7 @@ def run(*words, program=TARE, env=None, **options):
 
 
 def on_stand_in(machine, program_counts=""):
-    """Options for run(). The words are those of tests/perf/stand_in_from_environment.c."""
+    """Options for run(). The words are those of count/backends/perf/stand_in_from_environment.c."""
     return {"program": TARE_ON_STAND_IN,
             "env": {"STAND_IN": machine, "STAND_IN_PROGRAM": program_counts}}
 

@@ -1,6 +1,4 @@
 # Each test_*.py is a suite, and each file in subjects/ a program for them; lib*.c is a library.
-add_executable(without_perf without_perf.c)
-
 file(GLOB subjects CONFIGURE_DEPENDS subjects/*.c)
 foreach(source ${subjects})
 	get_filename_component(name ${source} NAME_WE)
@@ -15,9 +13,4 @@ foreach(source ${subjects})
 	target_link_options(stress_${name} PRIVATE LINKER:--as-needed)
 endforeach()
 
-file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
-foreach(script ${scripts})
-	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
-	tare_add_test(stress.${name} ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
-		${Python3_EXECUTABLE} -B ${script})
-endforeach()
+tare_add_python_tests()

@@ -93,7 +93,7 @@ class Case(unittest.TestCase):
 
     def without_perf(self):
         """For each way in which seccomp refuses perf_event_open, the words to put first."""
-        launcher = SUBJECTS / "without_perf"
+        launcher = BUILD / "tests/support/without_perf"
         if self.run_program(launcher, "/bin/true").returncode:
             self.skipTest("seccomp filters cannot be set here")
         return {"eperm": [launcher], "enosys": [launcher, "--enosys"], "kill": [launcher, "--kill"]}

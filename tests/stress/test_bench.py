@@ -16,7 +16,7 @@ from conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILE_SIZE, FILES, OLD_CONTE
 BODIES = SUBJECTS / "libstrained_bodies.so"
 SPIN, TENFOLD = f"{BODIES}:spin", f"{BODIES}:spin_tenfold"
 SPIN_INSTRUCTIONS = 2001
-SAVED = Path(__file__).parents[1] / "bench/saved/stat-1.json"
+SAVED = Path(__file__).parents[1] / "results/saved/stat-1.json"
 QUICK = ["--budget", "2ms", "--backend", "soft"]
 BENCH = [TARE, "bench", *QUICK, "-e", "branches"]
 OWN = [SUBJECTS / "own_benchmarks", *QUICK, "-e", "branches"]

@@ -14,7 +14,7 @@ from conditions import (ADDRESS_SPACE, BUILD, FILE_SIZE, FILES, OLD_CONTENT, SUB
 QUIET_COMMANDS = [["list"], ["doctor"], ["doctor", "--cpu", "skylake"]]
 # Three calls of a 1000-branch region, for each argument.
 REGIONS = ["stat", "--regions", "-e", "branches", "--backend", "soft", "--format", "json"]
-SUBJECT = BUILD / "tests/cli/uses_regions"
+SUBJECT = BUILD / "tests/stat/uses_regions"
 MIB = 1 << 20
 LOADER_FAILED = 127
 STRIDE = 7

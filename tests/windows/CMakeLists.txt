@@ -1,5 +1,5 @@
 foreach(action start stop)
-	tare_add_test(windows.${action}_wine ${wine_python} ${CMAKE_CURRENT_SOURCE_DIR}/wine.py ${action})
+	tare_add_test(${action}_wine ${wine_python} ${CMAKE_CURRENT_SOURCE_DIR}/wine.py ${action})
 endforeach()
 set_tests_properties(windows.start_wine PROPERTIES FIXTURES_SETUP wine)
 set_tests_properties(windows.stop_wine PROPERTIES FIXTURES_CLEANUP wine)
@@ -7,7 +7,7 @@ set_tests_properties(windows.stop_wine PROPERTIES FIXTURES_CLEANUP wine)
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 foreach(script ${scripts})
 	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
-	tare_add_wine_test(windows.${name} ${script})
+	tare_add_wine_test(${name} ${script})
 endforeach()
 
 set(json ${PROJECT_SOURCE_DIR}/src/cli/windows/json)
@@ -19,5 +19,5 @@ set_target_properties(json_own PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_link_options(json_own PRIVATE ${sanitizers} -no-pie)
 add_executable(json_real json_echo.c)
 target_link_libraries(json_real PRIVATE ${JANSSON_LIBRARY})
-tare_add_test(windows.json ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare_json.py
+tare_add_test(json ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/compare_json.py
 	$<TARGET_FILE:json_own> $<TARGET_FILE:json_real>)

@@ -1,4 +1,4 @@
-"""The step backend on Windows. The checks are in tests/step."""
+"""The step backend on Windows. The checks are in tests/count/backends/step."""
 
 import unittest
 

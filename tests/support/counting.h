@@ -3,7 +3,7 @@
 #ifndef TESTS_COUNTING_H
 #define TESTS_COUNTING_H
 
-#include "../support/seeded.h"
+#include "seeded.h"
 
 #include <setjmp.h>
 #include <signal.h>

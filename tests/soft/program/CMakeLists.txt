@@ -58,10 +58,14 @@ add_dependencies(program_regions program_subjects)
 set_target_properties(program_regions PROPERTIES OUTPUT_NAME regions ENABLE_EXPORTS ON)
 target_link_libraries(program_regions PRIVATE tare_shared ${CMAKE_DL_LIBS})
 
+add_executable(program_elf_fuzz elf_fuzz.c ${src}/soft/hosts/linux/program/launcher/image.c)
+target_link_libraries(program_elf_fuzz PRIVATE test_sanitized)
+tare_add_test(elf_fuzz program_elf_fuzz)
+
 function(add_program_test name)
-	tare_add_test(program.${name}
+	tare_add_test(${name}
 		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/harness.py ${ARGN})
-	set_tests_properties(program.${name} PROPERTIES
+	set_tests_properties(soft.program.${name} PROPERTIES
 		ENVIRONMENT "TARE=$<TARGET_FILE:tare_cli>;TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 

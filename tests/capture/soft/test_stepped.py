@@ -1,4 +1,4 @@
-"""Recordings of the programs in ../program/asm, against their ledgers and single steps."""
+"""Recordings of the programs in soft/program/asm, against their ledgers and single steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,5 +1,5 @@
 /* The step backend's decoder agrees with Zydis on random bytes, in both modes. */
-#include "../support/seeded.h"
+#include "../../../support/seeded.h"
 #include "count/backends/step/instruction.h"
 
 #include <Zydis/Zydis.h>

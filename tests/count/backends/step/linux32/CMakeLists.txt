@@ -5,7 +5,7 @@ foreach(kind tare static)
 	target_link_libraries(step_${kind} PRIVATE tare::${kind} Threads::Threads)
 endforeach()
 
-set(stand_in ${PROJECT_SOURCE_DIR}/tests/perf/stand_in.c)
+set(stand_in ${PROJECT_SOURCE_DIR}/tests/count/backends/perf/stand_in.c)
 add_executable(perf_stepped perf.c ../checks.c ${stand_in})
 target_include_directories(perf_stepped PRIVATE .. ../../perf)
 target_compile_options(perf_stepped PRIVATE -O2)

@@ -1,9 +1,9 @@
 foreach(name kernel_events hardware)
 	add_executable(perf_${name} test_${name}.c)
 	target_link_libraries(perf_${name} PRIVATE tare_shared ${CMOCKA_LIBRARY})
-	tare_add_test(perf.${name} perf_${name})
+	tare_add_test(${name} perf_${name})
 endforeach()
-tare_add_test(perf.kernel_events_unprivileged perf_kernel_events unprivileged)
+tare_add_test(kernel_events_unprivileged perf_kernel_events unprivileged)
 
 # Markers call it, so like the file that it replaces it may touch no vector register.
 add_library(perf_stand_in_kernel OBJECT stand_in.c)
@@ -15,7 +15,7 @@ foreach(name stand_in stepped hybrid_names)
 	target_link_libraries(perf_${name} PRIVATE
 		perf_stand_in_kernel tare_library_parts ${CMOCKA_LIBRARY})
 	target_link_options(perf_${name} PRIVATE "LINKER:-z,now")
-	tare_add_test(perf.${name} perf_${name})
+	tare_add_test(${name} perf_${name})
 endforeach()
 
 # Loaded before tare asks for the real one, which may be too old to know a hybrid processor.

@@ -2,7 +2,7 @@
  * A wild pointer in a program can land in its journal. Whatever the collector then finds, it stays
  * within its own memory, ends, and lets the writer go. A whole journal adds up.
  */
-#include "../support/seeded.h"
+#include "../../support/seeded.h"
 #include "capture/soft/collector/collector.h"
 
 #include <stdio.h>

@@ -78,7 +78,7 @@ class Case(unittest.TestCase):
             self.assertIn(message, result.stderr)
 
     def read_back(self, path):
-        return run(path, program=HELPERS / "recording_read_back")
+        return run(path, program=HELPERS.parent / "recording/recording_read_back")
 
 
 def main():

@@ -7,12 +7,12 @@ target_link_options(msr_stand_in INTERFACE "LINKER:--wrap=dev_cpu_open,-z,now")
 
 add_executable(msr_regions test_regions.c)
 target_link_libraries(msr_regions PRIVATE msr_stand_in tare_library_parts ${CMOCKA_LIBRARY})
-tare_add_test(msr.regions msr_regions)
+tare_add_test(regions msr_regions)
 
 add_executable(msr_tare ${nothing})
 target_link_libraries(msr_tare PRIVATE msr_stand_in tare_cli_parts)
 add_executable(msr_machine machine.c)
 target_link_libraries(msr_machine PRIVATE msr_stand_in tare_parts)
-tare_add_test(msr.stat ${CMAKE_COMMAND} -E env
+tare_add_test(stat ${CMAKE_COMMAND} -E env
 	TARE=$<TARGET_FILE:msr_tare> MACHINE=$<TARGET_FILE:msr_machine>
 	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_stat.py)

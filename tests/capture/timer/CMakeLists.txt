@@ -1,0 +1,1 @@
+tare_add_python_tests(HELPERS=$<TARGET_FILE_DIR:busy>)

@@ -1,0 +1,1 @@
+tare_add_python_tests()

@@ -1,6 +1,0 @@
-add_executable(parsers_fuzz fuzz.c)
-add_executable(parsers_elf elf_fuzz.c ${src}/soft/hosts/linux/program/launcher/image.c)
-foreach(name fuzz elf)
-	target_link_libraries(parsers_${name} PRIVATE test_sanitized)
-	tare_add_test(parsers.${name} parsers_${name})
-endforeach()
