@@ -8,5 +8,6 @@
 #define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+#define EXIT_INTERRUPTED 130
 
 #endif

@@ -1,8 +1,8 @@
 /* tare compare: tells whether the new is faster or slower than the old, or that it cannot tell. */
 #include "base/numbers.h"
-#include "bench/subjects/platform.h"
 #include "commands.h"
 #include "job_flags.h"
+#include "os/folder.h"
 #include "results/judge/findings.h"
 #include "results/judge/folders.h"
 #include "results/read/json_file.h"
@@ -183,9 +183,9 @@ static int open_side(struct side *side)
 static int open_sides(struct session *session)
 {
 	struct side *old = &session->sides[0], *new = &session->sides[1];
-	bool is_old_folder = platform_is_folder(old->word);
+	bool is_old_folder = folder_exists(old->word);
 
-	session->has_folders = platform_is_folder(new->word);
+	session->has_folders = folder_exists(new->word);
 	if (is_old_folder != session->has_folders)
 		return fail(TARE_EINVAL,
 			    "cannot read both: '%s' is a folder, and '%s' is not; give two folders "
@@ -199,13 +199,6 @@ static int open_sides(struct session *session)
 }
 
 /* From here on, functions give 0 or an exit status, with the error set. */
-static int status_of(const struct job *job, enum ending ending)
-{
-	if (ending == ENDED_FAILED)
-		return fail(EXIT_FINDING, "'%s' failed: %s", job->name, tare_last_error());
-	return ending == ENDED_WELL ? 0 : ending == ENDED_REFUSED ? EXIT_USAGE : EXIT_INTERRUPTED;
-}
-
 static void name_pair(const struct session *session)
 {
 	const char *old = session->sides[0].function.symbol,
@@ -216,71 +209,41 @@ static void name_pair(const struct session *session)
 	job_set_name(session->job, strcmp(old, new) ? name : old);
 }
 
-static const char *note_on_duel(const struct board *board, enum ending ending)
-{
-	if (ending == ENDED_INTERRUPTED)
-		return "It was interrupted.";
-	if (board->job.varies_placement && board->has_varied_placement &&
-	    board->comparison.noise_floor != PLACEMENT_FLOOR)
-		return board->comparison.verdict == TARE_INCONCLUSIVE
-			       ? "The ratio varies with time or with placement; try a larger "
-				 "--budget."
-			       : NULL;
-	return "Not all of the code was tried at other addresses.";
-}
-
 static int run_duel(struct session *session)
 {
-	struct board *board = session->request.board;
-	const struct job_place place = { .start_ns = os_time_ns() };
 	struct job *job = session->job;
+	struct duel_result duel;
 
-	job->kind = JOB_DUEL;
 	job->functions[0] = session->sides[0].function;
 	job->functions[1] = session->sides[1].function;
 	job->threshold = is_number(session->threshold) ? session->threshold : DEFAULT_THRESHOLD;
-	snprintf(job->events, sizeof(job->events), "none");
 	name_pair(session);
 
-	enum ending ending = job_run(board, &place);
-	/* A copy has no unwind tables, so one that throws an exception dies. */
-	if (ending == ENDED_FAILED && board->has_varied_placement && !board->has_hung &&
-	    board->stage != STAGE_DONE) {
-		job->varies_placement = false;
-		ending = job_run(board, &place);
-	}
-	if (board->stage == STAGE_DONE && ending != ENDED_FAILED && ending != ENDED_REFUSED &&
-	    is_number(board->comparison.ratio))
+	int status = subjects_run_duel(job, &duel);
+	if (duel.has_comparison)
 		findings_add(&session->findings,
-			     &(struct finding){ job->name, job->name, "time",
-						note_on_duel(board, ending), board->comparison,
-						job->threshold, TARE_MEASURED, TARE_MEASURED,
-						false });
-	return status_of(job, ending);
+			     &(struct finding){ job->name, job->name, "time", duel.note,
+						duel.comparison, job->threshold, TARE_MEASURED,
+						TARE_MEASURED, false });
+	return status;
 }
 
 /* Leaves the side as if its result had been saved. */
 static int run_alone(struct session *session, struct side *side)
 {
-	struct board *board = session->request.board;
 	struct job *job = session->job;
 	struct text text = { 0 };
 	tare_bench *results;
 
-	job->kind = JOB_FUNCTION;
 	job->functions[0] = side->function;
 	if (session->sides[0].function.symbol[0] && session->sides[1].function.symbol[0])
 		name_pair(session);
 	else
 		job_set_name(job, side->function.symbol);
-	if (tare_bench_open(&results, job->events, job->options))
-		return EXIT_USAGE;
 
-	int status =
-		status_of(job, job_run(board, &(struct job_place){ .start_ns = os_time_ns() }));
-	for (uint32_t i = 0; i < board->row_count && !status; i++)
-		status = bench_add_row(results, &board->rows[i]) ? EXIT_USAGE : 0;
-	bench_report_json(&text, results);
+	int status = subjects_run_function(job, &results);
+	if (!status)
+		bench_report_json(&text, results);
 	if (!status && (text.has_failed ? fail_out_of_memory()
 					: json_file_parse(&side->document, text.data, text.length,
 							  side->word, &saved_reader)))
@@ -353,9 +316,8 @@ static int run_session(struct session *session, char **words)
 {
 	if (job_request_start(&session->request))
 		return EXIT_USAGE;
-	session->job = &session->request.board->job;
+	session->job = session->request.job;
 	session->job->varies_placement = true;
-	session->job->timeout_s = DEFAULT_TIMEOUT_S;
 	if (read_words(session, words))
 		return EXIT_USAGE;
 	if (session->request.wants_help)
@@ -387,7 +349,7 @@ int compare_command(char **words)
 		json_decref(session.sides[i].document);
 		saved_free(&session.sides[i].saved);
 	}
-	platform_unmap_board(session.request.board);
+	job_close(session.request.job);
 	if (status)
 		return output_error(status);
 	return fails_gate(&session) ? EXIT_FINDING : 0;

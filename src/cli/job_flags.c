@@ -1,7 +1,6 @@
 #include "job_flags.h"
 
 #include "base/numbers.h"
-#include "bench/subjects/platform.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,18 +8,7 @@
 int job_request_start(struct job_request *request)
 {
 	*request = (struct job_request){ .output.fd = STDOUT_FILENO };
-	request->board = os_start() ? NULL : platform_map_board();
-	return request->board ? 0 : fail_out_of_memory();
-}
-
-int job_list_add(char list[JOB_LIST_BYTES], const char *item)
-{
-	size_t length = strlen(list);
-
-	if (length + strlen(item) + 2 > JOB_LIST_BYTES)
-		return fail(TARE_EINVAL, "there are too many events or options; give each once");
-	snprintf(list + length, JOB_LIST_BYTES - length, "%s%s", length ? "," : "", item);
-	return 0;
+	return job_open(&request->job);
 }
 
 static int add_option(struct job *job, const char *flag, const char *value)
@@ -36,7 +24,7 @@ static int add_option(struct job *job, const char *flag, const char *value)
 
 int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag)
 {
-	struct job *job = &request->board->job;
+	struct job *job = request->job;
 	const char *value = reader->value;
 
 	switch (flag) {

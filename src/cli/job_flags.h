@@ -4,7 +4,7 @@
 
 #include "base/flags.h"
 #include "bench/report/report.h"
-#include "bench/subjects/job.h"
+#include "bench/subjects/subjects.h"
 
 /* A command numbers its own flags from JOB_FLAG_COUNT. */
 enum job_flag {
@@ -39,10 +39,8 @@ enum job_flag {
 	[FLAG_PIN] = { "--pin", 0, FLAG_WITH_VALUE },                                              \
 	[FLAG_BACKEND] = { "--backend", 0, FLAG_WITH_VALUE }
 
-#define DEFAULT_TIMEOUT_S 10
-
 struct job_request {
-	struct board *board; /* the flags go into its job */
+	struct job *job; /* the flags go into it */
 	struct output output;
 	enum bench_format format;
 	bool has_format;
@@ -50,10 +48,8 @@ struct job_request {
 	bool wants_help;
 };
 
-/* Maps the board. */
+/* Opens the job. */
 int job_request_start(struct job_request *request);
 int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag);
-/* Adds an item to a list with commas. */
-int job_list_add(char list[JOB_LIST_BYTES], const char *item);
 
 #endif

@@ -1,10 +1,9 @@
-/* tare's side of a job: it starts the worker, watches it, and says how it ended. */
 #include "job.h"
 
 #include "base/numbers.h"
 #include "bench/report/progress_bar.h"
 #include "os/os.h"
-#include "platform.h"
+#include "worker.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +15,31 @@
 /* A worker beats about 20 times a second at best, and starts in milliseconds on an idle machine. */
 #define BEAT_SLACK_S 0.2
 #define MIN_LOADING_S 10
+#define CALL_TIMEOUT_S 10
+#define PROGRAM_TIMEOUT_S 600
+
+int job_open(struct job **job)
+{
+	struct board *board = os_start() ? NULL : worker_map_board();
+
+	*job = board ? &board->job : NULL;
+	return board ? 0 : fail_out_of_memory();
+}
+
+void job_close(struct job *job)
+{
+	worker_unmap_board(board_of(job));
+}
+
+int job_list_add(char list[JOB_LIST_BYTES], const char *item)
+{
+	size_t length = strlen(list);
+
+	if (length + strlen(item) + 2 > JOB_LIST_BYTES)
+		return fail(TARE_EINVAL, "there are too many events or options; give each once");
+	snprintf(list + length, JOB_LIST_BYTES - length, "%s%s", length ? "," : "", item);
+	return 0;
+}
 
 int job_copy_text(char *to, size_t size, const char *text, const char *what)
 {
@@ -63,11 +87,13 @@ int job_read_function(struct function_name *name, const char *word)
 
 static double patience_s(const struct board *board)
 {
-	if (board->stage == STAGE_LOADING && board->job.kind != JOB_SNIPPET)
-		return larger_of(board->job.timeout_s, MIN_LOADING_S);
+	const struct job *job = &board->job;
+	double usual_s = job->kind == JOB_PROGRAM ? PROGRAM_TIMEOUT_S : CALL_TIMEOUT_S;
+	double timeout_s = job->timeout_s > 0 ? job->timeout_s : usual_s;
+
 	if (board->stage == STAGE_LOADING)
-		return MIN_LOADING_S;
-	return board->job.timeout_s * (board->stage == STAGE_COUNTING ? COUNTING_PATIENCE : 1);
+		return larger_of(job->kind == JOB_SNIPPET ? 0 : timeout_s, MIN_LOADING_S);
+	return timeout_s * (board->stage == STAGE_COUNTING ? COUNTING_PATIENCE : 1);
 }
 
 static void draw(const struct board *board, const struct job_place *place, int64_t start_ns)
@@ -90,7 +116,7 @@ static bool watch(struct board *board, const struct job_place *place)
 	double silent_ns = 0, stopping_ns = 0;
 	uint32_t beats = 0;
 
-	while (!platform_wait_for_worker(WATCH_PERIOD_MS) && stopping_ns < GRACE_NS) {
+	while (!worker_wait(WATCH_PERIOD_MS) && stopping_ns < GRACE_NS) {
 		int64_t now_ns = os_time_ns();
 		/* Time in which tare was stopped, or the machine asleep, is not the body's. */
 		double step_ns = smaller_of((double)(now_ns - latest_ns), 1e9);
@@ -99,7 +125,7 @@ static bool watch(struct board *board, const struct job_place *place)
 		silent_ns = board->beats == beats ? silent_ns + step_ns : 0;
 		beats = board->beats;
 		stopping_ns += board->should_stop ? step_ns : 0;
-		board->should_stop = platform_is_interrupted();
+		board->should_stop = worker_is_interrupted();
 		if (silent_ns / 1e9 > patience_s(board) + BEAT_SLACK_S)
 			return false;
 		draw(board, place, start_ns);
@@ -150,22 +176,23 @@ static bool is_intact(struct board *board)
 	return board->row_count <= METHODS;
 }
 
-enum ending job_run(struct board *board, const struct job_place *place)
+enum ending job_run(struct board *board, enum job_depth depth, const struct job_place *place)
 {
 	char how[128];
 
 	memset((char *)board + sizeof(board->job), 0, sizeof(*board) - sizeof(board->job));
-	if (platform_start_worker(board))
+	board->depth = depth;
+	if (worker_start(board))
 		return ENDED_REFUSED;
 	board->has_hung = !watch(board, place);
-	platform_end_worker(how, sizeof(how));
+	worker_end(how, sizeof(how));
 	progress_bar_clear();
 	if (!is_intact(board)) {
 		board->row_count = 0;
 		return fail(ENDED_FAILED,
 			    "it wrote over memory that is not its own; fix that first");
 	}
-	if (platform_is_interrupted())
+	if (worker_is_interrupted())
 		return fail(ENDED_INTERRUPTED, "interrupted; what was measured is kept");
 	if (board->stage != STAGE_DONE)
 		return explain_death(board, how);

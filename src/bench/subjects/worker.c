@@ -1,8 +1,8 @@
 /* The worker's side of a job: it loads the code, runs the harness, and keeps the board current. */
-#include "job.h"
+#include "worker.h"
 
+#include "kinds.h"
 #include "os/os.h"
-#include "platform.h"
 
 #include <stdio.h>
 
@@ -37,10 +37,10 @@ static int add_function(const struct worker *worker, const struct function_name 
 			tare_bench_case *added)
 {
 	const char *setup = worker->board->job.setup;
-	int error = platform_load_function(name->library, name->symbol, &added->body);
+	int error = function_load(name->library, name->symbol, &added->body);
 
 	if (!error && *setup)
-		error = platform_load_function(name->library, setup, &added->setup);
+		error = function_load(name->library, setup, &added->setup);
 	return error ? error : tare_bench_add(worker->bench, added);
 }
 
@@ -55,7 +55,7 @@ static int load(const struct worker *worker)
 	int error;
 
 	if (job->kind == JOB_FUNCTION || job->kind == JOB_DUEL) {
-		error = job->kind == JOB_DUEL ? platform_load_rivals(job->functions[0].library,
+		error = job->kind == JOB_DUEL ? function_load_rivals(job->functions[0].library,
 								     job->functions[1].library)
 					      : 0;
 		if (!error)
@@ -64,8 +64,8 @@ static int load(const struct worker *worker)
 			error = add_function(worker, &job->functions[1], &added);
 		return error;
 	}
-	error = job->kind == JOB_SNIPPET ? platform_build_snippet(board, &source)
-					 : platform_prepare_program(board, &source);
+	error = job->kind == JOB_SNIPPET ? snippet_load(board, &source)
+					 : program_load(board, &source);
 	return error ? error : bench_add(worker->bench, &added, &source);
 }
 
@@ -79,7 +79,7 @@ static int duel(const struct worker *worker)
 		return fail(TARE_EINVAL,
 			    "two functions are compared by one method; name it, or use auto");
 	for (uint32_t side = 0; side < 2 && board->job.varies_placement; side++)
-		platform_vary_placement(worker->bench->benchmarks[side]->subject.code.body,
+		function_vary_placement(worker->bench->benchmarks[side]->subject.code.body,
 					&placements[side]);
 	board->has_varied_placement = placements[0].has_copies && placements[1].has_copies;
 	return bench_compare(worker->bench, (uint32_t[]){ 0, 1 }, placements, board->job.threshold,
@@ -92,7 +92,7 @@ static int work(struct worker *worker)
 	const struct job *job = &board->job;
 	int error = tare_bench_open(&worker->bench, job->events, job->options);
 
-	if (error || (error = load(worker)) || job->depth == JOB_CHECK)
+	if (error || (error = load(worker)) || board->depth == JOB_CHECK)
 		return error;
 	tare_bench_on_progress(worker->bench, beat, worker);
 	worker->bench->on_row = post_row;
@@ -100,7 +100,7 @@ static int work(struct worker *worker)
 	board->beats++;
 	if (job->kind == JOB_DUEL)
 		return duel(worker);
-	if (job->depth == JOB_RUN)
+	if (board->depth == JOB_RUN)
 		error = tare_bench_run(worker->bench);
 	else if (!(error = tare_bench_estimate(worker->bench, &board->estimate_s)))
 		board->estimate_s += (double)(os_time_ns() - worker->start_ns) / 1e9;

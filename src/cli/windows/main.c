@@ -1,5 +1,5 @@
 /* The commands on Windows. */
-#include "bench/subjects/windows/worker_process.h"
+#include "bench/subjects/subjects.h"
 #include "cli/commands.h"
 #include "cli/dispatch.h"
 #include "os/windows/windows_os.h"

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/words.h"
-#include "bench/subjects/platform.h"
+#include "os/folder.h"
 #include "results/read/json_file.h"
 
 #include <errno.h>
@@ -41,7 +41,7 @@ static int order_names(const void *left, const void *right)
 
 static int list_folder(struct folder *folder)
 {
-	int error = platform_visit_folder(folder->path, add_name, folder);
+	int error = folder_visit(folder->path, add_name, folder);
 
 	if (error)
 		return error;

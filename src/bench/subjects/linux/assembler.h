@@ -2,7 +2,7 @@
 #ifndef BENCH_LINUX_ASSEMBLER_H
 #define BENCH_LINUX_ASSEMBLER_H
 
-#include "bench/subjects/job.h"
+#include "bench/subjects/subjects.h"
 
 #define MAX_CODE_BYTES (1u << 20)
 

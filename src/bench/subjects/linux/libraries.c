@@ -1,5 +1,5 @@
 /* Finds a function in a shared library, by its C or C++ name, exported or not. */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include "base/text.h"
 #include "base/words.h"
@@ -104,7 +104,7 @@ static int find_address(struct search *search, const struct loaded_library *load
 	return 0;
 }
 
-int platform_load_function(const char *library, const char *symbol, tare_bench_function *function)
+int function_load(const char *library, const char *symbol, tare_bench_function *function)
 {
 	struct search search = { .name = symbol, .nearest.word = symbol };
 	const char *parameters = symbol + strcspn(symbol, "(");

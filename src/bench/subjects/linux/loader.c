@@ -5,7 +5,7 @@
  */
 #include "loader.h"
 
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 #include "os/lazy_library.h"
 
 #include <dlfcn.h>
@@ -160,7 +160,7 @@ static int find_clash(const char *const libraries[2], struct file_list *alone, b
 	return *has_clash ? 0 : error;
 }
 
-int platform_load_rivals(const char *old, const char *new)
+int function_load_rivals(const char *old, const char *new)
 {
 	const char *const libraries[] = { old, new };
 	bool has_clash = false;

@@ -4,7 +4,7 @@
  * RIP-relative operands are pointed back at the original, which stays; so data, jump tables and
  * function pointers are as they were, and an indirect branch merely leaves the copy.
  */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
@@ -256,7 +256,7 @@ static tare_bench_function make_copy(const struct survey *survey, uint32_t place
 	return mprotect(area, bytes, PROT_READ | PROT_EXEC) ? NULL : (tare_bench_function)entry;
 }
 
-void platform_vary_placement(tare_bench_function function, struct placements *placements)
+void function_vary_placement(tare_bench_function function, struct placements *placements)
 {
 	struct survey *survey = calloc(1, sizeof(*survey));
 

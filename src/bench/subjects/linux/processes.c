@@ -1,5 +1,5 @@
 /* Workers are forks, each in a process group of its own. */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/worker.h"
 
 #include "os/write_signals.h"
 
@@ -24,7 +24,7 @@ static struct {
 	struct write_signals write_signals; /* it has the mask that tare got */
 } state;
 
-struct board *platform_map_board(void)
+struct board *worker_map_board(void)
 {
 	void *board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -34,7 +34,7 @@ struct board *platform_map_board(void)
 	return board == MAP_FAILED ? NULL : board;
 }
 
-void platform_unmap_board(struct board *board)
+void worker_unmap_board(struct board *board)
 {
 	if (board)
 		munmap(board, sizeof(*board));
@@ -80,7 +80,7 @@ static _Noreturn void become_worker(struct board *board, pid_t parent)
 	_exit(EXIT_SUCCESS);
 }
 
-int platform_start_worker(struct board *board)
+int worker_start(struct board *board)
 {
 	pid_t parent = getpid();
 
@@ -97,7 +97,7 @@ int platform_start_worker(struct board *board)
 	return 0;
 }
 
-bool platform_wait_for_worker(uint32_t most_ms)
+bool worker_wait(uint32_t most_ms)
 {
 	const struct timespec most = { (time_t)(most_ms / 1000),
 				       (long)(most_ms % 1000) * NS_PER_MS };
@@ -109,7 +109,7 @@ bool platform_wait_for_worker(uint32_t most_ms)
 	return waitid(P_PID, (id_t)state.worker, &end, WEXITED | WNOHANG | WNOWAIT) || end.si_pid;
 }
 
-void platform_end_worker(char *how, size_t size)
+void worker_end(char *how, size_t size)
 {
 	int status = 0;
 
@@ -127,7 +127,7 @@ void platform_end_worker(char *how, size_t size)
 		 strsignal(WTERMSIG(status)));
 }
 
-bool platform_is_interrupted(void)
+bool worker_is_interrupted(void)
 {
 	return state.is_interrupted;
 }

@@ -1,5 +1,5 @@
 /* Runs a program as `tare stat` does: with nothing counted to time it, and again to count. */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include "base/exit_status.h"
 #include "count/count.h"
@@ -119,7 +119,7 @@ static int count_program(void *context, const char *names, const char *options, 
 	return 0;
 }
 
-int platform_prepare_program(struct board *board, struct source *source)
+int program_load(struct board *board, struct source *source)
 {
 	struct job *job = &board->job;
 	struct program *program =

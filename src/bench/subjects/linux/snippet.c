@@ -2,7 +2,7 @@
  * Wraps a snippet in two loops, of N copies and of 2N, whose difference is N copies alone. The
  * snippet may change any register, so the loops keep what they need in memory beside the code.
  */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include "assembler.h"
 #include "base/text.h"
@@ -207,7 +207,7 @@ static int build(struct board *board, struct snippet *snippet, struct source *so
 	if (!error && job->init[0])
 		error = assembler_run(&snippet->init, job->init, job->syntax, "--init");
 	if (error || (error = map_scratch(&snippet->frame)) ||
-	    (error = build_loops(snippet, 1, source)) || job->depth == JOB_CHECK)
+	    (error = build_loops(snippet, 1, source)) || board->depth == JOB_CHECK)
 		return error;
 
 	board->stage = STAGE_TIMING;
@@ -224,7 +224,7 @@ static int build(struct board *board, struct snippet *snippet, struct source *so
 	return copies > 1 ? build_loops(snippet, copies, source) : 0;
 }
 
-int platform_build_snippet(struct board *board, struct source *source)
+int snippet_load(struct board *board, struct source *source)
 {
 	struct snippet snippet = { 0 };
 	int error = sizeof(void *) == 8

@@ -1,5 +1,5 @@
 /* Finds a function that a DLL exports, under any name that compilers give a void f(void). */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include "base/text.h"
 #include "base/words.h"
@@ -94,7 +94,7 @@ static int fail_missing(HMODULE module, const char *library, const char *symbol)
 		    library, symbol);
 }
 
-int platform_load_function(const char *library, const char *symbol, tare_bench_function *function)
+int function_load(const char *library, const char *symbol, tare_bench_function *function)
 {
 	const char *parameters = symbol + strcspn(symbol, "(");
 	MEMORY_BASIC_INFORMATION memory;
@@ -169,7 +169,7 @@ static int check_imports(HMODULE module, const char *library)
 	return 0;
 }
 
-int platform_load_rivals(const char *old, const char *new)
+int function_load_rivals(const char *old, const char *new)
 {
 	HMODULE module;
 	int error;
@@ -180,13 +180,13 @@ int platform_load_rivals(const char *old, const char *new)
 }
 
 /* Moving code needs a decoder, which the build for Windows lacks. */
-void platform_vary_placement(tare_bench_function function, struct placements *placements)
+void function_vary_placement(tare_bench_function function, struct placements *placements)
 {
 	(void)function;
 	placements->has_copies = false;
 }
 
-int platform_build_snippet(struct board *board, struct source *source)
+int snippet_load(struct board *board, struct source *source)
 {
 	(void)board, (void)source;
 	return fail(TARE_ENOTSUP, "--asm needs Linux; assemble the code into a DLL, and give "

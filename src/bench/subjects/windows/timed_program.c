@@ -1,5 +1,5 @@
 /* Times a program. Its events cannot be counted from outside on Windows. */
-#include "bench/subjects/platform.h"
+#include "bench/subjects/kinds.h"
 
 #include "base/exit_status.h"
 #include "launch/windows/program.h"
@@ -63,7 +63,7 @@ static int count_program(void *context, const char *names, const char *options, 
 	return fail(0, "counting a whole program needs Linux; mark regions in it instead");
 }
 
-int platform_prepare_program(struct board *board, struct source *source)
+int program_load(struct board *board, struct source *source)
 {
 	size_t count = board->job.word_count;
 	struct timed_program *program = calloc(1, sizeof(*program) + (count + 1) * sizeof(char *));

@@ -1,7 +1,6 @@
 /* Each worker is in a job object, so that all it starts ends with it, and it with tare. */
-#include "worker_process.h"
+#include "bench/subjects/worker.h"
 
-#include "bench/subjects/platform.h"
 #include "launch/windows/program.h"
 
 #include <stdio.h>
@@ -12,7 +11,7 @@
 #define LONGEST_PATH 32768u
 
 static struct {
-	HANDLE board_mapping, job;
+	HANDLE worker_map_boardping, job;
 	PROCESS_INFORMATION worker;
 	volatile bool is_interrupted;
 } state;
@@ -22,21 +21,21 @@ static struct board *view_board(HANDLE mapping)
 	return MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, sizeof(struct board));
 }
 
-struct board *platform_map_board(void)
+struct board *worker_map_board(void)
 {
 	SECURITY_ATTRIBUTES inherited = { sizeof(inherited), NULL, TRUE };
 
-	state.board_mapping = CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE,
+	state.worker_map_boardping = CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE,
 						 0, sizeof(struct board), NULL);
-	return state.board_mapping ? view_board(state.board_mapping) : NULL;
+	return state.worker_map_boardping ? view_board(state.board_mapping) : NULL;
 }
 
-void platform_unmap_board(struct board *board)
+void worker_unmap_board(struct board *board)
 {
 	if (!board)
 		return;
 	UnmapViewOfFile(board);
-	CloseHandle(state.board_mapping);
+	CloseHandle(state.worker_map_boardping);
 }
 
 static BOOL WINAPI on_interrupt(DWORD event)
@@ -81,7 +80,7 @@ static int start_with_streams(char *const *words, bool shows_output)
 	return status;
 }
 
-int platform_start_worker(struct board *board)
+int worker_start(struct board *board)
 {
 	static wchar_t own_path[LONGEST_PATH];
 	char *self =
@@ -92,7 +91,7 @@ int platform_start_worker(struct board *board)
 		return fail_out_of_memory();
 	if (!state.job)
 		SetConsoleCtrlHandler(on_interrupt, TRUE);
-	snprintf(handle, sizeof(handle), "%lu", HandleToULong(state.board_mapping));
+	snprintf(handle, sizeof(handle), "%lu", HandleToULong(state.worker_map_boardping));
 
 	int status =
 		start_with_streams((char *[]){ self, word, handle, NULL }, board->job.shows_output);
@@ -104,16 +103,16 @@ int platform_start_worker(struct board *board)
 	return 0;
 }
 
-bool platform_wait_for_worker(uint32_t most_ms)
+bool worker_wait(uint32_t most_ms)
 {
 	return WaitForSingleObject(state.worker.hProcess, most_ms) != WAIT_TIMEOUT;
 }
 
-void platform_end_worker(char *how, size_t size)
+void worker_end(char *how, size_t size)
 {
 	char crash[PROGRAM_END_BYTES];
 
-	if (!platform_wait_for_worker(0))
+	if (!worker_wait(0))
 		TerminateProcess(state.worker.hProcess, EXIT_FAILURE);
 
 	DWORD code = program_wait(&state.worker);
@@ -125,7 +124,7 @@ void platform_end_worker(char *how, size_t size)
 		snprintf(how, size, "exited with status %lu instead of returning", code);
 }
 
-bool platform_is_interrupted(void)
+bool worker_is_interrupted(void)
 {
 	return state.is_interrupted;
 }

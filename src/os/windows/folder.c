@@ -1,11 +1,11 @@
-#include "bench/subjects/platform.h"
+#include "os/folder.h"
 
 #include "base/text.h"
 #include "os/windows/windows_os.h"
 
 #include <stdlib.h>
 
-bool platform_is_folder(const char *path)
+bool folder_exists(const char *path)
 {
 	wchar_t *wide = windows_path(path);
 	DWORD attributes = wide ? GetFileAttributesW(wide) : INVALID_FILE_ATTRIBUTES;
@@ -24,14 +24,14 @@ static HANDLE find_first(const char *path, WIN32_FIND_DATAW *entry)
 	wchar_t *wide = pattern.has_failed ? NULL : windows_path(pattern.data);
 	HANDLE search = wide ? FindFirstFileW(wide, entry) : INVALID_HANDLE_VALUE;
 	if (search == INVALID_HANDLE_VALUE)
-		error_set("cannot read the folder '%s': %s; fix that, or give two files", path,
+		error_set("cannot read the folder '%s': %s; check its name and permissions", path,
 			  windows_reason(reason, GetLastError()));
 	free(wide);
 	text_free(&pattern);
 	return search;
 }
 
-int platform_visit_folder(const char *path, name_visitor *visit, void *context)
+int folder_visit(const char *path, int (*visit)(void *context, const char *name), void *context)
 {
 	WIN32_FIND_DATAW entry;
 	HANDLE search = find_first(path, &entry);

@@ -1,11 +1,11 @@
-#include "bench/subjects/platform.h"
+#include "os/folder.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-bool platform_is_folder(const char *path)
+bool folder_exists(const char *path)
 {
 	struct stat status;
 
@@ -14,11 +14,11 @@ bool platform_is_folder(const char *path)
 
 static int fail_to_list(const char *path)
 {
-	return fail(TARE_EIO, "cannot read the folder '%s': %s; fix that, or give two files", path,
-		    strerror(errno));
+	return fail(TARE_EIO, "cannot read the folder '%s': %s; check its name and permissions",
+		    path, strerror(errno));
 }
 
-int platform_visit_folder(const char *path, name_visitor *visit, void *context)
+int folder_visit(const char *path, int (*visit)(void *context, const char *name), void *context)
 {
 	DIR *folder = opendir(path);
 	const struct dirent *entry;
