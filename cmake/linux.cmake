@@ -54,10 +54,27 @@ if(TARE_BITS EQUAL 32)
 	return()
 endif()
 
+# The launcher is an executable of its own, which the command carries as bytes.
+set(executable_options -pie "LINKER:-z,now,--as-needed")
+set(launcher_folder ${PROJECT_BINARY_DIR}/src/launch)
+add_executable(tare_launcher src/launch/launcher/executable/main.c)
+target_link_libraries(tare_launcher PRIVATE tare_parts ${tare_library_needs})
+target_link_options(tare_launcher PRIVATE ${executable_options})
+set_target_properties(tare_launcher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${launcher_folder})
+add_custom_command(OUTPUT ${launcher_folder}/launcher.bin
+	COMMAND ${CMAKE_OBJCOPY} --strip-all $<TARGET_FILE:tare_launcher> ${launcher_folder}/launcher.bin
+	DEPENDS tare_launcher VERBATIM)
+add_library(tare_launcher_image STATIC src/launch/launcher/executable/image.S)
+target_include_directories(tare_launcher_image PRIVATE ${launcher_folder})
+set_target_properties(tare_launcher_image PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${launcher_folder})
+set_source_files_properties(src/launch/launcher/executable/image.S PROPERTIES
+	OBJECT_DEPENDS ${launcher_folder}/launcher.bin)
+
 # Link to this to be the command. A test's own objects take the place of those in the archive.
 add_library(tare_cli_parts INTERFACE)
-target_link_libraries(tare_cli_parts INTERFACE tare_library_parts ${tare_command_needs})
-target_link_options(tare_cli_parts INTERFACE -pie "LINKER:-z,now,--as-needed")
+target_link_libraries(tare_cli_parts INTERFACE
+	tare_library_parts tare_parts tare_launcher_image ${tare_command_needs})
+target_link_options(tare_cli_parts INTERFACE ${executable_options})
 
 add_executable(tare_cli ${nothing})
 target_link_libraries(tare_cli PRIVATE tare_cli_parts)

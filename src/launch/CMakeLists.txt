@@ -1,2 +1,2 @@
-tare_sources(. runs ON linux64)
+tare_sources(. runs launcher ON linux64)
 tare_sources(windows ON windows)

@@ -1,5 +1,7 @@
 #include "keeper.h"
 
+#include "launch/launcher/launcher.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -84,7 +86,7 @@ static int open_asked(const struct keeper *keeper, uint64_t ask)
 {
 	if (ask == SOFT_ASK_BOARD)
 		return fcntl(keeper->board_fd, F_DUPFD_CLOEXEC, 0);
-	return ask == SOFT_ASK_LAUNCHER ? open("/proc/self/exe", O_PATH | O_CLOEXEC) : -1;
+	return ask == SOFT_ASK_LAUNCHER ? open(launcher_path(), O_PATH | O_CLOEXEC) : -1;
 }
 
 static void reply(const struct keeper *keeper, int socket, uint32_t ask)

@@ -2,12 +2,11 @@
 #include "launch/launch.h"
 
 #include "keeper.h"
+#include "launch/launcher/launcher.h"
 #include "os/linux/linux.h"
-#include "own_libraries.h"
 #include "result.h"
 #include "soft/hosts/linux/program/program.h"
 #include "uncounted.h"
-#include "vpmu/device/device.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -45,12 +44,6 @@ struct survey {
 	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
 };
 
-void run_launch_if_asked(char **argv)
-{
-	virtual_offer_device();
-	soft_launch_if_asked(argv);
-}
-
 uint32_t soft_run_host_cpu_level(void)
 {
 	return soft_host_cpu_level();
@@ -80,7 +73,7 @@ static int create_run(struct run **out, const struct plan *plan,
 	run->settings.device_bytes = device_bytes;
 	run->settings.is_reproducible = settings->is_reproducible;
 	run->settings.cpu_level = settings->cpu_level;
-	run->board_fd = soft_board_create(&run->board, &run->settings);
+	run->board_fd = soft_board_create(&run->board, &run->settings, launcher_path());
 	if (run->board_fd >= 0) {
 		*out = run;
 		return 0;
@@ -124,7 +117,7 @@ int soft_run_create_with_journals(struct run **run, const struct plan *plan,
 static int watch(struct run *run, pid_t child)
 {
 	(void)child;
-	own_libraries_list(soft_board_libraries(&run->board), SOFT_LIBRARIES_BYTES);
+	launcher_list_libraries(soft_board_libraries(&run->board), SOFT_LIBRARIES_BYTES);
 	run->keeper = keeper_open(&run->board, run->board_fd);
 	return 0;
 }

@@ -30,6 +30,18 @@ class Reproducible(ProgramTest):
             self.assertEqual(seen(run), seen(alone), flags)
             self.assertEqual(run.counts["instructions"], alone.counts["instructions"], flags)
 
+    def test_runs_agree_however_the_launcher_is_reached(self) -> None:
+        """By a descriptor of two digits, or as the command itself where no file can be made."""
+        first = self.stat([INPUTS], FIXED)
+        descriptors = "exec " + " ".join(f"{fd}</dev/null" for fd in range(3, 10))
+        for setting, is_the_command in (descriptors, False), ("ulimit -f 64", True):
+            with self.subTest(setting):
+                prefix = ["sh", "-c", setting + '; exec "$@"', "-"]
+                again = self.stat([INPUTS], FIXED, prefix=prefix)
+                self.assertEqual((again.stdout, again.counts), (first.stdout, first.counts))
+                maps = self.stat(["env", "cat", "/proc/self/maps"], prefix=prefix).stdout
+                self.assertEqual(b"libjansson" in maps, is_the_command)
+
     def test_simulated_misses_agree_too(self) -> None:
         events = ["sim.l1d-misses", "sim.l1i-misses", "sim.branch-misses"]
         first, again = (self.stat([INPUTS], FIXED, events=events) for _ in range(2))

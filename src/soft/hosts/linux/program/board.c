@@ -130,7 +130,8 @@ static int64_t build(struct soft_board *board, const struct board_plan *plan)
 	return result;
 }
 
-int soft_board_create(struct soft_board *board, const struct soft_settings *settings)
+int soft_board_create(struct soft_board *board, const struct soft_settings *settings,
+		      const char *launcher)
 {
 	int fd = (int)KERNEL(__NR_memfd_create, "tare", MFD_CLOEXEC);
 	struct board_plan plan;
@@ -142,7 +143,8 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 	plan.owner_id = (int32_t)KERNEL(__NR_getpid);
 	plan.owner_fd = fd;
 	plan.file = file_id_of(fd, "");
-	plan.launcher = file_id_of(AT_FDCWD, LAUNCHER_PATH);
+	plan.launcher = file_id_of(AT_FDCWD, launcher);
+	board->launcher = launcher;
 	plan_memory(&plan);
 
 	int error = (int)build(board, &plan);

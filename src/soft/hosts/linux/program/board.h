@@ -11,7 +11,6 @@
 #define MAX_RECORDS (1u << 20)
 #define MAX_ZONES 16384u
 #define NO_RECORD UINT32_MAX
-#define LAUNCHER_PATH "/proc/thread-self/exe"
 
 /* What a record takes over from that of the thread which made it, by a clone or an exec. */
 struct heritage {

@@ -1,9 +1,9 @@
 /*
  * The translator for whole programs, as the command sees it.
  *
- * The command makes a board, which is shared memory, and its child executes the command's own file
- * again as the launcher. That loads the program and runs it under translation; each exec starts a
- * new launcher. Every thread counts straight into the board, so nothing is lost if it is killed.
+ * The command makes a board, which is shared memory, and its child executes the launcher. That
+ * loads the program and runs it under translation; each exec starts a new launcher. Every thread
+ * counts straight into the board, so nothing is lost if it is killed.
  */
 #ifndef SOFT_LINUX_PROGRAM_H
 #define SOFT_LINUX_PROGRAM_H
@@ -78,6 +78,7 @@ struct soft_board {
 	uint8_t *zones;
 	struct journal_pool *journals; /* NULL unless they are kept; its maker fills it in */
 	void *device_memory;
+	const char *launcher; /* its path, in the command and its child */
 	uint64_t bytes;
 	/* Copies of its capacities, since a program can write on the board. */
 	uint32_t record_limit;
@@ -86,7 +87,8 @@ struct soft_board {
 };
 
 /* Gives the board's descriptor, which must stay open while programs run, or a negative errno. */
-int soft_board_create(struct soft_board *board, const struct soft_settings *settings);
+int soft_board_create(struct soft_board *board, const struct soft_settings *settings,
+		      const char *launcher);
 void soft_board_unmap(struct soft_board *board);
 /* False past the last task. */
 bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft_task *task);

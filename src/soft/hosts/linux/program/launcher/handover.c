@@ -8,6 +8,7 @@
 #include <linux/fcntl.h>
 #include <linux/personality.h>
 
+#define RUNNING_LAUNCHER "/proc/thread-self/exe"
 #define VARIABLE "TARE_LAUNCH="
 /*
  * Of a fixed width, so that the program's stack is laid out the same in every run; another width
@@ -199,7 +200,7 @@ static enum soft_verdict gather(const struct exec_request *request, int *board_f
 	if (verdict || is_first(request))
 		return verdict;
 	verdict = try_libraries(board);
-	if (verdict || file_is(AT_FDCWD, LAUNCHER_PATH, &board->header->plan.launcher))
+	if (verdict || file_is(AT_FDCWD, RUNNING_LAUNCHER, &board->header->plan.launcher))
 		return verdict;
 	*launcher = (struct exec_target){ -1, "", AT_EMPTY_PATH };
 	return fetch(request, SOFT_ASK_LAUNCHER, &launcher->folder);
@@ -209,7 +210,8 @@ static enum soft_verdict gather(const struct exec_request *request, int *board_f
 static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request,
 				enum soft_verdict *verdict)
 {
-	struct exec_target launcher = { AT_FDCWD, LAUNCHER_PATH, 0 };
+	const char *path = is_first(request) ? request->board->launcher : RUNNING_LAUNCHER;
+	struct exec_target launcher = { AT_FDCWD, path, 0 };
 	int board_fd = -1;
 
 	*verdict = gather(request, &board_fd, &launcher);

@@ -1,4 +1,5 @@
-#include "own_libraries.h"
+/* The launcher's libraries are among the command's own. */
+#include "launcher.h"
 
 #include <link.h>
 #include <stdbool.h>
@@ -51,7 +52,7 @@ static int add(struct dl_phdr_info *object, size_t size, void *context)
 	return 0;
 }
 
-void own_libraries_list(char *paths, size_t bytes)
+void launcher_list_libraries(char *paths, size_t bytes)
 {
 	struct listing listing = { paths, bytes, NULL };
 
