@@ -157,7 +157,7 @@ static void print_notes(const struct subject *subject)
 	for (uint32_t i = 1; i <= subject->profile.notes.count; i++) {
 		text_add(&text, "tare: note: ");
 		text_add_visible(&text,
-				 ((const struct note *)rows_at(&subject->profile.notes, i))->text);
+				 ((const struct note *)map_at(&subject->profile.notes, i))->text);
 		text_add(&text, "\n");
 	}
 	/* The report is written, so a reader that has left must not turn that into a failure. */

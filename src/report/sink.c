@@ -1,10 +1,11 @@
 #include "sink.h"
 
-#include "report/profile/rows.h"
+#include "report/profile/memory.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BUFFER_BYTES (1u << 16)

@@ -173,8 +173,8 @@ void subject_add_notes(struct subject *subject)
 
 	for (uint32_t i = 1; i <= subject->profile.notes.count; i++)
 		json_array_append_new(
-			notes, document_string(
-				       ((struct note *)rows_at(&subject->profile.notes, i))->text));
+			notes,
+			document_string(((struct note *)map_at(&subject->profile.notes, i))->text));
 	json_object_set_new(subject->document, "notes", notes);
 }
 

@@ -40,7 +40,7 @@ static void put_edges(const struct export *export, uint32_t module)
 	const struct profile *profile = export->profile;
 
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 		const struct site *from = site_at(profile, edge->from);
 		const struct site *to = site_at(profile, edge->to);
 
@@ -58,7 +58,7 @@ static void put_stretches(const struct export *export, uint32_t module)
 	const struct profile *profile = export->profile;
 
 	for (uint32_t i = 1; i <= profile->stretches.count; i++) {
-		const struct stretch *stretch = rows_at(&profile->stretches, i);
+		const struct stretch *stretch = map_at(&profile->stretches, i);
 		const struct site *first = site_at(profile, stretch->first);
 
 		/* BOLT does not look inside the PLT, and would count that as a mismatch. */

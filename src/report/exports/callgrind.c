@@ -14,14 +14,14 @@ enum name_kind {
 struct writer {
 	const struct profile *profile;
 	struct sink *sink;
-	struct rows names; /* by kind and hash; a row's number stands for the name from then on */
-	const char *file;  /* that the next cost is in */
+	struct map names; /* by kind and hash; a row's number stands for the name from then on */
+	const char *file; /* that the next cost is in */
 };
 
 static void put_name(struct writer *writer, const char *key, enum name_kind kind, const char *name)
 {
 	uint32_t known = writer->names.count;
-	uint32_t number = rows_add(&writer->names, kind, rows_hash(name, strlen(name)));
+	uint32_t number = map_add(&writer->names, kind, map_hash(name, strlen(name)));
 
 	fprintf(writer->sink->stream, "%s=(%u)%s", key, number, number > known ? " " : "");
 	if (number > known)
@@ -144,7 +144,7 @@ static int by_caller(const void *a, const void *b, const void *context)
 int export_callgrind(const struct export *export)
 {
 	const struct profile *profile = export->profile;
-	struct writer writer = { profile, export->sink, .names.row_bytes = 2 * sizeof(uint64_t) };
+	struct writer writer = { profile, export->sink, .names = { 0 } };
 	number_list arcs = rows_sorted(&profile->site_arcs, by_caller, NULL);
 	size_t next = 0;
 
@@ -156,7 +156,7 @@ int export_callgrind(const struct export *export)
 			continue;
 		put_function(&writer, function);
 		for (; next < arcs.count; next++) {
-			const struct arc *arc = rows_at(&profile->site_arcs, arcs.items[next]);
+			const struct arc *arc = map_at(&profile->site_arcs, arcs.items[next]);
 
 			if (arc->caller > i)
 				break;
@@ -165,6 +165,6 @@ int export_callgrind(const struct export *export)
 		}
 	}
 	free(arcs.items);
-	rows_clear(&writer.names);
+	map_clear(&writer.names);
 	return 0;
 }

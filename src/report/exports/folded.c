@@ -18,13 +18,13 @@ static void add_frame_name(struct text *text, const char *name)
 		*last = '_';
 }
 
-static void put_stack(const struct export *export, const struct rows *stacks,
+static void put_stack(const struct export *export, const struct map *stacks,
 		      const struct stack *stack)
 {
 	const struct function *function = function_at(export->profile, stack->function);
 
 	if (stack->parent) {
-		put_stack(export, stacks, rows_at(stacks, stack->parent));
+		put_stack(export, stacks, map_at(stacks, stack->parent));
 		fputc(';', export->sink->stream);
 	}
 	sink_put(export->sink, add_frame_name, function->name);
@@ -35,7 +35,7 @@ static void put_stack(const struct export *export, const struct rows *stacks,
 int export_folded(const struct export *export)
 {
 	struct profile *profile = export->profile;
-	struct rows stacks;
+	struct map stacks;
 
 	calls_gather_stacks(profile, &stacks, false);
 	if (!profile->has_call_paths)
@@ -43,13 +43,13 @@ int export_folded(const struct export *export)
 			profile,
 			"There are no call paths, so each stack is one function; record with -g.");
 	for (uint32_t i = 1; i <= stacks.count && !sink_check(export->sink); i++) {
-		const struct stack *stack = rows_at(&stacks, i);
+		const struct stack *stack = map_at(&stacks, i);
 
 		if (!stack->self[profile->chosen_event])
 			continue;
 		put_stack(export, &stacks, stack);
 		fprintf(export->sink->stream, " %" PRIu64 "\n", stack->self[profile->chosen_event]);
 	}
-	rows_clear(&stacks);
+	map_clear(&stacks);
 	return 0;
 }

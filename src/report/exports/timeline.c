@@ -11,8 +11,8 @@
 struct writer {
 	struct pairing pairing;
 	const struct export *export;
-	struct rows *processes; /* that have been written, by file and process id */
-	struct rows tracks;	/* by thread, and whether it is for frames */
+	struct map *processes; /* that have been written, by file and process id */
+	struct map tracks;     /* by thread, and whether it is for frames */
 	size_t file;
 	uint64_t *event_count;
 };
@@ -29,7 +29,7 @@ static FILE *start_event(const struct writer *writer, const char *name, uint32_t
 		track = MAX_TASK_ID + (writer->pairing.is_time ? process : track);
 	/* Ranks on two hosts may have one process id. */
 	if (writer->export->input_count > 1)
-		process = rows_add(writer->processes, writer->file, (uint64_t)process);
+		process = map_add(writer->processes, writer->file, (uint64_t)process);
 	fputs((*writer->event_count)++
 		      ? ",\n{\"name\":"
 		      : "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"name\":",
@@ -54,7 +54,7 @@ static FILE *start_slice(struct writer *writer, const char *name, uint32_t threa
 {
 	FILE *stream = start_event(writer, name, thread, is_frame);
 
-	rows_add(&writer->tracks, thread, is_frame);
+	map_add(&writer->tracks, thread, is_frame);
 	fprintf(stream, ",\"ph\":\"X\",\"cat\":\"%s\"", is_frame ? "frame" : "region");
 	put_position(writer, "ts", interval.start);
 	put_position(writer, "dur", interval.end - interval.start);
@@ -107,19 +107,21 @@ static void put_labels(const struct writer *writer, const uint64_t *track)
 
 int export_timeline(const struct export *export)
 {
-	struct rows processes = { .row_bytes = 2 * sizeof(uint64_t) };
+	struct map processes = { 0 };
 	uint64_t event_count = 0;
 	int error = 0;
 
 	for (size_t file = 0; !error && file < export->input_count; file++) {
-		struct writer writer = {
-			{ &writer, put_call, put_frame, .quality = 0 }, export, &processes,
-			{ .row_bytes = 2 * sizeof(uint64_t) },		file,	&event_count
-		};
+		struct writer writer = { { &writer, put_call, put_frame, .quality = 0 },
+					 export,
+					 &processes,
+					 { 0 },
+					 file,
+					 &event_count };
 
 		error = pairing_run(&writer.pairing, export->profile, &export->inputs[file]);
 		for (uint32_t i = 1; !error && i <= writer.tracks.count; i++)
-			put_labels(&writer, rows_at(&writer.tracks, i));
+			put_labels(&writer, map_at(&writer.tracks, i));
 		if (writer.tracks.count && !writer.pairing.is_time)
 			profile_note(export->profile,
 				     "The axis is %s, counted by each thread; viewers show each "
@@ -129,10 +131,10 @@ int export_timeline(const struct export *export)
 			profile_note(export->profile, "In '%s', the lengths are %s.",
 				     export->inputs[file].name,
 				     tare_quality_name(writer.pairing.quality));
-		rows_clear(&writer.tracks);
+		map_clear(&writer.tracks);
 		pairing_free(&writer.pairing);
 	}
-	rows_clear(&processes);
+	map_clear(&processes);
 	if (error || !event_count)
 		return error ? error : pairing_fail_no_marks(export->inputs);
 	fputs("\n]}\n", export->sink->stream);

@@ -15,13 +15,13 @@ extern const char page_html[], page_css[], page_js[];
 /* The functions of the page, in the order of its `functions`. */
 struct listed {
 	struct subject *subject;
-	struct rows numbers;
+	struct map numbers;
 	json_t *functions;
 };
 
 static size_t index_of(struct listed *listed, uint64_t function)
 {
-	uint32_t row = rows_add(&listed->numbers, function, 0);
+	uint32_t row = map_add(&listed->numbers, function, 0);
 
 	if (row > json_array_size(listed->functions))
 		json_array_append_new(listed->functions,
@@ -53,22 +53,22 @@ static bool has_share(const struct profile *profile, const uint64_t *costs, uint
 static json_t *describe_stacks(struct listed *listed)
 {
 	struct profile *profile = &listed->subject->profile;
-	struct rows stacks, kept = { .row_bytes = 2 * sizeof(uint64_t) };
+	struct map stacks, kept = { 0 };
 	json_t *array = json_array();
 
 	calls_gather_stacks(profile, &stacks, true);
 	for (uint32_t i = 1; i <= stacks.count; i++) {
-		const struct stack *stack = rows_at(&stacks, i);
+		const struct stack *stack = map_at(&stacks, i);
 
 		if (!has_share(profile, TOTALS(profile, stack), SMALLEST_SHARE))
 			continue;
-		rows_add(&kept, i, 0);
-		json_array_append_new(array, row_of(profile, rows_find(&kept, stack->parent, 0),
+		map_add(&kept, i, 0);
+		json_array_append_new(array, row_of(profile, map_find(&kept, stack->parent, 0),
 						    index_of(listed, stack->function),
 						    TOTALS(profile, stack)));
 	}
-	rows_clear(&kept);
-	rows_clear(&stacks);
+	map_clear(&kept);
+	map_clear(&stacks);
 	return array;
 }
 
@@ -79,7 +79,7 @@ static json_t *describe_arcs(struct listed *listed)
 	json_t *array = json_array();
 
 	for (uint32_t i = 1; i <= profile->arcs.count; i++) {
-		const struct arc *arc = rows_at(&profile->arcs, i);
+		const struct arc *arc = map_at(&profile->arcs, i);
 		size_t caller = index_of(listed, arc->caller);
 		json_t *row = row_of(profile, caller, index_of(listed, arc->callee), arc->total);
 		bool is_counted =
@@ -136,7 +136,7 @@ static void annotate_dearest(struct listed *listed)
 
 static void add_profile(struct subject *subject)
 {
-	struct listed listed = { subject, { .row_bytes = 2 * sizeof(uint64_t) }, json_array() };
+	struct listed listed = { subject, { 0 }, json_array() };
 	number_list order = subject_functions_in_order(subject);
 
 	foreach (number, order)
@@ -149,7 +149,7 @@ static void add_profile(struct subject *subject)
 	json_object_set_new(subject->document, "functions", listed.functions);
 	json_object_set_new(subject->document, "branches",
 			    describe_branches(subject, PAGE_BRANCHES));
-	rows_clear(&listed.numbers);
+	map_clear(&listed.numbers);
 	free(order.items);
 }
 

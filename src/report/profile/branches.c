@@ -57,13 +57,13 @@ static void flush_way(struct profile *profile, const struct cached_branch *cache
 
 	uint32_t stretch =
 		stretch_add(profile, way->arrival / 2, cached->known.from_site, way->arrival % 2);
-	((struct stretch *)rows_at(&profile->stretches, stretch))->count += way->count;
+	((struct stretch *)map_at(&profile->stretches, stretch))->count += way->count;
 	way->count = 0;
 }
 
 static void flush_branch(struct profile *profile, struct cached_branch *cached)
 {
-	((struct edge *)rows_at(&profile->edges, cached->edge))->taken += cached->taken;
+	((struct edge *)map_at(&profile->edges, cached->edge))->taken += cached->taken;
 	if (profile->mode == RECORDING_TRACE)
 		count_add(&site_at(profile, cached->known.from_site)->self[0], cached->taken);
 	for (uint32_t i = 0; i < WAYS; i++)
@@ -115,7 +115,7 @@ static void look_up(struct branch_loader *loader, const struct recording_origin 
 			known.bytes = (uint8_t)instruction.bytes;
 		}
 		from->kind = known.kind;
-		cached->edge = rows_add(&profile->edges, known.from_site, known.to_site);
+		cached->edge = map_add(&profile->edges, known.from_site, known.to_site);
 		profile->has_branches = true;
 	}
 	cached->known = known;
@@ -185,7 +185,7 @@ static inline void count_branch(struct profile *profile, struct cached_branch *c
 		flush_branch(profile, cached);
 	cached->taken++;
 	if (flags & BRANCH_MISPREDICTED) {
-		((struct edge *)rows_at(&profile->edges, cached->edge))->mispredicted++;
+		((struct edge *)map_at(&profile->edges, cached->edge))->mispredicted++;
 		profile->has_mispredictions = true;
 	}
 	if (*arrival)
@@ -196,7 +196,7 @@ static inline void count_branch(struct profile *profile, struct cached_branch *c
 static struct thread_state *thread_state(struct branch_loader *loader, uint32_t number)
 {
 	if (!memory_note(ARRAY_RESERVE(loader->threads, number + 1)))
-		return rows_none();
+		return map_no_row();
 	if (loader->threads.count <= number)
 		loader->threads.count = number + 1;
 	return &loader->threads.items[number];
@@ -205,7 +205,7 @@ static struct thread_state *thread_state(struct branch_loader *loader, uint32_t 
 static void give_up_on_calls(struct profile *profile)
 {
 	profile->has_call_paths = false;
-	rows_clear(&profile->nodes);
+	map_clear(&profile->nodes);
 	profile_note(profile,
 		     "The trace has over %u call paths, so totals are left out; 'tare record -g' "
 		     "gives them.",
@@ -266,7 +266,7 @@ static void add_edges(struct branch_loader *loader, const struct recording_edges
 		struct cached_branch cached;
 
 		look_up(loader, &item->origin, &branch, &cached);
-		count_add(&((struct edge *)rows_at(&profile->edges, cached.edge))->taken,
+		count_add(&((struct edge *)map_at(&profile->edges, cached.edge))->taken,
 			  edge->taken);
 		if (edge->executed > edge->taken)
 			count_add(&site_at(profile, cached.known.from_site)->not_taken,
@@ -282,7 +282,7 @@ static void end_thread(struct branch_loader *loader, struct thread_state *thread
 	if (has_exited && thread->arrival && !profile->has_gaps) {
 		uint32_t stretch = stretch_add(profile, thread->arrival / 2, 0, false);
 
-		((struct stretch *)rows_at(&profile->stretches, stretch))->count++;
+		((struct stretch *)map_at(&profile->stretches, stretch))->count++;
 	}
 	thread->arrival = 0;
 	follower_reset(&thread->follower);

@@ -29,7 +29,7 @@ static inline uint64_t stretch_key(uint32_t first, uint32_t last)
 static inline uint32_t stretch_add(struct profile *profile, uint32_t first, uint32_t last,
 				   bool is_from_outside)
 {
-	return rows_add(&profile->stretches, stretch_key(first, last), is_from_outside);
+	return map_add(&profile->stretches, stretch_key(first, last), is_from_outside);
 }
 
 #endif

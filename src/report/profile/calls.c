@@ -13,7 +13,7 @@ static uint64_t pair(uint32_t low, uint32_t high)
 uint32_t calls_descend(struct profile *profile, uint32_t parent, uint32_t call_site,
 		       uint32_t function)
 {
-	uint32_t known = rows_find(&profile->nodes, parent, pair(function, call_site));
+	uint32_t known = map_find(&profile->nodes, parent, pair(function, call_site));
 	uint64_t above = parent;
 
 	if (known)
@@ -25,12 +25,12 @@ uint32_t calls_descend(struct profile *profile, uint32_t parent, uint32_t call_s
 		call_site = node->function == function ? 0 : call_site;
 		above = node->parent;
 	}
-	return rows_add(&profile->nodes, parent, pair(function, call_site));
+	return map_add(&profile->nodes, parent, pair(function, call_site));
 }
 
 static uint32_t reach_scope(struct profile *profile, uint32_t node, uint64_t number)
 {
-	struct scope scope = *(const struct scope *)rows_at(&profile->scopes, number);
+	struct scope scope = *(const struct scope *)map_at(&profile->scopes, number);
 
 	if (scope.outer)
 		node = reach_scope(profile, node, scope.outer);
@@ -62,11 +62,11 @@ static uint32_t sum_and_link_nodes(struct profile *profile)
 	return first;
 }
 
-static struct arc *arc_into(struct profile *profile, struct rows *arcs, const struct node *node,
+static struct arc *arc_into(struct profile *profile, struct map *arcs, const struct node *node,
 			    uint32_t call_site)
 {
-	return rows_get(arcs, pair(node_at(profile, node->parent)->function, node->function),
-			call_site);
+	return map_get(arcs, pair(node_at(profile, node->parent)->function, node->function),
+		       call_site);
 }
 
 /* A cost counts once for a function or an arc, however many times that is on the stack. */
@@ -114,16 +114,16 @@ static void walk_tree(struct profile *profile)
 	}
 }
 
-static void count_arc(struct rows *arcs, uint32_t caller, uint32_t callee, uint64_t calls)
+static void count_arc(struct map *arcs, uint32_t caller, uint32_t callee, uint64_t calls)
 {
-	count_add(&((struct arc *)rows_get(arcs, pair(caller, callee), 0))->calls, calls);
+	count_add(&((struct arc *)map_get(arcs, pair(caller, callee), 0))->calls, calls);
 }
 
 /* Edges know of calls even without call paths, and of the jumps that stand in for calls. */
-static void count_calls_by_edges(struct profile *profile, struct rows *counts)
+static void count_calls_by_edges(struct profile *profile, struct map *counts)
 {
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 		const struct site *from = site_at(profile, edge->from);
 		const struct site *to = site_at(profile, edge->to);
 		struct function *callee = function_at(profile, to->home);
@@ -147,30 +147,30 @@ static void count_calls_by_edges(struct profile *profile, struct rows *counts)
 /* Edges and the tree may each miss calls that the other has. */
 static void count_calls(struct profile *profile)
 {
-	struct rows counts = { .row_bytes = sizeof(struct arc) };
+	struct map counts = { .row_bytes = sizeof(struct arc) };
 
 	count_calls_by_edges(profile, &counts);
 	for (uint32_t i = 1; i <= counts.count; i++) {
-		const struct arc *counted = rows_at(&counts, i);
+		const struct arc *counted = map_at(&counts, i);
 		struct arc *arc =
-			rows_get(&profile->arcs, pair(counted->caller, counted->callee), 0);
+			map_get(&profile->arcs, pair(counted->caller, counted->callee), 0);
 
 		arc->calls = counted->calls > arc->calls ? counted->calls : arc->calls;
 	}
-	rows_clear(&counts);
+	map_clear(&counts);
 	for (uint32_t i = 1; i <= profile->arcs.count; i++) {
-		const struct arc *arc = rows_at(&profile->arcs, i);
+		const struct arc *arc = map_at(&profile->arcs, i);
 
 		count_arc(&counts, 0, arc->callee, arc->calls);
 	}
 	for (uint32_t i = 1; i <= counts.count; i++) {
-		const struct arc *counted = rows_at(&counts, i);
+		const struct arc *counted = map_at(&counts, i);
 		struct function *function = function_at(profile, counted->callee);
 
 		function->calls =
 			counted->calls > function->calls ? counted->calls : function->calls;
 	}
-	rows_clear(&counts);
+	map_clear(&counts);
 }
 
 void calls_finish(struct profile *profile)
@@ -190,29 +190,29 @@ void calls_finish(struct profile *profile)
 	}
 }
 
-static uint32_t add_stack(struct rows *stacks, uint32_t parent, uint32_t function)
+static uint32_t add_stack(struct map *stacks, uint32_t parent, uint32_t function)
 {
-	uint32_t depth = ((struct stack *)rows_at(stacks, parent))->depth + 1;
-	uint32_t number = rows_add(stacks, parent, function);
+	uint32_t depth = ((struct stack *)map_at(stacks, parent))->depth + 1;
+	uint32_t number = map_add(stacks, parent, function);
 
-	((struct stack *)rows_at(stacks, number))->depth = depth;
+	((struct stack *)map_at(stacks, number))->depth = depth;
 	return number;
 }
 
-static void charge_stack(const struct profile *profile, struct rows *stacks, uint32_t number,
+static void charge_stack(const struct profile *profile, struct map *stacks, uint32_t number,
 			 const uint64_t *costs)
 {
-	counts_add(((struct stack *)rows_at(stacks, number))->self, costs, profile->event_count);
+	counts_add(((struct stack *)map_at(stacks, number))->self, costs, profile->event_count);
 }
 
-static void gather_paths(struct profile *profile, struct rows *stacks)
+static void gather_paths(struct profile *profile, struct map *stacks)
 {
 	uint32_t *stack_of = calloc(profile->nodes.count + 1, sizeof(*stack_of));
 
 	for (uint32_t i = 1; memory_note(stack_of) && i <= profile->nodes.count; i++) {
 		const struct node *node = node_at(profile, i);
 		uint32_t parent = stack_of[node->parent];
-		const struct stack *above = rows_at(stacks, parent);
+		const struct stack *above = map_at(stacks, parent);
 
 		if (above->depth > MAX_SHOWN_DEPTH)
 			parent = (uint32_t)above->parent;
@@ -225,17 +225,17 @@ static void gather_paths(struct profile *profile, struct rows *stacks)
 	free(stack_of);
 }
 
-static uint32_t add_scope_stack(struct profile *profile, struct rows *stacks, uint32_t root,
+static uint32_t add_scope_stack(struct profile *profile, struct map *stacks, uint32_t root,
 				uint64_t number)
 {
-	const struct scope *scope = rows_at(&profile->scopes, number);
+	const struct scope *scope = map_at(&profile->scopes, number);
 
 	return number ? add_stack(stacks, add_scope_stack(profile, stacks, root, scope->outer),
 				  (uint32_t)scope->function)
 		      : root;
 }
 
-static void gather_flat(struct profile *profile, struct rows *stacks, bool wants_modules)
+static void gather_flat(struct profile *profile, struct map *stacks, bool wants_modules)
 {
 	for (uint32_t i = 1; i <= profile->sites.count; i++) {
 		const struct site *site = site_at(profile, i);
@@ -248,19 +248,19 @@ static void gather_flat(struct profile *profile, struct rows *stacks, bool wants
 	}
 }
 
-void calls_gather_stacks(struct profile *profile, struct rows *stacks, bool wants_modules)
+void calls_gather_stacks(struct profile *profile, struct map *stacks, bool wants_modules)
 {
-	*stacks = (struct rows){ .row_bytes = sizeof(struct stack) +
-					      2 * sizeof(uint64_t) * profile->event_count };
+	*stacks = (struct map){ .row_bytes = sizeof(struct stack) +
+					     2 * sizeof(uint64_t) * profile->event_count };
 	if (profile->has_call_paths)
 		gather_paths(profile, stacks);
 	else
 		gather_flat(profile, stacks, wants_modules);
 	for (uint32_t number = stacks->count; number; number--) {
-		struct stack *stack = rows_at(stacks, number);
+		struct stack *stack = map_at(stacks, number);
 
 		counts_add(TOTALS(profile, stack), stack->self, profile->event_count);
-		counts_add(TOTALS(profile, (struct stack *)rows_at(stacks, stack->parent)),
+		counts_add(TOTALS(profile, (struct stack *)map_at(stacks, stack->parent)),
 			   TOTALS(profile, stack), profile->event_count);
 	}
 }

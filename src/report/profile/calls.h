@@ -26,6 +26,6 @@ struct stack {
 };
 
 /* Fills a new table. Without call paths, each function is a stack, below its module if wanted. */
-void calls_gather_stacks(struct profile *profile, struct rows *stacks, bool wants_modules);
+void calls_gather_stacks(struct profile *profile, struct map *stacks, bool wants_modules);
 
 #endif

@@ -129,7 +129,7 @@ static void take_return(struct follower *follower, struct profile *profile,
 static bool follows_call(const struct profile *profile, const struct site *site)
 {
 	for (uint64_t bytes = 2; bytes <= MAX_CALL_BYTES; bytes++) {
-		uint32_t before = rows_find(&profile->sites, site->module, site->address - bytes);
+		uint32_t before = map_find(&profile->sites, site->module, site->address - bytes);
 
 		if (before && branch_is_call(site_at(profile, before)->kind))
 			return true;

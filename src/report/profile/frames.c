@@ -8,7 +8,7 @@ struct extent {
 static void take_frame(void *context, const struct frame *frame)
 {
 	struct frame_report *report = context;
-	struct extent *extent = rows_get(&report->extents, frame->clock, 0);
+	struct extent *extent = map_get(&report->extents, frame->clock, 0);
 
 	if (frame->number == 1)
 		extent->interval.start = frame->interval.start;
@@ -69,13 +69,13 @@ static uint64_t add_share(struct frame_report *report, uint64_t frame, struct in
 	if (part.end < part.start || (part.end == part.start && interval_length(call->interval)))
 		return 0;
 
-	struct region_share *share = rows_get(&report->shares, frame, call->region);
+	struct region_share *share = map_get(&report->shares, frame, call->region);
 	uint64_t length = interval_length(part);
 	share->calls++;
 	count_add(&share->gross, length);
 	count_add(&share->total, call->is_recursive ? 0 : length);
 	if (call->outer)
-		count_add(&((struct region_share *)rows_get(&report->shares, frame, call->outer))
+		count_add(&((struct region_share *)map_get(&report->shares, frame, call->outer))
 				   ->inner,
 			  length);
 	return length;
@@ -103,12 +103,12 @@ static void take_call(void *context, const struct region_call *call)
 {
 	struct frame_report *report = context;
 	uint32_t clock = pairing_clock(&report->pairing, call->thread);
-	uint32_t extent = rows_find(&report->extents, clock, 0);
+	uint32_t extent = map_find(&report->extents, clock, 0);
 
 	add_share(report, WHOLE_RUN, call->interval, call);
 	if (extent)
 		add_share(report, ALL_FRAMES,
-			  ((struct extent *)rows_at(&report->extents, extent))->interval, call);
+			  ((struct extent *)map_at(&report->extents, extent))->interval, call);
 	for (size_t i = first_slow_frame_after(report, clock, call->interval.start);
 	     i < report->slowest.count; i++) {
 		struct slow_frame *slow = &report->slowest.items[i];
@@ -141,8 +141,8 @@ int frames_read(struct frame_report *report, struct profile *profile, const stru
 void frames_free(struct frame_report *report)
 {
 	pairing_free(&report->pairing);
-	rows_clear(&report->shares);
-	rows_clear(&report->extents);
+	map_clear(&report->shares);
+	map_clear(&report->extents);
 	free(report->slowest.items);
 	free(report->frames.items);
 }

@@ -25,8 +25,8 @@ struct slow_frame {
 struct frame_report {
 	struct pairing pairing;		  /* for the axis, and the names of regions and threads */
 	ARRAY(struct slow_frame) slowest; /* in the order of the run */
-	struct rows shares;
-	struct rows extents; /* for each clock, from its first frame mark to its last */
+	struct map shares;
+	struct map extents; /* for each clock, from its first frame mark to its last */
 	uint64_t count, sum, min, median, p99, max;
 	ARRAY(struct frame) frames; /* all, during the first pass */
 };

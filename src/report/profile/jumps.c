@@ -20,7 +20,7 @@ struct chain {
 
 struct resolver {
 	struct profile *profile;
-	struct rows jumps, chains;
+	struct map jumps, chains;
 	uint32_t *first_jump; /* by function */
 };
 
@@ -49,22 +49,22 @@ bool function_is_passage(const struct function *function)
 static void add_jump(struct resolver *resolver, uint32_t from, uint32_t to)
 {
 	uint32_t known = resolver->jumps.count;
-	uint32_t number = rows_add(&resolver->jumps, from, to);
+	uint32_t number = map_add(&resolver->jumps, from, to);
 
 	if (number <= known)
 		return;
-	((struct jump *)rows_at(&resolver->jumps, number))->next = resolver->first_jump[from];
+	((struct jump *)map_at(&resolver->jumps, number))->next = resolver->first_jump[from];
 	resolver->first_jump[from] = number;
 }
 
 static void gather_jumps(struct resolver *resolver)
 {
 	struct profile *profile = resolver->profile;
-	struct rows bound = { .row_bytes =
-				      sizeof(struct jump) }; /* by name, with `next` the function */
+	struct map bound = { .row_bytes =
+				     sizeof(struct jump) }; /* by name, with `next` the function */
 
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 		const struct site *from = site_at(profile, edge->from),
 				  *to = site_at(profile, edge->to);
 
@@ -80,8 +80,8 @@ static void gather_jumps(struct resolver *resolver)
 		else if (stub_name_length(source->name) && !function_is_passage(target))
 			source->target = to->home;
 		else
-			((struct jump *)rows_get(&bound,
-						 rows_hash(target->name, strlen(target->name)), 0))
+			((struct jump *)map_get(&bound,
+						map_hash(target->name, strlen(target->name)), 0))
 				->next = to->home;
 	}
 	for (uint32_t i = 1; i <= profile->functions.count; i++) {
@@ -91,14 +91,13 @@ static void gather_jumps(struct resolver *resolver)
 		/* A stub that ran once never jumped to its function: the dynamic linker did. */
 		if (length && !stub->target)
 			stub->target =
-				((struct jump *)rows_at(
-					 &bound,
-					 rows_find(&bound, rows_hash(stub->name, length), 0)))
+				((struct jump *)map_at(
+					 &bound, map_find(&bound, map_hash(stub->name, length), 0)))
 					->next;
 		if (stub->target)
 			add_jump(resolver, i, stub->target);
 	}
-	rows_clear(&bound);
+	map_clear(&bound);
 }
 
 static bool is_on_chain(const struct chain *chain, uint64_t function)
@@ -115,7 +114,7 @@ static void search_from(const struct resolver *resolver, struct search *search, 
 
 	for (uint32_t number = resolver->first_jump[function];
 	     number && search->found_count < 2 && ++search->steps < MAX_SEARCH_STEPS;) {
-		const struct jump *jump = rows_at(&resolver->jumps, number);
+		const struct jump *jump = map_at(&resolver->jumps, number);
 
 		number = jump->next;
 		if (is_on_chain(trial, jump->to))
@@ -133,7 +132,7 @@ static void search_from(const struct resolver *resolver, struct search *search, 
 
 static struct chain find_chain(struct resolver *resolver, uint32_t from, uint32_t to)
 {
-	struct chain *known = rows_get(&resolver->chains, from, to);
+	struct chain *known = map_get(&resolver->chains, from, to);
 	struct search search = { .trial = { .from = from, .to = to } };
 
 	if (known->length)
@@ -190,21 +189,21 @@ static void pass_calls_on(struct profile *profile)
 static void rebuild_tree(struct resolver *resolver)
 {
 	struct profile *profile = resolver->profile;
-	struct rows old = profile->nodes;
+	struct map old = profile->nodes;
 	uint32_t *placed = calloc(old.count + 1, sizeof(*placed));
 
 	if (!memory_note(placed))
 		return;
-	profile->nodes = (struct rows){ .row_bytes = old.row_bytes };
+	profile->nodes = (struct map){ .row_bytes = old.row_bytes };
 	for (uint32_t i = 1; i <= old.count; i++) {
-		const struct node *node = rows_at(&old, i);
+		const struct node *node = map_at(&old, i);
 
 		placed[i] = place_node(resolver, node, placed[node->parent]);
 		count_add(&node_at(profile, placed[i])->calls, node->calls);
 		counts_add(node_at(profile, placed[i])->self, node->self, profile->event_count);
 	}
 	free(placed);
-	rows_clear(&old);
+	map_clear(&old);
 	pass_calls_on(profile);
 }
 
@@ -220,7 +219,7 @@ void jumps_resolve(struct profile *profile)
 	gather_jumps(&resolver);
 	if (profile->has_call_paths)
 		rebuild_tree(&resolver);
-	rows_clear(&resolver.jumps);
-	rows_clear(&resolver.chains);
+	map_clear(&resolver.jumps);
+	map_clear(&resolver.chains);
 	free(resolver.first_jump);
 }

@@ -252,8 +252,8 @@ static void add_threads(struct loader *loader)
 			continue;
 
 		struct thread_cost *sum =
-			rows_get(&loader->profile->threads, loader->profile->file_count,
-				 (uint64_t)thread->thread_id);
+			map_get(&loader->profile->threads, loader->profile->file_count,
+				(uint64_t)thread->thread_id);
 		memory_free_string(sum->name);
 		sum->name = memory_copy_string(thread->name);
 		sum->process_id = walk_space(&loader->walk, thread->space)->space.process_id;
@@ -416,7 +416,7 @@ int profile_finish(struct profile *profile)
 {
 	stretches_finish(profile);
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 
 		count_add(&site_at(profile, edge->from)->taken, edge->taken);
 	}

@@ -20,8 +20,8 @@ struct clock {
 
 static void add_region(struct pairing *pairing, const char *name)
 {
-	uint32_t number = rows_add(&pairing->regions, rows_hash(name, strlen(name)), 0);
-	struct region_name *region = rows_at(&pairing->regions, number);
+	uint32_t number = map_add(&pairing->regions, map_hash(name, strlen(name)), 0);
+	struct region_name *region = map_at(&pairing->regions, number);
 
 	if (!region->name)
 		region->name = memory_copy_string(name);
@@ -62,7 +62,7 @@ static void take_call_back(struct pairing *pairing, struct marked_thread *thread
 static void end_frame(struct pairing *pairing, uint32_t thread, int64_t position)
 {
 	uint32_t number = pairing_clock(pairing, thread);
-	struct clock *clock = rows_get(&pairing->clocks, number, 0);
+	struct clock *clock = map_get(&pairing->clocks, number, 0);
 	struct frame frame = { thread, number, clock->mark_count, { clock->position, position } };
 
 	if (position < clock->position) {
@@ -120,7 +120,7 @@ static void add_marks(struct pairing *pairing, const struct recording_marks *mar
 	if (marks->quality > pairing->quality)
 		pairing->quality = marks->quality;
 
-	struct marked_thread *thread = rows_get(&pairing->threads, marks->thread, 0);
+	struct marked_thread *thread = map_get(&pairing->threads, marks->thread, 0);
 	for (size_t i = 0; i < marks->count && !memory_has_run_out(); i++)
 		add_mark(pairing, thread, &marks->marks[i]);
 }
@@ -135,8 +135,8 @@ static int visit(void *context, const struct recording_item *item)
 		add_marks(pairing, &item->marks);
 	else if (item->kind == ITEM_LOSS && item->loss.kind == LOSS_MARKS)
 		end_open_regions(pairing,
-				 rows_at(&pairing->threads,
-					 rows_find(&pairing->threads, item->loss.thread, 0)));
+				 map_at(&pairing->threads,
+					map_find(&pairing->threads, item->loss.thread, 0)));
 	return 0;
 }
 
@@ -151,7 +151,7 @@ int pairing_run(struct pairing *pairing, struct profile *profile, const struct i
 	if (error || (error = walk_visit(&pairing->walk, visit, pairing)))
 		return error;
 	for (uint32_t i = 1; i <= pairing->threads.count; i++)
-		end_open_regions(pairing, rows_at(&pairing->threads, i));
+		end_open_regions(pairing, map_at(&pairing->threads, i));
 	return 0;
 }
 
@@ -166,12 +166,12 @@ int pairing_fail_no_marks(const struct input *input)
 void pairing_free(struct pairing *pairing)
 {
 	for (uint32_t i = 1; i <= pairing->threads.count; i++)
-		free(((struct marked_thread *)rows_at(&pairing->threads, i))->open.items);
+		free(((struct marked_thread *)map_at(&pairing->threads, i))->open.items);
 	for (uint32_t i = 1; i <= pairing->regions.count; i++)
 		memory_free_string(pairing_region_name(pairing, i));
-	rows_clear(&pairing->threads);
-	rows_clear(&pairing->clocks);
-	rows_clear(&pairing->regions);
+	map_clear(&pairing->threads);
+	map_clear(&pairing->clocks);
+	map_clear(&pairing->regions);
 	free(pairing->region_of.items);
 	walk_close(&pairing->walk);
 }

@@ -40,9 +40,9 @@ struct pairing {
 	char axis[EVENT_NAME_BYTES]; /* "" until there has been a mark */
 	uint32_t quality;
 	bool is_time;
-	struct rows regions; /* of struct region_name */
+	struct map regions; /* of struct region_name */
 	number_list region_of;
-	struct rows threads, clocks;
+	struct map threads, clocks;
 };
 
 /* Gives 0 or a TARE_E* code, with the error set. Free the pairing either way. */
@@ -58,7 +58,7 @@ static inline uint32_t pairing_clock(const struct pairing *pairing, uint32_t thr
 
 static inline const char *pairing_region_name(const struct pairing *pairing, uint64_t region)
 {
-	return ((const struct region_name *)rows_at(&pairing->regions, region))->name;
+	return ((const struct region_name *)map_at(&pairing->regions, region))->name;
 }
 
 #endif

@@ -28,10 +28,10 @@ void profile_start(struct profile *profile, const struct profile_request *reques
 
 void profile_free(struct profile *profile)
 {
-	struct rows *tables[] = { &profile->modules,   &profile->functions, &profile->scopes,
-				  &profile->sites,     &profile->edges,	    &profile->stretches,
-				  &profile->nodes,     &profile->notes,	    &profile->arcs,
-				  &profile->site_arcs, &profile->threads };
+	struct map *tables[] = { &profile->modules,   &profile->functions, &profile->scopes,
+				 &profile->sites,     &profile->edges,	   &profile->stretches,
+				 &profile->nodes,     &profile->notes,	   &profile->arcs,
+				 &profile->site_arcs, &profile->threads };
 
 	for (uint32_t i = 1; i <= profile->modules.count; i++) {
 		struct module *module = module_at(profile, i);
@@ -43,11 +43,11 @@ void profile_free(struct profile *profile)
 		free((void *)module->request.image);
 	}
 	for (uint32_t i = 1; i <= profile->notes.count; i++)
-		memory_free_string(((struct note *)rows_at(&profile->notes, i))->text);
+		memory_free_string(((struct note *)map_at(&profile->notes, i))->text);
 	for (uint32_t i = 1; i <= profile->threads.count; i++)
-		memory_free_string(((struct thread_cost *)rows_at(&profile->threads, i))->name);
+		memory_free_string(((struct thread_cost *)map_at(&profile->threads, i))->name);
 	for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
-		rows_clear(tables[i]);
+		map_clear(tables[i]);
 	free(profile->sites_in_order.items);
 	recording_release(profile->latest_reader);
 }
@@ -63,7 +63,7 @@ void profile_note(struct profile *profile, const char *format, ...)
 	if (profile->notes.count >= MAX_NOTES)
 		snprintf(text, sizeof(text), "Further notes are left out.");
 
-	struct note *note = rows_get(&profile->notes, rows_hash(text, strlen(text)), 0);
+	struct note *note = map_get(&profile->notes, map_hash(text, strlen(text)), 0);
 	if (!note->text)
 		note->text = memory_copy_string(text);
 }
@@ -93,8 +93,8 @@ static const uint8_t *copy_bytes(const uint8_t *bytes, size_t *count)
 uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint64_t identity,
 			    const struct symbols_request *file)
 {
-	uint32_t number = rows_add(&profile->modules,
-				   rows_hash(file->path, strlen(file->path)) + kind, identity);
+	uint32_t number = map_add(&profile->modules,
+				  map_hash(file->path, strlen(file->path)) + kind, identity);
 	struct module *module = module_at(profile, number);
 	struct text label = { 0 };
 
@@ -137,7 +137,7 @@ struct module *profile_open_module(struct profile *profile, uint32_t number)
 static uint32_t add_function(struct profile *profile, uint64_t first, uint64_t second,
 			     const struct function *model)
 {
-	uint32_t number = rows_add(&profile->functions, first, second);
+	uint32_t number = map_add(&profile->functions, first, second);
 	struct function *function = function_at(profile, number);
 
 	if (!function->name) {
@@ -152,7 +152,7 @@ static uint32_t add_function(struct profile *profile, uint64_t first, uint64_t s
 static uint32_t add_named_function(struct profile *profile, uint64_t group,
 				   const struct function *model)
 {
-	return add_function(profile, group, rows_hash(model->name, strlen(model->name)), model);
+	return add_function(profile, group, map_hash(model->name, strlen(model->name)), model);
 }
 
 uint32_t profile_add_label(struct profile *profile, const char *name)
@@ -178,14 +178,14 @@ static uint32_t add_home(struct profile *profile, uint32_t number, uint64_t addr
 
 uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t address)
 {
-	uint32_t number = rows_add(&profile->sites, module, address);
+	uint32_t number = map_add(&profile->sites, module, address);
 	struct site *site = site_at(profile, number);
 	struct source_frame frames[SYMBOLS_MAX_FRAMES];
 
 	if (site->scope)
 		return number;
 	site->function = site->home = add_home(profile, module, address);
-	site->scope = rows_add(&profile->scopes, 0, site->home);
+	site->scope = map_add(&profile->scopes, 0, site->home);
 	if (!profile->request->wants_inlined)
 		return number;
 	for (size_t i = symbols_frames_at(symbols_of(profile, site), address, frames); i > 1; i--) {
@@ -194,7 +194,7 @@ uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t add
 					  .is_inlined = true };
 
 		site->function = add_named_function(profile, INLINED | module, &model);
-		site->scope = rows_add(&profile->scopes, site->scope, site->function);
+		site->scope = map_add(&profile->scopes, site->scope, site->function);
 	}
 	return number;
 }

@@ -3,14 +3,16 @@
  * them. Its size follows the code that ran, never the length of the run.
  *
  * Call profile_start, profile_load for each file, and then profile_finish. What gives an int gives
- * 0 or a TARE_E* code, with the error set. Rows follow rows.h, so their keys come first.
+ * 0 or a TARE_E* code, with the error set. Rows follow base/map.h, so their keys come first.
  */
 #ifndef REPORT_PROFILE_H
 #define REPORT_PROFILE_H
 
 #include "input.h"
+#include "memory.h"
+#include "order.h"
 #include "results/results.h"
-#include "rows.h"
+#include "sums.h"
 #include "symbols/symbols.h"
 
 /* An ELF file for raw BTS records. */
@@ -37,7 +39,7 @@ enum module_kind {
 };
 
 struct module {
-	uint64_t path_hash; /* with `identity`, the key that rows.h finds it by */
+	uint64_t path_hash; /* with `identity`, its key */
 	uint64_t identity;  /* equal for two copies of one build */
 	enum module_kind kind;
 	bool is_program, is_opened, is_met;
@@ -163,9 +165,9 @@ struct profile {
 	bool has_mispredictions;
 	bool has_wanted_thread;
 
-	struct rows modules, functions, scopes, sites, edges, stretches, nodes, threads, notes;
+	struct map modules, functions, scopes, sites, edges, stretches, nodes, threads, notes;
 	/* Made by profile_finish. */
-	struct rows arcs, site_arcs;
+	struct map arcs, site_arcs;
 	number_list sites_in_order; /* by function, and then by address */
 	struct recording_reader *latest_reader;
 };
@@ -194,22 +196,22 @@ uint32_t profile_add_label(struct profile *profile, const char *name);
 
 static inline struct module *module_at(const struct profile *profile, uint64_t number)
 {
-	return rows_at(&profile->modules, number);
+	return map_at(&profile->modules, number);
 }
 
 static inline struct function *function_at(const struct profile *profile, uint64_t number)
 {
-	return rows_at(&profile->functions, number);
+	return map_at(&profile->functions, number);
 }
 
 static inline struct site *site_at(const struct profile *profile, uint64_t number)
 {
-	return rows_at(&profile->sites, number);
+	return map_at(&profile->sites, number);
 }
 
 static inline struct node *node_at(const struct profile *profile, uint64_t number)
 {
-	return rows_at(&profile->nodes, number);
+	return map_at(&profile->nodes, number);
 }
 
 /* After profile_finish. */

@@ -1,6 +1,6 @@
 #include "source_file.h"
 
-#include "rows.h"
+#include "memory.h"
 #include "symbols/symbols.h"
 
 #include <limits.h>

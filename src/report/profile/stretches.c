@@ -31,32 +31,32 @@ static bool run_through(const struct symbols *symbols, uint64_t start, const str
  * A filter keeps a branch if it wants either end. So a function with a branch of its own inside it
  * was wanted, and none of its branches is missing; of another function that is not known.
  */
-static void find_whole_functions(const struct profile *profile, struct rows *whole)
+static void find_whole_functions(const struct profile *profile, struct map *whole)
 {
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 		uint32_t home = site_at(profile, edge->from)->home;
 
 		if (home == site_at(profile, edge->to)->home)
-			rows_add(whole, home, 0);
+			map_add(whole, home, 0);
 	}
 }
 
 void stretches_finish(struct profile *profile)
 {
-	struct rows whole = { .row_bytes = 2 * sizeof(uint64_t) };
+	struct map whole = { 0 };
 	address_list passed = { 0 };
 
 	if (profile->has_gaps)
 		find_whole_functions(profile, &whole);
 	for (uint32_t i = 1; i <= profile->stretches.count; i++) {
-		struct stretch *stretch = rows_at(&profile->stretches, i);
+		struct stretch *stretch = map_at(&profile->stretches, i);
 		const struct site first = *site_at(profile, stretch->first);
 		const struct site *last = stretch->last ? site_at(profile, stretch->last) : NULL;
 
 		if ((last && last->module != first.module) ||
 		    !run_through(symbols_of(profile, &first), first.address, last, &passed) ||
-		    (profile->has_gaps && passed.count && !rows_find(&whole, first.home, 0))) {
+		    (profile->has_gaps && passed.count && !map_find(&whole, first.home, 0))) {
 			stretch->count = 0;
 			continue;
 		}
@@ -70,7 +70,7 @@ void stretches_finish(struct profile *profile)
 		}
 	}
 	free(passed.items);
-	rows_clear(&whole);
+	map_clear(&whole);
 }
 
 /* Runs of the code that have come in at a site and not yet left by a taken branch. */
@@ -83,7 +83,7 @@ struct inflow {
 struct sweep {
 	struct profile *profile;
 	ARRAY(struct inflow) open;
-	struct rows arrivals; /* of struct stretch, with no last site */
+	struct map arrivals; /* of struct stretch, with no last site */
 	address_list passed;
 };
 
@@ -97,7 +97,7 @@ static int by_place(const void *left, const void *right, const void *context)
 
 static void add_arrival(struct sweep *sweep, uint32_t site, bool is_from_outside, uint64_t count)
 {
-	count_add(&((struct stretch *)rows_get(&sweep->arrivals, site, is_from_outside))->count,
+	count_add(&((struct stretch *)map_get(&sweep->arrivals, site, is_from_outside))->count,
 		  count);
 }
 
@@ -109,7 +109,7 @@ static void gather_arrivals(struct sweep *sweep)
 	bool has_returns = false;
 
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = rows_at(&profile->edges, i);
+		const struct edge *edge = map_at(&profile->edges, i);
 		const struct site *from = site_at(profile, edge->from);
 
 		has_returns |= edge->to && from->kind == BRANCH_RETURN;
@@ -148,7 +148,7 @@ static void leave_at(struct sweep *sweep, uint32_t number)
 
 		uint32_t stretch =
 			stretch_add(profile, inflow->site, number, inflow->is_from_outside);
-		count_add(&((struct stretch *)rows_at(&profile->stretches, stretch))->count, count);
+		count_add(&((struct stretch *)map_at(&profile->stretches, stretch))->count, count);
 		left -= count;
 		inflow->count -= count;
 		sweep->open.count -= !inflow->count;
@@ -164,10 +164,10 @@ void stretches_from_edges(struct profile *profile)
 	number_list sites = rows_sorted(&profile->sites, by_place, NULL);
 	foreach (site, sites) {
 		for (int is_from_outside = 0; is_from_outside <= 1; is_from_outside++) {
-			uint32_t row = rows_find(&sweep.arrivals, *site, (uint64_t)is_from_outside);
+			uint32_t row = map_find(&sweep.arrivals, *site, (uint64_t)is_from_outside);
 			struct inflow inflow = {
 				*site, is_from_outside,
-				row ? ((struct stretch *)rows_at(&sweep.arrivals, row))->count : 0
+				row ? ((struct stretch *)map_at(&sweep.arrivals, row))->count : 0
 			};
 
 			if (inflow.count)
@@ -178,5 +178,5 @@ void stretches_from_edges(struct profile *profile)
 	free(sites.items);
 	free(sweep.open.items);
 	free(sweep.passed.items);
-	rows_clear(&sweep.arrivals);
+	map_clear(&sweep.arrivals);
 }

@@ -33,7 +33,7 @@ void walk_add_mapping(struct walk *walk, const struct recording_mapping *mapping
 					.file_changed_ns = mapping->file_changed_ns,
 					.image = mapping->image,
 					.image_bytes = mapping->image_bytes };
-	uint64_t identity = file.build_id_bytes ? rows_hash(file.build_id, file.build_id_bytes)
+	uint64_t identity = file.build_id_bytes ? map_hash(file.build_id, file.build_id_bytes)
 						: file.file_bytes ^ (uint64_t)file.file_changed_ns;
 	/* A JIT that maps its code twice does so from a file that has no name on any disk. */
 	bool is_anonymous = mapping->kind == MAPPING_ANONYMOUS ||
@@ -189,7 +189,7 @@ static void gather_jit_names(const struct walk *walk, uint32_t number, uint32_t 
 static uint32_t jit_module(struct walk *walk, uint32_t number)
 {
 	struct walk_space *space = walk_space(walk, number);
-	uint64_t identity = rows_hash(walk->input->name, strlen(walk->input->name)) + number;
+	uint64_t identity = map_hash(walk->input->name, strlen(walk->input->name)) + number;
 	struct text names = { 0 };
 
 	if (space->jit_module)

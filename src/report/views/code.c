@@ -148,14 +148,14 @@ static int most_taken_first(const void *a, const void *b, const void *context)
 }
 
 /* `listed` has the numbers of the sites, in the order of `branches`. */
-static void add_targets(json_t *branches, const struct profile *profile, const struct rows *listed)
+static void add_targets(json_t *branches, const struct profile *profile, const struct map *listed)
 {
 	number_list order = rows_sorted(&profile->edges, most_taken_first, NULL);
 
 	foreach (number, order) {
-		const struct edge *edge = rows_at(&profile->edges, *number);
+		const struct edge *edge = map_at(&profile->edges, *number);
 		json_t *branch =
-			json_array_get(branches, (size_t)rows_find(listed, edge->from, 0) - 1);
+			json_array_get(branches, (size_t)map_find(listed, edge->from, 0) - 1);
 		json_t *targets = json_object_get(branch, "targets");
 
 		if (branch && profile->has_mispredictions)
@@ -177,7 +177,7 @@ json_t *describe_branches(const struct subject *subject, uint32_t most)
 {
 	const struct profile *profile = &subject->profile;
 	number_list order = rows_sorted(&profile->sites, hottest_first, subject);
-	struct rows listed = { .row_bytes = 2 * sizeof(uint64_t) };
+	struct map listed = { 0 };
 	json_t *branches = json_array();
 
 	foreach (number, order) {
@@ -194,10 +194,10 @@ json_t *describe_branches(const struct subject *subject, uint32_t most)
 		set_count(branch, "target_count", 0);
 		json_object_set_new(branch, "targets", json_array());
 		json_array_append_new(branches, branch);
-		rows_add(&listed, *number, 0);
+		map_add(&listed, *number, 0);
 	}
 	add_targets(branches, profile, &listed);
-	rows_clear(&listed);
+	map_clear(&listed);
 	free(order.items);
 	return branches;
 }

@@ -24,7 +24,7 @@ static bool has_no_counterpart(const struct profile *profile, const struct funct
 }
 
 /* False if some functions could not be given rows of their own. */
-static bool gather(struct rows *differences, const struct subject *subject,
+static bool gather(struct map *differences, const struct subject *subject,
 		   const struct subject *other, int side)
 {
 	const struct profile *profile = &subject->profile;
@@ -44,7 +44,7 @@ static bool gather(struct rows *differences, const struct subject *subject,
 			name = module_at(profile, function->module)->label;
 		}
 
-		struct difference *row = rows_get(differences, rows_hash(name, strlen(name)), 0);
+		struct difference *row = map_get(differences, map_hash(name, strlen(name)), 0);
 		row->name = name;
 		count_add(&row->costs[side], costs[profile->chosen_event]);
 	}
@@ -65,7 +65,7 @@ static int greatest_first(const void *a, const void *b, const void *context)
 
 static json_t *describe_differences(struct subject *newer, const struct subject *older)
 {
-	struct rows differences = { .row_bytes = sizeof(struct difference) };
+	struct map differences = { .row_bytes = sizeof(struct difference) };
 	json_t *array = json_array();
 	bool are_apart = gather(&differences, older, newer, 0);
 
@@ -79,7 +79,7 @@ static json_t *describe_differences(struct subject *newer, const struct subject 
 	number_list order = rows_sorted(&differences, greatest_first, NULL);
 	for (size_t i = 0; i < order.count && i < report_rows(newer->request, USUAL_DIFFERENCES);
 	     i++) {
-		const struct difference *row = rows_at(&differences, order.items[i]);
+		const struct difference *row = map_at(&differences, order.items[i]);
 
 		if (change_of(row))
 			json_array_append_new(array, json_pack("{s:o, s:I, s:I, s:I}", "name",
@@ -89,7 +89,7 @@ static json_t *describe_differences(struct subject *newer, const struct subject 
 							       (json_int_t)change_of(row)));
 	}
 	free(order.items);
-	rows_clear(&differences);
+	map_clear(&differences);
 	return array;
 }
 
@@ -113,7 +113,7 @@ int view_differences(struct subject *newer, struct subject *older)
 	json_object_set(newer->document, "old", older->document);
 	for (uint32_t i = 1; i <= older->profile.notes.count; i++)
 		profile_note(&newer->profile, "%s",
-			     ((struct note *)rows_at(&older->profile.notes, i))->text);
+			     ((struct note *)map_at(&older->profile.notes, i))->text);
 	if (newer->inputs->kind == INPUT_JSON)
 		return 0;
 

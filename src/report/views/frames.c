@@ -23,8 +23,8 @@ static json_t *describe_share(const struct frame_report *report, const struct re
 	set_count(region, "total", share->total);
 	set_count(region, "self", share->gross > share->inner ? share->gross - share->inner : 0);
 	if (report->count) {
-		const struct region_share *all = rows_at(
-			&report->shares, rows_find(&report->shares, ALL_FRAMES, share->region));
+		const struct region_share *all = map_at(
+			&report->shares, map_find(&report->shares, ALL_FRAMES, share->region));
 
 		json_object_set_new(region, "mean_per_frame",
 				    json_real((double)all->total / (double)report->count));
@@ -63,7 +63,7 @@ static json_t *describe_timeline(const struct frame_report *report, const struct
 	foreach (slow, report->slowest)
 		memory_note(ARRAY_ADD(frames, describe_frame(report, slow)));
 	foreach (number, order) {
-		const struct region_share *share = rows_at(&report->shares, *number);
+		const struct region_share *share = map_at(&report->shares, *number);
 
 		if (share->frame <= frames.count)
 			json_array_append_new(

@@ -149,13 +149,13 @@ static int busiest_first(const void *a, const void *b, const void *context)
 
 static void add_threads(const struct subject *subject)
 {
-	const struct rows *threads = &subject->profile.threads;
+	const struct map *threads = &subject->profile.threads;
 	number_list order = rows_sorted(threads, busiest_first, NULL);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < order.count && i < report_rows(subject->request, USUAL_THREADS);
 	     i++) {
-		const struct thread_cost *thread = rows_at(threads, order.items[i]);
+		const struct thread_cost *thread = map_at(threads, order.items[i]);
 
 		json_array_append_new(array,
 				      json_pack("{s:i, s:i, s:o, s:I}", "pid", thread->process_id,
@@ -205,7 +205,7 @@ static json_t *describe_arcs(const struct profile *profile, const number_list *a
 	json_t *array = json_array();
 
 	foreach (row, *arcs) {
-		const struct arc *arc = rows_at(&profile->arcs, *row);
+		const struct arc *arc = map_at(&profile->arcs, *row);
 
 		if ((wants_callers ? arc->callee : arc->caller) != number)
 			continue;

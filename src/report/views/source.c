@@ -21,23 +21,23 @@ struct line {
 	uint64_t self[];
 };
 
-static struct rows new_lines(const struct profile *profile)
+static struct map new_lines(const struct profile *profile)
 {
-	return (struct rows){ .row_bytes = sizeof(struct line) +
-					   profile->event_count * sizeof(uint64_t) };
+	return (struct map){ .row_bytes = sizeof(struct line) +
+					  profile->event_count * sizeof(uint64_t) };
 }
 
-static struct line *line_at(struct rows *lines, const struct source_frame *frame, uint32_t function)
+static struct line *line_at(struct map *lines, const struct source_frame *frame, uint32_t function)
 {
 	const char *file = frame->line ? frame->file : NULL;
-	struct line *line = rows_get(lines, file ? rows_hash(file, strlen(file)) : 0,
-				     (uint64_t)function << 32 | (file ? frame->line : 0));
+	struct line *line = map_get(lines, file ? map_hash(file, strlen(file)) : 0,
+				    (uint64_t)function << 32 | (file ? frame->line : 0));
 
 	line->file = file;
 	return line;
 }
 
-static void charge_line(struct rows *lines, const struct profile *profile, const struct site *site)
+static void charge_line(struct map *lines, const struct profile *profile, const struct site *site)
 {
 	struct source_frame frames[SYMBOLS_MAX_FRAMES];
 
@@ -101,12 +101,12 @@ static int dearest_first(const void *a, const void *b, const void *context)
 	return ORDER(((const struct line *)b)->self[event], ((const struct line *)a)->self[event]);
 }
 
-static void note_missing_lines(struct subject *subject, const struct rows *lines)
+static void note_missing_lines(struct subject *subject, const struct map *lines)
 {
 	uint64_t cost = 0;
 
 	for (uint32_t i = 1; i <= lines->count; i++) {
-		const struct line *line = rows_at(lines, i);
+		const struct line *line = map_at(lines, i);
 
 		count_add(&cost, line->file ? 0 : line->self[subject->profile.chosen_event]);
 	}
@@ -120,7 +120,7 @@ static void note_missing_lines(struct subject *subject, const struct rows *lines
 int view_lines(struct subject *subject)
 {
 	const struct profile *profile = &subject->profile;
-	struct rows lines = new_lines(profile);
+	struct map lines = new_lines(profile);
 	struct source_file source = { 0 };
 	uint64_t open_file = 0;
 	int error = subject_require_costs(subject);
@@ -135,7 +135,7 @@ int view_lines(struct subject *subject)
 	number_list order = rows_sorted(&lines, dearest_first, profile);
 	json_t *array = json_array();
 	for (size_t i = 0; i < order.count && i < report_rows(subject->request, USUAL_LINES); i++) {
-		const struct line *line = rows_at(&lines, order.items[i]);
+		const struct line *line = map_at(&lines, order.items[i]);
 		const struct function *function = function_at(profile, line->function);
 
 		if (line->file_hash != open_file) {
@@ -151,7 +151,7 @@ int view_lines(struct subject *subject)
 	json_object_set_new(subject->document, "lines", array);
 	source_file_free(&source);
 	free(order.items);
-	rows_clear(&lines);
+	map_clear(&lines);
 	return 0;
 }
 
@@ -181,7 +181,7 @@ static void add_call(const struct profile *profile, struct line *line, const cha
 	json_decref(wanted);
 }
 
-static void gather_function(struct rows *lines, const struct profile *profile, uint32_t number)
+static void gather_function(struct map *lines, const struct profile *profile, uint32_t number)
 {
 	const struct function *function = function_at(profile, number);
 	struct source_frame frames[SYMBOLS_MAX_FRAMES];
@@ -197,7 +197,7 @@ static void gather_function(struct rows *lines, const struct profile *profile, u
 				 frames[count - 2].function, true, site->self);
 	}
 	for (uint32_t i = 1; i <= profile->site_arcs.count; i++) {
-		const struct arc *arc = rows_at(&profile->site_arcs, i);
+		const struct arc *arc = map_at(&profile->site_arcs, i);
 
 		if (arc->caller != number || !arc->call_site ||
 		    counts_are_zero(arc->total, profile->event_count))
@@ -235,7 +235,7 @@ json_t *describe_source(struct subject *subject, uint32_t number)
 {
 	const struct profile *profile = &subject->profile;
 	const struct function *function = function_at(profile, number);
-	struct rows lines = new_lines(profile);
+	struct map lines = new_lines(profile);
 	struct source_file source = { 0 };
 	json_t *array = json_array();
 	uint64_t next = 1; /* the first line of the file that has not been passed */
@@ -245,9 +245,9 @@ json_t *describe_source(struct subject *subject, uint32_t number)
 	number_list order =
 		rows_sorted(&lines, in_reading_order, function_source(profile, function).file);
 	for (size_t i = 0; i < order.count; i++) {
-		const struct line *line = rows_at(&lines, order.items[i]);
+		const struct line *line = map_at(&lines, order.items[i]);
 		const struct line *after =
-			rows_at(&lines, i + 1 < order.count ? order.items[i + 1] : 0);
+			map_at(&lines, i + 1 < order.count ? order.items[i + 1] : 0);
 		bool is_last = after->file_hash != line->file_hash || !after->file;
 		bool is_joined = !is_last && after->number - line->number <= MAX_QUIET_LINES;
 
@@ -268,7 +268,7 @@ json_t *describe_source(struct subject *subject, uint32_t number)
 		}
 	}
 	free(order.items);
-	rows_clear(&lines);
+	map_clear(&lines);
 	return array;
 }
 

@@ -27,14 +27,14 @@ static int dearest_first(const void *a, const void *b, const void *context)
 		     ((const struct unnamed_cost *)a)->cost);
 }
 
-static void note_stripped(struct subject *subject, const struct rows *costs)
+static void note_stripped(struct subject *subject, const struct map *costs)
 {
 	number_list order = rows_sorted(costs, dearest_first, NULL);
 	const char *dearest = NULL;
 	struct text list = { 0 };
 
 	for (size_t i = 0; i < order.count && i < MAX_NOTED_MODULES; i++) {
-		const struct unnamed_cost *row = rows_at(costs, order.items[i]);
+		const struct unnamed_cost *row = map_at(costs, order.items[i]);
 		const struct module *module = module_at(&subject->profile, row->module);
 		double percent = subject_percent(subject, row->cost);
 
@@ -62,7 +62,7 @@ static void note_stripped(struct subject *subject, const struct rows *costs)
 void subject_note_unnamed(struct subject *subject)
 {
 	struct profile *profile = &subject->profile;
-	struct rows costs = { .row_bytes = sizeof(struct unnamed_cost) };
+	struct map costs = { .row_bytes = sizeof(struct unnamed_cost) };
 	uint64_t jit_cost = 0;
 
 	for (uint32_t i = 1; profile->event_count && i <= profile->functions.count; i++) {
@@ -76,12 +76,12 @@ void subject_note_unnamed(struct subject *subject)
 		if (module->kind == MODULE_JIT)
 			count_add(&jit_cost, cost);
 		else if (symbols_are_stripped(module->symbols))
-			count_add(&((struct unnamed_cost *)rows_get(&costs, function->module, 0))
+			count_add(&((struct unnamed_cost *)map_get(&costs, function->module, 0))
 					   ->cost,
 				  cost);
 	}
 	note_stripped(subject, &costs);
-	rows_clear(&costs);
+	map_clear(&costs);
 	if (subject_percent(subject, jit_cost) >= LEAST_NOTED_PERCENT)
 		profile_note(
 			profile,

@@ -161,7 +161,7 @@ static uint32_t read_journal(struct stream *stream, bool is_whole)
 		if (journal->writer_sleeps &&
 		    distance(stream->position, (uint32_t)limit) < JOURNAL_RING_BYTES * 2 / 3)
 			wake_writer(journal);
-		if (stream->targets.used + stream->visits.earlier.used + stream->extras.used >
+		if (stream->targets.count + stream->visits.earlier.count + stream->extras.count >
 			    MAX_PAIRS ||
 		    stream->unsettled_bytes > MAX_UNSETTLED_BYTES)
 			stream_settle(stream);

@@ -69,20 +69,20 @@ static void add_edge(const struct stream *stream, const struct code_step *step, 
 
 static void write_extras(struct stream *stream, enum item_kind kind)
 {
-	for (const struct pair *extra = NULL; (extra = pairs_next(&stream->extras, extra));) {
+	foreach_row (const struct map_entry, extra, stream->extras) {
 		uint64_t values[SOFT_EVENTS] = { 0 };
 
-		values[extra->word % 16] = extra->count;
-		add_cost(stream, kind, extra->number_plus_1 - 1,
-			 (uint64_t)((int64_t)extra->word >> 4), values);
+		values[extra->second % 16] = extra->count;
+		add_cost(stream, kind, (uint32_t)extra->first,
+			 (uint64_t)((int64_t)extra->second >> 4), values);
 	}
 	flush_costs(stream, kind);
 }
 
 static void spread_runs(struct stream *stream, struct step_runs *by_step)
 {
-	for (const struct pair *visit = NULL; (visit = pairs_next(&stream->visits.earlier, visit));)
-		stream->passes[visit->word].runs += visit->count;
+	foreach_row (const struct map_entry, visit, stream->visits.earlier)
+		stream->passes[visit->second].runs += visit->count;
 	for (size_t index = 0; index < stream->pass_count; index++) {
 		struct pass *pass = &stream->passes[index];
 		uint64_t runs = pass->runs;
@@ -113,12 +113,12 @@ static void write_steps(struct stream *stream, const struct step_runs *by_step)
 			add_edge(stream, step, step->target, by_step[i]);
 	}
 	write_extras(stream, ITEM_COSTS);
-	for (const struct pair *pair = NULL; (pair = pairs_next(&stream->targets, pair));) {
-		const struct pass *pass = &stream->passes[pair->number_plus_1 - 1];
+	foreach_row (const struct map_entry, pair, stream->targets) {
+		const struct pass *pass = &stream->passes[pair->first];
 
 		if (kind_is_indirect(pass->last_kind))
 			add_edge(stream, &stream->steps[pass->first_step + pass->steps - 1],
-				 pair->word, (struct step_runs){ pair->count, pair->count });
+				 pair->second, (struct step_runs){ pair->count, pair->count });
 	}
 	flush_edges(stream);
 }
@@ -150,8 +150,8 @@ static void write_paths(struct stream *stream)
 	for (uint32_t node = 1; node < stream->calls.node_count; node++)
 		if (stream->calls.nodes[node].calls)
 			paths_number(stream, node);
-	for (const struct pair *visit = NULL; (visit = pairs_next(&stream->visits.earlier, visit));)
-		write_blocks(stream, visit->number_plus_1 - 1, &stream->passes[visit->word],
+	foreach_row (const struct map_entry, visit, stream->visits.earlier)
+		write_blocks(stream, (uint32_t)visit->first, &stream->passes[visit->second],
 			     visit->count);
 	write_extras(stream, ITEM_PATH_COSTS);
 	calls_forget_numbers(&stream->calls);
@@ -178,7 +178,7 @@ void costs_settle(struct stream *stream)
 		stream_run_out_of_memory(stream);
 	}
 	free(by_step);
-	pairs_clear(&stream->targets);
-	pairs_clear(&stream->visits.earlier);
-	pairs_clear(&stream->extras);
+	map_clear(&stream->targets);
+	map_clear(&stream->visits.earlier);
+	map_clear(&stream->extras);
 }

@@ -40,7 +40,7 @@ static void charge(struct stream *stream, uint64_t pc, uint32_t event, uint64_t 
 {
 	stream->collector->result.totals[event] += amount;
 	if (amount && stream->collector->settings.mode == RECORDING_EXACT)
-		pairs_get(&stream->extras, stream->calls.node, EXTRA_KEY(pc, event))->count +=
+		map_entry(&stream->extras, stream->calls.node, EXTRA_KEY(pc, event))->count +=
 			amount;
 }
 
@@ -128,7 +128,7 @@ HOT void take_pass(struct stream *stream, struct job job, uint32_t index, uint32
 		stream->latest_target = target;
 	}
 	if (job.mode == RECORDING_EXACT && tag & JOURNAL_WITH_TARGET)
-		pairs_get(&stream->targets, index, target)->count++;
+		map_entry(&stream->targets, index, target)->count++;
 	if (job.mode == RECORDING_EXACT && job.follows_calls) {
 		visit = visits_get(&stream->visits, stream->calls.node, index);
 		visit->count++;

@@ -61,7 +61,7 @@ bool passes_reset(struct stream *stream)
 	memset(stream->passes, 0, stream->pass_count * sizeof(*stream->passes));
 	stream->pass_count = stream->step_count = MADE_UP_PASSES;
 	stream->counters.count = 0;
-	pairs_clear(&stream->made_up);
+	map_clear(&stream->made_up);
 	return true;
 }
 
@@ -185,24 +185,23 @@ static uint32_t make_up(struct stream *stream, struct pass pass, const struct co
 {
 	uint32_t number = pass.first_step * 2 + (step && step->what.is_taken);
 	uint64_t key = pass.entry << 7 | pass.steps;
-	const struct pair *known;
 
-	for (; (known = pairs_find(&stream->made_up, number, key)); key++) {
-		const struct pass *found = &stream->passes[known->link];
+	for (uint32_t row; (row = map_find(&stream->made_up, number, key)); key++) {
+		const struct pass *found = &stream->passes[row - 1];
 
 		if (found->entry == pass.entry && found->steps == pass.steps &&
-		    (step ? found->first_step == known->link &&
-				     is_same_step(&stream->steps[known->link], step)
+		    (step ? found->first_step == row - 1 &&
+				     is_same_step(&stream->steps[row - 1], step)
 			  : found->first_step == pass.first_step))
-			return known->link;
+			return row - 1;
 	}
-	if (stream->made_up.used == MADE_UP_PASSES) {
+	if (stream->made_up.count == MADE_UP_PASSES) {
 		stream_settle(stream);
-		pairs_clear(&stream->made_up);
+		map_clear(&stream->made_up);
 	}
 
-	uint32_t index = stream->made_up.used;
-	pairs_add(&stream->made_up, number, key)->link = index;
+	uint32_t index = stream->made_up.count;
+	map_insert(&stream->made_up, number, key);
 	if (step) {
 		stream->steps[index] = *step;
 		pass.first_step = index;

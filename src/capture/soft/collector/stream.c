@@ -96,7 +96,7 @@ void stream_destroy(struct stream *stream)
 		stream_write(stream, &item);
 	spaces_leave(stream);
 	calls_free(&stream->calls);
-	pairs_clear(&stream->made_up);
+	map_clear(&stream->made_up);
 	free(stream->executable);
 	free(stream->told);
 	free(stream->passes);

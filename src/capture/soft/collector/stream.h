@@ -101,14 +101,14 @@ struct stream {
 	struct code_step *steps;
 	size_t step_count;
 	size_t step_capacity;
-	struct pairs made_up;
+	struct map made_up;
 	ARRAY(struct counter) counters;
 	uint32_t epoch;
 
 	struct calls calls;
-	struct pairs targets; /* by pass and address */
+	struct map targets; /* by pass and address */
 	struct visits visits;
-	struct pairs extras; /* by node and EXTRA_KEY: what the surpluses added up to */
+	struct map extras; /* by node and EXTRA_KEY: what the surpluses added up to */
 
 	uint64_t period; /* the present one */
 	uint64_t left;	 /* events until the next sample, that one included */

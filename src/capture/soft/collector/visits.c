@@ -3,7 +3,7 @@
 void visits_replace(struct visits *visits, struct visit *visit, uint64_t key)
 {
 	if (visit->count)
-		pairs_get(&visits->earlier, (uint32_t)(visit->key >> 32) - 1, (uint32_t)visit->key)
+		map_entry(&visits->earlier, (uint32_t)(visit->key >> 32) - 1, (uint32_t)visit->key)
 			->count += visit->count;
 	*visit = (struct visit){ .key = key };
 }

@@ -5,7 +5,7 @@
 #ifndef CAPTURE_COLLECTOR_VISITS_H
 #define CAPTURE_COLLECTOR_VISITS_H
 
-#include "pairs.h"
+#include "base/map.h"
 
 #define RECENT_VISITS 32768u
 
@@ -17,7 +17,7 @@ struct visit {
 
 struct visits {
 	struct visit *recent; /* RECENT_VISITS of them */
-	struct pairs earlier; /* by node and pass */
+	struct map earlier;   /* by node and pass */
 };
 
 /* Moves its count to `earlier`, and gives the place to `key`. */
@@ -28,8 +28,7 @@ void visits_gather(struct visits *visits);
 static inline struct visit *visits_get(struct visits *visits, uint32_t node, uint32_t pass)
 {
 	uint64_t key = ((uint64_t)node + 1) << 32 | pass;
-	struct visit *visit = &visits->recent[((node * UINT64_C(0x9e3779b97f4a7c15) >> 32) + pass) %
-					      RECENT_VISITS];
+	struct visit *visit = &visits->recent[((node * GOLDEN_RATIO >> 32) + pass) % RECENT_VISITS];
 
 	if (__builtin_expect(visit->key != key, 0))
 		visits_replace(visits, visit, key);

@@ -15,7 +15,7 @@ void calls_free(struct calls *calls)
 	free(calls->nodes);
 	free(calls->look.words.items);
 	free((void *)calls->unplaced.items);
-	pairs_clear(&calls->children);
+	map_clear(&calls->children);
 	link_release(calls->base.link);
 	link_release(calls->home.link);
 	*calls = (struct calls){ 0 };
@@ -106,15 +106,17 @@ static uint32_t make_child(struct calls *calls, uint32_t parent, const struct ca
 static uint32_t find_child(struct calls *calls, uint32_t parent, const struct call *call)
 {
 	uint64_t key = call->site * UINT64_C(0xff51afd7ed558ccd) + call->callee;
-	const struct pair *known;
 
-	for (; (known = pairs_find(&calls->children, parent, key)); key++)
+	for (uint32_t row; (row = map_find(&calls->children, parent, key)); key++) {
+		const struct map_entry *known = map_at(&calls->children, row);
+
 		if (is_same_call(&calls->nodes[known->link].call, call))
 			return known->link;
+	}
 
 	uint32_t child = make_child(calls, parent, call);
 	if (is_same_call(&calls->nodes[child].call, call))
-		pairs_add(&calls->children, parent, key)->link = child;
+		map_entry(&calls->children, parent, key)->link = child;
 	return child;
 }
 

@@ -45,7 +45,7 @@ struct calls {
 	size_t node_capacity;
 	uint32_t node_count;
 	uint32_t recursive_nodes;
-	struct pairs children;
+	struct map children;
 	uint32_t thread; /* unlike any other's, and not 0 */
 	struct position base;
 	/* Where the thread last left its own stack. New coroutines start under that. */

@@ -8,16 +8,16 @@ void parked_free(struct parked *parked)
 	foreach (context, parked->contexts)
 		link_release(context->position.link);
 	free(parked->contexts.items);
-	pairs_clear(&parked->by_area);
-	pairs_clear(&parked->by_holder);
+	map_clear(&parked->by_area);
+	map_clear(&parked->by_holder);
 	*parked = (struct parked){ 0 };
 }
 
-static void copy_table(struct pairs *to, const struct pairs *from)
+static void copy_table(struct map *to, const struct map *from)
 {
-	for (const struct pair *pair = NULL; (pair = pairs_next(from, pair));)
-		if (pair->link)
-			pairs_add(to, 0, pair->word)->link = pair->link;
+	foreach_row (const struct map_entry, entry, *from)
+		if (entry->link)
+			map_entry(to, 0, entry->second)->link = entry->link;
 }
 
 void parked_copy(struct parked *to, const struct parked *from)
@@ -92,7 +92,7 @@ static uint32_t *find(struct parked *parked, uint32_t *place, struct position po
 
 static uint32_t *area_of(struct parked *parked, uint64_t stack)
 {
-	return &pairs_get(&parked->by_area, 0, stack / PARKED_AREA_BYTES)->link;
+	return &map_entry(&parked->by_area, 0, stack / PARKED_AREA_BYTES)->link;
 }
 
 static struct context *like_at(struct parked *parked, const uint32_t *place,
@@ -108,7 +108,7 @@ void parked_add(struct parked *parked, struct position position, uint64_t stack)
 	struct context context = { position, stack, ++parked->serial, .count = 1 };
 
 	if (position.holder) {
-		uint32_t *held = &pairs_get(&parked->by_holder, 0, position.holder)->link;
+		uint32_t *held = &map_entry(&parked->by_holder, 0, position.holder)->link;
 
 		drop(parked, held);
 		*held = keep(parked, &context);
@@ -126,7 +126,8 @@ void parked_add(struct parked *parked, struct position position, uint64_t stack)
 
 void parked_remove(struct parked *parked, struct position position, uint64_t stack)
 {
-	struct pair *held = pairs_find(&parked->by_holder, 0, position.holder);
+	uint32_t row = map_find(&parked->by_holder, 0, position.holder);
+	struct map_entry *held = row ? map_at(&parked->by_holder, row) : NULL;
 	uint32_t *place = find(parked, area_of(parked, stack), position, stack);
 	struct context *like = like_at(parked, place, position, stack);
 
@@ -147,12 +148,13 @@ void parked_mark_unwound(struct parked *parked, struct position position, uint64
 		like->was_unwound = true;
 }
 
-static const struct context *first_of(const struct parked *parked, const struct pairs *table,
+static const struct context *first_of(const struct parked *parked, const struct map *table,
 				      uint64_t key)
 {
-	const struct pair *pair = pairs_find(table, 0, key);
+	uint32_t row = map_find(table, 0, key);
+	uint32_t index = row ? ((const struct map_entry *)map_at(table, row))->link : 0;
 
-	return pair && pair->link ? &parked->contexts.items[pair->link] : NULL;
+	return index ? &parked->contexts.items[index] : NULL;
 }
 
 const struct context *parked_of_holder(const struct parked *parked, uint64_t holder)

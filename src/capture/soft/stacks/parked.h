@@ -6,7 +6,7 @@
 #define CAPTURE_STACKS_PARKED_H
 
 #include "base/array.h"
-#include "capture/soft/collector/pairs.h"
+#include "base/map.h"
 #include "chain.h"
 
 #define PARKED_AREA_BYTES 512u
@@ -24,8 +24,8 @@ struct context {
 struct parked {
 	ARRAY(struct context) contexts;
 	uint32_t first_free;
-	struct pairs by_area;
-	struct pairs by_holder; /* the latest of each */
+	struct map by_area;
+	struct map by_holder; /* the latest of each */
 	uint64_t serial;
 	uint64_t launcher; /* a function that starts coroutines and is never returned from, or 0 */
 	uint32_t unwindings; /* since an unwound one was last wanted again */

@@ -1,0 +1,32 @@
+#include "order.h"
+
+#include "memory.h"
+
+struct sorting {
+	const struct map *map;
+	row_order *order;
+	const void *context;
+};
+
+static int compare_numbers(const void *left, const void *right, void *context)
+{
+	const struct sorting *sorting = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int order =
+		sorting->order(map_at(sorting->map, a), map_at(sorting->map, b), sorting->context);
+
+	return order ? order : ORDER(a, b);
+}
+
+number_list rows_sorted(const struct map *map, row_order *order, const void *context)
+{
+	struct sorting sorting = { map, order, context };
+	number_list list = { 0 };
+
+	if (!map->count || !memory_note(ARRAY_RESERVE(list, map->count)))
+		return list;
+	for (; list.count < map->count; list.count++)
+		list.items[list.count] = (uint32_t)list.count + 1;
+	qsort_r(list.items, list.count, sizeof(*list.items), compare_numbers, &sorting);
+	return list;
+}
