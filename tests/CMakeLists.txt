@@ -15,7 +15,7 @@ set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 # Link to this for the code that reads users' files and words, compiled again with sanitizers.
 # Whatever else a test needs comes from the plain archive.
 set(readers base/*.c os/*.c results/*.c symbols/*.c recording/*.c report/*.c explain/*.c model/*.c
-	pmu/*.c ports/port_model.c count/options.c count/events/events.c count/ledger/merge.c
+	pmu/*.c ports/port_model.c count/options.c count/events/events.c count/ledger/sum.c count/ledger/percentiles.c
 	capture/soft/collector/*.c capture/soft/stacks/*.c cli/report*.c bench/harness/analysis.c
 	bench/harness/roaming.c bench/harness/settings.c)
 list(TRANSFORM readers PREPEND ${src}/)

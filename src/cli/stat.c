@@ -4,6 +4,8 @@
 #include "commands.h"
 #include "launch/linux/child.h"
 #include "launch/linux/mailbox.h"
+#include "recording/writer/writer.h"
+#include "results/write/write.h"
 #include "stat/portable.h"
 
 #include <stdio.h>
@@ -17,53 +19,64 @@
 struct session {
 	struct stat_request request;
 	struct plan plan;
-	const struct stat_writer *writer;
+	struct result_writer writer;
+	struct text text;
 	struct environment environment;
 	struct child child;
-	struct stat_results results;
+	struct result result;
+	int wait_status;
 	/* The totals now, and at the end of the last interval. */
-	struct counts latest;
-	struct counts earlier;
+	struct event_result latest[TARE_MAX_EVENTS], earlier[TARE_MAX_EVENTS];
+	int64_t latest_ns;
+	bool has_earlier;
 };
 
-static const struct stat_writer *writer_for(const struct stat_request *request)
+static const struct result_format *format_for(const struct stat_request *request)
 {
 	if (request->separator)
-		return &stat_perf_csv_writer;
+		return &result_as_perf_csv;
 	if (request->output.format == FORMAT_JSON)
-		return &stat_json_writer;
-	return request->output.format == FORMAT_CSV ? &stat_csv_writer : &stat_text_writer;
+		return &result_as_json;
+	return request->output.format == FORMAT_CSV ? &result_as_csv : &result_as_text;
 }
 
 static void read_counts(struct session *session)
 {
 	const struct child *child = &session->child;
-	struct counts *counts = &session->latest;
 
-	memset(counts, 0, sizeof(*counts));
-	counts->count = session->plan.events.count;
-	counts->end_ns = os_time_ns() - child->start_ns;
-	child_read(child, &session->plan.events, counts->events);
-	for (uint32_t i = 0; i < counts->count; i++) {
-		if (counts->events[i].quality != TARE_INVALID)
-			counts->enabled_ns[i] = counts->running_ns[i] = (uint64_t)counts->end_ns;
+	memset(session->latest, 0, sizeof(session->latest));
+	session->latest_ns = os_time_ns() - child->start_ns;
+	child_read(child, &session->plan.events, session->latest);
+	for (uint32_t i = 0; i < session->plan.events.count; i++) {
+		struct event_result *event = &session->latest[i];
+
+		if (event->quality != TARE_INVALID)
+			event->enabled_ns = event->running_ns = (uint64_t)session->latest_ns;
 		if (child->operations->times)
-			child->operations->times(child->run, i, &counts->enabled_ns[i],
-						 &counts->running_ns[i]);
+			child->operations->times(child->run, i, &event->enabled_ns,
+						 &event->running_ns);
 	}
 }
 
 static void end_interval(struct session *session)
 {
 	const struct output *output = &session->request.output;
-	struct counts difference;
+	const struct result_format *format = session->writer.format;
+	struct event_result events[TARE_MAX_EVENTS];
+	struct part interval = { .end_ns = session->latest_ns,
+				 .counts = { events, session->plan.events.count, SPREAD_NONE } };
 
-	counts_subtract(&difference, &session->latest, &session->earlier);
-	session->writer->interval(&session->results, &difference, !session->earlier.count);
-	session->earlier = session->latest;
-	if (session->writer->is_live && !output->path &&
-	    !output_write(output, &session->results.intervals))
-		text_free(&session->results.intervals);
+	memcpy(events, session->latest, sizeof(events));
+	for (size_t i = 0; session->has_earlier && i < interval.counts.count; i++)
+		event_subtract(&events[i], &session->earlier[i]);
+	if (format->write_interval)
+		format->write_interval(&session->writer, &interval, !session->has_earlier);
+	else
+		result_add_part(&session->result, PART_INTERVAL, &interval);
+	memcpy(session->earlier, session->latest, sizeof(session->earlier));
+	session->has_earlier = true;
+	if (format->write_interval && !output->path && !output_write(output, &session->text))
+		text_free(&session->text);
 }
 
 static void wait_for_child(struct session *session)
@@ -83,7 +96,7 @@ static void wait_for_child(struct session *session)
 static int gather(struct session *session)
 {
 	const struct run_operations *operations = session->child.operations;
-	struct stat_results *results = &session->results;
+	struct result *result = &session->result;
 	struct run *run = session->child.run;
 	const char *note;
 
@@ -91,13 +104,13 @@ static int gather(struct session *session)
 	if (session->request.interval_ms)
 		end_interval(session);
 
-	int error = results_add_run(results, &session->latest);
+	int error = result_add_run(result, session->latest, session->plan.events.count);
 	for (uint32_t i = 0; !error && (note = operations->note(run, i)); i++)
-		error = results_add_note(results, note);
+		notes_add(&result->notes, "%s", note);
 	if (!error && operations == &msr_run && !session->request.repeats)
-		error = results_add_cpus(results, run,
-					 session->child.was_outlived ? RUN_CUT_SHORT : 0);
-	return error ? error : results_add_tasks(results, operations, run);
+		error = stat_add_cpus(result, &session->plan, run,
+				      session->child.was_outlived ? RUN_CUT_SHORT : 0);
+	return error ? error : stat_add_tasks(result, &session->plan, operations, run);
 }
 
 static const struct run_operations *operations_for(const struct backend *backend)
@@ -133,30 +146,28 @@ static int run_once(struct session *session, const struct plan *plan)
 		status = EXIT_OWN_FAILURE;
 	child->operations->destroy(child->run);
 	/* A later run's success does not hide a failure. */
-	if (!session->results.wait_status || WIFSIGNALED(child->wait_status))
-		session->results.wait_status = child->wait_status;
+	if (!session->wait_status || WIFSIGNALED(child->wait_status))
+		session->wait_status = child->wait_status;
 	return status;
 }
 
 static int count_program(struct session *session)
 {
-	struct stat_results *results = &session->results;
+	struct result *result = &session->result;
 	uint32_t repeats = session->request.repeats;
-	char note[128];
 
 	do {
 		int status = run_once(session, &session->plan);
 
 		if (status)
 			return status;
-	} while (results->run_count < repeats && !session->child.was_told_to_stop &&
-		 !WIFSIGNALED(results->wait_status));
-	results_finish(results);
-	if (results->run_count >= repeats)
-		return 0;
-	snprintf(note, sizeof(note), "A signal ended the series during run %u of %u.",
-		 results->run_count, repeats);
-	return results_add_note(results, note) ? EXIT_OWN_FAILURE : 0;
+	} while (result->run_count < repeats && !session->child.was_told_to_stop &&
+		 !WIFSIGNALED(session->wait_status));
+	result_average_runs(result);
+	if (result->run_count < repeats)
+		notes_add(&result->notes, "A signal ended the series during run %u of %u.",
+			  result->run_count, repeats);
+	return 0;
 }
 
 static int pass_request(struct session *session, struct mailbox *mailbox)
@@ -175,31 +186,29 @@ static int pass_request(struct session *session, struct mailbox *mailbox)
 }
 
 /* A program that runs natively can be given no more than this, and its environment. */
-static int fix_addresses(struct stat_results *results)
+static void fix_addresses(struct result *result)
 {
 	bool is_fixed =
 		personality((unsigned)personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE) >= 0;
 
-	return results_add_note(results,
-				is_fixed ? "The environment and addresses were fixed; the CPU's "
-					   "features and random bytes were the host's."
-					 : "Only the environment was fixed, since personality() is "
-					   "refused here; addresses may vary.");
+	notes_add(&result->notes,
+		  is_fixed ? "The environment and addresses were fixed; the CPU's "
+			     "features and random bytes were the host's."
+			   : "Only the environment was fixed, since personality() is "
+			     "refused here; addresses may vary.");
 }
 
-static int note_missing_calls(struct session *session)
+static void note_missing_calls(struct session *session)
 {
-	struct stat_results *results = &session->results;
-	int error = 0;
+	struct result *result = &session->result;
 
 	if (session->child.was_outlived)
-		error = results_add_note(results, "A child outlived the program; the calls that it "
-						  "had not finished by then are left out.");
-	if (error || results->regions.regions || !session->plan.backend->traces)
-		return error;
-	return results_add_note(results, "A 32-bit program has no soft backend: give it only "
-					 "'-e instructions,branches', with no --backend or "
-					 "--reproducible.");
+		notes_add(&result->notes, "A child outlived the program; the calls that it "
+					  "had not finished by then are left out.");
+	if (!result->regions.count && session->plan.backend->traces)
+		notes_add(&result->notes, "A 32-bit program has no soft backend: give it only "
+					  "'-e instructions,branches', with no --backend or "
+					  "--reproducible.");
 }
 
 /* The program counts itself, so it runs with nothing counted from outside. */
@@ -209,25 +218,51 @@ static int count_regions(struct session *session)
 					     .options.pin_cpu = PIN_NOT };
 	struct mailbox mailbox = { 0 };
 
-	if (session->request.settings.is_reproducible && fix_addresses(&session->results))
-		return EXIT_OWN_FAILURE;
+	if (session->request.settings.is_reproducible)
+		fix_addresses(&session->result);
 
 	int status =
 		pass_request(session, &mailbox) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
-	if (!status && regions_collect(&session->results, &mailbox))
+	if (!status && regions_collect(&session->result, &session->plan, &mailbox))
 		status = EXIT_OWN_FAILURE;
-	if (!status && note_missing_calls(session))
-		status = EXIT_OWN_FAILURE;
+	note_missing_calls(session);
 	mailbox_remove(&mailbox);
 	return status;
 }
 
-static int write_report(const struct session *session)
+static int write_report(struct session *session)
 {
-	struct text text = { .has_failed = session->results.intervals.has_failed };
+	struct result *result = &session->result;
+	struct recording_run run = { 0 };
+	int status = session->wait_status;
+	char ending[96];
 
-	session->writer->report(&text, &session->results);
-	return output_deliver(&session->request.output, &text) ? EXIT_OWN_FAILURE : 0;
+	recording_describe_host(&run);
+	result->cpu = run.cpu;
+	result->host = run.host;
+	result->rank = run.rank < 0 ? TARE_NO_VALUE : run.rank;
+	if (WIFSIGNALED(status)) {
+		result->signal = WTERMSIG(status);
+		snprintf(ending, sizeof(ending), "signal %d (%s)", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+		result->ending = result_keep_string(result, ending);
+	} else {
+		result->exit_status = WEXITSTATUS(status);
+	}
+	result_write(&session->writer, result);
+	return output_deliver(&session->request.output, &session->text) ? EXIT_OWN_FAILURE : 0;
+}
+
+static void describe_request(struct result *result, const struct stat_request *request)
+{
+	result->command = (const char *const *)request->command;
+	result->is_reproducible = request->settings.is_reproducible;
+	result->cpu_level = cpu_level_names[request->settings.cpu_level];
+	result->repeats = request->repeats;
+	result->wants_parts[PART_INTERVAL] = request->interval_ms;
+	result->wants_parts[PART_THREAD] = request->wants_threads;
+	result->wants_parts[PART_PROCESS] = request->wants_processes;
+	result->wants_parts[PART_CPU] = CPU_COUNT(&request->cpus);
 }
 
 static int prepare(struct session *session)
@@ -242,9 +277,11 @@ static int prepare(struct session *session)
 	    environment_start(environment, request->settings.is_reproducible) ||
 	    environment_put_all(environment, &request->added_variables))
 		return EXIT_OWN_FAILURE;
-	session->writer = writer_for(request);
-	session->results.request = request;
-	session->results.plan = &session->plan;
+	session->writer =
+		(struct result_writer){ format_for(request), &session->text,
+					output_has_colour(&request->output), request->separator };
+	session->result.backend = session->plan.backend->name;
+	describe_request(&session->result, request);
 	child_take_signals();
 	return 0;
 }
@@ -265,11 +302,12 @@ static int run_session(struct session *session, char **words)
 
 int stat_command(char **words)
 {
-	struct session session = { 0 };
+	struct session session = { .result = EMPTY_RESULT };
 	int status = run_session(&session, words);
-	int wait_status = session.results.wait_status;
+	int wait_status = session.wait_status;
 
-	results_free(&session.results);
+	result_free(&session.result);
+	text_free(&session.text);
 	environment_free(&session.environment);
 	stat_request_free(&session.request);
 	return status ? output_error(status) : child_imitate_end(wait_status);

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "count/backends/backends.h"
 #include "count/events/events.h"
+#include "count/ledger/sum.h"
 #include "options.h"
 #include "os/os.h"
 #include "results/results.h"

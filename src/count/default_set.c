@@ -1,7 +1,7 @@
 /* The set behind TARE_REGION, and the report that $TARE_REPORT asks for at exit. */
 #include "base/words.h"
 #include "count/markers/thread.h"
-#include "results/results.h"
+#include "report.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,12 +57,12 @@ static void write_in_place_of_report(const char *path, const char *message)
 
 static void write_report(const char *path)
 {
-	if (!report_write_final(state.set, format_of(path), path))
+	if (!set_write_final_report(state.set, format_of(path), path))
 		return;
 	/* On a full disk, the room that the file takes may be enough. */
 	if (os_has_file(path)) {
 		os_discard_file(path);
-		if (!report_write_final(state.set, format_of(path), path))
+		if (!set_write_final_report(state.set, format_of(path), path))
 			return;
 	}
 	write_in_place_of_report(path, tare_last_error());

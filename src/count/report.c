@@ -1,91 +1,87 @@
-/* The report of a set in this process. */
-#include "results/results.h"
+#include "report.h"
 
 #include "base/words.h"
 #include "count/ledger/tally.h"
 #include "os/os.h"
+#include "results/write/write.h"
 
 #include <stdlib.h>
 
 /* Gives the region a row even if it has no tally, so that it shows as never having finished. */
-static int add_row(struct report *report, const struct tare *region)
+static int add_row(struct ledger_sum *sum, const struct tare *region)
 {
 	struct tally *blank = calloc(1, sizeof(*blank) + TARE_MAX_EVENTS * sizeof(*blank->events));
-	struct region_result *result = NULL;
+	struct region_sum *result = NULL;
 
 	if (blank) {
 		tally_describe(blank, region);
-		result = report_region_for(report, blank);
+		result = ledger_sum_region(sum, blank);
 		free(blank);
 	}
 	if (!result)
 		return fail_out_of_memory();
 	if (region_loss(region))
-		region_result_spoil(result, region_loss(region));
+		region_sum_spoil(result, region_loss(region));
 	return 0;
 }
 
-static int add_ledger(struct report *report, const struct ledger *ledger, const char *only_name)
+static int add_ledger(struct ledger_sum *sum, const struct ledger *ledger, const char *only_name)
 {
 	int error = 0;
 
 	for (const struct chunk *chunk = ledger->first; chunk && !error; chunk = chunk->next)
-		error = report_add_chunk(report, chunk, LEDGER_CHUNK_BYTES, only_name);
+		error = ledger_sum_add_chunk(sum, chunk, LEDGER_CHUNK_BYTES, only_name);
 	return error;
 }
 
-int report_add_regions(struct report *report, struct set *set, const tare *only)
+int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum,
+		       struct result *result)
 {
 	const char *only_name = only ? only->name : NULL;
 	uint32_t slot = 0;
 
 	set_lock();
-	int error = add_ledger(report, &set->own_ledger, only_name);
+	int error = add_ledger(sum, &set->own_ledger, only_name);
 	if (!error)
-		error = add_ledger(report, &set->named_ledger, only_name);
+		error = add_ledger(sum, &set->named_ledger, only_name);
 	for (const struct tare *region; !error && (region = region_next(&slot));)
 		if (only ? region == only
 			 : region->set == set && (region != &set->root || region->loss))
-			error = add_row(report, region);
-	if (!error && !report->regions && set->loss == FLAW_OUT_OF_MEMORY)
+			error = add_row(sum, region);
+	if (!error && !sum->regions && set->loss == FLAW_OUT_OF_MEMORY)
 		error = fail_out_of_memory();
 	os_unlock();
-	report_finish(report);
-	return error;
+	if (error)
+		ledger_sum_free(sum);
+	return error ? error : ledger_sum_finish(sum, result);
 }
 
-static void write_json(struct text *text, const struct report *report, tare *set)
+static const struct result_format *format_named(const char *name)
 {
-	text_printf(
-		text,
-		"{\n  \"format\": \"tare-regions\",\n  \"version\": 1,\n  \"backend\": \"%s\",\n",
-		tare_backend(set));
-	report_write_json_regions(text, report);
-	text_add(text, "\n}\n");
+	if (!name || words_equal(name, "text"))
+		return &result_as_text;
+	if (words_equal(name, "json"))
+		return &result_as_json;
+	return words_equal(name, "csv") ? &result_as_csv : NULL;
 }
 
 static int write_report(struct text *text, tare *set, const char *format, bool is_live)
 {
-	struct report report = { .is_live = is_live };
+	struct result_writer writer = { .format = format_named(format), .text = text };
+	struct ledger_sum sum = { .is_live = is_live };
+	struct result result = EMPTY_RESULT;
 	int error = set ? 0 : tare_default(&set);
 
-	if (!error)
-		error = report_add_regions(&report, set->set, set == &set->set->root ? NULL : set);
 	if (error)
-		goto free;
-	if (!format || words_equal(format, "text"))
-		report_write_text(text, &report);
-	else if (words_equal(format, "json"))
-		write_json(text, &report, set);
-	else if (words_equal(format, "csv"))
-		report_write_csv(text, &report);
-	else
-		error = fail(TARE_EINVAL, "unknown format '%s'; give text, json or csv", format);
-	if (text->has_failed)
-		error = fail_out_of_memory();
-free:
-	report_free(&report);
-	return error;
+		return error;
+	if (!writer.format)
+		return fail(TARE_EINVAL, "unknown format '%s'; give text, json or csv", format);
+	result.backend = tare_backend(set);
+	error = set_gather_regions(set->set, set == &set->set->root ? NULL : set, &sum, &result);
+	if (!error)
+		result_write(&writer, &result);
+	result_free(&result);
+	return text->has_failed ? fail_out_of_memory() : error;
 }
 
 int32_t tare_report(tare *set, const char *format, char *buffer, uint64_t size, uint64_t *needed)
@@ -116,7 +112,7 @@ int32_t tare_report_file(tare *set, const char *format, const char *path)
 	return write_file(set, format, path, true);
 }
 
-int report_write_final(tare *set, const char *format, const char *path)
+int set_write_final_report(tare *set, const char *format, const char *path)
 {
 	return write_file(set, format, path, false);
 }

@@ -1,6 +1,6 @@
 /* Reading and resetting a region's results. */
-#include "results/results.h"
 #include "count/markers/thread.h"
+#include "report.h"
 
 #include <string.h>
 
@@ -140,15 +140,20 @@ int32_t tare_calls(tare *t, uint32_t scope, uint64_t *calls)
 	return 0;
 }
 
-static int fill_summary(tare_summary *summary, const struct report *report, uint32_t event)
+static int fill_summary(tare_summary *summary, const struct region_result *region, uint32_t event)
 {
-	const struct region_result *region = report->regions;
-	const struct event_result *result = &region->events[event];
+	const struct event_result *result = &region->counts.items[event];
 
-	*summary = (tare_summary){ summary->size,      result->quality, region->calls,
-				   result->value,      result->min,	result->median,
-				   result->p99,	       result->max,	result->median_quality,
-				   result->p99_quality };
+	*summary = (tare_summary){ summary->size,
+				   result->quality,
+				   region->calls,
+				   result->value,
+				   result->min,
+				   result->calls.median,
+				   result->calls.p99,
+				   result->max,
+				   result->calls.median_quality,
+				   result->calls.p99_quality };
 	if (result->quality != TARE_INVALID)
 		return 0;
 	return fail(TARE_EINVALID, "'%s' is invalid: %s", result->name, result->reason);
@@ -156,7 +161,8 @@ static int fill_summary(tare_summary *summary, const struct report *report, uint
 
 int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 {
-	struct report report = { .is_live = true, .is_of_finished_calls = true };
+	struct ledger_sum sum = { .is_live = true, .is_of_finished_calls = true };
+	struct result result = EMPTY_RESULT;
 
 	if (!summary || summary->size < sizeof(*summary))
 		return fail(TARE_EINVAL,
@@ -165,10 +171,10 @@ int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 	int error = check_handle(t, "tare_summarize", __builtin_frame_address(0));
 	if (error || (error = check_event(t, event)))
 		return error;
-	error = report_add_regions(&report, t->set, t);
+	error = set_gather_regions(t->set, t, &sum, &result);
 	if (!error)
-		error = fill_summary(summary, &report, event);
-	report_free(&report);
+		error = fill_summary(summary, result.regions.items, event);
+	result_free(&result);
 	return error;
 }
 

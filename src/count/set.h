@@ -4,7 +4,7 @@
 
 #include "count/backends/backends.h"
 #include "count/ledger/ledger.h"
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 
 #define REGION_BUCKETS 256u
 /* The region that TARE_REGION's calls go to when their name is refused. */

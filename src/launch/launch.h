@@ -8,8 +8,6 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#define TASK_NAME_BYTES 16u
-
 struct run_settings {
 	bool is_reproducible;
 	uint32_t cpu_level; /* 1 to 4 for x86-64-v1 to -v4, or 0 for all that the host has */

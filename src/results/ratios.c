@@ -7,78 +7,59 @@
 
 #define MILLION UINT64_C(1000000)
 
+struct term {
+	const char *name, *alias;
+};
+
+#define BRANCHES                                                                                   \
+	{                                                                                          \
+		"branches", "branch-instructions"                                                  \
+	}
+
 static const struct definition {
 	const char *name;
 	const char *label;
 	bool is_share;
-	enum event_id numerator;
-	enum event_id denominators[2]; /* summed, unless they are the same */
+	struct term numerator;
+	struct term denominator;
+	const char *addend; /* of the denominator, or NULL */
 } definitions[MAX_RATIOS] = {
-	{ "ipc",
-	  "instructions per cycle",
-	  false,
-	  EVENT_INSTRUCTIONS,
-	  { EVENT_CYCLES, EVENT_CYCLES } },
-	{ "branch-miss-rate",
-	  "of branches missed",
-	  true,
-	  EVENT_BRANCH_MISSES,
-	  { EVENT_BRANCHES, EVENT_BRANCHES } },
-	{ "cache-miss-rate",
-	  "of cache references missed",
-	  true,
-	  EVENT_CACHE_MISSES,
-	  { EVENT_CACHE_REFERENCES, EVENT_CACHE_REFERENCES } },
-	{ "taken-rate",
-	  "of branches taken",
-	  true,
-	  EVENT_TAKEN_BRANCHES,
-	  { EVENT_BRANCHES, EVENT_BRANCHES } },
-	{ "sim.branch-miss-rate",
-	  "of branches missed",
-	  true,
-	  EVENT_SIM_BRANCH_MISSES,
-	  { EVENT_BRANCHES, EVENT_BRANCHES } },
-	{ "sim.l1i-miss-rate",
-	  "of instructions missed L1i",
-	  true,
-	  EVENT_SIM_L1I_MISSES,
-	  { EVENT_INSTRUCTIONS, EVENT_INSTRUCTIONS } },
-	{ "sim.l1d-miss-rate",
-	  "of loads and stores missed L1d",
-	  true,
-	  EVENT_SIM_L1D_MISSES,
-	  { EVENT_LOADS, EVENT_STORES } },
-	{ "sim.llc-miss-rate",
-	  "of last-level references missed",
-	  true,
-	  EVENT_SIM_LLC_MISSES,
-	  { EVENT_SIM_LLC_REFERENCES, EVENT_SIM_LLC_REFERENCES } },
+	/* clang-format off */
+	{ "ipc", "instructions per cycle", false,
+	  { "instructions", NULL }, { "cycles", "cpu-cycles" }, NULL },
+	{ "branch-miss-rate", "of branches missed", true,
+	  { "branch-misses", NULL }, BRANCHES, NULL },
+	{ "cache-miss-rate", "of cache references missed", true,
+	  { "cache-misses", NULL }, { "cache-references", NULL }, NULL },
+	{ "taken-rate", "of branches taken", true,
+	  { "taken-branches", NULL }, BRANCHES, NULL },
+	{ "sim.branch-miss-rate", "of branches missed", true,
+	  { "sim.branch-misses", NULL }, BRANCHES, NULL },
+	{ "sim.l1i-miss-rate", "of instructions missed L1i", true,
+	  { "sim.l1i-misses", NULL }, { "instructions", NULL }, NULL },
+	{ "sim.l1d-miss-rate", "of loads and stores missed L1d", true,
+	  { "sim.l1d-misses", NULL }, { "loads", NULL }, "stores" },
+	{ "sim.llc-miss-rate", "of last-level references missed", true,
+	  { "sim.llc-misses", NULL }, { "sim.llc-references", NULL }, NULL },
+	/* clang-format on */
 };
 
-/* The part of the event's name after the id's own, such as ":k"; NULL if it is another event. */
-static const char *rings_of(const struct event_result *event, enum event_id id)
+/* Such as ":k". A count is of user mode unless its name says otherwise. */
+static const char *rings_of(const struct event_result *event)
 {
-	size_t length = strcspn(event->name, ":");
-	const char *names[] = { event_infos[id].name, event_infos[id].alias };
+	const char *rings = event->name + strcspn(event->name, ":");
 
-	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-		if (names[i] && strlen(names[i]) == length &&
-		    !strncmp(event->name, names[i], length))
-			return strcmp(event->name + length, ":u") ? event->name + length : "";
-	return NULL;
+	return strcmp(rings, ":u") ? rings : "";
 }
 
-static const struct event_result *find(const struct event_result *events, uint32_t count,
-				       enum event_id id, const char *wanted_rings)
+/* One that was counted, in the same rings as `like` unless that is NULL. */
+static const struct event_result *find(const struct counts *counts, struct term term,
+				       const struct event_result *like)
 {
-	for (uint32_t i = 0; i < count; i++) {
-		const char *rings = rings_of(&events[i], id);
-
-		if (rings && (!wanted_rings || !strcmp(rings, wanted_rings)) &&
-		    events[i].quality != TARE_INVALID && events[i].value >= 0)
-			return &events[i];
-	}
+	foreach (event, *counts)
+		if (event_is(event, term.name, term.alias) && event->quality != TARE_INVALID &&
+		    event->value >= 0 && (!like || !strcmp(rings_of(event), rings_of(like))))
+			return event;
 	return NULL;
 }
 
@@ -88,12 +69,13 @@ static uint32_t worse(uint32_t a, uint32_t b)
 }
 
 static bool work_out(struct ratio *ratio, const struct definition *definition,
-		     const struct event_result *events, uint32_t count)
+		     const struct counts *counts)
 {
-	const struct event_result *top = find(events, count, definition->numerator, NULL);
-	const char *rings = top ? rings_of(top, definition->numerator) : NULL;
-	const struct event_result *first = find(events, count, definition->denominators[0], rings);
-	const struct event_result *second = find(events, count, definition->denominators[1], rings);
+	const struct event_result *top = find(counts, definition->numerator, NULL);
+	const struct event_result *first = find(counts, definition->denominator, top);
+	const struct event_result *second =
+		definition->addend ? find(counts, (struct term){ definition->addend, NULL }, top)
+				   : first;
 
 	if (!top || !first || !second)
 		return false;
@@ -114,14 +96,13 @@ static bool work_out(struct ratio *ratio, const struct definition *definition,
 	return true;
 }
 
-uint32_t ratios_find(const struct event_result *events, uint32_t count,
-		     struct ratio out[MAX_RATIOS])
+struct ratios ratios_of(const struct counts *counts)
 {
-	uint32_t found = 0;
+	struct ratios ratios = { 0 };
 
 	for (size_t i = 0; i < ARRAY_COUNT(definitions); i++)
-		found += work_out(&out[found], &definitions[i], events, count);
-	return found;
+		ratios.count += work_out(&ratios.items[ratios.count], &definitions[i], counts);
+	return ratios;
 }
 
 const char *ratio_decimal(char buffer[NUMBER_BYTES], const struct ratio *ratio)

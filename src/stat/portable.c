@@ -9,7 +9,7 @@ bool regions_is_chunk_name(const char *name)
 	return name[0] != '.' && !name[strspn(name, "0123456789abcdef-.")];
 }
 
-int regions_add_chunk(struct report *report, const struct chunk *chunk, size_t bytes,
+int regions_add_chunk(struct ledger_sum *sum, const struct chunk *chunk, size_t bytes,
 		      const char *folder, const char *variable)
 {
 	if (bytes < LEDGER_CHUNK_BYTES)
@@ -21,17 +21,17 @@ int regions_add_chunk(struct report *report, const struct chunk *chunk, size_t b
 	/* The program was killed between making the file and first writing to it. */
 	if (!chunk->magic && chunk->used_bytes <= sizeof(*chunk))
 		return 0;
-	return report_add_chunk(report, chunk, bytes, NULL);
+	return ledger_sum_add_chunk(sum, chunk, bytes, NULL);
 }
 
-void regions_leave_uncounted(struct event_result *totals, const struct event_list *list)
+int regions_leave_uncounted(struct result *result, const struct event_list *list)
 {
-	for (uint32_t i = 0; i < list->count; i++) {
-		totals[i] = (struct event_result){
-			.value = TARE_NO_VALUE,
-			.quality = TARE_INVALID,
-			.reason = "only regions were counted; " WHOLE_PROGRAM_REMEDY,
-		};
-		memcpy(totals[i].name, list->events[i].name, sizeof(totals[i].name));
+	int error = result_keep_counts(result, &result->totals, NULL, list->count);
+
+	for (size_t i = 0; i < result->totals.count; i++) {
+		memcpy(result->totals.items[i].name, list->events[i].name, EVENT_NAME_BYTES);
+		event_invalidate(&result->totals.items[i],
+				 "only regions were counted; " WHOLE_PROGRAM_REMEDY);
 	}
+	return error;
 }

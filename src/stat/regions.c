@@ -19,7 +19,7 @@ static int fail_to_read(void)
 		    temporary_folder_parent(), strerror(errno));
 }
 
-static int add_file(struct report *report, const char *folder, const char *name,
+static int add_file(struct ledger_sum *sum, const char *folder, const char *name,
 		    struct chunk *chunk)
 {
 	struct text path = { 0 };
@@ -36,7 +36,7 @@ static int add_file(struct report *report, const char *folder, const char *name,
 	if (fd >= 0)
 		close(fd);
 	return error ? error
-		     : regions_add_chunk(report, chunk, (size_t)bytes, temporary_folder_parent(),
+		     : regions_add_chunk(sum, chunk, (size_t)bytes, temporary_folder_parent(),
 					 "TMPDIR");
 }
 
@@ -45,7 +45,7 @@ static int is_chunk_name(const struct dirent *entry)
 	return regions_is_chunk_name(entry->d_name);
 }
 
-static int add_folder(struct report *report, const char *folder)
+static int add_folder(struct ledger_sum *sum, const char *folder)
 {
 	struct dirent **entries;
 	int count = scandir(folder, &entries, is_chunk_name, alphasort);
@@ -57,7 +57,7 @@ static int add_folder(struct report *report, const char *folder)
 	int error = chunk ? 0 : fail_out_of_memory();
 	for (int i = 0; i < count; i++) {
 		if (!error)
-			error = add_file(report, folder, entries[i]->d_name, chunk);
+			error = add_file(sum, folder, entries[i]->d_name, chunk);
 		free(entries[i]);
 	}
 	free(entries);
@@ -65,46 +65,43 @@ static int add_folder(struct report *report, const char *folder)
 	return error;
 }
 
-static int note_losses(struct stat_results *results, const struct mailbox *mailbox)
+static void note_losses(struct result *result, const struct mailbox *mailbox)
 {
-	char reason[REASON_BYTES], note[2 * REASON_BYTES];
+	char reason[REASON_BYTES];
 	uint64_t unfinished_calls = 0;
-	int error = 0;
 
-	for (struct region_result *region = results->regions.regions; region; region = region->next)
+	foreach (region, result->regions)
 		unfinished_calls += region->unfinished_calls;
-	if (unfinished_calls) {
-		snprintf(note, sizeof(note),
-			 "Calls that had not ended when their thread or process did are left out: "
-			 "%" PRIu64 ".",
-			 unfinished_calls);
-		error = results_add_note(results, note);
-	}
-	if (error || !mailbox_lacks_calls(mailbox, NULL))
-		return error;
+	if (unfinished_calls)
+		notes_add(&result->notes,
+			  "Calls that had not ended when their thread or process did are left out: "
+			  "%" PRIu64 ".",
+			  unfinished_calls);
 	flaw_describe(FLAW_CUT_OFF, 0, reason);
-	snprintf(note, sizeof(note), "Calls are missing, and perhaps whole regions: %s.", reason);
-	return results_add_note(results, note);
+	if (mailbox_lacks_calls(mailbox, NULL))
+		notes_add(&result->notes, "Calls are missing, and perhaps whole regions: %s.",
+			  reason);
+	else if (!result->regions.count)
+		notes_add(&result->notes, NO_REGION_NOTE);
 }
 
-int regions_collect(struct stat_results *results, const struct mailbox *mailbox)
+int regions_collect(struct result *result, const struct plan *plan, const struct mailbox *mailbox)
 {
-	struct report *report = &results->regions;
+	struct ledger_sum sum = { 0 };
 	bool is_outlived = mailbox_is_in_use(mailbox);
 	int error = mailbox_gather(mailbox);
 
-	if (error || (error = add_folder(report, mailbox->path)))
+	if (error || (error = add_folder(&sum, mailbox->path))) {
+		ledger_sum_free(&sum);
 		return error;
-	for (struct region_result *region = report->regions; region; region = region->next) {
-		if (mailbox_lacks_calls(mailbox, region->name))
-			region_result_spoil(region, FLAW_CUT_OFF);
-		else if (is_outlived)
-			region_result_spoil(region, FLAW_OUTLIVED);
 	}
-	report_finish(report);
-	results->totals.count = results->plan->events.count;
-	regions_leave_uncounted(results->totals.events, &results->plan->events);
-	if (!report->regions && !mailbox_lacks_calls(mailbox, NULL))
-		return results_add_note(results, NO_REGION_NOTE);
-	return note_losses(results, mailbox);
+	for (struct region_sum *region = sum.regions; region; region = region->next) {
+		if (mailbox_lacks_calls(mailbox, region->name))
+			region_sum_spoil(region, FLAW_CUT_OFF);
+		else if (is_outlived)
+			region_sum_spoil(region, FLAW_OUTLIVED);
+	}
+	error = ledger_sum_finish(&sum, result);
+	note_losses(result, mailbox);
+	return error ? error : regions_leave_uncounted(result, &plan->events);
 }

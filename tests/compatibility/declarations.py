@@ -24,7 +24,7 @@ CORE = Headers(["src/pmu/pmu.h"],
                r"(pmu|PMU)_(?!H$|session\.(?!counts|is_calibrated|\w*interrupts|bts_overruns))",
                is_binary=False)
 SHARED = Headers(
-    ["src/count/ledger/ledger.h", "src/results/flaw.h", "src/count/ledger/timeline_page.h",
+    ["src/count/ledger/ledger.h", "src/results/flaw/flaw.h", "src/count/ledger/timeline_page.h",
      "src/count/ledger/lifeline.h", "src/driver/protocol.h"],
     r"(chunk|record|bucket|octave|value_list|tally|tally_event|open_calls|timeline_(entry|page)"
     r"|lifeline_(variables|losses)|spare_file|driver_\w+)$"

@@ -4,8 +4,9 @@
 /* The library has a `fail` of its own. */
 #undef fail
 #include "base/error.h"
+#include "count/ledger/sum.h"
 #include "count/options.h"
-#include "results/results.h"
+#include "results/write/write.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -169,35 +170,35 @@ static void damage(uint32_t *words, size_t count)
 	words[place] = pick(3) ? edges[pick(COUNT_OF(edges))] : pick(UINT32_MAX);
 }
 
-static void assert_writes_every_format(struct report *report)
+static void assert_writes_every_format(struct ledger_sum *sum)
 {
+	struct result result = EMPTY_RESULT;
 	struct text text = { 0 };
 
-	report_finish(report);
-	text_add(&text, "{");
-	report_write_json_regions(&text, report);
-	text_add(&text, "}");
+	assert_int_equal(ledger_sum_finish(sum, &result), 0);
+	result_write(&(struct result_writer){ .format = &result_as_json, .text = &text }, &result);
 
 	/* As reals, since a damaged count of calls may pass what jansson takes for an integer. */
 	json_t *json = json_loads(text.data, JSON_DECODE_INT_AS_REAL, NULL);
 	assert_non_null(json);
 	json_decref(json);
-	report_write_text(&text, report);
-	report_write_csv(&text, report);
+	result_write(&(struct result_writer){ .format = &result_as_text, .text = &text }, &result);
+	result_write(&(struct result_writer){ .format = &result_as_csv, .text = &text }, &result);
 	assert_false(text.has_failed);
 	text_free(&text);
+	result_free(&result);
 }
 
 static void ledger_chunks(void **state)
 {
 	struct chunk *whole = make_chunk();
-	struct report report = { 0 };
+	struct ledger_sum sum = { 0 };
 
 	(void)state;
-	assert_int_equal(report_add_chunk(&report, whole, whole->used_bytes, NULL), 0);
-	assert_int_equal(report.regions->calls, 6);
-	assert_int_equal(report.regions->events[1].value, 30);
-	report_free(&report);
+	assert_int_equal(ledger_sum_add_chunk(&sum, whole, whole->used_bytes, NULL), 0);
+	assert_int_equal(sum.regions->calls, 6);
+	assert_int_equal(sum.regions->events[1].total, 30);
+	ledger_sum_free(&sum);
 	for (uint32_t round = 0; round < 10000; round++) {
 		size_t bytes = pick(8) ? whole->used_bytes : 4 + pick(whole->used_bytes - 4);
 		struct chunk *chunk = memcpy(malloc(bytes), whole, bytes);
@@ -208,12 +209,11 @@ static void ledger_chunks(void **state)
 			damage((uint32_t *)chunk, bytes / sizeof(uint32_t));
 		error_set("%s", "");
 
-		int error = report_add_chunk(&report, chunk, bytes, pick(8) ? NULL : "region");
+		int error = ledger_sum_add_chunk(&sum, chunk, bytes, pick(8) ? NULL : "region");
 		free(chunk);
 		if (error)
 			assert_refused_with_a_message(error);
-		assert_writes_every_format(&report);
-		report_free(&report);
+		assert_writes_every_format(&sum);
 	}
 	free(whole);
 }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "os/os.h"
-#include "results/statistics.h"
+#include "results/statistics/statistics.h"
 
 #define RATE_SPAN_NS 1500000
 #define PAIRING_TRIES 8

@@ -86,14 +86,6 @@ __attribute__((noinline)) struct float_controls cpu_mask_floats(void)
 	return former;
 }
 
-double cpu_square_root(double value)
-{
-	long double wide = value;
-
-	__asm__("fsqrt" : "+t"(wide));
-	return (double)wide;
-}
-
 void cpu_chain_adds(void *unused, uint32_t passes)
 {
 	uint32_t sum = 0;

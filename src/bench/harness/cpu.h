@@ -26,8 +26,6 @@ struct float_controls {
 struct float_controls cpu_mask_floats(void);
 /* Leaves no x87 exception pending. */
 void cpu_restore_floats(struct float_controls controls);
-/* The library does without libm. */
-double cpu_square_root(double value);
 
 /* Code that repeats something `passes` times, which is at least 1. */
 typedef void (*loop_function)(void *context, uint32_t passes);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "clocks.h"
-#include "results/statistics.h"
+#include "results/statistics/statistics.h"
 
 #define ROW_NAME_BYTES 320u
 #define ROW_NOTE_BYTES 1024u

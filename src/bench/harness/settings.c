@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/words.h"
 #include "os/os.h"
-#include "results/statistics.h"
+#include "results/statistics/statistics.h"
 
 #include <stdio.h>
 #include <string.h>

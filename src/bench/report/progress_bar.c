@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "bench/harness/system.h"
-#include "results/statistics.h"
+#include "results/statistics/statistics.h"
 
 #include <stdio.h>
 

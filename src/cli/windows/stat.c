@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "launch/windows/ledger_folder.h"
 #include "launch/windows/program.h"
-#include "results/write/document.h"
+#include "results/write/write.h"
 #include "stat/portable.h"
 
 #include <stdlib.h>
@@ -56,7 +56,7 @@ struct session {
 	struct output output;
 	char **command;
 	struct plan plan;
-	struct report regions;
+	struct result result;
 	DWORD exit_code;
 };
 
@@ -168,61 +168,28 @@ static int run_program(struct session *session)
 	if (status)
 		return status;
 	session->exit_code = program_wait(&process);
-	return ledger_folder_read(&session->regions, session->folder.data) ? EXIT_OWN_FAILURE : 0;
+	return ledger_folder_read(&session->result, session->folder.data) ? EXIT_OWN_FAILURE : 0;
 }
 
-static void put_text(struct text *text, const struct session *session)
+static int write_report(struct session *session)
 {
+	static const struct result_format *const formats[] = { &result_as_text, &result_as_json,
+							       &result_as_csv };
+	struct result *result = &session->result;
+	struct text text = { 0 };
 	char how[PROGRAM_END_BYTES];
 
-	text_add(text, "\nRegions of '");
-	for (char **word = session->command; *word; word++) {
-		text_add_visible(text, *word);
-		text_add(text, word[1] ? " " : "':\n\n");
-	}
-	if (session->regions.regions)
-		report_write_text(text, &session->regions);
-	else
-		text_add(text, NO_REGION_NOTE "\n");
+	result->command = (const char *const *)session->command;
+	result->backend = session->plan.backend->name;
+	result->exit_status = session->exit_code;
 	if (program_crashed(session->exit_code, how))
-		text_printf(text, "The program %s.\n", how);
-	else if (session->exit_code)
-		text_printf(text, "The program exited with status %lu.\n", session->exit_code);
-}
-
-static void put_json(struct text *text, const struct session *session)
-{
-	static struct event_result totals[TARE_MAX_EVENTS];
-	json_t *document = document_new("tare-stat");
-	json_t *command = json_array();
-	struct text members = { 0 };
-
-	for (char **word = session->command; *word; word++)
-		json_array_append_new(command, document_string(*word));
-	json_object_set_new(document, "backend", json_string(session->plan.backend->name));
-	json_object_set_new(document, "command", command);
-	json_object_set_new(document, "exit_status", json_integer(session->exit_code));
-	json_object_set_new(document, "signal", json_null());
-	regions_leave_uncounted(totals, &session->plan.events);
-	report_write_json_events(&members, totals, session->plan.events.count, false, "");
-	text_add(&members, ",");
-	report_write_json_regions(&members, &session->regions);
-	document_add_members(document, &members);
-	json_object_set_new(document, "notes",
-			    json_pack("[s*]", session->regions.regions ? NULL : NO_REGION_NOTE));
-	document_finish(text, document);
-}
-
-static int write_report(const struct session *session)
-{
-	struct text text = { 0 };
-
-	if (session->output.format == FORMAT_JSON)
-		put_json(&text, session);
-	else if (session->output.format == FORMAT_CSV)
-		report_write_csv(&text, &session->regions);
-	else
-		put_text(&text, session);
+		result->ending = how + strlen("crashed with ");
+	if (!result->regions.count)
+		notes_add(&result->notes, NO_REGION_NOTE);
+	regions_leave_uncounted(result, &session->plan.events);
+	result_write(
+		&(struct result_writer){ .format = formats[session->output.format], .text = &text },
+		result);
 	return output_deliver(&session->output, &text) ? EXIT_OWN_FAILURE : 0;
 }
 
@@ -242,10 +209,10 @@ static int run_session(struct session *session, char **words)
 
 int stat_command(char **words)
 {
-	struct session session = { .output.fd = STDERR_FILENO };
+	struct session session = { .output.fd = STDERR_FILENO, .result = EMPTY_RESULT };
 	int status = run_session(&session, words);
 
-	report_free(&session.regions);
+	result_free(&session.result);
 	text_free(&session.events);
 	text_free(&session.options);
 	text_free(&session.folder);

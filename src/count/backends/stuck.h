@@ -6,7 +6,7 @@
 #define COUNT_BACKENDS_STUCK_H
 
 #include "count/events/events.h"
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 
 struct meter;
 

@@ -2,8 +2,7 @@
 #ifndef COUNT_EVENTS_H
 #define COUNT_EVENTS_H
 
-#include <stdbool.h>
-#include <tare.h>
+#include "results/results.h"
 
 enum event_id {
 	/* What a tracer can count comes first, in the tracer's order. */
@@ -57,7 +56,6 @@ extern const struct event_info event_infos[NAMED_EVENTS];
 
 #define RING_USER 1u
 #define RING_KERNEL 2u
-#define EVENT_NAME_BYTES 96u
 
 /* A hybrid processor has a PMU for each kind of core, and one name may have a code for each. */
 #define MAX_PMUS 3u

@@ -9,7 +9,7 @@
 #define COUNT_MARKERS_METER_H
 
 #include "count/set.h"
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 
 #define MAX_SOURCES 5u
 

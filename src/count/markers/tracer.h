@@ -6,7 +6,7 @@
 #define COUNT_MARKERS_TRACER_H
 
 #include "count/set.h"
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 
 struct tracer;
 

@@ -182,15 +182,16 @@ static void finish(struct run *run, int wait_status, const struct rusage *usage)
 	perf_run.finish(run->clocks, wait_status, usage);
 }
 
-static void add_cpu(const struct cpu_run *cpu, struct event_result events[TARE_MAX_EVENTS])
+static void add_cpu(const struct cpu_run *cpu, struct event_result events[TARE_MAX_EVENTS],
+		    uint8_t flaws[TARE_MAX_EVENTS])
 {
 	const struct core_events *core = &cpu->counters->events;
 
 	for (uint32_t i = 0; i < core->request.event_count; i++) {
-		struct event_result *event = &events[core->positions[i]];
+		uint32_t place = core->positions[i];
 
-		event->value += (int64_t)cpu->totals[i];
-		event->flaw = flaw_worse(event->flaw, msr_flaw(cpu->counters, i, cpu->error));
+		events[place].value += (int64_t)cpu->totals[i];
+		flaws[place] = flaw_worse(flaws[place], msr_flaw(cpu->counters, i, cpu->error));
 	}
 }
 
@@ -199,6 +200,7 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 {
 	const struct event_list *list = &run->plan->events;
 	struct event_result clocks[TARE_MAX_EVENTS];
+	uint8_t flaws[TARE_MAX_EVENTS] = { 0 };
 
 	perf_run.read(run->clocks, clocks);
 	for (uint32_t i = 0, clock = 0; i < list->count; i++) {
@@ -210,7 +212,7 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 	pthread_mutex_lock(&run->lock);
 	catch_up(run);
 	for (uint32_t i = first; i < end; i++)
-		add_cpu(&run->cpu_runs[i], events);
+		add_cpu(&run->cpu_runs[i], events, flaws);
 	pthread_mutex_unlock(&run->lock);
 
 	/* The program need not have run on each of its CPUs. */
@@ -218,7 +220,7 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 	for (uint32_t i = 0; i < list->count; i++) {
 		enum flaw flaw = stuck_judge(&list->events[i], (uint64_t)events[i].value, has_run);
 
-		run_result_judge(&events[i], flaw_worse(events[i].flaw, flaw));
+		run_result_judge(&events[i], flaw_worse(flaws[i], flaw));
 	}
 }
 

@@ -2,7 +2,7 @@
 #ifndef LAUNCH_RUNS_UNCOUNTED_H
 #define LAUNCH_RUNS_UNCOUNTED_H
 
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 #include "soft/hosts/linux/program/program.h"
 
 /* For a task with a verdict or an obstacle. The settings tell what the run was for. */

@@ -100,7 +100,7 @@ static void free_names(struct names *names)
 }
 
 /* A child of the program may still have it open. */
-static int add_file(struct report *report, const char *folder, const char *name)
+static int add_file(struct ledger_sum *sum, const char *folder, const char *name)
 {
 	static _Alignas(struct chunk) char chunk[LEDGER_CHUNK_BYTES];
 	wchar_t *path = path_in(folder, name);
@@ -111,8 +111,7 @@ static int add_file(struct report *report, const char *folder, const char *name)
 	DWORD bytes;
 	int error =
 		file != INVALID_HANDLE_VALUE && ReadFile(file, chunk, sizeof(chunk), &bytes, NULL)
-			? regions_add_chunk(report, (const struct chunk *)chunk, bytes, folder,
-					    "TMP")
+			? regions_add_chunk(sum, (const struct chunk *)chunk, bytes, folder, "TMP")
 			: fail_in("read the regions' results in", folder);
 
 	if (file != INVALID_HANDLE_VALUE)
@@ -121,17 +120,19 @@ static int add_file(struct report *report, const char *folder, const char *name)
 	return error;
 }
 
-int ledger_folder_read(struct report *report, const char *folder)
+int ledger_folder_read(struct result *result, const char *folder)
 {
+	struct ledger_sum sum = { 0 };
 	struct names names = { 0 };
 	int error = list_names(&names, folder);
 
 	for (size_t i = 0; i < names.count && !error; i++)
 		if (regions_is_chunk_name(names.all[i]))
-			error = add_file(report, folder, names.all[i]);
+			error = add_file(&sum, folder, names.all[i]);
 	free_names(&names);
-	report_finish(report);
-	return error;
+	if (error)
+		ledger_sum_free(&sum);
+	return error ? error : ledger_sum_finish(&sum, result);
 }
 
 void ledger_folder_remove(const char *folder)

@@ -5,7 +5,7 @@
 #include "count/count.h"
 
 int ledger_folder_make(struct text *folder);
-int ledger_folder_read(struct report *report, const char *folder);
+int ledger_folder_read(struct result *result, const char *folder);
 void ledger_folder_remove(const char *folder);
 
 #endif

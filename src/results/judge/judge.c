@@ -62,7 +62,7 @@ static const char *judge_values(const struct figure *old, const struct figure *n
 	double before = larger_of(old->value, resolution),
 	       after = larger_of(new->value, resolution);
 	double old_noise = larger_of(old->noise, 0), new_noise = larger_of(new->noise, 0);
-	double reach = 1 + cpu_square_root(old_noise * old_noise + new_noise * new_noise);
+	double reach = 1 + statistics_square_root(old_noise * old_noise + new_noise * new_noise);
 
 	if (before == 0 && after > 0) {
 		comparison->verdict = is_steady(old) && !is_gain ? TARE_SLOWER : TARE_INCONCLUSIVE;

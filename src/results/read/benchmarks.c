@@ -151,7 +151,7 @@ static void read_aggregates(struct figure *figure, const json_t *entries)
 	figure->value = figure->first.value;
 	figure->noise = AGGREGATE_REACH *
 			value_of(find_aggregate(entries, "stddev"), figure->metric) /
-			cpu_square_root(saved_number(centre, "repetitions")) / figure->value;
+			statistics_square_root(saved_number(centre, "repetitions")) / figure->value;
 }
 
 static bool is_repetition(const json_t *entry)

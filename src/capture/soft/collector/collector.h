@@ -8,7 +8,7 @@
 
 #include "count/events/events.h"
 #include "recording/writer/writer.h"
-#include "results/flaw.h"
+#include "results/flaw/flaw.h"
 #include "soft/observers/journal/journal.h"
 
 struct collector_settings {

@@ -1,12 +1,24 @@
 /* Sums the events of many files, and tells how evenly they are spread over them. */
 #include "report/views/views.h"
+#include "results/write/write.h"
 
 void ranks_add_events(json_t *object, const struct event_result *events, uint32_t count)
 {
-	struct text members = { 0 };
+	struct result result = EMPTY_RESULT;
+	struct text text = { 0 };
+	struct json json = { .text = &text };
+	json_t *whole = NULL;
 
-	report_write_json_events(&members, events, count, false, "");
-	document_add_members(object, &members);
+	result.totals = (struct counts){ (struct event_result *)events, count, SPREAD_NONE };
+	json_open_object(&json, NULL);
+	result_write_json_summary(&json, &result);
+	json_close(&json);
+	if (memory_note(!text.has_failed))
+		document_parse(&whole, text.data, text.length, 0, NULL);
+	json_object_set(object, "events", json_object_get(whole, "events"));
+	json_object_set(object, "ratios", json_object_get(whole, "ratios"));
+	json_decref(whole);
+	text_free(&text);
 }
 
 static void set_spread(json_t *object, json_t *min, double mean, json_t *max, size_t min_rank,

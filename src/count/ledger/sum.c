@@ -1,7 +1,4 @@
-/* Reads ledgers into a report. */
-#include "results/results.h"
-
-#include "base/array.h"
+#include "sum.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +7,7 @@
 	fail(TARE_EINVAL, "the regions' results are damaged; look for a stray write in the "       \
 			  "program")
 
-static bool is_alike(const struct region_result *region, const struct tally *tally)
+static bool is_alike(const struct region_sum *region, const struct tally *tally)
 {
 	if (region->event_count != tally->event_count || strcmp(region->name, tally->name) != 0 ||
 	    strcmp(region->backend, tally->backend) != 0)
@@ -21,17 +18,17 @@ static bool is_alike(const struct region_result *region, const struct tally *tal
 	return true;
 }
 
-struct region_result *report_region_for(struct report *report, const struct tally *tally)
+struct region_sum *ledger_sum_region(struct ledger_sum *sum, const struct tally *tally)
 {
-	struct region_result **link =
-		&report->buckets[region_name_hash(tally->name) % ARRAY_COUNT(report->buckets)];
+	struct region_sum **link =
+		&sum->buckets[region_name_hash(tally->name) % ARRAY_COUNT(sum->buckets)];
 
 	while (*link && !is_alike(*link, tally))
 		link = &(*link)->next_in_bucket;
 	if (*link)
 		return *link;
 
-	struct region_result *region =
+	struct region_sum *region =
 		calloc(1, sizeof(*region) + tally->event_count * sizeof(*region->events));
 	if (!region)
 		return NULL;
@@ -42,15 +39,15 @@ struct region_result *report_region_for(struct report *report, const struct tall
 		memcpy(region->events[i].name, tally->events[i].name, EVENT_NAME_BYTES);
 		region->events[i].quality = tally->events[i].quality;
 	}
-	*(report->last_region ? &report->last_region->next : &report->regions) = region;
-	return report->last_region = *link = region;
+	*(sum->last_region ? &sum->last_region->next : &sum->regions) = region;
+	return sum->last_region = *link = region;
 }
 
-static bool is_whole_tally(const struct report *report, const struct tally *tally)
+static bool is_whole_tally(const struct ledger_sum *sum, const struct tally *tally)
 {
 	if (tally->record.bytes < sizeof(*tally) || tally->event_count > TARE_MAX_EVENTS ||
 	    tally->record.bytes < sizeof(*tally) + tally->event_count * sizeof(*tally->events) ||
-	    (tally->number && tally->number != report->tally_count) ||
+	    (tally->number && tally->number != sum->by_tally.count) ||
 	    !memchr(tally->name, 0, sizeof(tally->name)) ||
 	    !memchr(tally->backend, 0, sizeof(tally->backend)))
 		return false;
@@ -66,13 +63,13 @@ static int64_t wrapping_sum(int64_t a, int64_t b)
 	return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-void region_result_spoil(struct region_result *region, enum flaw flaw)
+void region_sum_spoil(struct region_sum *region, enum flaw flaw)
 {
 	for (uint32_t i = 0; i < region->event_count; i++)
 		region->events[i].flaw = flaw_worse(region->events[i].flaw, flaw);
 }
 
-static void add_open_calls(const struct report *report, struct region_result *region,
+static void add_open_calls(const struct ledger_sum *sum, struct region_sum *region,
 			   const struct tally *tally)
 {
 	const struct open_calls *open = tally_open_calls(tally);
@@ -80,40 +77,39 @@ static void add_open_calls(const struct report *report, struct region_result *re
 	/* The first version's tallies end with their events. */
 	if ((const char *)(open + 1) > (const char *)tally + tally->record.bytes)
 		return;
-	region->unfinished_calls += report->is_live ? 0 : open->count;
+	region->unfinished_calls += sum->is_live ? 0 : open->count;
 	if (tally->is_stale)
 		return;
-	region->unfinished_calls += report->is_of_finished_calls ? 0 : open->unfinished;
-	if (open->is_doubted && !report->is_live)
-		region_result_spoil(region, FLAW_MISPAIRED);
+	region->unfinished_calls += sum->is_of_finished_calls ? 0 : open->unfinished;
+	if (open->is_doubted && !sum->is_live)
+		region_sum_spoil(region, FLAW_MISPAIRED);
 }
 
-static int add_tally(struct report *report, const struct tally *tally, const char *only_name)
+static int add_tally(struct ledger_sum *sum, const struct tally *tally, const char *only_name)
 {
-	if (!is_whole_tally(report, tally))
+	if (!is_whole_tally(sum, tally))
 		return FAIL_DAMAGED();
-	if (!array_reserve(&report->by_tally, &report->by_tally_capacity, tally->number + (size_t)1,
-			   sizeof(struct region_result *)))
+	if (!ARRAY_RESERVE(sum->by_tally, tally->number + (size_t)1))
 		return fail_out_of_memory();
 	/* Tally 0 begins another ledger. */
-	report->tally_count = tally->number + 1;
-	report->by_tally[tally->number] = NULL;
+	sum->by_tally.count = tally->number + 1;
+	sum->by_tally.items[tally->number] = NULL;
 	if (only_name && strcmp(tally->name, only_name) != 0)
 		return 0;
 
-	struct region_result *region = report_region_for(report, tally);
+	struct region_sum *region = ledger_sum_region(sum, tally);
 	if (!region)
 		return fail_out_of_memory();
-	add_open_calls(report, region, tally);
+	add_open_calls(sum, region, tally);
 	if (tally->is_stale)
 		return 0;
-	report->by_tally[tally->number] = region;
+	sum->by_tally.items[tally->number] = region;
 	region->calls += tally->calls;
 	if (!region->flaw_address)
 		region->flaw_address = tally->flaw_address;
 	for (uint32_t i = 0; i < tally->event_count; i++) {
-		region->events[i].value =
-			wrapping_sum(region->events[i].value, tally->events[i].total);
+		region->events[i].total =
+			wrapping_sum(region->events[i].total, tally->events[i].total);
 		region->events[i].flaw = flaw_worse(region->events[i].flaw, tally->events[i].flaw);
 	}
 	return 0;
@@ -128,7 +124,7 @@ static int32_t key_of(const struct bucket *bucket)
 	return rank * (int32_t)OCTAVE_BUCKETS + (int32_t)place;
 }
 
-static int merge_bucket(struct event_result *event, struct bucket added)
+static int merge_bucket(struct event_sum *event, struct bucket added)
 {
 	size_t low = 0, high = event->buckets.count;
 	int32_t key = key_of(&added);
@@ -144,11 +140,11 @@ static int merge_bucket(struct event_result *event, struct bucket added)
 			high = middle;
 	}
 	if (low < event->buckets.count && key_of(&event->buckets.items[low]) == key) {
-		struct bucket *sum = &event->buckets.items[low];
+		struct bucket *same = &event->buckets.items[low];
 
-		sum->min = added.min < sum->min ? added.min : sum->min;
-		sum->max = added.max > sum->max ? added.max : sum->max;
-		sum->count += added.count;
+		same->min = added.min < same->min ? added.min : same->min;
+		same->max = added.max > same->max ? added.max : same->max;
+		same->count += added.count;
 		return 0;
 	}
 	if (!ARRAY_ADD(event->buckets, added))
@@ -160,42 +156,41 @@ static int merge_bucket(struct event_result *event, struct bucket added)
 	return 0;
 }
 
-/* Sets `event` to the result that a part of a histogram belongs to, or to NULL if it is unwanted.
- */
-static int find_event(struct event_result **event, const struct report *report,
-		      uint32_t tally_number, uint32_t index)
+/* Sets `event` to what a part of a histogram belongs to, or to NULL if it is unwanted. */
+static int find_event(struct event_sum **event, const struct ledger_sum *sum, uint32_t tally_number,
+		      uint32_t index)
 {
-	if (tally_number >= report->tally_count)
+	if (tally_number >= sum->by_tally.count)
 		return FAIL_DAMAGED();
 
-	struct region_result *region = report->by_tally[tally_number];
+	struct region_sum *region = sum->by_tally.items[tally_number];
 	if (region && index >= region->event_count)
 		return FAIL_DAMAGED();
 	*event = region ? &region->events[index] : NULL;
 	return 0;
 }
 
-static int add_octave(struct report *report, const struct octave *octave)
+static int add_octave(struct ledger_sum *sum, const struct octave *octave)
 {
-	struct event_result *event = NULL;
+	struct event_sum *event = NULL;
 
 	if (octave->record.bytes < sizeof(*octave))
 		return FAIL_DAMAGED();
 
-	int error = find_event(&event, report, octave->tally_number, octave->event);
+	int error = find_event(&event, sum, octave->tally_number, octave->event);
 	for (uint32_t i = 0; event && !error && i < OCTAVE_BUCKETS; i++)
 		error = merge_bucket(event, octave->buckets[i]);
 	return error;
 }
 
-static int add_list(struct report *report, const struct value_list *list)
+static int add_list(struct ledger_sum *sum, const struct value_list *list)
 {
-	struct event_result *event = NULL;
+	struct event_sum *event = NULL;
 
 	if (list->record.bytes < sizeof(*list))
 		return FAIL_DAMAGED();
 
-	int error = find_event(&event, report, list->tally_number, list->event);
+	int error = find_event(&event, sum, list->tally_number, list->event);
 	for (uint32_t i = 0; event && !error && i < LIST_VALUES; i++) {
 		int64_t entry = list->entries[i];
 		int64_t value = entry >> LIST_COUNT_BITS;
@@ -206,7 +201,8 @@ static int add_list(struct report *report, const struct value_list *list)
 	return error;
 }
 
-int report_add_chunk(struct report *report, const void *data, size_t bytes, const char *only_name)
+int ledger_sum_add_chunk(struct ledger_sum *sum, const void *data, size_t bytes,
+			 const char *only_name)
 {
 	const struct chunk *chunk = data;
 	int error = 0;
@@ -223,31 +219,26 @@ int report_add_chunk(struct report *report, const void *data, size_t bytes, cons
 		    record->bytes > left || record->bytes % sizeof(uint64_t))
 			return FAIL_DAMAGED();
 		if (record->kind == RECORD_TALLY)
-			error = add_tally(report, (const void *)record, only_name);
+			error = add_tally(sum, (const void *)record, only_name);
 		else if (record->kind == RECORD_OCTAVE)
-			error = add_octave(report, (const void *)record);
+			error = add_octave(sum, (const void *)record);
 		else if (record->kind == RECORD_VALUES)
-			error = add_list(report, (const void *)record);
+			error = add_list(sum, (const void *)record);
 		offset += record->bytes;
 	}
 	return error;
 }
 
-void report_free(struct report *report)
+void ledger_sum_free(struct ledger_sum *sum)
 {
-	while (report->regions) {
-		struct region_result *region = report->regions;
+	while (sum->regions) {
+		struct region_sum *region = sum->regions;
 
 		for (uint32_t i = 0; i < region->event_count; i++)
 			free(region->events[i].buckets.items);
-		report->regions = region->next;
+		sum->regions = region->next;
 		free(region);
 	}
-	free(report->by_tally);
-	memset(report, 0, sizeof(*report));
-}
-
-bool region_is_per_cpu(const struct region_result *region)
-{
-	return !strcmp(region->backend, "driver") || !strcmp(region->backend, "msr");
+	free(sum->by_tally.items);
+	memset(sum, 0, sizeof(*sum));
 }

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/table.h"
-#include "document.h"
+#include "results/write/document.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads the JSON of `tare stat`, or of a library's report of regions. */
 #include "report/views/views.h"
 
-#include "json_file.h"
+#include "results/read/json_file.h"
 
 #include <errno.h>
 

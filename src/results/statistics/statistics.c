@@ -1,7 +1,5 @@
 #include "statistics.h"
 
-#include "bench/harness/cpu.h"
-
 #include <stdlib.h>
 
 /* So that a ratio of exactly 1.02 is not past a threshold of 2% by rounding. */
@@ -15,6 +13,14 @@ static const struct {
 	[CONFIDENCE_99] = { 0.005,
 			    { 63.656741, 9.924843, 5.840909, 4.604095, 4.032143, 3.707428 } },
 };
+
+double statistics_square_root(double value)
+{
+	long double wide = value;
+
+	__asm__("fsqrt" : "+t"(wide));
+	return (double)wide;
+}
 
 static int order(const void *left, const void *right)
 {
@@ -109,7 +115,7 @@ void statistics_interval(const double *sorted, uint32_t count, enum confidence c
 		*high = sorted[count - rank];
 	} else if (count > 1) {
 		double reach = levels[confidence].student[count - 2] *
-			       cpu_square_root(variance_of(sorted, count) / count);
+			       statistics_square_root(variance_of(sorted, count) / count);
 
 		*low = mean_of(sorted, count) - reach;
 		*high = mean_of(sorted, count) + reach;
@@ -127,14 +133,14 @@ void statistics_describe(double *values, uint32_t count, tare_statistics *statis
 	statistics->max = values[count - 1];
 	statistics->mean = mean_of(values, count);
 	statistics->variance = variance_of(values, count);
-	statistics->stddev = cpu_square_root(statistics->variance);
+	statistics->stddev = statistics_square_root(statistics->variance);
 	statistics->mad = median_deviation(values, count, statistics->median);
 	statistics_interval(values, count, CONFIDENCE_95, &statistics->low, &statistics->high);
 }
 
 static double combine(double a, double b)
 {
-	return cpu_square_root(a * a + b * b);
+	return statistics_square_root(a * a + b * b);
 }
 
 void statistics_judge(tare_comparison *comparison, double threshold)

@@ -9,6 +9,8 @@ enum confidence {
 	CONFIDENCE_99
 };
 
+/* One instruction, so that nothing has to link libm. */
+double statistics_square_root(double value);
 void statistics_sort(double *values, uint32_t count);
 /* Interpolates between the two nearest values. */
 double statistics_quantile(const double *sorted, uint32_t count, double fraction);

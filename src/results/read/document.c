@@ -1,4 +1,4 @@
-#include "document.h"
+#include "results/write/document.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
