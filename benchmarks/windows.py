@@ -50,8 +50,8 @@ def measure(wine: Any, bits: int) -> None:
 
 def main() -> None:
     os.environ["TARE_BUILD"] = sys.argv[1]
-    sys.path.insert(0, str(ROOT / "tests/windows"))
-    wine = importlib.import_module("wine")
+    sys.path.insert(0, str(ROOT / "tests"))
+    wine = importlib.import_module("support.wine")
     if reason := wine.obstacle(64):
         print(f"tare.dll: skipped, since {reason}")
         return

@@ -1,4 +1,4 @@
-# For the tests: the builds for other platforms, each in a folder of this one, and Wine to run two.
+# For the tests: the builds for other platforms, each in a folder of this one.
 
 # Adds a target that configures and builds FOLDER, with its test programs.
 function(tare_add_other_build target folder)
@@ -30,14 +30,3 @@ if(NOT lacks_i386)
 	tare_add_other_build(tare_linux32 linux32 -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
 		-DCMAKE_C_FLAGS=-m32 -DCMAKE_ASM_FLAGS=-m32)
 endif()
-
-set(wine_python ${CMAKE_COMMAND} -E env TARE_BUILD=${PROJECT_BINARY_DIR}
-	PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/windows:${PROJECT_SOURCE_DIR}/tests/support
-	${Python3_EXECUTABLE} -B)
-
-# Adds a Python test that may `import wine`. The prefix is made before it, and its server ends after.
-function(tare_add_wine_test name script)
-	get_filename_component(script ${script} ABSOLUTE)
-	tare_add_test(${name} ${wine_python} ${script} ${ARGN})
-	set_tests_properties(${suite}.${name} PROPERTIES FIXTURES_REQUIRED wine)
-endfunction()

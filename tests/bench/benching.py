@@ -1,13 +1,10 @@
 """What the tests of `tare bench` and `tare compare` share."""
 
 import json
-from pathlib import Path
 
-from command import HELPERS, TARE, Case, run
+from support import BUILT, Case, medians, tare
 
-BODIES = HELPERS / "libbench_bodies.so"
-BUILD = Path(TARE).parent
-SAVED = Path(__file__).parents[1] / "results/saved"
+BODIES = BUILT / "bench/libbench_bodies.so"
 QUICK = ["--budget", "10ms", "--backend", "soft"]
 
 
@@ -19,14 +16,9 @@ def refuse_constant(name):
     raise ValueError(f"{name} is not JSON")
 
 
-def medians(report):
-    return {row["run_name"]: row for row in report["benchmarks"]
-            if row.get("aggregate_name") == "median"}
-
-
 class BenchCase(Case):
     def report(self, command, *words, status=0, **options):
-        result = run(command, "--format", "json", *QUICK, *words, **options)
+        result = tare(command, "--format", "json", *QUICK, *words, **options)
         self.assertIn(result.returncode, status if isinstance(status, tuple) else (status,),
                       result.stderr)
         return json.loads(result.stderr[result.stderr.index("{"):] if "--" in words else result.stdout,

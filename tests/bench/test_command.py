@@ -6,11 +6,10 @@ import shutil
 import signal
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
-from benching import BODIES, QUICK, BenchCase, body, medians
-from command import TARE, by_name, on_stand_in, on_terminal, rows_of, run
+from bench.benching import BODIES, QUICK, BenchCase, body
+from support import TARE, by_name, medians, on_stand_in, on_terminal, rows_of, run, tare, works
 
 GOOGLE_COMPARE = Path("/usr/share/benchmark/compare.py")
 
@@ -25,7 +24,7 @@ class Functions(BenchCase):
                          ["estimated", "exact", "exact", "simulated", "simulated"])
         self.assertAlmostEqual(chain["ipc"], 3001 / chain["cycles"])
         # Soft has no cycles, so what is made from them is an estimate too.
-        self.assertRegex(run("bench", *QUICK, body("chain")).stdout, r" 3,001 +~\d")
+        self.assertRegex(tare("bench", *QUICK, body("chain")).stdout, r" 3,001 +~\d")
         spread = chain["statistics"]
         self.assertTrue(0 < spread["min"] <= chain["real_time"] <= spread["max"])
         self.assertEqual(sum(chain["histogram"]), spread["samples"])
@@ -37,8 +36,8 @@ class Functions(BenchCase):
 
     def test_events_that_do_not_fit_at_once_get_passes_of_their_own(self):
         events = ["branches", "branch-misses", "cache-references", "cache-misses", "r1", "r2"]
-        result = run("bench", "--format", "json", "--budget", "1ms", "-e", ",".join(events),
-                     body("empty"), **on_stand_in("rdpmc-off"))
+        result = tare("bench", "--format", "json", "--budget", "1ms", "-e", ",".join(events),
+                      body("empty"), **on_stand_in("rdpmc-off"))
         found = by_name(medians(json.loads(result.stdout))["empty"]["events"])
         self.assertEqual({name: (event["quality"], event["backend"])
                           for name, event in found.items()},
@@ -63,8 +62,8 @@ class Functions(BenchCase):
         self.assertEqual(list(rows), names)
         self.assertGreater(rows["sleeps"]["real_time"], 1.9e6)
         self.assertLess(rows["slow_at_first"]["real_time"], 100e6)
-        self.assertIn("from the body", run("bench", "--budget", "1ms", "--show-output",
-                                           body("prints")).stderr)
+        self.assertIn("from the body", tare("bench", "--budget", "1ms", "--show-output",
+                                            body("prints")).stderr)
 
     def test_set_up_runs_before_every_call_and_is_not_counted(self):
         row = self.median("--setup", "set_up", "--bytes", "8", body("needs_set_up"))
@@ -88,12 +87,12 @@ class Functions(BenchCase):
                               env={**os.environ, "MARKER": marker}, stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL,
                               preexec_fn=lambda: signal.signal(signal.SIGINT,
-                                                               signal.SIG_DFL)) as tare:
-            while not marker.exists() and tare.poll() is None:
+                                                               signal.SIG_DFL)) as process:
+            while not marker.exists() and process.poll() is None:
                 time.sleep(0.01)
-            tare.send_signal(signal.SIGINT)
-            (row,) = medians(json.load(tare.stdout)).values()
-        self.assertEqual((tare.returncode, row["interrupted"]), (130, True))
+            process.send_signal(signal.SIGINT)
+            (row,) = medians(json.load(process.stdout)).values()
+        self.assertEqual((process.returncode, row["interrupted"]), (130, True))
         self.assertGreater(row["real_time"], 29e6)
 
     def test_every_method_gets_a_row_and_the_best_is_named(self):
@@ -104,14 +103,14 @@ class Functions(BenchCase):
         costs = {m["name"]: m["overhead_ns"] + m["jitter_ns"] for m in methods
                  if m["stable"] and m["name"] != "cycles"} or {"os": 0}
         self.assertAlmostEqual(costs[report["context"]["best_method"]], min(costs.values()))
-        self.assertRegex(run("bench", "--method", "all").stdout, "fastest stable|No method")
+        self.assertRegex(tare("bench", "--method", "all").stdout, "fastest stable|No method")
 
     def test_an_estimate_does_not_spend_the_budget(self):
         report = self.report("bench", "--estimate", "--budget", "1000s", body("chain"))
         self.assertTrue(1000 <= report["estimated_seconds"] <= 1250)
 
     def test_bad_input(self):
-        cut = self.make_file("cut.so", BODIES.read_bytes()[:5000])
+        cut = self.write("cut.so", BODIES.read_bytes()[:5000])
         for words, message in [
                 ([body("chain"), body("chian")], "did you mean 'chain'"),
                 ([body("puts")], "no symbol"),
@@ -180,7 +179,7 @@ class Programs(BenchCase):
 class Formats(BenchCase):
     def test_a_name_stays_text(self):
         name = '=a|b,"c"\033'
-        shown = {kind: run("bench", *QUICK, "--name", name, "--format", kind, body("chain")).stdout
+        shown = {kind: tare("bench", *QUICK, "--name", name, "--format", kind, body("chain")).stdout
                  for kind in ["text", "csv", "markdown"]}
         (row,) = rows_of(shown["csv"])
         self.assertEqual((row["name"], row["instructions"]), ("'" + name, "3001"))
@@ -190,17 +189,16 @@ class Formats(BenchCase):
     def test_a_bar_is_drawn_only_on_a_terminal(self):
         words = ["bench", "--budget", "300ms", "-e", "none", body("chain")]
         self.assertRegex(on_terminal(*words), r"\r\[[# ]{20}\] +\d+% .* left  chain")
-        self.assertEqual(run(*words).stderr, "")
+        self.assertEqual(tare(*words).stderr, "")
 
     def test_googles_compare_reads_the_json(self):
         python = "/usr/bin/python3"
-        if not GOOGLE_COMPARE.exists() or run("-c", "import scipy", program=python).returncode:
+        if not GOOGLE_COMPARE.exists() or not works(python, "-c", "import scipy"):
             self.skipTest("it needs libbenchmark-tools and python3-scipy")
         paths = [self.folder / "old.json", self.folder / "new.json"]
         for path in paths:
-            run("bench", *QUICK, "-o", path, body("chain"), body("empty"), body("crashes"))
-        result = run("-B", GOOGLE_COMPARE, "--no-color", "benchmarks", *paths, program=python)
-        self.assertEqual(result.returncode, 0, result.stderr)
+            tare("bench", *QUICK, "-o", path, body("chain"), body("empty"), body("crashes"))
+        result = run(python, "-B", GOOGLE_COMPARE, "--no-color", "benchmarks", *paths)
         self.assertRegex(result.stdout, r"chain_pvalue[^$]*chain_median +[-+]\d")
 
 
@@ -209,10 +207,6 @@ class Conventions(BenchCase):
         self.assert_fails(["bench", "gzip", "-k", "file"], 2, "put -- before a program")
 
     def test_a_dash_is_standard_output(self):
-        result = run("bench", *QUICK, "--format", "json", "-o", "-", "--", "true", cwd=self.folder)
+        result = tare("bench", *QUICK, "--format", "json", "-o", "-", "--", "true", cwd=self.folder)
         self.assertEqual(list(medians(json.loads(result.stdout))), ["true"])
         self.assertEqual(list(self.folder.iterdir()), [])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,13 +1,10 @@
 """TARE_BENCH and the ready main, built as C and as C++."""
 
 import json
-import unittest
-from pathlib import Path
 
-from benching import BUILD, QUICK, BenchCase, medians
-from command import run
+from bench.benching import QUICK, BenchCase
+from support import INCLUDE, SHARED, medians, output_of, run
 
-ROOT = Path(__file__).parents[2]
 SOURCE = """
 #include <tare.h>
 TARE_BENCH(nops) { __asm__ __volatile__(".rept 500; nop; .endr"); state->items = 500; }
@@ -29,18 +26,15 @@ TARE_BENCH_MAIN();
 class ReadyMain(BenchCase):
     def build(self, *compiler):
         program = self.folder / "program"
-        result = run(*compiler[1:], "-O2", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror",
-                     "-fcf-protection=none", f"-I{ROOT}/include", "-", "-o", program, f"-L{BUILD}",
-                     f"-Wl,-rpath,{BUILD}", "-ltare", program=compiler[0], input=SOURCE)
-        self.assertEqual(result.returncode, 0, result.stderr)
+        run(*compiler, "-O2", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror",
+            "-fcf-protection=none", *INCLUDE, "-", "-o", program, *SHARED, input=SOURCE)
         return program
 
     def test_each_language_and_compiler(self):
         for compiler in [("gcc", "-xc", "-std=gnu99"), ("clang", "-xc", "-std=c99", "-no-pie"),
                          ("g++", "-xc++", "-std=c++11"), ("clang++", "-xc++", "-std=c++17")]:
             with self.subTest(compiler=compiler):
-                result = run(*QUICK, "--format=json", program=self.build(*compiler))
-                self.assertEqual(result.returncode, 1)
+                result = run(self.build(*compiler), *QUICK, "--format=json", status=1)
                 self.assertIn("'linux' failed: not today", result.stderr)
                 rows = medians(json.loads(result.stdout))
                 self.assertEqual(list(rows), ["nops", "sum/10", "sum/1000", "dropped"])
@@ -51,14 +45,13 @@ class ReadyMain(BenchCase):
 
     def test_flags(self):
         program, path = self.build("gcc", "-xc"), self.folder / "out"
-        self.assertEqual(run("--list", "--filter", "sum", program=program).stdout,
-                         "sum/10\nsum/1000\n")
-        self.assertIn("--budget", run("-h", program=program).stdout)
-        self.assertIn("would take", run("--estimate", program=program).stdout)
-        run(*QUICK, "--filter=nops", f"--benchmark_out={path}", program=program)
+        self.assertEqual(output_of(program, "--list", "--filter", "sum"), "sum/10\nsum/1000\n")
+        self.assertIn("--budget", output_of(program, "-h"))
+        self.assertIn("would take", output_of(program, "--estimate"))
+        run(program, *QUICK, "--filter=nops", f"--benchmark_out={path}")
         self.assertEqual(list(medians(json.loads(path.read_text()))), ["nops"])
-        result = run(*QUICK, "--filter=nops", "-ecalls", "--options", "sim-start=cold", "-o-",
-                     program=program)
+        result = run(program, *QUICK, "--filter=nops", "-ecalls", "--options", "sim-start=cold",
+                     "-o-")
         self.assertRegex(result.stdout, r"IPC +calls")
         for words, message in [(["--filte"], "did you mean '--filter'"),
                                (["--options", "sim-start=x"], "cold or warm"),
@@ -66,7 +59,3 @@ class ReadyMain(BenchCase):
                                (["--filter", "zzz"], "no benchmark has"),
                                (["--pin=x"], "pin cannot")]:
             self.assert_fails(words, 2, message, program=program)
-
-
-if __name__ == "__main__":
-    unittest.main()

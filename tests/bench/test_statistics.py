@@ -6,7 +6,7 @@ import random
 import statistics
 import unittest
 
-from benching import BUILD
+from support import BUILD
 
 FIELDS = "min median mean max variance stddev mad low high".split()
 # From a table of Student's t at 95%, by the number of values.
@@ -63,7 +63,3 @@ class Describe(unittest.TestCase):
     def test_nothing_and_what_is_not_finite_are_refused(self):
         for values in [[], [1, math.nan], [math.inf]]:
             self.assertIsNone(describe(values))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -4,7 +4,8 @@ import json
 import shutil
 from collections import Counter
 
-from recorder import HELPERS, Case, function_at, main, needs_clock, needs_perf, run
+from capture.recorder import HELPERS, RecordCase, function_at
+from support import needs_clock, needs_perf, run, tare
 
 NESTED = HELPERS / "nested"
 
@@ -13,7 +14,8 @@ class Callers:
     def chains(self, *words):
         """Of the samples in `spin`, with only the program's own functions."""
         recording = self.record("record", "--backend", self.backend, "-e", "time", "-g", *words)
-        self.notes = "".join(json.loads(run("report", "--format", "json", self.path).stdout)["notes"])
+        report = json.loads(tare("report", "--format", "json", self.path).stdout)
+        self.notes = "".join(report["notes"])
         chains = Counter(
             " ".join(filter(None, (function_at(recording, sample, address - 1)
                                    for address in sample.chain)))
@@ -28,7 +30,7 @@ class Callers:
 
     def test_a_stripped_program(self):
         stripped = shutil.copy(NESTED, self.folder)
-        run(stripped, program="strip")
+        run("strip", stripped)
         recording = self.record("record", "--backend", self.backend, "-e", "time", "-g", stripped)
         depths = Counter(
             sum(recording.mapping_at(sample, address - 1).path.endswith("/nested")
@@ -43,7 +45,7 @@ class Callers:
 
 
 @needs_perf
-class OnPerf(Callers, Case):
+class OnPerf(Callers, RecordCase):
     backend = "perf"
 
     def test_frame_pointers_take_over_where_the_copy_ends(self):
@@ -52,13 +54,9 @@ class OnPerf(Callers, Case):
 
     def test_fast_samples_have_only_frame_pointers_and_say_so(self):
         self.record("record", "-e", "page-faults", "-g", "true")
-        self.assertIn("found by frame pointers", run("report", self.path).stdout)
+        self.assertIn("found by frame pointers", tare("report", self.path).stdout)
 
 
 @needs_clock
-class OnClock(Callers, Case):
+class OnClock(Callers, RecordCase):
     backend = "clock"
-
-
-if __name__ == "__main__":
-    main()

@@ -7,19 +7,17 @@ import socket
 import subprocess
 import time
 
-from recorder import HELPERS, TARE, Case, function_at, main, run
-from recording_file import EXACT, OVERWRITTEN, Recording
+from capture.recorder import HELPERS, RecordCase, function_at
+from recording.reading import read_back
+from recording.recording_file import EXACT, OVERWRITTEN, Recording
+from support import TARE, WITHOUT_PERF, output_of, run, tare, works
 
 SOFT = ["--backend", "soft"]
 CRASHES = HELPERS / "crashes"
 WAYS = [["record", *SOFT], ["trace", *SOFT], ["record", "--timeline"]]
 
 
-def no_core():
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-class Commands(Case):
+class Commands(RecordCase):
     def test_run_is_described(self):
         recording = self.record("record", *SOFT, "true", "", "two words", cwd=self.folder)
         self.assertEqual(recording.run.command, ["true", "", "two words"])
@@ -42,20 +40,18 @@ class Commands(Case):
 
     def test_program_keeps_its_streams_and_descriptors(self):
         script = "cat; ls /proc/$$/fd"
-        expected = run("-c", script, program="sh", input="in\n").stdout
+        expected = output_of("sh", "-c", script, input="in\n")
         recording = self.record("record", "--timeline", "sh", "-c", script, input="in\n")
         self.assertEqual(recording.stdout, expected)
         self.assertEqual(self.record("trace", *SOFT, "-q", "true").stderr, "")
 
     def test_old_file_outlives_a_program_that_cannot_start(self):
         self.path.write_bytes(b"old")
-        damaged = self.folder / "damaged"
-        damaged.write_bytes(b"\x7fELF\0\0\0")
-        damaged.chmod(0o755)
+        damaged = self.write("damaged", b"\x7fELF\0\0\0")
         for way in WAYS:
             for program, status in [("no-such-program", 127), (self.path, 126), (damaged, 126)]:
-                self.assert_fails([*way, "-o", self.path, program], str(program), status)
-        self.assert_fails(["record", "-e", "nonsense", "-o", self.path, "true"], "nonsense")
+                self.assert_refuses([*way, "-o", self.path, program], str(program), status)
+        self.assert_refuses(["record", "-e", "nonsense", "-o", self.path, "true"], "nonsense")
         self.assertEqual(self.path.read_bytes(), b"old")
         self.assertEqual(sorted(self.folder.iterdir()), [damaged, self.path])
 
@@ -70,26 +66,25 @@ class Commands(Case):
 
     def test_bad_output_stops_tare_before_the_program(self):
         for path in ["missing/out.rec", ".", "/dev/full", "x" * 300]:
-            self.assert_fails(["record", *SOFT, "-o", path, "touch", "ran"], "cannot write")
+            self.assert_refuses(["record", *SOFT, "-o", path, "touch", "ran"], "cannot write")
         self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_full_disk_leaves_what_fitted_and_lets_the_program_end(self):
         script = f"ulimit -S -f unlimited; '{HELPERS / 'marked'}' spread; echo done"
-        result = run("record", "--timeline", "-o", self.path, "sh", "-c", script,
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, -1)))
+        result = tare("record", "--timeline", "-o", self.path, "sh", "-c", script,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, -1)))
         self.assertEqual((result.returncode, result.stdout), (125, "done\n"))
         self.assertIn("make room", result.stderr)
-        self.assertEqual(self.read_back(self.path).returncode, 1)
+        self.assertEqual(read_back(self.path).returncode, 1)
 
     def test_recording_can_go_down_a_pipe(self):
-        result = subprocess.run([TARE, "trace", *SOFT, "-o", "/dev/stdout",
-                                 CRASHES], capture_output=True, check=True)
+        result = tare("trace", *SOFT, "-o", "/dev/stdout", CRASHES, status=0, encoding=None)
         self.path.write_bytes(result.stdout)
         self.assertEqual(Recording(self.path).end.status, 0)
 
     def test_a_dash_is_standard_output_and_the_program_gives_way(self):
-        result = subprocess.run([TARE, "record", *SOFT, "-q", "-o", "-", "echo", "words"],
-                                capture_output=True, check=True, cwd=self.folder)
+        result = tare("record", *SOFT, "-q", "-o", "-", "echo", "words", status=0, encoding=None,
+                      cwd=self.folder)
         self.assertEqual((result.stderr, os.listdir(self.folder)), (b"words\n", []))
         self.path.write_bytes(result.stdout)
         self.assertEqual(Recording(self.path).end.status, 0)
@@ -114,11 +109,11 @@ class Commands(Case):
                      ({"PMI_RANK": "3"}, 3), ({"SLURM_PROCID": "4"}, 4), ({"PMI_RANK": "../x"}, 0)]
         for way in [["record", "--timeline"], ["stat", "-e", "time"]]:
             for env, rank in launchers:
-                result = run(*way, "-o", "%r.%h.%p.%%r.5%", "sh", "-c", "echo $PPID", env=env,
-                             cwd=self.folder)
+                result = tare(*way, "-o", "%r.%h.%p.%%r.5%", "sh", "-c", "echo $PPID", env=env,
+                              cwd=self.folder)
                 name = f"{rank}.{socket.gethostname()}.{result.stdout.strip()}.%r.5%"
                 self.assertTrue((self.folder / name).exists(), os.listdir(self.folder))
-        run("record", "--timeline", "true", cwd=self.folder)
+        tare("record", "--timeline", "true", cwd=self.folder)
         self.assertTrue((self.folder / "tare.rec").exists())
 
     def test_bad_usage_gives_the_cause(self):
@@ -137,21 +132,20 @@ class Commands(Case):
                 ("record -e time --backend soft true", "cannot record 'time'"),
                 ("record --timeline -e time,tsc true", "one event"),
                 ("record --backend fast true", "fast")]:
-            self.assert_fails(words.split(), message)
+            self.assert_refuses(words.split(), message)
         self.assertEqual(list(self.folder.iterdir()), [])
         for verb in ["record", "trace"]:
-            self.assertIn(f"Usage: tare {verb}", run(verb, "--help").stdout)
+            self.assertIn(f"Usage: tare {verb}", tare(verb, "--help").stdout)
 
     def test_soft_serves_where_perf_is_blocked(self):
-        blocked = {"program": os.environ["WITHOUT_PERF"]}
-        if run("/bin/true", **blocked).returncode:
+        if not works(WITHOUT_PERF, "/bin/true"):
             self.skipTest("seccomp filters cannot be set here")
         for verb in ["record", "trace"]:
-            self.assertEqual(run(TARE, verb, "-o", self.path, "true", **blocked).returncode, 0)
+            run(WITHOUT_PERF, TARE, verb, "-o", self.path, "true")
             self.assertEqual(Recording(self.path).run.backend, "soft")
 
 
-class Traces(Case):
+class Traces(RecordCase):
     def trace(self, *words, **options):
         recording = self.record("trace", *SOFT, *words, **options)
         recording.hops = [(function_at(recording, each, each.source),
@@ -178,8 +172,7 @@ class Traces(Case):
             self.assertIn(f"{flag} 'crash' matches no", self.trace(flag, "crash", CRASHES).stderr)
 
     def test_flight_recorder_shows_the_way_to_a_crash(self):
-        recording = self.trace("--last", 1003, CRASHES, "now", status=-signal.SIGSEGV,
-                               preexec_fn=no_core)
+        recording = self.trace("--last", 1003, CRASHES, "now", status=-signal.SIGSEGV)
         self.assertEqual(recording.hops, [("main", "load_level"), ("load_level", "loop"),
                                           *[("loop", "loop")] * 999, ("loop", "load_level"),
                                           ("load_level", "store")])
@@ -188,11 +181,7 @@ class Traces(Case):
                                            r"-> store\b.*SIGSEGV at store\S* \(crashes\.c:\d+\)")
 
     def test_flight_recorder_shows_a_childs_crash_and_no_clean_exit(self):
-        shown = self.trace("--last", 5, "sh", "-c", f"'{CRASHES}' now; true", preexec_fn=no_core)
+        shown = self.trace("--last", 5, "sh", "-c", f"'{CRASHES}' now; true")
         self.assertEqual(shown.stderr.count("oldest first"), 1)
         self.assertIn("SIGSEGV at store", shown.stderr)
         self.assertNotIn("oldest first", self.trace("--last", 5, CRASHES).stderr)
-
-
-if __name__ == "__main__":
-    main()

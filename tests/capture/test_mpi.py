@@ -1,14 +1,12 @@
 """Two ranks under mpirun, kept to this machine's shared memory and loopback."""
 
 import json
-import shutil
 import socket
-import unittest
 
-from recorder import HELPERS, TARE, Case, main, run
-from recording_file import Recording
+from capture.recorder import HELPERS, RecordCase
+from recording.recording_file import Recording
+from support import TARE, needs, run, tare
 
-MPIRUN = shutil.which("mpirun.openmpi")
 LOCAL = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost:2",
          "--mca", "plm", "isolated", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include",
          "lo", "-n", "2"]
@@ -16,12 +14,11 @@ LOCAL = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host"
 PROGRAM = ["sh", "-c", f"exec '{HELPERS / 'busy'}' ${{OMPI_COMM_WORLD_RANK}}000"]
 
 
-@unittest.skipUnless(MPIRUN, "Open MPI's mpirun is not installed")
-class Ranks(Case):
+@needs("mpirun.openmpi")
+class Ranks(RecordCase):
     def launch(self, *words):
-        result = run(*LOCAL, TARE, *words, "--backend", "soft", "-e", "instructions", *PROGRAM,
-                     program=MPIRUN, cwd=self.folder)
-        self.assertEqual(result.returncode, 0, result.stderr)
+        run("mpirun.openmpi", *LOCAL, TARE, *words, "--backend", "soft", "-e", "instructions",
+            *PROGRAM, cwd=self.folder)
 
     def test_each_rank_writes_its_own_recording(self):
         self.launch("record", "-o", "job.%h.%r.rec")
@@ -32,7 +29,7 @@ class Ranks(Case):
         self.assertEqual([each.run.rank for each in recordings], [0, 1])
         totals = [each.end.totals[0].value for each in recordings]
         self.assertGreater(totals[1], totals[0] + 1000)
-        merged = run("report", "--format", "json", *paths)
+        merged = tare("report", "--format", "json", *paths)
         self.assertEqual(json.loads(merged.stdout)["events"][0]["value"], sum(totals))
 
     def test_each_rank_writes_its_own_counts(self):
@@ -40,7 +37,3 @@ class Ranks(Case):
         counts = [json.loads((self.folder / f"job.{rank}.json").read_text())["events"][0]["value"]
                   for rank in (0, 1)]
         self.assertGreater(counts[1], counts[0] + 1000)
-
-
-if __name__ == "__main__":
-    main()

@@ -3,14 +3,15 @@
 import json
 from collections import Counter
 
-from recorder import HELPERS, Case, main, needs_perf, run
-from recording_file import BEGIN, END, EXACT, FRAME, INVALID, LOST_MARKS, MEASURED
+from capture.recorder import HELPERS, RecordCase
+from recording.recording_file import BEGIN, END, EXACT, FRAME, INVALID, LOST_MARKS, MEASURED
+from support import needs_perf, output_of, tare
 
 MARKED = HELPERS / "marked"
 COUNTED = ["--timeline", "-e", "instructions", "--backend", "soft"]
 
 
-class Timeline(Case):
+class Timeline(RecordCase):
     def test_counts_are_exact_and_say_that_they_are_counts(self):
         recording = self.record("record", *COUNTED, MARKED, "counted")
         (marks,) = recording.marks.values()
@@ -23,8 +24,8 @@ class Timeline(Case):
 
     def test_call_that_a_longjmp_left_is_taken_back(self):
         path = self.folder / "jumps.rec"
-        run("record", "-o", path, *COUNTED, MARKED, "jumps")
-        report = json.loads(run("report", "--frames", "--format", "json", path).stdout)
+        tare("record", "-o", path, *COUNTED, MARKED, "jumps")
+        report = json.loads(tare("report", "--frames", "--format", "json", path).stdout)
         (region,) = report["timelines"][0]["regions"]
         self.assertEqual(region["name"], "around")
         self.assertIn(region["total"], range(200001, 201000))
@@ -82,7 +83,7 @@ class Timeline(Case):
         self.assertIn("passed no marker", self.record("record", "--timeline", "true").stderr)
 
     def test_frame_marker_costs_a_region_nothing(self):
-        self.assertEqual(run("frame-in-region", program=MARKED).stdout, "42\n")
+        self.assertEqual(output_of(MARKED, "frame-in-region"), "42\n")
 
     def test_game_hitches_where_its_source_says(self):
         (marks,) = self.record("record", *COUNTED, HELPERS / "recorded_game").marks.values()
@@ -90,7 +91,3 @@ class Timeline(Case):
         self.assertEqual(len(starts), 121)
         slowest = sorted(range(120), key=lambda frame: starts[frame] - starts[frame + 1])
         self.assertEqual(sorted(slowest[:3]), [20, 60, 100])
-
-
-if __name__ == "__main__":
-    main()

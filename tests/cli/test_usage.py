@@ -3,39 +3,36 @@
 import json
 import os
 import re
-import unittest
-from pathlib import Path
 
-from command import Case, by_name, on_stand_in, on_terminal, run
-
-ROOT = Path(__file__).resolve().parents[2]
+from support import ROOT, Case, by_name, on_stand_in, on_terminal, stat_json, tare
 
 
 class Usage(Case):
     def test_help_goes_to_standard_output_with_examples(self):
         for words in ["--help", "-h", "help", "stat --help", "list -h", "help doctor"]:
-            result = run(*words.split())
+            result = tare(*words.split())
             self.assertEqual((result.returncode, result.stderr), (0, ""))
             self.assertIn("Examples:\n  tare ", result.stdout)
 
     def test_the_manual_has_every_flag(self):
         manual = (ROOT / "docs/command.md").read_text()
-        for flag in re.findall(r"--[a-z][a-z0-9-]+", run("stat", "--help").stdout):
+        for flag in re.findall(r"--[a-z][a-z0-9-]+", tare("stat", "--help").stdout):
             self.assertIn(flag, manual)
 
     def test_a_newcomers_guesses_lead_somewhere(self):
-        self.make_file("here", b"#!/bin/sh\n")
+        self.write("here", b"#!/bin/sh\n")
         for words, status, remedy in [
                 (["diff"], 2, "'compare'"), (["./a.out"], 2, "'stat --'"),
                 (["stat", "A=1", "true"], 127, "'env'"), (["stat", "ls | wc"], 127, "'sh -c'"),
                 (["stat", "here"], 127, "'./'")]:
             self.assert_fails(words, status, remedy, cwd=self.folder)
-        self.assertEqual({run(word).stdout for word in ["version", "-V"]}, {run("--version").stdout})
-        self.assertEqual(run("help", "help").stdout, run("help").stdout)
+        self.assertEqual({tare(word).stdout for word in ["version", "-V"]},
+                         {tare("--version").stdout})
+        self.assertEqual(tare("help", "help").stdout, tare("help").stdout)
 
     def test_version_is_the_headers(self):
         version = re.search(r'TARE_VERSION "(.*)"', (ROOT / "include/tare.h").read_text())[1]
-        self.assertEqual(run("--version").stdout, f"tare {version}\n")
+        self.assertEqual(tare("--version").stdout, f"tare {version}\n")
 
     def test_mistakes_exit_with_2(self):
         for words, message in [
@@ -94,12 +91,12 @@ class Usage(Case):
                 ("stat -x; -e time {} true", "a.csv", r"\d+;ns;time"),
                 ("list {}", "a.csv", "Counted")]:
             with self.subTest(command=command, name=name):
-                run(*command.format(f"-o {name}").split(), cwd=self.folder)
+                tare(*command.format(f"-o {name}").split(), cwd=self.folder)
                 self.assertRegex((self.folder / name).read_text(), "^" + start)
                 (self.folder / name).unlink()
 
     def test_a_dash_is_standard_output(self):
-        result = run("stat", "-e", "time", "-o", "-", "true", cwd=self.folder)
+        result = tare("stat", "-e", "time", "-o", "-", "true", cwd=self.folder)
         self.assertIn("Counts for", result.stdout)
         self.assertEqual((result.stderr, os.listdir(self.folder)), ("", []))
 
@@ -116,13 +113,13 @@ class Usage(Case):
             self.assertIn("\033[", on_terminal(*words))
             self.assertNotIn("\033", on_terminal(*words, env={"NO_COLOR": "1"}))
             self.assertNotIn("\033", on_terminal(*words, env={"TERM": "dumb"}))
-            piped = run(*words)
+            piped = tare(*words)
             self.assertNotIn("\033", piped.stdout + piped.stderr)
 
 
 class List(Case):
     def listing(self, *words, **options):
-        return json.loads(run("list", "--format=json", *words, **options).stdout)
+        return json.loads(tare("list", "--format=json", *words, **options).stdout)
 
     def test_it_says_where_each_event_is_counted(self):
         for machine, instructions, cycles in [("", ["perf", "soft"], ["perf"]),
@@ -139,23 +136,19 @@ class List(Case):
     def test_what_it_calls_countable_is(self):
         for event in self.listing()["events"]:
             if event["kind"] != "model" and event["backends"]:
-                self.stat("-e", event["name"], "--backend", event["backends"][0], "true")
+                stat_json("-e", event["name"], "--backend", event["backends"][0], "true")
 
     def test_a_word_filters(self):
-        self.assertIn("page-faults", run("list", "FAULT").stdout)
+        self.assertIn("page-faults", tare("list", "FAULT").stdout)
         self.assertNotIn("instructions", by_name(self.listing("FAULT")["events"]))
         self.assertEqual(set(by_name(self.listing("preset")["presets"])),
                          {"@basic", "@branch", "@cache"})
-        self.assertIn("did you mean 'branches'?", run("list", "brnches").stdout)
+        self.assertIn("did you mean 'branches'?", tare("list", "brnches").stdout)
 
     def test_it_has_libpfm4s_names(self):
         listing = self.listing("longest_lat", env={"LIBPFM_FORCE_PMU": "skl"})
         self.assertIn("LONGEST_LAT_CACHE:MISS", by_name(listing["events"]))
 
     def test_it_writes_to_a_file(self):
-        self.assertEqual(run("list", "-o", self.folder / "events").stdout, "")
-        self.assertEqual((self.folder / "events").read_text(), run("list").stdout)
-
-
-if __name__ == "__main__":
-    unittest.main()
+        self.assertEqual(tare("list", "-o", self.folder / "events").stdout, "")
+        self.assertEqual((self.folder / "events").read_text(), tare("list").stdout)

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from tools import ROOT, run
+from support import ROOT, output_of
 
 TARGETS = ["x86_64-linux-gnu", "i386-linux-gnu", "x86_64-w64-mingw32", "i686-w64-mingw32"]
 # Limits may rise, and so may the counts that end enums.
@@ -89,13 +89,14 @@ def read_for_target(headers, target, root, folder):
     clang = ["clang", f"--target={target}", "-ffreestanding", "-nostdlibinc",
              f"-I{root / 'include'}", f"-I{root / 'src'}", source]
     types, numbers = {}, {}
-    tree = json.loads(run(*clang, "-fsyntax-only", "-Xclang", "-ast-dump=json"))
+    tree = json.loads(output_of(*clang, "-fsyntax-only", "-Xclang", "-ast-dump=json"))
     read_tree(tree["inner"], headers, types, numbers)
-    read_macros(run(*clang, "-E", "-dM"), headers, types, numbers)
+    read_macros(output_of(*clang, "-E", "-dM"), headers, types, numbers)
 
     source.write_text(includes + "".join(
         f"long long fact{i} = (long long)({text});\n" for i, text in enumerate(numbers.values())))
-    values = re.findall(r"^@fact\d+ = .* i64 (-?\d+)", run(*clang, "-S", "-emit-llvm", "-o-"), re.M)
+    code = output_of(*clang, "-S", "-emit-llvm", "-o-")
+    values = re.findall(r"^@fact\d+ = .* i64 (-?\d+)", code, re.M)
     assert len(values) == len(numbers)
     return types | dict(zip(numbers, values))
 

@@ -1,12 +1,10 @@
 """The keys of every JSON document that tare writes, with the types of their values: a dict of facts."""
 
 import json
-import os
 import re
-import subprocess
 
-import subjects
-from tools import BUILD, ROOT, TARE
+from compatibility import subjects
+from support import BUILD, ROOT, TARE, run
 
 SOFT = "--backend soft -e instructions,branches,taken-branches"
 RECORDINGS = [
@@ -66,8 +64,7 @@ def add_keys(facts, path, value):
 
 def read(folder):
     def call(*words, **variables):
-        subprocess.run(words, cwd=folder, env={"PATH": os.environ["PATH"]} | variables,
-                       capture_output=True, check=False)
+        run(*words, status=None, cwd=folder, env=variables)
 
     subjects.build_calls(folder)
     subjects.build_regions(folder, ROOT / "include", BUILD)

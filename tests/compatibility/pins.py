@@ -2,15 +2,13 @@
 
 As a script, for a release, this adds what is new in $TARE_BUILD:
 
-    PYTHONPATH=tests/project TARE_BUILD=build python3 tests/compatibility/pins.py
+    PYTHONPATH=tests TARE_BUILD=build python3 -m compatibility.pins
 """
 
 import tempfile
 from pathlib import Path
 
-import declarations
-import exports
-import json_keys
+from compatibility import declarations, exports, json_keys
 
 FOLDER = Path(__file__).resolve().parent / "pins"
 HEADERS = {"headers": declarations.PUBLIC, "core": declarations.CORE,

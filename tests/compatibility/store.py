@@ -1,6 +1,6 @@
 """Fills stored/VERSION with a file of each kind that a release writes.
 
-    PYTHONPATH=tests/project unshare -rmu python3 tests/compatibility/store.py CHECKOUT
+    PYTHONPATH=tests unshare -rmu python3 -m compatibility.store CHECKOUT
 
 CHECKOUT is that release, after `make`. The namespaces keep this machine's name and paths out.
 """
@@ -12,8 +12,8 @@ import socket
 import sys
 from pathlib import Path
 
-import subjects
-from tools import run
+from compatibility import subjects
+from support import output_of, run
 
 STORED = Path(__file__).resolve().parent / "stored"
 PLACE = Path("/mnt")
@@ -34,10 +34,10 @@ COMMANDS = [
 ]
 
 
-def store_shared_memory(target, name, **variables):
+def store_shared_memory(target, name, variables):
     """What a program leaves for the command that runs it."""
     Path(name).mkdir()
-    run("./regions", TARE_OPTIONS="backend=soft", **variables)
+    run("./regions", env=variables)
     (target / name).mkdir()
     for path in Path(name).iterdir():
         (target / name / f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
@@ -52,22 +52,23 @@ def main():
     os.chdir(PLACE)
     for name in "tare", "libtare.so", "libtare.so.0":
         shutil.copy(checkout / "build" / name, PLACE)
-    target = STORED / run("./tare", "--version").split()[1]
+    target = STORED / output_of("./tare", "--version").split()[1]
     target.mkdir()
 
-    commands = run("./tare", "--help")
+    commands = output_of("./tare", "--help")
     can_record = "\n  record " in commands
     subjects.build_calls(PLACE)
     subjects.build_regions(PLACE, checkout / "include", PLACE, *["-DRECORDS"] * can_record)
     for words in map(str.split, COMMANDS):
         if f"\n  {words[0]} " in commands:
             run("./tare", *words)
-    events = {"TARE_EVENTS": "instructions,branches"}
-    run("./regions", TARE_REPORT="regions.json", TARE_OPTIONS="backend=soft", **events)
-    run("./regions", "region.rec", TARE_OPTIONS="backend=soft", **events)
-    store_shared_memory(target, "ledger", TARE_LEDGER_DIRECTORY=f"{PLACE}/ledger", **events)
-    store_shared_memory(target, "timeline", TARE_TIMELINE_DIRECTORY=f"{PLACE}/timeline",
-                        TARE_TIMELINE_EVENT="instructions", TARE_EVENTS="instructions")
+    soft = {"TARE_OPTIONS": "backend=soft", "TARE_EVENTS": "instructions,branches"}
+    run("./regions", env=soft | {"TARE_REPORT": "regions.json"})
+    run("./regions", "region.rec", env=soft)
+    store_shared_memory(target, "ledger", soft | {"TARE_LEDGER_DIRECTORY": PLACE / "ledger"})
+    store_shared_memory(target, "timeline", soft | {
+        "TARE_TIMELINE_DIRECTORY": PLACE / "timeline", "TARE_TIMELINE_EVENT": "instructions",
+        "TARE_EVENTS": "instructions"})
     for path in PLACE.iterdir():
         if path.suffix in (".json", ".rec", ".bts"):
             shutil.copy(path, target)

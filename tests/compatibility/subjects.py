@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools import run
+from support import run
 
 SOURCES = Path(__file__).resolve().parent / "subjects"
 # Fixed, so that a stored recording finds its symbols whatever linked the program.

@@ -1,11 +1,9 @@
 """The commands still take every flag in pins/flags.txt, which is kept by hand."""
 
 import re
-import subprocess
-import unittest
 
-import pins
-from tools import TARE, TestInFolder, run
+from compatibility import pins
+from support import TARE, Case, output_of, tare
 
 PROFILES = """pentium p6 pentium4 core-duo core2 nehalem sandy-bridge haswell skylake ice-lake
     alder-lake-p alder-lake-e lunar-lake-p lunar-lake-e k8 bulldozer zen3 zen4""".split()
@@ -24,11 +22,11 @@ def pinned():
             yield command, flag, values.split("|") if values else []
 
 
-class Flags(TestInFolder):
+class Flags(Case):
     def is_taken(self, *words):
         """Flags are read in order, so --help is reached only if those before it are good."""
-        result = subprocess.run([TARE, *words, "--help"], cwd=self.folder, capture_output=True)
-        return result.returncode == 0 and b"Usage: tare" in result.stdout
+        result = tare(*words, "--help", cwd=self.folder)
+        return result.returncode == 0 and "Usage: tare" in result.stdout
 
     def test_each_flag_is_taken_with_its_values(self):
         for command, flag, values in pinned():
@@ -43,14 +41,10 @@ class Flags(TestInFolder):
     def test_each_choice_is_still_in_the_help(self):
         """Some are checked only when the command runs."""
         for command, flag, values in pinned():
-            words = set(re.findall(r"[-\w]+", run(TARE, command, "--help")))
+            words = set(re.findall(r"[-\w]+", output_of(TARE, command, "--help")))
             if len(values) > 1 and flag != "--cpu-level":
                 self.assertLessEqual(set(values), words, f"{command} {flag}")
 
     def test_profiles_and_events_keep_their_names(self):
-        self.assertLessEqual(set(PROFILES), set(run(TARE, "doctor", "--cpu", "list").split()))
-        self.assertLessEqual(set(EVENTS), set(run(TARE, "list").split()))
-
-
-if __name__ == "__main__":
-    unittest.main()
+        self.assertLessEqual(set(PROFILES), set(output_of(TARE, "doctor", "--cpu", "list").split()))
+        self.assertLessEqual(set(EVENTS), set(output_of(TARE, "list").split()))

@@ -1,16 +1,12 @@
 """All that pins/ holds is still so. What has been added since does not matter."""
 
 import shutil
-import unittest
 
-import declarations
-import exports
-import json_keys
-import pins
-from tools import BUILD, ROOT, TestInFolder
+from compatibility import declarations, exports, json_keys, pins
+from support import BUILD, ROOT, Case
 
 
-class Pins(TestInFolder):
+class Pins(Case):
     maxDiff = None
 
     def assert_holds(self, pinned, present):
@@ -42,7 +38,7 @@ class Pins(TestInFolder):
         self.assert_holds(pins.load("json"), json_keys.read(self.folder))
 
 
-class TheCheckItself(TestInFolder):
+class TheCheckItself(Case):
     def faults_after(self, *edits):
         shutil.copytree(ROOT / "include", self.folder / "include")
         header = self.folder / "include/tare.h"
@@ -70,7 +66,3 @@ class TheCheckItself(TestInFolder):
             {"function tare_reset", "function tare_calls", "function tare_end",
              "constant TARE_THREAD", "constant TARE_MAX_DEPTH at least",
              "field tare_summary.p99_quality", "offset tare_comparison.new_value"})
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,11 +2,10 @@
 
 import gzip
 import json
-import unittest
 from pathlib import Path
 
-import subjects
-from tools import TARE, TestInFolder, run
+from compatibility import subjects
+from support import TARE, Case, column, run
 
 STORED = Path(__file__).resolve().parent / "stored"
 
@@ -25,11 +24,7 @@ def values(events):
     return {event["name"]: event["value"] for event in events}
 
 
-def column(report, key):
-    return {function["name"]: function[key] for function in report["functions"]}
-
-
-class Stored(TestInFolder):
+class Stored(Case):
     def each(self, pattern):
         """The files of that name, from every release that wrote one."""
         paths = sorted(STORED.glob(f"*/{pattern}"))
@@ -86,25 +81,27 @@ class Recordings(Stored):
     def test_exact_profile(self):
         for report in self.reports("exact.rec"):
             self.assertEqual(values(report["events"]), TOTALS)
-            self.assertEqual(column(report, "self"), INSTRUCTIONS)
+            self.assertEqual(column(report["functions"], "self"), INSTRUCTIONS)
         for report in self.reports("exact.rec", "-e", "branches"):
-            self.assertEqual(column(report, "self"), BRANCHES)
+            self.assertEqual(column(report["functions"], "self"), BRANCHES)
 
     def test_call_paths(self):
         for report in self.reports("paths.rec"):
-            self.assertEqual(column(report, "calls"), {"_start": 0, "outer": 3, "spin": 6})
-            self.assertEqual(column(report, "total"), {
+            self.assertEqual(column(report["functions"], "calls"),
+                             {"_start": 0, "outer": 3, "spin": 6})
+            self.assertEqual(column(report["functions"], "total"), {
                 "_start": TOTALS["instructions"], "spin": INSTRUCTIONS["spin"],
                 "outer": INSTRUCTIONS["outer"] + INSTRUCTIONS["spin"]})
 
     def test_samples(self):
         for report in self.reports("sampled.rec"):
             self.assertEqual(report["samples"], TOTALS["instructions"] // 100)
-            self.assertEqual(column(report, "total")["_start"], 100 * report["samples"])
+            self.assertEqual(column(report["functions"], "total")["_start"],
+                             100 * report["samples"])
 
     def test_trace(self):
         for report in self.reports("trace.rec"):
-            self.assertEqual(column(report, "self"), TAKEN)
+            self.assertEqual(column(report["functions"], "self"), TAKEN)
 
     def test_last_branches_as_a_recording_and_as_raw_records(self):
         raw = [self.tare("report", "--list", "--binary", "calls", p) for p in self.each("ring.bts")]
@@ -146,7 +143,3 @@ class SharedMemory(Stored):
                 *self.program(stored, "TARE_TIMELINE_DIRECTORY"), cwd=self.folder)
             (timeline,) = self.tare("report", "--frames")["timelines"]
             self.assertEqual([frame["total"] for frame in timeline["slowest"]], STEPS[::-1])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,68 +2,56 @@
 
 import csv
 import json
-import os
-import shutil
-import subprocess
-import unittest
 from pathlib import Path
 
-from command import Case, by_name, run
-
-DUMPS = os.environ.get("TARE_CPUID_DUMPS")
-needs_dumps = unittest.skipUnless(DUMPS, "TARE_CPUID_DUMPS names no folder of CPUID dumps")
-PROFILES = ("pentium p6 pentium4 core-duo core2 nehalem sandy-bridge haswell skylake ice-lake "
-            "alder-lake-p alder-lake-e lunar-lake-p lunar-lake-e k8 bulldozer zen3 zen4").split()
+from support import Case, by_name, cpuid_dumps, needs, output_of, tare
+from support.profiles import PROFILES
 
 
 def dump_named(part):
-    (path,) = Path(DUMPS).glob(f"*{part}*")
+    (path,) = cpuid_dumps().glob(f"*{part}*")
     return path
 
 
 class Decoding(Case):
     def doctor(self, *words, **options):
-        result = run("doctor", "--format", "json", *words, **options)
+        result = tare("doctor", "--format", "json", *words, **options)
         self.assertEqual(result.returncode, 0, result.stderr)
         return json.loads(result.stdout)
 
-    @needs_dumps
     def test_every_dump_decodes_as_its_table_says(self):
-        with open(Path(DUMPS, "expected.tsv"), encoding="utf-8") as table:
+        with open(cpuid_dumps() / "expected.tsv", encoding="utf-8") as table:
             rows = list(csv.DictReader(table, delimiter="\t"))
         self.assertTrue(rows)
         for row in rows:
-            path = Path(DUMPS, row.pop("file"))
+            path = cpuid_dumps() / row.pop("file")
             with self.subTest(dump=path.name):
                 cpu = self.doctor("--cpu", path)["cpu"]
                 expected = {key: value for key, value in row.items() if value != "-"}
                 self.assertEqual({key: str(cpu[key]) for key in expected}, expected)
 
-    @needs_dumps
     def test_another_logical_cpu_can_be_picked(self):
         path = dump_named("LunarLake")
         self.assertEqual(self.doctor("--cpu", f"{path}@7")["cpu"]["fixed_counter_numbers"],
                          [0, 1, 2, 4, 5, 6])
         self.assert_fails(["doctor", "--cpu", f"{path}@8"], 2, path.name)
 
-    @needs_dumps
     def test_dump_reads_alike_however_it_was_saved(self):
         text = dump_named("Haswell").read_text(encoding="latin-1")
         clean = self.doctor("--cpu", dump_named("Haswell"))["cpu"]
         for data in [text.replace("\n", "\r\n").encode("utf-8-sig"), text.encode("utf-16"),
                      text.lower().replace("\n", "\n\n").encode()]:
-            self.assertEqual(self.doctor("--cpu", self.make_file("my cpü.txt", data))["cpu"], clean)
+            self.assertEqual(self.doctor("--cpu", self.write("my cpü.txt", data))["cpu"], clean)
 
-    @needs_dumps
     def test_truncated_dump_is_refused(self):
         data = dump_named("Haswell").read_bytes()
         line = data.index(b"CPUID 0000000A")
         for end in [line, line + 30]:
-            self.assert_fails(["doctor", "--cpu", self.make_file("cut.txt", data[:end])], 2, "cut.txt")
+            self.assert_fails(["doctor", "--cpu", self.write("cut.txt", data[:end])], 2, "cut.txt")
 
-    @unittest.skipUnless(shutil.which("cpuid"), "cpuid is not installed")
+    @needs("cpuid")
     def test_cpuid_raw_output_describes_this_machine(self):
-        text = subprocess.run(["cpuid", "-r"], capture_output=True, text=True, check=True).stdout
+        text = output_of("cpuid", "-r")
         cpu = self.doctor("--cpu", "/dev/stdin", input=text)["cpu"]
         lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
         known = {key.strip(): value.strip() for key, _, value in (l.partition(":") for l in lines)}
@@ -73,8 +61,8 @@ class Decoding(Case):
     def test_foreign_input_is_refused(self):
         for choice, message in [("skylak", "did you mean 'skylake'"), ("/nothing", "cpuid -r"),
                                 (self.folder, "cannot read"), ("/dev/zero", "/dev/zero"),
-                                (self.make_file("empty", b""), "empty"),
-                                (self.make_file("notes", b"hello\n"), "CPUID"), ("/bin/sh", "CPUID")]:
+                                (self.write("empty", b""), "empty"),
+                                (self.write("notes", b"hello\n"), "CPUID"), ("/bin/sh", "CPUID")]:
             self.assert_fails(["doctor", "--cpu", choice], 2, message)
 
     def test_every_profile_plans_instructions(self):
@@ -83,7 +71,7 @@ class Decoding(Case):
             with self.subTest(profile=profile):
                 writes = self.doctor("--cpu", profile, "-e", "instructions")["plan"]["writes"]
                 self.assertTrue(all(write["register"] and write["reason"] for write in writes))
-                text = run("doctor", "--cpu", profile.upper(), "-e", "instructions").stdout
+                text = tare("doctor", "--cpu", profile.upper(), "-e", "instructions").stdout
                 self.assertEqual(text.count("\nwrmsr "), len(writes))
 
     def test_plan_names_registers_and_values(self):
@@ -109,7 +97,3 @@ class Decoding(Case):
                                (["core2", "-e", "loads"], "'loads'"), (["core2", "-c", "5"], "-e"),
                                (["core2", "-e", "time"], "no counter")]:
             self.assert_fails(["doctor", "--cpu", *words], 2, message)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,18 +1,16 @@
 """`tare doctor` on this machine, under seccomp, and on stand-ins for other machines."""
 
 import json
-import os
 import re
-import unittest
 from pathlib import Path
 
-from command import EXIT_SKIP, TARE, Case, by_name, on_stand_in, run
+from support import SKIPPED, TARE, WITHOUT_PERF, Case, by_name, on_stand_in, tare
 
 
 class Doctor(Case):
     def doctor(self, *before, **options):
-        result = run(*before, "doctor", "--format", "json", **options)
-        if result.returncode == EXIT_SKIP:
+        result = tare(*before, "doctor", "--format", "json", **options)
+        if result.returncode == SKIPPED:
             self.skipTest("this machine cannot be disguised that way")
         report = json.loads(result.stdout)
         self.assertEqual(result.returncode, 1 if report["wrong_answers"] else 0)
@@ -43,12 +41,12 @@ class Doctor(Case):
         self.assertEqual([check for check in soft["checks"] if check["result"] != "ok"], [])
 
     def test_text_has_the_cause_and_the_remedy(self):
-        run("doctor", "-o", self.folder / "report", **on_stand_in("paranoid"))
+        tare("doctor", "-o", self.folder / "report", **on_stand_in("paranoid"))
         self.assertRegex((self.folder / "report").read_text(),
                          r"perf +unavailable\n +cause .*paranoid.*\n +remedy .*sysctl")
 
     def test_seccomp(self):
-        report = self.doctor(TARE, program=os.environ["WITHOUT_PERF"])
+        report = self.doctor(TARE, program=WITHOUT_PERF)
         self.assertEqual(self.assert_diagnosis(report, "seccomp", "PERFMON")["checks"], [])
         self.assertEqual(report["default_backend"], "soft")
 
@@ -83,7 +81,7 @@ class Doctor(Case):
         self.assertTrue(perf["problems"][0]["cause"].endswith(": cache-references, cache-misses"))
 
     def test_a_simulated_cache_is_not_taken_for_a_filter(self):
-        result = run("run", "--cpu", "host", "--", TARE, "doctor", "--format", "json")
+        result = tare("run", "--cpu", "host", "--", TARE, "doctor", "--format", "json")
         if not result.stdout or not json.loads(result.stdout)["cpu"]["hypervisor"]:
             self.skipTest("this is no VM whose CPUID describes a PMU")
         problems = by_name(json.loads(result.stdout)["backends"])["perf"]["problems"]
@@ -102,7 +100,3 @@ class Doctor(Case):
             self.assertEqual({check["result"] for check in perf["checks"]
                               if check["event"] == "instructions"}, {"skipped"})
             self.assertEqual(perf["status"], status)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,22 +1,14 @@
 """Runs `tare explain` for the tests beside this file."""
 
 import json
-import os
-import subprocess
-import unittest
 
-TARE = os.environ["TARE"]
+from support import Case, tare
 
 
-def run(*words, text=b""):
-    text = text.encode() if isinstance(text, str) else text
-    return subprocess.run([TARE, *words], input=text, capture_output=True, timeout=120,
-                          check=False)
-
-
-class Case(unittest.TestCase):
+class ExplainCase(Case):
     def explain(self, cpu, text):
-        result = run("explain", "--cpu", cpu, "--format", "json", text=text)
+        paste = text.encode() if isinstance(text, str) else text
+        result = tare("explain", "--cpu", cpu, "--format", "json", input=paste, encoding=None)
         self.assertIn(result.returncode, (0, 1, 3), result.stderr)
         report = json.loads(result.stdout)
         report["mistakes"] = [each for each in report["findings"] if each["severity"] != "note"]

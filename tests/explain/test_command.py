@@ -1,28 +1,24 @@
 """The command's words, output, statuses and limits; and the core's plans as its input."""
 
 import json
-import os
 import random
 import re
-import tempfile
-import unittest
-from pathlib import Path
 
-from explaining import Case, run
+from explain.explaining import ExplainCase
+from support import cpuid_dumps, tare
+from support.profiles import PROFILES
 
-PROFILES = ("pentium p6 pentium4 core-duo core2 nehalem sandy-bridge haswell skylake ice-lake "
-            "alder-lake-p alder-lake-e lunar-lake-p lunar-lake-e k8 bulldozer zen3 zen4").split()
 EVENTS = "cycles ref-cycles instructions branches branch-misses cache-references cache-misses"
 
 
-class Command(Case):
+class Command(ExplainCase):
     def test_one_value_is_decoded_and_named(self):
-        result = run("explain", "--cpu", "skylake", "0x186", "0x41412e")
+        result = tare("explain", "--cpu", "skylake", "0x186", "0x41412e")
         self.assertEqual(result.returncode, 0)
         for pattern in [r"IA32_PERFEVTSEL0", r"7:0 +event +0x2e +\w+[:_]MISS", r"16 +USR +1",
                         r"17 +OS +0", r"PMC0 +rdpmc 0 .*cache-misses.* in user mode"]:
-            self.assertRegex(result.stdout.decode(), pattern)
-        self.assertEqual(run("explain", "--cpu", "haswell", "0x309", "-1000").returncode, 1)
+            self.assertRegex(result.stdout, pattern)
+        self.assertEqual(tare("explain", "--cpu", "haswell", "0x309", "-1000").returncode, 1)
 
     def test_counters_say_their_event_index_and_count(self):
         report = self.assert_clean("zen3", "wrmsr 0xc0010204 0x4100c2\nretire 1000 branches")
@@ -32,16 +28,14 @@ class Command(Case):
         self.assertIn("RETIRED_BRANCH_INSTRUCTIONS", counter["event"])
 
     def test_files_in_and_out(self):
-        with tempfile.TemporaryDirectory() as folder:
-            source, report = Path(folder, "a b.c"), Path(folder, "report.json")
-            source.write_text("wrmsrl(0x38e, 1);")
-            result = run("explain", source, "--cpu=core2", "--format", "json", "-o", report)
-            self.assertEqual((result.returncode, result.stdout), (1, b""))
-            self.assertEqual(json.loads(report.read_text())["format"], "tare-explain")
+        source, report = self.write("a b.c", "wrmsrl(0x38e, 1);"), self.folder / "report.json"
+        result = tare("explain", source, "--cpu=core2", "--format", "json", "-o", report)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertEqual(json.loads(report.read_text())["format"], "tare-explain")
 
     def test_the_pastes_text_stays_text(self):
-        result = run("explain", "--cpu", "core2", text='rdpmc 0\nwrmsrl(0x186, "\x1bc");')
-        self.assertIn(b"\\x1bc", result.stdout)
+        result = tare("explain", "--cpu", "core2", input='rdpmc 0\nwrmsrl(0x186, "\x1bc");')
+        self.assertIn("\\x1bc", result.stdout)
 
     def test_bad_input_is_status_2(self):
         doubling = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(40)) + "M40"
@@ -60,9 +54,9 @@ class Command(Case):
                 ([], doubling, "tokens"),
                 ([], calling, "steps")]:
             with self.subTest(message=message):
-                result = run("explain", "--cpu", "core2", *words, text=text)
+                result = tare("explain", "--cpu", "core2", *words, input=text)
                 self.assertEqual(result.returncode, 2)
-                self.assertIn(message, result.stderr.decode())
+                self.assertIn(message, result.stderr)
 
     def check_plans(self, cpus, sets):
         choices = random.Random(1)
@@ -70,7 +64,7 @@ class Command(Case):
             for _ in range(sets):
                 events = ",".join(event + choices.choice(["", ":u", ":k", ":uk"]) for event in
                                   choices.sample(EVENTS.split(), choices.randint(1, 5)))
-                plan = run("doctor", "--cpu", cpu, "-e", events).stdout.decode()
+                plan = tare("doctor", "--cpu", cpu, "-e", events).stdout
                 if not re.search(r"^\s*wrmsr ", plan, re.M):
                     continue
                 with self.subTest(cpu=cpu, events=events):
@@ -81,11 +75,6 @@ class Command(Case):
     def test_every_plan_of_the_core_is_clean(self):
         self.assertEqual(set(self.check_plans(PROFILES, 8)), set(PROFILES))
 
-    @unittest.skipUnless(os.environ.get("TARE_CPUID_DUMPS"), "TARE_CPUID_DUMPS is not set")
     def test_so_is_every_plan_for_a_real_cpu(self):
-        dumps = sorted(map(str, Path(os.environ["TARE_CPUID_DUMPS"]).glob("*.t[xe]*t")))
+        dumps = sorted(map(str, cpuid_dumps().glob("*.t[xe]*t")))
         self.assertTrue(list(self.check_plans(dumps, 4)))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,8 +1,6 @@
 """Each mistake gets its one finding, and its corrected twin gets none."""
 
-import unittest
-
-from explaining import Case
+from explain.explaining import ExplainCase
 
 PROFILER = "wrmsr 0x186 0x41412e\nwrmsr 0x187 0x4100c5\nwrmsr 0x38d 0x222\nwrmsr 0x38f {}"
 SAMPLER = "wrmsr {} {}\nwrmsr 0x186 0x5100c0\nwrmsr 0x38f 1"
@@ -133,7 +131,7 @@ def sampling(handler):
                       "retire 1000 instructions"])
 
 
-class Mistakes(Case):
+class Mistakes(ExplainCase):
     def test_each_has_its_finding_and_its_twin_is_clean(self):
         for cpu, code, mistake, correction, finding in MISTAKES:
             with self.subTest(cpu=cpu, code=code.format(mistake)):
@@ -175,7 +173,3 @@ class Mistakes(Case):
         self.assert_finds("core2", write, "fault", 1, "0x38f", "0x700000003")
         self.assert_finds("skylake", write, "note", 1, "0x38f", "hypervisor")
         self.assert_finds("zen3", line.format("RDMSR from 0x38e"), "fault", 1, "0x38e")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,8 +1,6 @@
 """Many spellings of one write, and what must not be taken for a write or guessed."""
 
-import unittest
-
-from explaining import Case
+from explain.explaining import ExplainCase
 
 # Each writes 0x700000003 to 0x38f, and nothing else.
 SPELLINGS = r"""
@@ -245,7 +243,7 @@ def writes(report):
     return [(step["msr"], step["value"]) for step in report["steps"] if step["action"] == "wrmsr"]
 
 
-class Reading(Case):
+class Reading(ExplainCase):
     def test_every_spelling_is_the_same_write(self):
         for code in SPELLINGS:
             with self.subTest(code=code):
@@ -292,7 +290,3 @@ class Reading(Case):
                 with self.subTest(ending=ending, encoding=encoding):
                     saved = code.replace("\n", ending).encode(encoding)
                     self.assertEqual(self.explain("core2", saved), expected)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,10 +1,7 @@
 """A pass is given only when every write that matters was checked, and an alarm only for a cause."""
 
-import tempfile
-import unittest
-from pathlib import Path
-
-from explaining import Case, run
+from explain.explaining import ExplainCase
+from support import tare
 
 SOUND = "wrmsr 0x38f 0\n"
 # Each hides a write, in the line that is given, from a reader that has replayed SOUND before it.
@@ -55,7 +52,7 @@ write_msr(%s);
 """
 
 
-class Gaps(Case):
+class Gaps(ExplainCase):
     def test_an_unchecked_write_is_no_pass(self):
         for line, code in HIDDEN:
             with self.subTest(code=code):
@@ -64,10 +61,10 @@ class Gaps(Case):
                 self.assertIn(line, [each["line"] for each in report["findings"] if each["unchecked"]])
 
     def test_the_headline_says_so(self):
-        result = run("explain", "--cpu", "skylake", text=SOUND + HIDDEN[0][1])
+        result = tare("explain", "--cpu", "skylake", input=SOUND + HIDDEN[0][1])
         self.assertEqual(result.returncode, 3)
-        self.assertIn(b"\nNo verdict", result.stdout)
-        self.assertNotIn(b"No mistake found", result.stdout)
+        self.assertIn("\nNo verdict", result.stdout)
+        self.assertNotIn("No mistake found", result.stdout)
 
     def test_what_does_not_matter_leaves_a_pass(self):
         for code in HARMLESS:
@@ -90,17 +87,15 @@ class Gaps(Case):
     def test_broadwells_upper_counters_in_user_mode(self):
         leaves = {0: (0xa, 0x756e6547, 0x6c65746e, 0x49656e69), 1: (0x406f1, 0, 0, 0x30),
                   0xa: (0x07300803, 0, 0, 0x603)}
-        with tempfile.TemporaryDirectory() as folder:
-            dump = Path(folder, "dump")
-            dump.write_text("CPU:\n" + "".join(
-                "   0x%08x 0x00: eax=0x%08x ebx=0x%08x ecx=0x%08x edx=0x%08x\n" % (leaf, *words)
-                for leaf, words in leaves.items()))
-            self.assertEqual([self.explain(str(dump), f"wrmsr {write}")["verdict"] for write in
-                              ["0x18a 0x4100c0", "0x18a 0x4300c0", "0x189 0x4100c0"]],
-                             ["incomplete", "sound", "sound"])
+        dump = self.write("dump", "CPU:\n" + "".join(
+            "   0x%08x 0x00: eax=0x%08x ebx=0x%08x ecx=0x%08x edx=0x%08x\n" % (leaf, *words)
+            for leaf, words in leaves.items()))
+        self.assertEqual([self.explain(str(dump), f"wrmsr {write}")["verdict"] for write in
+                          ["0x18a 0x4100c0", "0x18a 0x4300c0", "0x189 0x4100c0"]],
+                         ["incomplete", "sound", "sound"])
 
 
-class FalseAlarms(Case):
+class FalseAlarms(ExplainCase):
     def test_a_wrappers_body_outranks_its_name(self):
         for code in [VALUE_FIRST % "0x4100c4, 0x186", "wrmsr(0x186, core, 0x4100c4);",
                      "void write_msr(u64 value, u32 msr);\nwrite_msr(0x4100c4, 0x186);"]:
@@ -121,7 +116,3 @@ class FalseAlarms(Case):
         code = "wrmsr 0x38d 3\nrdmsr 0x309\nwrmsr 0x186 0x4300c4\nwrmsr 0x38f 1\n"
         self.assert_finds("skylake", code, "note", 1, "0x38d", "bit 32")
         self.assert_finds("skylake", code + "rdmsr 0x309", "wrong", 4, "0x38f", "bit 32")
-
-
-if __name__ == "__main__":
-    unittest.main()

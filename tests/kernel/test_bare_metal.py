@@ -4,9 +4,11 @@ import functools
 import re
 import unittest
 
-import qemu
+from kernel import qemu
+from support import BUILT, ROOT, need, output_of
 
-EXAMPLE = qemu.ROOT / "examples/kernel"
+EXAMPLE = ROOT / "examples/kernel"
+WORK = BUILT / "kernel/bare_metal"
 SUCCEEDED, FAILED = 33, 35
 PASSES = 1000
 # One instruction fetches the argument, and each pass has two. The last jump is not taken.
@@ -26,17 +28,18 @@ PROFILES = {
 
 
 def setUpModule():
-    qemu.make(EXAMPLE, f"OUT={qemu.WORK}")
+    need(qemu.QEMU[0])
+    qemu.make(EXAMPLE, f"OUT={WORK}")
 
 
 @functools.cache
 def boot(bits, command_line, cpu="Penryn"):
-    return qemu.boot(qemu.WORK / f"kernel{bits}.elf", command_line, "-cpu", cpu,
+    return qemu.boot(WORK / f"kernel{bits}.elf", command_line, "-cpu", cpu,
                      "-device", "isa-debug-exit,iobase=0xf4,iosize=4")
 
 
 def address_of(bits, symbol):
-    table = qemu.run(["nm", str(qemu.WORK / f"kernel{bits}.elf")]).stdout
+    table = output_of("nm", WORK / f"kernel{bits}.elf")
     return int(re.search(rf"^(\w+) T {symbol}$", table, re.M)[1], 16)
 
 
@@ -128,10 +131,5 @@ class BareMetal(unittest.TestCase):
             self.assertRegex(result.stdout, message)
 
     def test_make_run_boots_it(self):
-        output = qemu.make(EXAMPLE, f"OUT={qemu.WORK}", "run", "BITS=32", "CPU=k8")
+        output = qemu.make(EXAMPLE, f"OUT={WORK}", "run", "BITS=32", "CPU=k8")
         self.assertRegex(output, r"(?s)32-bit.*the model of k8.* 1000 branches.*done")
-
-
-if __name__ == "__main__":
-    qemu.require(qemu.QEMU[0], "qemu-system-x86")
-    unittest.main()

@@ -1,18 +1,18 @@
 """Boots Linux in QEMU, which has no PMU, with examples/linux-module and the msr backend."""
 
 import functools
-import os
 import re
 import shutil
-import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import qemu
+from kernel import qemu
+from support import BUILD, BUILT, ROOT, TARE, need, output_of, run
 
-GUEST = Path(os.environ["GUEST"])
-EXAMPLE = qemu.ROOT / "examples/linux-module"
+GUEST = BUILD / "guest"
+WORK = BUILT / "kernel/linux_guest"
+EXAMPLE = ROOT / "examples/linux-module"
 TEST_MODULE = Path(__file__).resolve().parent / "module"
 # QEMU's CPU: the model's profile of the same vendor, its general counters, and why QEMU has no PMU.
 CPUS = {
@@ -59,7 +59,7 @@ def rebuild_on_model(folder):
     (folder / "port.c").unlink()
     (folder / "region.c").unlink()
     (folder / "model").mkdir()
-    for source in [*qemu.ROOT.glob("src/model/*.[ch]"), *qemu.ROOT.glob("src/ports/port_model.*"),
+    for source in [*ROOT.glob("src/model/*.[ch]"), *ROOT.glob("src/ports/port_model.*"),
                    TEST_MODULE / "on_model.c"]:
         shutil.copy2(source, folder / "model")
     flags = f"-I{folder} -I{TEST_MODULE / 'include'} -Wno-frame-larger-than"
@@ -76,15 +76,20 @@ def copy_in(root, source, target):
 
 
 def setUpModule():
-    root = qemu.WORK / "root"
+    need(qemu.QEMU[0])
+    need("cpio")
+    if not (GUEST / "complete").exists():
+        raise unittest.SkipTest(f"there is no Linux to boot; run scripts/fetch-guest {GUEST}")
+
+    root = WORK / "root"
     shutil.rmtree(root, ignore_errors=True)
-    copy_in(root, build_as_it_is(qemu.WORK / "module"), "real.ko")
-    copy_in(root, rebuild_on_model(qemu.WORK / "module"), "model.ko")
+    copy_in(root, build_as_it_is(WORK / "module"), "real.ko")
+    copy_in(root, rebuild_on_model(WORK / "module"), "model.ko")
     copy_in(root, GUEST / "msr.ko", "msr.ko")
     copy_in(root, GUEST / "busybox", "bin/busybox")
-    for program in (Path(os.environ[name]) for name in ("TARE", "OPEN_MSR")):
+    for program in TARE, BUILT / "kernel/open_msr":
         copy_in(root, program, f"bin/{program.name}")
-        for library in re.findall(r"\s/(\S+) \(0x", qemu.run(["ldd", program]).stdout):
+        for library in re.findall(r"\s/(\S+) \(0x", output_of("ldd", program)):
             copy_in(root, f"/{library}", library)
     for folder in ("proc", "sys", "dev", "tmp", "etc"):
         (root / folder).mkdir()
@@ -93,8 +98,8 @@ def setUpModule():
     steps = "".join(f'step "{name}" "{command}"\n' for name, command in STEPS.items())
     (root / "init").write_text(f"{INIT}{steps}poweroff -f\n")
     (root / "init").chmod(0o755)
-    subprocess.run("chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet >../root.cpio",
-                   shell=True, cwd=root, check=True)
+    run("sh", "-c", "chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet >../root.cpio",
+        cwd=root)
     with ThreadPoolExecutor() as pool:
         list(pool.map(boot, CPUS))
 
@@ -103,7 +108,7 @@ def setUpModule():
 def boot(cpu):
     return qemu.boot(GUEST / "vmlinuz", f"console=ttyS0 quiet panic=-1 modelled={CPUS[cpu][0]}",
                      "-cpu", cpu, "-m", "256", "-smp", "2",
-                     "-initrd", str(qemu.WORK / "root.cpio")).stdout
+                     "-initrd", str(WORK / "root.cpio")).stdout
 
 
 class LinuxGuest(unittest.TestCase):
@@ -157,11 +162,3 @@ class LinuxGuest(unittest.TestCase):
 
     def test_a_refused_program_is_not_run(self):
         self.check("ran", "^$", 1)
-
-
-if __name__ == "__main__":
-    qemu.require(qemu.QEMU[0], "qemu-system-x86")
-    qemu.require("cpio", "cpio")
-    if not (GUEST / "complete").exists():
-        qemu.skip(f"there is no Linux to boot; run scripts/fetch-guest {GUEST}")
-    unittest.main()

@@ -2,43 +2,28 @@
 
 import itertools
 import json
-import os
 import re
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
-from known_counts import EXPECTED, FLAGS, ROOT, SOURCE, VARIABLES
+from support import BUILD, INCLUDE, TARE, TESTS, Case, run
+from support.known_counts import EXPECTED, FLAGS, SOURCE, VARIABLES
 
-BUILD = Path(os.environ["TARE_BUILD"])
 LIBRARIES = BUILD / "linux32"
 SHARED = [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES},-z,lazy,-z,text", "-ltare"]
 STATIC = [LIBRARIES / "libtare.a", "-pthread"]
 PLACEMENTS = [["-fPIE", "-pie"], ["-fno-PIE", "-no-pie"]]
 
 
-def run(*words, variables=None):
-    result = subprocess.run(
-        words, capture_output=True, text=True, env=os.environ | (variables or {}), check=False
-    )
-    if result.returncode:
-        raise AssertionError(f"{words}: {result.stdout}{result.stderr}")
-    return result
-
-
-class Library(unittest.TestCase):
+class Library(Case):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.program = Path(folder.name) / "program"
+        super().setUp()
+        self.program = self.folder / "program"
 
     def check(self, compiler, flags, library=SHARED):
         with self.subTest(compiler=compiler, flags=flags):
             run(compiler, "-m32", *FLAGS, *flags, SOURCE, *library, "-o", self.program)
             # There the program loads EBX for the plain function's stub, inside the region.
             skipped = 2 if [compiler, *flags[:2]] == ["clang", "-O0", "-fPIE"] else 0
-            lines = run(self.program, variables=VARIABLES).stdout.splitlines()
+            lines = run(self.program, env=VARIABLES).stdout.splitlines()
             self.assertEqual(lines[skipped:], EXPECTED[skipped:])
 
     def test_known_counts(self):
@@ -59,13 +44,13 @@ class Library(unittest.TestCase):
         self.program.with_suffix(".c").write_text(source)
         run("gcc", "-m32", *FLAGS, "-O2", self.program.with_suffix(".c"), *SHARED, "-o", self.program)
         words = ["stat", "--regions", "-e", "taken-branches,calls", "--format", "json"]
-        report = json.loads(run(BUILD / "tare", *words, "--", self.program).stderr)
+        report = json.loads(run(TARE, *words, "--", self.program).stderr)
         totals = {region["name"]: region["events"][0]["value"] for region in report["regions"]}
         self.assertEqual(totals, {"empty-scope": 0, "loop-scope": 999})
 
     def test_harness_times_and_steps_a_function(self):
-        source = ROOT / "tests/windows/windows/harness.c"
-        run("gcc", "-m32", "-O2", f"-I{ROOT}/include", source, *SHARED, "-o", self.program)
+        source = TESTS / "windows/windows/harness.c"
+        run("gcc", "-m32", "-O2", *INCLUDE, source, *SHARED, "-o", self.program)
         words = ["--filter", "imul", "--backend", "step", "--budget", "50ms", "--format", "json"]
         rows = json.loads(run(self.program, *words).stdout)["benchmarks"]
         median = next(row for row in rows if row.get("aggregate_name") == "median")
@@ -77,7 +62,3 @@ class Library(unittest.TestCase):
             names = re.findall(r"^\w+ \w (\S+)", listing, re.M)
             self.assertIn("tare_open", [name.split("@")[0] for name in names])
             self.assertEqual([name for name in names if not name.lower().startswith("tare_")], [])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -4,5 +4,4 @@ foreach(name registers counting branches dumps real_dumps)
 	tare_add_test(${name} model_${name})
 endforeach()
 
-tare_add_test(freestanding ${Python3_EXECUTABLE} -B
-	${CMAKE_CURRENT_SOURCE_DIR}/test_freestanding.py ${PROJECT_SOURCE_DIR}/src/model)
+tare_add_python_tests()

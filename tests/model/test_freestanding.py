@@ -1,13 +1,8 @@
 """The model needs nothing from its host and has no mutable global, whoever compiles it."""
 
-import shutil
-import subprocess
-import sys
-import tempfile
-import unittest
-from pathlib import Path
+from support import ROOT, Case, need, output_of, run
 
-SOURCES = sorted(Path(sys.argv.pop(1)).glob("*.c"))
+SOURCES = sorted(ROOT.glob("src/model/*.c"))
 BUILDS = [
     ("gcc", "-m32", "-Os", "-fno-pic"),
     ("gcc", "-O2", "-mgeneral-regs-only", "-fno-pic"),
@@ -16,14 +11,13 @@ BUILDS = [
 ]
 
 
-class Freestanding(unittest.TestCase):
+class Freestanding(Case):
     def check(self, compiler, *flags):
-        if not shutil.which(compiler):
-            self.skipTest(f"{compiler} is not installed")
-        with tempfile.TemporaryDirectory() as folder:
-            subprocess.run([compiler, *flags, "-std=c11", "-ffreestanding", "-fno-stack-protector",
-                            "-c", *SOURCES], cwd=folder, check=True)
-            listing = subprocess.check_output(["nm", "-AP", *Path(folder).iterdir()], text=True)
+        folder = self.folder / "".join([compiler, *flags])
+        folder.mkdir()
+        run(need(compiler), *flags, "-std=c11", "-ffreestanding", "-fno-stack-protector", "-c",
+            *SOURCES, cwd=folder)
+        listing = output_of("nm", "-AP", *folder.iterdir())
         symbols = {tuple(line.split()[1:3]) for line in listing.splitlines()}
         defined = {name for name, kind in symbols if kind == "T"}
         self.assertIn("model_wrmsr", defined)
@@ -36,7 +30,3 @@ class Freestanding(unittest.TestCase):
         for build in BUILDS:
             with self.subTest(build=build):
                 self.check(*build)
-
-
-if __name__ == "__main__":
-    unittest.main()

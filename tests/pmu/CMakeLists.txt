@@ -8,7 +8,4 @@ foreach(name probe plans constraints sessions sampling tracing encodings)
 endforeach()
 target_link_libraries(pmu_encodings PRIVATE ${PFM_LIBRARY})
 
-tare_add_test(freestanding
-	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_freestanding.py)
-tare_add_test(page ${CMAKE_COMMAND} -E env TARE=$<TARGET_FILE:tare_cli>
-	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_page.py)
+tare_add_python_tests()

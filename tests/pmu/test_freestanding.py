@@ -2,25 +2,19 @@
 
 import re
 import shutil
-import subprocess
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-CORE = Path(__file__).resolve().parents[2] / "src/pmu"
+from support import ROOT, need, output_of, run
+
+CORE = ROOT / "src/pmu"
 FLAGS = ("-std=c11 -ffreestanding -nostdlib -fno-stack-protector -mgeneral-regs-only "
          "-fno-asynchronous-unwind-tables -Wall -Wextra -Wconversion -Wshadow -Werror -r").split()
 COMPILERS = [["gcc", "-m64", "-fno-pic"], ["gcc", "-m32", "-march=i586", "-fno-pic"],
              ["clang", "-m64", "-fno-pic"], ["clang", "-m32", "-march=i586", "-fno-pic"],
              ["x86_64-w64-mingw32-gcc"], ["i686-w64-mingw32-gcc"]]
 MAX_CODE_BYTES = 24_000
-
-
-def run(*words, **options):
-    result = subprocess.run(words, capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def build(compiler, level):
@@ -31,9 +25,10 @@ def build(compiler, level):
         sources = sorted(path.name for path in CORE.glob("*.c"))
         run(*compiler, level, *FLAGS, *sources, "-o", "core.o", cwd=folder)
         core = f"{folder}/core.o"
-        sections = re.findall(r"^(\.\S+) +(\d+)", run("size", "-A", core), re.M)
-        return (run("nm", "--undefined-only", core), {name: int(size) for name, size in sections},
-                run("objdump", "--disassemble", core))
+        sections = re.findall(r"^(\.\S+) +(\d+)", output_of("size", "-A", core), re.M)
+        return (output_of("nm", "--undefined-only", core),
+                {name: int(size) for name, size in sections},
+                output_of("objdump", "--disassemble", core))
 
 
 def total(sections, *prefixes):
@@ -42,9 +37,8 @@ def total(sections, *prefixes):
 
 class Freestanding(unittest.TestCase):
     def check(self, compilers):
-        missing = [compiler[0] for compiler in compilers if not shutil.which(compiler[0])]
-        if missing:
-            self.skipTest(f"{missing[0]} is not installed")
+        for compiler in compilers:
+            need(compiler[0])
         cases = [(compiler, level) for compiler in compilers for level in ["-O0", "-O2", "-Os"]]
         with ThreadPoolExecutor(2) as pool:
             results = list(pool.map(lambda case: build(*case), cases))
@@ -71,7 +65,3 @@ class Freestanding(unittest.TestCase):
         text = "".join(path.read_text() for path in CORE.glob("*.[ch]"))
         self.assertEqual(set(re.findall(r"#include <(.*)>", text)),
                          {"stdbool.h", "stddef.h", "stdint.h", "linux/stddef.h", "linux/types.h"})
-
-
-if __name__ == "__main__":
-    unittest.main()

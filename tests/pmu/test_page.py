@@ -1,38 +1,27 @@
 """Ports the core as docs/kernel-core.md says: its folder alone, the page's flags and its code."""
 
-import os
 import re
 import shutil
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-PAGE = (HERE.parents[1] / "docs/kernel-core.md").read_text()
+from support import ROOT, TARE, TESTS, Case, need, output_of
+
+PAGE = (ROOT / "docs/kernel-core.md").read_text()
 COMPILE_CORE = re.search(r"```sh\ncc (.*)\n", PAGE)[1]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 ENOINTERRUPT, ENOBTS = -10, -12
 
 
-class Page(unittest.TestCase):
+class Page(Case):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-        shutil.copytree(HERE.parents[1] / "src/pmu", self.folder / "pmu")
-        shutil.copy(HERE / "page_main.c.in", self.folder / "main.c")
+        super().setUp()
+        shutil.copytree(ROOT / "src/pmu", self.folder / "pmu")
+        shutil.copy(TESTS / "pmu/page_main.c.in", self.folder / "main.c")
         (self.folder / "page.c").write_text("".join(re.findall(r"```c\n(.*?)```", PAGE, re.S)))
 
     def run_here(self, *words):
-        if not shutil.which(words[0]):
-            self.skipTest(f"{words[0]} is not installed")
-        result = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=False)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        return result.stdout
+        return output_of(*words, cwd=self.folder)
 
     def build_core(self, compiler):
-        self.run_here(compiler, "--version")
         self.run_here("sh", "-c", f"{compiler} {COMPILE_CORE}")
         return sorted(path.name for path in self.folder.glob("*.o"))
 
@@ -47,27 +36,23 @@ class Page(unittest.TestCase):
                                        ("pentium4", ENOINTERRUPT, "0 999")]:
                 with self.subTest(language=language, cpu=cpu):
                     self.assertEqual(
-                        self.run_here(os.environ["TARE"], "run", "--cpu", cpu, "--", "./a.out"),
+                        self.run_here(TARE, "run", "--cpu", cpu, "--", "./a.out"),
                         f"set_up 0\ncount 0 2001 1000\nsample {sample}\ntrace {trace}\n")
 
     def test_gcc(self):
-        self.check("gcc", "g++")
+        self.check(need("gcc"), need("g++"))
 
     def test_clang(self):
-        self.check("clang", "clang++")
+        self.check(need("clang"), need("clang++"))
 
     def test_the_page_builds_freestanding_in_32_bits(self):
-        self.run_here("gcc", "-m32", "-ffreestanding", *WARNINGS, "-c", "page.c")
+        self.run_here(need("gcc"), "-m32", "-ffreestanding", *WARNINGS, "-c", "page.c")
 
     def test_intel_syntax_gives_the_same_code(self):
         """A move from CR4 must not become a move to it."""
         listings = []
         for syntax in ("att", "intel"):
-            self.run_here("gcc", "-O2", f"-masm={syntax}", "-c", "pmu/native.c", "pmu/read.c")
+            self.run_here(need("gcc"), "-O2", f"-masm={syntax}", "-c", "pmu/native.c", "pmu/read.c")
             listings.append(self.run_here("objdump", "--disassemble", "native.o", "read.o"))
         self.assertIn("cr4", listings[0])
         self.assertEqual(*listings)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,11 +1,6 @@
 # These run compilers and other tools, as a user would.
-foreach(name compilers completion documents fetch_content gate handlers install manual packages
-	reports symbols)
-	tare_add_test(${name}
-		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
-	set_tests_properties(project.${name} PROPERTIES ENVIRONMENT TARE_BUILD=${PROJECT_BINARY_DIR})
-endforeach()
-tare_add_wine_test(zip test_zip.py)
+tare_add_python_tests()
+set_tests_properties(project.zip PROPERTIES FIXTURES_REQUIRED wine)
 # Each of these builds all of tare.
 set_tests_properties(project.fetch_content project.install PROPERTIES TIMEOUT 1200)
 

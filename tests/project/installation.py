@@ -1,12 +1,10 @@
 """What must work wherever tare has been installed, with no checkout and no build folder."""
 
 import json
-import shutil
-import unittest
 
-from tools import HERE, run
+from support import needs, output_of, run
+from support.known_counts import SOURCE
 
-SOURCE = HERE / "known_counts.c"
 LOOP = """
 	.globl _start
 	.type _start, @function
@@ -36,10 +34,9 @@ def build_loop(folder):
     return folder / "loop"
 
 
-def counts_the_loop(program, **variables):
-    output = run(
-        program, TARE_EVENTS="instructions,branches", TARE_OPTIONS="backend=soft", **variables
-    )
+def counts_the_loop(program, env=None):
+    variables = {"TARE_EVENTS": "instructions,branches", "TARE_OPTIONS": "backend=soft"}
+    output = output_of(program, env=variables | (env or {}))
     return "loop-macros 2001 1000" in output.splitlines()
 
 
@@ -50,16 +47,16 @@ def stat_of_loop(tare, folder):
 
 
 class Installation:
-    """For a TestInFolder with `prefix`, and a method `pkg_config` that gives a list of words."""
+    """For a Case with `prefix`, and a method `pkg_config` that gives a list of words."""
 
     def tare(self, *words):
-        return run(self.prefix / "bin/tare", *words, cwd=self.folder)
+        return output_of(self.prefix / "bin/tare", *words, cwd=self.folder)
 
     def test_pkg_config_links_the_shared_library_by_its_soname(self):
         program = self.folder / "program"
         run("cc", SOURCE, *self.pkg_config("--cflags", "--libs"), "-o", program)
-        self.assertIn("[libtare.so.0]", run("readelf", "-d", program))
-        self.assertTrue(counts_the_loop(program, LD_LIBRARY_PATH=str(self.prefix / "lib")))
+        self.assertIn("[libtare.so.0]", output_of("readelf", "-d", program))
+        self.assertTrue(counts_the_loop(program, {"LD_LIBRARY_PATH": self.prefix / "lib"}))
 
     def test_pkg_config_names_all_that_the_static_library_needs(self):
         program = self.folder / "program"
@@ -70,7 +67,7 @@ class Installation:
     def test_cmake_package_has_both_libraries_and_the_command(self):
         (self.folder / "CMakeLists.txt").write_text(CMAKE_PROJECT)
         run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={self.prefix}", ".", cwd=self.folder)
-        output = run("cmake", "--build", "build", cwd=self.folder)
+        output = output_of("cmake", "--build", "build", cwd=self.folder)
         self.assertIn(f"tare {self.pkg_config('--modversion')[0]}\n", output)
         self.assertTrue(counts_the_loop(self.folder / "build/with_tare"))
         self.assertTrue(counts_the_loop(self.folder / "build/with_static"))
@@ -78,14 +75,14 @@ class Installation:
     def test_demo_builds_from_the_installed_source(self):
         run("cc", "-O2", self.prefix / "share/doc/tare/examples/demo.c",
             *self.pkg_config("--cflags", "--libs"), "-lz", "-o", "demo", cwd=self.folder)
-        output = run(self.folder / "demo", SOURCE, TARE_OPTIONS="backend=soft",
-                     LD_LIBRARY_PATH=str(self.prefix / "lib"))
+        output = output_of(self.folder / "demo", SOURCE, env={"TARE_OPTIONS": "backend=soft",
+                           "LD_LIBRARY_PATH": str(self.prefix / "lib")})
         self.assertRegex(output, r"(?s) 1000 branches \(exact\).*\ncompress +1 +instructions")
 
     def test_core_builds_from_the_installed_source(self):
         sources = (self.prefix / "share/tare/src/pmu").glob("*.c")
         run("cc", "-ffreestanding", "-nostdlib", "-r", *sources, "-o", "core.o", cwd=self.folder)
-        self.assertIn(" T pmu_probe\n", run("nm", self.folder / "core.o"))
+        self.assertIn(" T pmu_probe\n", output_of("nm", self.folder / "core.o"))
 
     def test_commands_run(self):
         self.assertEqual(stat_of_loop(self.prefix / "bin/tare", self.folder), LOOP_INSTRUCTIONS)
@@ -101,10 +98,10 @@ class Installation:
         # This name is libpfm4's.
         self.assertIn("BR_INST_RETIRED", self.tare("explain", "--cpu=skylake", "0x186", "0x4101c4"))
 
-    @unittest.skipUnless(shutil.which("man"), "man-db is not installed")
+    @needs("man")
     def test_man_finds_the_pages(self):
         for name, text in ("tare", "tare-stat(1)"), ("tare_begin", "void tare_begin(tare *t);"):
-            self.assertIn(text, run("man", "-M", self.prefix / "share/man", name))
+            self.assertIn(text, output_of("man", "-M", self.prefix / "share/man", name))
 
     def test_completion_and_docs_are_in_their_places(self):
         share = self.prefix / "share"

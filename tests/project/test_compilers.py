@@ -1,32 +1,27 @@
 """An empty region is exactly 0 and the loop exactly 1000 branches, however they are built."""
 
 import itertools
-import unittest
 
-from tools import HERE, INCLUDE, SHARED, STATIC, TestInFolder, run
+from project.products import HERE
+from support import INCLUDE, SHARED, STATIC, Case, output_of, run
+from support.known_counts import EXPECTED, SOURCE
 
 LEVELS = ["-O0", "-O1", "-O2", "-O3"]
 PLACEMENTS = [("-fPIE", "-pie"), ("-fno-PIE", "-no-pie")]
 WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-EXPECTED = [
-    f"{body}-{markers} {counts}"
-    for markers in ("functions", "macros", "scope")
-    for body, counts in (("empty", "0 0"), ("loop", "2001 1000"))
-]
+ON_SOFT = {"TARE_EVENTS": "instructions,branches", "TARE_OPTIONS": "backend=soft"}
 
 
-class KnownCounts(TestInFolder):
+class KnownCounts(Case):
     def check(self, compiler, flags, placement=PLACEMENTS[0], more=()):
         unit, program = self.folder / "unit.o", self.folder / "program"
         language = ["-xc++", "-std=c++11"] if "++" in compiler else ["-std=c99"]
         run(compiler, *language, *WARNINGS, *INCLUDE, *flags, placement[0],
-            "-c", HERE / "known_counts.c", "-o", unit)
+            "-c", SOURCE, "-o", unit)
         for library in (SHARED, STATIC):
             with self.subTest(compiler=compiler, flags=flags, placement=placement, library=library):
                 run(compiler, placement[1], "-Wl,-z,lazy", unit, *library, "-o", program)
-                output = run(
-                    program, TARE_EVENTS="instructions,branches", TARE_OPTIONS="backend=soft"
-                )
+                output = output_of(program, env=ON_SOFT)
                 self.assertEqual(output.splitlines(), [*EXPECTED, *more])
 
     def test_c(self):
@@ -57,15 +52,9 @@ class KnownCounts(TestInFolder):
             with self.subTest(compiler=compiler, flags=flags):
                 run(compiler, "-std=c++20", *WARNINGS, *INCLUDE, *flags,
                     HERE / "abandoned_calls.cpp", *SHARED, "-o", program)
-                output = run(
-                    program, TARE_EVENTS="instructions,branches", TARE_OPTIONS="backend=soft"
-                )
+                output = output_of(program, env=ON_SOFT)
                 self.assertEqual(output, "right")
 
     def test_calls_through_the_got(self):
         # Not clang: it keeps tare_end's address in a register, and loads that inside the region.
         self.check("gcc", ["-O2", "-fno-plt"])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -9,7 +9,8 @@ import signal
 import unittest
 from pathlib import Path
 
-from tools import BUILD, ROOT, TARE, class_folder, commands, flags_in_help, run
+from project.products import commands, flags_in_help
+from support import BUILD, ROOT, TARE, class_folder, needs, run
 
 SCRIPTS = BUILD / "completion"
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
@@ -145,7 +146,7 @@ class BashWithPackage(Bash):
         self.assertEqual(self.complete("tare stat -- tare doc"), "tare stat -- tare doctor")
 
 
-@unittest.skipUnless(shutil.which("zsh"), "zsh is not installed")
+@needs("zsh")
 class Zsh(Shell, unittest.TestCase):
     COMMAND = ["zsh", "-f", "-i"]
     SET_UP = r"""
@@ -181,7 +182,3 @@ class Table(unittest.TestCase):
                 with self.subTest(command=command, flag=flag, word=word):
                     words = [f"{flag}={word}"] if flag.startswith("--") else [flag, word]
                     run(TARE, command, *words, "--help")
-
-
-if __name__ == "__main__":
-    unittest.main()

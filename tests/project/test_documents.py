@@ -4,9 +4,8 @@ A ```text block that follows one, after the comment <!-- exact output -->, must 
 """
 
 import re
-import unittest
 
-from tools import INCLUDE, ROOT, SHARED, TestInFolder, run
+from support import INCLUDE, ROOT, SHARED, Case, output_of, run
 
 BLOCK = re.compile(r"(<!-- exact output -->\s*)?^```(\w*)\n(.*?)^```$", re.M | re.S)
 
@@ -23,14 +22,14 @@ def find_examples(text):
     return examples
 
 
-class Examples(TestInFolder):
+class Examples(Case):
     def check(self, source, expected):
         (self.folder / "example.c").write_text(source)
         run("cc", "-O2", "-Wall", "-Wextra", "-Werror", *INCLUDE, "example.c", *SHARED,
             "-lz", "-lm", "-pthread", "-o", "example", cwd=self.folder)
         # Exact output comes from the soft backend, which is not the default beside a PMU.
         options = "" if expected is None else "backend=soft"
-        output = run(self.folder / "example", cwd=self.folder, TARE_OPTIONS=options)
+        output = output_of(self.folder / "example", cwd=self.folder, env={"TARE_OPTIONS": options})
         if expected is not None:
             self.assertEqual(output, expected)
 
@@ -41,7 +40,3 @@ class Examples(TestInFolder):
         for page, example in found:
             with self.subTest(page=page.name, source=example[0]):
                 self.check(*example)
-
-
-if __name__ == "__main__":
-    unittest.main()

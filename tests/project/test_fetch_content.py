@@ -3,10 +3,11 @@
 import json
 import re
 import shutil
-import unittest
 
-from installation import LOOP_INSTRUCTIONS, SOURCE, counts_the_loop, stat_of_loop
-from tools import ROOT, TestInFolder, class_folder, require_repository, run
+from project.installation import LOOP_INSTRUCTIONS, counts_the_loop, stat_of_loop
+from project.products import needs_repository
+from support import ROOT, Case, class_folder, output_of, run
+from support.known_counts import SOURCE
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.16)
@@ -30,7 +31,8 @@ add_custom_target(version ALL COMMAND tare::command --version)
 """
 
 
-class Fetched(TestInFolder):
+@needs_repository
+class Fetched(Case):
     @classmethod
     def setUpClass(cls):
         home = class_folder(cls)
@@ -40,16 +42,16 @@ class Fetched(TestInFolder):
 
         def install(prefix, *options):
             run("cmake", "-G", "Unix Makefiles", "-S", home, "-B", build, *options)
-            output = run("cmake", "--build", build, "--parallel", "2")
+            output = output_of("cmake", "--build", build, "--parallel", "2")
             run("cmake", "--install", build, "--prefix", prefix)
             return output
 
-        commit = run("git", "ls-remote", ROOT, "HEAD").split()[0]
+        commit = output_of("git", "ls-remote", ROOT, "HEAD").split()[0]
         cls.output = install(cls.plain, f"-DURL={ROOT.as_uri()}", f"-DCOMMIT={commit}")
         cls.files = {path.name for path in build.iterdir()}
         cls.cache = (build / "CMakeCache.txt").read_text()
         cls.flags = (build / "CMakeFiles/with_tare.dir/flags.make").read_text()
-        cls.tests = json.loads(run("ctest", "--show-only=json-v1", cwd=build))["tests"]
+        cls.tests = json.loads(output_of("ctest", "--show-only=json-v1", cwd=build))["tests"]
         install(cls.with_tare, "-DTARE_INSTALL=ON")
         shutil.rmtree(build)
 
@@ -72,11 +74,6 @@ class Fetched(TestInFolder):
 
     def test_tare_is_installed_if_the_project_asks(self):
         programs = self.with_tare / "bin"
-        self.assertIn("[libtare.so.0]", run("readelf", "-d", programs / "with_tare"))
+        self.assertIn("[libtare.so.0]", output_of("readelf", "-d", programs / "with_tare"))
         self.assertTrue(counts_the_loop(programs / "with_tare"))
         self.assertEqual(stat_of_loop(programs / "tare", self.folder), LOOP_INSTRUCTIONS)
-
-
-if __name__ == "__main__":
-    require_repository()
-    unittest.main()

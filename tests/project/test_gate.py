@@ -2,10 +2,8 @@
 
 import os
 import re
-import subprocess
-import unittest
 
-from tools import BUILD, ROOT, TestInFolder, run
+from support import BUILD, ROOT, Case, run
 
 PAGE = (ROOT / "docs/ci.md").read_text()
 (GATE,) = re.findall(r"^```sh\n(.*?)^```$", PAGE, re.M | re.S)
@@ -27,7 +25,7 @@ large:	.long {large}
 """
 
 
-class Gate(TestInFolder):
+class Gate(Case):
     def commit(self, small=1000, large=100000, status=0):
         (self.folder / "program.s").write_text(PROGRAM.format(small=small, large=large, status=status))
         run("git", "add", ".", cwd=self.folder)
@@ -43,10 +41,9 @@ class Gate(TestInFolder):
         self.commit(**change)
         temporary, summary = self.folder / "temporary files", self.folder / "summary.md"
         temporary.mkdir()
-        status = subprocess.run(
-            ["sh", "-c", STEP], cwd=self.folder, capture_output=True,
-            env={"PATH": f"{BUILD}:{os.environ['PATH']}", "TMPDIR": str(temporary),
-                 "GITHUB_STEP_SUMMARY": str(summary)}).returncode
+        status = run("sh", "-c", STEP, status=None, cwd=self.folder,
+                     env={"PATH": f"{BUILD}:{os.environ['PATH']}", "TMPDIR": temporary,
+                          "GITHUB_STEP_SUMMARY": summary}).returncode
         self.assertEqual(list(temporary.iterdir()), [])
         return status, summary.read_text()
 
@@ -64,7 +61,3 @@ class Gate(TestInFolder):
 
     def test_a_workload_that_fails_is_no_improvement(self):
         self.assertEqual(self.gate_after(small=1, status=3), (3, ""))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,12 +1,10 @@
 """Signal handlers in a region work as natively, however the library comes into the program."""
 
 import re
-import shutil
-import subprocess
-import unittest
 from pathlib import Path
 
-from tools import HERE, INCLUDE, SHARED, STATIC, TARE, TestInFolder, run
+from project.products import HERE
+from support import INCLUDE, SHARED, STATIC, TARE, Case, need, output_of, run
 
 EXPECTED = [
     "asynchronous: 2 destroyed, cancelled",
@@ -106,7 +104,7 @@ JNIEXPORT jstring JNICALL Java_Faults_count(JNIEnv *java, jclass class)
 """
 
 
-class Handlers(TestInFolder):
+class Handlers(Case):
     def build(self, *flags):
         program = self.folder / "handlers"
         run("g++", "-O2", "-fnon-call-exceptions", "-pthread", *INCLUDE, HERE / "handlers.cpp",
@@ -118,17 +116,14 @@ class Handlers(TestInFolder):
         run("gcc", "-O1", *INCLUDE, "source.c", *flags, *SHARED, "-o", "built", cwd=self.folder)
         return self.folder / "built"
 
-    def need(self, name):
-        return shutil.which(name) or self.skipTest(f"{name} is not installed")
-
     def test_shared_library_alone_and_in_a_counted_program(self):
         program = self.build(*SHARED)
-        self.assertEqual(run(program).splitlines(), EXPECTED)
-        counted = run(TARE, "stat", "--backend=soft", "-e", "instructions", "--", program)
+        self.assertEqual(output_of(program).splitlines(), EXPECTED)
+        counted = output_of(TARE, "stat", "--backend=soft", "-e", "instructions", "--", program)
         self.assertEqual(counted.splitlines(), EXPECTED)
 
     def test_static_library_far_from_libc(self):
-        self.assertEqual(run(self.build("-no-pie", *STATIC)).splitlines(), EXPECTED)
+        self.assertEqual(output_of(self.build("-no-pie", *STATIC)).splitlines(), EXPECTED)
 
     def test_plugin_that_is_then_unloaded(self):
         host = self.folder / "host"
@@ -136,41 +131,38 @@ class Handlers(TestInFolder):
         for library in (SHARED, STATIC):
             with self.subTest(library=library):
                 plugin = self.build("-shared", "-fPIC", "-DHANDLERS_AS_PLUGIN", *library)
-                self.assertEqual(run(host, plugin).splitlines(), [*EXPECTED, "2 signals, unloaded"])
+                self.assertEqual(output_of(host, plugin).splitlines(),
+                                 [*EXPECTED, "2 signals, unloaded"])
 
     def test_address_sanitizer_reports_the_programs_stack(self):
         program = self.build_c(CRASH, "-g", "-fsanitize=address")
-        result = subprocess.run([program], env={"TARE_OPTIONS": "backend=soft"}, text=True,
-                                capture_output=True)
+        result = run(program, status=None, env={"TARE_OPTIONS": "backend=soft"})
         self.assertRegex(result.stderr, r"#0 \S+ in store .*\n +#1 \S+ in main ")
 
     def test_handlers_return_under_valgrind(self):
-        valgrind = self.need("valgrind")
+        valgrind = need("valgrind")
         program = self.build_c(SKIPS)
-        self.assertEqual(run(program), "exact\n20000 exact\n")
-        self.assertEqual(run(valgrind, "--tool=none", "--log-file=/dev/null", program),
+        self.assertEqual(output_of(program), "exact\n20000 exact\n")
+        self.assertEqual(output_of(valgrind, "--tool=none", "--log-file=/dev/null", program),
                          "invalid\n20000 exact\n")
 
     def test_core_has_the_programs_stack(self):
-        gdb = self.need("gdb")
+        gdb = need("gdb")
         program = self.build_c(CRASH)
-        subprocess.run(["sh", "-c", 'ulimit -c unlimited; exec "$0"', program], cwd=self.folder,
-                       env={"TARE_OPTIONS": "backend=soft"}, capture_output=True)
+        run("sh", "-c", 'ulimit -c unlimited; exec "$0"', program, status=None, cwd=self.folder,
+            env={"TARE_OPTIONS": "backend=soft"})
         cores = list(self.folder.glob("core*"))
         if not cores:
             self.skipTest("this system writes no core file in the program's folder")
-        stack = run(gdb, "-batch", "-nx", "-ex", "backtrace", program, cores[0])
+        stack = output_of(gdb, "-batch", "-nx", "-ex", "backtrace", program, cores[0])
         self.assertEqual(re.findall(r"^#\d .* in (\w+)", stack, re.M)[-2:], ["store", "main"])
 
     def test_java_takes_its_faults_inside_a_region(self):
-        home = Path(self.need("javac")).resolve().parent.parent
+        home = Path(need("javac")).resolve().parent.parent
         (self.folder / "Faults.java").write_text(JAVA)
         run(home / "bin/javac", "Faults.java", cwd=self.folder)
         library = self.build_c(JNI, "-shared", "-fPIC", f"-I{home}/include",
                                f"-I{home}/include/linux")
-        output = run(home / "bin/java", "-Xbatch", "-cp", ".", "Faults", library, cwd=self.folder)
+        output = output_of(home / "bin/java", "-Xbatch", "-cp", ".", "Faults", library,
+                           cwd=self.folder)
         self.assertEqual(output, f"{10 * (100 + 1000 + 1)} exact\n")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,13 +2,14 @@
 
 import shlex
 import shutil
-import unittest
 
-from installation import Installation
-from tools import ROOT, TestInFolder, class_folder, require_repository, run
+from project.installation import Installation
+from project.products import needs_repository
+from support import ROOT, Case, class_folder, output_of, run
 
 
-class Installed(Installation, TestInFolder):
+@needs_repository
+class Installed(Installation, Case):
     @classmethod
     def setUpClass(cls):
         folder = class_folder(cls)
@@ -20,7 +21,7 @@ class Installed(Installation, TestInFolder):
 
     def pkg_config(self, *words, prefix=None):
         path = str((prefix or self.prefix) / "lib/pkgconfig")
-        return shlex.split(run("pkg-config", *words, "tare", PKG_CONFIG_PATH=path))
+        return shlex.split(output_of("pkg-config", *words, "tare", env={"PKG_CONFIG_PATH": path}))
 
     def test_destdir_gets_the_same_files_and_is_not_named_in_them(self):
         staged = self.stage / "opt/tare"
@@ -29,8 +30,3 @@ class Installed(Installation, TestInFolder):
             {path.relative_to(self.prefix) for path in self.prefix.rglob("*")},
         )
         self.assertEqual(self.pkg_config("--cflags", prefix=staged), ["-I/opt/tare/include"])
-
-
-if __name__ == "__main__":
-    require_repository()
-    unittest.main()

@@ -2,17 +2,18 @@
 
 import re
 import shutil
-import subprocess
 import unittest
 
-from tools import BUILD, ROOT, TARE, commands, flags_in_help, run
+from project.products import commands, flags_in_help
+from support import BUILD, ROOT, TARE, needs, output_of, run
 
 MAN = BUILD / "man"
+LAYOUT = {"MANWIDTH": "80", "LC_ALL": "C.UTF-8"}
 
 
 def show(*words):
     """The page on one line, since where it breaks does not matter."""
-    return " ".join(run("man", "-M", MAN, *words, MANWIDTH="80", LC_ALL="C.UTF-8").split())
+    return " ".join(output_of("man", "-M", MAN, *words, env=LAYOUT).split())
 
 
 def declarations(header):
@@ -23,7 +24,7 @@ def declarations(header):
             yield found[2], " ".join(found[1].replace("TARE_CALL ", "").split())
 
 
-@unittest.skipUnless(shutil.which("man"), "man-db is not installed")
+@needs("man")
 class Pages(unittest.TestCase):
     def test_each_command_has_a_page_with_all_its_flags_and_examples(self):
         self.assertGreaterEqual(len(commands()), 10)
@@ -33,7 +34,8 @@ class Pages(unittest.TestCase):
                 self.assertIn(f"tare-{command}(1)", overview)
                 page = show("1", f"tare-{command}")
                 self.assertLessEqual(flags_in_help(command), set(re.findall(r"--?\w[-\w]*", page)))
-                for example in run(TARE, command, "--help").split("Examples:\n")[1].splitlines():
+                examples = output_of(TARE, command, "--help").split("Examples:\n")[1]
+                for example in examples.splitlines():
                     self.assertIn(" ".join(example.split()), page)
 
     def test_a_commands_page_has_its_part_of_the_docs_and_no_others(self):
@@ -51,7 +53,7 @@ class Pages(unittest.TestCase):
         pages = {}
         for name, declaration in functions.items():
             with self.subTest(name=name):
-                path = run("man", "-M", MAN, "--where", "3", name)
+                path = output_of("man", "-M", MAN, "--where", "3", name)
                 pages[path] = pages.get(path) or show("3", name).replace(" ", "")
                 self.assertIn(declaration.replace(" ", ""), pages[path])
 
@@ -67,14 +69,8 @@ class Pages(unittest.TestCase):
             if page.read_text().startswith(".so "):
                 continue
             with self.subTest(page=page.name):
-                result = subprocess.run(
-                    ["man", "--warnings", "--local-file", page], capture_output=True, check=True,
-                    env={"PATH": "/usr/bin:/bin", "MANWIDTH": "80", "LC_ALL": "C.UTF-8"})
-                self.assertEqual(result.stderr, b"")
-                self.assertNotRegex(result.stdout.decode(), r"```|\.md[#)]|\|---|\\f[BIR]")
+                result = run("man", "--warnings", "--local-file", page, env=LAYOUT)
+                self.assertEqual(result.stderr, "")
+                self.assertNotRegex(result.stdout, r"```|\.md[#)]|\|---|\\f[BIR]")
                 if shutil.which("lexgrog"):
-                    self.assertIn(f'"{page.stem} - ', run("lexgrog", page))
-
-
-if __name__ == "__main__":
-    unittest.main()
+                    self.assertIn(f'"{page.stem} - ', output_of("lexgrog", page))

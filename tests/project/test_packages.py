@@ -3,15 +3,15 @@
 import os
 import re
 import shlex
-import shutil
-import unittest
 
-from installation import Installation
-from tools import ROOT, TestInFolder, class_folder, is_repository, pack, run
+from project.installation import Installation
+from project.products import needs_repository, pack
+from support import ROOT, Case, class_folder, needs, output_of, run
 
 
-@unittest.skipUnless(all(map(shutil.which, ["dpkg-shlibdeps", "file"])), "needs dpkg-dev and file")
-class Deb(Installation, TestInFolder):
+@needs("dpkg-shlibdeps")
+@needs("file")
+class Deb(Installation, Case):
     @classmethod
     def setUpClass(cls):
         folder = class_folder(cls)
@@ -21,16 +21,17 @@ class Deb(Installation, TestInFolder):
 
     def pkg_config(self, *words):
         path = str(self.prefix / "lib/pkgconfig")
-        return shlex.split(run("pkg-config", "--define-prefix", *words, "tare", PKG_CONFIG_PATH=path))
+        return shlex.split(output_of("pkg-config", "--define-prefix", *words, "tare",
+                                     env={"PKG_CONFIG_PATH": path}))
 
     def test_it_is_for_usr_and_owned_by_root(self):
         self.assertIn("prefix=/usr\n", (self.prefix / "lib/pkgconfig/tare.pc").read_text())
-        for line in run("dpkg-deb", "--contents", self.package).splitlines():
+        for line in output_of("dpkg-deb", "--contents", self.package).splitlines():
             self.assertRegex(line, r"^(-rw-r--r--|[-d]rwxr-xr-x|lrwxrwxrwx) root/root .* \./usr/")
 
     def test_it_asks_for_every_library_that_the_binaries_name(self):
         """Those that are loaded on first use too. A package's name starts as its library's does."""
-        fields = run("dpkg-deb", "--field", self.package, "Depends", "Recommends")
+        fields = output_of("dpkg-deb", "--field", self.package, "Depends", "Recommends")
         named = set()
         for binary in "bin/tare", "lib/libtare.so":
             text = (self.prefix / binary).read_bytes().decode("latin-1")
@@ -42,25 +43,28 @@ class Deb(Installation, TestInFolder):
         self.assertIn(" binutils,", fields)
 
     def test_the_maintainer_can_be_chosen(self):
-        package = pack("DEB", self.folder, DEBFULLNAME="A Packager", DEBEMAIL="a@example.org")
-        self.assertEqual(run("dpkg-deb", "-f", package, "Maintainer"), "A Packager <a@example.org>\n")
+        package = pack("DEB", self.folder,
+                       env={"DEBFULLNAME": "A Packager", "DEBEMAIL": "a@example.org"})
+        self.assertEqual(output_of("dpkg-deb", "-f", package, "Maintainer"),
+                         "A Packager <a@example.org>\n")
 
-    @unittest.skipUnless(shutil.which("lintian"), "lintian is not installed")
+    @needs("lintian")
     def test_lintian_finds_no_error(self):
-        self.assertNotIn("E: ", run("lintian", "--fail-on=error", self.package))
+        self.assertNotIn("E: ", output_of("lintian", "--fail-on=error", self.package))
 
 
-class Tarball(TestInFolder):
+class Tarball(Case):
     @classmethod
     def setUpClass(cls):
         folder = class_folder(cls)
         run("tar", "-xf", pack("TGZ", folder), "-C", folder)
         (cls.tree,) = (path for path in folder.glob("tare-*") if path.is_dir())
 
-    @unittest.skipUnless(is_repository(), "the sources are not a git repository")
+    @needs_repository
     def test_it_has_every_tracked_file_and_no_build(self):
         run("git", "clone", "--quiet", "--bare", ROOT, self.folder)
-        names = run("git", "ls-tree", "-rz", "--name-only", "HEAD", cwd=self.folder).split("\0")[:-1]
+        names = output_of("git", "ls-tree", "-rz", "--name-only", "HEAD",
+                          cwd=self.folder).split("\0")[:-1]
         for name in (name for name in names if (ROOT / name).exists()):
             self.assertEqual((self.tree / name).read_bytes(), (ROOT / name).read_bytes(), name)
             self.assertEqual(os.access(self.tree / name, os.X_OK), os.access(ROOT / name, os.X_OK))
@@ -70,8 +74,5 @@ class Tarball(TestInFolder):
         run("cmake", "-S", self.tree, "-B", self.folder / "build")
         again = pack("TGZ", self.folder, build=self.folder / "build")
         run("tar", "-xf", again, "-C", self.folder)
-        self.assertEqual(run("diff", "--recursive", self.tree, self.folder / self.tree.name), "")
-
-
-if __name__ == "__main__":
-    unittest.main()
+        self.assertEqual(output_of("diff", "--recursive", self.tree,
+                                   self.folder / self.tree.name), "")

@@ -2,15 +2,15 @@
 
 import csv
 import json
-import unittest
 
-from tools import HERE, INCLUDE, SHARED, TestInFolder, run
+from project.products import HERE
+from support import INCLUDE, SHARED, Case, output_of, run
 
 AWKWARD = ['say "hi"', "a,b;c", "back\\slash", "two\nlines", "tab\t\x1b[31m", "größe→😀", "n" * 255]
 EVENTS = "branches,taken-branches"
 
 
-class Reports(TestInFolder):
+class Reports(Case):
     def setUp(self):
         super().setUp()
         self.program = self.folder / "program"
@@ -18,8 +18,8 @@ class Reports(TestInFolder):
 
     def report(self, file, names, events=EVENTS):
         path = self.folder / file
-        output = run(self.program, *names, TARE_REPORT=str(path), TARE_EVENTS=events,
-                     TARE_OPTIONS="backend=soft")
+        output = output_of(self.program, *names, env={
+            "TARE_REPORT": path, "TARE_EVENTS": events, "TARE_OPTIONS": "backend=soft"})
         self.assertEqual(output, "")
         return path
 
@@ -90,7 +90,3 @@ class Reports(TestInFolder):
     def test_bad_events_leave_the_error_in_the_report(self):
         text = self.report("report.txt", ["loop"], "brunches").read_text()
         self.assertIn("did you mean 'branches'", text)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -4,15 +4,15 @@ import re
 import unittest
 from pathlib import Path
 
-from tools import BUILD, ROOT, run
+from support import BUILD, BUILT, ROOT, output_of
 
 
 def lines_of(name):
-    return (BUILD / "tests/project" / name).read_text().splitlines()
+    return (BUILT / "project" / name).read_text().splitlines()
 
 
 def symbols(*arguments):
-    lines = run("nm", "--portability", *arguments).splitlines()
+    lines = output_of("nm", "--portability", *arguments).splitlines()
     names = {line.split()[0].split("@")[0] for line in lines if line and not line.endswith(":")}
     return names - {"_GLOBAL_OFFSET_TABLE_"}
 
@@ -53,7 +53,7 @@ class Symbols(unittest.TestCase):
     def test_virtual_pmu_keeps_the_translators_rules(self):
         objects = objects_in("vpmu/device/", "model/")
         self.assertEqual(symbols("--undefined-only", *objects) - defined(SOFT + objects), set())
-        self.assertNotRegex(run("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
+        self.assertNotRegex(output_of("objdump", "--disassemble", *objects), r"%[xyz]?mm\d")
 
     def test_markers_call_no_libc(self):
         objects = objects_in("count/markers/frames.c", "count/markers/act.c", "count/ledger/tally.c",
@@ -67,13 +67,9 @@ class Symbols(unittest.TestCase):
         self.assertIn("count/markers/markers.c", sources)
         for source in sources:
             with self.subTest(source=source):
-                code = run("objdump", "--disassemble", OBJECTS[source])
+                code = output_of("objdump", "--disassemble", OBJECTS[source])
                 self.assertEqual(re.findall(r".*%(?:[xyz]?mm\d|k[0-7]|st\b).*", code), [])
 
     def test_stack_is_not_executable(self):
-        headers = run("readelf", "--program-headers", "--wide", BUILD / "libtare.so")
+        headers = output_of("readelf", "--program-headers", "--wide", BUILD / "libtare.so")
         self.assertRegex(headers, r"GNU_STACK.* RW ")
-
-
-if __name__ == "__main__":
-    unittest.main()

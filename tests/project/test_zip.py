@@ -3,11 +3,12 @@
 import unittest
 import zipfile
 
-import wine
-from tools import HERE, TestInFolder, class_folder, pack, run
+from project.products import pack
+from support import Case, class_folder, output_of, run, wine
+from support.known_counts import SOURCE
 
 
-class Zip(TestInFolder):
+class Zip(Case):
     @classmethod
     def setUpClass(cls):
         if not all((wine.folder(bits) / "tare.exe").exists() for bits in wine.WIDTHS):
@@ -26,7 +27,7 @@ class Zip(TestInFolder):
                 {path.name for path in folder.iterdir()},
                 {"tare.exe", "tare.dll", "tare.sys", "tare.lib", "libtare.dll.a", "tare.def"})
             for name in "tare.exe", "tare.dll", "tare.sys":
-                self.assertIn(f"file format {kind}\n", run("objdump", "-f", folder / name))
+                self.assertIn(f"file format {kind}\n", output_of("objdump", "-f", folder / name))
 
     def test_the_command_counts_a_program_linked_with_the_dll(self):
         for bits in wine.WIDTHS:
@@ -34,14 +35,10 @@ class Zip(TestInFolder):
                 wine.require(bits)
                 folder, program = self.tree / f"win{bits}", self.folder / f"counts{bits}.exe"
                 run(wine.COMPILERS[bits], "-O2", f"-I{self.tree / 'include'}",
-                    HERE / "known_counts.c", folder / "tare.lib", "-o", program)
+                    SOURCE, folder / "tare.lib", "-o", program)
                 result = wine.run(
                     bits, folder / "tare.exe", "stat", "--regions", "--format=csv", "-e",
                     "instructions,branches", "--", wine.windows_path(program),
-                    variables={"WINEPATH": wine.windows_path(folder)})
+                    env={"WINEPATH": wine.windows_path(folder)})
                 self.assertIn("loop-macros 2001 1000\n", result.stdout)
                 self.assertIn("\nloop-scope,1,branches,1000,", result.stderr)
-
-
-if __name__ == "__main__":
-    wine.main()

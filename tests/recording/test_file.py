@@ -3,8 +3,9 @@
 import gzip
 from pathlib import Path
 
-from recorder import Case, main
-from recording_file import Recording, chunks_of, frame
+from recording.reading import read_back
+from recording.recording_file import Recording, chunks_of, frame
+from support import Case
 
 # Never write these again: they stand for the files that users have kept.
 STORED = Path(__file__).with_name("version-1.rec")
@@ -14,8 +15,8 @@ CHUNKS = [(1, plain) for plain in chunks_of(STORED.read_bytes())]
 
 class Files(Case):
     def read(self, data):
-        self.path.write_bytes(data)
-        return self.read_back(self.path)
+        self.path = self.write("out.rec", data, 0o644)
+        return read_back(self.path)
 
     def assert_refused(self, data, message):
         result = self.read(data)
@@ -25,7 +26,7 @@ class Files(Case):
         return result.stderr
 
     def test_version_1_still_opens(self):
-        result = self.read_back(STORED)
+        result = read_back(STORED)
         self.assertEqual((result.returncode, result.stdout), (0, MEANING))
 
     def test_version_1_is_as_the_document_says(self):
@@ -55,8 +56,8 @@ class Files(Case):
                                  (data.replace(b"\r\n", b"\n"), "as binary"),
                                  (data.replace(b"\n", b"\r\n"), "as binary")]:
             self.assert_refused(foreign, message)
-        self.assertIn("Is a directory", self.read_back(self.folder).stderr)
-        self.assertIn("No such file", self.read_back(self.folder / "none").stderr)
+        self.assertIn("Is a directory", read_back(self.folder).stderr)
+        self.assertIn("No such file", read_back(self.folder / "none").stderr)
 
     def test_missing_chunk_is_noticed_and_the_remedy_works(self):
         data = frame(CHUNKS)
@@ -72,7 +73,3 @@ class Files(Case):
         self.assert_refused(frame([CHUNKS[0], (1, bytes(2**24 + 1))]), "larger than 16 MiB")
         route_2_to_the_24 = b"\x13\x07\x01\x80\x80\x80\x08\x00\x00"
         self.assert_refused(frame([CHUNKS[0], (1, route_2_to_the_24)]), "limits")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,26 +1,21 @@
-"""Builds programs, records them and reports on them, for the tests beside this file."""
+"""Builds programs, records them and reports on them."""
 
 import atexit
 import functools
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import unittest
 from pathlib import Path
 
-TARE = os.environ["TARE"]
-SANITIZED = os.environ["SANITIZED"]
-LIBRARY = Path(os.environ["LIBRARY"])
-PROGRAMS = Path(__file__).resolve().parent / "programs"
-ROOT = PROGRAMS.parents[2]
+from support import BUILT, TARE, TESTS, Case, run
+
+SANITIZED = BUILT / "report/report_sanitized"
+PROGRAMS = TESTS / "report/programs"
+# One working folder serves a whole suite, so that a program is built and recorded only once.
 FOLDER = Path(tempfile.mkdtemp(prefix="tare-report-")).resolve()
 atexit.register(shutil.rmtree, FOLDER)
 os.chdir(FOLDER)
-for variable in ["TARE_EVENTS", "TARE_OPTIONS", "TARE_REPORT", "SLURM_PROCID", "PMI_RANK"]:
-    os.environ.pop(variable, None)
 
 # For known.S, counted from its text: instructions of its own, with all that it calls, and calls.
 KNOWN = {
@@ -39,15 +34,6 @@ KNOWN_SUM = 5399
 KNOWN_TAKEN = {"_start": 1 + 4, "top": 5, "looper": 750 + 999 + 1, "leaf": 13,
                "recurse": 10 + 1 + 9 + 10, "ping": 1 + 2 + 3, "pong": 6, "tail_a": 1, "tail_b": 1,
                "tail_c": 2}
-
-
-def run(*words, status=0, **options):
-    options.setdefault("stdout", subprocess.PIPE)
-    options.setdefault("encoding", "utf-8")
-    result = subprocess.run(list(map(os.fspath, words)), stderr=subprocess.PIPE, timeout=300,
-                            check=False, **options)
-    assert status is None or result.returncode == status, (words, result.returncode, result.stderr)
-    return result
 
 
 @functools.cache
@@ -75,24 +61,17 @@ def trace(program, *flags):
 
 def forge(name, *lines):
     """Each line is a tuple of the words that forge.c reads."""
-    run(os.environ["FORGE"], name, input="".join(" ".join(map(str, line)) + "\n" for line in lines))
+    run(BUILT / "report/report_forge", name,
+        input="".join(" ".join(map(str, line)) + "\n" for line in lines))
     return name
 
 
 def report(*words, **options):
-    return run(SANITIZED, *words, **options)
+    return run(SANITIZED, *words, timeout=300, **options)
 
 
 def document(*words):
     return json.loads(report("--format", "json", *words).stdout)
-
-
-def by_name(items):
-    return {item["name"]: item for item in items}
-
-
-def column(items, key):
-    return {item["name"]: item[key] for item in items}
 
 
 def folded(*words):
@@ -111,24 +90,6 @@ def line_of(source, words):
     return number
 
 
-def tool(*names):
-    """The first of these programs that is installed. Without one, the test is skipped."""
-    for name in names:
-        if shutil.which(name):
-            return shutil.which(name)
-    raise unittest.SkipTest(f"{names[0]} is not installed")
-
-
-class Case(unittest.TestCase):
-    maxDiff = None
-
+class ReportCase(Case):
     def assert_refuses(self, words, message):
-        with self.subTest(words=words):
-            result = report(*words, status=2)
-            self.assertIn(message, result.stderr)
-            self.assertEqual(result.stdout, "")
-
-
-def main():
-    result = unittest.main(exit=False, verbosity=2).result
-    sys.exit(1 if not result.wasSuccessful() else 77 if result.skipped else 0)
+        self.assert_fails(words, 2, message, program=SANITIZED)

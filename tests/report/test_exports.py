@@ -4,8 +4,9 @@ import re
 import struct
 from pathlib import Path
 
-from reporting import (KNOWN, KNOWN_SUM, KNOWN_TAKEN, Case, addresses_in, build, column, document,
-                       folded, known, main, record, report, run, tool, trace)
+from report.reporting import (KNOWN, KNOWN_SUM, KNOWN_TAKEN, ReportCase, addresses_in, build,
+                              document, folded, known, record, report, trace)
+from support import column, need, run
 
 
 def export(path, kind, *words):
@@ -13,9 +14,9 @@ def export(path, kind, *words):
     return Path(f"out.{kind}")
 
 
-class Callgrind(Case):
+class Callgrind(ReportCase):
     def annotate(self, path, *flags):
-        result = run(tool("callgrind_annotate"), "--threshold=100", "--show-percs=no", *flags,
+        result = run(need("callgrind_annotate"), "--threshold=100", "--show-percs=no", *flags,
                      export(path, "callgrind"))
         self.assertEqual(result.stderr, "")
         return result.stdout.replace(",", "")
@@ -45,7 +46,7 @@ class Callgrind(Case):
         self.assertEqual(found["common"], column(document(path)["functions"], "self")["common"])
 
 
-class Folded(Case):
+class Folded(ReportCase):
     def test_stacks(self):
         stacks = folded(record(known(), "-g"))
         self.assertEqual(sum(stacks.values()), KNOWN_SUM)
@@ -54,17 +55,17 @@ class Folded(Case):
         self.assertEqual(folded(record(known())), {name: k[0] for name, k in KNOWN.items()})
 
     def test_flamegraph_draws_them(self):
-        script = tool("flamegraph.pl", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+        script = need("flamegraph.pl", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
         result = run("perl", script, "--minwidth=0", export(record(known(), "-g"), "folded"))
         self.assertEqual(result.stderr, "")
         for name in "_start", "top", "looper", "recurse", "tail_b":
             self.assertIn(f"<title>{name} ({KNOWN[name][1]:,} samples", result.stdout)
 
 
-class Brstack(Case):
+class Brstack(ReportCase):
     def profile_of(self, program, *paths):
         report(*paths, "--format", "brstack", "-o", "out.brstack")
-        run(tool("llvm-profgen-14", "llvm-profgen"), f"--binary={program}",
+        run(need("llvm-profgen-14", "llvm-profgen"), f"--binary={program}",
             "--perfscript=out.brstack", "--format=text", "--output=out.prof")
         return Path("out.prof").read_text()
 
@@ -84,22 +85,22 @@ class Brstack(Case):
 
     def test_clang_rebuilds_with_the_profile(self):
         flags = ["-O2", "-fdebug-info-for-profiling"]
-        program = build("skewed.c", *flags, name="first", compiler=tool("clang-14", "clang"))
+        program = build("skewed.c", *flags, name="first", compiler=need("clang-14", "clang"))
         self.profile_of(program, trace(program))
         flags.append("-fprofile-sample-use=out.prof")
-        rebuilt = build("skewed.c", *flags, name="second", compiler=tool("clang-14", "clang"))
+        rebuilt = build("skewed.c", *flags, name="second", compiler=need("clang-14", "clang"))
         self.assertEqual(run(rebuilt).stdout, run(program).stdout)
         code = build("skewed.c", *flags, "-S", "-emit-llvm", name="second.ll",
-                     compiler=tool("clang-14", "clang")).read_text()
+                     compiler=need("clang-14", "clang")).read_text()
         number = re.search(r"define [^\n]*@choose\(.*?br i1 [^\n]*!prof (!\d+)", code, re.S)[1]
         weights = re.search(rf'^{number} = .*"branch_weights", i32 (\d+), i32 (\d+)', code, re.M)
         rare, common = sorted(map(int, weights.groups()))
         self.assertAlmostEqual(rare / (rare + common), 0.1, delta=0.005)
 
 
-class Bolt(Case):
+class Bolt(ReportCase):
     def bolt(self, program, path, *flags):
-        result = run(tool("llvm-bolt-16", "llvm-bolt"), program, "--pa", "-p", export(path, "bolt"),
+        result = run(need("llvm-bolt-16", "llvm-bolt"), program, "--pa", "-p", export(path, "bolt"),
                      *flags)
         # It cannot follow a few functions of the C start-up code, which run once.
         self.assertRegex(result.stdout, r"mismatching disassembled function contents: \d \(0\.0%")
@@ -126,7 +127,7 @@ class Bolt(Case):
             self.assertLess(taken[1], taken[0])
 
 
-class Bts(Case):
+class Bts(ReportCase):
     def test_records_go_out_and_come_back(self):
         at = addresses_in(known())
         raw = export(trace(known()), "bts").rename("raw.bts")
@@ -158,7 +159,3 @@ class Bts(Case):
         }])
         self.assertIn("its last 7 bytes", " ".join(reported["notes"]))
         self.assertEqual(export("kernel.bts", "bts").read_bytes(), loop * 999)
-
-
-if __name__ == "__main__":
-    main()

@@ -10,8 +10,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from reporting import (FOLDER, KNOWN_SUM, TARE, Case, build, by_name, document, known, main, record,
-                       report, run, trace)
+from report.reporting import (FOLDER, KNOWN_SUM, ReportCase, build, document, known, record, report,
+                              trace)
+from support import TARE, by_name, run
 
 
 def long_trace():
@@ -19,7 +20,7 @@ def long_trace():
     return trace(known("-DPASSES=10000000"))
 
 
-class Inputs(Case):
+class Inputs(ReportCase):
     def test_usage(self):
         path = record(known())
         self.assertIn("Usage: tare report", run(TARE, "report", "--help").stdout)
@@ -128,7 +129,7 @@ class Inputs(Case):
                       report(path, "--format", "folded").stdout)
 
 
-class Outputs(Case):
+class Outputs(ReportCase):
     def setUp(self):
         self.folder = FOLDER / self.id()
         self.folder.mkdir()
@@ -168,7 +169,3 @@ class Outputs(Case):
             process.terminate()
         self.assertEqual(process.returncode, -signal.SIGTERM)
         self.assert_untouched()
-
-
-if __name__ == "__main__":
-    main()

@@ -4,8 +4,8 @@ import os
 import random
 from pathlib import Path
 
-from reporting import (Case, addresses_in, by_name, column, document, folded, forge, known, main,
-                       report)
+from report.reporting import ReportCase, addresses_in, document, folded, forge, known, report
+from support import by_name, column
 
 EXACT, SAMPLED, TRACE = 1, 2, 3
 MISPREDICTED, PREDICTED = 1, 2
@@ -18,7 +18,7 @@ def start(mode, flags, *events):
             ("map", 1, 1, 0x401000, 0x402000, 0x1000, known())]
 
 
-class Hardware(Case):
+class Hardware(ReportCase):
     def test_call_chains_the_kernel_and_lost_samples(self):
         # The first return address is the first byte of the next function.
         path = forge("chains.forged", *start(SAMPLED, 1, "cycles"),
@@ -55,7 +55,7 @@ class Hardware(Case):
         self.assertEqual(len(report(path, "--format", "brstack").stdout.splitlines()), 1 + 2)
 
 
-class Addresses(Case):
+class Addresses(ReportCase):
     def test_an_address_belongs_to_what_was_mapped_then(self):
         other = known("-DPASSES=2000")
         path = forge("remapped.forged", *start(EXACT, 0, "loads"), ("space", 8, 1, 5),
@@ -115,7 +115,7 @@ def random_lines(chance, mode):
             yield "path_cost", thread, chance.randint(0, paths), address(), amount(), amount()
 
 
-class Nonsense(Case):
+class Nonsense(ReportCase):
     VIEWS = [["--inline"], ["--lines"], ["--callers", "*"], ["--annotate", "*"],
              ["--disassemble", "*"], ["--branches"], ["--list"], ["--frames"],
              *(["--format", kind]
@@ -147,7 +147,3 @@ class Nonsense(Case):
                          *(("cost", 1, 1, address, 1) for address in range(0x401000, 0x401070, 3)),
                          ("end", 38))
             report(path, "--format", "html")
-
-
-if __name__ == "__main__":
-    main()

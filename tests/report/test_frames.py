@@ -2,8 +2,8 @@
 
 import json
 
-from reporting import (LIBRARY, ROOT, Case, build, by_name, column, document, forge, main, record,
-                       report)
+from report.reporting import ReportCase, build, document, forge, record, report
+from support import INCLUDE, SHARED, by_name, column
 
 BEGIN, END, FRAME = 1, 2, 3
 UPDATE, PHYSICS, AUDIO = 1, 2, 3
@@ -23,7 +23,7 @@ def game():
                  *(("mark", *mark[:3], mark[3] * MS) for mark in marks), ("end", 50 * MS))
 
 
-class Frames(Case):
+class Frames(ReportCase):
     def test_the_slowest_by_region(self):
         [timeline] = document(game(), "--frames", "-n", "1")["timelines"]
         self.assertEqual([timeline[key] for key in ("frames", "min", "median", "p99", "max")],
@@ -53,8 +53,7 @@ class Frames(Case):
         self.assertEqual(len({e["pid"] for e in twice}), 2)
 
     def test_a_real_program_in_branches(self):
-        program = build("frames.c", f"-I{ROOT}/include", str(LIBRARY),
-                        f"-Wl,-rpath,{LIBRARY.parent}", name="frames")
+        program = build("frames.c", *INCLUDE, *SHARED, name="frames")
         path = record(program, "--timeline", "-e", "branches")
         [timeline] = document(path)["timelines"]
         self.assertEqual((timeline["axis"], timeline["frames"]), ("branches", 10))
@@ -63,7 +62,3 @@ class Frames(Case):
         self.assertEqual(column(slow["regions"], "total"), {"physics": 5000, "draw": 300})
         self.assertNotIn(" ms", report(path).stdout)
         self.assertIn("not time", report(path, "--format", "timeline").stdout)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,18 +1,19 @@
 """The HTML page, in a real browser."""
 
-from browser import Browser
-from reporting import (FOLDER, KNOWN, KNOWN_SUM, PROGRAMS, Case, build, known, main, record, report,
-                       run, tool, trace)
-from test_frames import game
+from report.browser import Browser
+from report.reporting import (FOLDER, KNOWN, KNOWN_SUM, PROGRAMS, ReportCase, build, known, record,
+                              report, trace)
+from report.test_frames import game
+from support import need, run
 
 CELLS = "[...e.cells].map(cell => cell.textContent)"
 ATTACK = "<!--<script></script><img src=x onerror=alert(1)>"
 
 
-class Page(Case):
+class Page(ReportCase):
     @classmethod
     def setUpClass(cls):
-        cls.browser = Browser(tool("chromium", "chromium-browser", "google-chrome"),
+        cls.browser = Browser(need("chromium", "chromium-browser", "google-chrome"),
                               FOLDER / "chromium")
         cls.addClassCleanup(cls.browser.close)
 
@@ -130,7 +131,3 @@ class Page(Case):
                                 ([game()], "Frame 2 took 30.000 ms")]:
             self.assertIn(expected, self.open(*files).evaluate("document.body.innerText"))
             self.tearDown()
-
-
-if __name__ == "__main__":
-    main()

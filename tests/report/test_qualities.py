@@ -2,9 +2,9 @@
 
 import unittest
 
-from reporting import (TARE, Case, build, column, document, forge, known, main, record, report, run,
-                       trace)
-from test_forged import AT, TRACE, start
+from report.reporting import ReportCase, build, document, forge, known, record, report, trace
+from report.test_forged import AT, TRACE, start
+from support import TARE, column, run
 
 EVENTS = ["-e", "branches,instructions"]
 
@@ -16,7 +16,7 @@ def unknown():
     return program
 
 
-class UnknownInstruction(Case):
+class UnknownInstruction(ReportCase):
     def test_the_profile(self):
         path = record(unknown(), *EVENTS)
         for words in [[path], [record(known(), *EVENTS), path]]:
@@ -57,7 +57,7 @@ class UnknownInstruction(Case):
         self.assertRegex(result.stdout, "(?s)~1,?000 .*inconclusive.*decoder")
 
 
-class Losses(Case):
+class Losses(ReportCase):
     def test_a_trace_with_a_gap(self):
         again = ("branch", 1, AT["looper"] + 0xf, AT["looper"] + 5, 0)
         for loss, quality in [([], "measured"), ([("loss", 1, 2, 0)], "estimated"),
@@ -67,7 +67,3 @@ class Losses(Case):
                 reported = document(path, *words)
                 self.assertEqual([reported[key][0]["quality"] for key in ("events", "columns")],
                                  [quality] * 2)
-
-
-if __name__ == "__main__":
-    main()

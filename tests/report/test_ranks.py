@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from reporting import (KNOWN_SUM, TARE, Case, by_name, column, document, known, main, record,
-                       report, run, tool)
+from report.reporting import KNOWN_SUM, ReportCase, document, known, record, report
+from support import TARE, by_name, column, need, run
 
 LONGER = "-DPASSES=2000"
 
@@ -27,10 +27,10 @@ def result(name, events, regions=None, encoding="utf-8"):
     return name
 
 
-class Recordings(Case):
+class Recordings(ReportCase):
     def test_two_ranks_under_mpirun(self):
         command = [TARE, "record", "--backend", "soft", "-g", "-o", "job.%r.out", "--"]
-        run(tool("mpirun.openmpi"), *["--allow-run-as-root"] * (os.geteuid() == 0),
+        run(need("mpirun.openmpi"), *["--allow-run-as-root"] * (os.geteuid() == 0),
             "--oversubscribe", "--host", "localhost:2", "--mca", "btl", "self,vader", "--mca",
             "oob_tcp_if_include", "lo", "-n", "1", *command, known(), ":", "-n", "1", *command,
             known(LONGER))
@@ -62,7 +62,7 @@ class Recordings(Case):
         self.assert_refuses([files[0], record(known())], "different events")
 
 
-class Results(Case):
+class Results(ReportCase):
     def test_of_real_runs(self):
         for name, flags in ("a.json", []), ("b.json", [LONGER]):
             run(TARE, "stat", "--backend", "soft", "-r", "2",
@@ -108,7 +108,3 @@ class Results(Case):
                               ('{"a": ' + "[" * 100000, "not valid JSON")]:
             Path("other.json").write_text(text)
             self.assert_refuses(["other.json"], message)
-
-
-if __name__ == "__main__":
-    main()

@@ -3,15 +3,16 @@
 import json
 import re
 
-from reporting import (KNOWN, KNOWN_SUM, KNOWN_TAKEN, TARE, Case, addresses_in, build, by_name,
-                       column, document, folded, known, line_of, main, record, report, run, trace)
+from report.reporting import (KNOWN, KNOWN_SUM, KNOWN_TAKEN, ReportCase, addresses_in, build,
+                              document, folded, known, line_of, record, report, trace)
+from support import TARE, by_name, column, run
 
 
 def rows_of(text):
     return [line.replace(",", "").split() for line in text.splitlines()]
 
 
-class Functions(Case):
+class Functions(ReportCase):
     def test_self_total_and_calls_with_recursion_and_tail_calls(self):
         functions = document(record(known(), "-g"))["functions"]
         self.assertEqual({f["name"]: (f["self"], f["total"], f["calls"]) for f in functions}, KNOWN)
@@ -83,7 +84,7 @@ class Functions(Case):
         self.assert_refuses(["--diff", pair[0], trace(known())], "no event 'instructions'")
 
 
-class Leaps(Case):
+class Leaps(ReportCase):
     def setUp(self):
         self.program = build("leaps.cpp", "-pthread", compiler="g++")
 
@@ -114,7 +115,7 @@ class Leaps(Case):
         self.assert_refuses([path, "--callers", "dive"], "mean 'shapes::Thrower::dive(int)'?")
 
 
-class Code(Case):
+class Code(ReportCase):
     def test_branches_and_their_taken_share(self):
         expected = {line_of("known.S", words): counts for words, counts in [
             ("three times in four", (1000, 750)), ("never", (1000, 0)),
@@ -189,7 +190,3 @@ class Code(Case):
         self.assert_refuses([sampled, "--format", "brstack"], "tare trace")
         self.assert_refuses([sampled, "--callers", "looper"], "record it with -g")
         self.assert_refuses([exact, sampled], "report on them apart")
-
-
-if __name__ == "__main__":
-    main()

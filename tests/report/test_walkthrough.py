@@ -1,6 +1,7 @@
 """What docs/hotspots.md finds in its example, and that its fixes help."""
 
-from reporting import ROOT, Case, build, by_name, document, main, record, run
+from report.reporting import ReportCase, build, document, record
+from support import ROOT, by_name, run
 
 SOURCE = ROOT / "examples/hotspots/hotspots.c"
 EVENTS = "instructions,sim.l1d-misses,sim.branch-misses"
@@ -8,7 +9,7 @@ PIXELS = 4 * 1024 * 1024
 PIXELS_IN_A_LINE = 16
 
 
-class Hotspots(Case):
+class Hotspots(ReportCase):
     def setUp(self):
         self.programs = build(str(SOURCE)), build(str(SOURCE), "-DFIXED")
         self.before, self.after = (record(program, "-e", EVENTS) for program in self.programs)
@@ -36,7 +37,3 @@ class Hotspots(Case):
         self.assertAlmostEqual(fixed("sim.l1d-misses", "sum_columns"), 1 / PIXELS_IN_A_LINE,
                                delta=0.001)
         self.assertLess(fixed("sim.branch-misses", "pick_bright"), 0.005)
-
-
-if __name__ == "__main__":
-    main()

@@ -3,12 +3,11 @@
 import json
 import math
 import re
-import subprocess
-import unittest
 
-from benching import QUICK, SAVED, BenchCase, body, medians
-from command import by_name, rows_of, run
+from bench.benching import QUICK, BenchCase, body
+from support import TESTS, by_name, medians, rows_of, run, tare
 
+SAVED = TESTS / "results/saved"
 SPIN = 'for (long n = %s, x = 3; n--;) __asm__ volatile("imul %%0, %%0" : "+r"(x));'
 
 
@@ -43,8 +42,8 @@ def verdicts(report):
 
 class Comparing(BenchCase):
     def compare(self, old, new, *words, status=0):
-        paths = [self.make_file(name,
-                                side if isinstance(side, bytes) else json.dumps(side).encode())
+        paths = [self.write(name,
+                            side if isinstance(side, bytes) else json.dumps(side).encode())
                  for name, side in [("old", old), ("new", new)]]
         return self.report("compare", *words, *paths, status=status)
 
@@ -123,10 +122,10 @@ class Saved(Comparing):
                                              {"name": "added", "missing_from": "old"}])
         self.assertEqual(report["warnings"], [])
         paths = [self.folder / "old", self.folder / "new"]
-        self.assertIn("gone: Missing from the new", run("compare", *paths).stdout)
-        self.assertIn("- gone: Missing", run("compare", "--format", "markdown", *paths).stdout)
-        self.assertEqual([row["name"] for row in rows_of(run("compare", "--format=csv",
-                                                             *paths).stdout)],
+        self.assertIn("gone: Missing from the new", tare("compare", *paths).stdout)
+        self.assertIn("- gone: Missing", tare("compare", "--format", "markdown", *paths).stdout)
+        self.assertEqual([row["name"] for row in rows_of(tare("compare", "--format=csv",
+                                                              *paths).stdout)],
                          ["a", "gone", "added"])
         other = stored("bench-1.json")
         other["context"]["cpu"] = "Another"
@@ -160,7 +159,7 @@ class Saved(Comparing):
                 (b'{"format": "tare-bench", "version": 1}', "no list"),
                 (b'{"benchmarks": [3]}', "no name"),
                 (json.dumps(stat()).encode(), "two of a kind")]:
-            self.assert_fails(["compare", good, self.make_file("bad", content)], 2, message)
+            self.assert_fails(["compare", good, self.write("bad", content)], 2, message)
         for words, message in [([good], "OLD and NEW"), ([good, "absent"], "cannot open"),
                                ([good, self.folder], "cannot read"), ([good] * 3, "too many"),
                                (["--threshold", "-1"], "cannot be"),
@@ -183,8 +182,8 @@ class Verdicts(Comparing):
                 "inconclusive", old["events"][0]["quality"], new["events"][0]["quality"]))
             self.assertIn("some ran unseen", entry["note"])
         paths = [self.folder / "old", self.folder / "new"]
-        self.assertRegex(run("compare", *paths).stdout, "~1 +~1 ")
-        self.assertEqual(rows_of(run("compare", "--format=csv", *paths).stdout)[0]["new_quality"],
+        self.assertRegex(tare("compare", *paths).stdout, "~1 +~1 ")
+        self.assertEqual(rows_of(tare("compare", "--format=csv", *paths).stdout)[0]["new_quality"],
                          "estimated")
 
     def test_of_a_benchmarks_estimates_only_those_with_a_known_noise_do(self):
@@ -234,8 +233,8 @@ class Verdicts(Comparing):
         self.entry(rate(7, 100, 101, 102), rate(3, 100, 101, 102), "-e", "rows", status=1)
         old, new = (counted("rate", (time, time / 7e9)) for time in (100, 200))
         self.entry(old, new, "-e", "rate", status=1)
-        self.assertIn(" 1.43e-08 ", run("compare", "-e", "rate", self.folder / "old",
-                                        self.folder / "new").stdout)
+        self.assertIn(" 1.43e-08 ", tare("compare", "-e", "rate", self.folder / "old",
+                                         self.folder / "new").stdout)
 
     def test_real_time_gives_no_verdict_that_the_cpu_time_does_not_bear_out(self):
         for name, old, new, verdict in [
@@ -317,7 +316,7 @@ class Gates(BenchCase):
         steady = {f"steady{i}": [5] for i in range(20)}
         sides = self.save(old={"f.json": google(**steady, better=[9], **{"a|<b>": [10]})},
                           new={"f.json": google(**steady, better=[3], **{"a|<b>": [25]})})
-        summary = run("compare", "--format", "markdown", *sides).stdout
+        summary = tare("compare", "--format", "markdown", *sides).stdout
         shown, folded = summary.split("<details>")
         self.assertTrue(shown.startswith("### tare: 1 slower, 1 faster, 20 same\n\n|"))
         rows = [re.split(r" *(?<!\\)\| *", line)[1:-1] for line in shown.splitlines()[4:6]]
@@ -331,7 +330,7 @@ class Gates(BenchCase):
         names = [f"{i}{'_' * 240}" for i in range(3000)]
         sides = self.save(old={"f.json": google(**dict.fromkeys(names, [100]))},
                           new={"f.json": google(**dict.fromkeys(names, [107]) | {"9": [1]})})
-        summary = run("compare", "--format", "markdown", *sides).stdout
+        summary = tare("compare", "--format", "markdown", *sides).stdout
         self.assertLess(len(summary.encode()), 1 << 20)
         self.assertIn("3000 inconclusive", summary)
         self.assertIn("This shows at most", summary)
@@ -370,8 +369,8 @@ class Functions(BenchCase):
 
     def test_what_a_function_calls_moves_with_it(self):
         def offsets(*words):
-            result = run("compare", *QUICK, "--budget", "100ms", "--show-output", *words,
-                         body("outer"), body("chain"))
+            result = tare("compare", *QUICK, "--budget", "100ms", "--show-output", *words,
+                          body("outer"), body("chain"))
             return len(re.findall("^offset", result.stderr, re.M))
         self.assertGreaterEqual(offsets(), 4)
         self.assertEqual(offsets("--fixed-placement"), 1)
@@ -385,8 +384,7 @@ class Functions(BenchCase):
     def build(self, folder, name, source, *flags):
         (self.folder / folder).mkdir(exist_ok=True)
         library = self.folder / folder / name
-        subprocess.run(["c++", "-O2", "-shared", "-fPIC", "-o", library, "-xc++", "-", *flags],
-                       input=source, text=True, check=True)
+        run("c++", "-O2", "-shared", "-fPIC", "-o", library, "-xc++", "-", *flags, input=source)
         return library
 
     def assert_tenfold(self, old, new):
@@ -413,7 +411,3 @@ class Functions(BenchCase):
 
     def test_a_crash_is_reported(self):
         self.assert_fails(["compare", body("chain"), body("crashes")], 1, "SIGILL")
-
-
-if __name__ == "__main__":
-    unittest.main()

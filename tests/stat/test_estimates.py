@@ -3,11 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import unittest
 
-from command import TARE, Case, by_name, needs_perf, rows_of, run
+from support import (SKIPPED, TARE, WITHOUT_PERF, Case, by_name, needs_perf, rows_of, run,
+                     stat_json, tare, works)
 
 SOFT = ["--backend", "soft", "-e", "instructions"]
 PERF = ["--backend", "perf", "-e", "task-clock"]
@@ -51,9 +51,8 @@ class Survivors(Case):
         self.addCleanup(os.close, open_end)
 
     def shown(self, *words, before=()):
-        program, *first = *before, TARE
-        result = run(*first, *words, program=program, stdin=self.input)
-        if result.returncode == 77:
+        result = run(*before, TARE, *words, status=None, stdin=self.input)
+        if result.returncode == SKIPPED:
             self.skipTest("seccomp filters cannot be installed here")
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stderr
@@ -81,18 +80,18 @@ class Survivors(Case):
         self.check(CLOCK, "measured")
 
     def test_on_the_clock_where_perf_event_open_kills(self):
-        self.check(CLOCK, "measured", before=[os.environ["WITHOUT_PERF"], "--kill"])
+        self.check(CLOCK, "measured", before=[WITHOUT_PERF, "--kill"])
 
     def test_a_child_that_tare_inherited_is_not_the_programs(self):
-        before = ["sh", "-c", f'exec 3<&0; {READER} & exec "$@"', "-", os.environ["WITHOUT_PERF"]]
+        before = ["sh", "-c", f'exec 3<&0; {READER} & exec "$@"', "-", WITHOUT_PERF]
         self.assertIn("time  measured", self.shown("stat", *CLOCK, "true", before=before))
 
     def test_in_a_pid_namespace(self):
         unshare = ["unshare", "-Urp"]
-        if not shutil.which("unshare") or run(*unshare[1:], "true", program="unshare").returncode:
+        if not works(*unshare, "true"):
             self.skipTest("namespaces cannot be made here")
         for command, quality in ((LEAVES_A_CHILD, "estimated"), (["-f", *LEAVES_A_CHILD], "exact")):
-            report = self.stat(*SOFT, "--", *unshare, *command, stdin=self.input)
+            report = stat_json(*SOFT, "--", *unshare, *command, stdin=self.input)
             self.assertEqual(report["events"][0]["quality"], quality, report)
 
     def test_in_every_format(self):
@@ -107,7 +106,7 @@ class Survivors(Case):
                 self.assertRegex(columns[-1], "estimated: .*outlived")
 
     def test_only_the_survivor_is_an_estimate(self):
-        report = self.stat(*SOFT, "--per-process", "--", *LEAVES_A_CHILD, stdin=self.input)
+        report = stat_json(*SOFT, "--per-process", "--", *LEAVES_A_CHILD, stdin=self.input)
         qualities = sorted(each["events"][0]["quality"] for each in report["processes"])
         self.assertEqual(qualities, ["estimated", "exact"])
 
@@ -115,7 +114,7 @@ class Survivors(Case):
         path = self.folder / "run.rec"
         for way in (SOFT, ["--backend", "clock"]):
             self.assertIn("outlived", self.shown("record", *way, "-o", path, "--", *LEAVES_A_CHILD))
-            report = json.loads(run("report", "--format", "json", path).stdout)
+            report = json.loads(tare("report", "--format", "json", path).stdout)
             self.assertEqual(report["events"][0]["quality"], "estimated")
 
 
@@ -138,11 +137,11 @@ class Setuid(Case):
 
     def recorded(self, *command):
         path = self.folder / "run.rec"
-        run("record", *PERF, "-o", path, "--", *command)
-        return json.loads(run("report", "--format", "json", path).stdout)["events"][0]
+        tare("record", *PERF, "-o", path, "--", *command)
+        return json.loads(tare("report", "--format", "json", path).stdout)["events"][0]
 
     def counted(self, *command):
-        return self.stat(*PERF, "--", *command)["events"][0]
+        return stat_json(*PERF, "--", *command)["events"][0]
 
     def check(self, total):
         self.assertEqual(total(self.shell, "-c", ":")["quality"], "invalid")
@@ -172,18 +171,18 @@ class UnknownInstruction(Case):
     def setUp(self):
         super().setUp()
         self.program = self.folder / "unknown"
-        subprocess.run(["cc", "-nostdlib", "-static", "-xassembler", "-", "-o", self.program],
-                       input=UNKNOWN_IN_PARENT, text=True, check=True)
-        if run(program=self.program).returncode:
+        run("cc", "-nostdlib", "-static", "-xassembler", "-", "-o", self.program,
+            input=UNKNOWN_IN_PARENT)
+        if not works(self.program):
             self.skipTest("this CPU refuses the instruction")
-        if self.stat(*self.EVENTS, self.program)["events"][1]["quality"] == "exact":
+        if stat_json(*self.EVENTS, self.program)["events"][1]["quality"] == "exact":
             self.skipTest("this Zydis knows the instruction")
 
     def shown(self, *flags):
-        return run("stat", *self.EVENTS, *flags, self.program).stderr
+        return tare("stat", *self.EVENTS, *flags, self.program).stderr
 
     def test_only_the_task_that_ran_it_is_an_estimate(self):
-        report = self.stat(*self.EVENTS, "--per-thread", "--per-process", self.program)
+        report = stat_json(*self.EVENTS, "--per-thread", "--per-process", self.program)
         for view in ("threads", "processes"):
             tasks = {task["events"][0]["value"]: task for task in report[view]}
             for instructions, quality in ((14, "estimated"), (5, "exact")):
@@ -202,7 +201,3 @@ class UnknownInstruction(Case):
         lines = [line.split(",") for line in self.shown("--per-thread", "-x,").splitlines()]
         self.assertEqual([line[3] for line in lines if "estimated" in line[7]],
                          ["branches", "taken-branches"])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -7,29 +7,28 @@ import signal
 import subprocess
 import unittest
 
-from command import HELPERS, TARE, Case, by_name, rows_of, run
+from support import BUILT, TARE, Case, by_name, output_of, rows_of, stat_json, tare, works
 
-PROGRAM = HELPERS / "uses_regions"
+PROGRAM = BUILT / "stat/uses_regions"
 FLAGS = ["--regions", "--backend", "soft", "-e", "branches"]
 AS_NOBODY = ["setpriv", "--reuid=65534"]
 
-needs_root = unittest.skipIf(
-    run(*AS_NOBODY[1:], "true", program=AS_NOBODY[0]).returncode or os.geteuid(),
-    "only root can become another user")
+needs_root = unittest.skipIf(os.geteuid() or not works(*AS_NOBODY, "true"),
+                             "only root can become another user")
 
 
 class Regions(Case):
     def totals(self, *command, **options):
-        report = self.stat(*FLAGS, *command, **options)
+        report = stat_json(*FLAGS, *command, **options)
         return [(region["name"], region["calls"], region["events"][0]["value"])
                 for region in report["regions"]]
 
     def test_each_region_has_its_calls_and_the_program_has_no_total(self):
         self.assertEqual(self.totals(PROGRAM, "b", "a", "b"), [("b", 6, 6000), ("a", 3, 3000)])
-        total = self.stat(*FLAGS, PROGRAM, "a")["events"][0]
+        total = stat_json(*FLAGS, PROGRAM, "a")["events"][0]
         self.assertEqual((total["value"], total["quality"]), (None, "invalid"))
         self.assertIn("--regions", total["reason"])
-        self.assertRegex(run("stat", *FLAGS, PROGRAM, "a").stderr,
+        self.assertRegex(tare("stat", *FLAGS, PROGRAM, "a").stderr,
                          r"\na +3 +branches +3,000( +1,000){4} +exact\n")
 
     def test_processes_are_summed(self):
@@ -43,7 +42,7 @@ class Regions(Case):
         self.assertEqual(os.listdir(self.folder), [])
 
     def rows(self, *command, **options):
-        report = self.stat(*FLAGS, *command, **options)
+        report = stat_json(*FLAGS, *command, **options)
         return " ".join(report["notes"]), {
             region["name"]: (region["calls"], event["value"], event["quality"])
             for region in report["regions"] for event in region["events"]}
@@ -98,11 +97,10 @@ class Regions(Case):
 
     def test_no_descriptor_is_left_open(self):
         listing = ["sh", "-c", "ls /proc/$$/fd"]
-        self.assertEqual(run("stat", *FLAGS, *listing).stdout,
-                         run(*listing[1:], program=listing[0]).stdout)
+        self.assertEqual(tare("stat", *FLAGS, *listing).stdout, output_of(*listing))
 
     def test_a_thousand_names_in_eight_threads_fit_in_40_mb(self):
-        path, program = self.folder / "report.json", HELPERS / "many_names"
+        path, program = self.folder / "report.json", BUILT / "stat/many_names"
         script = '"$0"; du -sk "$TARE_LEDGER_DIRECTORY" >&2'
         variables = {"TARE_OPTIONS": "backend=soft"}
         for words, more in [
@@ -124,8 +122,8 @@ class Regions(Case):
 
     def test_reproducible_fixes_the_environment_and_addresses(self):
         def describe(**variables):
-            return run("stat", *FLAGS, "--reproducible", "sh", "-c",
-                       'echo "$PADDING"; grep stack /proc/self/maps', env=variables)
+            return tare("stat", *FLAGS, "--reproducible", "sh", "-c",
+                        'echo "$PADDING"; grep stack /proc/self/maps', env=variables)
 
         self.assertEqual(self.totals("--reproducible", PROGRAM, "a"), [("a", 3, 3000)])
         first, second = describe(PADDING="x"), describe(PADDING="x" * 5000)
@@ -143,20 +141,20 @@ class Regions(Case):
         names = [b'a,"b"', b"line\nbreak", b"\xff\\", "é".encode(), b"\x1b[2J", b"=1+1"]
         shown = [name.decode(errors="replace") for name in names]
         self.assertEqual([name for name, _, _ in self.totals(PROGRAM, *names)], shown)
-        rows = rows_of(run("stat", *FLAGS, "--format=csv", PROGRAM, *names).stderr)
+        rows = rows_of(tare("stat", *FLAGS, "--format=csv", PROGRAM, *names).stderr)
         self.assertEqual([row["total"] for row in rows], ["3000"] * len(names))
         self.assertEqual([rows[i]["region"] for i in [0, 1, 3, 5]],
                          ['a,"b"', "line\nbreak", "é", "'=1+1"])
-        self.assertNotIn("\x1b", run("stat", *FLAGS, PROGRAM, *names).stderr)
+        self.assertNotIn("\x1b", tare("stat", *FLAGS, PROGRAM, *names).stderr)
 
     def test_without_flags_the_environment_decides(self):
-        report = self.stat("--regions", PROGRAM, "a", env={"TARE_EVENTS": "calls"})
+        report = stat_json("--regions", PROGRAM, "a", env={"TARE_EVENTS": "calls"})
         self.assertEqual(list(by_name(report["regions"][0]["events"])), ["calls"])
-        self.assertNotIn("TARE_OPTIONS=", run("stat", "--regions", "env").stdout)
+        self.assertNotIn("TARE_OPTIONS=", tare("stat", "--regions", "env").stdout)
 
     def test_no_region_is_said_so(self):
-        self.assertIn("No region was entered", run("stat", *FLAGS, "true").stderr)
-        report = self.stat(*FLAGS, "true")
+        self.assertIn("No region was entered", tare("stat", *FLAGS, "true").stderr)
+        report = stat_json(*FLAGS, "true")
         self.assertEqual(report["regions"], [])
         self.assertIn("No region was entered", report["notes"][0])
 
@@ -167,8 +165,8 @@ class Regions(Case):
             ('mkfifo "$TARE_LEDGER_DIRECTORY/f"', "lost"),
             ('rm -r "$TARE_LEDGER_DIRECTORY"', "cannot read"),
         ]:
-            result = run("stat", *FLAGS, "sh", "-c", f'"$0" a; {script}', PROGRAM,
-                         env={"TMPDIR": str(self.folder)})
+            result = tare("stat", *FLAGS, "sh", "-c", f'"$0" a; {script}', PROGRAM,
+                          env={"TMPDIR": str(self.folder)})
             self.assertEqual(result.returncode, 125)
             self.assertIn(message, result.stderr)
             self.assertNotIn("3,000", result.stderr)
@@ -177,7 +175,3 @@ class Regions(Case):
     def test_mistakes_are_found_before_the_run(self):
         self.assert_fails(["stat", "--regions", "-e", "brnches", "echo"], 125, "'branches'?")
         self.assert_fails(["stat", *FLAGS, "echo"], 125, "TMPDIR", env={"TMPDIR": "/nonexistent"})
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,7 +1,7 @@
 """Hard conditions to run tare in. Under each it must give a right result or a clear error.
 
-A suite ends with `conditions.main()`, which gives it a mount namespace of its own for small and
-read-only disks. Where there can be none, the tests that need one are skipped.
+A suite runs in a mount namespace of its own, for small and read-only disks. Where there can be
+none, the tests that need one are skipped.
 """
 
 import contextlib
@@ -9,24 +9,21 @@ import ctypes
 import errno
 import os
 import resource
-import signal
-import subprocess
 import sys
 import tempfile
-import unittest
 from pathlib import Path
 
-BUILD = Path(os.environ["TARE_BUILD"])
-TARE = BUILD / "tare"
-SUBJECTS = BUILD / "tests/stress"
+from support import BUILT, HANG_S, TARE, WITHOUT_PERF, Case, run, works
+
+SUBJECTS = BUILT / "stress"
 
 AWKWARD_NAME = "Größe 'a b' 测试 $x"
-HANG_SECONDS = 120
 OLD_CONTENT = b"the file from before\n"
 
 FILES, ADDRESS_SPACE, FILE_SIZE = resource.RLIMIT_NOFILE, resource.RLIMIT_AS, resource.RLIMIT_FSIZE
 
 HAS_OWN_MOUNTS = "TARE_TEST_HAS_OWN_MOUNTS"
+UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
 MS_RDONLY, MNT_DETACH = 1, 2
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -42,13 +39,19 @@ def closed_pipe():
         os.close(writer)
 
 
-class Case(unittest.TestCase):
+class StressCase(Case):
     """Commands run in `folder` with `temporary` as TMPDIR, which they must leave empty."""
 
+    @classmethod
+    def setUpClass(cls):
+        """Before its first test, the suite starts again in the namespace."""
+        if HAS_OWN_MOUNTS not in os.environ and works(*UNSHARE, "true"):
+            os.environ[HAS_OWN_MOUNTS] = "1"
+            os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, "-B", *sys.argv])
+
     def setUp(self):
-        top = tempfile.TemporaryDirectory(prefix="tare-test-")
-        self.addCleanup(top.cleanup)
-        self.top = Path(top.name)
+        super().setUp()
+        self.top = self.folder
         self.folder = self.top / AWKWARD_NAME
         self.temporary = self.top / f"tmp {AWKWARD_NAME}"
         self.folder.mkdir()
@@ -63,18 +66,10 @@ class Case(unittest.TestCase):
             for kind, most in {resource.RLIMIT_CORE: 0, **(limits or {})}.items():
                 resource.setrlimit(kind, (most, most))
 
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
-                   "stderr": subprocess.PIPE, "cwd": self.folder, **options}
         variables = {"PATH": os.environ["PATH"], "HOME": self.top, "TMPDIR": self.temporary}
-        with subprocess.Popen([str(word) for word in words], env=variables | (env or {}),
-                              preexec_fn=set_limits, start_new_session=True, encoding="utf-8",
-                              errors="backslashreplace", **options) as process:
-            try:
-                output = process.communicate(timeout=HANG_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                self.fail(f"{words} hung")
-        return subprocess.CompletedProcess(words, process.returncode, *output)
+        return run(*words, status=None, env=variables | (env or {}), inherit=False,
+                   preexec_fn=set_limits, start_new_session=True, timeout=HANG_S,
+                   errors="backslashreplace", **{"cwd": self.folder, **options})
 
     def tare(self, *words, **options):
         return self.run_program(TARE, *words, **options)
@@ -93,10 +88,10 @@ class Case(unittest.TestCase):
 
     def without_perf(self):
         """For each way in which seccomp refuses perf_event_open, the words to put first."""
-        launcher = BUILD / "tests/support/without_perf"
-        if self.run_program(launcher, "/bin/true").returncode:
+        if self.run_program(WITHOUT_PERF, "/bin/true").returncode:
             self.skipTest("seccomp filters cannot be set here")
-        return {"eperm": [launcher], "enosys": [launcher, "--enosys"], "kill": [launcher, "--kill"]}
+        return {"eperm": [WITHOUT_PERF], "enosys": [WITHOUT_PERF, "--enosys"],
+                "kill": [WITHOUT_PERF, "--kill"]}
 
     def small_disk(self, kib, flags=0):
         """An empty folder on a file system of that size."""
@@ -123,12 +118,3 @@ class Case(unittest.TestCase):
     def read_only_folder(self):
         """Read-only to root as well."""
         return self.small_disk(64, MS_RDONLY)
-
-
-def main():
-    if HAS_OWN_MOUNTS not in os.environ:
-        unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-        if subprocess.run([*unshare, "true"], capture_output=True, check=False).returncode == 0:
-            os.environ[HAS_OWN_MOUNTS] = "1"
-            os.execvp("unshare", [*unshare, sys.executable, "-B", *sys.argv])
-    unittest.main(verbosity=2)

@@ -7,16 +7,15 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
-import conditions
-from conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, TARE,
-                        closed_pipe)
+from stress.conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILES, FILE_SIZE, OLD_CONTENT, SUBJECTS,
+                               StressCase, closed_pipe)
+from support import TARE, TESTS
 
 BODIES = SUBJECTS / "libstrained_bodies.so"
 SPIN, TENFOLD = f"{BODIES}:spin", f"{BODIES}:spin_tenfold"
 SPIN_INSTRUCTIONS = 2001
-SAVED = Path(__file__).parents[1] / "results/saved/stat-1.json"
+SAVED = TESTS / "results/saved/stat-1.json"
 QUICK = ["--budget", "2ms", "--backend", "soft"]
 BENCH = [TARE, "bench", *QUICK, "-e", "branches"]
 OWN = [SUBJECTS / "own_benchmarks", *QUICK, "-e", "branches"]
@@ -33,7 +32,7 @@ def first_row(text):
     return next(csv.DictReader(io.StringIO(text)))
 
 
-class Benchmarks(conditions.Case):
+class Benchmarks(StressCase):
     def assert_refused(self, result, phrase):
         self.assertEqual(result.returncode, 2, result.stderr)
         self.assertRegex(result.stderr, CLEAR_ERROR)
@@ -88,7 +87,7 @@ class Benchmarks(conditions.Case):
         self.sweep(FILE_SIZE, [0, 512, 64 * MIB])
 
     def test_an_allocation_that_fails_changes_no_verdict(self):
-        def run(number):
+        def run_failing(number):
             return self.run_program(*COMPARE, "--format", "markdown", "old", "new",
                                     env={"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so",
                                          "FAILING_ALLOCATION": str(number)})
@@ -100,11 +99,11 @@ class Benchmarks(conditions.Case):
                     {"name": f"a region with a long name, {side}"[:most],
                      "events": [{"name": "instructions", "value": value, "quality": "exact"}]}
                     for most in (20, 40)]}))
-        expected = run(0)
+        expected = run_failing(0)
         self.assertIn("1 slower, 2 missing", expected.stdout)
         for number in range(1, int(expected.stderr) + 1):
             with self.subTest(number=number):
-                result = run(number)
+                result = run_failing(number)
                 if result.returncode == 2:
                     self.assert_refused(result, "memory")
                 else:
@@ -197,7 +196,3 @@ class Benchmarks(conditions.Case):
         program = shutil.copy(shutil.which("true"), sides[0] / "true")
         result = self.run_program(tare, *BENCH[1:], "--format", "csv", "--", program)
         self.assertGreater(float(first_row(result.stderr)["instructions"]), 0)
-
-
-if __name__ == "__main__":
-    conditions.main()

@@ -5,8 +5,8 @@ import shutil
 import signal
 import subprocess
 
-import conditions
-from conditions import ADDRESS_SPACE, AWKWARD_NAME, FILES, SUBJECTS, TARE, closed_pipe
+from stress.conditions import ADDRESS_SPACE, AWKWARD_NAME, FILES, SUBJECTS, StressCase, closed_pipe
+from support import HANG_S, TARE
 
 # Only libpfm4 can tell that 0xe01 is 0x010e with its halves swapped.
 CODE = """\
@@ -27,7 +27,7 @@ KIB = 1 << 10
 LOADER_FAILED = 127
 
 
-class Explain(conditions.Case):
+class Explain(StressCase):
     def setUp(self):
         super().setUp()
         self.code, self.dump = (self.folder / (AWKWARD_NAME + end) for end in (".c", ".txt"))
@@ -101,16 +101,16 @@ class Explain(conditions.Case):
         self.check_under([{ADDRESS_SPACE: kib * KIB} for kib in [*range(6000, 24000, 500), 99000]])
 
     def test_an_allocation_that_fails_changes_no_finding(self):
-        def run(number):
+        def run_failing(number):
             return self.tare(*self.explain, env={"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so",
                                                  "FAILING_ALLOCATION": str(number)})
 
-        expected = run(0)
+        expected = run_failing(0)
         self.assert_explained(expected)
         # Most of them load libpfm4's names, and are alike.
         for number in [*range(1, 40), *range(40, int(expected.stderr), 13)]:
             with self.subTest(number=number):
-                self.assert_same_or_clear(run(number), expected)
+                self.assert_same_or_clear(run_failing(number), expected)
 
     def test_a_storm_of_signals_loses_no_input(self):
         with subprocess.Popen([TARE, *self.explain[:-1]], stdin=subprocess.PIPE, text=True,
@@ -120,9 +120,5 @@ class Explain(conditions.Case):
                 process.stdin.flush()
                 for number in 10 * [signal.SIGSTOP, signal.SIGWINCH, signal.SIGCONT]:
                     process.send_signal(number)
-            output = process.communicate(timeout=conditions.HANG_SECONDS)
+            output = process.communicate(timeout=HANG_S)
         self.assert_explained(subprocess.CompletedProcess([], process.returncode, *output))
-
-
-if __name__ == "__main__":
-    conditions.main()

@@ -5,8 +5,8 @@ import os
 import re
 import socket
 
-import conditions
-from conditions import ADDRESS_SPACE, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, closed_pipe
+from stress.conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILES, FILE_SIZE, OLD_CONTENT, SUBJECTS,
+                               StressCase, closed_pipe)
 
 SUBJECT = SUBJECTS / "regions_under_strain"
 SOFT = {"TARE_EVENTS": "branches", "TARE_OPTIONS": "backend=soft"}
@@ -20,7 +20,7 @@ def error(*codes, cause=""):
     return rf"error ({'|'.join(map(str, codes))}): .*{cause}.*[;.] .+"
 
 
-class Library(conditions.Case):
+class Library(StressCase):
     def subject(self, *words, before=(), env=None, **options):
         result = self.run_program(*before, SUBJECT, *words, env=SOFT | (env or {}), **options)
         self.assertEqual((result.returncode, result.stderr), (0, ""), result.stdout)
@@ -167,7 +167,7 @@ class Library(conditions.Case):
             self.assertRegex(log.read(), rf'(?s)^{{\n  "format".*}}\n{ONE_LOOP}\n$')
 
     def test_awkward_paths_and_a_read_only_working_folder(self):
-        paths = [self.folder / f"{conditions.AWKWARD_NAME} {i}.json" for i in range(2)]
+        paths = [self.folder / f"{AWKWARD_NAME} {i}.json" for i in range(2)]
         folder = self.read_only_folder()
         self.assertEqual(self.subject("report", "branches", paths[0], cwd=folder), ONE_LOOP)
         self.subject("threads", 1, cwd=folder, env={"TARE_REPORT": paths[1]})
@@ -182,7 +182,3 @@ class Library(conditions.Case):
                 self.assertRegex(self.subject("report", "page-faults", "unused", **options),
                                  error(EACCES, cause="seccomp"))
                 self.assertEqual(os.listdir(self.folder), [])
-
-
-if __name__ == "__main__":
-    conditions.main()

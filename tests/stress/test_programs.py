@@ -6,8 +6,9 @@ import resource
 import shutil
 import signal
 
-import conditions
-from conditions import ADDRESS_SPACE, FILE_SIZE, FILES, SUBJECTS, TARE, closed_pipe
+from stress.conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILES, FILE_SIZE, SUBJECTS, StressCase,
+                               closed_pipe)
+from support import TARE, installed
 
 SOFT = ["stat", "--backend", "soft", "-e", "instructions"]
 PERF = ["stat", "--backend", "perf", "-e", "page-faults"]
@@ -18,7 +19,7 @@ OWN_FAILURE, LOADER_FAILURE = 125, 127
 UNUSED_USER = 59_321
 
 
-class Programs(conditions.Case):
+class Programs(StressCase):
     def setUp(self):
         super().setUp()
         self.ways = [SOFT, RUN]
@@ -177,7 +178,7 @@ class LimitsFromOutside(Programs):
         self.temporary.chmod(0o777)
         tare, limited = (shutil.copy(path, self.folder) for path in (TARE, LIMITED))
         user = ["setpriv", f"--reuid={UNUSED_USER}", f"--regid={UNUSED_USER}", "--clear-groups"]
-        if not shutil.which("setpriv") or self.run_program(*user, limited).returncode:
+        if not installed("setpriv") or self.run_program(*user, limited).returncode:
             self.skipTest("this takes a user with no other process, and so root")
         # tare is a process too, and so is the one that looks after the folder of `tare run`.
         for way, own in ((SOFT, 1), (RUN, 2)):
@@ -191,7 +192,7 @@ class LimitsFromOutside(Programs):
 
 class Surroundings(Programs):
     def test_awkward_names(self):
-        tare = shutil.copy(TARE, self.folder / conditions.AWKWARD_NAME)
+        tare = shutil.copy(TARE, self.folder / AWKWARD_NAME)
         program = shutil.copy(LIMITED, self.folder / "pro gram ß")
         for way in self.ways:
             result = self.count(way, program, program, tare=tare)
@@ -253,7 +254,3 @@ class Surroundings(Programs):
         result = self.count(SOFT, "unshare", "--root", root, "/bin/echo", "ran")
         self.assertEqual((result.returncode, result.stdout), (0, "ran\n"), result.stderr)
         self.assertIn("another root", result.report["events"][0]["reason"])
-
-
-if __name__ == "__main__":
-    conditions.main()

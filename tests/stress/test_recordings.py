@@ -6,11 +6,11 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import time
 
-import conditions
-from conditions import (ADDRESS_SPACE, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, TARE, closed_pipe)
+from stress.conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILES, FILE_SIZE, OLD_CONTENT, SUBJECTS,
+                               StressCase, closed_pipe)
+from support import HANG_S, TARE, run
 
 WORK = SUBJECTS / "recordings_work"
 LOOP = {"instructions": 2002, "taken-branches": 1000}  # for each call of known_loop
@@ -24,7 +24,7 @@ TIMED = ["record", "-e", "time", "-g"]
 EXPORTS = ["text", "json", "html", "callgrind", "folded", "brstack", "bolt", "bts"]
 
 
-class Case(conditions.Case):
+class RecordCase(StressCase):
     def setUp(self):
         super().setUp()
         self.path = self.folder / "out.rec"
@@ -70,7 +70,7 @@ class Case(conditions.Case):
         return not result.returncode and bool(self.assert_exact(result))
 
 
-class Crowds(Case):
+class Crowds(RecordCase):
     def test_1000_threads(self):
         for way in EXACT_WAYS:
             with self.subTest(way=way):
@@ -119,7 +119,7 @@ class Crowds(Case):
             self.assertEqual(total["value"], totals[total["name"]])
 
 
-class Disks(Case):
+class Disks(RecordCase):
     def traces(self, path, **options):
         """By the command and by the library. Each has the status that tells of a failure."""
         yield self.tare(*TRACE, "-o", path, WORK, "scatter", **options), 125
@@ -163,7 +163,7 @@ class Disks(Case):
         self.assertFalse(self.report(partial, None)["is_whole"])
         self.assertIn(str(partial), "".join(self.report()["notes"]))
         self.assert_exact(self.record(FLAT, WORK, "once"))
-        deadline = time.monotonic() + conditions.HANG_SECONDS
+        deadline = time.monotonic() + HANG_S
         while os.listdir(self.temporary) and time.monotonic() < deadline:
             time.sleep(0.01)
 
@@ -194,7 +194,7 @@ class Disks(Case):
             self.assertEqual({*os.listdir(folder)} - {"filler"}, set())
 
 
-class Pipes(Case):
+class Pipes(RecordCase):
     def test_a_closed_standard_error_costs_nothing(self):
         with closed_pipe() as pipe:
             for way in EXACT_WAYS:
@@ -218,7 +218,7 @@ class Pipes(Case):
                     self.assert_clear_error(result, 2, "Broken pipe")
 
 
-class Limits(Case):
+class Limits(RecordCase):
     def sweep(self, kind, values, run, refusals):
         for most in values:
             with self.subTest(most=most):
@@ -271,7 +271,7 @@ class Limits(Case):
         self.sweep_report(ADDRESS_SPACE, [size * MIB for size in (*range(8, 80, 4), 512)])
 
 
-class Surroundings(Case):
+class Surroundings(RecordCase):
     def test_perf_event_open_is_blocked(self):
         for kind, launcher in self.without_perf().items():
             for way in ["record", "-e", "instructions"], ["trace"]:
@@ -291,7 +291,7 @@ class Surroundings(Case):
 
     def test_awkward_paths(self):
         tare, work = shutil.copy(TARE, self.folder), shutil.copy(WORK, self.folder / "prüf ung")
-        path = self.folder / f"{conditions.AWKWARD_NAME}.rec"
+        path = self.folder / f"{AWKWARD_NAME}.rec"
         for way in *EXACT_WAYS, [*TRACE, "--module", "prüf ung"]:
             result = self.run_program(tare, *way, "-o", path.name, work, "once")
             document = self.report(path, "prüf ung")
@@ -299,9 +299,4 @@ class Surroundings(Case):
             self.assertEqual((loop["module"], loop["self"]), ("prüf ung", LOOP[document["event"]]))
             self.assertIn(path.name, result.stderr)
         for name in EXPORTS:
-            subprocess.run([tare, "report", path, "--format", name, "-o", f"{path}.{name}"],
-                           check=True, capture_output=True)
-
-
-if __name__ == "__main__":
-    conditions.main()
+            run(tare, "report", path, "--format", name, "-o", f"{path}.{name}")

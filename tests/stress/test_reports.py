@@ -7,20 +7,20 @@ import signal
 import subprocess
 import time
 
-import conditions
-from conditions import (ADDRESS_SPACE, BUILD, FILE_SIZE, FILES, OLD_CONTENT, SUBJECTS, TARE,
-                        closed_pipe)
+from stress.conditions import (ADDRESS_SPACE, AWKWARD_NAME, FILES, FILE_SIZE, OLD_CONTENT, SUBJECTS,
+                               StressCase, closed_pipe)
+from support import BUILT, HANG_S, TARE
 
 QUIET_COMMANDS = [["list"], ["doctor"], ["doctor", "--cpu", "skylake"]]
 # Three calls of a 1000-branch region, for each argument.
 REGIONS = ["stat", "--regions", "-e", "branches", "--backend", "soft", "--format", "json"]
-SUBJECT = BUILD / "tests/stat/uses_regions"
+SUBJECT = BUILT / "stat/uses_regions"
 MIB = 1 << 20
 LOADER_FAILED = 127
 STRIDE = 7
 
 
-class Reports(conditions.Case):
+class Reports(StressCase):
     def test_a_full_disk_keeps_the_old_file(self):
         path = self.full_disk("out.json") / "out.json"
         for words in QUIET_COMMANDS:
@@ -69,22 +69,22 @@ class Reports(conditions.Case):
                         self.assert_clear_error(result, 2)
 
     def test_an_allocation_that_fails_changes_no_report(self):
-        def run(words, number):
+        def run_failing(words, number):
             return self.tare(*words, env={"LD_PRELOAD": SUBJECTS / "libfailing_malloc.so",
                                           "FAILING_ALLOCATION": str(number)})
 
         for words in [["doctor", "--cpu", "core2", "-e", "branches"], ["list", "sim."]]:
-            expected = run(words, 0)
+            expected = run_failing(words, 0)
             for number in [*range(1, 20), *range(20, int(expected.stderr), STRIDE)]:
                 with self.subTest(words=words, number=number):
-                    result = run(words, number)
+                    result = run_failing(words, number)
                     if result.returncode:
                         self.assert_clear_error(result, 2, "memory")
                     else:
                         self.assertEqual(result.stdout, expected.stdout)
 
 
-class Regions(conditions.Case):
+class Regions(StressCase):
     def assert_right_or_clear(self, result):
         if result.returncode:
             return self.assert_clear_error(result, 125)
@@ -98,8 +98,8 @@ class Regions(conditions.Case):
                 self.assertEqual((region["calls"], event["value"]), (3, 3000))
 
     def test_awkward_paths(self):
-        program = shutil.copy(SUBJECT, self.folder / conditions.AWKWARD_NAME)
-        path = self.folder / f"{conditions.AWKWARD_NAME}.json"
+        program = shutil.copy(SUBJECT, self.folder / AWKWARD_NAME)
+        path = self.folder / f"{AWKWARD_NAME}.json"
         self.assertEqual(self.tare(*REGIONS, "-o", path, program, "größe").returncode, 0)
         (region,) = json.loads(path.read_text())["regions"]
         self.assertEqual((region["name"], region["events"][0]["value"]), ("größe", 3000))
@@ -131,11 +131,7 @@ class Regions(conditions.Case):
                 process.stdout.readline()
                 self.assertTrue(os.listdir(self.temporary))
                 os.killpg(process.pid, signal.SIGKILL)
-                deadline = time.monotonic() + conditions.HANG_SECONDS
+                deadline = time.monotonic() + HANG_S
                 while os.listdir(self.temporary) and time.monotonic() < deadline:
                     time.sleep(0.01)
                 self.assertEqual(os.listdir(self.temporary), [])
-
-
-if __name__ == "__main__":
-    conditions.main()

@@ -1,10 +1,9 @@
 """What tests/project/known_counts.c must print, however it is built."""
 
-from pathlib import Path
+from .places import INCLUDE, TESTS
 
-ROOT = Path(__file__).resolve().parents[2]
-SOURCE = ROOT / "tests/project/known_counts.c"
-FLAGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", f"-I{ROOT}/include"]
+SOURCE = TESTS / "project/known_counts.c"
+FLAGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", *INCLUDE]
 VARIABLES = {"TARE_EVENTS": "instructions,branches", "TARE_OPTIONS": "backend=step"}
 EXPECTED = [
     f"{body}-{markers} {counts}"

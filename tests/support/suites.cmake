@@ -14,19 +14,13 @@ function(tare_add_region_test name)
 	tare_add_test(${name} ${folder}_${name})
 endfunction()
 
-# Makes a suite of each test_NAME.py in the folder.
+# Makes a suite of each test_NAME.py in the folder. Any arguments are further properties of them.
 function(tare_add_python_tests)
-	set(path cli capture recording report bench project)
-	list(TRANSFORM path PREPEND ${PROJECT_SOURCE_DIR}/tests/)
-	list(JOIN path : path)
 	file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 	foreach(script ${scripts})
 		string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
-		tare_add_test(${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${path}
-			TARE_BUILD=${PROJECT_BINARY_DIR} TARE=$<TARGET_FILE:tare_cli>
-			TARE_ON_STAND_IN=$<TARGET_FILE:tare_on_stand_in> HELPERS=${CMAKE_CURRENT_BINARY_DIR}
-			WITHOUT_PERF=$<TARGET_FILE:without_perf> LIBRARY=$<TARGET_FILE:tare_shared>
-			SANITIZED=$<TARGET_FILE:report_sanitized> FORGE=$<TARGET_FILE:report_forge> ${ARGN}
-			${Python3_EXECUTABLE} -B ${script})
+		tare_add_test(${name} ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tests/support ${script})
+		set_tests_properties(${suite}.${name} PROPERTIES
+			ENVIRONMENT TARE_BUILD=${PROJECT_BINARY_DIR} ${ARGN})
 	endforeach()
 endfunction()

@@ -4,8 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
-from reporting import (FOLDER, KNOWN, PROGRAMS, TARE, Case, addresses_in, build, by_name, column,
-                       document, folded, known, line_of, main, record, report, run, tool)
+from report.reporting import (FOLDER, KNOWN, PROGRAMS, ReportCase, addresses_in, build, document,
+                              folded, known, line_of, record, report)
+from support import TARE, by_name, column, need, run
 
 
 def costs(path, *words):
@@ -17,7 +18,7 @@ def copy_of(program, name):
     return Path(shutil.copy(program, FOLDER / name))
 
 
-class DebugFiles(Case):
+class DebugFiles(ReportCase):
     def assert_named(self, path, *words):
         looper = by_name(document(path, *words)["functions"])["looper"]
         self.assertEqual((looper["self"], looper["file"]), (5252, str(PROGRAMS / "known.S")))
@@ -82,7 +83,7 @@ class DebugFiles(Case):
                       "no line numbers (100% of the cost)"]:
             self.assertIn(words, text)
         for variables in {"HOME": FOLDER / "home"}, {"DEBUGINFOD_CACHE_PATH": cached.parents[1]}:
-            text = report(record(stripped), "--lines", env=variables).stdout
+            text = report(record(stripped), "--lines", env=variables, inherit=False).stdout
             self.assertRegex(text, r"known\.S:\d+ +looper")
             self.assertNotIn("Note", text)
 
@@ -100,7 +101,7 @@ class DebugFiles(Case):
         self.assertNotIn("two builds", report("--diff", paths[0], paths[0]).stdout)
 
 
-class Names(Case):
+class Names(ReportCase):
     def test_plt_stubs_of_each_kind(self):
         for flags in [], ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"], ["-no-pie", "-fno-pie"]:
             stub = by_name(document(record(build("skewed.c", *flags), "-e", "taken-branches"))
@@ -143,10 +144,10 @@ class Names(Case):
                 self.check_inlining(build("skewed.c", *flags))
 
     def test_inlined_frames_from_clang(self):
-        self.check_inlining(build("skewed.c", name="by-clang", compiler=tool("clang")))
+        self.check_inlining(build("skewed.c", name="by-clang", compiler=need("clang")))
 
 
-class Sources(Case):
+class Sources(ReportCase):
     def test_moved_newer_and_from_windows(self):
         source = FOLDER / "old/src/known.S"
         source.parent.mkdir(parents=True)
@@ -162,7 +163,3 @@ class Sources(Case):
         self.assertIn("is newer than",
                       report(path, "--annotate", "looper", "--source", "new").stdout)
         self.assertEqual(costs(path)["leaf"], KNOWN["leaf"][0])
-
-
-if __name__ == "__main__":
-    main()

@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import shutil
 import signal
-import subprocess
 import unittest
 from pathlib import Path
 
-from command import HELPERS, TARE, Case, run
+from support import BUILT, TARE, Case, needs, output_of, tare
 
-PROFILES = json.loads(run("doctor", "--cpu", "list", "--format", "json").stdout)["profiles"]
+PROFILES = json.loads(tare("doctor", "--cpu", "list", "--format", "json").stdout)["profiles"]
+HELPERS = BUILT / "vpmu"
 TOOLS_PATH = os.environ["PATH"] + ":/usr/sbin"
 
 
@@ -22,13 +21,13 @@ def line_of(comment):
 
 class Run(Case):
     def output(self, cpu, *words, **options):
-        result = run("run", *(["--cpu", cpu] if cpu else []), *words, **options)
+        result = tare("run", *(["--cpu", cpu] if cpu else []), *words, **options)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         return result.stdout.strip()
 
     def report(self, *words, status=0):
         path = self.folder / "report.json"
-        result = run("run", "--format", "json", "-o", path, "--cpu", "skylake", *words)
+        result = tare("run", "--format", "json", "-o", path, "--cpu", "skylake", *words)
         self.assertEqual(result.returncode, status, result.stderr)
         return json.loads(path.read_text())
 
@@ -77,7 +76,7 @@ class Run(Case):
                 counts = [int(word) for word in self.output(cpu, HELPERS / "run_papi").split()]
                 self.assertEqual((counts[2] - counts[0], counts[3] - counts[1]), (10000, 5000))
 
-    @unittest.skipUnless(shutil.which("wrmsr", path=TOOLS_PATH), "msr-tools is not installed")
+    @needs("wrmsr")
     def test_msr_tools_script_counts_across_processes(self):
         script = "wrmsr -a 0x186 0x4100c0; rdmsr -a -u 0x186; /bin/true; rdmsr -a -u 0xc1"
         numbers = self.output("core2", "sh", "-c", script, env={"PATH": TOOLS_PATH}).split()
@@ -85,7 +84,7 @@ class Run(Case):
         self.assertEqual(numbers[:cpus], cpus * [str(0x4100c0)])
         self.assertGreater(sum(int(number) for number in numbers[cpus:]), 100000)
 
-    @unittest.skipUnless(shutil.which("cpuid"), "cpuid is not installed")
+    @needs("cpuid")
     def test_cpuid_has_the_pmu_and_no_feature_that_the_host_lacks(self):
         def features(text):
             leaf_1, leaf_7 = (re.search(rf"0x0000000{leaf} 0x00: (.*)", text)[1] for leaf in "17")
@@ -93,14 +92,14 @@ class Run(Case):
             pmu_bits = [0x80208014, 0x00200220, 0, 0, 0x0008a000]
             return [word & ~bits for word, bits in zip(words[2:4] + words[5:], pmu_bits)]
 
-        host = features(subprocess.check_output(["cpuid", "-r", "-1"], text=True))
+        host = features(output_of("cpuid", "-r", "-1"))
         for cpu in PROFILES:
             with self.subTest(cpu=cpu):
-                dump = self.make_file("dump", self.output(cpu, "cpuid", "-r", "-1").encode() + b"\n")
+                dump = self.write("dump", self.output(cpu, "cpuid", "-r", "-1").encode() + b"\n")
                 self.assertEqual([word & ~has for word, has in zip(features(dump.read_text()), host)],
                                  5 * [0])
-                seen, wanted = (json.loads(run("doctor", "--cpu", choice, "--format", "json").stdout)
-                                for choice in [dump, cpu])
+                seen, wanted = (json.loads(tare("doctor", "--cpu", each, "--format", "json").stdout)
+                                for each in [dump, cpu])
                 for key in ["vendor", "family", "model", "general_counters", "fixed_counters", "ds"]:
                     self.assertEqual(seen["cpu"][key], wanted["cpu"][key], key)
 
@@ -119,8 +118,9 @@ class Run(Case):
                                  [(line_of(mistake), "faults.c")])
 
     def test_fault_has_the_text_that_explain_gives(self):
-        result = run("run", "--cpu", "core2", HELPERS / "run_faults", "reserved")
-        explained = run("explain", "--cpu", "core2", "--format", "json", input="wrmsr 0x38f 0x80000000")
+        result = tare("run", "--cpu", "core2", HELPERS / "run_faults", "reserved")
+        explained = tare("explain", "--cpu", "core2", "--format", "json",
+                         input="wrmsr 0x38f 0x80000000")
         self.assertIn(json.loads(explained.stdout)["findings"][0]["message"], result.stderr)
         self.assertIn(f"faults.c:{line_of('reserved')}, in main", result.stderr)
         self.assertEqual(result.stdout, "")
@@ -148,7 +148,7 @@ class Run(Case):
         self.assertIn("not delivered", self.report(HELPERS / "run_faults", "overflow")["notes"][0])
         self.assertEqual(self.report(HELPERS / "run_faults", "read-first")["notes"], [])
 
-    @unittest.skipUnless(shutil.which("wrmsr", path=TOOLS_PATH), "msr-tools is not installed")
+    @needs("wrmsr")
     def test_counter_of_kernel_mode_is_pointed_out(self):
         script = f"PATH={TOOLS_PATH}; wrmsr -a 0x186 0x4200c0; rdmsr -a 0xc1"
         self.assertIn("kernel mode", self.report("sh", "-c", script)["notes"][0])
@@ -162,19 +162,15 @@ class Run(Case):
         words = [HELPERS / "run_core", "count", "branches,cycles"]
         self.assertEqual(self.report(*words)["events"], [{"name": "cycles", "quality": "simulated"},
                                                          {"name": "branches", "quality": "exact"}])
-        text = run("run", "sh", "-c", '"$@"; "$@"', "sh", *words).stderr
+        text = tare("run", "sh", "-c", '"$@"; "$@"', "sh", *words).stderr
         self.assertEqual([text.count(part) for part in ["exact: branches", "simulated: cycles",
                                                         "Cycles are"]], [1, 1, 1])
 
     def test_statuses_and_mistakes(self):
-        self.assertEqual(run("run", "sh", "-c", "exit 7", env={"TMPDIR": self.folder}).returncode, 7)
+        tare("run", "sh", "-c", "exit 7", status=7, env={"TMPDIR": self.folder})
         self.assertEqual(list(self.folder.iterdir()), [])
         self.assert_fails(["run", "no-such-program"], 127, "not found")
         self.assert_fails(["run"], 125, "no program")
         self.assert_fails(["run", "--cpu", "skylak", "true"], 125, "did you mean")
         self.assert_fails(["run", "--ring", "2", "true"], 125, "user or kernel")
         self.assert_fails(["run", "true"], 125, "TMPDIR", env={"TMPDIR": "/no/such/folder"})
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,14 +1,13 @@
+# A suite that uses support.wine requires this fixture, which makes the prefix and ends its server.
 foreach(action start stop)
-	tare_add_test(${action}_wine ${wine_python} ${CMAKE_CURRENT_SOURCE_DIR}/wine.py ${action})
+	tare_add_test(${action}_wine ${Python3_EXECUTABLE} -B -m support.wine ${action})
+	set_tests_properties(windows.${action}_wine PROPERTIES
+		ENVIRONMENT "TARE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests")
 endforeach()
 set_tests_properties(windows.start_wine PROPERTIES FIXTURES_SETUP wine)
 set_tests_properties(windows.stop_wine PROPERTIES FIXTURES_CLEANUP wine)
 
-file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
-foreach(script ${scripts})
-	string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${script})
-	tare_add_wine_test(${name} ${script})
-endforeach()
+tare_add_python_tests(FIXTURES_REQUIRED wine)
 
 set(json ${PROJECT_SOURCE_DIR}/src/cli/windows/json)
 file(GLOB json_sources CONFIGURE_DEPENDS ${json}/*.c)

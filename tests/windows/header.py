@@ -1,9 +1,10 @@
 """What tare.h and tare_driver.h declare, and the function of tare_profile.h that is everywhere."""
 
 import re
-from pathlib import Path
 
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
+from support import ROOT
+
+INCLUDE = ROOT / "include"
 TEXT = "".join((INCLUDE / name).read_text() for name in ("tare.h", "tare_driver.h"))
 TEXT = re.sub(r"/\*.*?\*/", "", TEXT, flags=re.S)
 TEXT = TEXT.replace("TARE_CALL ", "") + "\nTARE_API void tare_frame(void);\n"

@@ -1,26 +1,17 @@
 """Compiles Pascal for Linux and Windows. What Debian lacks for Windows is built from its sources."""
 
-import shutil
-import subprocess
 import unittest
 from pathlib import Path
 
-import wine
+from support import BUILD, ROOT, installed, need, run
 
-CACHE = wine.BUILD / "pascal"
+CACHE = BUILD / "pascal"
 SOURCES = max(Path("/usr/share/fpcsrc").glob("[0-9]*"), default=None)
-
-
-def run(*words, cwd=None):
-    result = subprocess.run(words, capture_output=True, text=True, cwd=cwd, check=False)
-    if result.returncode:
-        raise AssertionError(f"{words}: {result.stdout}{result.stderr}")
-    return result.stdout
 
 
 def build_x86_compiler(folder):
     source = SOURCES / "compiler"
-    messages = Path(shutil.which("ppcx64")).resolve().parent / "msg/errore.msg"
+    messages = Path(need("ppcx64")).resolve().parent / "msg/errore.msg"
     run("fpc", f"-FE{folder}", source / "utils/msg2inc.pp")
     run("./msg2inc", messages, "msg", "msg", cwd=folder)
     paths = [f"-F{kind}{source / part}" for part in ("i386", "x86", "systems", ".") for kind in "iu"]
@@ -49,8 +40,8 @@ def windows_compiler(bits):
 
 def build(source, folder, bits=None, flags=()):
     """For Windows of that width, or else for Linux. Gives the program."""
-    if not shutil.which("fpc") or (bits and not SOURCES):
+    if not installed("fpc") or (bits and not SOURCES):
         raise unittest.SkipTest("fp-compiler or fpc-source is not installed")
-    compiler = windows_compiler(bits) if bits else ["fpc", f"-Fl{wine.BUILD}"]
-    run(*compiler, *flags, f"-Fu{wine.ROOT}/bindings", f"-FE{folder}", source)
+    compiler = windows_compiler(bits) if bits else ["fpc", f"-Fl{BUILD}"]
+    run(*compiler, *flags, f"-Fu{ROOT}/bindings", f"-FE{folder}", source)
     return folder / (source.stem + (".exe" if bits else ""))

@@ -1,37 +1,20 @@
 """tare.inc and tare.pas agree with the header, and their examples count exactly."""
 
-import os
 import re
-import shutil
 import struct
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-import header
-import pascal
-import wine
-from pascal import run
+from support import BUILD, ROOT, Case, need, output_of, run, wine
+from windows import header, pascal
 
-BINDINGS = wine.ROOT / "bindings"
-MASM = shutil.which("llvm-ml-14") or shutil.which("llvm-ml")
+BINDINGS = ROOT / "bindings"
 COUNTS = "empty region: 0 instructions, 0 branches (exact)\n"
 COUNTS += "loop: 2001 instructions, 1000 branches (exact)\n"
 CHAIN = r"imul chain: [1-9][\d.]+ ns, [1-9]\d{3} cycles \((estimated|measured)\)\n\Z"
 FIELDS = [(name, field) for name, fields in header.STRUCTS.items() for _, field in fields]
 
 
-class Case(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def write(self, name, text):
-        (self.folder / name).write_text(text)
-        return self.folder / name
-
+class Binding(Case):
     def numbers_in(self, unit, count):
         """The 64-bit numbers that an object file's data starts with."""
         run("objcopy", "-O", "binary", "-j", ".data", unit, self.folder / "data")
@@ -48,9 +31,8 @@ class Case(unittest.TestCase):
 
     def output_of(self, bits, program):
         if bits:
-            return wine.run(bits, program, variables={"TARE_OPTIONS": "backend=step"}).stdout
-        variables = {"LD_LIBRARY_PATH": str(wine.BUILD), "TARE_OPTIONS": "backend=soft"}
-        return subprocess.check_output([program], env=os.environ | variables, text=True)
+            return wine.run(bits, program, env={"TARE_OPTIONS": "backend=step"}).stdout
+        return output_of(program, env={"LD_LIBRARY_PATH": BUILD, "TARE_OPTIONS": "backend=soft"})
 
     def check_example(self, bits, program):
         output = self.output_of(bits, program)
@@ -59,12 +41,11 @@ class Case(unittest.TestCase):
         return output
 
 
-class Masm(Case):
+class Masm(Binding):
     def assemble(self, bits, source):
-        if not MASM:
-            self.skipTest("llvm-14 is not installed")
+        masm = need("llvm-ml-14", "llvm-ml")
         wine.require(bits)
-        run(MASM, f"-m{bits}", f"/I{BINDINGS}", "/c", "/Fo", self.folder / "a.obj", source)
+        run(masm, f"-m{bits}", f"/I{BINDINGS}", "/c", "/Fo", self.folder / "a.obj", source)
         return self.folder / "a.obj"
 
     def check_layout(self, bits):
@@ -106,7 +87,7 @@ class Masm(Case):
         self.check_its_example(32)
 
 
-class Pascal(Case):
+class Pascal(Binding):
     def check_layout(self, bits):
         items = header.CONSTANTS + [f"SizeOf({name})" for name in header.STRUCTS]
         items += [f"PtrUInt(@P{name}(nil)^.{header.pascal_field(field)})" for name, field in FIELDS]
@@ -166,7 +147,3 @@ class Pascal(Case):
 
     def test_x86(self):
         self.check_on_windows(32)
-
-
-if __name__ == "__main__":
-    wine.main()

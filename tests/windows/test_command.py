@@ -1,14 +1,8 @@
 """tare.exe, as a user would run it."""
 
-import csv
-import io
 import json
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
-import wine
+from support import TARE, Case, medians, output_of, rows_of, wine
 
 LOOP = "loop é€"
 ODD_NAME = "résultat 測定 😀"
@@ -19,9 +13,9 @@ class Command:
 
     def setUp(self):
         wine.require(self.bits)
-        folder = tempfile.TemporaryDirectory(prefix=ODD_NAME)
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
+        self.folder /= ODD_NAME
+        self.folder.mkdir()
         self.regions = wine.windows_path(wine.folder(self.bits) / "tests/regions.exe")
         self.subjects = wine.windows_path(wine.folder(self.bits) / "tests/subjects.dll")
 
@@ -47,7 +41,7 @@ class Command:
 
     def test_doctor_decodes_a_cpu_as_on_linux(self):
         words = ["doctor", "--cpu", "skylake", "--format", "json"]
-        on_linux = subprocess.check_output([wine.BUILD / "tare", *words], text=True)
+        on_linux = output_of(TARE, *words)
         self.assertEqual(self.tare(*words).stdout, on_linux)
 
     def test_list_tells_what_is_here(self):
@@ -79,7 +73,7 @@ class Command:
         result = self.stat("--format", "csv", "--", self.regions, "echo", *words)
         echoed = [bytes.fromhex(line).decode("utf-16-be") for line in result.stdout.splitlines()]
         self.assertEqual(echoed, words)
-        self.assertEqual(next(csv.DictReader(io.StringIO(result.stderr)))["total"], "402")
+        self.assertEqual(rows_of(result.stderr)[0]["total"], "402")
 
     def test_mistakes_are_told_before_the_run(self):
         self.assertIn("not found", self.stat("no-such-program", status=127).stderr)
@@ -92,13 +86,12 @@ class Command:
         paths = [folder / ODD_NAME, self.folder / f"{ODD_NAME}.json"]
         variables = {"TARE_REPORT": wine.windows_path(paths[1]), "TARE_OPTIONS": "backend=step"}
         words = ["report", wine.windows_path(paths[0])]
-        wine.run(self.bits, "tests/regions.exe", *words, variables=variables)
+        wine.run(self.bits, "tests/regions.exe", *words, env=variables)
         for path in paths:
             self.assert_two_loops(json.loads(path.read_text()))
 
     def medians(self, text):
-        rows = json.loads(text)["benchmarks"]
-        return {row["run_name"]: row for row in rows if row.get("aggregate_name") == "median"}
+        return medians(json.loads(text))
 
     def test_dll_benchmarks_a_chain_of_multiplies(self):
         words = ["--budget", "100ms", "--backend", "step", "--format", "json"]
@@ -148,13 +141,9 @@ class Command:
         self.assertIsNone(row.get("instructions"))
 
 
-class X64(Command, unittest.TestCase):
+class X64(Command, Case):
     bits = 64
 
 
-class X86(Command, unittest.TestCase):
+class X86(Command, Case):
     bits = 32
-
-
-if __name__ == "__main__":
-    wine.main()

@@ -1,15 +1,10 @@
 """The header and the DLL suit gcc, clang and Microsoft's dialect."""
 
 import re
-import shutil
-import tempfile
-import unittest
-from pathlib import Path
 
-import header
-import wine
-from known_counts import EXPECTED, FLAGS, SOURCE, VARIABLES
-from pascal import run
+from support import Case, need, output_of, run, wine
+from support.known_counts import EXPECTED, FLAGS, SOURCE, VARIABLES
+from windows import header
 
 TARGETS = {64: "x86_64", 32: "i686"}
 # With no C library, since Microsoft's is not here.
@@ -75,9 +70,8 @@ class Compilers:
 
     def setUp(self):
         wine.require(self.bits)
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.unit, self.program = Path(folder.name) / "a.obj", Path(folder.name) / "a.exe"
+        super().setUp()
+        self.unit, self.program = self.folder / "a.obj", self.folder / "a.exe"
         self.gcc, self.library = wine.COMPILERS[self.bits], wine.folder(self.bits) / "tare.lib"
 
     def test_known_counts(self):
@@ -87,35 +81,31 @@ class Compilers:
             with self.subTest(words=words):
                 run(*words, *FLAGS, "-c", SOURCE, "-o", self.unit)
                 run(self.gcc, self.unit, self.library, "-o", self.program)
-                output = wine.run(self.bits, self.program, variables=VARIABLES).stdout
+                output = wine.run(self.bits, self.program, env=VARIABLES).stdout
                 self.assertEqual(output.splitlines(), EXPECTED)
 
     def test_scopes_know_their_calls(self):
-        compiler = self.gcc.replace("gcc", "g++")
-        if not shutil.which(compiler):
-            self.skipTest(f"{compiler} is not installed")
+        compiler = need(self.gcc.replace("gcc", "g++"))
         run(compiler, "-std=c++20", "-O2", "-static", f"-I{header.INCLUDE}",
             SOURCE.with_name("abandoned_calls.cpp"), self.library, "-o", self.program)
-        self.assertEqual(wine.run(self.bits, self.program, variables=VARIABLES).stdout, "right")
+        self.assertEqual(wine.run(self.bits, self.program, env=VARIABLES).stdout, "right")
 
     def test_microsofts_scopes_know_their_calls(self):
-        if not shutil.which("clang"):
-            self.skipTest("clang is not installed")
+        need("clang")
         source = self.unit.with_suffix(".cpp")
         source.write_text(MICROSOFTS_SCOPES)
         run("clang", "--driver-mode=cl", f"--target={TARGETS[self.bits]}-pc-windows-msvc", "/O2",
             "/Zl", "/GS-", "/clang:-ffreestanding", "/U__clang__", "/c", f"/I{header.INCLUDE}",
             f"/Fo{self.unit}", "--", source)
         run(self.gcc, self.unit, self.library, "-o", self.program)
-        output = wine.run(self.bits, self.program, variables=VARIABLES).stdout
+        output = wine.run(self.bits, self.program, env=VARIABLES).stdout
         # The loop; the calls of land and jump, the test of setjmp's result, the jump, the return.
         empty, jumped, around = map(int, output.split())
         self.assertEqual((empty, jumped), (0, -1))
         self.assertIn(around, range(1004, 1010))
 
     def test_microsofts_dialect_with_other_defaults(self):
-        if not shutil.which("clang"):
-            self.skipTest("clang is not installed")
+        need("clang")
         source = self.unit.with_suffix(".c")
         source.write_text(FOR_MICROSOFT)
         cl = ["clang", "--driver-mode=cl", f"--target={TARGETS[self.bits]}-pc-windows-msvc"]
@@ -125,13 +115,13 @@ class Compilers:
         for flags in (["/TC"], ["/TC", "/U__clang__"], ["/TP", "/U__clang__"]):
             with self.subTest(flags=flags):
                 run(*cl, *flags, f"/I{header.INCLUDE}", f"/Fo{self.unit}", "--", source)
-                needed = re.findall(r"U _?(\S*tare\S*)", run("nm", self.unit))
+                needed = re.findall(r"U _?(\S*tare\S*)", output_of("nm", self.unit))
                 self.assertIn("tare_bench_register", needed)
                 self.assertEqual([name for name in needed if not name.isidentifier()], [])
 
     def test_products_need_only_system_dlls_and_names_are_plain(self):
         for product in ("tare.exe", "tare.dll"):
-            listing = run("objdump", "-p", wine.folder(self.bits) / product)
+            listing = output_of("objdump", "-p", wine.folder(self.bits) / product)
             needed = {name.lower() for name in re.findall(r"DLL Name: (\S+)", listing)}
             self.assertLessEqual(needed, {"kernel32.dll", "msvcrt.dll", "advapi32.dll", "ntdll.dll"})
         exported = set(re.findall(r"^\t\[ *\d+\] (?:.* )?(tare\S+)$", listing, re.M))
@@ -139,13 +129,9 @@ class Compilers:
         self.assertEqual([name for name in exported if not name.isidentifier()], [])
 
 
-class X64(Compilers, unittest.TestCase):
+class X64(Compilers, Case):
     bits = 64
 
 
-class X86(Compilers, unittest.TestCase):
+class X86(Compilers, Case):
     bits = 32
-
-
-if __name__ == "__main__":
-    wine.main()

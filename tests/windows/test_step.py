@@ -2,7 +2,7 @@
 
 import unittest
 
-import wine
+from support import wine
 
 
 class Step(unittest.TestCase):
@@ -16,7 +16,3 @@ class Step(unittest.TestCase):
 
     def test_x86(self):
         self.check(32)
-
-
-if __name__ == "__main__":
-    wine.main()

@@ -4,22 +4,19 @@ import json
 import os
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
-import wine
+from support import HANG_S, Case, run, wine
 
 STAT = ["stat", "--regions", "--backend", "step", "-e", "branches", "--format", "json"]
 REGIONS = wine.windows_path(wine.folder(64) / "tests/regions.exe")
 OLD_CONTENT = "the file from before"
 
 
-class Stress(unittest.TestCase):
+class Stress(Case):
     def setUp(self):
         wine.require(64)
-        folder = tempfile.TemporaryDirectory(prefix="tare-test-")
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
 
     def disk(self, options):
         """A tmpfs in another process's namespace.
@@ -87,11 +84,6 @@ class Stress(unittest.TestCase):
         os.close(reader)
         self.addCleanup(os.close, writer)
         for words, status in (["list"], 2), ([*STAT, REGIONS], 125):
-            result = subprocess.run(wine.command(64, "tare.exe", *words), env=wine.environment(),
-                                    stdin=subprocess.DEVNULL, stdout=writer, stderr=writer,
-                                    timeout=120, check=False)
+            result = run(*wine.command(64, "tare.exe", *words), status=None, env=wine.environment(),
+                         stdout=writer, stderr=writer, timeout=HANG_S)
             self.assertEqual(result.returncode, status)
-
-
-if __name__ == "__main__":
-    wine.main()

@@ -9,4 +9,4 @@ target_link_options(tare_on_rings PRIVATE ${contacts})
 
 set_target_properties(tare_on_rings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ..)
 
-tare_add_python_tests(HELPERS=$<TARGET_FILE_DIR:busy>)
+tare_add_python_tests()

@@ -2,13 +2,14 @@
 
 from collections import Counter
 
-from recorder import HELPERS, Case, function_at, main, run
-from recording_file import LOST_BRANCHES
+from capture.recorder import HELPERS, RecordCase, function_at
+from recording.recording_file import LOST_BRANCHES
+from support import tare
 
 
-class Hardware(Case):
+class Hardware(RecordCase):
     def on_perf(self, verb, *words):
-        trial = run(verb, "--backend", "perf", "-o", "/dev/null", *words[:-1], "true")
+        trial = tare(verb, "--backend", "perf", "-o", "/dev/null", *words[:-1], "true")
         if trial.returncode:
             self.skipTest(trial.stderr)
         return self.record(verb, "--backend", "perf", *words)
@@ -34,7 +35,3 @@ class Hardware(Case):
             self.skipTest("the machine was too busy to keep up with the store")
         self.assertEqual(sum(each.source - each.target == 2 for taken in recording.branches.values()
                              for each in taken), 999)
-
-
-if __name__ == "__main__":
-    main()

@@ -8,8 +8,10 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from recorder import HELPERS, TARE, Case, function_at, main, needs_perf, run, wait_until
-from recording_file import ESTIMATED, LOST_SAMPLES, MEASURED, Recording
+from capture.recorder import HELPERS, RecordCase, function_at
+from recording.reading import read_back
+from recording.recording_file import ESTIMATED, LOST_SAMPLES, MEASURED, Recording
+from support import TARE, needs_perf, output_of, tare, wait_until
 
 BUSY = HELPERS / "busy"
 UNIT_NS = 60_000_000
@@ -17,7 +19,7 @@ NOBODY = 65534
 
 
 @needs_perf
-class Sampling(Case):
+class Sampling(RecordCase):
     def check_times(self, recording):
         """The program spins by its CPU clock, which a host's other guests can stretch or hide."""
         times = Counter()
@@ -51,15 +53,15 @@ class Sampling(Case):
         if os.geteuid():
             self.skipTest("the other tests already run without any")
         self.folder.chmod(0o777)
-        tare, busy = shutil.copy(TARE, self.folder), shutil.copy(BUSY, self.folder)
-        options = {"program": tare, "user": NOBODY, "group": NOBODY, "extra_groups": []}
-        if run("stat", "-e", "page-faults", "true", **options).returncode:
+        copy, busy = shutil.copy(TARE, self.folder), shutil.copy(BUSY, self.folder)
+        options = {"program": copy, "user": NOBODY, "group": NOBODY, "extra_groups": []}
+        if tare("stat", "-e", "page-faults", "true", **options).returncode:
             self.skipTest("perf_event_open is refused to ordinary users here")
         self.check_times(self.record("record", "-e", "time", "-g", busy, **options))
 
     def test_modules_carry_their_build_ids(self):
         recording = self.record("record", "-e", "time", BUSY, "1")
-        notes = run("-n", BUSY, program="readelf").stdout
+        notes = output_of("readelf", "-n", BUSY)
         (mapping,) = [each for each in recording.mappings if each.path == str(BUSY.resolve())]
         self.assertIn(f"Build ID: {mapping.build_id.hex()}\n", notes)
         self.assertEqual(mapping.file_size, BUSY.stat().st_size)
@@ -100,25 +102,21 @@ class Sampling(Case):
                           for sample in recording.samples if 0 <= sample.address - start < 10}, {2})
 
     def test_killed_recording_is_at_its_path_and_opens(self):
-        tare = subprocess.Popen([TARE, "record", "-e", "time", "-o", self.path, "sh", "-c",
-                                 "while :; do :; done"], start_new_session=True,
-                                env={**os.environ, "TMPDIR": str(self.folder)})
+        process = subprocess.Popen([TARE, "record", "-e", "time", "-o", self.path, "sh", "-c",
+                                    "while :; do :; done"], start_new_session=True,
+                                   env={**os.environ, "TMPDIR": str(self.folder)})
         try:
             wait_until(lambda: self.path.exists() and Recording(self.path).samples)
         finally:
-            os.killpg(tare.pid, signal.SIGKILL)
-            tare.wait()
-        result = self.read_back(self.path)
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        result = read_back(self.path)
         self.assertEqual(result.returncode, 1)
         self.assertIn("cut short", result.stderr)
         self.assertEqual(len(re.findall("^sample ", result.stdout, re.M)),
                          len(Recording(self.path).samples))
 
     def test_refusals_give_the_way_out(self):
-        self.assert_fails(["record", "-e", "time", "-c", "100", "true"], "give -c 10000 or more")
-        self.assert_fails(["record", "-e", "tsc", "true"], "use 'time'")
-        self.assert_fails(["record", "-e", "time", "-b", "true"], "no branch stack")
-
-
-if __name__ == "__main__":
-    main()
+        self.assert_refuses(["record", "-e", "time", "-c", "100", "true"], "give -c 10000 or more")
+        self.assert_refuses(["record", "-e", "tsc", "true"], "use 'time'")
+        self.assert_refuses(["record", "-e", "time", "-b", "true"], "no branch stack")

@@ -1,7 +1,8 @@
 """The paths that need a PMU, against the scripted kernel of ring_stand_in.c."""
 
-from recorder import HELPERS, Case, main
-from recording_file import ESTIMATED, INVALID, LOST_BRANCHES, LOST_SAMPLES, MEASURED, THROTTLED
+from capture.recorder import HELPERS, RecordCase
+from recording.recording_file import (ESTIMATED, INVALID, LOST_BRANCHES, LOST_SAMPLES, MEASURED,
+                                      THROTTLED)
 
 START = ["exec 0 1 50 50", "mmap 0 2 50 50 0x1000 0x1000 0 /first"]
 KERNEL = 0xFFFFFFFF81000000
@@ -29,7 +30,7 @@ def traces(recording):
             for thread, taken in recording.branches.items()}
 
 
-class StandIn(Case):
+class StandIn(RecordCase):
     def on(self, machine):
         return {"program": HELPERS / "tare_on_rings",
                 "env": {"STAND_IN": machine, "RING_SCRIPT": str(self.folder / "script")}}
@@ -74,7 +75,7 @@ class StandIn(Case):
                           for each in user.branches],
                          [(0x1100, 0x1008, 1, 1, 17), (0x1200, 0x10f0, 5, 2, 65535)])
         self.assertEqual(self.play("", lines, "record", "-g").samples[0].branches, [])
-        self.assert_fails(["record", "-b", "true"], "no branch stack (LBR)", **self.on(""))
+        self.assert_refuses(["record", "-b", "true"], "no branch stack (LBR)", **self.on(""))
 
     def test_wrong_path_branches_are_left_out(self):
         """The four states are: not known, wrong path, right and not speculative, right."""
@@ -196,12 +197,8 @@ class StandIn(Case):
             self.assertEqual(self.record(*words, "true", **self.on(machine)).run.backend, "soft")
 
     def test_refusals_give_the_cause(self):
-        self.assert_fails(["trace", "--backend", "perf", "true"], "no branch trace store",
-                          **self.on(""))
-        self.assert_fails(["record", "-e", "cycles", "true"], "but not sample it",
-                          **self.on("no-interrupt"))
-        self.assert_fails(["record", "true"], "ulimit -l", **self.on("no-memory"))
-
-
-if __name__ == "__main__":
-    main()
+        self.assert_refuses(["trace", "--backend", "perf", "true"], "no branch trace store",
+                            **self.on(""))
+        self.assert_refuses(["record", "-e", "cycles", "true"], "but not sample it",
+                            **self.on("no-interrupt"))
+        self.assert_refuses(["record", "true"], "ulimit -l", **self.on("no-memory"))

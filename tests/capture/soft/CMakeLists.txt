@@ -36,10 +36,4 @@ add_executable(capture_damaged_journals damaged_journals.c)
 target_link_libraries(capture_damaged_journals PRIVATE test_sanitized)
 tare_add_test(damaged_journals capture_damaged_journals)
 
-set(harness ${CMAKE_CURRENT_SOURCE_DIR}/../../soft/program/harness.py)
-set(environment TARE=$<TARGET_FILE:tare_cli> TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}/../../soft/program
-	TARE_CAPTURE_SUBJECTS=${CMAKE_CURRENT_BINARY_DIR} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
-foreach(name stepped programs paths fibres go library)
-	tare_add_test(${name} ${Python3_EXECUTABLE} -B ${harness} test_${name})
-	set_tests_properties(capture.soft.${name} PROPERTIES ENVIRONMENT "${environment}")
-endforeach()
+tare_add_python_tests()

@@ -1,17 +1,16 @@
-"""Makes recordings and reads them back. TARE_CAPTURE_SUBJECTS names this suite's build folder."""
+"""Makes recordings and reads them back."""
 
 import bisect
-import os
 import re
-import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import TARE, Command, Counts, ProgramTest
+from soft.program.harness import Command, Counts, ProgramTest
+from support import BUILT, TARE, output_of
 
-SUBJECTS = Path(os.environ["TARE_CAPTURE_SUBJECTS"])
+SUBJECTS = BUILT / "capture/soft"
 WORK = 2002  # the instructions of the subjects' `work`
 UNKNOWN = "[unknown caller]"
 SIGNAL = 7  # the kind of branch that no instruction makes
@@ -36,7 +35,7 @@ class Symbols:
     """The functions of a program with fixed addresses, according to nm."""
 
     def __init__(self, program: Path) -> None:
-        text = subprocess.check_output(["nm", "-n", "--defined-only", program], text=True)
+        text = output_of("nm", "-n", "--defined-only", program)
         rows = [line.split() for line in text.splitlines()]
         self.addresses = {name: int(address, 16) for address, _, name in rows}
         self.starts = [int(address, 16) for address, _, _ in rows]
@@ -64,7 +63,7 @@ class Recording:
     @classmethod
     def read(cls, path: Path, only: str = "") -> "Recording":
         self = cls()
-        text = subprocess.check_output([SUBJECTS / "dump", path], text=True)
+        text = output_of(SUBJECTS / "dump", path)
         for line in re.findall(f"^{only}.*", text.rstrip("\n"), re.MULTILINE) if text else []:
             kind, _, rest = line.partition(" ")
             if kind == "note":
@@ -159,8 +158,7 @@ class CaptureTest(ProgramTest):
         return self.capture(self.tare("trace", command, *flags))
 
     def report(self, *flags: str) -> str:
-        command = [TARE, "report", self.output, *flags]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        return output_of(TARE, "report", self.output, *flags)
 
     def folded(self) -> Counter[tuple[str, ...]]:
         """The latest recording's first event, by the functions on the path."""

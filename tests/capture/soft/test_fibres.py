@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest, Symbols
+from capture.soft.recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest, Symbols
 
 PROGRAM = SUBJECTS / "fibres"
 SOURCES = Path(__file__).parent / "subjects"

@@ -1,27 +1,20 @@
 """Call paths of a Go program, as read off the source in subjects/goroutines."""
 
-import os
-import shutil
-import subprocess
-import unittest
 from collections import Counter
 from pathlib import Path
 
-from recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest
+from capture.soft.recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest
+from support import need, run
 
 PROGRAM = SUBJECTS / "goroutines"
 
 
-@unittest.skipUnless(shutil.which("go"), "Go is not installed")
 class Goroutines(CaptureTest):
     @classmethod
     def setUpClass(cls) -> None:
-        subprocess.run(
-            ["go", "build", "-buildvcs=false", "-o", PROGRAM],
+        run(need("go"), "build", "-buildvcs=false", "-o", PROGRAM,
             cwd=Path(__file__).parent / "subjects" / "goroutines",
-            env=os.environ | {"CGO_ENABLED": "1", "GOCACHE": str(SUBJECTS / "go-cache")},
-            check=True,
-        )
+            env={"CGO_ENABLED": "1", "GOCACHE": SUBJECTS / "go-cache"})
 
     def stacks(self, name: str) -> Counter[tuple[str, ...]]:
         recording = self.record([PROGRAM, name], "-g", "-e", "instructions")

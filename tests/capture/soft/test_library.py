@@ -5,9 +5,9 @@ import signal
 import time
 from collections import Counter
 
-from harness import EXACT, Command, Counts
-from recordings import SUBJECTS, UNKNOWN, CaptureTest, Recording, Symbols
-from test_simulators import SIMULATED
+from capture.soft.recordings import SUBJECTS, UNKNOWN, CaptureTest, Recording, Symbols
+from soft.program.harness import EXACT, Command, Counts
+from soft.program.test_simulators import SIMULATED
 
 PROGRAM = SUBJECTS / "regions"
 SYMBOLS = Symbols(PROGRAM)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest, Recording, Symbols
+from capture.soft.recordings import SUBJECTS, UNKNOWN, WORK, CaptureTest, Recording, Symbols
 
 PROGRAM = SUBJECTS / "paths"
 SIGNALS = {"signals;raiser;handler": 2, "signals;raiser": 1, "signals;after": 1}

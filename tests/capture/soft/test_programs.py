@@ -4,9 +4,10 @@ import signal
 import time
 from collections import Counter
 
-from harness import EXACT, PROGRAMS, Command, sample_text
-from recordings import SUBJECTS, CaptureTest, Recording, Symbols
-from test_simulators import SIMULATED
+from capture.soft.recordings import SUBJECTS, CaptureTest, Recording, Symbols
+from soft.program.harness import EXACT, PROGRAMS, Command, sample_text
+from soft.program.test_simulators import SIMULATED
+from support import need
 
 ENDINGS = SUBJECTS / "endings"
 PASSES = 20_000_000
@@ -15,7 +16,7 @@ PASSES = 20_000_000
 class Totals(CaptureTest):
     def test_a_profile_adds_up_to_what_stat_counts(self) -> None:
         self.write("text", sample_text(2000))
-        for command in ([self.need("gzip"), "-nc", "text"], [PROGRAMS / "library_work"]):
+        for command in ([need("gzip"), "-nc", "text"], [PROGRAMS / "library_work"]):
             for events in (EXACT, [*EXACT, *SIMULATED]):
                 counted = self.stat(command, "--reproducible", events=events)
                 for flags in ([], ["-g"]):
@@ -26,7 +27,7 @@ class Totals(CaptureTest):
                         self.assert_adds_up(recording, counted.counts)
 
     def test_a_trace_has_the_branches_of_a_profile(self) -> None:
-        command = [self.need("sort"), "--parallel=1", self.write("text", sample_text(300))]
+        command = [need("sort"), "--parallel=1", self.write("text", sample_text(300))]
         profile = self.record(command, "--reproducible")
         for flags in ([], ["--options", "code-cache=64K"]):
             (branches,) = self.trace(command, "--reproducible", *flags).branches()
@@ -141,7 +142,7 @@ class Endings(CaptureTest):
             )
 
     def test_a_trace_that_hits_the_limit_on_file_size_is_cut_short(self) -> None:
-        command = [self.need("gzip"), "-c", self.write("text", sample_text(20_000))]
+        command = [need("gzip"), "-c", self.write("text", sample_text(20_000))]
         limited = ["sh", "-c", 'ulimit -f 1000; exec "$@"', "sh"]
         run = self.native([*limited, *self.tare("trace", command)])
         self.assertEqual((run.status, run.stdout), (125, self.native(command).stdout), run.stderr)

@@ -1,14 +1,14 @@
 """Recordings of the programs in soft/program/asm, against their ledgers and single steps."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import EXACT, Counts, Run
-from recordings import CaptureTest, Recording
-from test_counts import NOT_STEPPED, AssemblyTest, expected
+from capture.soft.recordings import CaptureTest, Recording
+from soft.program.harness import EXACT, Counts, Run
+from soft.program.test_counts import NOT_STEPPED, AssemblyTest, expected
 
 PREFIXES = bytes.fromhex("26 2e 36 3e 64 65 66 67 f2 f3") + bytes(range(0x40, 0x50))
 PERIOD = 7

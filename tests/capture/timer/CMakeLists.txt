@@ -1,1 +1,1 @@
-tare_add_python_tests(HELPERS=$<TARGET_FILE_DIR:busy>)
+tare_add_python_tests()

@@ -5,8 +5,9 @@ import shutil
 import signal
 from collections import Counter
 
-from recorder import HELPERS, TARE, Case, function_at, main, needs_clock, run
-from recording_file import MEASURED, Recording
+from capture.recorder import HELPERS, RecordCase, function_at
+from recording.recording_file import MEASURED, Recording
+from support import TARE, WITHOUT_PERF, needs_clock, tare
 
 BUSY = HELPERS / "busy"
 UNIT_NS = 60_000_000
@@ -15,7 +16,7 @@ CLOCK = ["record", "--backend", "clock"]
 
 
 @needs_clock
-class Clock(Case):
+class Clock(RecordCase):
     def check_times(self, recording):
         """The program spins by the same CPU clocks that weigh the samples."""
         times = Counter()
@@ -40,19 +41,19 @@ class Clock(Case):
 
     def test_it_serves_where_perf_is_blocked_with_no_privilege(self):
         self.folder.chmod(0o777)
-        launcher, tare, busy = (shutil.copy(path, self.folder)
-                                for path in (os.environ["WITHOUT_PERF"], TARE, BUSY))
+        launcher, copy, busy = (shutil.copy(path, self.folder)
+                                for path in (WITHOUT_PERF, TARE, BUSY))
         options = {"program": launcher}
         if not os.geteuid():
             options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-        if run("/bin/true", **options).returncode:
+        if tare("/bin/true", **options).returncode:
             self.skipTest("seccomp filters cannot be set here")
-        for words in [[tare, "record", "-e", "time"], ["--kill", tare, "record", "-F", "2000"]]:
-            result = run(*words, "-o", self.path, busy, **options)
+        for words in [[copy, "record", "-e", "time"], ["--kill", copy, "record", "-F", "2000"]]:
+            result = tare(*words, "-o", self.path, busy, **options)
             self.assertEqual(result.returncode, 0, result.stderr)
             self.check_times(Recording(self.path))
-        self.assert_fails([tare, "record", "--backend", "perf", "-e", "time", "true"], "seccomp",
-                          **options)
+        self.assert_refuses([copy, "record", "--backend", "perf", "-e", "time", "true"], "seccomp",
+                            **options)
 
     def test_the_program_is_not_disturbed(self):
         for way, status in [("signals", 0), ("waits", 0), ("children", 0), ("job", 0),
@@ -61,15 +62,11 @@ class Clock(Case):
                 self.record(*CLOCK, "-g", "-F", 100000, HELPERS / "restless", way, status=status)
 
     def test_the_program_outlives_a_kill_of_tare(self):
-        result = run(*CLOCK, "-F", 100000, "-o", self.path, "sh", "-c",
-                     f"'{BUSY}' & sleep 0.1; kill -KILL $PPID; wait; echo done")
+        result = tare(*CLOCK, "-F", 100000, "-o", self.path, "sh", "-c",
+                      f"'{BUSY}' & sleep 0.1; kill -KILL $PPID; wait; echo done")
         self.assertEqual((result.returncode, result.stdout), (-signal.SIGKILL, "done\n"))
 
     def test_refusals(self):
-        self.assert_fails([*CLOCK, "-e", "tsc", "true"], "only 'time'")
-        self.assert_fails([*CLOCK, "-b", "true"], "no branches")
-        self.assert_fails(["trace", "--backend", "clock", "true"], "no branches")
-
-
-if __name__ == "__main__":
-    main()
+        self.assert_refuses([*CLOCK, "-e", "tsc", "true"], "only 'time'")
+        self.assert_refuses([*CLOCK, "-b", "true"], "no branches")
+        self.assert_refuses(["trace", "--backend", "clock", "true"], "no branches")

@@ -62,22 +62,6 @@ add_executable(program_elf_fuzz elf_fuzz.c ${src}/soft/hosts/linux/program/launc
 target_link_libraries(program_elf_fuzz PRIVATE test_sanitized)
 tare_add_test(elf_fuzz program_elf_fuzz)
 
-function(add_program_test name)
-	tare_add_test(${name}
-		${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/harness.py ${ARGN})
-	set_tests_properties(soft.program.${name} PROPERTIES
-		ENVIRONMENT "TARE=$<TARGET_FILE:tare_cli>;TARE_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}")
-endfunction()
-
-add_program_test(ledgers test_counts.Ledgers)
-add_program_test(counts test_counts.Exact test_counts.Splits test_counts.Sizes test_counts.Scripts)
-add_program_test(behaviour test_behaviour)
-add_program_test(memory test_memory)
-add_program_test(launching test_own_file test_isolation)
-foreach(module signal threading subprocess)
-	add_program_test(cpython_${module} test_cpython.CPython.test_${module})
-endforeach()
-add_program_test(real_programs test_real_programs)
-add_program_test(refusals test_refusals)
-add_program_test(reproducible test_reproducible)
-add_program_test(simulators test_simulators)
+tare_add_python_tests()
+# It has three of CPython's modules, and much of their time is sleep.
+set_tests_properties(soft.program.cpython PROPERTIES TIMEOUT 1800)

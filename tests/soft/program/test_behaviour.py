@@ -4,7 +4,8 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import PLAIN_AND_STRAINS, PROGRAMS, ProgramTest, counts_of, ledgers, total
+from soft.program.harness import PLAIN_AND_STRAINS, PROGRAMS, ProgramTest, counts_of, ledgers, total
+from support import need
 
 DESCRIBE = PROGRAMS / "describe_self"
 
@@ -70,13 +71,13 @@ class Endings(ProgramTest):
 class Libc(ProgramTest):
     def test_a_dynamic_program_is_counted_from_the_loaders_first_instruction(self) -> None:
         # Addresses steer the string functions, and tare refuses rseq: allow for both.
-        command = [self.need("true")]
+        command = [need("true")]
         _, steps = self.stepped(command)
         self.assertAlmostEqual(self.stat(command).counts["instructions"], steps, delta=steps / 200)
 
     def test_work_in_libc_costs_exactly_its_single_steps(self) -> None:
         # Start-up depends on where the arguments lie, so it is held still and taken off.
-        still = [self.need("setarch"), "-R"]
+        still = [need("setarch"), "-R"]
         if self.native([*still, "true"]).status:
             self.skipTest("address randomisation cannot be turned off here")
         idle, busy = ([str(PROGRAMS / "library_work"), amount] for amount in "01")
@@ -86,7 +87,7 @@ class Libc(ProgramTest):
 
     def test_spawning_runs_programs_and_reports_errors(self) -> None:
         targets = [
-            Path(self.need("false")),
+            Path(need("false")),
             DESCRIBE,
             self.write("script", "#!/bin/sh\nexit 3\n"),
             self.write("plain", "exit 4\n"),

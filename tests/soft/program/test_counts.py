@@ -8,8 +8,9 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, SOURCES, Counts, ProgramTest, Run
-from harness import counts_of, ledgers, total
+from soft.program.harness import (EXACT, PLAIN_AND_STRAINS, PROGRAMS, SOURCES, Counts, ProgramTest,
+                                  Run, counts_of, ledgers, total)
+from support import need, need_cpu
 
 # Too long to single-step, or in need of the trap flag themselves.
 NOT_STEPPED = re.compile("count_past_32_bits|many_distinct_blocks|more_weights_.*|timer_.*|trap_.*")
@@ -31,7 +32,7 @@ class AssemblyTest(ProgramTest):
             def test(self: AssemblyTest) -> None:
                 claim = source.read_text().partition("*/")[0]
                 for feature in re.findall(r"Needs (\w+)\.", claim):
-                    self.need_cpu(feature)
+                    need_cpu(feature)
                 death = re.search(r"Dies of (SIG\w+)", claim)
                 check(self, PROGRAMS / source.stem, 128 + signal.Signals[death[1]] if death else 0)
 
@@ -117,7 +118,7 @@ class Scripts(ProgramTest):
             self.assertEqual(self.assert_as_native([script]).counts, ledgers(program)[0][1])
 
     def test_an_interpreter_gets_the_kernels_arguments(self) -> None:
-        inner = self.write("inner", f"#!{self.need('echo')}  one  argument \t\n")
+        inner = self.write("inner", f"#!{need('echo')}  one  argument \t\n")
         self.write("outer", f"#!{inner}")
         self.assert_as_native(["./outer", "last"])
         self.assert_as_native(["sh", "-c", "./outer last"])

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 
-from harness import Command, ProgramTest, Run
+from soft.program.harness import Command, ProgramTest, Run
+from support import need
 
 PYTHON = "/usr/bin/python3"
 # Runs the named tests, and writes how each one ended.
@@ -34,7 +35,7 @@ class CPython(ProgramTest):
         return dict(json.loads((self.folder / "outcomes.json").read_text()))
 
     def check(self, module: str) -> None:
-        if self.native([self.need(PYTHON), "-c", f"import test.{module}"]).status:
+        if self.native([need(PYTHON), "-c", f"import test.{module}"]).status:
             self.skipTest("CPython's tests are not installed (libpython3.*-testsuite)")
         counted = self.outcomes(self.stat, [f"test.{module}"])
         self.assertGreater(list(counted.values()).count("passed"), 40)

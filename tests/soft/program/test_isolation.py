@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import PROGRAMS, SKIPPED, TARE, Command, ProgramTest, counts_of, ledgers
+from soft.program.harness import PROGRAMS, Command, ProgramTest, counts_of, ledgers
+from support import SKIPPED, TARE, need
 
 # The shell's descriptors as another process sees them, and then a child's own.
 LIST = ["/bin/sh", "-c", "ls /proc/$$/fd; ls /proc/self/fd; true"]
@@ -18,7 +19,7 @@ HAS_BELLS = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 1
 
 class Isolation(ProgramTest):
     def need_to_work(self, command: Command) -> None:
-        self.need(str(command[0]))
+        need(str(command[0]))
         if self.native(command).status:
             self.skipTest(f"'{command[0]}' cannot do that here")
 
@@ -102,7 +103,7 @@ class Isolation(ProgramTest):
         self.assert_as_native(["man", "-l", page])
 
     def test_setuid_that_changes_nothing(self) -> None:
-        program = self.write("own", Path(self.need("id")).read_bytes(), 0o4755)
+        program = self.write("own", Path(need("id")).read_bytes(), 0o4755)
         self.assert_as_native([program])
         self.assert_as_native([*self.other_user(), "--no-new-privs", program])
 

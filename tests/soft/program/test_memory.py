@@ -6,8 +6,9 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import EXACT, PROGRAMS, SKIPPED, ProgramTest
-from test_counts import expected
+from soft.program.harness import EXACT, PROGRAMS, ProgramTest
+from soft.program.test_counts import expected
+from support import SKIPPED, need
 
 
 class Patches(ProgramTest):
@@ -42,12 +43,12 @@ class NearAddresses(ProgramTest):
             local sum = 0
             for i = 1, 100000 do sum = sum + i % 7 end
             print(events.stop, events.abort)"""
-        run = self.assert_as_native([self.need("luajit"), "-e", script], "--reproducible")
+        run = self.assert_as_native([need("luajit"), "-e", script], "--reproducible")
         self.assertEqual(run.stdout.split(), [b"true", b"nil"])
 
     def test_a_reproducible_layout_takes_nothing_from_a_limit_on_addresses(self) -> None:
         script = "import resource as r; r.setrlimit(r.RLIMIT_AS, (1 << 30, -1)); bytes(500 << 20)"
-        self.assert_as_native([self.need("python3"), "-Sc", script], "--reproducible")
+        self.assert_as_native([need("python3"), "-Sc", script], "--reproducible")
 
 
 class NoWritableCode(ProgramTest):
@@ -78,7 +79,7 @@ class NoWritableCode(ProgramTest):
 
 class Cores(ProgramTest):
     def stacks(self, way: str, number: int) -> str:
-        gdb = self.need("gdb")
+        gdb = need("gdb")
         if Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core":
             self.skipTest("cores are not written to the working folder here")
         allow = ["sh", "-c", 'ulimit -c $(ulimit -H -c); exec "$@"', "sh"]

@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from harness import PROGRAMS, Command, ProgramTest, Run
+from soft.program.harness import PROGRAMS, Command, ProgramTest, Run
+from support import need
 
 
 class OwnFile(ProgramTest):
@@ -53,7 +54,7 @@ class OwnFile(ProgramTest):
     def test_that_of_a_child_which_has_only_just_begun(self) -> None:
         script = ("import os, subprocess; child = subprocess.Popen('cat', stdin=-1); "
                   "print(os.readlink(f'/proc/{child.pid}/exe')); child.communicate()")
-        self.assert_as_native([self.need("python3"), "-c", script])
+        self.assert_as_native([need("python3"), "-c", script])
 
     def test_that_of_tare_itself_is_tare(self) -> None:
         run = self.stat(["sh", "-c", "readlink /proc/$PPID/exe"])

@@ -1,6 +1,7 @@
 """Real programs give their native output and status, and are counted."""
 
-from harness import PROGRAMS, STRAINS, ProgramTest, sample_text
+from soft.program.harness import PROGRAMS, STRAINS, ProgramTest, sample_text
+from support import need
 
 PYTHON = """
 import concurrent.futures, ctypes, hashlib, json, signal, subprocess, sys
@@ -29,7 +30,7 @@ public class Hot {
 
 class RealPrograms(ProgramTest):
     def check(self, program: str, *arguments: str) -> None:
-        self.assert_as_native([self.need(program), *arguments], stdin=sample_text(5000).encode())
+        self.assert_as_native([need(program), *arguments], stdin=sample_text(5000).encode())
 
     def test_gzip(self) -> None:
         self.check("gzip", "-9n")
@@ -53,7 +54,7 @@ class RealPrograms(ProgramTest):
 
     def test_python3_under_strain(self) -> None:
         for flags in STRAINS:
-            self.assert_as_native([self.need("python3"), "-Sc", "print(7 ** 777)"], *flags)
+            self.assert_as_native([need("python3"), "-Sc", "print(7 ** 777)"], *flags)
 
     def test_perl(self) -> None:
         self.check("perl", "-e", '$SIG{ALRM} = sub { print "woken"; exit }; alarm 1; 1 while 1')
@@ -66,14 +67,14 @@ class RealPrograms(ProgramTest):
 
     def test_gcc(self) -> None:
         self.write("a.c", '#include <stdio.h>\nint main(void) { puts("built"); }\n')
-        self.check("sh", "-c", f"{self.need('gcc')} -O2 a.c && cksum a.out && ./a.out")
+        self.check("sh", "-c", f"{need('gcc')} -O2 a.c && cksum a.out && ./a.out")
 
     def test_openssl(self) -> None:
         self.check("openssl", "dgst", "-sha256")
         self.check("openssl", "enc", "-aes-128-ctr", "-K", "1" * 32, "-iv", "2" * 32)
 
     def test_git(self) -> None:
-        self.need("git")
+        need("git")
         for role in ("AUTHOR", "COMMITTER"):
             for key, value in (("NAME", "A"), ("EMAIL", "a@b"), ("DATE", "1700000000 +0000")):
                 self.environment[f"GIT_{role}_{key}"] = value
@@ -86,7 +87,7 @@ class RealPrograms(ProgramTest):
 
     def test_java(self) -> None:
         self.write("Hot.java", JAVA)
-        self.assertEqual(self.native([self.need("javac"), "Hot.java"]).status, 0)
+        self.assertEqual(self.native([need("javac"), "Hot.java"]).status, 0)
         self.check("java", "-cp", ".", "Hot")
 
     def test_a_program_that_uses_libtare(self) -> None:

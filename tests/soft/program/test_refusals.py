@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from harness import PROGRAMS, TARE, Command, ProgramTest
+from soft.program.harness import PROGRAMS, Command, ProgramTest
+from support import TARE, need
 
 EXIT_32 = ".globl _start\n_start: mov $1, %eax\nmov $42, %ebx\nint $0x80\n"
 E_MACHINE, EM_RISCV = 18, 243
@@ -21,8 +22,8 @@ class Uncounted(ProgramTest):
 
     def build_32_bit(self) -> Path:
         self.write("old.s", EXIT_32)
-        self.native([self.need("as"), "--32", "-o", "old.o", "old.s"])
-        self.native([self.need("ld"), "-m", "elf_i386", "-o", "old", "old.o"])
+        self.native([need("as"), "--32", "-o", "old.o", "old.s"])
+        self.native([need("ld"), "-m", "elf_i386", "-o", "old", "old.o"])
         if self.native(["sh", "-c", "./old"]).status != 42:
             self.skipTest("32-bit programs cannot be built or run here")
         return self.folder / "old"
@@ -55,7 +56,7 @@ class Uncounted(ProgramTest):
         self.assertRegex(run.stderr, "has no total: .*x86-64")
 
     def test_a_setuid_program(self) -> None:
-        program = self.write("privileged", Path(self.need("id")).read_bytes())
+        program = self.write("privileged", Path(need("id")).read_bytes())
         if os.geteuid() or os.statvfs(program).f_flag & os.ST_NOSUID:
             self.skipTest("a file of another user's takes root, and a folder that allows setuid")
         os.chown(program, 65534, -1)

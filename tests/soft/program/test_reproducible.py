@@ -1,6 +1,7 @@
 """--reproducible fixes what it can, and names what it cannot."""
 
-from harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, ProgramTest, Run
+from soft.program.harness import EXACT, PLAIN_AND_STRAINS, PROGRAMS, ProgramTest, Run
+from support import need, need_cpu
 
 INPUTS = PROGRAMS / "hidden_inputs"
 FIXED = "--reproducible"
@@ -13,7 +14,7 @@ def seen(run: Run) -> dict[str, int]:
 
 class Reproducible(ProgramTest):
     def test_runs_agree_whatever_the_environment(self) -> None:
-        python = [self.need("python3"), "-Sc", "print({str(i) for i in range(99)})"]
+        python = [need("python3"), "-Sc", "print({str(i) for i in range(99)})"]
         for command in ([str(INPUTS)], ["env", str(INPUTS)], python):
             with self.subTest(command[0]):
                 first = self.stat(command, FIXED)
@@ -68,7 +69,7 @@ class Reproducible(ProgramTest):
             self.assertEqual(counted[feature], native[feature], feature)
 
     def test_a_cpu_level_hides_later_features(self) -> None:
-        self.need_cpu("avx2")
+        need_cpu("avx2")
         for level, wanted in (("v2", [1, 0, 0, 0, 0]), ("v3", [1, 1, 1, 0, 0])):
             values = seen(self.stat(["env", INPUTS], FIXED, "--cpu-level", f"x86-64-{level}"))
             features = [values[name] for name in ("sse4_2", "avx", "avx2", "avx512f", "sha_ni")]

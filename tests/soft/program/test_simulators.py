@@ -5,7 +5,8 @@ By default both L1 caches are 32K:8:64 (64 sets) and the LLC is 8M:16:64: LRU an
 
 from pathlib import Path
 
-from harness import PROGRAMS, Counts, ProgramTest, sample_text
+from soft.program.harness import PROGRAMS, Counts, ProgramTest, sample_text
+from support import need
 
 L1I, L1D, BRANCH = "sim.l1i-misses", "sim.l1d-misses", "sim.branch-misses"
 LLC_REFERENCES, LLC = "sim.llc-references", "sim.llc-misses"
@@ -95,8 +96,8 @@ class Patterns(ProgramTest):
 
 class AgainstCachegrind(ProgramTest):
     def test_data_misses_agree_within_two_percent(self) -> None:
-        command = [self.need("gzip"), "-nc", str(self.write("text", sample_text(20_000)))]
-        tool = [self.need("valgrind"), "--tool=cachegrind", "--cache-sim=yes"]
+        command = [need("gzip"), "-nc", str(self.write("text", sample_text(20_000)))]
+        tool = [need("valgrind"), "--tool=cachegrind", "--cache-sim=yes"]
         geometry = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
         theirs = self.native([*tool, *geometry, "--cachegrind-out-file=profile", *command])
         self.assertEqual(theirs.status, 0, theirs.stderr)

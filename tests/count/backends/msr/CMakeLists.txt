@@ -13,6 +13,4 @@ add_executable(msr_tare ${nothing})
 target_link_libraries(msr_tare PRIVATE msr_stand_in tare_cli_parts)
 add_executable(msr_machine machine.c)
 target_link_libraries(msr_machine PRIVATE msr_stand_in tare_parts)
-tare_add_test(stat ${CMAKE_COMMAND} -E env
-	TARE=$<TARGET_FILE:msr_tare> MACHINE=$<TARGET_FILE:msr_machine>
-	${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_stat.py)
+tare_add_python_tests()

@@ -1,39 +1,36 @@
 """tare stat on the msr backend, on the model."""
 
-import csv
-import io
 import json
 import os
 import signal
 import subprocess
-import tempfile
 import time
 import unittest
 
-TARE = os.environ["TARE"]
-MACHINE = os.environ["MACHINE"]
+from support import BUILT, Case, rows_of, run, tare, works
+
+MSR_TARE = BUILT / "count/backends/msr/msr_tare"
+MACHINE = MSR_TARE.with_name("msr_machine")
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = unittest.skipIf(len(CPUS) < 2, "there is only one CPU")
 
 
 def machine(*words):
-    return subprocess.run([MACHINE, *map(str, words)], check=False).returncode == 0
+    return works(MACHINE, *words)
 
 
 def stat(*words):
-    return subprocess.run([TARE, "stat", "--backend", "msr", *map(str, words)], timeout=60,
-                          capture_output=True, text=True, check=False)
+    return tare("stat", "--backend", "msr", *words, program=MSR_TARE)
 
 
 def values(part):
     return [event["value"] for event in part["events"]]
 
 
-class Stat(unittest.TestCase):
+class Stat(Case):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.environ["MSR_STAND_IN"] = f"{folder.name}/machine"
+        super().setUp()
+        os.environ["MSR_STAND_IN"] = f"{self.folder}/machine"
         machine("create", "core2")
 
     def report(self, *words):
@@ -58,9 +55,8 @@ class Stat(unittest.TestCase):
                          [(1000, "measured"), (None, "invalid"), (0, "estimated")])
 
     def test_bench_does_not_pass_other_counts_of_a_program_off_as_these(self):
-        result = subprocess.run([TARE, "bench", "--backend", "msr", "--budget", "1ms", "-e",
-                                 "branches", "--", "true"], capture_output=True, text=True,
-                                timeout=60, check=True)
+        result = run(MSR_TARE, "bench", "--backend", "msr", "--budget", "1ms", "-e", "branches",
+                     "--", "true")
         self.assertRegex(result.stderr, "Not counted: instructions.*use 'tare stat --backend msr'")
         self.assertTrue(machine("untouched", 1))
 
@@ -80,7 +76,7 @@ class Stat(unittest.TestCase):
                          [(first, [30]), (second, [12])])
         self.assertEqual(values(report), [42])
         self.assertRegex(stat(*words).stderr, rf"CPU {second}\n +12  branches(.|\n)*Total\n +42")
-        rows = csv.DictReader(io.StringIO(stat("--format", "csv", *words).stderr))
+        rows = rows_of(stat("--format", "csv", *words).stderr)
         self.assertEqual([(row["name"], row["value"]) for row in rows if row["scope"] == "cpu"],
                          [(f"CPU{first}", "30"), (f"CPU{second}", "12")])
         self.assertRegex(stat("-x,", *words).stderr, rf"^CPU{first},30,,branches,.*\nCPU{second},12,")
@@ -101,13 +97,13 @@ class Stat(unittest.TestCase):
     def test_signals_restore(self):
         for number in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]:
             with self.subTest(signal=number), subprocess.Popen(
-                    [TARE, "stat", "--backend", "msr", "sh", "-c", "echo; exec sleep 60"],
+                    [MSR_TARE, "stat", "--backend", "msr", "sh", "-c", "echo; exec sleep 60"],
                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True,
-                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as tare:
-                tare.stdout.readline()
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+                process.stdout.readline()
                 self.assertTrue(machine("untouched", 0))
-                os.killpg(tare.pid, number)
-                self.assertEqual(tare.wait(), -number)
+                os.killpg(process.pid, number)
+                self.assertEqual(process.wait(), -number)
                 deadline = time.monotonic() + (20 if number == signal.SIGKILL else 0)
                 while not machine("untouched", 1) and time.monotonic() < deadline:
                     time.sleep(0.01)
@@ -123,7 +119,3 @@ class Stat(unittest.TestCase):
                 self.assertIn(message, result.stderr)
         self.assertEqual(stat("no-such-program").returncode, 127)
         self.assertTrue(machine("untouched", 1))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,32 +1,25 @@
-"""Runs Windows programs under Wine, in one prefix for each build folder, $TARE_BUILD.
+"""Runs Windows programs under Wine, in one prefix for each build folder.
 
-As a script, `start` makes the prefix and leaves its server running, and `stop` ends that server.
+`python3 -m support.wine start` makes the prefix and leaves its server running, and `stop` ends it.
 """
 
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
-from collections.abc import Mapping
 from pathlib import Path
-from typing import NoReturn
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["TARE_BUILD"]).resolve()
+from . import commands
+from .needs import SKIPPED, installed
+from .places import BUILD
+
 PREFIX = BUILD / "wine-prefix"
 READY = PREFIX / "ready"
 WIDTHS = (64, 32)
 COMPILERS = {64: "x86_64-w64-mingw32-gcc", 32: "i686-w64-mingw32-gcc"}
-SKIPPED = 77
 # How long the server outlives the last program, should nobody stop it.
 LINGER_S = 300
-
-
-def skip(reason: str) -> NoReturn:
-    print(f"skipped: {reason}")
-    sys.exit(SKIPPED)
 
 
 def folder(bits: int) -> Path:
@@ -38,8 +31,7 @@ def windows_path(path: Path) -> str:
 
 
 def environment(bits: int = 64) -> dict[str, str]:
-    dropped = ("TARE_", "WINE", "DISPLAY", "WAYLAND_DISPLAY")
-    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
+    return {
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d",
@@ -52,7 +44,7 @@ def obstacle(bits: int) -> str | None:
     """Why programs of that width cannot be run here, if they cannot."""
     if not (folder(bits) / "tare.dll").exists():
         return f"{COMPILERS[bits]} is not installed"
-    if not shutil.which("wine"):
+    if not installed("wine"):
         return "wine is not installed"
     # Without its 32-bit half, Wine runs nothing and yet exits with 0.
     if bits == 32 and not (PREFIX / "drive_c/windows/syswow64/ntdll.dll").exists():
@@ -72,51 +64,30 @@ def command(bits: int, program: str | Path, *arguments: str | Path) -> list[str]
 
 
 def run(
-    bits: int,
-    program: str | Path,
-    *arguments: str | Path,
-    variables: Mapping[str, str] | None = None,
-    cwd: Path | None = None,
-    timeout_s: float = 300,
-) -> "subprocess.CompletedProcess[str]":
+    bits: int, program: str | Path, *arguments: str | Path, env=None, **options
+) -> subprocess.CompletedProcess:
+    """The options are those of support.run, but the test judges how the program ended."""
     # Files, since a service that Wine starts meanwhile would hold a pipe open.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        words = command(bits, program, *arguments)
-        status = subprocess.run(
-            words,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            env=environment(bits) | dict(variables or {}),
-            cwd=cwd,
-            timeout=timeout_s,
-            check=False,
-        ).returncode
+        result = commands.run(*command(bits, program, *arguments), status=None, stdout=out,
+                              stderr=err, env=environment(bits) | (env or {}), timeout=300,
+                              **options)
         out.seek(0)
         err.seek(0)
-        texts = [file.read().decode(errors="replace").replace("\r\n", "\n") for file in (out, err)]
-    return subprocess.CompletedProcess(words, status, *texts)
+        result.stdout, result.stderr = (file.read().decode(errors="replace").replace("\r\n", "\n")
+                                        for file in (out, err))
+    return result
 
 
-def main() -> NoReturn:
-    """As unittest.main, but it reports a skip if nothing could run."""
-    result = unittest.main(exit=False, verbosity=2).result
-    if result.wasSuccessful() and len(result.skipped) >= result.testsRun:
-        skip("; ".join(sorted({reason for _, reason in result.skipped})))
-    sys.exit(not result.wasSuccessful())
-
-
-def quietly(*words: str, check: bool = True) -> None:
-    nothing = subprocess.DEVNULL
-    subprocess.run(
-        words, stdin=nothing, stdout=nothing, stderr=nothing, env=environment(), check=check
-    )
+def quietly(*words: str, status: int | None = 0, env: dict[str, str] | None = None) -> None:
+    commands.run(*words, status=status, env=environment() | (env or {}), stdout=subprocess.DEVNULL,
+                 stderr=subprocess.DEVNULL)
 
 
 def stop() -> None:
     if PREFIX.exists():
-        quietly("wineserver", "-k", check=False)
-        quietly("wineserver", "-w", check=False)
+        quietly("wineserver", "-k", status=None)
+        quietly("wineserver", "-w", status=None)
 
 
 def start() -> None:
@@ -132,6 +103,7 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    if not shutil.which("wine"):
-        skip("wine is not installed")
+    if not installed("wine"):
+        print("skipped: wine is not installed")
+        sys.exit(SKIPPED)
     {"start": start, "stop": stop}[sys.argv[1]]()

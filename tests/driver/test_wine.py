@@ -3,26 +3,23 @@
 import json
 import re
 import shutil
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-import wine
+from support import BUILD, Case, output_of, wine
 
 TEST_BUILD = "tests/tare_on_model.sys"
 CLIENT = "tests/driver_client.exe"
 CHECKS = len(re.findall(r"^\tRUN\(", (Path(__file__).parent / "windows/client.c").read_text(), re.M))
 
 
-class InPrefix(unittest.TestCase):
+class InPrefix(Case):
     """By default a 64-bit prefix of Wine, which loads only the 64-bit driver."""
 
     bits = 64
     variables = {}
 
     def run_program(self, bits, program, *words):
-        return wine.run(bits, program, *words, variables=self.variables)
+        return wine.run(bits, program, *words, env=self.variables)
 
     def tare(self, *words, status=0, bits=None):
         result = self.run_program(bits or self.bits, "tare.exe", "driver", *words)
@@ -74,8 +71,7 @@ class Driver(InPrefix):
         release, test = (wine.folder(self.bits) / name for name in ("tare.sys", TEST_BUILD))
         self.assertIn(b"skylake", test.read_bytes())
         self.assertNotIn(b"skylake", release.read_bytes())
-        headers = subprocess.check_output(
-            [wine.COMPILERS[self.bits].replace("gcc", "objdump"), "-p", release], text=True)
+        headers = output_of(wine.COMPILERS[self.bits].replace("gcc", "objdump"), "-p", release)
         self.assertLessEqual(set(re.findall(r"DLL Name: (\S+)", headers.lower(), re.I)),
                              {"ntoskrnl.exe", "hal.dll"})
         self.assertIn("NT native", headers)
@@ -90,7 +86,7 @@ class Driver32(Driver):
     @classmethod
     def setUpClass(cls):
         wine.require(32)
-        prefix = wine.BUILD / "wine-prefix-32"
+        prefix = BUILD / "wine-prefix-32"
         cls.variables = {"WINEPREFIX": str(prefix), "WINEARCH": "win32"}
         cls.addClassCleanup(cls.wine_tool, "wineserver", "-k")
         if not (prefix / "ready").exists():
@@ -102,8 +98,7 @@ class Driver32(Driver):
 
     @classmethod
     def wine_tool(cls, *words):
-        subprocess.run(words, env=wine.environment(32) | cls.variables, stdin=subprocess.DEVNULL,
-                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
+        wine.quietly(*words, status=None, env=wine.environment(32) | cls.variables)
 
 
 class Command(InPrefix):
@@ -122,20 +117,14 @@ class Command(InPrefix):
 
     def test_what_is_not_the_driver_is_refused(self):
         wine.require(64)
-        with tempfile.TemporaryDirectory() as folder:
-            cut = Path(folder) / "cut \u00e9\u4e2d.sys"
-            cut.write_bytes((wine.folder(64) / "tare.sys").read_bytes()[:150])
-            for file in [cut, wine.folder(64) / "tare.dll", wine.folder(32) / "tare.sys"]:
-                if file.exists():
-                    self.assertIn(f"{file.name} is not a 64-bit driver",
-                                  self.tare("install", wine.windows_path(file), status=2))
+        cut = self.write("cut \u00e9\u4e2d.sys", (wine.folder(64) / "tare.sys").read_bytes()[:150])
+        for file in [cut, wine.folder(64) / "tare.dll", wine.folder(32) / "tare.sys"]:
+            if file.exists():
+                self.assertIn(f"{file.name} is not a 64-bit driver",
+                              self.tare("install", wine.windows_path(file), status=2))
         self.assertIn("cannot read", self.tare("install", "absent.sys", status=2))
         self.assertIn("give install, start", self.tare("restart", status=2))
 
     def test_a_32_bit_command_does_not_install_on_64_bits(self):
         wine.require(32)
         self.assertIn("use the 64-bit one", self.tare("install", status=2, bits=32))
-
-
-if __name__ == "__main__":
-    wine.main()
