@@ -55,13 +55,10 @@ def main():
     target = STORED / output_of("./tare", "--version").split()[1]
     target.mkdir()
 
-    commands = output_of("./tare", "--help")
-    can_record = "\n  record " in commands
     subjects.build_calls(PLACE)
-    subjects.build_regions(PLACE, checkout / "include", PLACE, *["-DRECORDS"] * can_record)
+    subjects.build_regions(PLACE, checkout / "include", PLACE)
     for words in map(str.split, COMMANDS):
-        if f"\n  {words[0]} " in commands:
-            run("./tare", *words)
+        run("./tare", *words)
     soft = {"TARE_OPTIONS": "backend=soft", "TARE_EVENTS": "instructions,branches"}
     run("./regions", env=soft | {"TARE_REPORT": "regions.json"})
     run("./regions", "region.rec", env=soft)

@@ -13,6 +13,6 @@ def build_calls(folder):
     run("cc", "-nostdlib", "-static", LINK_FLAGS, SOURCES / "calls.S", "-o", folder / "calls")
 
 
-def build_regions(folder, include, library_folder, *flags):
-    run("cc", "-O2", f"-I{include}", *flags, SOURCES / "regions.c", f"-L{library_folder}", "-ltare",
+def build_regions(folder, include, library_folder):
+    run("cc", "-O2", f"-I{include}", SOURCES / "regions.c", f"-L{library_folder}", "-ltare",
         f"-Wl,-rpath,{library_folder}", "-o", folder / "regions")

@@ -16,14 +16,10 @@
 
 int main(int argc, char **argv)
 {
-#ifdef RECORDS
 	tare *set;
 
 	if (argc > 1 && (tare_default(&set) || tare_record(set, argv[1], NULL)))
 		return 1;
-#else
-	(void)argc, (void)argv;
-#endif
 	tare_frame();
 	FRAME(100);
 	FRAME(200);
