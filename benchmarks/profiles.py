@@ -10,9 +10,9 @@ import statistics
 import sys
 from pathlib import Path
 
+from command_line import describe_host, report_goal, run_benchmark
 from program_runner import RunError, Runner, execute
-from program_workloads import PYTHON, prepare
-from programs import PROGRAMS, describe_host, report_goal, run_benchmark
+from program_workloads import PROGRAMS, PYTHON, prepare
 
 PARTS = [*PROGRAMS, "memory"]
 RECORDING_MODES = {

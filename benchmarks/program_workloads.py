@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+PROGRAMS = ["gzip", "zstd", "sqlite3", "lua5.4", "python3", "sort"]
 PYTHON = "/usr/bin/python3"
 SYLLABLES = "an ar be ca co de en er es in is ka le li ma me na ne on or pa ra re se st ta th to un"
 

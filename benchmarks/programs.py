@@ -4,32 +4,16 @@ Each figure is the fastest of several interleaved runs, in wall-clock time from 
 Every run's output is compared with the native one.
 """
 
-import argparse
-import os
-import platform
-import re
-import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
 
-from program_runner import CACHEGRIND_MODES, TARE_MODES, RunError, Runner
+from command_line import describe_host, report_goal, run_benchmark
+from program_runner import CACHEGRIND_MODES, TARE_MODES, Runner
 from program_scaling import report_scaling
-from program_workloads import prepare
+from program_workloads import PROGRAMS, prepare
 
-PROGRAMS = ["gzip", "zstd", "sqlite3", "lua5.4", "python3", "sort"]
 PARTS = [*PROGRAMS, "startup", "memory", "scaling"]
 MODES = [*TARE_MODES, *CACHEGRIND_MODES]
-
-AnyRunner = TypeVar("AnyRunner", bound=Runner)
-
-
-def report_goal(label: str, value: float, goal: str, met: bool) -> None:
-    print(f"{label:<52}{value:>7.2f}   {'meets' if met else 'MISSES'} {goal}", flush=True)
 
 
 def report_programs(
@@ -73,12 +57,6 @@ def report_memory(runner: Runner, command: list[str], modes: list[str]) -> None:
         report_goal(f"{mode}, extra MB", extra_mb, "under 50", extra_mb < 50)
 
 
-def describe_host() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    processor = f"{model[1] if model else 'Unknown CPU'}, {os.cpu_count()} CPUs"
-    return f"{processor}, Linux {platform.release()}, load {os.getloadavg()[0]:.1f}"
-
-
 def report(runner: Runner, parts: list[str], modes: list[str], runs: int) -> None:
     print(f"{describe_host()}; fastest of {runs} runs")
     if not runner.valgrind:
@@ -98,40 +76,6 @@ def report(runner: Runner, parts: list[str], modes: list[str], runs: int) -> Non
         report_memory(runner, commands["python3"], tare_modes)
     if "scaling" in parts and tare_modes:
         report_scaling(runner, "default" if "default" in modes else tare_modes[0], runs)
-
-
-def choose(parser: argparse.ArgumentParser, words: list[str], known: list[str]) -> list[str]:
-    names = ",".join(words).split(",")
-    for name in names:
-        if name not in known:
-            parser.error(f"unknown name '{name}': choose from {', '.join(known)}")
-    return [name for name in known if name in names]
-
-
-def run_benchmark(
-    description: str,
-    parts: list[str],
-    modes: list[str],
-    kind: type[AnyRunner],
-    work: Callable[[AnyRunner, list[str], list[str], int], None],
-) -> int:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("build", type=Path, help="the folder that holds the tare command")
-    parser.add_argument("--only", nargs="+", default=parts, metavar="NAMES", help=",".join(parts))
-    parser.add_argument("--modes", nargs="+", default=modes, help=",".join(modes))
-    parser.add_argument("--runs", type=int, default=3, metavar="N")
-    args = parser.parse_args()
-    parts, modes = choose(parser, args.only, parts), choose(parser, args.modes, modes)
-    if args.runs < 1:
-        parser.error("--runs must be at least 1")
-    with tempfile.TemporaryDirectory(prefix="tare-programs-") as folder:
-        runner = kind(args.build.resolve() / "tare", shutil.which("valgrind"), Path(folder))
-        try:
-            work(runner, parts, modes, args.runs)
-        except (RunError, OSError, subprocess.TimeoutExpired) as error:
-            print(f"{parser.prog}: {error}", file=sys.stderr)
-            return 1
-    return 0
 
 
 if __name__ == "__main__":

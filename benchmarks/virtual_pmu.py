@@ -4,15 +4,12 @@ Each figure is the fastest of several interleaved runs. A small launcher opens t
 perf_event_open, runs the workload as its child and reads them; `tare stat` runs the workload alone.
 """
 
-import argparse
 import statistics
 import sys
-import tempfile
-from pathlib import Path
 
+from command_line import report_goal, run_benchmark
 from program_runner import RunError, Runner, execute
-from program_workloads import prepare
-from programs import report_goal
+from program_workloads import PROGRAMS, prepare
 
 LIMIT = 1.5
 # For `tare stat`, and as the numbers of perf's generic hardware events.
@@ -53,29 +50,18 @@ def ratio(runner: Runner, command: list[str], events: tuple[str, str], runs: int
     return min(pair[0] for pair in rounds) / min(pair[1] for pair in rounds)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="the folder that holds the tare command")
-    parser.add_argument("--runs", type=int, default=2, metavar="N")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="tare-virtual-") as folder:
-        runner = Runner(args.build.resolve() / "tare", None, Path(folder))
-        commands = prepare(runner.folder)
-        for name, events in EVENT_SETS.items():
-            try:
-                ratios = {
-                    program: ratio(runner, command, events, args.runs)
-                    for program, command in commands.items()
-                }
-            except (RunError, OSError) as error:
-                print(f"virtual_pmu.py: {error}", file=sys.stderr)
-                return 1
-            print(", ".join(f"{program} {value:.2f}" for program, value in ratios.items()))
-            mean = statistics.geometric_mean(ratios.values())
-            label = f"tare run over tare stat, {name} events"
-            report_goal(label, mean, f"at most {LIMIT}", mean <= LIMIT)
-    return 0
+def report(runner: Runner, parts: list[str], modes: list[str], runs: int) -> None:
+    commands = {name: each for name, each in prepare(runner.folder).items() if name in parts}
+    if not commands:
+        raise RunError("none of these programs is installed")
+    for mode in modes:
+        ratios = {name: ratio(runner, command, EVENT_SETS[mode], runs)
+                  for name, command in commands.items()}
+        print(", ".join(f"{name} {value:.2f}" for name, value in ratios.items()))
+        mean = statistics.geometric_mean(ratios.values())
+        label = f"tare run over tare stat, {mode} events"
+        report_goal(label, mean, f"at most {LIMIT}", mean <= LIMIT)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_benchmark(__doc__, PROGRAMS, list(EVENT_SETS), Runner, report, runs=2))

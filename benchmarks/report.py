@@ -4,13 +4,15 @@ The traces are of Debian's python3, which has a wide spread of code and deep, va
 Time is user plus system time, the least of several runs. Memory is the peak resident size.
 """
 
-import argparse
 import json
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from command_line import make_parser, report_goal
+from program_workloads import PYTHON
 
 MOST_MEGABYTES = 200
 MOST_GROWTH = 1.15  # of the time for each branch
@@ -26,7 +28,7 @@ FORMATS = ["html", "bts", "brstack"]
 
 
 def trace(tare: str, path: Path, passes: int) -> None:
-    subprocess.run([tare, "trace", "--backend", "soft", "-o", path, "--", "/usr/bin/python3", "-c",
+    subprocess.run([tare, "trace", "--backend", "soft", "-o", path, "--", PYTHON, "-c",
                     WORKLOAD, str(passes)], check=True, stderr=subprocess.DEVNULL)
 
 
@@ -61,10 +63,8 @@ def print_row(name: str, branches: int, seconds: float, megabytes: float) -> Non
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
+    parser = make_parser(__doc__, runs=1)
     parser.add_argument("--millions", type=int, default=100, help="branches in the shorter trace")
-    parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
     tare = str(arguments.build.resolve() / "tare")
 
@@ -84,8 +84,7 @@ def main() -> None:
     growth = (rows[-1][1] / rows[-1][0]) / (rows[0][1] / rows[0][0])
     for label, value, limit in (("most memory, MB", max(row[2] for row in rows), MOST_MEGABYTES),
                                 ("time for each branch, long over short", growth, MOST_GROWTH)):
-        print(
-            f"{label:<52}{value:>7.2f}   {'meets' if value <= limit else 'MISSES'} at most {limit}")
+        report_goal(label, value, f"at most {limit}", value <= limit)
 
 
 if __name__ == "__main__":
