@@ -1,7 +1,7 @@
 {
   tare for Free Pascal, on Linux and Windows. tare.h and tare_driver.h say what each name means.
 
-  Text is UTF-8; on Windows, text that is not is read in the system's code page. A callback must be
+  Text is UTF-8, so on Windows pass a path that is not ASCII through UTF8Encode. A callback must be
   cdecl, and must not let an exception escape. Set a record's size to its SizeOf first.
 }
 unit tare;

@@ -6,24 +6,25 @@
 set(layers
 	"base:"
 	"os: base"
+	"output: base os"
 	"pmu:"
 	"model:"
 	"ports: pmu model"
 	"driver: pmu ports"
-	"results: base os"
+	"results: base os output"
 	"symbols: base os"
 	"recording: base os"
-	"soft:"
+	"soft: os"
 	"count: base os pmu ports driver results soft"
 	"vpmu: base os model soft"
 	"launch: base os results soft count vpmu"
-	"explain: base os model symbols count vpmu"
+	"explain: base os output model symbols count vpmu"
 	"capture: base os results symbols recording soft count launch"
-	"report: base os results symbols recording"
-	"stat: base os results count launch"
+	"report: base os output results symbols recording"
+	"stat: base os output results count launch"
 	"bench: base os results count launch"
-	"doctor: base os pmu model ports results count explain bench"
-	"cli: base os model results recording count vpmu launch explain capture report stat bench doctor")
+	"doctor: base os output pmu model ports results count explain bench"
+	"cli: base os output model results recording count vpmu launch explain capture report stat bench doctor")
 # Each port and the driver's protocol is an interface by itself.
 set(open_headers "^(base|os|ports)/|^driver/protocol\\.h$")
 # Users copy this port beside the core and the model.

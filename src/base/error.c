@@ -1,27 +1,29 @@
 #include "error.h"
 
-#include "count/markers/thread.h"
-
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool was_lost;
+
 void error_set(const char *format, ...)
 {
-	struct thread *thread = thread_get();
 	char message[ERROR_BYTES]; /* the arguments may include the previous error */
+	char *buffer = error_buffer();
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	if (thread)
-		memcpy(thread->error, message, sizeof(message));
+	if (buffer)
+		memcpy(buffer, message, sizeof(message));
+	was_lost = !buffer;
 }
 
 const char *tare_last_error(void)
 {
-	const struct thread *thread = thread_get();
+	const char *buffer = was_lost ? NULL : error_buffer();
 
-	return thread ? thread->error : OUT_OF_MEMORY_TEXT;
+	return buffer ? buffer : OUT_OF_MEMORY_TEXT;
 }

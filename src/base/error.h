@@ -18,6 +18,12 @@
 /* Sets this thread's error. Say what went wrong, then what to do about it. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);
 
+/*
+ * This thread's ERROR_BYTES, or NULL for lack of memory. Once it has given them, setting an error
+ * takes no memory. Each platform defines it.
+ */
+char *error_buffer(void);
+
 /* return fail(TARE_E..., "cause; remedy", ...); */
 #define fail(code, ...) (error_set(__VA_ARGS__), (code))
 #define OUT_OF_MEMORY_TEXT "out of memory; free some, or raise the limit"

@@ -1,14 +1,30 @@
 #include "flags.h"
 
-#include "exit_status.h"
+#include "error.h"
+#include "words.h"
 
+#include <assert.h>
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int fail_unknown(const struct flag_reader *reader, const char *word)
+#define MAX_FLAGS 64
+/* What getopt_long gives for the first flag's name, so as not to be taken for a letter. */
+#define FIRST_NAME_KEY 256
+
+static int point_to_help(const struct flag_reader *reader)
+{
+	if (reader->command)
+		return fail(TARE_EINVAL, "%s; see 'tare %s --help'", tare_last_error(),
+			    reader->command);
+	return fail(TARE_EINVAL, "%s; see --help", tare_last_error());
+}
+
+int flags_fail_unknown(const struct flag_reader *reader, const char *word)
 {
 	char name[64];
 	struct suggestion nearest = { .word = name };
@@ -19,27 +35,52 @@ static int fail_unknown(const struct flag_reader *reader, const char *word)
 	if (nearest.best)
 		return fail(TARE_EINVAL, "unknown flag '%s'; did you mean '%s'?", name,
 			    nearest.best);
-	return fail(TARE_EINVAL, "unknown flag '%s'; see 'tare %s --help'", name, reader->command);
+	error_set("unknown flag '%s'", name);
+	return point_to_help(reader);
 }
 
-/* Sets `*value` to what is joined to the flag, or to NULL. */
-static bool matches(const struct flag *flag, const char *word, const char **value)
+/*
+ * Gives the key of the flag in `word`, and sets the value that is joined to it. getopt_long sees
+ * one word at a time, since callers take words of their own between flags.
+ */
+static int scan(struct flag_reader *reader, char *word)
 {
-	size_t length = strlen(flag->name);
+	struct option names[MAX_FLAGS + 1] = { 0 };
+	char letters[3 * MAX_FLAGS + 1] = "", *end = letters;
+	/* In a benchmark, these are the program's. */
+	int former_index = optind, former_key = optopt, did_print = opterr;
+	char *former_value = optarg;
 
-	if (flag->letter && word[1] == flag->letter) {
-		*value = word[2] ? word + 2 : NULL;
-		return !*value || flag->kind == FLAG_WITH_VALUE;
+	assert(reader->flag_count <= MAX_FLAGS);
+	for (int i = 0; i < reader->flag_count; i++) {
+		const struct flag *flag = &reader->flags[i];
+
+		names[i] = (struct option){ flag->name + 2, optional_argument, NULL,
+					    FIRST_NAME_KEY + i };
+		if (flag->letter)
+			end += sprintf(end, "%c::", flag->letter);
 	}
-	if (strncmp(word, flag->name, length) != 0)
-		return false;
-	*value = word[length] ? word + length + 1 : NULL;
-	return !word[length] || word[length] == '=';
+	optind = opterr = 0;
+
+	int key = getopt_long(2, (char *[]){ word, word, NULL }, letters, names, NULL);
+	reader->value = optarg;
+	optind = former_index, optopt = former_key, opterr = did_print, optarg = former_value;
+	return key;
+}
+
+/* getopt_long takes the start of a name for all of it, which a new flag would break. */
+static bool is_meant(const struct flag_reader *reader, int index, int key, const char *word)
+{
+	const struct flag *flag = &reader->flags[index];
+
+	if (key == flag->letter)
+		return !reader->value || flag->kind == FLAG_WITH_VALUE;
+	return key == FIRST_NAME_KEY + index && strcspn(word, "=") == strlen(flag->name);
 }
 
 int flags_next(struct flag_reader *reader)
 {
-	const char *word = *reader->words;
+	char *word = *reader->words;
 	int index = 0;
 
 	if (!word || word[0] != '-' || !word[1])
@@ -47,10 +88,12 @@ int flags_next(struct flag_reader *reader)
 	reader->words++;
 	if (!strcmp(word, "--"))
 		return reader->flag_count;
-	while (index < reader->flag_count && !matches(&reader->flags[index], word, &reader->value))
+
+	int key = scan(reader, word);
+	while (index < reader->flag_count && !is_meant(reader, index, key, word))
 		index++;
 	if (index == reader->flag_count)
-		return fail_unknown(reader, word);
+		return flags_fail_unknown(reader, word);
 
 	const struct flag *flag = &reader->flags[index];
 	if (flag->kind == FLAG_PLAIN && reader->value)
@@ -58,9 +101,10 @@ int flags_next(struct flag_reader *reader)
 			    reader->value);
 	if (flag->kind != FLAG_WITH_VALUE || reader->value)
 		return index;
-	if (!*reader->words || !strcmp(*reader->words, "--"))
-		return fail(TARE_EINVAL, "%s needs a value; see 'tare %s --help'", word,
-			    reader->command);
+	if (!*reader->words || !strcmp(*reader->words, "--")) {
+		error_set("%s needs a value", word);
+		return point_to_help(reader);
+	}
 	reader->value = *reader->words++;
 	return index;
 }
@@ -87,54 +131,4 @@ int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint
 	if (!error)
 		*number = (uint32_t)value;
 	return error;
-}
-
-enum report_flag {
-	HELP,
-	FORMAT,
-	OUTPUT,
-	REPORT_FLAGS
-};
-
-static int take_word(struct flag_reader *reader, const char **word)
-{
-	if (!*reader->words)
-		return 0;
-	if (!word || *word)
-		return fail(TARE_EINVAL, "'%s' is one word too many; see 'tare %s --help'",
-			    *reader->words, reader->command);
-	*word = *reader->words++;
-	return 0;
-}
-
-bool flags_read_for_report(const char *command, char **words, const char *help,
-			   struct output *output, const char **word, int *status)
-{
-	static const struct flag flags[REPORT_FLAGS] = {
-		[HELP] = { "--help", 'h', FLAG_PLAIN },
-		[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
-		[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
-	};
-	struct flag_reader reader = { command, flags, REPORT_FLAGS, words, NULL };
-	bool wants_help = false;
-	int error = 0;
-
-	*output = (struct output){ .fd = STDOUT_FILENO };
-	while (*reader.words && !error && !wants_help) {
-		int flag = flags_next(&reader);
-
-		if (flag == HELP)
-			wants_help = true;
-		else if (flag == FORMAT)
-			error = output_set_format(output, reader.value, FORMAT_JSON);
-		else if (flag == OUTPUT)
-			output->path = reader.value;
-		else
-			error = flag < 0 ? flag : take_word(&reader, word);
-	}
-	if (!error)
-		error = wants_help ? output_string(STDOUT_FILENO, help)
-				   : output_settle(output, FORMAT_JSON);
-	*status = error ? output_error(EXIT_USAGE) : 0;
-	return !error && !wants_help;
 }

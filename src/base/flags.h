@@ -1,8 +1,10 @@
-/* Reads a command's flags: --name VALUE, --name=VALUE, -n VALUE and -nVALUE. */
+/* Reads flags: --name VALUE, --name=VALUE, -n VALUE and -nVALUE. A name must be given in full. */
 #ifndef BASE_FLAGS_H
 #define BASE_FLAGS_H
 
-#include "os/output.h"
+#include "os/output.h" /* on its way out */
+
+#include <stdint.h>
 
 enum flag_kind {
 	FLAG_PLAIN,
@@ -17,7 +19,7 @@ struct flag {
 };
 
 struct flag_reader {
-	const char *command;
+	const char *command; /* of tare's, or NULL in another program */
 	const struct flag *flags;
 	int flag_count;
 	char **words;	   /* those that are left */
@@ -26,17 +28,12 @@ struct flag_reader {
 
 /* Gives the flag's position; `flag_count` at the end, at another word or past "--"; or an error. */
 int flags_next(struct flag_reader *reader);
+/* Gives the error for a word that is no flag. */
+int flags_fail_unknown(const struct flag_reader *reader, const char *word);
 /* The value of the flag with that name, as a whole number. */
 int flags_number_in(const char *name, const char *value, uint64_t least, uint64_t most,
 		    uint64_t *number);
 /* The same for the latest flag, from 1 up. */
 int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint32_t *number);
-
-/*
- * Reads --help, --format and -o for a command that only reports, and one other word if `word` is
- * not NULL. False means that the command is over, with `status`.
- */
-bool flags_read_for_report(const char *command, char **words, const char *help,
-			   struct output *output, const char **word, int *status);
 
 #endif

@@ -1,5 +1,7 @@
 #include "text.h"
 
+#include "utf8.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +21,7 @@ static bool reserve(struct text *text, size_t more)
 	return !text->has_failed;
 }
 
-static void add_bytes(struct text *text, const char *bytes, size_t count)
+void text_add_bytes(struct text *text, const char *bytes, size_t count)
 {
 	if (!reserve(text, count))
 		return;
@@ -30,7 +32,7 @@ static void add_bytes(struct text *text, const char *bytes, size_t count)
 
 void text_add(struct text *text, const char *string)
 {
-	add_bytes(text, string, strlen(string));
+	text_add_bytes(text, string, strlen(string));
 }
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)
@@ -89,33 +91,24 @@ int text_hand_over(struct text *text, int error, char *buffer, uint64_t size, ui
 	return error;
 }
 
-/* The length of the UTF-8 character at `string`, or 0 if it is malformed. */
-static size_t character_bytes(const char *string)
+/*
+ * The length of the character at `string`, or 0 if it is malformed. `sound_end` keeps how far the
+ * string has been checked; start it at the string.
+ */
+static size_t character_bytes(const char *string, const char **sound_end)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const uint8_t *bytes = (const uint8_t *)string;
-
-	if (bytes[0] < 0x80)
+	if ((uint8_t)*string < 0x80)
 		return 1;
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-		return 0;
-
-	size_t length = 2u + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-	uint32_t code = bytes[0] & (0x7fu >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3fu);
-	}
-	bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-	return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+	if (string >= *sound_end)
+		*sound_end = string + utf8_sound_bytes(string, strlen(string));
+	return string < *sound_end ? utf8_character_bytes(*string) : 0;
 }
 
 void text_add_json(struct text *text, const char *string)
 {
 	text_add(text, "\"");
-	while (*string) {
-		size_t length = character_bytes(string);
+	for (const char *sound_end = string; *string;) {
+		size_t length = character_bytes(string, &sound_end);
 
 		if (!length)
 			text_add(text, "\\ufffd");
@@ -124,7 +117,7 @@ void text_add_json(struct text *text, const char *string)
 		else if ((uint8_t)*string < ' ')
 			text_printf(text, "\\u%04x", *string);
 		else
-			add_bytes(text, string, length);
+			text_add_bytes(text, string, length);
 		string += length ? length : 1;
 	}
 	text_add(text, "\"");
@@ -136,37 +129,37 @@ void text_add_csv(struct text *text, const char *string)
 	bool is_quoted = is_formula || strpbrk(string, "\",;\r\n");
 
 	text_add(text, is_formula ? "\"'" : is_quoted ? "\"" : "");
-	while (*string) {
-		size_t length = character_bytes(string);
+	for (const char *sound_end = string; *string;) {
+		size_t length = character_bytes(string, &sound_end);
 
 		if (!length)
 			text_add(text, "\xef\xbf\xbd");
 		else if (*string == '"')
 			text_add(text, "\"\"");
 		else
-			add_bytes(text, string, length);
+			text_add_bytes(text, string, length);
 		string += length ? length : 1;
 	}
 	text_add(text, is_quoted ? "\"" : "");
 }
 
 /* The length of the character at `string` if a terminal just shows it, or else 0. */
-static size_t visible_bytes(const char *string)
+static size_t visible_bytes(const char *string, const char **sound_end)
 {
 	const uint8_t *bytes = (const uint8_t *)string;
 	bool is_control =
 		bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 
-	return is_control ? 0 : character_bytes(string);
+	return is_control ? 0 : character_bytes(string, sound_end);
 }
 
 void text_add_visible(struct text *text, const char *string)
 {
-	while (*string) {
-		size_t length = visible_bytes(string);
+	for (const char *sound_end = string; *string;) {
+		size_t length = visible_bytes(string, &sound_end);
 
 		if (length)
-			add_bytes(text, string, length);
+			text_add_bytes(text, string, length);
 		else
 			text_printf(text, "\\x%02x", (uint8_t)*string);
 		string += length ? length : 1;
@@ -177,8 +170,8 @@ size_t text_visible_width(const char *string)
 {
 	size_t width = 0;
 
-	while (*string) {
-		size_t length = visible_bytes(string);
+	for (const char *sound_end = string; *string;) {
+		size_t length = visible_bytes(string, &sound_end);
 
 		width += length ? 1 : strlen("\\xNN");
 		string += length ? length : 1;

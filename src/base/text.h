@@ -28,6 +28,7 @@ enum colour {
 #define NUMBER_BYTES 32u
 
 void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const char *bytes, size_t count);
 PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
 VPRINTF_LIKE(2) void text_vprintf(struct text *text, const char *format, va_list arguments);
 /* With a terminal's codes for the colour, unless that is COLOUR_NONE. */

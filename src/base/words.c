@@ -1,18 +1,17 @@
 #include "words.h"
 
+#include "utf8.h"
+
 #include <string.h>
 
 #define SEPARATORS ", \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_COMPARED_BYTES 96u
 
 size_t words_next(const char **list, char *word, size_t size)
 {
-	const char *start = *list;
-
 	/* A list is often a file's contents, as in -e "$(cat events.txt)". */
-	if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		start += strlen(BYTE_ORDER_MARK);
+	const char *start = utf8_skip_mark(*list);
+
 	start += strspn(start, SEPARATORS);
 
 	size_t length = strcspn(start, SEPARATORS);

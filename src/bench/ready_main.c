@@ -2,19 +2,19 @@
 #include "bench/report/report.h"
 
 #include "base/array.h"
+#include "base/exit_status.h"
+#include "base/flags.h"
 #include "base/wording.h"
 #include "base/words.h"
 #include "bench/harness/system.h"
 #include "bench/report/progress_bar.h"
-#include "os/os.h"
+#include "os/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define EXIT_FAILED 1
-#define EXIT_USAGE 2
-#define EXIT_INTERRUPTED 130
 
 static const char help[] =
 	"Usage: PROGRAM [FLAGS]\n"
@@ -35,11 +35,11 @@ static const char help[] =
 	"  --format NAME        text, json, csv or markdown\n"
 	"  -o, --output FILE    its ending gives the format, unless --format does\n";
 
-enum flag {
+enum {
 	HELP,
 	LIST,
 	ESTIMATE,
-	FILTER, /* from here on they take a value */
+	FILTER,
 	FORMAT,
 	OUTPUT,
 	GOOGLE_OUTPUT,
@@ -53,12 +53,22 @@ enum flag {
 	FLAGS
 };
 
-/* --benchmark_out is how Google's compare.py asks a program for JSON. */
-static const char *const flag_names[FLAGS][2] = {
-	{ "--help", "-h" }, { "--list" },	  { "--estimate" },	 { "--filter" },
-	{ "--format" },	    { "--output", "-o" }, { "--benchmark_out" }, { "--event", "-e" },
-	{ "--options" },    { "--budget" },	  { "--warm-up" },	 { "--method" },
-	{ "--pin" },	    { "--backend" },
+static const struct flag flags[FLAGS] = {
+	[HELP] = { "--help", 'h', FLAG_PLAIN },
+	[LIST] = { "--list", 0, FLAG_PLAIN },
+	[ESTIMATE] = { "--estimate", 0, FLAG_PLAIN },
+	[FILTER] = { "--filter", 0, FLAG_WITH_VALUE },
+	[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
+	[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
+	/* This is how Google's compare.py asks a program for JSON. */
+	[GOOGLE_OUTPUT] = { "--benchmark_out", 0, FLAG_WITH_VALUE },
+	[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
+	[OPTIONS] = { "--options", 0, FLAG_WITH_VALUE },
+	[BUDGET] = { "--budget", 0, FLAG_WITH_VALUE },
+	[WARM_UP] = { "--warm-up", 0, FLAG_WITH_VALUE },
+	[METHOD] = { "--method", 0, FLAG_WITH_VALUE },
+	[PIN] = { "--pin", 0, FLAG_WITH_VALUE },
+	[BACKEND] = { "--backend", 0, FLAG_WITH_VALUE },
 };
 
 struct request {
@@ -84,46 +94,17 @@ BENCH_ENTRY int32_t tare_bench_register(const tare_bench_case *registered)
 	return fail_out_of_memory();
 }
 
-/* Sets `*joined` to the value in --name=VALUE or -nVALUE, or to NULL. Gives FLAGS if it is unknown.
- */
-static enum flag find_flag(const char *word, const char **joined)
+static int read_flags(struct request *request, char **words)
 {
-	size_t length = word[0] == '-' && word[1] && word[1] != '-' ? 2 : strcspn(word, "=");
-	enum flag flag = 0;
+	for (struct flag_reader reader = { NULL, flags, FLAGS, words, NULL }; *reader.words;) {
+		const char *word = *reader.words;
+		int flag = flags_next(&reader);
 
-	*joined = word[length] ? word + length + (word[length] == '=') : NULL;
-	for (; flag < FLAGS; flag++)
-		for (int i = 0; i < 2 && flag_names[flag][i]; i++)
-			if (!strncmp(word, flag_names[flag][i], length) &&
-			    !flag_names[flag][i][length])
-				return flag;
-	return flag;
-}
+		if (flag < 0 || flag == FLAGS)
+			return flag < 0 ? flag : flags_fail_unknown(&reader, word);
 
-static int fail_unknown(const char *word)
-{
-	struct suggestion nearest = { .word = word };
-
-	for (enum flag flag = 0; flag < FLAGS; flag++)
-		suggestion_offer(&nearest, flag_names[flag][0]);
-	if (nearest.best)
-		return fail(TARE_EINVAL, "unknown flag '%s'; did you mean '%s'?", word,
-			    nearest.best);
-	return fail(TARE_EINVAL, "unknown flag '%s'; see --help", word);
-}
-
-static int read_request(struct request *request, int32_t count, char **words)
-{
-	for (int32_t i = 1; i < count; i++) {
-		const char *value;
-		enum flag flag = find_flag(words[i], &value);
-
-		if (flag == FLAGS)
-			return fail_unknown(words[i]);
-		if (flag >= FILTER && !value && i + 1 == count)
-			return fail(TARE_EINVAL, "%s needs a value; see --help", words[i]);
-		if (!value)
-			value = flag < FILTER ? "" : words[++i];
+		/* Here -o=FILE is -o FILE. */
+		const char *value = reader.value ? reader.value + (word[2] == '=') : "";
 		request->values[flag == GOOGLE_OUTPUT ? OUTPUT : flag] = value;
 		if (flag == GOOGLE_OUTPUT)
 			request->values[FORMAT] = "json";
@@ -133,8 +114,24 @@ static int read_request(struct request *request, int32_t count, char **words)
 		else if (flag == OPTIONS)
 			text_printf(&request->options, "%s,", value);
 		else if (flag >= BUDGET)
-			text_printf(&request->options, "%s=%s,", flag_names[flag][0] + 2, value);
+			text_printf(&request->options, "%s=%s,", flags[flag].name + 2, value);
 	}
+	return 0;
+}
+
+static int read_request(struct request *request, int32_t count, char **arguments)
+{
+	/* A caller's list need not end in NULL. */
+	size_t given = count > 1 ? (size_t)count - 1 : 0;
+	char **words = calloc(given + 1, sizeof(*words));
+
+	if (words && given)
+		memcpy(words, arguments + 1, given * sizeof(*words));
+
+	int error = words ? read_flags(request, words) : fail_out_of_memory();
+	free(words);
+	if (error)
+		return error;
 	if (request->events.has_failed || request->options.has_failed || registry.has_lost_one)
 		return fail_out_of_memory();
 	if (request->values[OUTPUT] && !strcmp(request->values[OUTPUT], "-"))

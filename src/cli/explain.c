@@ -2,6 +2,7 @@
 #include "base/flags.h"
 #include "commands.h"
 #include "explain/output.h"
+#include "os/text_input.h"
 #include "vpmu/cpu_choice.h"
 
 #include <ctype.h>
@@ -85,20 +86,21 @@ static int read_request(struct request *request, char **words)
 	return error;
 }
 
-/* Reads one byte more than is allowed, so that a larger input is refused and not cut. */
-static int read_input(const char *path, char *bytes, size_t *length)
+static int read_input(struct text *text, const char *path)
 {
 	bool is_standard = !path || !strcmp(path, "-");
+	const struct text_source source = { is_standard ? "standard input" : path,
+					    "give a file with just the code that sets up counters",
+					    EXPLAIN_MAX_BYTES };
 	FILE *file = is_standard ? stdin : fopen(path, "rbe");
-	int error = 0;
 
-	if (file)
-		*length = fread(bytes, 1, EXPLAIN_MAX_BYTES + 1, file);
-	if (!file || ferror(file))
-		error = fail(TARE_EIO,
-			     "cannot read '%s': %s; give a file, or a register and a value",
-			     is_standard ? "standard input" : path, strerror(errno));
-	if (file && !is_standard)
+	if (!file)
+		return fail(TARE_EIO,
+			    "cannot read '%s': %s; give a file, or a register and a value", path,
+			    strerror(errno));
+
+	int error = text_input_read(text, file, &source);
+	if (!is_standard)
 		fclose(file);
 	return error;
 }
@@ -106,20 +108,17 @@ static int read_input(const char *path, char *bytes, size_t *length)
 static int explain_request(struct explanation *explanation, const struct request *request,
 			   const struct model_cpu *cpu)
 {
-	char *bytes = malloc(EXPLAIN_MAX_BYTES + 1);
-	size_t length = 0;
+	struct text text = { 0 };
 	int error = 0;
 
-	if (!bytes)
-		return fail_out_of_memory();
 	if (request->word_count == 2)
-		length = (size_t)snprintf(bytes, EXPLAIN_MAX_BYTES, "wrmsr $((%s)) $((%s))\n",
-					  request->words[0], request->words[1]);
+		text_printf(&text, "wrmsr $((%s)) $((%s))\n", request->words[0], request->words[1]);
 	else
-		error = read_input(request->words[0], bytes, &length);
+		error = read_input(&text, request->words[0]);
 	if (!error)
-		error = explain_text(explanation, cpu, bytes, length);
-	free(bytes);
+		error = text.has_failed ? fail_out_of_memory()
+					: explain_text(explanation, cpu, text.data, text.length);
+	text_free(&text);
 	return error;
 }
 

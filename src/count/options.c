@@ -1,15 +1,14 @@
 #include "options.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/wording.h"
 #include "base/words.h"
 #include "count/backends/backends.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define OPTION_BYTES 96u
 #define MAX_CPU 65535u
 #define MIN_CODE_CACHE_BYTES (64u << 10)
 #define MAX_CODE_CACHE_BYTES (256u << 20)
@@ -51,16 +50,19 @@ static const struct backend *find_backend(const struct backend *const *list, con
 	return *list;
 }
 
-static bool set_backend(struct options *options, const char *value)
+static bool set_backend(void *target, const char *value)
 {
+	struct options *options = target;
+
 	options->backend = find_backend(backends, value);
 	if (!options->backend)
 		options->backend = find_backend(backends_on_request, value);
 	return options->backend || words_equal(value, "auto");
 }
 
-static bool set_pin(struct options *options, const char *value)
+static bool set_pin(void *target, const char *value)
 {
+	struct options *options = target;
 	uint64_t cpu = 0;
 
 	if (*value && !read_size(value, 0, MAX_CPU, &cpu))
@@ -69,8 +71,9 @@ static bool set_pin(struct options *options, const char *value)
 	return true;
 }
 
-static bool set_rdpmc(struct options *options, const char *value)
+static bool set_rdpmc(void *target, const char *value)
 {
+	struct options *options = target;
 	bool is_on;
 	bool is_valid = read_switch(value, &is_on);
 
@@ -78,8 +81,9 @@ static bool set_rdpmc(struct options *options, const char *value)
 	return is_valid;
 }
 
-static bool set_code_cache(struct options *options, const char *value)
+static bool set_code_cache(void *target, const char *value)
 {
+	struct options *options = target;
 	uint64_t bytes;
 
 	if (!read_size(value, MIN_CODE_CACHE_BYTES, MAX_CODE_CACHE_BYTES, &bytes))
@@ -88,8 +92,10 @@ static bool set_code_cache(struct options *options, const char *value)
 	return true;
 }
 
-static bool set_far(struct options *options, const char *value)
+static bool set_far(void *target, const char *value)
 {
+	struct options *options = target;
+
 	return read_switch(value, &options->forces_far);
 }
 
@@ -109,39 +115,39 @@ static bool set_cache(struct options *options, enum cache_level level, const cha
 	return geometry_is_possible(&options->caches[level], level);
 }
 
-static bool set_l1i(struct options *options, const char *value)
+static bool set_l1i(void *options, const char *value)
 {
 	return set_cache(options, CACHE_L1I, value);
 }
 
-static bool set_l1d(struct options *options, const char *value)
+static bool set_l1d(void *options, const char *value)
 {
 	return set_cache(options, CACHE_L1D, value);
 }
 
-static bool set_llc(struct options *options, const char *value)
+static bool set_llc(void *options, const char *value)
 {
 	return set_cache(options, CACHE_LAST, value);
 }
 
-static bool set_caches(struct options *options, const char *value)
+static bool set_caches(void *target, const char *value)
 {
+	struct options *options = target;
+
 	memcpy(options->caches, default_caches, sizeof(options->caches));
 	return words_equal(value, "default") ||
 	       (words_equal(value, "host") && geometry_of_host(options->caches));
 }
 
-static bool set_start(struct options *options, const char *value)
+static bool set_start(void *target, const char *value)
 {
+	struct options *options = target;
+
 	options->starts_warm = words_equal(value, "warm");
 	return options->starts_warm || words_equal(value, "cold");
 }
 
-static const struct option {
-	const char *name;
-	bool (*set)(struct options *options, const char *value);
-	const char *wants;
-} known_options[] = {
+static const struct known_option known[] = {
 	{ "backend", set_backend, backend_names },
 	{ "pin", set_pin, "a CPU's number, or nothing for the one that the thread is on" },
 	{ "rdpmc", set_rdpmc, "on or off" },
@@ -154,50 +160,18 @@ static const struct option {
 	{ "sim-start", set_start, "cold or warm" },
 };
 
-static int set_option(struct options *options, char *word)
+static int refuse(void *options, const char *option)
 {
-	char *equals = strchr(word, '=');
-	const char *value = equals ? equals + 1 : "";
-	struct suggestion nearest = { .word = word };
-
-	if (equals)
-		*equals = '\0';
-	for (size_t i = 0; i < ARRAY_COUNT(known_options); i++) {
-		const struct option *option = &known_options[i];
-
-		suggestion_offer(&nearest, option->name);
-		if (!words_equal(word, option->name))
-			continue;
-		if (option->set(options, value))
-			return 0;
-		return fail(TARE_EINVAL, "'%s' cannot be '%s'; give %s", option->name, value,
-			    option->wants);
-	}
-	if (nearest.best)
-		return fail(TARE_EINVAL, "unknown option '%s'; did you mean '%s'?", word,
-			    nearest.best);
+	(void)options;
 	return fail(TARE_EINVAL,
-		    "unknown option '%s'; options look like 'backend=" TRACER_NAME ",pin'", word);
+		    "unknown option '%.*s'; options look like 'backend=" TRACER_NAME ",pin'",
+		    (int)strcspn(option, "="), option);
 }
 
 int options_parse(struct options *options, const char *text)
 {
-	char word[OPTION_BYTES];
-	size_t length;
-
 	*options = (struct options){ .pin_cpu = PIN_NOT };
 	set_caches(options, "default");
-	while ((length = words_next(&text, word, sizeof(word)))) {
-		if (length >= sizeof(word))
-			return fail(
-				TARE_EINVAL,
-				"the option '%.32s...' is longer than %u bytes; separate options "
-				"with commas",
-				word, OPTION_BYTES - 1);
-
-		int error = set_option(options, word);
-		if (error)
-			return error;
-	}
-	return 0;
+	return options_read(&(struct option_list){ known, ARRAY_COUNT(known), refuse }, options,
+			    text);
 }

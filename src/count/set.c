@@ -35,13 +35,13 @@ void set_after_fork(bool at_once)
 		registry.regions[slot]->tallies = NULL;
 		registry.regions[slot]->loss = FLAW_NONE;
 	}
-	*os_process_mark = ++registry.forks + 1;
+	*markers_process_mark = ++registry.forks + 1;
 }
 
 void set_lock(void)
 {
-	os_lock();
-	if (!*os_process_mark)
+	markers_lock();
+	if (!*markers_process_mark)
 		set_after_fork(false);
 }
 
@@ -135,7 +135,7 @@ static int register_set(struct set *set)
 		set->next = registry.sets;
 		registry.sets = set;
 	}
-	os_unlock();
+	markers_unlock();
 	return error;
 }
 
@@ -188,7 +188,7 @@ int32_t tare_open(tare **out, const char *events, const char *options)
 	int error = create_set(&set, events, options);
 	if (error)
 		return error;
-	os_bind_markers();
+	markers_bind();
 
 	/* Opening this thread's counters now shows what is wrong before any region is run. */
 	struct meter *meter = meter_find(set, thread);
@@ -208,7 +208,7 @@ void tare_close(tare *set)
 	set->set->is_closed = true;
 	__atomic_store_n(&set_closings, set_closings + 1, __ATOMIC_RELAXED);
 	free_closed_sets();
-	os_unlock();
+	markers_unlock();
 }
 
 static struct tare **link_to(struct set *set, const char *name)
@@ -266,7 +266,7 @@ int32_t tare_region(tare **out, tare *set, const char *name)
 			    TARE_MAX_NAME_BYTES);
 	set_lock();
 	int error = find_region(out, set->set, name, TARE_MAX_REGIONS);
-	os_unlock();
+	markers_unlock();
 	return error;
 }
 
@@ -274,7 +274,7 @@ int region_for_refused_names(struct tare **out, struct set *set)
 {
 	set_lock();
 	int error = find_region(out, set, REFUSED_REGION_NAME, UINT32_MAX);
-	os_unlock();
+	markers_unlock();
 	return error;
 }
 

@@ -1,4 +1,4 @@
-/* Sets and their regions. All that is here is guarded by os_lock, unless it says otherwise. */
+/* Sets and their regions. All that is here is guarded by markers_lock, unless it says otherwise. */
 #ifndef COUNT_SET_H
 #define COUNT_SET_H
 
@@ -52,7 +52,7 @@ static inline uint8_t region_loss(const struct tare *region)
 			  region == &region->set->root ? FLAW_NONE : region->set->loss);
 }
 
-/* os_lock, and then whatever a fork has left to be done. */
+/* markers_lock, and then whatever a fork has left to be done. */
 void set_lock(void);
 /* Whether the region that had this slot and serial still exists. */
 bool region_exists(uint32_t slot, uint64_t serial);

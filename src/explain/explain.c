@@ -2,46 +2,8 @@
 
 #include "explain/read/reader.h"
 
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define SNIFFED_BYTES 256u
-
-/* UTF-16 is known by its mark, or else by the zero bytes in its ASCII. NULL for anything else. */
-static const char *wide_encoding(const unsigned char *bytes, size_t length)
-{
-	size_t zeros[2] = { 0, 0 }, sniffed = length < SNIFFED_BYTES ? length : SNIFFED_BYTES;
-
-	if (length >= 2 && bytes[0] + bytes[1] == 0xfe + 0xff)
-		return bytes[0] == 0xfe ? "UTF-16BE" : "UTF-16LE";
-	for (size_t i = 0; i < sniffed; i++)
-		zeros[i % 2] += !bytes[i];
-	if (zeros[0] + zeros[1] <= sniffed / 4)
-		return NULL;
-	return zeros[0] > zeros[1] ? "UTF-16BE" : "UTF-16LE";
-}
-
-/* Into `text`, which has room for twice the length. What cannot be read is left out. */
-static int convert(char *text, const char *encoding, const void *bytes, size_t *length)
-{
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	char *from = (char *)bytes, *to = text;
-	size_t left = *length, room = 2 * left;
-
-	if (converter == (iconv_t)-1)
-		return fail(TARE_ENOTSUP,
-			    "the input is %s, and the system's converter could not be loaded; save "
-			    "it as UTF-8",
-			    encoding);
-	while (iconv(converter, &from, &left, &to, &room) == (size_t)-1 && left >= 2) {
-		from += 2;
-		left -= 2;
-	}
-	iconv_close(converter);
-	*length = (size_t)(to - text);
-	return 0;
-}
 
 /* Leaves one kind of line ending, no zero byte, no terminal colours, and plain minus signs. */
 static void make_plain(char *text, size_t length)
@@ -99,23 +61,13 @@ int explain_text(struct explanation *explanation, const struct model_cpu *cpu, c
 		 size_t length)
 {
 	memset(explanation, 0, sizeof(*explanation));
-	if (length > EXPLAIN_MAX_BYTES)
-		return fail(TARE_EINVAL,
-			    "the input is larger than %u MiB; paste only the code that sets up "
-			    "counters",
-			    EXPLAIN_MAX_BYTES >> 20);
 
-	const char *encoding = wide_encoding(bytes, length);
 	struct replay *replay = calloc(1, sizeof(*replay));
-	char *text = malloc(2 * length + 1);
+	char *text = malloc(length + 1);
 	int error = replay && text ? 0 : fail_out_of_memory();
 
-	if (!error && encoding)
-		error = convert(text, encoding, bytes, &length);
-	else if (!error && length)
-		memcpy(text, bytes, length);
 	if (!error) {
-		make_plain(text, length);
+		make_plain(memcpy(text, bytes, length), length);
 		replay->explanation = explanation;
 		replay->ring = UINT32_MAX;
 		model_init(&replay->model, cpu);

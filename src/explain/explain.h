@@ -84,7 +84,7 @@ struct explanation {
 	size_t outside;	 /* those of them that were of another unit's register */
 };
 
-/* `bytes` are UTF-8 or UTF-16. */
+/* `bytes` are UTF-8. */
 int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,
 		 size_t length);
 enum explain_verdict explain_verdict(const struct explanation *explanation);

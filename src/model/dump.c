@@ -1,12 +1,10 @@
-/* Reads a CPU from a dump: the encoding, the lines, and whether anything was cut off. */
+/* Reads a CPU from a dump: the lines, and whether anything was cut off. */
 #include "dump_line.h"
 
 #define LINE_BYTES 200 /* a longer line is all comment from here on */
 
 struct source {
 	const unsigned char *at, *end;
-	size_t unit_bytes;
-	bool is_big_endian;
 	uint32_t line;
 };
 
@@ -19,30 +17,7 @@ struct progress {
 	bool is_amd, has_leaf_1, is_whole;
 };
 
-static void open_source(struct source *source, const unsigned char *bytes, size_t length)
-{
-	size_t zeros[2];
-
-	zeros[0] = zeros[1] = 0;
-	for (size_t i = 0; i < length && i < 256; i++)
-		zeros[i & 1] += bytes[i] == 0;
-	/* UTF-16 is known by its zero bytes, since not every editor writes a byte order mark. */
-	source->unit_bytes = zeros[0] + zeros[1] > (length < 256 ? length : 256) / 4 ? 2 : 1;
-	source->is_big_endian = zeros[0] > zeros[1];
-	source->at = bytes;
-	source->end = bytes + (length & ~(source->unit_bytes - 1));
-	source->line = 0;
-}
-
-static uint32_t peek(const struct source *source)
-{
-	if (source->unit_bytes == 1)
-		return source->at[0];
-	return (uint32_t)source->at[source->is_big_endian] |
-	       (uint32_t)source->at[!source->is_big_endian] << 8;
-}
-
-/* Blanks and byte order marks all become spaces. */
+/* Blanks, and all that is not ASCII, become spaces. */
 static char plain(uint32_t c)
 {
 	if (c <= ' ' || c > '~')
@@ -58,13 +33,12 @@ static bool next_line(struct source *source, char text[LINE_BYTES])
 
 	source->line++;
 	while (source->at < source->end && c != '\n' && c != '\r') {
-		c = peek(source);
-		source->at += source->unit_bytes;
+		c = *source->at++;
 		if (length < LINE_BYTES - 1 && (length || plain(c) != ' '))
 			text[length++] = plain(c);
 	}
-	if (c == '\r' && source->at < source->end && peek(source) == '\n')
-		source->at += source->unit_bytes;
+	if (c == '\r' && source->at < source->end && *source->at == '\n')
+		source->at++;
 	text[length] = '\0';
 	return c == '\n' || c == '\r' || length == LINE_BYTES - 1;
 }
@@ -242,7 +216,9 @@ bool model_cpu_from_dump(struct model_cpu *cpu, const void *text, size_t length,
 		say(report, " MiB; make one of a single CPU with 'cpuid -r -1'");
 		return false;
 	}
-	open_source(&source, length ? text : "", length);
+	source.at = length ? text : "";
+	source.end = source.at + length;
+	source.line = 0;
 	if (!read_lines(cpu, &source, index, report))
 		return false;
 	if (index >= report->cpus) {

@@ -169,7 +169,7 @@ struct model_dump_report {
 
 /*
  * Reads logical CPU `index` (from 0) of a dump: InstLatx64, AIDA64, libcpuid or `cpuid -r` text, in
- * ASCII, UTF-8 or UTF-16. Always fills `report`. After false, `cpu` is not usable.
+ * ASCII or UTF-8. Always fills `report`. After false, `cpu` is not usable.
  */
 bool model_cpu_from_dump(struct model_cpu *cpu, const void *text, size_t length, uint32_t index,
 			 struct model_dump_report *report);

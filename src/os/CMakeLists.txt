@@ -1,2 +1,2 @@
 tare_sources(.)
-tare_marker_safe(*/clock.c */process.c windows/thread_local.c)
+tare_marker_safe(*/clock.c linux/mappings.c windows/thread.c)

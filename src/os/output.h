@@ -1,46 +1,8 @@
-/* Where a command's words go. What gives an int gives 0 or a TARE_E* code, with the error set. */
+/* On its way out: include output/output.h. */
 #ifndef OS_OUTPUT_H
 #define OS_OUTPUT_H
 
 #include "count/count.h"
-
-#include <unistd.h>
-
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_CSV
-};
-
-struct output {
-	enum format format;
-	const char *path; /* NULL to use `fd` */
-	int fd;
-	bool has_chosen_format;
-};
-
-/* These three are the platform's, in its streams.c. The first readies the standard streams. */
-void output_start(void);
-int output_string(int fd, const char *string);
-/* Whether it is one that shows colours. */
-bool output_is_terminal(int fd);
-
-/* `last` is the last format that the command has. */
-int output_set_format(struct output *output, const char *name, enum format last);
-/* Fails if the file could not be written, so that no long run is wasted. */
-int output_check(const struct output *output);
-/* The same, once "-" is standard output and a name's ending has given the format if nothing did. */
-int output_settle(struct output *output, enum format last);
-int output_write(const struct output *output, const struct text *text);
-/* Writes the report, and frees it. If its file cannot be written, it goes to `fd`. */
-int output_deliver(const struct output *output, struct text *report);
-/* Prints the latest error on standard error, and gives `status` back. */
-int output_error(int status);
-
-/* Whether it goes to a terminal whose user wants colours. */
-bool output_has_colour(const struct output *output);
-/* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
-void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
-		  const char *string);
+#include "output/output.h"
 
 #endif

@@ -14,10 +14,9 @@ static char temporary[PATH_MAX];
 
 static int fail_to_write(const struct sink *sink)
 {
-	if (!sink->path)
-		return fail(TARE_EIO, "cannot write to standard output: %s; send it elsewhere",
-			    strerror(errno));
-	return fail(TARE_EIO, "cannot write '%s': %s; choose another path, or fix that", sink->path,
+	if (sink->path)
+		return os_file_fail(&sink->file, errno);
+	return fail(TARE_EIO, "cannot write to standard output: %s; send it elsewhere",
 		    strerror(errno));
 }
 
@@ -40,7 +39,7 @@ static void remove_on_signals(void)
 
 static int open_file(struct sink *sink)
 {
-	int error = recording_file_open(&sink->file, sink->path);
+	int error = os_file_open(&sink->file, sink->path, true);
 
 	if (error)
 		return error;
@@ -48,18 +47,16 @@ static int open_file(struct sink *sink)
 		snprintf(temporary, sizeof(temporary), "%s", sink->file.temporary.data);
 		remove_on_signals();
 	}
-	sink->stream = fdopen(sink->file.fd, "w");
-	if (!sink->stream)
-		return fail_to_write(sink);
-	sink->file.fd = -1;
-	return 0;
+	sink->stream = fdopen((int)sink->file.handle, "w");
+	sink->file.is_borrowed = sink->stream;
+	return sink->stream ? 0 : fail_to_write(sink);
 }
 
 int sink_open(struct sink *sink, const char *path)
 {
 	static char buffer[BUFFER_BYTES];
 
-	*sink = (struct sink){ path ? NULL : stdout, path, .file.fd = -1 };
+	*sink = (struct sink){ path ? NULL : stdout, path, .file.handle = OS_NO_HANDLE };
 	signal(SIGXFSZ, SIG_IGN);
 
 	int error = path ? open_file(sink) : 0;
@@ -75,12 +72,11 @@ int sink_check(const struct sink *sink)
 	return ferror(sink->stream) ? fail_to_write(sink) : 0;
 }
 
-static int close_stream(const struct sink *sink, int error)
+static int close_stream(struct sink *sink, int error)
 {
 	fflush(sink->stream);
 	error = error ? error : sink_check(sink);
-	if (!error && sink->file.temporary.length && fsync(fileno(sink->stream)) && errno != EINVAL)
-		error = fail_to_write(sink);
+	error = error ? error : os_file_sync(&sink->file);
 	if (sink->path && fclose(sink->stream) && !error)
 		error = fail_to_write(sink);
 	return error;
@@ -89,8 +85,8 @@ static int close_stream(const struct sink *sink, int error)
 int sink_close(struct sink *sink, int error)
 {
 	error = sink->stream ? close_stream(sink, error) : error;
-	error = error ? error : recording_file_publish(&sink->file);
-	recording_file_free(&sink->file);
+	error = error ? error : os_file_publish(&sink->file);
+	os_file_free(&sink->file);
 	text_free(&sink->scratch);
 	return error;
 }

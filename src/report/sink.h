@@ -2,14 +2,14 @@
 #ifndef REPORT_SINK_H
 #define REPORT_SINK_H
 
-#include "recording/writer/file.h"
+#include "os/file.h"
 
 #include <stdio.h>
 
 struct sink {
 	FILE *stream;
 	const char *path; /* NULL for standard output */
-	struct recording_file file;
+	struct os_file file;
 	struct text scratch;
 };
 

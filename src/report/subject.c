@@ -37,7 +37,7 @@ static void note_later_attempt(struct profile *profile, const struct input *inpu
 	struct stat own, later;
 	char path[PATH_MAX];
 
-	if (snprintf(path, sizeof(path), "%s" RECORDING_PARTIAL_ENDING, input->name) < PATH_MAX &&
+	if (snprintf(path, sizeof(path), "%s" OS_PARTIAL_ENDING, input->name) < PATH_MAX &&
 	    !stat(input->name, &own) && !stat(path, &later) && later.st_mtime >= own.st_mtime)
 		profile_note(
 			profile,

@@ -1,6 +1,8 @@
 /* A JIT's perf map: lines of "START SIZE name", with the numbers in hexadecimal. */
 #include "parts.h"
 
+#include "os/text_input.h"
+
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -78,11 +80,14 @@ static void drop_replaced(span_list *spans)
 int symbols_open_map(struct symbols **out, const char *text, size_t bytes)
 {
 	struct symbols *symbols = calloc(1, sizeof(*symbols));
-	char *rest = symbols ? strndup(text, bytes) : NULL;
-	bool is_done = rest && symbols_keep(symbols, rest);
+	struct text lines = { 0 };
 
-	if (is_done && !strncmp(rest, "\xef\xbb\xbf", 3))
-		rest += 3;
+	text_add_bytes(&lines, text, bytes);
+	if (!symbols || !text_input_decode(&lines))
+		text_free(&lines);
+
+	char *rest = lines.data;
+	bool is_done = rest && symbols_keep(symbols, rest);
 	while (is_done && rest)
 		is_done = add_line(symbols, strsep(&rest, "\r\n"));
 	if (!is_done) {

@@ -1,6 +1,8 @@
 #include "cpu_choice.h"
 
-#include "count/count.h"
+#include "base/words.h"
+#include "os/text_input.h"
+#include "os/thread.h"
 
 #include <cpuid.h>
 #include <errno.h>
@@ -8,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_BUFFER_BYTES (64u << 10)
 #define MAX_INDEX_DIGITS 5u
 
 static void ask_this_cpu(void *context, struct model_leaf *leaf)
@@ -27,41 +28,17 @@ static void describe_host(struct model_cpu *cpu)
 	os_unpin(pin);
 }
 
-/* It may be a pipe, and it stops just past the limit, which the dump's reader then reports. */
-static char *read_all(FILE *file, size_t *length)
-{
-	char *data = NULL;
-
-	*length = 0;
-	for (size_t size = FIRST_BUFFER_BYTES;; size *= 2) {
-		if (size > MODEL_MAX_DUMP_BYTES)
-			size = MODEL_MAX_DUMP_BYTES + 1;
-
-		char *grown = realloc(data, size);
-		if (!grown) {
-			free(data);
-			return NULL;
-		}
-		data = grown;
-		*length += fread(data + *length, 1, size - *length, file);
-		if (*length < size || size > MODEL_MAX_DUMP_BYTES)
-			return data;
-	}
-}
-
 static int read_dump(struct model_cpu *cpu, FILE *file, const char *path, uint32_t index)
 {
+	const struct text_source source = { path, "give a CPUID dump, as 'cpuid -r -1' makes",
+					    MODEL_MAX_DUMP_BYTES };
 	struct model_dump_report report;
-	size_t length;
-	char *data = read_all(file, &length);
-	int error = data ? 0 : fail_out_of_memory();
+	struct text text;
+	int error = text_input_read(&text, file, &source);
 
-	if (!error && ferror(file))
-		error = fail(TARE_EIO, "cannot read '%s': %s; give a file with a CPUID dump", path,
-			     strerror(errno));
-	if (!error && !model_cpu_from_dump(cpu, data, length, index, &report))
+	if (!error && !model_cpu_from_dump(cpu, text.data, text.length, index, &report))
 		error = fail(TARE_EINVAL, "'%s': %s", path, report.message);
-	free(data);
+	text_free(&text);
 	fclose(file);
 	return error;
 }

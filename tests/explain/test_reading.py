@@ -286,7 +286,7 @@ class Reading(ExplainCase):
         expected = self.explain("core2", code)
         self.assertEqual([each["line"] for each in expected["mistakes"]], [6])
         for ending in ["\r\n", "\r"]:
-            for encoding in ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"]:
+            for encoding in ["utf-8", "utf-16-le", "utf-16-be"]:
                 with self.subTest(ending=ending, encoding=encoding):
-                    saved = code.replace("\n", ending).encode(encoding)
+                    saved = ("\ufeff" + code.replace("\n", ending)).encode(encoding)
                     self.assertEqual(self.explain("core2", saved), expected)

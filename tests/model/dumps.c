@@ -98,35 +98,30 @@ static void every_format_gives_the_profile_back(void **state)
 
 static size_t encode(unsigned char *bytes, uint32_t way)
 {
-	bool is_wide = way & 1, is_big_endian = way & 2, has_mark = way & 4, is_upper = way & 8;
 	static const char *const endings[] = { "\r\n", "\r", " \n\n" };
-	const char *mark = !is_wide ? "\xef\xbb\xbf" : is_big_endian ? "\xfe\xff" : "\xff\xfe";
+	const char *mark = way & 1 ? "\xef\xbb\xbf" : "";
+	bool is_upper = way & 2;
 	size_t size = 0;
 
-	while (has_mark && *mark)
+	while (*mark)
 		bytes[size++] = (unsigned char)*mark++;
 	for (const char *at = strstr(text, "\n\n") + 2; *at; at++) {
 		char one[] = { (char)(is_upper ? toupper(*at) : tolower(*at)), '\0' };
 
-		for (const char *c = *at == '\n' ? endings[way >> 4] : one; *c; c++) {
-			if (is_wide && is_big_endian)
-				bytes[size++] = 0;
+		for (const char *c = *at == '\n' ? endings[way >> 2] : one; *c; c++)
 			bytes[size++] = (unsigned char)*c;
-			if (is_wide && !is_big_endian)
-				bytes[size++] = 0;
-		}
 	}
 	return size;
 }
 
-static void any_encoding_case_and_line_ending_reads_the_same(void **state)
+static void any_mark_case_and_line_ending_reads_the_same(void **state)
 {
 	static unsigned char bytes[4 * sizeof(text)];
 
 	(void)state;
 	for (enum format format = 0; format < FORMATS; format++) {
 		write_dump("ice-lake", format);
-		for (uint32_t way = 0; way < 48; way++) {
+		for (uint32_t way = 0; way < 12; way++) {
 			assert_true(load(bytes, encode(bytes, way), 0));
 			assert_same_counters();
 		}
@@ -227,7 +222,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_format_gives_the_profile_back),
-		cmocka_unit_test(any_encoding_case_and_line_ending_reads_the_same),
+		cmocka_unit_test(any_mark_case_and_line_ending_reads_the_same),
 		cmocka_unit_test(each_leaf_0_starts_a_cpu),
 		cmocka_unit_test(a_cut_dump_is_refused_unless_all_that_matters_is_there),
 		cmocka_unit_test(each_kind_of_bad_file_has_its_own_error),

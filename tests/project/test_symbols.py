@@ -30,7 +30,7 @@ def objects_in(*folders):
     return [path for source, path in OBJECTS.items() if source.startswith(folders)]
 
 
-SOFT = objects_in("soft/")
+SOFT = objects_in("soft/", "os/linux/mappings.c")
 
 
 class Symbols(unittest.TestCase):
@@ -49,6 +49,12 @@ class Symbols(unittest.TestCase):
         foreign = symbols("--undefined-only", *SOFT) - defined(SOFT)
         self.assertTrue(foreign)
         self.assertEqual({name for name in foreign if not name.startswith("Zydis")}, set())
+
+    def test_base_and_os_need_nothing_above_them(self):
+        for folders in ("base/",), ("base/", "os/"):
+            objects = objects_in(*folders)
+            foreign = symbols("--undefined-only", *objects) - defined(objects)
+            self.assertEqual(foreign & defined(OBJECTS.values()), set())
 
     def test_virtual_pmu_keeps_the_translators_rules(self):
         objects = objects_in("vpmu/device/", "model/")

@@ -52,9 +52,11 @@ class Inputs(ReportCase):
 
         spread = [0x100000 + 7 * i for i in range(100)]
         for content, message in [
-                (("some words" * 24).encode("utf-16-le"), "seems to be text"),
-                (('{"a": 1}' + " " * 16).encode("utf-16-le"), "is JSON, but not"),
-                (('{"a": 1}' + " " * 16).encode("utf-16-be"), "is JSON, but not"),
+                (("some words" * 24).encode("utf-16"), "seems to be text"),
+                (('\ufeff{"a": 1}' + " " * 15).encode("utf-16-le"), "is JSON, but not"),
+                (('\ufeff{"a": 1}' + " " * 15).encode("utf-16-be"), "is JSON, but not"),
+                (('{"a": 1}' + " " * 16).encode("utf-16-le"), "no byte order mark"),
+                (('{"a": 1}' + " " * 16).encode("utf-16-be"), "no byte order mark"),
                 (('{"a": 1}' + " " * 16).encode("utf-32-le"), "not flags"),
                 (b"PERFILE2" + records([(104, 136, 104)] * 9)[:-8], "perf's recording"),
                 (records((i, i + 1, i % 2) for i in range(1, 50)), "more like counts"),

@@ -143,8 +143,8 @@ class Saved(Comparing):
     def test_files_as_editors_and_powershell_save_them(self):
         clean = google(**{"größe 😀": [1]})
         text = json.dumps(clean, indent=1, ensure_ascii=False).replace("\n", "\r\n")
-        for encoding in ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"]:
-            self.assertEqual(verdicts(self.compare(clean, text.encode(encoding))),
+        for encoding in ["utf-8", "utf-16-be", "utf-16-le"]:
+            self.assertEqual(verdicts(self.compare(clean, ("\ufeff" + text).encode(encoding))),
                              {"größe 😀": "same"})
 
     def test_bad_input(self):
@@ -152,6 +152,7 @@ class Saved(Comparing):
         for content, message in [
                 (good.read_bytes()[:900], "truncated"), (b"", "empty"),
                 (b"name,time\n", "not a JSON"),
+                ("{}".encode("utf-16-be"), "no byte order mark"), (b'{"\xf6": 1}', "code page"),
                 (b'{"a": 1}', "not a result"), (b'{"format": "tare-list"}', "not a result"),
                 (b'{"a" 1} ', "not valid JSON"), (b'{"a":' * 10**5, "not valid JSON"),
                 (b'{"format": "tare-bench", "version": 2}', "newer"),

@@ -163,3 +163,9 @@ class Sources(ReportCase):
         self.assertIn("is newer than",
                       report(path, "--annotate", "looper", "--source", "new").stdout)
         self.assertEqual(costs(path)["leaf"], KNOWN["leaf"][0])
+        text = (PROGRAMS / "known.S").read_text() + "// café"
+        for encoding in "latin-1", "utf-16":
+            (FOLDER / "new/src/known.S").write_text(text, encoding=encoding)
+            os.utime(FOLDER / "new/src/known.S", (1, 1))
+            self.assertEqual(report(path, "--annotate", "looper", "--source", "new").stdout,
+                             expected)

@@ -1,8 +1,10 @@
 #include "timer.h"
 
-#include "os/os.h"
+#include "os/clock.h"
+#include "os/mappings.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -151,18 +153,11 @@ bool tasks_list_threads(struct timer *timer, struct timed_process *process)
 	return kept;
 }
 
-/* The line is "START-END rwxp OFFSET DEVICE INODE PATH". Gives the path, if it is of code. */
-static const char *parse_mapping(char *line, struct timed_mapping *mapping)
+static char next_character(void *file)
 {
-	mapping->start = strtoull(line, &line, 16);
-	mapping->end = strtoull(line + (*line == '-'), &line, 16);
-	if (strnlen(line, sizeof(" rwxp")) < sizeof(" rwxp") || line[3] != 'x' ||
-	    mapping->end <= mapping->start)
-		return NULL;
-	mapping->file_offset = strtoull(line + strlen(" rwxp"), &line, 16);
-	mapping->inode = strtoull(strchrnul(line + (*line == ' '), ' '), &line, 10);
-	line[strcspn(line, "\n")] = '\0';
-	return line + strspn(line, " ");
+	int character = getc_unlocked(file);
+
+	return (char)(character == EOF ? 0 : character);
 }
 
 static void write_mapping(struct timer *timer, uint32_t space, const struct timed_mapping *mapping,
@@ -186,17 +181,17 @@ static void read_mappings(struct timer *timer, struct timed_process *process, pi
 {
 	FILE *file = open_file(dirfd(process->tasks), thread, "maps");
 	const mapping_list former = process->mappings;
-	size_t capacity = 0, next = 0;
-	char *line = NULL;
+	const struct vma_source source = { next_character, file };
+	char path[PATH_MAX];
+	size_t next = 0;
 
 	if (!file)
 		return;
 	process->mappings = (mapping_list){ 0 };
-	while (getline(&line, &capacity, file) > 0) {
-		struct timed_mapping mapping;
-		const char *path = parse_mapping(line, &mapping);
+	for (struct vma vma; vma_read(&source, &vma, path, sizeof(path));) {
+		struct timed_mapping mapping = { vma.start, vma.end, vma.offset, vma.inode };
 
-		if (!path)
+		if (!(vma.flags & VMA_EXECUTABLE) || vma.end <= vma.start)
 			continue;
 		while (next < former.count && former.items[next].start < mapping.start)
 			next++;
@@ -206,7 +201,6 @@ static void read_mappings(struct timer *timer, struct timed_process *process, pi
 		timer->lacks_memory |= !ARRAY_ADD(process->mappings, mapping);
 	}
 	free(former.items);
-	free(line);
 	fclose(file);
 }
 

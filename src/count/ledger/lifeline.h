@@ -4,7 +4,8 @@
  *
  * The command makes two segments of System V memory, and puts their ids in RLIMIT_LOCKS, which
  * Linux ignores but hands down through everything. One has the command's variables, for its own
- * user alone. In the other, any process may say what it could not hand over.
+ * user alone, and os_environment falls back on it. In the other, any process may say what it could
+ * not hand over.
  *
  * Root's command also puts a file of spare pages beside its folder, for processes that give up
  * root.
@@ -53,7 +54,6 @@ struct spare_file {
 
 /* The platform's. Without such a command, they give NULL or do nothing. */
 void lifeline_search(void); /* before the first region: looks further than is done at load time */
-const char *lifeline_variable(const char *name);
 /* SPARE_PAGE_BYTES of zeros, in place of a file that could not be made. os_unmap frees them. */
 void *lifeline_take_page(const char *directory, const char *name);
 /* The process has reached the command that set this variable, so it needs no ledger to lose. */

@@ -161,7 +161,7 @@ static void begin(struct thread *thread, struct tare *region, enum flaw flaw,
 	else
 		begin_metered(thread, frame);
 	if (thread->timeline.folder)
-		os_call_preserving(timeline_mark_begin, thread);
+		marker_call_preserving(timeline_mark_begin, thread);
 }
 
 /* A signal handler has jumped away, and the tracer that it interrupted is free again. */
@@ -185,8 +185,9 @@ static bool act_on_begin(struct thread *thread, void *argument, const struct cal
 	if ((caller->kind & MARKER_ACTION) == MARKER_BEGIN_NAMED)
 		argument = find_region(thread, argument, &flaw);
 	else if (!argument)
-		os_call_preserving(marker_complain, (void *)"tare_begin was given a null handle; "
-							    "check the result of tare_open");
+		marker_call_preserving(marker_complain,
+				       (void *)"tare_begin was given a null handle; "
+					       "check the result of tare_open");
 
 	bool has_room = thread->depth < TARE_MAX_DEPTH;
 	begin(thread, argument, flaw, caller, is_interrupting);
@@ -225,11 +226,11 @@ struct tracer *marker_act(struct thread *thread, uint32_t kind, void *argument,
 	else if ((caller->kind & MARKER_ACTION) != MARKER_FRAME)
 		stays_native = act_on_begin(thread, argument, caller, is_interrupting);
 	else if (thread->timeline.folder)
-		os_call_preserving(timeline_mark_frame, thread);
+		marker_call_preserving(timeline_mark_frame, thread);
 	if (stays_native)
 		return NULL;
 	if (thread->watcher)
-		os_call_preserving(thread->watcher->follow, thread);
+		marker_call_preserving(thread->watcher->follow, thread);
 	if (!thread->traced_frames)
 		return NULL;
 	tracer_arm(thread->tracer);

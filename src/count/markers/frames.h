@@ -13,7 +13,7 @@ static inline void marker_run_task(void (*work)(void *), struct marker_task *tas
 {
 	task->thread = thread;
 	task->flaw = FLAW_NONE;
-	os_call_preserving(work, task);
+	marker_call_preserving(work, task);
 }
 
 void frame_spoil(struct frame *frame, enum flaw flaw, uint64_t address);

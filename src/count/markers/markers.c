@@ -1,6 +1,6 @@
 /*
  * tare_begin and tare_end. The program's vector registers are live here, so this file uses only
- * general ones, and reaches all other C through os_call_preserving.
+ * general ones, and reaches all other C through marker_call_preserving.
  */
 #include "steps.h"
 
@@ -212,18 +212,18 @@ static __attribute__((noinline)) struct tracer *run_with_meters(uint32_t kind, v
 static __attribute__((noinline)) struct tracer *ignore(uint32_t kind, void *argument,
 						       struct guard *guard)
 {
-	enum os_work work = os_find_work();
+	enum marker_work work = marker_find_work();
 	struct thread *thread = this_thread;
 	struct marker_task task;
 
 	/* The end of a TARE_REGION must not take what was in its guard for a call. */
 	clear_guard(kind, guard);
-	if (work == OS_WORK_IS_CALLER || (work == OS_NO_WORK && !thread))
+	if (work == WORK_IS_CALLER || (work == NO_WORK && !thread))
 		return NULL;
 	name_task(&task, kind, argument);
 	/* To wait for the lock would let held signals in, until the handler's return. */
 	if (task.region || task.name)
-		marker_run_task(work == OS_NO_WORK && !thread->held_signals
+		marker_run_task(work == NO_WORK && !thread->held_signals
 					? marker_miss_call
 					: marker_miss_call_unlocked,
 				&task, thread);
@@ -238,7 +238,7 @@ struct tracer *marker_run(uint32_t kind, void *argument, const uintptr_t *stack,
 	/* A marker within a marker comes from a signal handler, or from an instrumented malloc. */
 	if (thread && thread->is_in_marker)
 		return ignore(kind, argument, guard);
-	if ((!thread || thread->process_mark != *os_process_mark) &&
+	if ((!thread || thread->process_mark != *markers_process_mark) &&
 	    !(thread = prepare_thread(kind, argument)))
 		return ignore(kind, argument, guard);
 	thread->marker_stack = stack;

@@ -18,7 +18,7 @@ struct meter *meter_find(struct set *set, const struct thread *thread)
 		meter->next = set->meters;
 		set->meters = meter;
 	}
-	os_unlock();
+	markers_unlock();
 	return meter;
 }
 

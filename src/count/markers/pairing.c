@@ -314,8 +314,9 @@ static struct frame *find_for_plain_end(struct thread *thread, const struct call
 		return top;
 	}
 	if (!plain)
-		os_call_preserving(marker_complain, (void *)"tare_end had no region to close; pair "
-							    "each one with a tare_begin");
+		marker_call_preserving(marker_complain,
+				       (void *)"tare_end had no region to close; pair "
+					       "each one with a tare_begin");
 	else if (!is_on_same_stack(thread, &plain->caller, caller))
 		return find_across_stacks(thread, plain, position);
 	else

@@ -18,7 +18,7 @@ void marker_prepare_thread(void *argument)
 	if (thread_is_in_transition())
 		return;
 	task->thread = thread_get();
-	if (task->thread && task->thread->process_mark != *os_process_mark)
+	if (task->thread && task->thread->process_mark != *markers_process_mark)
 		thread_after_fork(task->thread);
 	else if (!task->thread && task->region)
 		region_lose_call(task->region);
@@ -48,7 +48,7 @@ void marker_find_region(void *argument)
 static struct tally *current_tally_of(const struct tare *region)
 {
 	struct tally *tally =
-		*os_process_mark ? __atomic_load_n(&region->tallies, __ATOMIC_ACQUIRE) : NULL;
+		*markers_process_mark ? __atomic_load_n(&region->tallies, __ATOMIC_ACQUIRE) : NULL;
 
 	while (tally && __atomic_load_n(&tally->is_stale, __ATOMIC_ACQUIRE))
 		tally = tally->next;
@@ -71,9 +71,10 @@ static void miss_call_of(struct tare *region)
 void marker_miss_call_unlocked(void *argument)
 {
 	const struct marker_task *task = argument;
-	struct timeline_page *page = task->thread && task->thread->process_mark == *os_process_mark
-					     ? task->thread->timeline.page
-					     : NULL;
+	struct timeline_page *page =
+		task->thread && task->thread->process_mark == *markers_process_mark
+			? task->thread->timeline.page
+			: NULL;
 	struct set *set = default_set_if_open();
 	struct tare *region = task->region;
 
@@ -145,16 +146,16 @@ static struct tare *region_at(uint32_t slot)
 	struct tare *region = region_next(&next);
 	if (region && (region->slot != slot || !region->set->is_default))
 		region = NULL;
-	os_unlock();
+	markers_unlock();
 	return region;
 }
 
 static void spoil_sums_of(const struct thread *thread, struct region_id region)
 {
-	os_lock();
+	markers_lock();
 	if (region_exists(region.slot, region.serial))
 		binding_spoil_sums(thread->bindings[region.slot], FLAW_SUSPENDED);
-	os_unlock();
+	markers_unlock();
 }
 
 void marker_spoil_crossed(void *argument)

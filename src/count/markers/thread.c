@@ -28,32 +28,30 @@ struct thread *thread_create(void)
 		return NULL;
 	/* The frames are most of it, and each is filled in when it is used. */
 	memset(thread, 0, offsetof(struct thread, frames));
-	thread->process_mark = *os_process_mark;
+	thread->process_mark = *markers_process_mark;
 	return thread;
 }
 
 static void start_thread(void *unused)
 {
-	static OS_THREAD_LOCAL bool was_refused;
 	static uint32_t threads;
 
 	(void)unused;
 	if (this_thread)
 		return;
 	is_in_transition = true;
-	struct thread *thread = os_start() ? NULL : thread_create();
+	/* A marker that fails must need no memory to say so. */
+	struct thread *thread = markers_start() || !error_buffer() ? NULL : thread_create();
 	if (thread) {
 		thread->latest_stamp = (uint64_t)__atomic_add_fetch(&threads, 1, __ATOMIC_RELAXED)
 				       << STAMP_BITS_PER_THREAD;
 		thread->stack = os_thread_stack();
-		os_watch_thread(thread);
+		markers_watch_thread(thread);
 		lifeline_search();
 		timeline_start(&thread->timeline);
+	} else {
+		error_set(OUT_OF_MEMORY_TEXT);
 	}
-	/* The error that had nowhere to go may yet be asked for. */
-	if (thread && was_refused)
-		memcpy(thread->error, OUT_OF_MEMORY_TEXT, sizeof(OUT_OF_MEMORY_TEXT));
-	was_refused = !thread;
 	this_thread = thread;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	is_in_transition = false;
@@ -62,13 +60,13 @@ static void start_thread(void *unused)
 struct thread *thread_get(void)
 {
 	if (!this_thread && !is_in_transition)
-		os_call_preserving(start_thread, NULL);
+		marker_call_preserving(start_thread, NULL);
 	return this_thread;
 }
 
 static void release_binding(const struct thread *thread, const struct binding *binding)
 {
-	if (binding->tally && thread->process_mark == *os_process_mark)
+	if (binding->tally && thread->process_mark == *markers_process_mark)
 		binding->tally->is_taken = false;
 }
 
@@ -90,7 +88,7 @@ void thread_destroy(struct thread *thread)
 		if (meter)
 			meter_destroy(meter);
 	}
-	os_unlock();
+	markers_unlock();
 	if (thread->tracer)
 		tracer_release(thread->tracer);
 	free(thread->watch);
@@ -126,14 +124,14 @@ void thread_exit(void *state)
 
 	/* A region that never ended is no call. Ending it takes this thread out of the tracer. */
 	thread->is_in_marker = false;
-	if (thread->process_mark != *os_process_mark)
+	if (thread->process_mark != *markers_process_mark)
 		thread_after_fork(thread);
 	frames_settle_doubts(thread, FLAW_MISPAIRED);
 	for (uint32_t depth = 0; depth < thread->depth; depth++)
 		leave_unfinished(&thread->frames[depth]);
 	while (thread->depth)
 		tare_end();
-	os_call_preserving(stop_thread, thread);
+	marker_call_preserving(stop_thread, thread);
 }
 
 void thread_notice_jumps(const void *frame_address)
@@ -142,7 +140,7 @@ void thread_notice_jumps(const void *frame_address)
 
 	if (!thread || !thread->depth || thread->is_in_marker)
 		return;
-	if (thread->process_mark != *os_process_mark)
+	if (thread->process_mark != *markers_process_mark)
 		thread_after_fork(thread);
 	thread->is_in_marker = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -179,7 +177,7 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 void thread_after_fork(struct thread *thread)
 {
 	set_lock();
-	os_unlock();
+	markers_unlock();
 	for (uint32_t i = 0; i < thread->binding_count; i++) {
 		if (!thread->bindings[i])
 			continue;
@@ -197,5 +195,5 @@ void thread_after_fork(struct thread *thread)
 	if (thread->watcher)
 		thread->watcher->leave_parent(thread);
 	timeline_after_fork(&thread->timeline);
-	thread->process_mark = *os_process_mark;
+	thread->process_mark = *markers_process_mark;
 }

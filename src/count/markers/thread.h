@@ -6,6 +6,7 @@
 #include "count/ledger/timeline.h"
 #include "meter.h"
 #include "os/os.h"
+#include "platform.h"
 #include "tracer.h"
 
 #define NAME_CACHE_ENTRIES 256u
@@ -154,7 +155,6 @@ struct thread {
 	struct binding **bindings; /* by slot */
 	size_t binding_count;
 	struct tare *regions_by_name[NAME_CACHE_ENTRIES]; /* by the name's address */
-	char error[ERROR_BYTES];
 	struct frame frames[TARE_MAX_DEPTH];
 };
 

@@ -1,6 +1,7 @@
 /* The source line of a fault, and of the calls that probably led to it. */
 #include "run.h"
 
+#include "os/mappings.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -15,22 +16,21 @@
 #define DIRECT_CALL_BYTES 5u
 #define MAX_INDIRECT_CALL_BYTES 7u
 
-/* A line of /proc/PID/maps is "start-end permissions offset device inode path". */
+static char next_character(void *context)
+{
+	const char **text = context;
+
+	return (char)(**text ? *(*text)++ : 0);
+}
+
 static bool find_code(const char *maps, uint64_t address, char path[PATH_MAX], uint64_t *offset)
 {
-	for (const char *line = maps; *line; line += strcspn(line, "\n"), line += *line != '\0') {
-		char *rest;
-		uint64_t start = strtoull(line, &rest, 16);
-		uint64_t end = *rest == '-' ? strtoull(rest + 1, &rest, 16) : 0;
-		size_t length = strcspn(rest, "\n");
-		const char *name = memchr(rest, '/', length);
+	const struct vma_source source = { next_character, &maps };
 
-		if (address < start || address >= end || !name || length < sizeof(" r-xp") ||
-		    rest[3] != 'x')
-			continue;
-		*offset = address - start + strtoull(rest + strlen(" r-xp"), NULL, 16);
-		snprintf(path, PATH_MAX, "%.*s", (int)(rest + length - name), name);
-		return true;
+	for (struct vma vma; vma_read(&source, &vma, path, PATH_MAX);) {
+		*offset = address - vma.start + vma.offset;
+		if (address >= vma.start && address < vma.end)
+			return vma.flags & VMA_EXECUTABLE && *path == '/';
 	}
 	return false;
 }

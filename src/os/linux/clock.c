@@ -1,6 +1,7 @@
 /* The clock, straight from the vDSO: an interposed clock_gettime might use vector registers. */
-#include "linux.h"
-#include "os/os.h"
+#include "os/clock.h"
+
+#include "system_call.h"
 
 #include <dlfcn.h>
 #include <sys/syscall.h>
@@ -8,8 +9,11 @@
 
 static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *now);
 
-void linux_find_clock(void)
+void os_clock_start(void)
 {
+	if (vdso_clock_gettime)
+		return;
+
 	void *vdso = dlopen(sizeof(void *) == 8 ? "linux-vdso.so.1" : "linux-gate.so.1",
 			    RTLD_LAZY | RTLD_NOLOAD);
 

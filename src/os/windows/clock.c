@@ -1,5 +1,7 @@
 /* The clock. Its step is 100 ns on Windows 10 and later. */
-#include "windows_os.h"
+#include "os/clock.h"
+
+#include <windows.h>
 
 #define NS_PER_SECOND INT64_C(1000000000)
 #define USUAL_HZ 10000000
@@ -10,6 +12,11 @@
 #else
 #define EACH_VOLATILE(instruction) ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n" instruction "\n.endr"
 #endif
+
+/* There is only one way. */
+void os_clock_start(void)
+{
+}
 
 int64_t os_time_ns(void)
 {

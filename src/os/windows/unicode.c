@@ -24,13 +24,11 @@ static void *allocate(size_t count, size_t bytes)
 
 wchar_t *windows_widen(const char *text)
 {
-	UINT page = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, NULL, 0) ? CP_UTF8
-											  : CP_ACP;
-	int count = MultiByteToWideChar(page, 0, text, -1, NULL, 0);
+	int count = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, NULL, 0);
 	wchar_t *wide = allocate((size_t)count, sizeof(*wide));
 
 	if (wide)
-		MultiByteToWideChar(page, 0, text, -1, wide, count);
+		MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, count);
 	return wide;
 }
 

@@ -2,6 +2,7 @@
 #ifndef OS_WINDOWS_WINDOWS_OS_H
 #define OS_WINDOWS_WINDOWS_OS_H
 
+#include "base/windows/thread_block.h"
 #include "os/os.h"
 
 #include <windows.h>
@@ -19,10 +20,7 @@
 #define CX Ecx
 #endif
 
-/*
- * These three give memory to free, or NULL with the last error set. Text that is not UTF-8 is
- * taken to be in the system's code page, as Pascal's strings and main's arguments are.
- */
+/* These three give memory to free, or NULL with the last error set: for one, if it is not UTF-8. */
 wchar_t *windows_widen(const char *text);
 char *windows_narrow(const wchar_t *text);
 /* An absolute path, in the form that may be longer than MAX_PATH if it has to be. */
@@ -30,23 +28,12 @@ wchar_t *windows_path(const char *path);
 
 /* The system's words for an error, with no full stop. Gives `buffer`. */
 const char *windows_reason(char buffer[WINDOWS_REASON_BYTES], DWORD error);
+/* Fails, as CreateFileW does, if there is one already. */
+HANDLE windows_create_file(const wchar_t *path);
 /* These two write it all, and give 0 or a Windows error. */
 DWORD windows_write_console(HANDLE console, const char *string);
 DWORD windows_write(HANDLE file, const void *data, size_t bytes);
 /* The number, counted across processor groups, of the CPU that this thread is on. */
 uint32_t windows_current_cpu(void);
-
-/* NtCurrentTeb, whose mingw form gcc 12 takes for a null pointer. */
-static inline void *windows_thread_block(void)
-{
-	void *block;
-
-#ifdef _WIN64
-	__asm__("mov %%gs:0x30, %0" : "=r"(block));
-#else
-	__asm__("mov %%fs:0x18, %0" : "=r"(block));
-#endif
-	return block;
-}
 
 #endif

@@ -42,7 +42,7 @@ int recording_flush(struct recording_writer *writer)
 		writer_fail(writer, recording_file_add_chunk(&writer->file, encoder->data,
 							     encoder->length));
 	encoder->length = 0;
-	writer->tally.file_bytes = writer->file.bytes;
+	writer->tally.file_bytes = writer->file.out.bytes;
 	return outcome(writer);
 }
 
@@ -224,8 +224,8 @@ const struct recording_tally *recording_tally(const struct recording_writer *wri
 
 int recording_publish(struct recording_writer *writer)
 {
-	if (!writer->file.has_former)
-		writer_fail(writer, recording_file_publish(&writer->file));
+	if (!writer->file.out.has_former)
+		writer_fail(writer, os_file_publish(&writer->file.out));
 	return outcome(writer);
 }
 
@@ -233,9 +233,9 @@ int recording_close(struct recording_writer *writer)
 {
 	recording_flush(writer);
 	writer_fail(writer, recording_file_close(&writer->file));
-	if (writer->file.has_former ? writer->state.has_ended && !writer->error
-				    : writer->file.chunk_count || !writer->error)
-		writer_fail(writer, recording_file_publish(&writer->file));
+	if (writer->file.out.has_former ? writer->state.has_ended && !writer->error
+					: writer->file.chunk_count || !writer->error)
+		writer_fail(writer, os_file_publish(&writer->file.out));
 
 	int error = outcome(writer);
 	recording_discard(writer);

@@ -2,7 +2,7 @@
 #include "input.h"
 
 #include "base/array.h"
-#include "base/error.h"
+#include "os/text_input.h"
 #include "recording/reader/reader.h"
 
 #include <elf.h>
@@ -15,46 +15,21 @@
 #define MAX_JUDGED_RECORDS 256u
 #define FEW_SOURCES 8u
 #define MAX_SOURCES_PER_TARGET 4u
+#define UNMARKED_HINT ". JSON in UTF-16 with no byte order mark is not read; save it as UTF-8"
 
-/* Text as one of its encodings would have it. */
-struct characters {
-	const uint8_t *bytes;
-	size_t count;
-	size_t unit_bytes;
-	bool is_big_endian;
-};
-
-static unsigned character_at(const struct characters *text, size_t index)
+/* A raw record may start with any bytes, but has zeros in its flags. */
+static bool look_at_text(const char *head, size_t bytes, bool *begins_an_object)
 {
-	const uint8_t *unit = text->bytes + index * text->unit_bytes;
+	struct text text = { 0 };
 
-	if (text->unit_bytes == 1)
-		return *unit;
-	return unit[text->is_big_endian] | (unsigned)unit[!text->is_big_endian] << 8;
-}
+	text_add_bytes(&text, head, bytes);
 
-/* False if it is no text. A raw record may start with any byte, but has zeros in its flags. */
-static bool find_characters(struct characters *text, const char *head, size_t bytes)
-{
-	bool is_big_endian = !head[0] || !memcmp(head, "\xfe\xff", 2);
-	bool is_wide = is_big_endian || !head[1] || !memcmp(head, "\xff\xfe", 2);
-
-	*text = (struct characters){ (const uint8_t *)head, bytes >> is_wide, 1u + is_wide,
-				     is_big_endian };
-	for (size_t i = 0; i < text->count; i++)
-		if (!character_at(text, i))
-			return false;
-	return true;
-}
-
-static bool begins_an_object(const struct characters *text)
-{
-	size_t at = !memcmp(text->bytes, "\xef\xbb\xbf", 3) ? 3 : character_at(text, 0) == 0xfeff;
-
-	while (at < text->count && character_at(text, at) <= ' ' &&
-	       strchr(" \t\r\n", (int)character_at(text, at)))
-		at++;
-	return at < text->count && character_at(text, at) == '{';
+	/* If it cannot be converted, the reader of JSON says why. */
+	bool is_decoded = text_input_decode(&text);
+	bool is_text = !is_decoded || strlen(text.data) == text.length;
+	*begins_an_object = !is_decoded || text.data[strspn(text.data, " \t\r\n")] == '{';
+	text_free(&text);
+	return is_text;
 }
 
 static const char *name_other_format(const char *head)
@@ -74,8 +49,8 @@ static const char *name_other_format(const char *head)
 
 int input_identify(struct input *input, const char *head, size_t bytes)
 {
-	struct characters text;
-	bool is_text = find_characters(&text, head, bytes);
+	bool begins_an_object;
+	bool is_text = look_at_text(head, bytes, &begins_an_object);
 	const char *other = is_text ? "text" : name_other_format(head);
 	struct bts_record first;
 
@@ -84,7 +59,7 @@ int input_identify(struct input *input, const char *head, size_t bytes)
 		return fail(TARE_EINVAL, "'%s' is empty; record it again", input->name);
 	if (recording_has_magic(head, bytes))
 		input->kind = INPUT_RECORDING;
-	else if (is_text && begins_an_object(&text))
+	else if (is_text && begins_an_object)
 		input->kind = INPUT_JSON;
 	else if (bytes >= sizeof(first) && bts_has_addresses(&first) &&
 		 (!other || input->is_said_to_be_bts))
@@ -92,9 +67,9 @@ int input_identify(struct input *input, const char *head, size_t bytes)
 	else
 		return fail(TARE_EINVAL,
 			    "'%s' is not a recording%s%s; give a file from 'tare record', 'tare "
-			    "trace' or 'tare stat --format json', or raw BTS records",
+			    "trace' or 'tare stat --format json', or raw BTS records%s",
 			    input->name, other ? ": it seems to be " : ", or its start is damaged",
-			    other ? other : "");
+			    other ? other : "", other ? "" : UNMARKED_HINT);
 	return 0;
 }
 
@@ -166,6 +141,6 @@ int bts_check_first(const struct input *input, const struct bts_record *records,
 		return 0;
 	return fail(TARE_EINVAL,
 		    "'%s' is not a recording, and does not seem to hold BTS records of 24 bytes: "
-		    "%s; if it does, give --bts",
+		    "%s; if it does, give --bts" UNMARKED_HINT,
 		    input->name, doubt);
 }

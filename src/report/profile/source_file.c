@@ -1,6 +1,7 @@
 #include "source_file.h"
 
 #include "memory.h"
+#include "os/text_input.h"
 #include "symbols/symbols.h"
 
 #include <limits.h>
@@ -10,9 +11,13 @@
 /* As compilers count lines: each ends in LF, CRLF or CR. */
 static bool split(struct source_file *file, size_t bytes)
 {
-	char *at = file->data + (strncmp(file->data, "\xef\xbb\xbf", 3) ? 0 : 3);
+	struct text text = { file->data, bytes, bytes + 1, false };
+	bool is_decoded = text_input_decode(&text);
 
-	for (char *end = file->data + bytes; at < end; at++) {
+	file->data = text.data;
+	if (!is_decoded)
+		return false;
+	for (char *at = text.data, *end = at + text.length; at < end; at++) {
 		if (!ARRAY_ADD(file->lines, at))
 			return false;
 		while (at < end && *at != '\n' && *at != '\r')

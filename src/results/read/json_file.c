@@ -1,29 +1,13 @@
 #include "json_file.h"
 
-#include "base/text.h"
 #include "base/words.h"
+#include "os/text_input.h"
 #include "results/write/document.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_FILE_BYTES (256u << 20)
-#define FIRST_READ_BYTES 65536u
-#define BYTE_ORDER_MARK 0xfeffu
-
-/* JSON has an escape for each unit of UTF-16, and outside strings it has only ASCII. */
-static void narrow_utf16(struct text *text, const uint8_t *bytes, size_t size, bool is_big_endian)
-{
-	for (size_t i = 0; i + 1 < size; i += 2) {
-		unsigned unit = bytes[i + is_big_endian] | (unsigned)bytes[i + !is_big_endian] << 8;
-
-		if (unit && unit < 0x80)
-			text_add(text, (char[]){ (char)unit, '\0' });
-		else if (i || unit != BYTE_ORDER_MARK)
-			text_printf(text, "\\u%04x", unit);
-	}
-}
 
 /* How long the word at `at` is, if it stands for a number that JSON lacks. */
 static size_t odd_number_length(const char *at)
@@ -69,8 +53,6 @@ static int parse_utf8(json_t **document, const char *text, const char *label,
 {
 	json_error_t problem;
 
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
 	if (!text[strspn(text, " \t\r\n")])
 		return fail(TARE_EINVAL, "'%s' is empty; %s", label, reader->remedy);
 	if (text[strspn(text, " \t\r\n")] != '{')
@@ -98,16 +80,9 @@ static int parse_utf8(json_t **document, const char *text, const char *label,
 int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label,
 		    const struct json_reader *reader)
 {
-	const uint8_t *start = (const uint8_t *)bytes;
-	bool is_big_endian = size >= 2 && (!start[0] || (start[0] == 0xfe && start[1] == 0xff));
-	bool is_little_endian = size >= 2 && (!start[1] || (start[0] == 0xff && start[1] == 0xfe));
 	struct text text = { 0 };
 
-	text_add(&text, "");
-	if (is_big_endian || is_little_endian)
-		narrow_utf16(&text, start, size, is_big_endian);
-	else
-		text_printf(&text, "%.*s", (int)size, bytes);
+	text_add_bytes(&text, bytes, size);
 
 	int error = text.has_failed ? fail_out_of_memory()
 				    : parse_utf8(document, text.data, label, reader);
@@ -118,30 +93,12 @@ int json_file_parse(json_t **document, const char *bytes, size_t size, const cha
 int json_file_read(json_t **document, FILE *file, const char *label,
 		   const struct json_reader *reader)
 {
-	size_t size = 0, capacity = 0;
-	char *bytes = NULL;
-	int error = 0;
+	const struct text_source source = { label, reader->remedy, MAX_FILE_BYTES };
+	struct text text;
+	int error = text_input_read(&text, file, &source);
 
-	while (!error && size == capacity) {
-		capacity = capacity ? capacity * 2 : FIRST_READ_BYTES;
-
-		char *grown = capacity <= MAX_FILE_BYTES ? realloc(bytes, capacity) : NULL;
-		if (!grown) {
-			error = capacity <= MAX_FILE_BYTES
-					? fail_out_of_memory()
-					: fail(TARE_ENOMEM,
-					       "'%s' is too large; give a file under %u MiB", label,
-					       MAX_FILE_BYTES >> 20);
-			break;
-		}
-		bytes = grown;
-		size += fread(bytes + size, 1, capacity - size, file);
-		if (ferror(file))
-			error = fail(TARE_EIO, "cannot read '%s': %s; %s", label, strerror(errno),
-				     reader->remedy);
-	}
 	if (!error)
-		error = json_file_parse(document, bytes, size, label, reader);
-	free(bytes);
+		error = parse_utf8(document, text.data, label, reader);
+	text_free(&text);
 	return error;
 }

@@ -1,4 +1,4 @@
-/* JSON as it is really saved: with a byte order mark, in UTF-16, or with Google's bare NaN. */
+/* JSON as it is really saved: in any text that tare reads, and with Google's bare NaN. */
 #ifndef RESULTS_READ_JSON_FILE_H
 #define RESULTS_READ_JSON_FILE_H
 

@@ -51,6 +51,30 @@ static void *attach(uint64_t id, mode_t mode, size_t least_bytes, size_t *bytes)
 	return NULL;
 }
 
+static bool is_in_environment(const char *variable)
+{
+	size_t length = strcspn(variable, "=") + 1;
+
+	for (char **entry = environ; entry && *entry; entry++)
+		if (!strncmp(*entry, variable, length))
+			return true;
+	return false;
+}
+
+static const char *find_variable(const char *name)
+{
+	size_t length = strlen(name);
+
+	/* A program that has kept the folder's variable meant to unset any other. */
+	if (is_in_environment(variables->text))
+		return NULL;
+	for (const char *text = variables->text; text < variables->text + variables->bytes;
+	     text += strlen(text) + 1)
+		if (!strncmp(text, name, length) && text[length] == '=')
+			return text + length + 1;
+	return NULL;
+}
+
 static void attach_segments(uint64_t limit)
 {
 	size_t bytes;
@@ -64,8 +88,10 @@ static void attach_segments(uint64_t limit)
 	const struct lifeline_variables *found =
 		attach(limit >> LIFELINE_ID_BITS, 0600, sizeof(*found), &bytes);
 	if (found && found->bytes && found->bytes <= bytes - sizeof(*found) &&
-	    !found->text[found->bytes - 1])
+	    !found->text[found->bytes - 1]) {
 		variables = found;
+		os_environment_fallback = find_variable;
+	}
 }
 
 static struct spare_file *map_spare_file(const char *directory)
@@ -148,30 +174,6 @@ void lifeline_search(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, search_ancestors);
-}
-
-static bool is_in_environment(const char *variable)
-{
-	size_t length = strcspn(variable, "=") + 1;
-
-	for (char **entry = environ; entry && *entry; entry++)
-		if (!strncmp(*entry, variable, length))
-			return true;
-	return false;
-}
-
-const char *lifeline_variable(const char *name)
-{
-	size_t length = strlen(name);
-
-	/* A program that has kept the folder's variable meant to unset any other. */
-	if (!variables || is_in_environment(variables->text))
-		return NULL;
-	for (const char *text = variables->text; text < variables->text + variables->bytes;
-	     text += strlen(text) + 1)
-		if (!strncmp(text, name, length) && text[length] == '=')
-			return text + length + 1;
-	return NULL;
 }
 
 static void *take_from(struct spare_file *file, const char *name)

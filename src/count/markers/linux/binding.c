@@ -3,10 +3,11 @@
  * program's slots for the marker functions are filled in ahead of time, as the linker would.
  */
 #include "base/error.h"
-#include "os/os.h"
+#include "count/markers/platform.h"
 #include "thunks.h"
 
 #include <link.h>
+#include <stdbool.h>
 #include <string.h>
 
 #ifdef __i386__
@@ -104,12 +105,12 @@ static int bind_module(struct dl_phdr_info *info, size_t size, void *loads_seen)
 	return 0;
 }
 
-void os_bind_markers(void)
+void markers_bind(void)
 {
 	bool loads_seen = false;
 
 	/* A fork waits for this lock. Its child would find the dynamic linker's held for ever. */
-	os_lock();
+	markers_lock();
 	dl_iterate_phdr(bind_module, &loads_seen);
-	os_unlock();
+	markers_unlock();
 }

@@ -32,8 +32,10 @@ void maps_close(struct maps *maps)
 }
 
 /* Gives 0 at the end of the file. */
-static char next_character(struct maps *maps)
+static char next_character(void *context)
 {
+	struct maps *maps = context;
+
 	if (maps->position >= maps->length) {
 		maps->length = KERNEL(__NR_read, maps->fd, maps->buffer, sizeof(maps->buffer));
 		maps->position = 0;
@@ -41,56 +43,13 @@ static char next_character(struct maps *maps)
 	return (char)(maps->length > 0 ? maps->buffer[maps->position++] : 0);
 }
 
-/* Reads digits and the one character after them. */
-static uint64_t next_number(struct maps *maps, uint32_t base)
-{
-	uint64_t value = 0;
-
-	for (;;) {
-		char digit = next_character(maps);
-
-		if (digit >= '0' && digit <= '9')
-			value = value * base + (uint64_t)(digit - '0');
-		else if (digit >= 'a' && digit <= 'f')
-			value = value * base + (uint64_t)(digit - 'a' + 10);
-		else
-			return value;
-	}
-}
-
-static void read_rest_of_line(struct maps *maps, char name[SOFT_PATH_BYTES])
-{
-	char letter = next_character(maps);
-	uint32_t length = 0;
-
-	while (letter == ' ')
-		letter = next_character(maps);
-	for (; letter && letter != '\n'; letter = next_character(maps))
-		if (name && length < SOFT_PATH_BYTES - 1)
-			name[length++] = letter;
-	if (name)
-		name[length] = '\0';
-}
-
-/* Lines look like "start-end rwxp offset major:minor inode path". */
 static bool read_line(struct maps *maps, struct vma *vma, char name[SOFT_PATH_BYTES])
 {
-	vma->start = next_number(maps, 16);
-	vma->end = next_number(maps, 16);
-	maps->scanned_end = vma->end ? vma->end : UINT64_MAX;
-	if (!vma->end)
-		return false;
-	vma->flags = 0;
-	for (uint32_t bit = 0; bit < 4; bit++)
-		if (next_character(maps) == "rwxs"[bit])
-			vma->flags |= 1u << bit;
-	next_character(maps);
-	vma->offset = next_number(maps, 16);
-	next_number(maps, 16);
-	next_number(maps, 16);
-	vma->inode = next_number(maps, 10);
-	read_rest_of_line(maps, name);
-	return true;
+	const struct vma_source source = { next_character, maps };
+	bool is_read = vma_read(&source, vma, name, name ? SOFT_PATH_BYTES : 0);
+
+	maps->scanned_end = is_read ? vma->end : UINT64_MAX;
+	return is_read;
 }
 
 static bool scan(struct maps *maps, uint64_t address, uint32_t flags, struct vma *vma,

@@ -2,20 +2,8 @@
 #ifndef SOFT_LINUX_MAPS_H
 #define SOFT_LINUX_MAPS_H
 
+#include "os/mappings.h"
 #include "soft/soft.h"
-
-#define VMA_READABLE 1u
-#define VMA_WRITABLE 2u
-#define VMA_EXECUTABLE 4u
-#define VMA_SHARED 8u
-
-struct vma {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	uint64_t inode; /* 0 unless there is a file behind it */
-	uint32_t flags;
-};
 
 struct maps {
 	int64_t fd;

@@ -3,9 +3,12 @@
  * allocates and locks, which neither a marker nor a trap's handler may do. This one hands out parts
  * of the block that the loader gives every thread. All such variables start as zeros.
  */
-#include "windows_os.h"
+#include "thread_block.h"
 
-#define BLOCK_BYTES 2048u
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BLOCK_BYTES 2688u
 #define ALIGNMENT 8u
 #define BEING_PLACED 1u
 #define TEB_BLOCKS_SLOT 11u /* ThreadLocalStoragePointer, in pointers */
@@ -18,7 +21,7 @@ struct variable {
 };
 
 /* From the C runtime's start-up code. */
-extern ULONG _tls_index;
+extern unsigned long _tls_index;
 extern char _tls_start;
 
 /* The linker sorts by name, and the C runtime ends the block with .tls$ZZZ. */

@@ -1,6 +1,7 @@
 /* The standard streams. A console gets UTF-16, and a file or a pipe gets UTF-8. */
-#include "os/output.h"
-#include "windows_os.h"
+#include "output/output.h"
+
+#include "os/windows/windows_os.h"
 
 #include <fcntl.h>
 #include <io.h>

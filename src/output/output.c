@@ -1,28 +1,44 @@
 #include "output.h"
 
+#include "base/words.h"
+#include "os/file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-static bool find_format(const char *name, enum format last, enum format *found)
-{
-	static const char *const names[] = { "text", "json", "csv" };
+/* A name is also the ending of such a file. */
+static const struct {
+	enum format format;
+	const char *name;
+} known_formats[] = { { FORMAT_TEXT, "text" }, { FORMAT_JSON, "json" }, { FORMAT_CSV, "csv" } };
 
-	for (size_t format = 0; format < ARRAY_COUNT(names) && format <= last; format++) {
-		if (!words_equal(name, names[format]))
+static bool find_format(const char *name, unsigned formats, enum format *found)
+{
+	formats |= FORMAT_JSON; /* until stat names it */
+	for (size_t i = 0; i < ARRAY_COUNT(known_formats); i++) {
+		if (known_formats[i].format & ~formats || !words_equal(name, known_formats[i].name))
 			continue;
-		*found = (enum format)format;
+		*found = known_formats[i].format;
 		return true;
 	}
 	return false;
 }
 
-int output_set_format(struct output *output, const char *name, enum format last)
+int output_set_format(struct output *output, const char *name, unsigned formats)
 {
 	output->has_chosen_format = true;
-	if (find_format(name, last, &output->format))
+	if (find_format(name, formats, &output->format))
 		return 0;
-	return fail(TARE_EINVAL, "--format cannot be '%s'; give %s", name,
-		    last == FORMAT_CSV ? "text, json or csv" : "text or json");
+	formats |= FORMAT_JSON; /* until stat names it */
+	error_set("--format cannot be '%s'; give text", name);
+	for (size_t i = 0; i < ARRAY_COUNT(known_formats); i++) {
+		if (!(formats & known_formats[i].format))
+			continue;
+		formats &= ~(unsigned)known_formats[i].format;
+		error_set("%s%s%s", tare_last_error(), formats ? ", " : " or ",
+			  known_formats[i].name);
+	}
+	return TARE_EINVAL;
 }
 
 int output_check(const struct output *output)
@@ -30,12 +46,12 @@ int output_check(const struct output *output)
 	return output->path ? os_check_replaceable(output->path) : 0;
 }
 
-int output_settle(struct output *output, enum format last)
+int output_settle(struct output *output, unsigned formats)
 {
 	const char *ending = output->path ? strrchr(output->path, '.') : NULL;
 
 	if (ending && !output->has_chosen_format)
-		find_format(ending + 1, last, &output->format);
+		find_format(ending + 1, formats, &output->format);
 	if (output->path && !strcmp(output->path, "-")) {
 		output->path = NULL;
 		output->fd = STDOUT_FILENO;

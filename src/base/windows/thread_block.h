@@ -1,0 +1,17 @@
+/* NtCurrentTeb, whose mingw form gcc 12 takes for a null pointer. */
+#ifndef BASE_WINDOWS_THREAD_BLOCK_H
+#define BASE_WINDOWS_THREAD_BLOCK_H
+
+static inline void *windows_thread_block(void)
+{
+	void *block;
+
+#ifdef _WIN64
+	__asm__("mov %%gs:0x30, %0" : "=r"(block));
+#else
+	__asm__("mov %%fs:0x18, %0" : "=r"(block));
+#endif
+	return block;
+}
+
+#endif

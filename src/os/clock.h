@@ -1,0 +1,12 @@
+/* A steady clock. */
+#ifndef OS_CLOCK_H
+#define OS_CLOCK_H
+
+#include <stdint.h>
+
+/* Has os_time_ns take the fastest way from now on. It may be called more than once. */
+void os_clock_start(void);
+/* Touches no vector register. */
+int64_t os_time_ns(void);
+
+#endif

@@ -1,0 +1,53 @@
+/* Where a command's words go. What gives an int gives 0 or a TARE_E* code, with the error set. */
+#ifndef OUTPUT_H
+#define OUTPUT_H
+
+#include "base/text.h"
+
+#include <unistd.h>
+
+/* Every command has text. It names its other formats as a set, such as FORMAT_JSON | FORMAT_CSV. */
+enum format {
+	FORMAT_TEXT = 0,
+	FORMAT_JSON = 1,
+	FORMAT_CSV = 2
+};
+
+struct output {
+	enum format format;
+	const char *path; /* NULL to use `fd` */
+	int fd;
+	bool has_chosen_format;
+};
+
+/* These three are the platform's, in its streams.c. The first readies the standard streams. */
+void output_start(void);
+int output_string(int fd, const char *string);
+/* Whether it is one that shows colours. */
+bool output_is_terminal(int fd);
+
+int output_set_format(struct output *output, const char *name, unsigned formats);
+/* Fails if the file could not be written, so that no long run is wasted. */
+int output_check(const struct output *output);
+/* The same, once "-" is standard output and a name's ending has given the format if nothing did. */
+int output_settle(struct output *output, unsigned formats);
+int output_write(const struct output *output, const struct text *text);
+/* Writes the report, and frees it. If its file cannot be written, it goes to `fd`. */
+int output_deliver(const struct output *output, struct text *report);
+/* Prints the latest error on standard error, and gives `status` back. */
+int output_error(int status);
+
+/*
+ * Reads --help, --format and -o for a command that only reports, and one other word if `word` is
+ * not NULL. False means that the command is over, with `status`.
+ */
+bool flags_read_for_report(const char *command, char **words, const char *help,
+			   struct output *output, const char **word, int *status);
+
+/* Whether it goes to a terminal whose user wants colours. */
+bool output_has_colour(const struct output *output);
+/* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
+void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
+		  const char *string);
+
+#endif

@@ -1,0 +1,3 @@
+add_executable(base_words words.c)
+target_link_libraries(base_words PRIVATE test_sanitized)
+tare_add_test(words base_words)
