@@ -75,8 +75,8 @@ class Installation:
     def test_demo_builds_from_the_installed_source(self):
         run("cc", "-O2", self.prefix / "share/doc/tare/examples/demo.c",
             *self.pkg_config("--cflags", "--libs"), "-lz", "-o", "demo", cwd=self.folder)
-        output = output_of(self.folder / "demo", SOURCE, env={"TARE_OPTIONS": "backend=soft",
-                           "LD_LIBRARY_PATH": str(self.prefix / "lib")})
+        output = output_of(self.folder / "demo", SOURCE, env={
+            "TARE_OPTIONS": "backend=soft", "LD_LIBRARY_PATH": self.prefix / "lib"})
         self.assertRegex(output, r"(?s) 1000 branches \(exact\).*\ncompress +1 +instructions")
 
     def test_core_builds_from_the_installed_source(self):

@@ -22,7 +22,7 @@ def defined(objects):
 
 
 # From a path such as "count/markers/act.c" to its object file.
-OBJECTS = {re.sub(r".*/tare_(\w+)_part\.dir/(.*)\.o$", r"\1/\2", path): path
+OBJECTS = {re.sub(r".*/tare_(\w+)_part\.dir/(?:\./)?(.*)\.o$", r"\1/\2", path): path
            for path in lines_of("objects.txt")}
 
 
