@@ -1,5 +1,5 @@
 tare_sources(. harness report)
-tare_sources(subjects ON linux64 windows)
+tare_sources(compare subjects ON linux64 windows)
 
 # What is timed, and what is taken off it, must not depend on the kind of build.
 set_source_files_properties(harness/clocks.c harness/cpu.c harness/subject.c PROPERTIES

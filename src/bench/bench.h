@@ -11,8 +11,6 @@
 /* For a public function that computes: Pascal aligns the stack to only 4 bytes. */
 #define BENCH_ENTRY __attribute__((force_align_arg_pointer))
 
-/* Identical code at another offset has been measured to differ by up to 3.4%. */
-#define PLACEMENT_FLOOR 0.04
 #define PLACEMENTS 32u
 
 /* Events that are counted together. */

@@ -56,6 +56,9 @@ struct counts {
 	enum spread_kind spread;
 };
 
+/* Only a file that tare did not write can lack a region's calls. */
+#define CALLS_UNKNOWN UINT64_MAX
+
 struct region_result {
 	const char *name;
 	const char *backend; /* NULL in a sum of ranks */

@@ -1,7 +1,7 @@
 /* Damages saved results at random, and reads and judges them under the sanitizers. */
 #include "../support/seeded.h"
-#include "results/judge/findings.h"
-#include "results/read/json_file.h"
+#include "results/judge/judge.h"
+#include "results/read/read.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,16 +33,16 @@ static void damage(struct text *damaged, const char *whole)
 		damaged->length = pick(damaged->length);
 }
 
-static bool load(struct saved *saved, const char *whole, const struct metrics *metrics)
+static bool load(struct figures *figures, const char *whole, const struct metrics *metrics)
 {
 	struct text damaged = { 0 };
-	json_t *document;
 
 	damage(&damaged, whole);
 
-	bool is_loaded =
-		!json_file_parse(&document, damaged.data, damaged.length, "file", &saved_reader) &&
-		!saved_load(saved, document, "file", metrics);
+	FILE *file = fmemopen(damaged.data, damaged.length, "r");
+	bool is_loaded = file && !figures_read(figures, file, "file", metrics);
+	if (file)
+		fclose(file);
 	text_free(&damaged);
 	return is_loaded;
 }
@@ -50,21 +50,27 @@ static bool load(struct saved *saved, const char *whole, const struct metrics *m
 /* Gives how many comparisons had values. */
 static uint32_t compare_damaged(const char *whole)
 {
-	const struct metrics metrics = { { "cycles", "instructions", "cpu-time" }, pick(4), NULL };
-	struct saved old = { 0 }, new = { 0 };
-	struct findings findings = { 0 };
+	static void (*const writers[])(struct text *, const struct findings *) = {
+		findings_write_text, findings_write_json, findings_write_csv,
+		findings_write_markdown
+	};
+	struct findings findings = { "old",
+				     "new",
+				     { { "cycles", "instructions", "cpu-time" }, pick(4), NULL },
+				     .threshold = NO_NUMBER };
+	struct figures old = { 0 }, new = { 0 };
 	struct text report = { 0 };
 
-	if (load(&old, whole, &metrics) && load(&new, whole, &metrics)) {
-		findings_start(&findings, "old", "new");
-		findings_judge_saved(&findings, &old, &new, &metrics, NO_NUMBER);
-		findings_write(&report, &findings, (enum bench_format)pick(BENCH_MARKDOWN + 1));
-		if (report.has_failed)
+	if (load(&old, whole, &findings.metrics) && load(&new, whole, &findings.metrics)) {
+		judge_figures(&findings, &old, &new);
+		writers[pick(ARRAY_COUNT(writers))](&report, &findings);
+		if (report.has_failed || findings.has_failed)
 			abort();
 	}
 	text_free(&report);
-	saved_free(&old);
-	saved_free(&new);
+	figures_free(&old);
+	figures_free(&new);
+	findings_free(&findings);
 	return findings.judged;
 }
 

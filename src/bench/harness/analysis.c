@@ -336,7 +336,7 @@ static void estimate_cycles(struct analysis *analysis)
 	event->quality = TARE_ESTIMATED;
 	event->backend[0] = '\0';
 	event->noise = row_noise(row);
-	snprintf(event->reason, sizeof(event->reason), ROW_REASON_TIMED);
+	snprintf(event->reason, sizeof(event->reason), REASON_TIMED);
 }
 
 static void analyse(struct analysis *analysis, double resolution_cycles)

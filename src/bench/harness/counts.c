@@ -265,7 +265,7 @@ static void keep_event(struct row_event *event, const struct readings *readings,
 	if (event->quality == TARE_EXACT && event->noise > 0) {
 		event->value = statistics.mean;
 		event->quality = TARE_ESTIMATED;
-		snprintf(event->reason, sizeof(event->reason), ROW_REASON_MEAN);
+		snprintf(event->reason, sizeof(event->reason), REASON_MEAN);
 	}
 }
 

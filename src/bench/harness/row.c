@@ -43,11 +43,6 @@ const struct row_event *row_find_event(const struct row *row, const char *name)
 	return NULL;
 }
 
-bool row_estimate_is_bounded(const char *reason)
-{
-	return !strcmp(reason, ROW_REASON_TIMED) || !strcmp(reason, ROW_REASON_MEAN);
-}
-
 uint32_t row_set_aside(const struct row *row)
 {
 	uint32_t sum = 0;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "clocks.h"
-#include "results/statistics/statistics.h"
+#include "results/figures/figures.h"
 
 #define ROW_NAME_BYTES 320u
 #define ROW_NOTE_BYTES 1024u
@@ -13,11 +13,6 @@
 #define ROW_BACKEND_BYTES 16u
 #define ROW_REPETITIONS 15u
 #define ROW_BINS 8u
-
-/* Why a count is an estimate, where its noise tells how far off it may be. Saved results have them.
- */
-#define ROW_REASON_TIMED "from the time and a calibration chain"
-#define ROW_REASON_MEAN "a mean, since the calls differ"
 
 /* Every row has these two events first. */
 enum {
@@ -83,8 +78,6 @@ PRINTF_LIKE(3) void row_remark(struct row *row, uint32_t flags, const char *form
 /* Drops what was measured. */
 void row_fail(struct row *row, const char *reason);
 void row_event_invalidate(struct row_event *event, const char *reason);
-/* Whether an estimate with that reason is within its noise. */
-bool row_estimate_is_bounded(const char *reason);
 /* NULL if the row has no such event. */
 const struct row_event *row_find_event(const struct row *row, const char *name);
 uint32_t row_set_aside(const struct row *row);

@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include "base/json.h"
 #include "base/numbers.h"
 #include "base/words.h"
 
@@ -50,6 +51,14 @@ const struct row *bench_next_row(const tare_bench *bench, uint32_t *index)
 	return NULL;
 }
 
+uint32_t bench_mhz(const tare_bench *bench)
+{
+	const struct clocks *clocks = &bench->clocks;
+
+	return (uint32_t)((is_number(clocks->tsc_hz) ? clocks->tsc_hz : clocks->core_hz) / 1e6 +
+			  0.5);
+}
+
 static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_t index)
 {
 	if (index >= row->event_count || !row->time.count)
@@ -57,7 +66,7 @@ static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_
 
 	const struct row_event *event = &row->events[index];
 	if (event->quality == TARE_ESTIMATED)
-		return !row_estimate_is_bounded(event->reason);
+		return !estimate_is_bounded(event->reason);
 	return event->quality == TARE_INVALID && (bench->pass_count || event->backend[0]);
 }
 
@@ -95,14 +104,15 @@ void bench_report_estimate(struct text *text, double seconds, enum bench_format 
 {
 	char buffer[NUMBER_BYTES];
 	const char *number = numbers_fixed(buffer, seconds, 3, "");
+	struct json json = { .text = text };
 
-	if (format == BENCH_JSON)
-		text_printf(text,
-			    "{\"format\": \"tare-estimate\", \"version\": 1, "
-			    "\"estimated_seconds\": %s}\n",
-			    number);
-	else if (format == BENCH_CSV)
+	if (format == BENCH_JSON) {
+		json_open_document(&json, "tare-estimate");
+		json_put_literal(&json, "estimated_seconds", number);
+		json_close(&json);
+	} else if (format == BENCH_CSV) {
 		text_printf(text, "estimated_seconds\n%s\n", number);
-	else
+	} else {
 		text_printf(text, "The run would take about %s s.\n", number);
+	}
 }

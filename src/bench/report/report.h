@@ -12,9 +12,6 @@ enum bench_format {
 	BENCH_MARKDOWN
 };
 
-#define BENCH_FORMAT_NAME "tare-bench"
-#define BENCH_FORMAT_VERSION 1
-
 /* NULL is text. */
 int bench_format_find(enum bench_format *format, const char *name);
 /* The format that a file's ending stands for, or else text. `path` may be NULL. */
@@ -23,6 +20,8 @@ void bench_report(struct text *text, const tare_bench *bench, enum bench_format 
 /* What --estimate shows. */
 void bench_report_estimate(struct text *text, double seconds, enum bench_format format);
 
+/* The CPU's nominal speed, by which results tell machines apart. */
+uint32_t bench_mhz(const tare_bench *bench);
 /* The first row from `*index` on that has run, or NULL. Moves the index past it. */
 const struct row *bench_next_row(const tare_bench *bench, uint32_t *index);
 /* Adds a sentence on the next events that were not counted for one reason. False if none are left.

@@ -20,13 +20,14 @@ static bool is_alike(const struct region_sum *region, const struct tally *tally)
 
 struct region_sum *ledger_sum_region(struct ledger_sum *sum, const struct tally *tally)
 {
-	struct region_sum **link =
-		&sum->buckets[region_name_hash(tally->name) % ARRAY_COUNT(sum->buckets)];
+	uint64_t hash = map_hash(tally->name, strlen(tally->name)), serial = 0;
+	struct map_entry *entry;
 
-	while (*link && !is_alike(*link, tally))
-		link = &(*link)->next_in_bucket;
-	if (*link)
-		return *link;
+	do
+		entry = map_entry(&sum->by_name, hash, serial++);
+	while (entry->pointer && !is_alike(entry->pointer, tally));
+	if (entry->pointer || sum->by_name.has_failed)
+		return entry->pointer;
 
 	struct region_sum *region =
 		calloc(1, sizeof(*region) + tally->event_count * sizeof(*region->events));
@@ -40,7 +41,7 @@ struct region_sum *ledger_sum_region(struct ledger_sum *sum, const struct tally 
 		region->events[i].quality = tally->events[i].quality;
 	}
 	*(sum->last_region ? &sum->last_region->next : &sum->regions) = region;
-	return sum->last_region = *link = region;
+	return sum->last_region = entry->pointer = region;
 }
 
 static bool is_whole_tally(const struct ledger_sum *sum, const struct tally *tally)
@@ -240,5 +241,6 @@ void ledger_sum_free(struct ledger_sum *sum)
 		free(region);
 	}
 	free(sum->by_tally.items);
+	map_clear(&sum->by_name);
 	memset(sum, 0, sizeof(*sum));
 }

@@ -2,6 +2,7 @@
 #ifndef COUNT_LEDGER_SUM_H
 #define COUNT_LEDGER_SUM_H
 
+#include "base/map.h"
 #include "ledger.h"
 #include "results/results.h"
 
@@ -21,7 +22,6 @@ struct region_sum {
 	uint64_t unfinished_calls;
 	uint64_t flaw_address;
 	struct region_sum *next;
-	struct region_sum *next_in_bucket;
 	uint32_t event_count;
 	struct event_sum events[];
 };
@@ -33,7 +33,7 @@ struct ledger_sum {
 
 	struct region_sum *regions; /* in the order of their first use */
 	struct region_sum *last_region;
-	struct region_sum *buckets[256];
+	struct map by_name; /* by its hash, and how many came before with that hash */
 	/* For the ledger being read: where each tally went, or NULL. */
 	ARRAY(struct region_sum *) by_tally;
 };

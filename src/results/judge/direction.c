@@ -14,7 +14,7 @@
 
 static bool is_listed(const char *name, const char *list)
 {
-	char word[METRIC_BYTES];
+	char word[EVENT_NAME_BYTES];
 
 	while (words_next(&list, word, sizeof(word)))
 		if (words_equal(word, name))
@@ -24,7 +24,7 @@ static bool is_listed(const char *name, const char *list)
 
 static bool is_event_of(const char *metric, const char *list)
 {
-	char name[METRIC_BYTES];
+	char name[EVENT_NAME_BYTES];
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(metric, ":"), metric);
 	return is_listed(name, list);
@@ -65,7 +65,7 @@ static void split_name(char *words, const char *name)
 
 static bool has_word_of(const char *words, const char *list)
 {
-	char word[METRIC_BYTES];
+	char word[EVENT_NAME_BYTES];
 
 	while (words_next(&words, word, sizeof(word)))
 		if (is_listed(word, list))
@@ -87,7 +87,7 @@ static bool fell_as_time_rose(const struct timed_value *old, const struct timed_
 
 static bool seems_a_gain(const struct figure *old, const struct figure *new)
 {
-	char words[METRIC_BYTES * sizeof(" per ")];
+	char words[EVENT_NAME_BYTES * sizeof(" per ")];
 
 	split_name(words, old->metric);
 	if (has_word_of(words, "miss misses error errors failure failures fault faults loss drop "
@@ -95,7 +95,7 @@ static bool seems_a_gain(const struct figure *old, const struct figure *new)
 		return false;
 	for (const char *per = words; (per = strstr(per, " per ")); per++) {
 		const char *rest = per + strlen(" per");
-		char unit[METRIC_BYTES];
+		char unit[EVENT_NAME_BYTES];
 
 		if (words_next(&rest, unit, sizeof(unit)) &&
 		    is_listed(unit, "s sec second ms us ns min minute cycle"))

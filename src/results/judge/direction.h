@@ -2,7 +2,7 @@
 #ifndef RESULTS_JUDGE_DIRECTION_H
 #define RESULTS_JUDGE_DIRECTION_H
 
-#include "results/read/saved.h"
+#include "results/figures/figures.h"
 
 /* Whether the metric is one of tare's events that do not depend on the machine's state. */
 bool metric_is_steady(const char *metric);

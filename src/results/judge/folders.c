@@ -1,16 +1,14 @@
-#include "folders.h"
+#include "judge.h"
 
-#include "base/array.h"
 #include "base/words.h"
 #include "os/folder.h"
-#include "results/read/json_file.h"
+#include "results/read/read.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define ENDING ".json"
 #define MAX_FILES 16384u
+#define GROUP_BYTES 1024u
 
 struct folder {
 	const char *path;
@@ -60,11 +58,10 @@ static void free_folder(struct folder *folder)
 }
 
 /* `path` gets the label that the results go by. */
-static int load_next(struct saved *saved, struct text *path, const struct folder *folder,
+static int load_next(struct figures *figures, struct text *path, const struct folder *folder,
 		     const struct metrics *metrics)
 {
 	bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
-	json_t *document;
 
 	text_printf(path, "%s%s%s", folder->path, has_slash ? "" : "/",
 		    folder->names.items[folder->next]);
@@ -77,24 +74,23 @@ static int load_next(struct saved *saved, struct text *path, const struct folder
 			    "cannot open '%s': %s; fix that, or take it out of the folder",
 			    path->data, strerror(errno));
 
-	int error = json_file_read(&document, file, path->data, &saved_reader);
+	int error = figures_read(figures, file, path->data, metrics);
 	fclose(file);
-	return error ? error : saved_load(saved, document, path->data, metrics);
+	return error;
 }
 
-static int judge_next(struct findings *findings, const struct folder folders[2],
-		      const struct metrics *metrics, double threshold)
+static int judge_next(struct findings *findings, const struct folder folders[2])
 {
-	struct saved sides[2] = { 0 };
+	struct figures sides[2] = { 0 };
 	struct text paths[2] = { 0 };
 	int error = 0;
 
 	for (int i = 0; i < 2 && !error; i++)
-		error = load_next(&sides[i], &paths[i], &folders[i], metrics);
+		error = load_next(&sides[i], &paths[i], &folders[i], &findings->metrics);
 	if (!error)
-		error = findings_judge_saved(findings, &sides[0], &sides[1], metrics, threshold);
+		error = judge_figures(findings, &sides[0], &sides[1]);
 	for (int i = 0; i < 2; i++) {
-		saved_free(&sides[i]);
+		figures_free(&sides[i]);
 		text_free(&paths[i]);
 	}
 	return error;
@@ -108,10 +104,11 @@ static int order_next(const struct folder *old, const struct folder *new)
 	return strcmp(old->names.items[old->next], new->names.items[new->next]);
 }
 
-int folders_judge(struct findings *findings, const char *old, const char *new,
-		  const struct metrics *metrics, double threshold)
+int judge_folders(struct findings *findings)
 {
-	struct folder folders[2] = { { .path = old }, { .path = new } };
+	struct folder folders[2] = { { .path = findings->old_label },
+				     { .path = findings->new_label } };
+	char group[GROUP_BYTES];
 	int error = list_folder(&folders[0]);
 
 	if (!error)
@@ -121,16 +118,16 @@ int folders_judge(struct findings *findings, const char *old, const char *new,
 		int order = order_next(&folders[0], &folders[1]);
 		const char *name = folders[order > 0].names.items[folders[order > 0].next];
 
-		snprintf(findings->group, sizeof(findings->group), "%.*s",
-			 (int)(strlen(name) - strlen(ENDING)), name);
+		findings->group = group;
+		snprintf(group, sizeof(group), "%.*s", (int)(strlen(name) - strlen(ENDING)), name);
 		if (order)
 			findings_add_missing(findings, "", order < 0);
 		else
-			error = judge_next(findings, folders, metrics, threshold);
+			error = judge_next(findings, folders);
 		folders[0].next += order <= 0;
 		folders[1].next += order >= 0;
 	}
-	findings->group[0] = '\0';
+	findings->group = NULL;
 	free_folder(&folders[0]);
 	free_folder(&folders[1]);
 	return error;

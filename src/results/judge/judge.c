@@ -1,11 +1,9 @@
 /* Verdicts on results that were measured apart, and so need a wider noise floor than a duel's. */
-#include "findings.h"
+#include "judge.h"
 
 #include "direction.h"
-#include "results/write/document.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* For counts that do not depend on the machine's state. */
 #define STEADY_THRESHOLD 0.001
@@ -90,14 +88,6 @@ static const char *judge_values(const struct figure *old, const struct figure *n
 	return NULL;
 }
 
-/* Two results that are being judged. */
-struct trial {
-	struct findings *findings;
-	const struct metrics *metrics;
-	double threshold;
-	struct text command; /* what a whole program's figures go by */
-};
-
 static bool has_waited(const struct figure *figure)
 {
 	return figure->real_ns > figure->cpu_ns * (1 + MAX_UNNOTICED_WAIT);
@@ -154,7 +144,7 @@ static bool find_objection(const struct figure *old, const struct figure *new,
 	return true;
 }
 
-static const char *find_remark(const struct trial *trial, const struct figure *old,
+static const char *find_remark(const struct metrics *metrics, const struct figure *old,
 			       const struct figure *new, const struct finding *finding,
 			       char note[ERROR_BYTES])
 {
@@ -162,8 +152,7 @@ static const char *find_remark(const struct trial *trial, const struct figure *o
 		snprintf(note, ERROR_BYTES,
 			 "Its calls went from %.0f to %.0f, and these are totals.", old->calls,
 			 new->calls);
-	else if (finding->comparison.verdict != TARE_SAME &&
-		 direction_is_guessed(old, trial->metrics))
+	else if (finding->comparison.verdict != TARE_SAME && direction_is_guessed(old, metrics))
 		snprintf(note, ERROR_BYTES, "%s of %s is taken to be better; if not, give %s%s.",
 			 finding->is_higher_better ? "More" : "Less", old->metric,
 			 "--higher-is-better ", finding->is_higher_better ? "none" : old->metric);
@@ -172,23 +161,23 @@ static const char *find_remark(const struct trial *trial, const struct figure *o
 	return note;
 }
 
-static void judge_pair(const struct trial *trial, const struct figure *old,
+/* A whole program's figures go by `command`. */
+static void judge_pair(struct findings *findings, const char *command, const struct figure *old,
 		       const struct figure *new)
 {
 	char note[ERROR_BYTES];
 	struct finding finding = {
 		.name = old->name,
-		.benchmark =
-			*old->owner || !trial->command.length ? old->owner : trial->command.data,
+		.benchmark = *old->owner ? old->owner : command,
 		.metric = old->metric,
 		.note = note,
 		.comparison = comparison_of_nothing(),
-		.threshold = is_number(trial->threshold) ? trial->threshold
-			     : is_steady(old)		 ? STEADY_THRESHOLD
-							 : DEFAULT_THRESHOLD,
+		.threshold = is_number(findings->threshold) ? findings->threshold
+			     : is_steady(old)		    ? STEADY_THRESHOLD
+							    : DEFAULT_THRESHOLD,
 		.old_quality = old->problem ? TARE_INVALID : old->quality,
 		.new_quality = new->problem ? TARE_INVALID : new->quality,
-		.is_higher_better = direction_is_upward(old, new, trial->metrics),
+		.is_higher_better = direction_is_upward(old, new, &findings->metrics),
 	};
 
 	finding.comparison.old_value = old->problem ? NO_NUMBER : old->value;
@@ -204,121 +193,94 @@ static void judge_pair(const struct trial *trial, const struct figure *old,
 			finding.comparison.verdict = TARE_INCONCLUSIVE;
 		else
 			finding.note =
-				remark ? remark : find_remark(trial, old, new, &finding, note);
+				remark ? remark
+				       : find_remark(&findings->metrics, old, new, &finding, note);
 	}
-	findings_add(trial->findings, &finding);
+	findings_add(findings, &finding);
 }
 
-static const json_t *context_of(const struct saved *saved)
-{
-	return saved->kind == SAVED_STAT ? saved->document
-					 : json_object_get(saved->document, "context");
-}
-
-static bool warn_if_different(struct findings *findings, const char *what, const char *old,
+static bool warn_if_different(struct notes *warnings, const char *what, const char *old,
 			      const char *new)
 {
-	if (!*old || !*new || !strcmp(old, new))
+	if (!old || !new || !*old || !*new || !strcmp(old, new))
 		return false;
-	findings_warn(findings, "The results come from different %s: '%s' and '%s'.", what, old,
-		      new);
+	notes_add(warnings, "The results come from different %s: '%s' and '%s'.", what, old, new);
 	return true;
 }
 
-static void warn_of_cpus(struct findings *findings, const json_t *old, const json_t *new)
+static void warn_of_cpus(struct notes *warnings, const struct figures *old,
+			 const struct figures *new)
 {
-	double old_mhz = saved_number(old, "mhz_per_cpu"),
-	       new_mhz = saved_number(new, "mhz_per_cpu");
-	double old_count = saved_number(old, "num_cpus"), new_count = saved_number(new, "num_cpus");
-
-	if (warn_if_different(findings, "CPUs", document_member(old, "cpu"),
-			      document_member(new, "cpu")))
+	if (warn_if_different(warnings, "CPUs", old->result.cpu, new->result.cpu))
 		return;
-	if (gap_between(old_mhz, new_mhz) > MAX_CLOCK_GAP || gap_between(old_count, new_count) > 0)
-		findings_warn(
-			findings,
-			"The results come from different CPUs: %g at %g MHz, and %g at %g MHz.",
-			old_count, old_mhz, new_count, new_mhz);
+	if (gap_between(old->cpu_mhz, new->cpu_mhz) > MAX_CLOCK_GAP ||
+	    gap_between(old->cpu_count, new->cpu_count) > 0)
+		notes_add(warnings,
+			  "The results come from different CPUs: %g at %g MHz, and %g at %g MHz.",
+			  old->cpu_count, old->cpu_mhz, new->cpu_count, new->cpu_mhz);
 	else
-		warn_if_different(findings, "hosts, and so perhaps CPUs",
-				  document_member(old, "host_name"),
-				  document_member(new, "host_name"));
+		warn_if_different(warnings, "hosts, and so perhaps CPUs", old->host_name,
+				  new->host_name);
 }
 
-/* Older results do not say. */
-static bool differ_in_reproducibility(const struct saved *old, const struct saved *new)
+static void warn_of_origins(struct notes *warnings, const struct figures *old,
+			    const struct figures *new)
 {
-	const json_t *before = json_object_get(old->document, "reproducible");
-	const json_t *after = json_object_get(new->document, "reproducible");
+	const struct result *before = &old->result, *after = &new->result;
 
-	return before && after && json_is_true(before) != json_is_true(after);
+	warn_of_cpus(warnings, old, new);
+	warn_if_different(warnings, "backends", before->backend, after->backend);
+	warn_if_different(warnings, "CPU levels", before->cpu_level, after->cpu_level);
+	/* A result with no CPU level, such as the library's, does not tell how it was run. */
+	if (before->cpu_level && after->cpu_level &&
+	    before->is_reproducible != after->is_reproducible)
+		notes_add(warnings,
+			  "Only one of the runs had --reproducible, which changes the counts.");
+	if (old->tool != new->tool)
+		notes_add(warnings, "The results come from different tools, and each takes another "
+				    "part of its own cost off.");
+	for (int side = 0; side < 2; side++)
+		if (figures_program_failed(side ? new : old))
+			notes_add(warnings, "The program failed in '%s', so it may have done less.",
+				  (side ? after : before)->file);
 }
 
-static void warn_of_origins(struct findings *findings, const struct saved *old,
-			    const struct saved *new)
+static void name_command(struct text *name, const char *const *command)
 {
-	warn_of_cpus(findings, context_of(old), context_of(new));
-	warn_if_different(findings, "backends", document_member(context_of(old), "backend"),
-			  document_member(context_of(new), "backend"));
-	warn_if_different(findings, "CPU levels", document_member(old->document, "cpu_level"),
-			  document_member(new->document, "cpu_level"));
-	if (differ_in_reproducibility(old, new))
-		findings_warn(findings,
-			      "Only one of the runs had --reproducible, which changes the counts.");
-	if (old->kind != new->kind)
-		findings_warn(findings, "The results come from different tools, and each takes "
-					"another part of its own cost off.");
-	for (int side = 0; side < 2; side++) {
-		const struct saved *saved = side ? new : old;
-
-		if (saved_has_failed(saved))
-			findings_warn(findings,
-				      "The program failed in '%s', so it may have done less.",
-				      saved->label);
-	}
-}
-
-static void name_command(struct text *name, const struct saved *saved)
-{
-	const json_t *command = json_object_get(saved->document, "command");
-	const char *word;
-
-	for (size_t i = 0; (word = json_string_value(json_array_get(command, i))); i++) {
-		if (name->length + strlen(word) > MAX_COMMAND_BYTES && i) {
+	for (size_t i = 0; command && command[i]; i++) {
+		if (name->length + strlen(command[i]) > MAX_COMMAND_BYTES && i) {
 			text_add(name, " ...");
 			return;
 		}
-		text_printf(name, "%s%s", i ? " " : "", word);
+		text_printf(name, "%s%s", i ? " " : "", command[i]);
 	}
 	text_add(name, name->length ? "" : "program");
 }
 
-int findings_judge_saved(struct findings *findings, const struct saved *old,
-			 const struct saved *new, const struct metrics *metrics, double threshold)
+int judge_figures(struct findings *findings, const struct figures *old, const struct figures *new)
 {
-	struct trial trial = { findings, metrics, .threshold = threshold };
+	struct text command = { 0 };
 
-	if ((old->kind == SAVED_STAT) != (new->kind == SAVED_STAT))
+	if ((old->tool == TOOL_STAT) != (new->tool == TOOL_STAT))
 		return fail(TARE_EINVAL,
 			    "one of '%s' and '%s' counts a whole run, and the other one call; give "
 			    "two of a kind",
-			    old->label, new->label);
-	if (!findings->group[0])
-		name_command(&trial.command, new);
-	warn_of_origins(findings, old, new);
-	for (size_t i = 0; i < old->count; i++) {
-		const struct figure *match = saved_find(new, old->figures[i].name);
+			    old->result.file, new->result.file);
+	if (!findings->group)
+		name_command(&command, new->result.command);
+	warn_of_origins(&findings->warnings, old, new);
+	foreach (figure, old->list) {
+		const struct figure *match = figures_find(new, figure->name);
 
 		if (match)
-			judge_pair(&trial, &old->figures[i], match);
+			judge_pair(findings, text_string(&command), figure, match);
 		else
-			findings_add_missing(findings, old->figures[i].name, true);
+			findings_add_missing(findings, figure->name, true);
 	}
-	for (size_t i = 0; i < new->count; i++)
-		if (!saved_find(old, new->figures[i].name))
-			findings_add_missing(findings, new->figures[i].name, false);
-
-	int error = trial.command.has_failed ? fail_out_of_memory() : 0;
-	text_free(&trial.command);
-	return error;
+	foreach (figure, new->list)
+		if (!figures_find(old, figure->name))
+			findings_add_missing(findings, figure->name, false);
+	findings->has_failed |= command.has_failed || findings->warnings.has_failed;
+	text_free(&command);
+	return 0;
 }

@@ -1,12 +1,9 @@
-/* The findings as a table for people, as a CI job's summary, and as CSV. */
-#include "results/judge/findings.h"
+/* The findings as a table for people, as a CI job's summary, as JSON and as CSV. */
+#include "judge.h"
 
-#include "base/numbers.h"
 #include "base/table.h"
-#include "results/write/document.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* GitHub drops a job's summary that is over 1 MiB. */
 #define MAX_MARKDOWN_ROWS 400u
@@ -19,28 +16,16 @@ static const uint32_t verdict_order[] = { TARE_SLOWER, TARE_INCONCLUSIVE, TARE_F
 
 struct view {
 	const struct findings *findings;
-	const json_t *comparisons;
 	bool is_markdown;
 	bool has_intervals; /* exact counts have none */
 	struct table table;
 	uint32_t row_count, note_count;
 };
 
-static bool has_verdict(const json_t *entry, uint32_t verdict)
+static void add_value(struct table *table, const char *metric, double value, uint32_t quality)
 {
-	return !strcmp(document_member(entry, "verdict"), tare_verdict_name(verdict));
-}
-
-static void add_value(struct table *table, const json_t *entry, const char *side,
-		      const char *quality_key)
-{
-	const char *metric = document_member(entry, "metric");
-	bool is_time = !strcmp(metric, "time") || !strcmp(metric, "cpu-time") ||
-		       !strcmp(metric, "task-clock");
-	bool is_estimate =
-		!strcmp(document_member(entry, quality_key), tare_quality_name(TARE_ESTIMATED));
+	bool is_time = metric_is_time(metric) || !strcmp(metric, "task-clock");
 	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
-	double value = saved_number(entry, side);
 	const char *shown = number;
 
 	/* A counter may be of seconds, and must not be rounded to 0. */
@@ -48,7 +33,7 @@ static void add_value(struct table *table, const json_t *entry, const char *side
 		snprintf(number, sizeof(number), "%.3g", value);
 	else
 		shown = (is_time ? numbers_time : numbers_count)(number, value);
-	snprintf(cell, sizeof(cell), "%s%s", is_estimate ? "~" : "", shown);
+	snprintf(cell, sizeof(cell), "%s%s", quality == TARE_ESTIMATED ? "~" : "", shown);
 	table_add(table, cell);
 }
 
@@ -74,40 +59,39 @@ static void start_table(struct view *view)
 	table_add_heading(&view->table, "verdict", false);
 }
 
-static void add_row(struct view *view, const json_t *entry)
+static void add_row(struct view *view, const struct finding *finding)
 {
+	const tare_comparison *comparison = &finding->comparison;
 	struct table *table = &view->table;
 	char cell[NUMBER_BYTES];
 
 	if (++view->row_count > MAX_MARKDOWN_ROWS && view->is_markdown)
 		return;
-	table_add(table, document_member(entry, "benchmark"));
-	table_add(table, document_member(entry, "metric"));
-	add_value(table, entry, "old", "old_quality");
-	add_value(table, entry, "new", "new_quality");
-	add_change(table, saved_number(entry, "ratio"));
-	table_add(table, numbers_fixed(cell, saved_number(entry, "ratio"), 3, ""));
+	table_add(table, finding->benchmark);
+	table_add(table, finding->metric);
+	add_value(table, finding->metric, comparison->old_value, finding->old_quality);
+	add_value(table, finding->metric, comparison->new_value, finding->new_quality);
+	add_change(table, comparison->ratio);
+	table_add(table, numbers_fixed(cell, comparison->ratio, 3, ""));
 	if (view->has_intervals) {
-		table_add(table, numbers_fixed(cell, saved_number(entry, "low"), 3, ""));
-		table_add(table, numbers_fixed(cell, saved_number(entry, "high"), 3, ""));
+		table_add(table, numbers_fixed(cell, comparison->low, 3, ""));
+		table_add(table, numbers_fixed(cell, comparison->high, 3, ""));
 	}
-	(has_verdict(entry, TARE_SLOWER) ? table_add_strong
-					 : table_add)(table, document_member(entry, "verdict"));
+	(comparison->verdict == TARE_SLOWER ? table_add_strong : table_add)(
+		table, tare_verdict_name(comparison->verdict));
 }
 
 static void add_rows_with(struct view *view, uint32_t verdict)
 {
-	const json_t *entry;
-
-	for (size_t i = 0; (entry = json_array_get(view->comparisons, i)); i++)
-		if (has_verdict(entry, verdict))
-			add_row(view, entry);
+	foreach (finding, view->findings->comparisons)
+		if (finding->comparison.verdict == verdict)
+			add_row(view, finding);
 }
 
 /* Such as "1 slower, 12 same, 2 missing". */
 static void put_summary(struct text *text, const struct findings *findings)
 {
-	size_t start = text->length, missing = json_array_size(findings_list(findings, "missing"));
+	size_t start = text->length, missing = findings->missing.count;
 
 	for (size_t i = 0; i < ARRAY_COUNT(verdict_order); i++)
 		if (findings->verdicts[verdict_order[i]])
@@ -127,72 +111,83 @@ static void add_note(struct text *text, struct view *view, const char *subject, 
 		table_add_note(text, view->is_markdown, subject, note);
 }
 
-static bool has_same_note(const json_t *entry, const json_t *other)
+static const char *missing_note(const struct missing *missing)
 {
-	return !strcmp(document_member(entry, "note"), document_member(other, "note")) &&
-	       !strcmp(document_member(entry, "benchmark"), document_member(other, "benchmark"));
+	return missing->is_from_new ? "Missing from the new results."
+				    : "Missing from the old results.";
+}
+
+static bool has_same_note(const struct finding *finding, const struct finding *other)
+{
+	return other->note && !strcmp(finding->note, other->note) &&
+	       !strcmp(finding->benchmark, other->benchmark);
 }
 
 static void put_notes(struct text *text, struct view *view)
 {
-	const json_t *entry, *previous = NULL;
+	const struct findings *findings = view->findings;
 
-	for (size_t i = 0; (entry = json_array_get(findings_list(view->findings, "warnings"), i));
-	     i++)
-		add_note(text, view, "warning", json_string_value(entry));
-	for (size_t i = 0; (entry = json_array_get(findings_list(view->findings, "missing"), i));
-	     i++)
-		add_note(text, view, document_member(entry, "name"),
-			 strcmp(document_member(entry, "missing_from"), "old")
-				 ? "Missing from the new results."
-				 : "Missing from the old results.");
-	for (size_t i = 0; (entry = json_array_get(view->comparisons, i)); i++, previous = entry)
-		if (*document_member(entry, "note") && !has_same_note(entry, previous))
-			add_note(text, view, document_member(entry, "benchmark"),
-				 document_member(entry, "note"));
+	foreach (warning, findings->warnings.sentences)
+		add_note(text, view, "warning", *warning);
+	foreach (missing, findings->missing)
+		add_note(text, view, missing->name, missing_note(missing));
+	foreach (finding, findings->comparisons)
+		if (finding->note && (finding == findings->comparisons.items ||
+				      !has_same_note(finding, finding - 1)))
+			add_note(text, view, finding->benchmark, finding->note);
 }
 
-static void put_text(struct text *text, struct view *view)
+static struct view view_of(const struct findings *findings, bool is_markdown)
 {
-	const json_t *entry;
+	struct view view = { findings, .is_markdown = is_markdown };
 
-	start_table(view);
-	for (size_t i = 0; (entry = json_array_get(view->comparisons, i)); i++)
-		add_row(view, entry);
-	table_finish(&view->table, text);
-	put_notes(text, view);
-	if (view->row_count + json_array_size(findings_list(view->findings, "missing")) < 2)
+	foreach (finding, findings->comparisons)
+		view.has_intervals |= finding->comparison.low < finding->comparison.high;
+	return view;
+}
+
+void findings_write_text(struct text *text, const struct findings *findings)
+{
+	struct view view = view_of(findings, false);
+
+	start_table(&view);
+	foreach (finding, findings->comparisons)
+		add_row(&view, finding);
+	table_finish(&view.table, text);
+	put_notes(text, &view);
+	if (view.row_count + findings->missing.count < 2)
 		return;
 	text_add(text, "\nIn all: ");
-	put_summary(text, view->findings);
+	put_summary(text, findings);
 	text_add(text, ".\n");
 }
 
 /* It ends in an empty line, so that more can be appended to the same summary. */
-static void put_markdown(struct text *text, struct view *view)
+void findings_write_markdown(struct text *text, const struct findings *findings)
 {
-	uint32_t same = view->findings->verdicts[TARE_SAME];
+	struct view view = view_of(findings, true);
+	uint32_t same = findings->verdicts[TARE_SAME];
 	bool folds = same > MAX_UNFOLDED_SAME;
 
 	text_add(text, "### tare: ");
-	put_summary(text, view->findings);
+	put_summary(text, findings);
 	text_add(text, "\n");
-	if (json_array_size(view->comparisons) > (folds ? same : 0)) {
+	if (findings->comparisons.count > (folds ? same : 0)) {
 		text_add(text, "\n");
-		start_table(view);
+		start_table(&view);
 		for (size_t i = 0; i < ARRAY_COUNT(verdict_order) - folds; i++)
-			add_rows_with(view, verdict_order[i]);
-		table_finish(&view->table, text);
+			add_rows_with(&view, verdict_order[i]);
+		table_finish(&view.table, text);
 	}
-	put_notes(text, view);
+	put_notes(text, &view);
 	if (folds) {
 		text_printf(text, "\n<details><summary>%u same</summary>\n\n", same);
-		start_table(view);
-		add_rows_with(view, TARE_SAME);
-		table_finish(&view->table, text);
+		start_table(&view);
+		add_rows_with(&view, TARE_SAME);
+		table_finish(&view.table, text);
 		text_add(text, "\n</details>\n");
 	}
-	if (view->row_count > MAX_MARKDOWN_ROWS || view->note_count > MAX_MARKDOWN_NOTES)
+	if (view.row_count > MAX_MARKDOWN_ROWS || view.note_count > MAX_MARKDOWN_NOTES)
 		text_printf(
 			text,
 			"\nThis shows at most %u rows and %u notes. The other formats have all.\n",
@@ -200,61 +195,88 @@ static void put_markdown(struct text *text, struct view *view)
 	text_add(text, "\n");
 }
 
-static void put_table(struct text *text, const struct findings *findings, bool is_markdown)
+static void put_csv_row(struct text *text, const struct finding *finding)
 {
-	struct view view = { findings, findings_list(findings, "comparisons"),
-			     .is_markdown = is_markdown };
-	const json_t *entry;
+	const tare_comparison *comparison = &finding->comparison;
+	const double numbers[] = { comparison->ratio,	   comparison->low,
+				   comparison->high,	   comparison->old_value,
+				   comparison->new_value,  finding->threshold,
+				   comparison->noise_floor };
+	char number[NUMBER_BYTES];
 
-	for (size_t i = 0; (entry = json_array_get(view.comparisons, i)); i++)
-		view.has_intervals |= saved_number(entry, "low") < saved_number(entry, "high");
-	(is_markdown ? put_markdown : put_text)(text, &view);
+	text_add_csv(text, finding->name);
+	text_add(text, ",");
+	text_add_csv(text, finding->metric);
+	text_printf(text, ",%s,", tare_verdict_name(comparison->verdict));
+	for (size_t i = 0; i < ARRAY_COUNT(numbers); i++)
+		text_printf(text, "%s,", numbers_exact(number, numbers[i], ""));
+	text_add_csv(text, finding->note ? finding->note : "");
+	text_printf(text, ",%s,%s\n", tare_quality_name(finding->old_quality),
+		    tare_quality_name(finding->new_quality));
 }
 
-static void put_csv(struct text *text, const struct findings *findings)
+void findings_write_csv(struct text *text, const struct findings *findings)
 {
-	static const char *const numbers[] = { "ratio", "low",	     "high",	   "old",
-					       "new",	"threshold", "noise_floor" };
-	char number[NUMBER_BYTES];
-	const json_t *entry;
-
 	text_add(text, "name,metric,verdict,ratio,low,high,old,new,threshold,noise_floor,note,"
 		       "old_quality,new_quality\n");
-	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "comparisons"), i));
-	     i++) {
-		text_add_csv(text, document_member(entry, "name"));
-		text_add(text, ",");
-		text_add_csv(text, document_member(entry, "metric"));
-		text_printf(text, ",%s,", document_member(entry, "verdict"));
-		for (size_t n = 0; n < ARRAY_COUNT(numbers); n++)
-			text_printf(text, "%s,",
-				    numbers_exact(number, saved_number(entry, numbers[n]), ""));
-		text_add_csv(text, document_member(entry, "note"));
-		text_printf(text, ",%s,%s\n", document_member(entry, "old_quality"),
-			    document_member(entry, "new_quality"));
+	foreach (finding, findings->comparisons)
+		put_csv_row(text, finding);
+	foreach (missing, findings->missing) {
+		text_add_csv(text, missing->name);
+		text_printf(text, ",,,,,,,,,,%s,,\n", missing_note(missing));
 	}
-	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "missing"), i)); i++) {
-		text_add_csv(text, document_member(entry, "name"));
-		text_printf(text, ",,,,,,,,,,Missing from the %s results.,,\n",
-			    document_member(entry, "missing_from"));
-	}
-	for (size_t i = 0; (entry = json_array_get(findings_list(findings, "warnings"), i)); i++) {
+	foreach (warning, findings->warnings.sentences) {
 		text_add(text, ",,,,,,,,,,");
-		text_add_csv(text, json_string_value(entry));
+		text_add_csv(text, *warning);
 		text_add(text, ",,\n");
 	}
 }
 
-void findings_write(struct text *text, struct findings *findings, enum bench_format format)
+static void put_json_finding(struct json *json, const struct finding *finding)
 {
-	struct text unused = { 0 };
+	const tare_comparison *comparison = &finding->comparison;
 
-	if (format == BENCH_CSV)
-		put_csv(text, findings);
-	else if (format != BENCH_JSON)
-		put_table(text, findings, format == BENCH_MARKDOWN);
-	/* It is written in any case, since that tells whether memory ran out while it was made. */
-	document_finish(format == BENCH_JSON ? text : &unused, findings->document);
-	text->has_failed |= unused.has_failed;
-	text_free(&unused);
+	json_open_object(json, NULL);
+	json_put_string(json, "name", finding->name);
+	json_put_string(json, "verdict", tare_verdict_name(comparison->verdict));
+	json_put_real(json, "ratio", comparison->ratio);
+	json_put_real(json, "low", comparison->low);
+	json_put_real(json, "high", comparison->high);
+	json_put_string(json, "benchmark", finding->benchmark);
+	json_put_string(json, "metric", finding->metric);
+	json_put_real(json, "old", comparison->old_value);
+	json_put_real(json, "new", comparison->new_value);
+	json_put_string(json, "old_quality", tare_quality_name(finding->old_quality));
+	json_put_string(json, "new_quality", tare_quality_name(finding->new_quality));
+	json_put_truth(json, "higher_is_better", finding->is_higher_better);
+	json_put_real(json, "threshold", finding->threshold);
+	json_put_real(json, "noise_floor", comparison->noise_floor);
+	json_put_string(json, "note", finding->note);
+	json_close(json);
+}
+
+void findings_write_json(struct text *text, const struct findings *findings)
+{
+	struct json json = { .text = text };
+
+	json_open_document(&json, "tare-compare");
+	json_put_string(&json, "old", findings->old_label);
+	json_put_string(&json, "new", findings->new_label);
+	json_open_array(&json, "comparisons");
+	foreach (finding, findings->comparisons)
+		put_json_finding(&json, finding);
+	json_close(&json);
+	json_open_array(&json, "missing");
+	foreach (missing, findings->missing) {
+		json_open_row(&json, NULL);
+		json_put_string(&json, "name", missing->name);
+		json_put_string(&json, "missing_from", missing->is_from_new ? "new" : "old");
+		json_close(&json);
+	}
+	json_close(&json);
+	json_open_array(&json, "warnings");
+	foreach (warning, findings->warnings.sentences)
+		json_put_string(&json, NULL, *warning);
+	json_close(&json);
+	json_close(&json);
 }

@@ -1,19 +1,16 @@
 /* Reads Google Benchmark's format, as it writes it and as `tare bench` does. */
-#include "saved.h"
+#include "formats.h"
 
-#include "results/write/document.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "base/words.h"
 
 /* Student's 95% factor for five repetitions. It is too wide for more, and that is safe. */
 #define AGGREGATE_REACH 2.78
 
 static const char *run_name(const json_t *entry)
 {
-	const char *name = document_member(entry, "run_name");
+	const char *name = string_in(entry, "run_name");
 
-	return *name ? name : document_member(entry, "name");
+	return *name ? name : string_in(entry, "name");
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -25,11 +22,11 @@ static bool ends_with(const char *text, const char *end)
 static bool is_skipped(const json_t *entry)
 {
 	static const char *const endings[] = { "_BigO", "_RMS", "_mean", "_median", "_stddev" };
-	const char *type = document_member(entry, "run_type");
+	const char *type = string_in(entry, "run_type");
 	size_t count = !*type ? ARRAY_COUNT(endings) : strcmp(type, "aggregate") ? 0 : 2;
 
 	for (size_t i = 0; i < count; i++)
-		if (ends_with(document_member(entry, "name"), endings[i]))
+		if (ends_with(string_in(entry, "name"), endings[i]))
 			return true;
 	return false;
 }
@@ -37,7 +34,7 @@ static bool is_skipped(const json_t *entry)
 static const char *failure_of(const json_t *entry)
 {
 	bool has_failed = json_is_true(json_object_get(entry, "error_occurred"));
-	const char *message = document_member(entry, has_failed ? "error_message" : "skip_message");
+	const char *message = string_in(entry, has_failed ? "error_message" : "skip_message");
 
 	if (!has_failed && !json_is_true(json_object_get(entry, "skipped")))
 		return NULL;
@@ -48,7 +45,7 @@ static double ns_per_unit(const json_t *entry)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	static const double scales[] = { 1, 1e3, 1e6, 1e9 };
-	const char *unit = document_member(entry, "time_unit");
+	const char *unit = string_in(entry, "time_unit");
 
 	for (size_t i = 0; i < ARRAY_COUNT(units); i++)
 		if (words_equal(*unit ? unit : "ns", units[i]))
@@ -56,31 +53,26 @@ static double ns_per_unit(const json_t *entry)
 	return NO_NUMBER;
 }
 
-static bool is_time(const char *metric)
-{
-	return !strcmp(metric, "time") || !strcmp(metric, "cpu-time");
-}
-
 static double value_of(const json_t *entry, const char *metric)
 {
-	char capitals[METRIC_BYTES] = "";
+	char capitals[EVENT_NAME_BYTES] = "";
 
-	if (is_time(metric))
-		return saved_number(entry, *metric == 't' ? "real_time" : "cpu_time") *
+	if (metric_is_time(metric))
+		return number_in(entry, *metric == 't' ? "real_time" : "cpu_time") *
 		       ns_per_unit(entry);
 	if (json_object_get(entry, metric))
-		return saved_number(entry, metric);
+		return number_in(entry, metric);
 	/* As --benchmark_perf_counters names them. */
-	for (size_t i = 0; metric[i]; i++)
+	for (size_t i = 0; metric[i] && i + 1 < sizeof(capitals); i++)
 		capitals[i] = (char)(metric[i] >= 'a' && metric[i] <= 'z' ? metric[i] - 'a' + 'A'
 									  : metric[i]);
-	return saved_number(entry, capitals);
+	return number_in(entry, capitals);
 }
 
 static const json_t *find_aggregate(const json_t *entries, const char *name)
 {
 	for (size_t i = 0; i < json_array_size(entries); i++)
-		if (!strcmp(document_member(json_array_get(entries, i), "aggregate_name"), name))
+		if (!strcmp(string_in(json_array_get(entries, i), "aggregate_name"), name))
 			return json_array_get(entries, i);
 	return NULL;
 }
@@ -91,55 +83,35 @@ static struct timed_value timed_value_of(const json_t *entry, const char *metric
 				     value_of(entry, "cpu-time") };
 }
 
-static void read_own_event(struct figure *figure, const json_t *median, const json_t *event)
+/* `tare bench` puts all that it knows on a benchmark's median. */
+static void read_own_median(struct figures *figures, struct figure *figure, const json_t *median)
 {
-	figure->value = value_of(median, document_member(event, "name"));
-	figure->noise = saved_number(event, "noise");
-	saved_read_event(figure, event);
-	if (!strcmp(figure->metric, "cycles"))
-		figure->resolution = larger_of(saved_number(median, "resolution_ns") *
-						       saved_number(median, "core_hz") / 1e9,
-					       0);
-	else if (figure->quality != TARE_EXACT)
-		figure->resolution = 1;
-}
+	const json_t *events = json_object_get(median, "events"), *object;
+	struct benchmark_result benchmark = {
+		.real_ns = value_of(median, "time"),
+		.cpu_ns = value_of(median, "cpu-time"),
+		.noise = number_in(median, "noise"),
+		.resolution_ns = number_in(median, "resolution_ns"),
+		.instructions = number_in(median, "instructions"),
+		.ipc = number_in(median, "ipc"),
+		.core_hz = number_in(median, "core_hz"),
+		.probe_cycles = number_in(median, "probe_cycles"),
+		.is_unstable = json_is_true(json_object_get(median, "unstable")),
+		.waits = json_is_true(json_object_get(median, "waits")),
+	};
 
-/* It is no better than the two counts that it is made of. */
-static void read_own_ipc(struct figure *figure, const json_t *events)
-{
-	saved_read_event(figure, saved_find_event(events, "instructions"));
+	while (benchmark.event_count < ARRAY_COUNT(benchmark.events) &&
+	       (object = json_array_get(events, benchmark.event_count))) {
+		struct benchmark_event *event = &benchmark.events[benchmark.event_count++];
 
-	uint32_t of_instructions = figure->quality;
-	saved_read_event(figure, saved_find_event(events, "cycles"));
-	figure->quality = of_instructions > figure->quality ? of_instructions : figure->quality;
-}
-
-static void read_own_median(struct figure *figure, const json_t *median)
-{
-	const json_t *events = json_object_get(median, "events");
-	const json_t *event = saved_find_event(events, figure->metric);
-
-	figure->instructions = saved_number(median, "instructions");
-	figure->probe_cycles = saved_number(median, "probe_cycles");
-	if (event) {
-		read_own_event(figure, median, event);
-		return;
+		event->name = string_in(object, "name");
+		event->reason = string_in(object, "reason");
+		event->value = value_of(median, event->name);
+		event->noise = number_in(object, "noise");
+		read_quality(&event->quality, object, "quality");
 	}
 	figure->value = value_of(median, figure->metric);
-	figure->noise = saved_number(median, "noise");
-	figure->core_hz = saved_number(median, "core_hz");
-	figure->is_unstable = json_is_true(json_object_get(median, "unstable"));
-	if (is_time(figure->metric))
-		figure->resolution = larger_of(saved_number(median, "resolution_ns"), 0);
-	if (!strcmp(figure->metric, "ipc")) {
-		read_own_ipc(figure, events);
-	} else if (strcmp(figure->metric, "cpu-time") != 0) {
-		figure->real_ns = value_of(median, "time");
-		figure->cpu_ns = value_of(median, "cpu-time");
-		/* Of a body that keeps its CPU, the harness itself tells when that was taken. */
-		figure->may_have_waited =
-			figure->is_unstable || json_is_true(json_object_get(median, "waits"));
-	}
+	figures_take_benchmark(figures, figure, &benchmark);
 }
 
 static void read_aggregates(struct figure *figure, const json_t *entries)
@@ -151,23 +123,21 @@ static void read_aggregates(struct figure *figure, const json_t *entries)
 	figure->value = figure->first.value;
 	figure->noise = AGGREGATE_REACH *
 			value_of(find_aggregate(entries, "stddev"), figure->metric) /
-			statistics_square_root(saved_number(centre, "repetitions")) / figure->value;
+			statistics_square_root(number_in(centre, "repetitions")) / figure->value;
 }
 
 static bool is_repetition(const json_t *entry)
 {
-	return !failure_of(entry) && strcmp(document_member(entry, "run_type"), "aggregate") != 0;
+	return !failure_of(entry) && strcmp(string_in(entry, "run_type"), "aggregate") != 0;
 }
 
-static int read_repetitions(struct figure *figure, const json_t *entries)
+static void read_repetitions(struct result *owner, struct figure *figure, const json_t *entries)
 {
-	double *values = calloc(json_array_size(entries), sizeof(*values));
+	double *values = result_allocate(owner, json_array_size(entries), sizeof(*values));
 	const char *failure = NULL;
 	uint32_t count = 0;
 
-	if (!values)
-		return fail_out_of_memory();
-	for (size_t i = 0; i < json_array_size(entries); i++) {
+	for (size_t i = 0; values && i < json_array_size(entries); i++) {
 		const json_t *entry = json_array_get(entries, i);
 
 		if (failure_of(entry))
@@ -180,13 +150,11 @@ static int read_repetitions(struct figure *figure, const json_t *entries)
 			figure->first = figure->last;
 	}
 	if (count)
-		saved_take_median(figure, values, count);
+		figure_take_median(figure, values, count);
 	else if (failure)
-		figure->problem = failure;
+		figure->problem = result_keep_string(owner, failure);
 	else
 		read_aggregates(figure, entries);
-	free(values);
-	return 0;
 }
 
 /* A benchmark that is timed by hand, or by the real time, does its work outside its thread. */
@@ -195,43 +163,37 @@ static bool is_timed_in_thread(const char *name)
 	return !strstr(name, "/real_time") && !strstr(name, "/manual_time");
 }
 
-static int read_google_run(struct figure *figure, const json_t *entries)
+static void read_google_run(struct result *owner, struct figure *figure, const json_t *entries)
 {
 	struct figure cpu = { .metric = "cpu-time", .value = NO_NUMBER };
-	int error = read_repetitions(figure, entries);
 
-	figure->is_counter = !is_time(figure->metric);
-	if (error || strcmp(figure->metric, "time") != 0)
-		return error;
-	error = read_repetitions(&cpu, entries);
+	read_repetitions(owner, figure, entries);
+	figure->is_counter = !metric_is_time(figure->metric);
+	if (strcmp(figure->metric, "time") != 0)
+		return;
+	read_repetitions(owner, &cpu, entries);
 	figure->real_ns = figure->value;
 	figure->cpu_ns = cpu.value;
 	figure->may_have_waited = is_timed_in_thread(figure->owner);
-	return error;
 }
 
-static int read_run(struct saved *saved, const json_t *entries, const struct metrics *metrics)
+static void read_run(struct figures *figures, const json_t *entries)
 {
 	const json_t *median =
-		saved->kind == SAVED_BENCH ? find_aggregate(entries, "median") : NULL;
-	int error = 0;
+		figures->tool == TOOL_BENCH ? find_aggregate(entries, "median") : NULL;
+	const char *name = run_name(json_array_get(entries, 0));
+	struct figure *figure;
 
-	for (uint32_t i = 0; (!i || i < metrics->count) && !error; i++) {
-		struct figure *figure =
-			saved_add_metric(saved, run_name(json_array_get(entries, 0)), metrics, i);
-
-		if (!figure)
-			return fail_out_of_memory();
+	for (uint32_t i = 0; (figure = figures_add_metric(figures, name, i)); i++) {
 		if (median)
-			read_own_median(figure, median);
+			read_own_median(figures, figure, median);
 		else
-			error = read_google_run(figure, entries);
+			read_google_run(&figures->result, figure, entries);
 	}
-	return error;
 }
 
 /* Adds each entry to the array of its run, which is both in the list and under its name. */
-static int group(const struct saved *saved, const json_t *entries, json_t *runs, json_t *by_name)
+static int group(const char *label, const json_t *entries, json_t *runs, json_t *by_name)
 {
 	for (size_t i = 0; i < json_array_size(entries); i++) {
 		json_t *entry = json_array_get(entries, i);
@@ -240,7 +202,7 @@ static int group(const struct saved *saved, const json_t *entries, json_t *runs,
 		if (!*run_name(entry))
 			return fail(TARE_EINVAL,
 				    "benchmark %zu in '%s' has no name; save the file again", i + 1,
-				    saved->label);
+				    label);
 		if (is_skipped(entry))
 			continue;
 		if (!run && (json_object_set_new(by_name, run_name(entry), run = json_array()) ||
@@ -252,20 +214,30 @@ static int group(const struct saved *saved, const json_t *entries, json_t *runs,
 	return 0;
 }
 
-int saved_read_benchmarks(struct saved *saved, const struct metrics *metrics)
+static void read_context(struct figures *figures, const json_t *context)
 {
-	const json_t *entries = json_object_get(saved->document, "benchmarks");
+	figures->result.cpu = keep_member(&figures->result, context, "cpu");
+	figures->result.backend = keep_member(&figures->result, context, "backend");
+	figures->host_name = keep_member(&figures->result, context, "host_name");
+	figures->cpu_count = number_in(context, "num_cpus");
+	figures->cpu_mhz = number_in(context, "mhz_per_cpu");
+}
+
+int read_benchmarks(struct figures *figures, const json_t *document)
+{
+	const json_t *entries = json_object_get(document, "benchmarks");
+	const char *label = figures->result.file;
 
 	if (!json_is_array(entries))
-		return fail(TARE_EINVAL, "'%s' has no list of benchmarks; save it again",
-			    saved->label);
+		return fail(TARE_EINVAL, "'%s' has no list of benchmarks; save it again", label);
 
 	json_t *runs = json_array(), *by_name = json_object();
-	int error = group(saved, entries, runs, by_name);
+	int error = group(label, entries, runs, by_name);
 	if (!error)
-		error = group(saved, json_object_get(saved->document, "failures"), runs, by_name);
+		error = group(label, json_object_get(document, "failures"), runs, by_name);
+	read_context(figures, json_object_get(document, "context"));
 	for (size_t i = 0; i < json_array_size(runs) && !error; i++)
-		error = read_run(saved, json_array_get(runs, i), metrics);
+		read_run(figures, json_array_get(runs, i));
 	json_decref(runs);
 	json_decref(by_name);
 	return error;

@@ -1,9 +1,5 @@
 /* Reads what hyperfine's --export-json writes. Its times are in seconds. */
-#include "saved.h"
-
-#include "results/write/document.h"
-
-#include <string.h>
+#include "formats.h"
 
 #define NS_PER_SECOND 1e9
 
@@ -17,37 +13,37 @@ static bool has_failed(const json_t *codes)
 	return false;
 }
 
-static int read_metric(struct figure *figure, const json_t *result)
+static void read_times(struct figures *figures, struct figure *figure, const json_t *result)
 {
-	int error = 0;
+	const json_t *times = json_object_get(result, "times");
+	double *values = result_allocate(&figures->result, json_array_size(times), sizeof(double));
+	uint32_t count = 0;
 
-	figure->has_failed = has_failed(json_object_get(result, "exit_codes"));
-	figure->cpu_ns =
-		(saved_number(result, "user") + saved_number(result, "system")) * NS_PER_SECOND;
-	if (!strcmp(figure->metric, "cpu-time")) {
-		figure->value = figure->cpu_ns;
-	} else if (!strcmp(figure->metric, "time")) {
-		figure->value = saved_number(result, "median");
-		error = saved_read_runs(figure, json_object_get(result, "times"));
-		figure->value *= NS_PER_SECOND;
-		figure->real_ns = figure->value;
-		figure->may_have_waited = true;
-	}
-	return error;
+	for (size_t i = 0; values && i < json_array_size(times); i++)
+		if (json_is_number(json_array_get(times, i)))
+			values[count++] = json_number_value(json_array_get(times, i));
+	figure->value = number_in(result, "median");
+	figure_take_median(figure, values, count);
+	figure->real_ns = figure->value *= NS_PER_SECOND;
+	figure->may_have_waited = true;
 }
 
-int saved_read_hyperfine(struct saved *saved, const struct metrics *metrics)
+void read_hyperfine(struct figures *figures, const json_t *document)
 {
-	const json_t *results = json_object_get(saved->document, "results"), *result;
-	int error = 0;
+	const json_t *results = json_object_get(document, "results"), *result;
+	struct figure *figure;
 
-	for (size_t r = 0; !error && (result = json_array_get(results, r)); r++) {
-		for (uint32_t i = 0; (!i || i < metrics->count) && !error; i++) {
-			struct figure *figure = saved_add_metric(
-				saved, document_member(result, "command"), metrics, i);
+	for (size_t r = 0; (result = json_array_get(results, r)); r++) {
+		const char *command = string_in(result, "command");
 
-			error = figure ? read_metric(figure, result) : fail_out_of_memory();
+		for (uint32_t i = 0; (figure = figures_add_metric(figures, command, i)); i++) {
+			figure->has_failed = has_failed(json_object_get(result, "exit_codes"));
+			figure->cpu_ns = (number_in(result, "user") + number_in(result, "system")) *
+					 NS_PER_SECOND;
+			if (!strcmp(figure->metric, "cpu-time"))
+				figure->value = figure->cpu_ns;
+			else if (!strcmp(figure->metric, "time"))
+				read_times(figures, figure, result);
 		}
 	}
-	return error;
 }

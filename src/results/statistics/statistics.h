@@ -4,6 +4,9 @@
 
 #include "base/numbers.h"
 
+/* Identical code at another offset has been measured to differ by up to 3.4%. */
+#define PLACEMENT_FLOOR 0.04
+
 enum confidence {
 	CONFIDENCE_95,
 	CONFIDENCE_99

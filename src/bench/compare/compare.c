@@ -1,0 +1,173 @@
+#include "compare.h"
+
+#include "base/exit_status.h"
+#include "bench/harness/system.h"
+#include "bench/report/report.h"
+#include "os/folder.h"
+#include "results/read/read.h"
+
+#include <errno.h>
+
+struct side {
+	const char *word;
+	bool is_function;
+	struct function_name function;
+	struct figures figures;
+};
+
+/* Leaves in the job only the events that a harness must count. */
+static int take_metrics(struct metrics *metrics, struct job *job)
+{
+	int error = metrics_read(metrics, job->events);
+
+	job->events[0] = '\0';
+	for (uint32_t i = 0; i < metrics->count; i++)
+		if (!metric_is_time(metrics->names[i]) && strcmp(metrics->names[i], "ipc") != 0)
+			job_list_add(job->events, metrics->names[i]);
+	return error;
+}
+
+static int open_side(struct side *side, const struct metrics *metrics)
+{
+	FILE *file = fopen(side->word, "rb");
+	int cause = errno;
+
+	if (file) {
+		int error = figures_read(&side->figures, file, side->word, metrics);
+
+		fclose(file);
+		return error;
+	}
+	side->is_function = true;
+	figures_start(&side->figures, side->word, metrics);
+	if (!job_read_function(&side->function, side->word))
+		return 0;
+	return fail(TARE_EIO, "cannot open '%s': %s; give a saved result, or LIBRARY:FUNCTION",
+		    side->word, strerror(cause));
+}
+
+static void name_job(struct job *job, const struct side sides[2])
+{
+	const char *old = sides[!sides[0].is_function].function.symbol;
+	const char *new = sides[sides[1].is_function].function.symbol;
+	char name[2 * JOB_SYMBOL_BYTES + sizeof(" vs ")];
+
+	snprintf(name, sizeof(name), "%s vs %s", old, new);
+	job_set_name(job, strcmp(old, new) ? name : old);
+}
+
+static void add_row(struct figures *figures, const struct row *row)
+{
+	struct benchmark_result benchmark = {
+		.real_ns = row->time.median,
+		.cpu_ns = row->cpu.median,
+		.noise = row_noise(row),
+		.resolution_ns = row->resolution_ns,
+		.instructions = row->events[ROW_INSTRUCTIONS].value,
+		.ipc = row_ipc(row),
+		.core_hz = row->core_hz,
+		.probe_cycles = row->wide_cycles,
+		.is_unstable = row->flags & TARE_BENCH_UNSTABLE,
+		.waits = row->is_outside_thread,
+	};
+	struct figure *figure;
+
+	for (const struct row_event *event = row->events; event < row->events + row->event_count;
+	     event++)
+		benchmark.events[benchmark.event_count++] =
+			(struct benchmark_event){ event->name, event->reason, event->value,
+						  event->noise, event->quality };
+	for (uint32_t i = 0; (figure = figures_add_metric(figures, row->name, i)); i++) {
+		if (row->time.count)
+			figures_take_benchmark(figures, figure, &benchmark);
+		else if (row->note[0])
+			figure->problem = result_keep_string(&figures->result, row->note);
+	}
+}
+
+static int take_results(struct figures *figures, const tare_bench *bench)
+{
+	const char *backend = bench->blank.events[ROW_INSTRUCTIONS].backend;
+	char brand[CPU_BRAND_BYTES];
+	const struct row *row;
+
+	cpu_brand(brand);
+	figures->tool = TOOL_BENCH;
+	figures->result.cpu = result_keep_string(&figures->result, brand);
+	figures->result.backend = result_keep_string(&figures->result, backend);
+	figures->cpu_count = system_cpu_count();
+	figures->cpu_mhz = bench_mhz(bench);
+	for (uint32_t i = 0; (row = bench_next_row(bench, &i));)
+		add_row(figures, row);
+	return figures_finish(figures);
+}
+
+/* From here on, functions give 0 or an exit status. */
+static int run_alone(struct side *side, struct job *job)
+{
+	tare_bench *bench;
+
+	job->functions[0] = side->function;
+
+	int status = subjects_run_function(job, &bench);
+	if (!status && take_results(&side->figures, bench))
+		status = EXIT_USAGE;
+	tare_bench_close(bench);
+	return status;
+}
+
+static int run_duel(struct findings *findings, const struct side sides[2], struct job *job)
+{
+	struct duel_result duel;
+
+	job->functions[0] = sides[0].function;
+	job->functions[1] = sides[1].function;
+	job->threshold = is_number(findings->threshold) ? findings->threshold : DEFAULT_THRESHOLD;
+
+	int status = subjects_run_duel(job, &duel);
+	if (duel.has_comparison)
+		findings_add(findings, &(struct finding){ job->name, job->name, "time", duel.note,
+							  duel.comparison, job->threshold,
+							  TARE_MEASURED, TARE_MEASURED, false });
+	return status;
+}
+
+static int judge_sides(struct findings *findings, struct side sides[2], struct job *job)
+{
+	const struct metrics *metrics = &findings->metrics;
+	bool is_of_time =
+		!metrics->count || (metrics->count == 1 && !strcmp(metrics->names[0], "time"));
+	int status = 0;
+
+	if (open_side(&sides[0], metrics) || open_side(&sides[1], metrics))
+		return EXIT_USAGE;
+	name_job(job, sides);
+	if (is_of_time && sides[0].is_function && sides[1].is_function)
+		return run_duel(findings, sides, job);
+	for (int i = 0; i < 2 && !status; i++)
+		status = sides[i].is_function ? run_alone(&sides[i], job) : 0;
+	if (!status && judge_figures(findings, &sides[0].figures, &sides[1].figures))
+		status = EXIT_USAGE;
+	return status;
+}
+
+int compare_sides(struct findings *findings, struct job *job)
+{
+	struct side sides[2] = { { .word = findings->old_label }, { .word = findings->new_label } };
+	bool is_folder[2] = { folder_exists(sides[0].word), folder_exists(sides[1].word) };
+
+	if (take_metrics(&findings->metrics, job))
+		return EXIT_USAGE;
+	if (is_folder[0] != is_folder[1])
+		return fail(EXIT_USAGE,
+			    "cannot read both: '%s' is a folder, and '%s' is not; give two folders "
+			    "or two files",
+			    sides[is_folder[1]].word, sides[is_folder[0]].word);
+	if (is_folder[0])
+		return judge_folders(findings) ? EXIT_USAGE : 0;
+
+	int status = judge_sides(findings, sides, job);
+	figures_free(&sides[0].figures);
+	figures_free(&sides[1].figures);
+	return status;
+}
