@@ -88,6 +88,14 @@ void json_put_string(struct json *json, const char *key, const char *value)
 		text_add_json(json->text, value);
 }
 
+void json_put_strings(struct json *json, const char *key, const char *const *values)
+{
+	json_open_list(json, key);
+	for (; *values; values++)
+		json_put_string(json, NULL, *values);
+	json_close(json);
+}
+
 void json_put_printed(struct json *json, const char *key, const char *format, ...)
 {
 	struct text value = { 0 };
@@ -113,6 +121,13 @@ void json_put_real(struct json *json, const char *key, double value)
 	char number[NUMBER_BYTES];
 
 	json_put_literal(json, key, numbers_exact(number, value, "null"));
+}
+
+void json_put_hex(struct json *json, const char *key, bool is_known, uint64_t value)
+{
+	json_put_literal(json, key, is_known ? "" : "null");
+	if (is_known)
+		text_printf(json->text, "\"0x%" PRIx64 "\"", value);
 }
 
 void json_put_truth(struct json *json, const char *key, bool value)

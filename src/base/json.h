@@ -31,11 +31,15 @@ void json_close(struct json *json);
 
 /* NULL becomes null. */
 void json_put_string(struct json *json, const char *key, const char *value);
+/* A list of the strings up to a NULL. */
+void json_put_strings(struct json *json, const char *key, const char *const *values);
 PRINTF_LIKE(3) void json_put_printed(struct json *json, const char *key, const char *format, ...);
 /* TARE_NO_VALUE becomes null. */
 void json_put_count(struct json *json, const char *key, int64_t value);
 /* What is no number becomes null. */
 void json_put_real(struct json *json, const char *key, double value);
+/* As a string, since JSON's numbers do not hold 64 bits everywhere; or null. */
+void json_put_hex(struct json *json, const char *key, bool is_known, uint64_t value);
 void json_put_truth(struct json *json, const char *key, bool value);
 /* A value that is JSON already, such as "null" or "0.25". */
 void json_put_literal(struct json *json, const char *key, const char *literal);

@@ -49,6 +49,13 @@ void table_end_row(struct table *table)
 	table->colour = COLOUR_NONE;
 }
 
+void table_add_pair(struct table *table, const char *label, const char *value)
+{
+	add_cell(table, CELL_LEFT, label, "");
+	add_cell(table, CELL_LOOSE, value, "");
+	table_end_row(table);
+}
+
 void table_add_heading(struct table *table, const char *heading, bool is_number)
 {
 	table->kinds[table->heading_count++] = is_number ? CELL_RIGHT : CELL_LEFT;

@@ -47,6 +47,8 @@ void table_add_strong(struct table *table, const char *cell);
 /* For rows of any shape. */
 PRINTF_LIKE(3) void table_printf(struct table *table, enum cell_kind kind, const char *format, ...);
 void table_end_row(struct table *table);
+/* A whole row: a label, and what takes the rest. */
+void table_add_pair(struct table *table, const char *label, const char *value);
 
 /* Writes the table, and leaves it empty and ready for use. */
 void table_finish(struct table *table, struct text *text);

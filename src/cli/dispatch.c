@@ -77,3 +77,11 @@ int dispatch(const struct command *commands, const char *help, char **words)
 			       : 0;
 	return run_named(commands, words[1], words + 2);
 }
+
+int command_finish(const struct output *output, struct text *report, int error, int status)
+{
+	if (!error)
+		error = output_write(output, report);
+	text_free(report);
+	return error ? output_error(EXIT_USAGE) : status;
+}

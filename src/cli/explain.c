@@ -1,9 +1,9 @@
 /* tare explain: replays pasted counter code on the model. */
+#include "explain/explain.h"
 #include "base/flags.h"
 #include "commands.h"
-#include "explain/output.h"
 #include "os/text_input.h"
-#include "vpmu/cpu_choice.h"
+#include "vpmu/vpmu.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -129,9 +129,10 @@ static int fail_with_nothing(const struct request *request, const struct explana
 			    "cannot read '%s' and '%s' as a register and a value; give two "
 			    "numbers, such as 0x186 0x41412e, or one file",
 			    request->words[0], request->words[1]);
-	if (explanation->finding_count)
+	if (explanation->findings.count)
 		return fail(TARE_EINVAL, "nothing to replay: line %u: %s",
-			    explanation->findings[0].line, explanation->findings[0].message);
+			    explanation->findings.items[0].line,
+			    explanation->findings.items[0].message);
 	return fail(TARE_EINVAL, "nothing to replay: the input has no wrmsr, rdmsr or rdpmc "
 				 "outside comments; see 'tare explain --help' for what it reads");
 }
@@ -141,9 +142,7 @@ static int send_report(const struct request *request, const struct model_cpu *cp
 {
 	struct text text = { 0 };
 
-	if (request->output.format == FORMAT_JSON)
-		return document_report(&request->output, explain_as_json(cpu, explanation), &text);
-	explain_as_text(&text, &request->output, cpu, explanation);
+	explain_write(&text, &request->output, cpu, explanation);
 
 	int error = output_write(&request->output, &text);
 	text_free(&text);
@@ -169,7 +168,7 @@ int explain_command(char **words)
 	if (!error)
 		error = explain_request(&explanation, &request, &cpu);
 	/* Code whose values are all unknown still has its notes, which say what to add. */
-	if (!error && (explanation.replayed || (explanation.step_count && request.word_count < 2)))
+	if (!error && (explanation.replayed || (explanation.steps.count && request.word_count < 2)))
 		error = send_report(&request, &cpu, &explanation);
 	if (!error && !explanation.replayed)
 		error = fail_with_nothing(&request, &explanation);

@@ -1,11 +1,10 @@
 /* tare run: runs a program with a virtual PMU. */
-#include "explain/run/run.h"
+#include "explain/virtual/virtual.h"
 
 #include "base/flags.h"
 #include "commands.h"
 #include "launch/linux/child.h"
 #include "os/linux/temporary_folder.h"
-#include "vpmu/cpu_choice.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +52,7 @@ struct session {
 	struct plan plan;
 	struct child child;
 	struct event_result events[TARE_MAX_EVENTS];
-	struct run_outcome outcome;
+	struct virtual_outcome outcome;
 };
 
 static int set_ring(uint32_t *ring, const char *name)
@@ -146,7 +145,7 @@ static uint32_t cpu_level_for(const struct model_cpu *cpu)
 	return strcmp(host.vendor_id, cpu->vendor_id) ? soft_run_host_cpu_level() : 0;
 }
 
-static void note_estimate(struct run_outcome *outcome, enum event_id event, const char *reason)
+static void note_estimate(struct virtual_outcome *outcome, enum event_id event, const char *reason)
 {
 	outcome->estimated = reason;
 	outcome->has_estimated_instructions |= event == EVENT_INSTRUCTIONS;
@@ -176,7 +175,12 @@ static int follow(struct session *session, const struct virtual_log *log)
 				      events[i].reason);
 	session->outcome.shortage = soft_run_shortage(child->run);
 	session->outcome.wait_status = child->wait_status;
-	return run_report(&session->output, &session->outcome) ? EXIT_OWN_FAILURE : 0;
+
+	struct text report = { 0 };
+	virtual_write_report(&report, &session->output, &session->outcome);
+	status = output_write(&session->output, &report) ? EXIT_OWN_FAILURE : 0;
+	text_free(&report);
+	return status;
 }
 
 /* Gives 0 or an exit status, with the error set. */
@@ -200,8 +204,8 @@ static int run_in_folder(struct session *session, const char *folder)
 	child->environment = environ;
 	child->pin_cpu = session->plan.options.pin_cpu;
 
-	int status =
-		run_fill_folder(&header->setup) ? EXIT_OWN_FAILURE : follow(session, &header->log);
+	int status = virtual_fill_folder(&header->setup) ? EXIT_OWN_FAILURE
+							 : follow(session, &header->log);
 	soft_run.destroy(child->run);
 	return status;
 }

@@ -1,1 +1,1 @@
-tare_sources(. ON linux64 windows)
+tare_sources(. cpu machine ON linux64 windows)

@@ -1,6 +1,6 @@
 #include "explain.h"
 
-#include "explain/read/reader.h"
+#include "explain/read/read.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,11 +49,7 @@ static int run(struct replay *replay, const char *text)
 	finish_watches(replay);
 	finish_sampling(replay);
 	finish_debug_store(replay);
-	if (explanation->finding_count)
-		qsort(explanation->findings, explanation->finding_count,
-		      sizeof(*explanation->findings), compare_findings);
-	if (replay->names.has_failed || replay->other_vendors_names.has_failed)
-		return fail_out_of_memory();
+	ARRAY_SORT(explanation->findings, compare_findings);
 	return replay->error;
 }
 
@@ -71,9 +67,10 @@ int explain_text(struct explanation *explanation, const struct model_cpu *cpu, c
 		replay->explanation = explanation;
 		replay->ring = UINT32_MAX;
 		model_init(&replay->model, cpu);
+		replay->decoder.model = &replay->model;
 		error = run(replay, text);
-		event_names_free(&replay->names);
-		event_names_free(&replay->other_vendors_names);
+		if (decoder_finish(&replay->decoder))
+			error = TARE_ENOMEM;
 	}
 	free(text);
 	free(replay);
@@ -84,23 +81,20 @@ enum explain_verdict explain_verdict(const struct explanation *explanation)
 {
 	bool has_gap = explanation->replayed == explanation->outside;
 
-	for (size_t i = 0; i < explanation->finding_count; i++) {
-		if (explanation->findings[i].severity != EXPLAIN_NOTE)
+	foreach (finding, explanation->findings) {
+		if (finding->severity != EXPLAIN_NOTE)
 			return EXPLAIN_MISTAKEN;
-		has_gap |= explanation->findings[i].is_gap;
+		has_gap |= finding->is_gap;
 	}
 	return has_gap ? EXPLAIN_INCOMPLETE : EXPLAIN_SOUND;
 }
 
 void explain_free(struct explanation *explanation)
 {
-	for (size_t i = 0; i < explanation->step_count; i++) {
-		for (size_t field = 0; field < explanation->steps[i].field_count; field++)
-			free(explanation->steps[i].fields[field].meaning);
-		free(explanation->steps[i].fields);
-	}
-	for (size_t i = 0; i < explanation->finding_count; i++)
-		free(explanation->findings[i].message);
-	free(explanation->steps);
-	free(explanation->findings);
+	foreach (step, explanation->steps)
+		fields_free(&step->fields);
+	foreach (finding, explanation->findings)
+		free(finding->message);
+	free(explanation->steps.items);
+	free(explanation->findings.items);
 }

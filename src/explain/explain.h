@@ -2,14 +2,13 @@
  * Replays pasted counter code on the model, and says what is wrong with it.
  *
  * What gives an int gives 0 or a TARE_E* code, with the error set. An explanation must be freed
- * either way. The first use of event names loads libpfm4 and sets an environment variable
- * meanwhile.
+ * either way.
  */
 #ifndef EXPLAIN_H
 #define EXPLAIN_H
 
-#include "base/text.h"
-#include "model/model.h"
+#include "explain/decode/decode.h"
+#include "os/output.h"
 
 #define EXPLAIN_MAX_BYTES (4u << 20)
 #define EXPLAIN_MAX_NESTING 200u
@@ -38,13 +37,6 @@ struct explain_finding {
 	size_t order; /* in which it was found */
 };
 
-struct explain_field {
-	char name[24];
-	uint32_t low_bit, high_bit;
-	uint64_t value;
-	char *meaning;
-};
-
 /* One access to a register, or one of the extra statements. */
 struct explain_step {
 	uint32_t line;
@@ -53,8 +45,7 @@ struct explain_step {
 	uint32_t address;
 	uint64_t value;
 	char name[32]; /* of the register, or of the event that retired; may be empty */
-	struct explain_field *fields;
-	size_t field_count, field_capacity;
+	field_list fields;
 };
 
 enum explain_state {
@@ -74,10 +65,8 @@ struct explain_counter {
 };
 
 struct explanation {
-	struct explain_step *steps;
-	size_t step_count, step_capacity;
-	struct explain_finding *findings; /* by line */
-	size_t finding_count, finding_capacity;
+	ARRAY(struct explain_step) steps;
+	ARRAY(struct explain_finding) findings; /* by line */
 	struct explain_counter counters[MODEL_COUNTERS];
 	size_t counter_count;
 	size_t replayed; /* steps that were known well enough to check */
@@ -88,6 +77,9 @@ struct explanation {
 int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,
 		 size_t length);
 enum explain_verdict explain_verdict(const struct explanation *explanation);
+/* As text or JSON. */
+void explain_write(struct text *text, const struct output *output, const struct model_cpu *cpu,
+		   const struct explanation *explanation);
 void explain_free(struct explanation *explanation);
 
 /*
@@ -96,11 +88,5 @@ void explain_free(struct explanation *explanation);
  * copy of the model will do.
  */
 void explain_fault(struct text *text, const struct model *model);
-
-/* The code of libpfm4's EVENT or EVENT:UMASK on that CPU. False if it has none such. */
-bool explain_find_event(const struct model_cpu *cpu, const char *name, uint64_t *code);
-
-/* Such as "all rings" or "user mode". */
-const char *explain_rings(uint32_t rings);
 
 #endif

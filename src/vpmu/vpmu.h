@@ -5,6 +5,7 @@
 #ifndef VPMU_H
 #define VPMU_H
 
+#include "cpu_choice.h"
 #include "model/model.h"
 
 #define VIRTUAL_MAX_CPUS 1024u
@@ -79,6 +80,11 @@ struct virtual_header {
 	struct virtual_log log;
 };
 
+/*
+ * Fills the setup's folder with the files that the program gets for /dev/cpu, /proc and /sys. Gives
+ * 0 or a TARE_E* code, with the error set.
+ */
+int virtual_fill_folder(struct virtual_setup *setup);
 /* In whole pages. */
 uint32_t virtual_memory_bytes(void);
 bool virtual_can_count(enum model_event event);

@@ -126,9 +126,9 @@ static void any_paste_is_explained_or_refused(void **state)
 		char *copy = memcpy(malloc(length), text, length);
 		if (explain_text(&explanation, &cpu, copy, length))
 			assert_non_null(strstr(tare_last_error(), "paste less"));
-		for (size_t i = 0; i < explanation.finding_count; i++) {
-			assert_in_range(explanation.findings[i].line, 1, length + 1);
-			mistakes += explanation.findings[i].severity != EXPLAIN_NOTE;
+		for (size_t i = 0; i < explanation.findings.count; i++) {
+			assert_in_range(explanation.findings.items[i].line, 1, length + 1);
+			mistakes += explanation.findings.items[i].severity != EXPLAIN_NOTE;
 		}
 		explain_free(&explanation);
 		free(copy);

@@ -1,10 +1,8 @@
 /* tare driver: installs, starts, stops and removes tare.sys, and says what it can do here. */
 #include "base/flags.h"
 #include "cli/commands.h"
-#include "count/backends/driver/service.h"
-#include "results/write/document.h"
-
-#include "count/backends/driver/link.h"
+#include "count/backends/driver/service/service.h"
+#include "doctor/doctor.h"
 
 #include <string.h>
 
@@ -21,63 +19,13 @@ static const char help[] =
 	"  remove    stop it, and take it out of Windows\n"
 	"  status    say whether it runs and what it offers; exits 1 unless it can count\n";
 
-static const char *const state_names[] = {
-	[SERVICE_IS_ABSENT] = "not installed",
-	[SERVICE_IS_STOPPED] = "stopped",
-	[SERVICE_IS_RUNNING] = "running",
-	[SERVICE_IS_STOPPING] = "stopping",
-};
-
-static void add_ability(json_t *document, struct text *text, const char *key, const char *label,
-			bool is_there)
-{
-	json_object_set_new(document, key, json_boolean(is_there));
-	text_printf(text, "%-22s%s\n", label, is_there ? "yes" : "no");
-}
-
-static void add_facts(json_t *document, struct text *text, const struct driver_facts *facts)
-{
-	json_object_set_new(document, "general_counters", json_integer(facts->general_counters));
-	json_object_set_new(document, "fixed_counters", json_integer(facts->fixed_counters));
-	json_object_set_new(document, "model", json_boolean(facts->flags & DRIVER_IS_MODEL));
-	text_printf(text, "%-22s%u general and %u fixed, which count all that runs on their CPU\n",
-		    "counters", facts->general_counters, facts->fixed_counters);
-	add_ability(document, text, "rdpmc", "user RDPMC", facts->flags & DRIVER_CAN_RDPMC);
-	add_ability(document, text, "sampling", "sampling", facts->flags & DRIVER_CAN_SAMPLE);
-	add_ability(document, text, "tracing", "branch tracing", facts->flags & DRIVER_CAN_TRACE);
-	add_ability(document, text, "page_table_isolation", "page-table isolation",
-		    facts->flags & DRIVER_HAS_ISOLATION);
-	if (facts->flags & DRIVER_IS_MODEL)
-		text_add(text, "This is a test build: its counters are a model.\n");
-}
-
 static int show_status(const struct output *output)
 {
-	struct driver_link link = { 0 };
 	struct text text = { 0 };
-	enum service_state state;
+	bool can_count = false;
+	int error = doctor_check_driver(&text, output, &can_count);
 
-	if (service_find_state(&state))
-		return output_error(EXIT_USAGE);
-
-	json_t *document = document_new("tare-driver");
-	int problem = link_open(&link);
-	if (!problem && link.facts.error)
-		problem = link_fail(link.facts.error, link.facts.absence, NULL);
-	json_object_set_new(document, "state", document_string(state_names[state]));
-	json_object_set_new(document, "problem",
-			    document_string(problem ? tare_last_error() : NULL));
-	text_printf(&text, "%-22s%s\n", "driver", state_names[state]);
-	if (problem)
-		text_printf(&text, "%-22s%s\n", "cannot count", tare_last_error());
-	else
-		add_facts(document, &text, &link.facts);
-	link_close(&link);
-	if (output->format == FORMAT_JSON)
-		text_free(&text);
-	if (document_report(output, document, &text))
-		return output_error(EXIT_USAGE);
-	return problem ? EXIT_FINDING : 0;
+	return command_finish(output, &text, error, can_count ? 0 : EXIT_FINDING);
 }
 
 static int finish(int error, const char *message)

@@ -107,5 +107,12 @@ int model_event_find(struct event *event, const char *base);
 typedef void model_event_visitor(void *context, const char *name, const char *description);
 /* False if the library that has their names cannot be loaded. */
 bool model_events_visit(model_event_visitor *visit, void *context);
+/*
+ * The same for libpfm4's table `pmu`, such as "skl", on any CPU, with the value of the register
+ * that selects each event. Gives 0, TARE_ENOTSUP with no library, or TARE_ENOMEM, and sets no
+ * message.
+ */
+typedef void model_code_visitor(void *context, const char *name, uint64_t select);
+int model_codes_visit(const char *pmu, model_code_visitor *visit, void *context);
 
 #endif

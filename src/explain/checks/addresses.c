@@ -1,5 +1,5 @@
 /* Addresses that are not this PMU's: slips of the pen, other units' registers, and no register. */
-#include "explain/replay/replay.h"
+#include "checks.h"
 
 #define UNCORE_ENABLE BIT(29)
 #define MSR_TSX_FORCE_ABORT 0x10fu

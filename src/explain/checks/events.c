@@ -1,5 +1,5 @@
 /* Whether an event select's code is the one that was meant, and the errata that it meets. */
-#include "explain/replay/replay.h"
+#include "checks.h"
 
 #define MSR_OFFCORE_RSP_0 0x1a6u
 
@@ -21,7 +21,7 @@ static uint64_t with_code(const struct choice *choice, uint64_t code)
 
 static bool check_swapped(const struct choice *choice, enum event_match match)
 {
-	struct event_names *names = &choice->replay->names;
+	struct event_names *names = &choice->replay->decoder.names;
 	uint64_t swapped = (choice->code >> 8 & 0xff) | (choice->code & 0xff) << 8;
 	bool is_common = model_code_event(choice->cpu, swapped) != MODEL_NO_EVENT;
 	struct text name = { 0 };
@@ -64,7 +64,7 @@ static bool check_borrowed(const struct choice *choice, enum event_match match)
 			continue;
 		/* Intel has uses for these two numbers that libpfm4 does not always list. */
 		bool is_doubtful = (choice->code | 1) == 0xc3 &&
-				   (match == MATCH_NONE || !choice->replay->names.is_exact);
+				   (match == MATCH_NONE || !choice->replay->decoder.names.is_exact);
 		correct(REPORT(choice, is_doubtful ? EXPLAIN_NOTE : EXPLAIN_WRONG,
 			       "0x%04" PRIx64
 			       " is %s on %s, but not on this CPU, where that is 0x%04" PRIx64,
@@ -145,18 +145,18 @@ void check_event(struct replay *replay, const struct written *select, uint32_t n
 {
 	const struct model_cpu *cpu = &replay->model.cpu;
 	const struct choice choice = { replay, select, cpu, replay->watches[number].now.code };
-	enum event_match match = name_event(&replay->names, cpu, select->value, NULL);
+	enum event_match match = name_event(&replay->decoder.names, cpu, select->value, NULL);
 
 	note_errata(&choice, number);
 	if (match >= MATCH_COMBINED || select->is_from_reset || check_pseudo_code(&choice) ||
 	    check_swapped(&choice, match) || check_borrowed(&choice, match))
 		return;
-	if (replay->names.lacks_library)
+	if (replay->decoder.names.lacks_library)
 		REPORT(&choice, EXPLAIN_NOTE,
 		       "code 0x%04" PRIx64
 		       " was not checked, since libpfm4 could not be loaded; install libpfm4",
 		       choice.code);
-	else if (replay->names.is_exact)
+	else if (replay->decoder.names.is_exact)
 		REPORT(&choice, EXPLAIN_NOTE,
 		       "libpfm4 lists no %s for code 0x%04" PRIx64
 		       " on this CPU; check it against the vendor's tables",

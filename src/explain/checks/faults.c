@@ -1,5 +1,5 @@
 /* Why an access faulted, and what was probably meant. */
-#include "explain/replay/replay.h"
+#include "checks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Why a counter that was given an event never counts it. */
-#include "explain/replay/replay.h"
+#include "checks.h"
 
 #define CCCR_ENABLE_ANY_THREAD UINT64_C(0x31000)
 
@@ -18,7 +18,7 @@ struct subject {
 /* One write is a value to decode, and cannot be expected to show the rest. */
 static enum explain_severity severity_of_absence(const struct subject *subject)
 {
-	return subject->replay->explanation->step_count > 1 ? subject->severity : EXPLAIN_NOTE;
+	return subject->replay->explanation->steps.count > 1 ? subject->severity : EXPLAIN_NOTE;
 }
 
 bool may_have_run_early(const struct watch *watch)

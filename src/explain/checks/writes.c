@@ -1,5 +1,5 @@
 /* Mistakes that one write shows by itself, though the CPU takes it. */
-#include "explain/replay/replay.h"
+#include "checks.h"
 
 /* A 32-bit negative number this near to 0 is a preload, and not a count being put back. */
 #define LEAST_LIKELY_PRELOAD UINT64_C(0xc0000000)
@@ -183,8 +183,8 @@ void check_write(struct replay *replay, uint32_t line, const struct model_regist
 	check_lbr(&access);
 }
 
-void replay_check_rax(struct replay *replay, uint32_t line, struct value msr, struct value rax,
-		      struct value rdx)
+void check_rax(struct replay *replay, uint32_t line, struct value msr, struct value rax,
+	       struct value rdx)
 {
 	struct value upper = value_high(rax), edx = value_cast(rdx, 32, false);
 

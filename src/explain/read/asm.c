@@ -1,5 +1,6 @@
 /* Assembly: follows the general registers from one instruction to the next. */
 #include "asm_operands.h"
+#include "explain/checks/checks.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -164,7 +165,7 @@ static bool run_implied(struct reader *reader, const char *name, uint32_t line)
 
 		value.marks &= (uint8_t)~MARK_LONG_SHIFT;
 		replay_write(reader->replay, line, ecx, value);
-		replay_check_rax(reader->replay, line, ecx, registers[RAX], registers[RDX]);
+		check_rax(reader->replay, line, ecx, registers[RAX], registers[RDX]);
 	} else if (word_is_any(name, "rdmsr")) {
 		set_edx_eax(machine, replay_read(reader->replay, line, ecx));
 	} else if (word_is_any(name, "rdpmc")) {

@@ -196,7 +196,7 @@ static void read_loop(struct reader *reader, const struct token *close)
 
 	size_t opened = branch_open(reader);
 	for (int pass = 0; pass < MAX_PASSES && !reader->has_returned && !replay->error; pass++) {
-		size_t steps = replay->explanation->step_count;
+		size_t steps = replay->explanation->steps.count;
 
 		reader->at = test;
 
@@ -211,7 +211,7 @@ static void read_loop(struct reader *reader, const struct token *close)
 		run_until(reader, close);
 		if (!value_is_decided(condition) || !is_simple)
 			break;
-		if (steps == replay->explanation->step_count &&
+		if (steps == replay->explanation->steps.count &&
 		    ++reader->idle_passes > MAX_IDLE_PASSES)
 			break;
 	}

@@ -283,7 +283,7 @@ static bool call_cr4(struct reader *reader, const struct call *call, struct valu
 static bool may_be_at_register(const struct replay *replay, const struct call *call)
 {
 	return call->count == 4 && !value_is_known(call->values[3]) &&
-	       (replay->explanation->step_count ||
+	       (replay->explanation->steps.count ||
 		(call->variables[0] && words_contain(call->variables[0]->text, "msr")));
 }
 

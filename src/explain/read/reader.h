@@ -5,7 +5,8 @@
 #ifndef EXPLAIN_READ_READER_H
 #define EXPLAIN_READ_READER_H
 
-#include "explain/replay/replay.h"
+#include "explain/replay/findings.h"
+#include "read.h"
 #include "tokens.h"
 
 #define MAX_ARGUMENTS 12
@@ -86,7 +87,6 @@ struct reader {
 };
 
 /* reader.c */
-int reader_run(struct replay *replay, const char *text);
 /* False once a limit is passed or anything has failed. After true, call reader_leave. */
 bool reader_enter(struct reader *reader);
 void reader_leave(struct reader *reader);

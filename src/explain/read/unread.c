@@ -13,8 +13,8 @@ struct line {
 
 static bool was_replayed(const struct explanation *explanation, uint32_t line)
 {
-	for (size_t i = 0; i < explanation->step_count; i++)
-		if (explanation->steps[i].line == line)
+	for (size_t i = 0; i < explanation->steps.count; i++)
+		if (explanation->steps.items[i].line == line)
 			return true;
 	return false;
 }

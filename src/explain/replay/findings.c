@@ -1,6 +1,4 @@
-/* Adds steps and findings to the explanation. */
-#include "base/array.h"
-#include "replay.h"
+#include "findings.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,9 +9,9 @@
 /* A loop finds the same thing on each pass. */
 static bool is_repeated(const struct explanation *explanation, uint32_t line, const char *message)
 {
-	for (size_t age = 1; age <= explanation->finding_count && age <= RECENT_FINDINGS; age++) {
+	for (size_t age = 1; age <= explanation->findings.count && age <= RECENT_FINDINGS; age++) {
 		const struct explain_finding *old =
-			&explanation->findings[explanation->finding_count - age];
+			&explanation->findings.items[explanation->findings.count - age];
 
 		if (old->line == line && !strncmp(old->message, message, strlen(message)))
 			return true;
@@ -52,22 +50,18 @@ struct explain_finding *report(struct replay *replay, enum explain_severity seve
 		free(message);
 		return NULL;
 	}
-	if (!message ||
-	    !array_reserve(&explanation->findings, &explanation->finding_capacity,
-			   explanation->finding_count + 1, sizeof(*explanation->findings))) {
-		free(message);
-		replay->error = fail_out_of_memory();
-		return NULL;
-	}
 
-	struct explain_finding *finding = &explanation->findings[explanation->finding_count++];
-	*finding = (struct explain_finding){ .severity = severity,
-					     .line = line,
-					     .has_msr = msr != NO_MSR,
-					     .msr = (uint32_t)msr,
-					     .message = message,
-					     .order = explanation->finding_count };
-	return finding;
+	const struct explain_finding finding = { .severity = severity,
+						 .line = line,
+						 .has_msr = msr != NO_MSR,
+						 .msr = (uint32_t)msr,
+						 .message = message,
+						 .order = explanation->findings.count };
+	if (message && ARRAY_ADD(explanation->findings, finding))
+		return &explanation->findings.items[finding.order];
+	free(message);
+	replay->error = fail_out_of_memory();
+	return NULL;
 }
 
 void mark_gap(struct explain_finding *finding)
@@ -131,31 +125,23 @@ struct explain_step *add_step(struct replay *replay, uint32_t line, const char *
 {
 	struct explanation *explanation = replay->explanation;
 
-	if (!replay->error && explanation->step_count == EXPLAIN_MAX_STEPS)
+	if (!replay->error && explanation->steps.count == EXPLAIN_MAX_STEPS)
 		replay->error = fail(TARE_EINVAL,
 				     "line %u: the code makes more than %u accesses; paste less",
 				     line, EXPLAIN_MAX_STEPS);
 	if (replay->error || replay->trial)
 		return NULL;
-	if (!array_reserve(&explanation->steps, &explanation->step_capacity,
-			   explanation->step_count + 1, sizeof(*explanation->steps))) {
-		replay->error = fail_out_of_memory();
-		return NULL;
-	}
 
-	struct explain_step *step = &explanation->steps[explanation->step_count++];
-	*step = (struct explain_step){ .line = line,
-				       .action = action,
-				       .has_address = value_is_known(address),
-				       .has_value = value_is_known(value),
-				       .address = (uint32_t)address.bits,
-				       .value = value.bits };
-	return step;
-}
-
-void name_counter(char name[24], uint32_t number)
-{
-	snprintf(name, 24, number < MODEL_FIXED ? "PMC%u" : "FIXED_CTR%u", number % MODEL_FIXED);
+	const struct explain_step step = { .line = line,
+					   .action = action,
+					   .has_address = value_is_known(address),
+					   .has_value = value_is_known(value),
+					   .address = (uint32_t)address.bits,
+					   .value = value.bits };
+	if (ARRAY_ADD(explanation->steps, step))
+		return &explanation->steps.items[explanation->steps.count - 1];
+	replay->error = fail_out_of_memory();
+	return NULL;
 }
 
 void add_bit_list(struct text *text, uint64_t bits)
@@ -172,14 +158,4 @@ void add_bit_list(struct text *text, uint64_t bits)
 		if (high > low)
 			text_printf(text, " to %u", high);
 	}
-}
-
-const char *explain_rings(uint32_t rings)
-{
-	bool user = rings & MODEL_RING_USER, kernel = rings & MODEL_RING_KERNEL;
-
-	return user && kernel ? "all rings"
-	       : user	      ? "user mode"
-	       : kernel	      ? "kernel mode"
-			      : "no ring";
 }

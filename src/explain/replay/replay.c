@@ -1,5 +1,5 @@
 /* RDMSR, WRMSR and RDPMC. */
-#include "replay.h"
+#include "explain/checks/checks.h"
 
 #include <stdio.h>
 
@@ -118,7 +118,7 @@ static bool begin_access(struct replay *replay, uint32_t line, const char *actio
 	enum model_cause cause = model_find_register(&replay->model, step->address, reg);
 	snprintf(step->name, sizeof(step->name), "%s", reg->name);
 	if (step->has_value)
-		decode_fields(replay, step, reg);
+		decode_fields(&replay->decoder, &step->fields, reg, step->value);
 	if (!cause)
 		return true;
 	replay->explanation->replayed++;
@@ -229,7 +229,7 @@ static struct value read_counter(struct replay *replay, uint32_t line, uint64_t 
 				 uint32_t number, uint64_t count)
 {
 	struct explain_step *step =
-		&replay->explanation->steps[replay->explanation->step_count - 1];
+		&replay->explanation->steps.items[replay->explanation->steps.count - 1];
 
 	watch_read(replay, line, msr, number);
 	step->has_value = has_count(replay, number);

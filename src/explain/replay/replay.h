@@ -5,7 +5,7 @@
 #ifndef EXPLAIN_REPLAY_H
 #define EXPLAIN_REPLAY_H
 
-#include "event_names.h"
+#include "explain/explain.h"
 #include "value.h"
 
 #include <inttypes.h>
@@ -17,7 +17,6 @@
 #define REGISTER_INDICES 66 /* the ESCRs have the most */
 #define NO_MSR UINT64_MAX
 #define HEX "0x%" PRIx64
-#define SWAPPED "EAX and EDX look swapped: EAX is the low half"
 
 #define SELECT_USR BIT(16)
 #define SELECT_OS BIT(17)
@@ -77,7 +76,7 @@ struct trial {
 struct replay {
 	struct explanation *explanation;
 	struct model model;
-	struct event_names names, other_vendors_names;
+	struct decoder decoder;
 	int error;
 	uint32_t said;	     /* topics */
 	struct trial *trial; /* while it is set, writes go there and nothing else has an effect */
@@ -127,82 +126,6 @@ void replay_note_order(struct replay *replay, uint32_t line, struct value msr, c
 		       const char *order);
 void replay_note_cpus(struct replay *replay, uint32_t line);
 
-/* findings.c */
-PRINTF_LIKE(5)
-struct explain_finding *report(struct replay *replay, enum explain_severity severity, uint32_t line,
-			       uint64_t msr, const char *format, ...);
-/* Makes a note, which may be NULL, keep the paste from passing. */
-void mark_gap(struct explain_finding *finding);
-#define report_gap(replay, line, msr, ...)                                                         \
-	mark_gap(report(replay, EXPLAIN_NOTE, line, msr, __VA_ARGS__))
-/* Adds "; write VALUE" to a finding, which may be NULL. */
-void correct(struct explain_finding *finding, uint64_t value);
-struct explain_finding *report_unknown(struct replay *replay, uint32_t line, uint64_t msr,
-				       const char *what, struct value value);
-/* Frees a text, and fails the replay if memory ran out while it was written. */
-void end_text(struct replay *replay, struct text *text);
-bool is_first_mention(struct replay *replay, enum topic topic);
-/* NULL past the limit. */
-struct explain_step *add_step(struct replay *replay, uint32_t line, const char *action,
-			      struct value address, struct value value);
-void name_counter(char name[24], uint32_t number);
-/* Such as "bit 4" or "bits 2, 3 and 35 to 63". */
-void add_bit_list(struct text *text, uint64_t bits);
-
-/* faults.c */
-struct fault_context {
-	uint64_t programmed; /* the counters that the paste has set up */
-	uint8_t marks;	     /* of the value */
-	bool has_correction;
-	uint64_t correction;
-};
-void describe_fault(struct text *text, const struct model *model, struct fault_context *context);
-/* Other readings of a mask of counters: the reason, or NULL if none has all of `wanted`. */
-const char *reread_mask(uint64_t value, uint64_t valid, uint64_t wanted, uint64_t *meant);
-/* The number that `value`'s decimal digits make as hex ones; 0 if there are too many. */
-uint64_t decimal_as_hex(uint64_t value);
-
-static inline uint64_t swap_halves(uint64_t value)
-{
-	return value << 32 | value >> 32;
-}
-
-/* A negative number in EDX, and in EAX the zeros or ones that should have been above it. */
-static inline bool is_swapped_preload(uint64_t value)
-{
-	uint32_t edx = (uint32_t)(value >> 32), eax = (uint32_t)value;
-
-	return edx >> 31 && edx != UINT32_MAX && (eax & (eax + 1)) == 0;
-}
-
-static inline bool is_amd_like(const struct model_cpu *cpu)
-{
-	return cpu->vendor == MODEL_VENDOR_AMD || cpu->vendor == MODEL_VENDOR_HYGON;
-}
-
-static inline uint32_t global_ctrl_msr(const struct model_cpu *cpu)
-{
-	return is_amd_like(cpu) ? 0xc0000301 : 0x38f;
-}
-
-/* addresses.c: an access that the model does not take. Returns whether it is a fault to report. */
-bool check_address(struct replay *replay, uint32_t line, const struct model_register *reg,
-		   enum model_cause cause, struct value msr, struct value value);
-
-/* fields.c */
-void decode_fields(struct replay *replay, struct explain_step *step,
-		   const struct model_register *reg);
-
-/* checks/writes.c: what one write shows by itself, after the model took it. */
-void check_write(struct replay *replay, uint32_t line, const struct model_register *reg,
-		 struct value value);
-void replay_check_rax(struct replay *replay, uint32_t line, struct value msr, struct value rax,
-		      struct value rdx);
-
-/* checks/events.c */
-void check_event(struct replay *replay, const struct written *select, uint32_t number);
-void check_response_filter(struct replay *replay, const struct watch *watch);
-
 /* watches.c: whether each programmed counter ever runs. checks/idle.c says why not. */
 void watch_write(struct replay *replay, const struct model_register *reg, uint64_t old_value);
 void watch_read(struct replay *replay, uint32_t line, uint64_t msr, uint32_t number);
@@ -211,11 +134,6 @@ void replay_work(struct replay *replay);
 /* Whether the model has counted for that counter what the CPU would have. */
 bool has_count(const struct replay *replay, uint32_t number);
 void finish_watches(struct replay *replay);
-/* Linux leaves the fixed counters' global bits set, so one may be done with before they are
- * written. */
-bool may_have_run_early(const struct watch *watch);
-void report_idle(struct replay *replay, uint32_t number);
-void report_stray_read(struct replay *replay);
 
 /* sampling.c: the LVT, retiring, and the handler's duties. */
 void replay_write_lvt(struct replay *replay, uint32_t line, struct value value);

@@ -2,10 +2,7 @@
 #ifndef EXPLAIN_REPLAY_VALUE_H
 #define EXPLAIN_REPLAY_VALUE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#define BIT(n) (UINT64_C(1) << (n))
+#include "explain/decode/decode.h"
 
 /* How a value came about. Marks pass from operands to results. */
 #define MARK_READ 0x1u	     /* from a register, so it rests on the state after reset */
@@ -29,11 +26,6 @@ enum dialect {
 	DIALECT_INTEL,
 	DIALECT_ATT,
 };
-
-static inline uint64_t mask_of(uint32_t width_bits)
-{
-	return width_bits < 64 ? BIT(width_bits) - 1 : UINT64_MAX;
-}
 
 static inline struct value value_of(uint64_t bits)
 {

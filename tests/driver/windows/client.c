@@ -4,7 +4,7 @@
  */
 #include <windows.h>
 
-#include "count/backends/driver/service_errors.h"
+#include "count/backends/driver/service/service_errors.h"
 #include "driver/windows/access_list.h"
 #include "orders.h"
 

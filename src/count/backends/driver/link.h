@@ -2,7 +2,7 @@
 #ifndef COUNT_DRIVER_LINK_H
 #define COUNT_DRIVER_LINK_H
 
-#include "count/events/core_events.h"
+#include "count/events/core/core.h"
 #include "os/windows/windows_os.h"
 
 #include "driver/protocol.h"

@@ -5,7 +5,7 @@
 #ifndef COUNT_BACKENDS_MSR_H
 #define COUNT_BACKENDS_MSR_H
 
-#include "count/events/core_events.h"
+#include "count/events/core/core.h"
 #include "count/markers/meter.h"
 
 #include "ports/port_dev_cpu.h"

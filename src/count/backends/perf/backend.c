@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/wording.h"
 #include "count/backends/stuck.h"
-#include "count/events/core_events.h"
+#include "count/events/core/core.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,0 +1,34 @@
+/* What `tare doctor` and `tare list` need from Windows. */
+#include "doctor/machine/machine.h"
+#include "os/windows/windows_os.h"
+
+#define NS_PER_MS 1000000
+#define LONGEST_TICK_MS 16
+
+uint32_t doctor_look_at_hardware(struct backend_facts *facts)
+{
+	return backend_try(facts) ? CHECK_PMU : 0;
+}
+
+/* There are none on Windows. */
+bool doctor_counts_model_events(void)
+{
+	return false;
+}
+
+char *doctor_map_small_pages(size_t bytes)
+{
+	return os_map(bytes);
+}
+
+/* Sleep may return up to a tick early. */
+void doctor_sleep(int32_t least_ns)
+{
+	Sleep((DWORD)least_ns / NS_PER_MS + LONGEST_TICK_MS);
+}
+
+/* No backend here has the task clock, which alone would tell the difference. */
+int64_t doctor_thread_time_ns(void)
+{
+	return os_time_ns();
+}
