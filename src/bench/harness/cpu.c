@@ -1,6 +1,7 @@
 #include "cpu.h"
 
 #include <cpuid.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define LEAF_SIGNATURE 1u
@@ -10,6 +11,7 @@
 #define LEAF_POWER 0x80000007u
 #define X87_EXCEPTION_MASKS 0x3fu
 #define SSE_EXCEPTION_MASKS 0x1f80u
+#define SSE_AND_AVX_STATE 6u
 #define FEATURES_ARE_KNOWN (1u << 31)
 
 #define TEXT_OF_(number) #number
@@ -31,6 +33,17 @@ static const struct {
 	{ LEAF_POWER, 8, CPU_HAS_STEADY_TSC },
 };
 
+/* Not __builtin_cpu_supports, whose constructor would run CPUID at every counted exec. */
+static bool has_avx(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	if (!__get_cpuid(LEAF_SIGNATURE, &eax, &ebx, &ecx, &edx) || ~ecx & (bit_AVX | bit_OSXSAVE))
+		return false;
+	__asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+	return !(~eax & SSE_AND_AVX_STATE);
+}
+
 uint32_t cpu_features(void)
 {
 	/* Remembered, since a hypervisor takes over a microsecond for each CPUID. */
@@ -39,7 +52,7 @@ uint32_t cpu_features(void)
 
 	if (features)
 		return features;
-	features = FEATURES_ARE_KNOWN;
+	features = FEATURES_ARE_KNOWN | (has_avx() ? CPU_HAS_AVX : 0);
 	for (size_t i = 0; i < sizeof(feature_bits) / sizeof(*feature_bits); i++) {
 		unsigned eax, ebx, ecx, edx;
 

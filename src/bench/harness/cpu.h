@@ -13,6 +13,7 @@
 #define CPU_HAS_RDTSCP 16u
 #define CPU_HAS_SERIALIZE 32u
 #define CPU_IS_HYBRID 64u
+#define CPU_HAS_AVX 128u /* and the system keeps its registers */
 
 uint32_t cpu_features(void);
 void cpu_brand(char brand[CPU_BRAND_BYTES]);

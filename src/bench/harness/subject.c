@@ -16,7 +16,7 @@ struct caller {
 	const char *changed_register;
 };
 
-/* For where system_make_loops fails. */
+/* For where call_loops_make fails. */
 static __attribute__((noinline, aligned(64))) void call_repeatedly(void *context, uint32_t passes)
 {
 	const struct caller *caller = context;
@@ -64,9 +64,9 @@ static int call_unmeasured(struct subject *subject, tare_bench_function function
 
 void subject_set_body(struct subject *subject, tare_bench_function body)
 {
-	system_free_loops(subject->loops);
+	call_loops_free(subject->loops);
 	subject->code.body = body;
-	subject->loops = body ? system_make_loops(body) : (struct call_loops){ NULL, NULL };
+	subject->loops = body ? call_loops_make(body) : (struct call_loops){ NULL, NULL };
 }
 
 int subject_start(struct subject *subject, int64_t n)
@@ -86,7 +86,7 @@ int subject_start(struct subject *subject, int64_t n)
 
 int subject_finish(struct subject *subject)
 {
-	system_free_loops(subject->loops);
+	call_loops_free(subject->loops);
 	subject->loops = (struct call_loops){ NULL, NULL };
 	subject->state.error = NULL;
 	return call_unmeasured(subject, subject->code.finish);

@@ -3,6 +3,7 @@
 #define BENCH_HARNESS_SUBJECT_H
 
 #include "analysis.h"
+#include "call_loops.h"
 #include "system.h"
 
 /* What is measured when it is not a function. Set either the loops or the other two. */

@@ -30,18 +30,4 @@ void system_catch_interrupt(void (*handler)(void));
  */
 const char *system_call_checked(tare_bench_function function, tare_bench_state *state);
 
-/* Loops that call a function, and a lone `ret`, with their context as the argument. */
-struct call_loops {
-	loop_function body;
-	loop_function baseline;
-};
-
-/*
- * Writes the loops, with direct calls. An indirect call will not do: Zen predicts one target of a
- * call site 3 cycles sooner than the others, and which one changes. Gives two NULLs if the system
- * has no executable memory to give.
- */
-struct call_loops system_make_loops(tare_bench_function function);
-void system_free_loops(struct call_loops loops);
-
 #endif

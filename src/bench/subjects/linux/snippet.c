@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "os/os.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,24 +79,11 @@ static void put_bytes(struct text *text, const struct machine_code *code)
 	text_add(text, "\n");
 }
 
-/* Not __builtin_cpu_supports, whose constructor would run CPUID at every counted exec. */
-static bool has_avx(void)
-{
-	const uint32_t sse_and_avx_state = 6;
-	uint32_t eax, ebx, ecx, edx;
-
-	__cpuid(1, eax, ebx, ecx, edx);
-	if (!(ecx & bit_AVX) || !(ecx & bit_OSXSAVE))
-		return false;
-	__asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-	return (eax & sse_and_avx_state) == sse_and_avx_state;
-}
-
 static void put_loop(struct text *text, const struct snippet *snippet, uint32_t times,
 		     uint32_t copies)
 {
 	/* Upper halves that are left dirty slow the SSE code that follows. */
-	const char *clean = has_avx() ? "vzeroupper\n" : "";
+	const char *clean = cpu_features() & CPU_HAS_AVX ? "vzeroupper\n" : "";
 
 	text_printf(text, ".p2align 6\nloop%u:\n%s%s", times, clean, prologue);
 	put_bytes(text, &snippet->init);
@@ -227,10 +213,7 @@ static int build(struct board *board, struct snippet *snippet, struct source *so
 int snippet_load(struct board *board, struct source *source)
 {
 	struct snippet snippet = { 0 };
-	int error = sizeof(void *) == 8
-			    ? build(board, &snippet, source)
-			    : fail(TARE_ENOTSUP,
-				   "--asm is for x86-64; use a 64-bit tare, or a library");
+	int error = build(board, &snippet, source);
 
 	free(snippet.init.bytes);
 	free(snippet.body.bytes);
