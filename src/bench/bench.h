@@ -1,6 +1,6 @@
 /*
- * The harness from the inside, and what the command needs of it beyond the public header. What
- * gives an int gives 0 or a TARE_E* code, with the error set.
+ * The harness, beyond the public header: its settings, clocks and rows, and what `tare bench` asks
+ * of it. What gives an int gives 0 or a TARE_E* code, with the error set.
  */
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
@@ -57,34 +57,13 @@ struct placements {
 	bool is_complete; /* all that it runs has moved, bar the system's libraries */
 };
 
-/* harness.c. The source, if there is one, takes the place of the case's functions. */
+/* The source, if there is one, takes the place of the case's functions. */
 int bench_add(tare_bench *bench, const tare_bench_case *added, const struct source *source);
 /* Adds a row that was measured elsewhere. */
 int bench_add_row(tare_bench *bench, const struct row *row);
 int bench_check_idle(const tare_bench *bench);
-
-/* run.c. Tells the progress callback if it is time to. TARE_ECANCELED ends the run. */
-int bench_tick(tare_bench *bench, double left_ns);
 /* `placements` is NULL, or has the old function's and then the new one's. */
 int bench_compare(tare_bench *bench, const uint32_t indices[2], const struct placements *placements,
 		  double threshold, tare_comparison *comparison);
-
-/* sampler.c, for a subject that has started. */
-int sampler_try(tare_bench *bench, struct subject *subject);
-int sampler_warm_up(tare_bench *bench, struct subject *subject);
-int sampler_measure(tare_bench *bench, struct benchmark *benchmark);
-double sampler_estimate_ns(const tare_bench *bench, const struct subject *subject);
-/* How many times to do something slow: `most` if ten budgets or 2 s allow, and `least` anyway. */
-uint32_t sampler_afford(const tare_bench *bench, double each_ns, uint32_t least, uint32_t most);
-
-/* counts.c */
-int counts_plan(tare_bench *bench, const char *events);
-int counts_take(tare_bench *bench, struct subject *subject, struct row *row);
-double counts_estimate_ns(const tare_bench *bench, const struct subject *subject,
-			  const struct sample *sample);
-
-/* duel.c, for two subjects that have started. */
-int duel_run(tare_bench *bench, struct subject sides[2], const struct placements *placements,
-	     double threshold, tare_comparison *comparison);
 
 #endif

@@ -10,6 +10,9 @@
 	"cannot\n"                                                                                 \
 	"be run, and 127 if it is not found.\n"
 
+/* Runs the command that the words of main name. */
+int dispatch(char **words);
+
 int stat_command(char **words);
 int doctor_command(char **words);
 int list_command(char **words);

@@ -1,5 +1,5 @@
 /* Counts events in passes of their own, after the timing, as many at once as go together. */
-#include "bench/bench.h"
+#include "harness.h"
 
 #include "base/text.h"
 #include "base/words.h"

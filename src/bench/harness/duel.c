@@ -2,7 +2,7 @@
  * Compares two subjects in pairs of batches, each pair in random order, so that the machine's
  * drift falls on both alike. Pairs make rounds, and each round has a placement of its own.
  */
-#include "bench/bench.h"
+#include "harness.h"
 
 #include "os/os.h"
 

@@ -1,5 +1,5 @@
 /* A harness and its list of benchmarks. */
-#include "bench/bench.h"
+#include "harness.h"
 
 #include "base/array.h"
 #include "os/os.h"

@@ -1,5 +1,5 @@
 /* The course of a run: pinning, progress, and the order of each benchmark's steps. */
-#include "bench/bench.h"
+#include "harness.h"
 
 #include "os/os.h"
 

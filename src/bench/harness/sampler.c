@@ -1,5 +1,5 @@
 /* Decides how many calls make a batch and how many batches a result, and takes them. */
-#include "bench/bench.h"
+#include "harness.h"
 
 #include "os/os.h"
 #include "roaming.h"

@@ -50,7 +50,7 @@ struct backend_facts {
 	enum backend_status status;
 	/* Of perf. */
 	int64_t paranoid, free_counters; /* or TARE_NO_VALUE */
-	const char *pmus[MAX_PMUS + 1]; /* up to a NULL */
+	const char *pmus[MAX_PMUS + 1];	 /* up to a NULL */
 
 	struct problem problems[MAX_PROBLEMS];
 	struct answer answers[MAX_CHECKS];

@@ -1,5 +1,6 @@
 #include "bench/harness/call_loops.h"
 
+#include <stddef.h>
 #include <sys/mman.h>
 
 /* Tries ever farther off. Below comes first, since above a program is where its heap grows. */
@@ -7,8 +8,9 @@ struct loop_pages *loop_pages_map_near(uintptr_t address)
 {
 	for (uintptr_t gap = 16 * LOOP_PAGE_BYTES; gap <= CALL_REACH_BYTES; gap *= 2) {
 		uintptr_t hint = address > 2 * gap ? address - gap : address + gap;
-		struct loop_pages *pages = mmap((void *)(hint & -LOOP_PAGE_BYTES), sizeof(*pages),
-				     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		struct loop_pages *pages =
+			mmap((void *)(hint & -LOOP_PAGE_BYTES), sizeof(*pages),
+			     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		if (pages == MAP_FAILED)
 			return NULL;

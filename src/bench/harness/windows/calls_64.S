@@ -60,7 +60,7 @@ name_of_xmm\n:
 	.asciz	"xmm\n"
 	.endr
 
-	/* See loop_pattern.h. */
+	/* See call_loops.c. */
 	.globl	loop_pattern, loop_pattern_return, loop_pattern_end
 	.p2align 6
 loop_pattern:

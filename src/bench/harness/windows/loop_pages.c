@@ -2,6 +2,7 @@
 
 #include "os/windows/windows_os.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #define GRANULE_BYTES ((uintptr_t)65536)
@@ -29,8 +30,8 @@ bool loop_pages_seal(struct loop_pages *pages)
 
 #ifdef _WIN64
 	/*
-	 * Without this, an exception could not get from the body to a handler round the harness. It is
-	 * version 1, and a prologue of 6 bytes with three steps: sub 40, push rbp and push rbx.
+	 * Without this, an exception could not get from the body to a handler round the harness. It
+	 * is version 1, and a prologue of 6 bytes with three steps: sub 40, push rbp and push rbx.
 	 */
 	static const uint8_t steps[] = { 1, 6, 3, 0, 6, 0x42, 2, 0x50, 1, 0x30 };
 	RUNTIME_FUNCTION *functions = (RUNTIME_FUNCTION *)pages->unwinding;

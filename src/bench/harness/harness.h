@@ -1,0 +1,28 @@
+/* The steps of a run. What gives an int gives 0 or a TARE_E* code, with the error set. */
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include "bench/bench.h"
+
+/* run.c. Tells the progress callback if it is time to. TARE_ECANCELED ends the run. */
+int bench_tick(tare_bench *bench, double left_ns);
+
+/* sampler.c, for a subject that has started. */
+int sampler_try(tare_bench *bench, struct subject *subject);
+int sampler_warm_up(tare_bench *bench, struct subject *subject);
+int sampler_measure(tare_bench *bench, struct benchmark *benchmark);
+double sampler_estimate_ns(const tare_bench *bench, const struct subject *subject);
+/* How many times to do something slow: `most` if ten budgets or 2 s allow, and `least` anyway. */
+uint32_t sampler_afford(const tare_bench *bench, double each_ns, uint32_t least, uint32_t most);
+
+/* counts.c */
+int counts_plan(tare_bench *bench, const char *events);
+int counts_take(tare_bench *bench, struct subject *subject, struct row *row);
+double counts_estimate_ns(const tare_bench *bench, const struct subject *subject,
+			  const struct sample *sample);
+
+/* duel.c, for two subjects that have started. */
+int duel_run(tare_bench *bench, struct subject sides[2], const struct placements *placements,
+	     double threshold, tare_comparison *comparison);
+
+#endif
