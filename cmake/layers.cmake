@@ -22,8 +22,8 @@ set(layers
 	"capture: base os results symbols recording soft count launch"
 	"report: base os output results symbols recording"
 	"stat: base os output results count launch"
-	"bench: base os results count launch"
-	"doctor: base os output pmu model ports results count explain bench"
+	"bench: base os output results count launch"
+	"doctor: base os output pmu model ports results count vpmu explain bench"
 	"cli: base os output model results recording count vpmu launch explain capture report stat bench doctor")
 # Each port and the driver's protocol is an interface by itself.
 set(open_headers "^(base|os|ports)/|^driver/protocol\\.h$")

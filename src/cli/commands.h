@@ -3,7 +3,6 @@
 #define CLI_COMMANDS_H
 
 #include "base/exit_status.h"
-#include "os/output.h"
 
 #define EXIT_STATUS_HELP                                                                           \
 	"tare exits as the program did; with 125 if tare itself failed, 126 if the program "       \
@@ -26,11 +25,5 @@ int explain_command(char **words);
 int run_command(char **words);
 /* Only on Windows. */
 int driver_command(char **words);
-
-/*
- * Writes the report unless there is an `error`, and frees it. Gives `status`; or after any error
- * prints that, and gives EXIT_USAGE.
- */
-int command_finish(const struct output *output, struct text *report, int error, int status);
 
 #endif

@@ -1,6 +1,7 @@
 /* The list of commands, and the choice of one from the words of main. */
 #include "base/table.h"
 #include "base/words.h"
+#include "command_line.h"
 #include "commands.h"
 
 #ifdef _WIN32
@@ -146,12 +147,4 @@ int dispatch(char **words)
 			       ? output_error(EXIT_USAGE)
 			       : 0;
 	return run_named(words[1], words + 2);
-}
-
-int command_finish(const struct output *output, struct text *report, int error, int status)
-{
-	if (!error)
-		error = output_write(output, report);
-	text_free(report);
-	return error ? output_error(EXIT_USAGE) : status;
 }

@@ -1,10 +1,9 @@
 /* tare doctor: what works on this machine, why the rest does not, and whether the answers hold. */
 #include "doctor/doctor.h"
-#include "base/flags.h"
+#include "base/words.h"
+#include "command_line.h"
 #include "commands.h"
 #include "vpmu/vpmu.h"
-
-#define MAX_PERIOD UINT32_MAX
 
 static const char help[] =
 	"Usage: tare doctor [FLAGS]\n"
@@ -24,85 +23,41 @@ static const char help[] =
 	"  tare doctor --cpu core2 -e instructions,cache-misses:uk\n"
 	"  cpuid -r > cpu.txt; tare doctor --cpu cpu.txt\n";
 
-struct doctor_request {
-	struct output output;
-	const char *cpu;
-	struct text events;
-	uint32_t period;
-	bool wants_help;
-};
-
-enum doctor_flag {
-	HELP,
+enum {
 	CPU,
 	EVENT,
-	PERIOD,
-	FORMAT,
-	OUTPUT,
-	DOCTOR_FLAGS
+	PERIOD
 };
 
-static int take_flag(struct doctor_request *request, const struct flag_reader *reader, int flag)
+struct request {
+	const char *cpu;
+	struct text events;
+	uint64_t period;
+};
+
+static int take_flag(void *context, const struct flag_reader *reader, int flag)
 {
-	switch (flag) {
-	case HELP:
-		request->wants_help = true;
-		return 0;
-	case CPU:
+	struct request *request = context;
+
+	if (flag == PERIOD)
+		return flags_number_in("--period", reader->value, 1, UINT32_MAX, &request->period);
+	if (flag == CPU)
 		request->cpu = reader->value;
-		return 0;
-	case EVENT:
+	else
 		text_printf(&request->events, "%s,", reader->value);
-		return request->events.has_failed ? fail_out_of_memory() : 0;
-	case PERIOD:
-		return flags_number(reader, flag, MAX_PERIOD, &request->period);
-	case FORMAT:
-		return output_set_format(&request->output, reader->value, FORMAT_JSON);
-	case OUTPUT:
-		request->output.path = reader->value;
-		return 0;
-	case DOCTOR_FLAGS:
-		return *reader->words ? fail(TARE_EINVAL,
-					     "'%s' is one word too many; see 'tare doctor --help'",
-					     *reader->words)
-				      : 0;
-	default:
-		return flag;
-	}
+	return request->events.has_failed ? fail_out_of_memory() : 0;
 }
 
-static int read_request(struct doctor_request *request, char **words)
+static int serve(const struct request *request, const struct output *output)
 {
-	static const struct flag flags[DOCTOR_FLAGS] = {
-		[HELP] = { "--help", 'h', FLAG_PLAIN },
-		[CPU] = { "--cpu", 0, FLAG_WITH_VALUE },
-		[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
-		[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE },
-		[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
-		[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
-	};
-	struct flag_reader reader = { "doctor", flags, DOCTOR_FLAGS, words, NULL };
-	int error = 0;
-
-	while (*reader.words && !error && !request->wants_help)
-		error = take_flag(request, &reader, flags_next(&reader));
-	if (error || request->wants_help)
-		return error;
-	if (request->period && !request->events.length)
-		return fail(TARE_EINVAL, "a period needs an event; add one, as in -e instructions");
-	return output_settle(&request->output, FORMAT_JSON);
-}
-
-static int serve(const struct doctor_request *request)
-{
-	const struct output *output = &request->output;
 	struct text text = { 0 };
 	bool has_wrong_answers = false;
 	int error = 0;
 
-	if (request->wants_help)
-		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_USAGE) : 0;
-	if (request->cpu && words_equal(request->cpu, "list"))
+	if (request->period && !request->events.length)
+		error = fail(TARE_EINVAL,
+			     "a period needs an event; add one, as in -e instructions");
+	else if (request->cpu && words_equal(request->cpu, "list"))
 		doctor_list_profiles(&text, output);
 	else if (request->cpu || request->events.length)
 		error = doctor_decode_cpu(&text, output, request->cpu, request->events.data,
@@ -114,9 +69,18 @@ static int serve(const struct doctor_request *request)
 
 int doctor_command(char **words)
 {
-	struct doctor_request request = { .output.fd = STDOUT_FILENO };
-	int status = read_request(&request, words) ? output_error(EXIT_USAGE) : serve(&request);
+	struct request request = { 0 };
+	struct command_line line = { .name = "doctor",
+				     .help = help,
+				     .flags = { [CPU] = { "--cpu", 0, FLAG_WITH_VALUE },
+						[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
+						[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE } },
+				     .take_flag = take_flag,
+				     .context = &request };
+	int status;
 
+	if (command_line_read(&line, words, &status))
+		status = serve(&request, &line.output);
 	text_free(&request.events);
 	return status;
 }

@@ -1,5 +1,5 @@
 /* tare list: the events, and where each can be counted on this machine. */
-#include "base/flags.h"
+#include "command_line.h"
 #include "commands.h"
 #include "doctor/doctor.h"
 
@@ -17,15 +17,14 @@ static const char help[] =
 
 int list_command(char **words)
 {
-	const char *word = NULL;
+	struct command_line line = { .name = "list", .help = help, .most_words = 1 };
 	struct text text = { 0 };
-	struct output output;
 	int status;
 
-	if (!flags_read_for_report("list", words, help, &output, &word, &status))
+	if (!command_line_read(&line, words, &status))
 		return status;
-	if (!doctor_list_events(&text, &output, word ? word : ""))
+	if (!doctor_list_events(&text, &line.output, line.word_count ? line.words[0] : ""))
 		output_string(STDERR_FILENO, "tare: this CPU's own events are left out, since "
 					     "libpfm4 cannot be loaded; install it\n");
-	return command_finish(&output, &text, 0, 0);
+	return command_finish(&line.output, &text, 0, 0);
 }

@@ -5,7 +5,7 @@
 #ifndef DOCTOR_H
 #define DOCTOR_H
 
-#include "os/output.h"
+#include "output/output.h"
 
 /* Runs code with known answers on each backend. */
 int doctor_check_machine(struct text *text, const struct output *output, bool *has_wrong_answers);

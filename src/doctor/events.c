@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "base/wording.h"
+#include "base/words.h"
 #include "doctor/machine/machine.h"
 
 #include <stdio.h>

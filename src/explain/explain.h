@@ -8,7 +8,7 @@
 #define EXPLAIN_H
 
 #include "explain/decode/decode.h"
-#include "os/output.h"
+#include "output/output.h"
 
 #define EXPLAIN_MAX_BYTES (4u << 20)
 #define EXPLAIN_MAX_NESTING 200u
@@ -72,6 +72,16 @@ struct explanation {
 	size_t replayed; /* steps that were known well enough to check */
 	size_t outside;	 /* those of them that were of another unit's register */
 };
+
+/* One write, if there is a value; or else a file, which is standard input for NULL and "-". */
+struct paste {
+	const char *msr, *value;
+	const char *path;
+};
+
+/* All of `tare explain`: reads the paste, replays it, and writes the report. */
+int explain_paste(const struct output *output, const struct model_cpu *cpu,
+		  const struct paste *paste, enum explain_verdict *verdict);
 
 /* `bytes` are UTF-8. */
 int explain_text(struct explanation *explanation, const struct model_cpu *cpu, const void *bytes,

@@ -37,13 +37,6 @@ int output_deliver(const struct output *output, struct text *report);
 /* Prints the latest error on standard error, and gives `status` back. */
 int output_error(int status);
 
-/*
- * Reads --help, --format and -o for a command that only reports, and one other word if `word` is
- * not NULL. False means that the command is over, with `status`.
- */
-bool flags_read_for_report(const char *command, char **words, const char *help,
-			   struct output *output, const char **word, int *status);
-
 /* Whether it goes to a terminal whose user wants colours. */
 bool output_has_colour(const struct output *output);
 /* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */

@@ -1,7 +1,7 @@
 #include "clocks.h"
 
 #include "base/error.h"
-#include "os/os.h"
+#include "os/clock.h"
 #include "results/statistics/statistics.h"
 
 #define RATE_SPAN_NS 1500000

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 #include <string.h>

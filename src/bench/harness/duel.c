@@ -4,7 +4,7 @@
  */
 #include "harness.h"
 
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "harness.h"
 
 #include "base/array.h"
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <stddef.h>
@@ -30,8 +30,10 @@ static int check_method(tare_bench *bench)
 static int prepare(tare_bench *bench, const char *events, const char *options)
 {
 	char earlier_error[ERROR_BYTES];
-	int error = os_start() ? fail_out_of_memory() : settings_read(&bench->settings, options);
 
+	os_clock_start();
+
+	int error = settings_read(&bench->settings, options);
 	if (error)
 		return error;
 	/* Finding out what the machine can do meets errors that are none of the caller's. */

@@ -1,7 +1,8 @@
 /* The course of a run: pinning, progress, and the order of each benchmark's steps. */
 #include "harness.h"
 
-#include "os/os.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,8 @@
 /* Decides how many calls make a batch and how many batches a result, and takes them. */
 #include "harness.h"
 
-#include "os/os.h"
+#include "os/clock.h"
+#include "os/thread.h"
 #include "roaming.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "subject.h"
 
-#include "os/os.h"
+#include "os/clock.h"
+#include "os/process.h"
 
 #define MAX_PASSES (1u << 24)
 #define MAX_GROWTH 16

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "bench/report/progress_bar.h"
-#include "os/os.h"
+#include "os/clock.h"
 #include "worker.h"
 
 #include <stdio.h>
@@ -20,8 +20,9 @@
 
 int job_open(struct job **job)
 {
-	struct board *board = os_start() ? NULL : worker_map_board();
+	struct board *board = worker_map_board();
 
+	os_clock_start();
 	*job = board ? &board->job : NULL;
 	return board ? 0 : fail_out_of_memory();
 }

@@ -2,7 +2,7 @@
 #include "base/exit_status.h"
 #include "base/numbers.h"
 #include "job.h"
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 #include "base/exit_status.h"
 #include "base/numbers.h"
 #include "job.h"
-#include "os/os.h"
-#include "os/output.h"
+#include "os/clock.h"
+#include "output/output.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,8 @@
 #include "worker.h"
 
 #include "kinds.h"
-#include "os/os.h"
+#include "os/clock.h"
+#include "os/process.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* tare driver: installs, starts, stops and removes tare.sys, and says what it can do here. */
-#include "base/flags.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "count/backends/driver/service/service.h"
 #include "doctor/doctor.h"
@@ -37,19 +37,18 @@ int driver_command(char **words)
 {
 	const char *verb = *words && **words != '-' ? *words++ : "";
 	bool installs = !strcmp(verb, "install");
-	const char *file = NULL;
-	struct output output;
+	struct command_line line = { .name = "driver", .help = help, .most_words = installs };
 	int status;
 
-	if (!flags_read_for_report("driver", words, help, &output, installs ? &file : NULL,
-				   &status))
+	if (!command_line_read(&line, words, &status))
 		return status;
 	if (!strcmp(verb, "status"))
-		return show_status(&output);
-	if (output.path || output.format != FORMAT_TEXT)
+		return show_status(&line.output);
+	if (line.output.path || line.output.format != FORMAT_TEXT)
 		error_set("only 'tare driver status' takes --format and -o; leave them out");
 	else if (installs)
-		return finish(service_install(file), "Installed. Now run 'tare driver start'.\n");
+		return finish(service_install(line.words[0]),
+			      "Installed. Now run 'tare driver start'.\n");
 	else if (!strcmp(verb, "start"))
 		return finish(service_start(), "The driver is running.\n");
 	else if (!strcmp(verb, "stop"))

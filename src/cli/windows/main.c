@@ -1,6 +1,7 @@
 #include "bench/subjects/subjects.h"
 #include "cli/commands.h"
 #include "os/windows/windows_os.h"
+#include "output/output.h"
 
 #include <stdlib.h>
 

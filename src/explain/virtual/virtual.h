@@ -2,7 +2,7 @@
 #ifndef EXPLAIN_VIRTUAL_H
 #define EXPLAIN_VIRTUAL_H
 
-#include "os/output.h"
+#include "output/output.h"
 #include "vpmu/vpmu.h"
 
 struct virtual_outcome {

@@ -6,7 +6,7 @@
 
 #include "assembler.h"
 #include "base/text.h"
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
