@@ -11,7 +11,7 @@
 #define LONGEST_PATH 32768u
 
 static struct {
-	HANDLE worker_map_boardping, job;
+	HANDLE board_mapping, job;
 	PROCESS_INFORMATION worker;
 	volatile bool is_interrupted;
 } state;
@@ -25,9 +25,9 @@ struct board *worker_map_board(void)
 {
 	SECURITY_ATTRIBUTES inherited = { sizeof(inherited), NULL, TRUE };
 
-	state.worker_map_boardping = CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE,
+	state.board_mapping = CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE,
 						 0, sizeof(struct board), NULL);
-	return state.worker_map_boardping ? view_board(state.board_mapping) : NULL;
+	return state.board_mapping ? view_board(state.board_mapping) : NULL;
 }
 
 void worker_unmap_board(struct board *board)
@@ -35,7 +35,7 @@ void worker_unmap_board(struct board *board)
 	if (!board)
 		return;
 	UnmapViewOfFile(board);
-	CloseHandle(state.worker_map_boardping);
+	CloseHandle(state.board_mapping);
 }
 
 static BOOL WINAPI on_interrupt(DWORD event)
@@ -91,7 +91,7 @@ int worker_start(struct board *board)
 		return fail_out_of_memory();
 	if (!state.job)
 		SetConsoleCtrlHandler(on_interrupt, TRUE);
-	snprintf(handle, sizeof(handle), "%lu", HandleToULong(state.worker_map_boardping));
+	snprintf(handle, sizeof(handle), "%lu", HandleToULong(state.board_mapping));
 
 	int status =
 		start_with_streams((char *[]){ self, word, handle, NULL }, board->job.shows_output);
