@@ -12,7 +12,7 @@ define build
 endef
 
 for_tests = -DTARE_EXAMPLES=ON -DTARE_TESTS=ON
-for_windows = "-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake"
+for_windows = "-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw.cmake" -DTARE_SOURCES="$$(realpath -m "$(BUILD)")/sources"
 
 .PHONY: all windows linux32 demo kernel test fuzz bench lint package install clean
 .NOTPARALLEL:

@@ -10,7 +10,7 @@ function(tare_require variable library header package)
 endfunction()
 
 if(WIN32)
-	set(tare_dependency_includes ${PROJECT_SOURCE_DIR}/src/cli/windows/json)
+	include(cmake/sources.cmake)
 	return()
 endif()
 

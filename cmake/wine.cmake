@@ -10,6 +10,7 @@ function(tare_add_other_build target folder)
 			--parallel 2)
 endfunction()
 
+set(TARE_SOURCES ${PROJECT_BINARY_DIR}/sources CACHE PATH "Where the builds for Windows download to")
 add_custom_target(tare_windows)
 foreach(machine x86_64:64 i686:32)
 	string(REPLACE ":" ";" machine ${machine})
@@ -18,7 +19,8 @@ foreach(machine x86_64:64 i686:32)
 	find_program(MINGW_${bits} ${processor}-w64-mingw32-gcc)
 	if(MINGW_${bits})
 		tare_add_other_build(tare_win${bits} win${bits} -DTARE_BITS=${bits}
-			-DCMAKE_TOOLCHAIN_FILE=${PROJECT_SOURCE_DIR}/cmake/mingw.cmake)
+			-DCMAKE_TOOLCHAIN_FILE=${PROJECT_SOURCE_DIR}/cmake/mingw.cmake
+			-DTARE_SOURCES=${TARE_SOURCES} -DTARE_JANSSON_SOURCE=${TARE_JANSSON_SOURCE})
 		add_dependencies(tare_windows tare_win${bits})
 	endif()
 endforeach()

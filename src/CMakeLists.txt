@@ -2,7 +2,7 @@
 add_library(tare_internal INTERFACE)
 target_include_directories(tare_internal INTERFACE . pmu model ../include ${tare_dependency_includes})
 if(WIN32)
-	target_link_libraries(tare_internal INTERFACE tare_user_mode)
+	target_link_libraries(tare_internal INTERFACE tare_user_mode tare_jansson)
 endif()
 
 add_custom_target(tare_layers)

@@ -21,6 +21,7 @@ class Zip(Case):
     def test_it_has_both_widths_and_what_they_share(self):
         for name in "LICENSE", "include/tare_driver.h", "bindings/tare.pas", "docs/windows.md":
             self.assertTrue((self.tree / name).is_file(), name)
+        self.assertIn("Petri Lehtinen", (self.tree / "LICENSE-jansson").read_text())
         for bits, kind in (64, "pei-x86-64"), (32, "pei-i386"):
             folder = self.tree / f"win{bits}"
             self.assertEqual(
