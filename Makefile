@@ -32,7 +32,7 @@ kernel:
 	$(MAKE) -C examples/kernel run
 
 demo:
-	$(call build,demo,-DTARE_EXAMPLES=ON,tare_demo)
+	$(call build,build,-DTARE_EXAMPLES=ON,tare_demo)
 	@"$(BUILD)/examples/demo"
 
 test:

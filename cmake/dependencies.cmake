@@ -26,12 +26,15 @@ if(TARE_BITS EQUAL 32)
 	return()
 endif()
 
+# Only Zydis and Jansson are linked. src/os/lazy_library.h says why the others are not.
 tare_require(ZYDIS Zydis Zydis/Zydis.h libzydis-dev)
 tare_require(PFM pfm perfmon/pfmlib.h libpfm4-dev)
 tare_require(JANSSON jansson jansson.h libjansson-dev)
 tare_require(ZSTD zstd zstd.h libzstd-dev)
+tare_require(LIBZ z zlib.h zlib1g-dev)
+tare_require(LIBELF elf gelf.h libelf-dev)
 tare_require(LIBDW dw elfutils/libdw.h libdw-dev)
 set(tare_dependency_includes ${ZYDIS_INCLUDE_DIR} ${PFM_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR}
-	${ZSTD_INCLUDE_DIR} ${LIBDW_INCLUDE_DIR})
+	${ZSTD_INCLUDE_DIR} ${LIBZ_INCLUDE_DIR} ${LIBELF_INCLUDE_DIR} ${LIBDW_INCLUDE_DIR})
 list(APPEND tare_library_needs ${ZYDIS_LIBRARY})
 set(tare_command_needs ${tare_library_needs} ${JANSSON_LIBRARY} m)

@@ -13,7 +13,7 @@ set(layers
 	"driver: pmu ports"
 	"results: base os output"
 	"symbols: base os"
-	"recording: base os"
+	"recording: base os symbols"
 	"soft: os"
 	"count: base os pmu ports driver results soft"
 	"vpmu: base os model soft"
@@ -22,7 +22,7 @@ set(layers
 	"capture: base os results symbols recording soft count launch"
 	"report: base os output results symbols recording"
 	"stat: base os output results count launch"
-	"bench: base os output results count launch"
+	"bench: base os output results symbols count launch"
 	"doctor: base os output pmu model ports results count vpmu explain bench"
 	"cli: base os output model results recording count vpmu launch explain capture report stat bench doctor")
 # Each port and the driver's protocol is an interface by itself.

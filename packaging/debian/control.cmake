@@ -22,9 +22,10 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 
 # dpkg-shlibdeps finds what is linked. These libraries are loaded on first use, and
-# `tare bench --asm` runs the assembler. Debian 13 and Ubuntu 24.04 renamed libdw1.
+# `tare bench --asm` runs the assembler. Debian 13 and Ubuntu 24.04 renamed libdw1 and libelf1.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, libdw1t64 | libdw1, libpfm4, libzstd1")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+	"binutils, libdw1t64 | libdw1, libelf1t64 | libelf1, libpfm4, libzstd1, zlib1g")
 # libstdc++ demangles C++ names, and libtare.a is linked with -lZydis.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libstdc++6, libzydis-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc | c-compiler, pkg-config, zlib1g-dev")

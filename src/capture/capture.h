@@ -14,6 +14,9 @@
 #include "code.h"
 #include "launch/launch.h"
 
+/* The most of a stack that the kernel copies for a sample. */
+#define CAPTURE_MAX_STACK_BYTES 65528u
+
 /* It outlives the run. */
 struct capture_request {
 	enum recording_mode mode;

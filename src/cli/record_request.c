@@ -2,7 +2,6 @@
 #include "base/flags.h"
 #include "capture/request.h"
 #include "commands.h"
-#include "symbols/unwind.h"
 
 #include <inttypes.h>
 
@@ -158,7 +157,7 @@ static int take_value(struct record_request *request, enum record_flag flag, con
 		capture->frequency = (uint32_t)number;
 		return error;
 	case STACK_BYTES:
-		error = flags_number_in(name, value, sizeof(uint64_t), UNWIND_MAX_STACK_BYTES,
+		error = flags_number_in(name, value, sizeof(uint64_t), CAPTURE_MAX_STACK_BYTES,
 					&number);
 		capture->stack_bytes = (uint32_t)(number - number % sizeof(uint64_t));
 		return error;

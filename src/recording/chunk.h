@@ -35,6 +35,9 @@ struct chunk_header {
 #define RECORD_MAX_ROWS 4096u
 #define RECORD_MAX_WORDS 65536u
 
+/* Call it before all else here. Gives 0 or a TARE_E* code, with the error set. */
+int chunk_load_zstd(void);
+
 /* CRC-32, as zlib has it. Start with 0. */
 uint32_t chunk_checksum(uint32_t checksum, const void *data, size_t bytes);
 
@@ -49,14 +52,12 @@ static inline uint32_t chunk_header_checksum(const struct chunk_header *header, 
 	return chunk_checksum(previous, header, offsetof(struct chunk_header, checksum));
 }
 
-/* All zeros is ready for use, once chunk_load_zstd has succeeded. */
+/* All zeros is ready for use. */
 struct chunk_coder {
 	struct ZSTD_CCtx_s *compressor;
 	struct ZSTD_DCtx_s *expander;
 };
 
-/* Gives 0 or a TARE_E* code, with the error set. */
-int chunk_load_zstd(void);
 /* Gives the compressed size, or 0 unless that is below `bytes`, which is the room in `out`. */
 size_t chunk_compress(struct chunk_coder *coder, void *out, const void *data, size_t bytes);
 /* False if there is no memory. */

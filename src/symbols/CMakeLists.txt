@@ -1,1 +1,1 @@
-tare_sources(. ON linux64)
+tare_sources(. elf_file unwind ON linux64)

@@ -2,16 +2,13 @@
 #include "parts.h"
 
 #include "os/os.h"
-#include "recording/chunk.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <zlib.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_BUILD_ID_BYTES 64u
@@ -28,75 +25,10 @@ struct search {
 	int64_t file_changed_ns;
 };
 
-void symbols_close_file(struct elf_file *file)
-{
-	if (file->elf)
-		libdw.elf_end(file->elf);
-	if (file->elf && file->fd >= 0)
-		close(file->fd);
-	free(file->path);
-	*file = (struct elf_file){ 0 };
-}
-
-static Elf *open_own_vdso(void)
-{
-	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	errno = ENOENT;
-	return header ? libdw.elf_memory((char *)header,
-					 header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))
-		      : NULL;
-}
-
-/* Gives 0 or an errno. */
-static int open_file(struct elf_file *file, const char *path)
-{
-	struct stat status;
-
-	*file = (struct elf_file){ .fd = -1 };
-	if (!strcmp(path, "[vdso]")) {
-		file->elf = open_own_vdso();
-	} else {
-		/* Opening a pipe or a device could wait for ever, or do something. */
-		if (stat(path, &status))
-			return errno;
-		if (!S_ISREG(status.st_mode))
-			return ENOEXEC;
-		file->fd = open(path, O_RDONLY | O_CLOEXEC);
-		if (file->fd < 0)
-			return errno;
-		file->elf = libdw.elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
-		if (!file->elf)
-			close(file->fd);
-	}
-	file->path = strdup(path);
-	if (file->elf && file->path && libdw.elf_kind(file->elf) == ELF_K_ELF)
-		return 0;
-	symbols_close_file(file);
-	return ENOEXEC;
-}
-
-Elf_Scn *symbols_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (!elf || libdw.elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = libdw.elf_nextscn(elf, section));) {
-		if (!libdw.gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
-			continue;
-
-		const char *found = libdw.elf_strptr(elf, names, header->sh_name);
-		if (found && !strcmp(found, name))
-			return section;
-	}
-	return NULL;
-}
-
 static bool has_build_id(const struct search *search, Elf *elf)
 {
 	const void *id;
-	ssize_t bytes = libdw.dwelf_elf_gnu_build_id(elf, &id);
+	ssize_t bytes = dwelf_elf_gnu_build_id(elf, &id);
 
 	return bytes == (ssize_t)search->build_id_bytes &&
 	       !memcmp(id, search->build_id, search->build_id_bytes);
@@ -119,34 +51,34 @@ static bool is_the_program(struct search *search, Elf *elf)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = libdw.elf_nextscn(elf, section));)
-		if (libdw.gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
 		    header.sh_type == SHT_NOBITS)
 			return false;
 	return search->build_id_bytes ? has_build_id(search, elf) : has_size_and_date(search);
 }
 
-static uint32_t debuglink_crc_of(Elf *elf)
+static uLong debuglink_crc_of(Elf *elf)
 {
 	size_t size = 0;
-	const char *bytes = libdw.elf_rawfile(elf, &size);
+	const void *bytes = elf_rawfile(elf, &size);
 
-	return chunk_checksum(0, bytes, bytes ? size : 0);
+	return crc32_z(0, bytes, bytes ? size : 0);
 }
 
 static bool has_dwarf(Elf *elf)
 {
 	GElf_Shdr header;
 
-	return symbols_section(elf, ".debug_info", &header) ||
-	       symbols_section(elf, ".zdebug_info", &header);
+	return elf_section_named(elf, ".debug_info", &header) ||
+	       elf_section_named(elf, ".zdebug_info", &header);
 }
 
 static bool is_the_debug_file(struct search *search, Elf *elf)
 {
 	GElf_Shdr header;
 
-	if (!has_dwarf(elf) && !symbols_section(elf, ".symtab", &header))
+	if (!has_dwarf(elf) && !elf_section_named(elf, ".symtab", &header))
 		return false;
 	return search->build_id_bytes ? has_build_id(search, elf)
 				      : debuglink_crc_of(elf) == search->debuglink_crc;
@@ -164,8 +96,9 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 	if (search->found->elf || length >= PATH_MAX)
 		return;
 	errno = 0;
-	if (!open_file(search->found, path) && !search->accepts(search, search->found->elf))
-		symbols_close_file(search->found);
+	if (!elf_file_open(search->found, path, ELF_C_READ_MMAP) &&
+	    !search->accepts(search, search->found->elf))
+		elf_file_close(search->found);
 	symbols_notice_shortage();
 }
 
@@ -225,8 +158,8 @@ static int find_program(struct symbols *symbols, const struct symbols_request *r
 	if (symbols->file.elf)
 		return 0;
 
-	int cause = open_file(&symbols->file, request->path);
-	symbols_close_file(&symbols->file);
+	int cause = elf_file_open(&symbols->file, request->path, ELF_C_READ_MMAP);
+	elf_file_close(&symbols->file);
 	if (cause)
 		return fail(TARE_EIO, "cannot read '%s': %s", request->path,
 			    cause == ENOEXEC ? "it is not an ELF file" : strerror(cause));
@@ -240,8 +173,8 @@ static void find_debug_file(struct symbols *symbols, const char *const *places)
 {
 	struct search search = { .found = &symbols->debug_file, .accepts = is_the_debug_file };
 	const void *id = NULL;
-	ssize_t id_bytes = libdw.dwelf_elf_gnu_build_id(symbols->file.elf, &id);
-	const char *link = libdw.dwelf_elf_gnu_debuglink(symbols->file.elf, &search.debuglink_crc);
+	ssize_t id_bytes = dwelf_elf_gnu_build_id(symbols->file.elf, &id);
+	const char *link = dwelf_elf_gnu_debuglink(symbols->file.elf, &search.debuglink_crc);
 	char folder[PATH_MAX];
 
 	set_build_id(&search, id, id_bytes > 0 ? (size_t)id_bytes : 0);
@@ -263,11 +196,7 @@ static void find_debug_file(struct symbols *symbols, const char *const *places)
 
 static int open_image(struct elf_file *file, const struct symbols_request *request)
 {
-	*file = (struct elf_file){ libdw.elf_memory((char *)request->image, request->image_bytes),
-				   -1, strdup(request->path) };
-	if (!file->path)
-		return fail_out_of_memory();
-	if (libdw.elf_kind(file->elf) != ELF_K_ELF)
+	if (elf_file_open_image(file, request->path, request->image, request->image_bytes))
 		return fail(TARE_EIO, "cannot read '%s': it is not an ELF file", request->path);
 	return 0;
 }
@@ -278,7 +207,7 @@ bool symbols_are_stripped(const struct symbols *symbols)
 
 	/* The vDSO has no descriptor, and no package of symbols that a user would want. */
 	return symbols && symbols->file.elf && symbols->file.fd >= 0 && !symbols->debug_file.elf &&
-	       !symbols_section(symbols->file.elf, ".symtab", &header);
+	       !elf_section_named(symbols->file.elf, ".symtab", &header);
 }
 
 int symbols_open_files(struct symbols *symbols, const struct symbols_request *request)

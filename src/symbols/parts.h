@@ -3,34 +3,12 @@
 #define SYMBOLS_PARTS_H
 
 #include "base/array.h"
+#include "elf_file/elf_file.h"
 #include "symbols.h"
 
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
-#include <gelf.h>
 
-/* libdwfl is left out on purpose: it asks debuginfod servers for what it cannot find. */
-/* clang-format off */
-#define LIBDW_FUNCTIONS(each)                                                                      \
-	each(elf_version) each(elf_begin) each(elf_memory) each(elf_end) each(elf_kind)            \
-	each(elf_rawfile) each(elf_nextscn) each(elf_getscn) each(elf_getdata) each(elf_strptr)    \
-	each(elf_getphdrnum) each(elf_getshdrstrndx) each(gelf_getphdr) each(gelf_getshdr)         \
-	each(gelf_getsym) each(gelf_getrela) each(gelf_getehdr) each(dwelf_elf_gnu_build_id)       \
-	each(dwelf_elf_gnu_debuglink) each(dwarf_begin_elf) each(dwarf_end) each(dwarf_get_units)  \
-	each(dwarf_cu_info) each(dwarf_ranges) each(dwarf_child) each(dwarf_siblingof)             \
-	each(dwarf_tag) each(dwarf_attr_integrate) each(dwarf_formstring) each(dwarf_formudata)    \
-	each(dwarf_getsrc_die) each(dwarf_lineno) each(dwarf_linesrc) each(dwarf_getsrcfiles)      \
-	each(dwarf_filesrc) each(dwarf_new_oom_handler) each(dwarf_getcfi_elf) each(dwarf_cfi_end) \
-	each(dwarf_cfi_addrframe) each(dwarf_frame_info) each(dwarf_frame_cfa)                     \
-	each(dwarf_frame_register)
-/* clang-format on */
-
-#define LIBDW_POINTER(name) __typeof__(name) *(name);
-extern struct libdw {
-	LIBDW_FUNCTIONS(LIBDW_POINTER)
-} libdw;
-
-int libdw_load(void);
 /* libdw does not check all its allocations, so it is called only with memory to spare. */
 bool libdw_has_room(void);
 /* A new string, or NULL if the name is not mangled. */
@@ -48,12 +26,6 @@ typedef ARRAY(struct span) span_list;
 void spans_index(span_list *spans);
 /* The innermost, or NULL. */
 const struct span *spans_find(const span_list *spans, uint64_t address);
-
-struct elf_file {
-	Elf *elf;
-	int fd;
-	char *path;
-};
 
 /* One of the names of the function that starts there. */
 struct alias {
@@ -77,9 +49,6 @@ struct symbols {
 const char *symbols_keep(struct symbols *symbols, char *string);
 
 int symbols_open_files(struct symbols *symbols, const struct symbols_request *request);
-void symbols_close_file(struct elf_file *file);
-/* The section of that name, if it has contents. */
-Elf_Scn *symbols_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* These give false if memory runs out. */
 bool symbols_add_function(struct symbols *symbols, uint64_t start, uint64_t end,

@@ -40,7 +40,7 @@ static void add_ranges(span_list *spans, Dwarf_Die *die, size_t item)
 	Dwarf_Addr base, start, end;
 
 	/* The linker leaves the code that it dropped at address 0 or 1. */
-	for (ptrdiff_t at = 0; (at = libdw.dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start > 1 && start < end &&
 		    !ARRAY_ADD(*spans, (struct span){ start, end, (uint32_t)item, 0 }))
 			return;
@@ -62,13 +62,13 @@ static void index_units(struct symbols *symbols)
 	Dwarf_CU *at = NULL;
 
 	if (source && elf && libdw_has_room())
-		source->dwarf = libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+		source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	symbols_notice_shortage();
 	if (!source || !source->dwarf)
 		return;
-	libdw.dwarf_new_oom_handler(source->dwarf, give_up);
+	dwarf_new_oom_handler(source->dwarf, give_up);
 	while (libdw_has_room() &&
-	       !libdw.dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit.die, NULL) &&
+	       !dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit.die, NULL) &&
 	       ARRAY_ADD(source->units, unit))
 		add_ranges(&source->unit_spans, &unit.die, source->units.count - 1);
 	spans_index(&source->unit_spans);
@@ -78,10 +78,10 @@ static void index_calls(struct unit *unit, Dwarf_Die *parent, uint32_t caller, u
 {
 	Dwarf_Die die;
 
-	if (depth > MAX_NESTING || libdw.dwarf_child(parent, &die))
+	if (depth > MAX_NESTING || dwarf_child(parent, &die))
 		return;
 	do {
-		int tag = libdw.dwarf_tag(&die);
+		int tag = dwarf_tag(&die);
 		uint32_t inner = tag == DW_TAG_subprogram ? 0 : caller;
 
 		if (tag == DW_TAG_inlined_subroutine &&
@@ -90,7 +90,7 @@ static void index_calls(struct unit *unit, Dwarf_Die *parent, uint32_t caller, u
 			add_ranges(&unit->call_spans, &die, inner - 1);
 		}
 		index_calls(unit, &die, inner, depth + 1);
-	} while (!libdw.dwarf_siblingof(&die, &die));
+	} while (!dwarf_siblingof(&die, &die));
 }
 
 static void index_unit(struct unit *unit)
@@ -98,7 +98,7 @@ static void index_unit(struct unit *unit)
 	Dwarf_Die split = { 0 };
 	uint8_t type = 0;
 
-	libdw.dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
 	index_calls(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
 	spans_index(&unit->call_spans);
 	unit->is_indexed = true;
@@ -108,14 +108,14 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
-	return libdw.dwarf_formstring(libdw.dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 {
 	Dwarf_Attribute attribute;
 
-	return !libdw.dwarf_formudata(libdw.dwarf_attr_integrate(die, name, &attribute), number);
+	return !dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), number);
 }
 
 static const char *full_path(struct symbols *symbols, struct unit *unit, const char *path)
@@ -151,9 +151,9 @@ static void describe_call(struct symbols *symbols, struct unit *unit, struct inl
 	if (number_of(&call->die, DW_AT_call_line, &number))
 		call->site.line = (uint32_t)number;
 	if (number_of(&call->die, DW_AT_call_file, &number) &&
-	    !libdw.dwarf_getsrcfiles(&unit->die, &files, NULL))
+	    !dwarf_getsrcfiles(&unit->die, &files, NULL))
 		call->site.file =
-			full_path(symbols, unit, libdw.dwarf_filesrc(files, number, NULL, NULL));
+			full_path(symbols, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
 static size_t find_frames(struct symbols *symbols, uint64_t address,
@@ -174,9 +174,9 @@ static size_t find_frames(struct symbols *symbols, uint64_t address,
 	if (!unit->is_indexed && !libdw_has_room())
 		return count;
 
-	Dwarf_Line *line = libdw.dwarf_getsrc_die(&unit->die, address);
-	if (line && !libdw.dwarf_lineno(line, &number)) {
-		frames[0].file = full_path(symbols, unit, libdw.dwarf_linesrc(line, NULL, NULL));
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	if (line && !dwarf_lineno(line, &number)) {
+		frames[0].file = full_path(symbols, unit, dwarf_linesrc(line, NULL, NULL));
 		frames[0].line = (uint32_t)number;
 	}
 	if (!unit->is_indexed && libdw_has_room())
@@ -224,7 +224,7 @@ void source_index_free(struct source_index *source)
 		free(unit->paths.items);
 	}
 	if (source->dwarf)
-		libdw.dwarf_end(source->dwarf);
+		dwarf_end(source->dwarf);
 	free(source->units.items);
 	free(source->unit_spans.items);
 	free(source);

@@ -1,5 +1,7 @@
 #include "parts.h"
 
+#include "os/lazy_library.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -24,13 +26,11 @@ bool symbols_add_function(struct symbols *symbols, uint64_t start, uint64_t end,
 
 static bool read_segments(struct symbols *symbols)
 {
-	size_t count = 0, size = 0;
+	size_t size = 0;
 	GElf_Phdr segment;
 
-	libdw.elf_rawfile(symbols->file.elf, &size);
-	libdw.elf_getphdrnum(symbols->file.elf, &count);
-	for (size_t i = 0; i < count && libdw.gelf_getphdr(symbols->file.elf, (int)i, &segment);
-	     i++) {
+	elf_rawfile(symbols->file.elf, &size);
+	for (int i = 0; gelf_getphdr(symbols->file.elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD || segment.p_offset > size)
 			continue;
 		if (segment.p_filesz > size - segment.p_offset)
@@ -46,16 +46,25 @@ static bool read_contents(struct symbols *symbols, const struct symbols_request 
 	if (!read_segments(symbols))
 		return false;
 	if (request->is_for_unwinding) {
-		symbols->unwind_tables = libdw.dwarf_getcfi_elf(symbols->file.elf);
+		symbols->unwind_tables = dwarf_getcfi_elf(symbols->file.elf);
 		return true;
 	}
 	return symbols_read_tables(symbols) && symbols_read_stubs(symbols) &&
 	       symbols_read_unwind_tables(symbols);
 }
 
+int symbols_load_libraries(void)
+{
+	if (!lazy_library_load(LAZY_LIBDW, "symbols") && !lazy_library_load(LAZY_ZLIB, "symbols") &&
+	    !elf_load_library("symbols"))
+		return 0;
+	symbols_notice_shortage();
+	return TARE_ENOTSUP;
+}
+
 int symbols_open(struct symbols **out, const struct symbols_request *request)
 {
-	int error = libdw_load();
+	int error = symbols_load_libraries();
 
 	if (error)
 		return error;
@@ -79,9 +88,9 @@ void symbols_close(struct symbols *symbols)
 		return;
 	source_index_free(symbols->source);
 	if (symbols->unwind_tables)
-		libdw.dwarf_cfi_end(symbols->unwind_tables);
-	symbols_close_file(&symbols->debug_file);
-	symbols_close_file(&symbols->file);
+		dwarf_cfi_end(symbols->unwind_tables);
+	elf_file_close(&symbols->debug_file);
+	elf_file_close(&symbols->file);
 	foreach (string, symbols->strings)
 		free(*string);
 	free(symbols->strings.items);
@@ -97,7 +106,7 @@ struct symbols_layout symbols_layout(const struct symbols *symbols)
 	struct symbols_layout layout = { 0 };
 	GElf_Ehdr header;
 
-	if (!symbols || !libdw.gelf_getehdr(symbols->file.elf, &header))
+	if (!symbols || !symbols->file.elf || !gelf_getehdr(symbols->file.elf, &header))
 		return layout;
 	layout.is_relocatable = header.e_type != ET_EXEC;
 	layout.is_32_bit = header.e_machine == EM_386;
@@ -145,7 +154,7 @@ bool symbols_offset_of_address(const struct symbols *symbols, uint64_t address, 
 const uint8_t *symbols_code_at(const struct symbols *symbols, uint64_t address, size_t *bytes)
 {
 	const GElf_Phdr *segment = segment_at(symbols, address);
-	const char *image = segment ? libdw.elf_rawfile(symbols->file.elf, NULL) : NULL;
+	const char *image = segment ? elf_rawfile(symbols->file.elf, NULL) : NULL;
 
 	if (!image)
 		return NULL;

@@ -42,6 +42,8 @@ struct source_frame {
 	uint32_t line;	  /* 0 if unknown */
 };
 
+/* Gives 0, or TARE_ENOTSUP with the error set. symbols_open does this by itself. */
+int symbols_load_libraries(void);
 /*
  * Gives TARE_EIO if there is no such file or it is not ELF, TARE_EINVALID if it is not the one
  * asked for, and TARE_ENOTSUP without libdw, each with the error set.

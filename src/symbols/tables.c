@@ -23,19 +23,16 @@ static const char *without_version(struct symbols *symbols, const char *name)
 
 static bool gather_table(struct symbols *symbols, candidate_list *list, Elf *elf, const char *name)
 {
-	GElf_Shdr header, home;
-	Elf_Scn *table = symbols_section(elf, name, &header);
-	Elf_Data *data = table ? libdw.elf_getdata(table, NULL) : NULL;
+	const struct elf_table table = elf_table_named(elf, name);
+	const char *raw;
+	GElf_Shdr home;
 	GElf_Sym entry;
 
-	for (int i = 1; data && libdw.gelf_getsym(data, i, &entry); i++) {
+	for (size_t i = 1; (raw = elf_table_read(&table, i, &entry)); i++) {
 		int type = GELF_ST_TYPE(entry.st_info);
-		const char *raw = libdw.elf_strptr(elf, header.sh_link, entry.st_name);
 
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !raw ||
-		    !*raw || entry.st_shndx >= SHN_LORESERVE ||
-		    !libdw.gelf_getshdr(libdw.elf_getscn(elf, entry.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR) ||
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !*raw ||
+		    !elf_table_home(&table, &entry, &home) || !(home.sh_flags & SHF_EXECINSTR) ||
 		    entry.st_value - home.sh_addr >= home.sh_size)
 			continue;
 
@@ -130,11 +127,8 @@ static int compare_slots(const void *a, const void *b)
 }
 
 static const char *relocation_name(struct symbols *symbols, const GElf_Rela *relocation,
-				   const GElf_Shdr *header)
+				   const struct elf_table *table)
 {
-	Elf *elf = symbols->file.elf;
-	Elf_Scn *table = libdw.elf_getscn(elf, header->sh_link);
-	GElf_Shdr table_header;
 	GElf_Sym entry;
 
 	if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
@@ -143,23 +137,25 @@ static const char *relocation_name(struct symbols *symbols, const GElf_Rela *rel
 
 		return resolver ? symbols->functions.items[resolver->item].raw_name : NULL;
 	}
-	if (!GELF_R_SYM(relocation->r_info) || !libdw.gelf_getshdr(table, &table_header) ||
-	    !libdw.gelf_getsym(libdw.elf_getdata(table, NULL), (int)GELF_R_SYM(relocation->r_info),
-			       &entry))
-		return NULL;
-	return libdw.elf_strptr(elf, table_header.sh_link, entry.st_name);
+
+	const char *name = elf_table_read(table, GELF_R_SYM(relocation->r_info), &entry);
+	return name && *name ? name : NULL;
 }
 
 static bool gather_slots(struct symbols *symbols, slot_list *slots, const char *section_name)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = symbols_section(symbols->file.elf, section_name, &header);
-	Elf_Data *data = section ? libdw.elf_getdata(section, NULL) : NULL;
+	Elf_Scn *section = elf_section_named(symbols->file.elf, section_name, &header);
 	GElf_Rela relocation;
 
-	for (int i = 0; data && libdw.gelf_getrela(data, i, &relocation); i++) {
+	if (!section)
+		return true;
+
+	const struct elf_table table = elf_table_of(symbols->file.elf, &header);
+	Elf_Data *data = elf_getdata(section, NULL);
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 		struct alias slot = { relocation.r_offset,
-				      relocation_name(symbols, &relocation, &header) };
+				      relocation_name(symbols, &relocation, &table) };
 
 		if (slot.raw_name && !ARRAY_ADD(*slots, slot))
 			return false;
@@ -193,7 +189,7 @@ static bool add_stubs(struct symbols *symbols, const slot_list *slots, const cha
 	GElf_Shdr header;
 	size_t bytes;
 
-	if (!symbols_section(symbols->file.elf, section_name, &header) ||
+	if (!elf_section_named(symbols->file.elf, section_name, &header) ||
 	    !symbols_code_at(symbols, header.sh_addr, &bytes) || header.sh_size > bytes)
 		return true;
 
@@ -232,9 +228,8 @@ bool symbols_read_stubs(struct symbols *symbols)
 	return is_done;
 }
 
-/* The head of an FDE as compilers for x86 write it, with `start` relative to its own place. */
-struct frame_description {
-	uint32_t length, common_entry;
+/* libdw leaves an FDE's range undecoded. Compilers for x86 write `start` relative to its place. */
+struct frame_range {
 	int32_t start;
 	uint32_t size;
 };
@@ -243,25 +238,29 @@ struct frame_description {
 bool symbols_read_unwind_tables(struct symbols *symbols)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = symbols_section(symbols->file.elf, ".eh_frame", &header);
-	Elf_Data *data = section ? libdw.elf_getdata(section, NULL) : NULL;
+	Elf_Scn *section = elf_section_named(symbols->file.elf, ".eh_frame", &header);
+	Elf_Data *data = elf_getdata(section, NULL);
+	const uint8_t *identity = (const uint8_t *)elf_getident(symbols->file.elf, NULL);
 	span_list named = symbols->function_spans;
-	struct frame_description entry;
+	struct frame_range range;
+	Dwarf_CFI_Entry entry;
 	size_t bytes;
 
-	for (size_t at = 0; data && data->d_buf && at + sizeof(entry) <= data->d_size;
-	     at += sizeof(entry.length) + entry.length) {
-		memcpy(&entry, (const char *)data->d_buf + at, sizeof(entry));
+	for (Dwarf_Off at = 0;
+	     data && data->d_buf && !dwarf_next_cfi(identity, data, true, at, &at, &entry);) {
+		if (dwarf_cfi_cie_p(&entry) || entry.fde.end < entry.fde.start + sizeof(range))
+			continue;
+		memcpy(&range, entry.fde.start, sizeof(range));
 
-		uint64_t start = header.sh_addr + at + offsetof(struct frame_description, start) +
-				 (uint64_t)(int64_t)entry.start;
+		uint64_t start =
+			header.sh_addr +
+			(uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf + range.start);
 		/* Only the spans that were there before are in order. */
 		named.items = symbols->function_spans.items;
-		if (!entry.length || !entry.common_entry || spans_find(&named, start) ||
-		    !symbols_code_at(symbols, start, &bytes) || entry.size > bytes ||
-		    spans_find(&named, start + entry.size - 1))
+		if (spans_find(&named, start) || !symbols_code_at(symbols, start, &bytes) ||
+		    range.size > bytes || spans_find(&named, start + range.size - 1))
 			continue;
-		if (!symbols_add_function(symbols, start, start + entry.size, NULL))
+		if (!symbols_add_function(symbols, start, start + range.size, NULL))
 			return false;
 	}
 	spans_index(&symbols->function_spans);

@@ -36,10 +36,11 @@ class Deb(Installation, Case):
         for binary in "bin/tare", "lib/libtare.so":
             text = (self.prefix / binary).read_bytes().decode("latin-1")
             named |= set(re.findall(r"\0(lib[\w+]+)\.so[.\d]+(?=\0)", text))
-        self.assertLessEqual({"libZydis", "libpfm", "libdw", "libzstd"}, named)
+        self.assertLessEqual({"libZydis", "libpfm", "libdw", "libelf", "libzstd", "libz"}, named)
+        packages = {"libz": "zlib"}
         # libm is in libc6, and libc++abi is tried only where there is no libstdc++.
         for library in named - {"libtare", "libm", "libc++abi"}:
-            self.assertRegex(fields, rf" {re.escape(library.lower())}\d")
+            self.assertRegex(fields, rf" {re.escape(packages.get(library, library.lower()))}\d")
         self.assertIn(" binutils,", fields)
 
     def test_the_maintainer_can_be_chosen(self):

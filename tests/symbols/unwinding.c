@@ -1,5 +1,6 @@
 /* The unwinder on this process's own code: against the C library's, and on stacks of nonsense. */
-#include "symbols/unwind.h"
+#include "capture/capture.h"
+#include "capture/unwinder.h"
 
 #include "../support/seeded.h"
 
@@ -65,7 +66,7 @@ static struct recording_sample found;
 /* The sanitizer would not let the stack be read across frames, so the kernel copies it. */
 static __attribute__((noinline)) int look_back(const void *a, const void *b)
 {
-	static char copy[UNWIND_MAX_STACK_BYTES];
+	static char copy[CAPTURE_MAX_STACK_BYTES];
 	struct user_stack stack = { .bytes = copy };
 	ucontext_t context;
 

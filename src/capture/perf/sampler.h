@@ -14,10 +14,10 @@
 
 #include "base/array.h"
 #include "capture/capture.h"
+#include "capture/unwinder.h"
 #include "count/backends/perf/perf.h"
 #include "launch/runs/detached.h"
 #include "ring_kernel.h"
-#include "symbols/unwind.h"
 
 #define SAMPLER_BATCH 4096u
 /* The kernel hands the branch trace store over in batches, and counts a lost one as one record. */

@@ -13,7 +13,7 @@
 #define CAPTURE_TIMER_H
 
 #include "capture/capture.h"
-#include "symbols/unwind.h"
+#include "capture/unwinder.h"
 
 #include <dirent.h>
 #include <time.h>
@@ -93,7 +93,7 @@ struct timer {
 	uint64_t sample_count, passed_over_count;
 	bool lacks_memory;
 	struct capture_notes notes;
-	char stack[UNWIND_MAX_STACK_BYTES];
+	char stack[CAPTURE_MAX_STACK_BYTES];
 };
 
 static inline int64_t timer_own_cpu_ns(void)

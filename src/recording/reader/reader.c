@@ -100,6 +100,8 @@ static int read_header(struct recording_reader *reader)
 		return fail_as_foreign(reader, header.magic);
 	if (!result)
 		return fail_as_empty(reader);
+	if (chunk_load_zstd())
+		return TARE_ENOTSUP;
 	reader->checksum = file_header_checksum(&header);
 	if (header.checksum != reader->checksum || !header.version)
 		return fail(TARE_EINVAL, "'%s' is damaged in its header; copy or record it again",
@@ -108,7 +110,7 @@ static int read_header(struct recording_reader *reader)
 		return fail(TARE_ENOTSUP,
 			    "'%s' has format version %u, which is newer than this tare's %u; %s",
 			    reader->path, header.version, RECORDING_VERSION, NEWER_REMEDY);
-	return chunk_load_zstd();
+	return 0;
 }
 
 /* To the very size, so that a sanitizer sees a read past the end. */

@@ -1,7 +1,7 @@
 #include "assembler.h"
 
-#include "elf_file.h"
 #include "os/write_signals.h"
+#include "symbols/elf_file/elf_file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -83,24 +83,20 @@ static int fail_as_told(int fd, enum syntax syntax, const char *what)
 		    line, length_of_line(told), told, syntax == SYNTAX_ATT ? "AT&T" : "Intel");
 }
 
-static int fail_to_relocate(const struct elf_file *file, uint32_t section, const char *what)
+static int fail_to_relocate(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, const char *what)
 {
-	uint32_t table = file->sections[section].sh_link;
-	size_t count, symbol_count;
-	const Elf64_Rela *relocations = elf_file_items(file, section, sizeof(*relocations), &count);
-	const elf_symbol *symbols = elf_file_items(file, table, sizeof(*symbols), &symbol_count);
+	const struct elf_table table = elf_table_of(elf, header);
+	GElf_Rela relocation;
+	GElf_Sym symbol;
 
-	for (size_t i = 0; i < count; i++) {
-		size_t index = (size_t)ELF64_R_SYM(relocations[i].r_info);
+	for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++) {
+		const char *name = elf_table_read(&table, GELF_R_SYM(relocation.r_info), &symbol);
 
-		if (index && index < symbol_count && symbols[index].st_shndx == SHN_UNDEF)
+		if (name && *name && symbol.st_shndx == SHN_UNDEF)
 			return fail(TARE_EINVAL,
 				    "assembler error in %s: '%s' is neither a register nor a label "
-				    "in it; "
-				    "check its spelling",
-				    what,
-				    elf_file_string(file, file->sections[table].sh_link,
-						    symbols[index].st_name));
+				    "in it; check its spelling",
+				    what, name);
 	}
 	return fail(TARE_EINVAL,
 		    "assembler error in %s: it has an absolute address, or uses another section; "
@@ -108,34 +104,33 @@ static int fail_to_relocate(const struct elf_file *file, uint32_t section, const
 		    what);
 }
 
-static int copy_code(struct machine_code *code, const struct elf_file *file, const char *what)
+static int copy_code(struct machine_code *code, Elf *elf, const char *what)
 {
-	const uint8_t *bytes = NULL;
+	GElf_Shdr header;
 
-	for (uint32_t i = 0; i < file->section_count; i++) {
-		if (file->sections[i].sh_type == SHT_RELA)
-			return fail_to_relocate(file, i, what);
-		if (!strcmp(elf_file_string(file, file->names_index, file->sections[i].sh_name),
-			    ".text"))
-			bytes = elf_file_items(file, i, 1, &code->size);
-	}
-	if (!bytes)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+			return fail_to_relocate(elf, section, &header, what);
+
+	const Elf_Data *text = elf_getdata(elf_section_named(elf, ".text", &header), NULL);
+	if (!text || elf_getident(elf, NULL)[EI_CLASS] != ELFCLASS64)
 		return fail(TARE_ENOTSUP,
 			    "the assembler made no x86-64 object file; set AS to GNU as");
+	code->size = text->d_size;
 	if (code->size > MAX_CODE_BYTES)
 		return fail(TARE_EINVAL, "%s is too long; give at most %u bytes of code", what,
 			    MAX_CODE_BYTES);
 	code->bytes = malloc(code->size + 1);
 	if (!code->bytes)
 		return fail_out_of_memory();
-	memcpy(code->bytes, bytes, code->size);
+	if (code->size)
+		memcpy(code->bytes, text->d_buf, code->size);
 	return 0;
 }
 
 static int assemble_through(struct machine_code *code, const int fds[STREAMS], const char *text,
 			    enum syntax syntax, const char *what)
 {
-	struct elf_file file;
 	int wait_status = 0;
 
 	/* On the first line, so that the assembler's line numbers are the user's. */
@@ -151,9 +146,10 @@ static int assemble_through(struct machine_code *code, const int fds[STREAMS], c
 		return error;
 	if (wait_status)
 		return fail_as_told(fds[MESSAGES], syntax, what);
-	elf_file_map(&file, fds[OBJECT]);
-	error = copy_code(code, &file, what);
-	elf_file_unmap(&file);
+
+	Elf *elf = elf_begin(fds[OBJECT], ELF_C_READ, NULL);
+	error = copy_code(code, elf, what);
+	elf_end(elf);
 	return error;
 }
 
@@ -194,5 +190,7 @@ int assembler_run(struct machine_code *code, const char *text, enum syntax synta
 	*code = (struct machine_code){ 0 };
 	if (syntax == SYNTAX_ANY)
 		syntax = looks_like_att(text) ? SYNTAX_ATT : SYNTAX_INTEL;
-	return assemble(code, text, syntax, what);
+
+	int error = elf_load_library("benchmarks of assembly");
+	return error ? error : assemble(code, text, syntax, what);
 }

@@ -12,8 +12,9 @@ struct search {
 	const char *name;
 	struct text mangled, mangled_static;
 	struct suggestion nearest;
-	const elf_symbol *found;
-	const char *found_name;
+	const char *found_name; /* NULL until there is one */
+	GElf_Sym found;
+	bool is_code;
 };
 
 /* The Itanium ABI's name for `void a::b::f()`. A static function has an L before its own part. */
@@ -40,30 +41,30 @@ static bool is_plain_name(const char *name, const char *symbol)
 	return !strncmp(name, symbol, length) && !symbol[length];
 }
 
-static void search_table(struct search *search, const struct elf_file *file, uint32_t section)
+/* False if there is no such table. */
+static bool search_table(struct search *search, Elf *elf, const char *table_name)
 {
-	size_t count;
-	const elf_symbol *symbols = elf_file_items(file, section, sizeof(*symbols), &count);
+	const struct elf_table table = elf_table_named(elf, table_name);
+	const char *name;
+	GElf_Sym symbol;
+	GElf_Shdr home;
 
-	for (size_t i = 0; i < count; i++) {
-		const char *name =
-			elf_file_string(file, file->sections[section].sh_link, symbols[i].st_name);
-		bool is_exact = is_plain_name(search->name, name);
-
-		if (symbols[i].st_shndx == SHN_UNDEF ||
-		    symbols[i].st_shndx >= file->section_count || !*name)
+	for (size_t i = 0; (name = elf_table_read(&table, i, &symbol)); i++) {
+		if (!*name || !elf_table_home(&table, &symbol, &home))
 			continue;
-		if (is_exact || !strcmp(name, search->mangled.data) ||
+		if (is_plain_name(search->name, name) || !strcmp(name, search->mangled.data) ||
 		    !strcmp(name, search->mangled_static.data)) {
 			/* An exported symbol comes before a static one of the same name. */
-			if (search->found && ELF64_ST_BIND(symbols[i].st_info) == STB_LOCAL)
+			if (search->found_name && GELF_ST_BIND(symbol.st_info) == STB_LOCAL)
 				continue;
-			search->found = &symbols[i];
 			search->found_name = name;
-		} else if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC) {
+			search->found = symbol;
+			search->is_code = home.sh_flags & SHF_EXECINSTR;
+		} else if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
 			suggestion_offer(&search->nearest, name);
 		}
 	}
+	return table.symbols;
 }
 
 static int fail_missing(const struct search *search, const char *library)
@@ -78,29 +79,26 @@ static int fail_missing(const struct search *search, const char *library)
 }
 
 /* dlsym alone would also find what the library merely imports, and would take data for code. */
-static int find_address(struct search *search, const struct loaded_library *loaded,
+static int find_address(struct search *search, const struct loaded_library *loaded, Elf *elf,
 			const char *library, void **address)
 {
-	const struct elf_file *file = &loaded->file;
+	bool has_sections = search_table(search, elf, ".dynsym");
 	void *handle = loaded->handle;
 
-	for (uint32_t i = 0; i < file->section_count; i++)
-		if (file->sections[i].sh_type == SHT_DYNSYM ||
-		    file->sections[i].sh_type == SHT_SYMTAB)
-			search_table(search, file, i);
-	if (!file->section_count && ((*address = dlsym(handle, search->name)) ||
-				     (*address = dlsym(handle, search->mangled.data))))
+	search_table(search, elf, ".symtab");
+	if (!has_sections && ((*address = dlsym(handle, search->name)) ||
+			      (*address = dlsym(handle, search->mangled.data))))
 		return 0;
-	if (!search->found)
+	if (!search->found_name)
 		return fail_missing(search, library);
-	if (!(file->sections[search->found->st_shndx].sh_flags & SHF_EXECINSTR))
+	if (!search->is_code)
 		return fail(TARE_EINVAL, "'%s' in '%s' is data; name a function", search->name,
 			    library);
 	/* Only the dynamic linker knows the default version, and an indirect function's pick. */
-	if (ELF64_ST_BIND(search->found->st_info) != STB_LOCAL &&
+	if (GELF_ST_BIND(search->found.st_info) != STB_LOCAL &&
 	    (*address = dlsym(handle, search->found_name)))
 		return 0;
-	*address = (void *)(loaded->map->l_addr + search->found->st_value);
+	*address = (void *)(loaded->map->l_addr + search->found.st_value);
 	return 0;
 }
 
@@ -109,22 +107,23 @@ int function_load(const char *library, const char *symbol, tare_bench_function *
 	struct search search = { .name = symbol, .nearest.word = symbol };
 	const char *parameters = symbol + strcspn(symbol, "(");
 	struct loaded_library loaded;
+	struct elf_file file;
 	void *address = NULL;
 
 	if (*parameters && strcmp(parameters, "()") != 0 && strcmp(parameters, "(void)") != 0)
 		return fail(TARE_EINVAL, "'%s' takes arguments; wrap it in a void f(void)", symbol);
 
 	int error = loader_open(&loaded, library);
-	if (error)
+	if (error || (error = loader_read(&loaded, &file)))
 		return error;
 	mangle(&search.mangled, symbol, false);
 	mangle(&search.mangled_static, symbol, true);
 	error = search.mangled.has_failed || search.mangled_static.has_failed
 			? fail_out_of_memory()
-			: find_address(&search, &loaded, library, &address);
+			: find_address(&search, &loaded, file.elf, library, &address);
 	*function = (tare_bench_function)address;
 	text_free(&search.mangled);
 	text_free(&search.mangled_static);
-	elf_file_unmap(&loaded.file);
+	elf_file_close(&file);
 	return error;
 }

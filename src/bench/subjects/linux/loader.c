@@ -10,7 +10,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -52,7 +51,7 @@ static int fail_to_load(const char *library)
 		remedy = "link it with the library that has that symbol";
 	else if (strstr(reason, strerror(ENOENT)) && !access(library, F_OK))
 		remedy = "add the folder of what it needs to LD_LIBRARY_PATH";
-	else if (lazy_library_lacked_room(reason))
+	else if (lazy_library_shortage(reason))
 		remedy = "see the limits in 'ulimit -a'";
 	return fail(TARE_EINVAL, "cannot load '%s': %s; %s", library, reason, remedy);
 }
@@ -67,12 +66,16 @@ int loader_open(struct loaded_library *loaded, const char *library)
 		loaded->handle = open_in(LM_ID_BASE, library);
 	if (!loaded->handle || dlinfo(loaded->handle, RTLD_DI_LINKMAP, &loaded->map))
 		return fail_to_load(library);
-
-	int fd = open(loaded->map->l_name, O_RDONLY | O_CLOEXEC);
-	elf_file_map(&loaded->file, fd);
-	if (fd >= 0)
-		close(fd);
 	return 0;
+}
+
+int loader_read(const struct loaded_library *loaded, struct elf_file *file)
+{
+	int error = elf_load_library("benchmarks of functions");
+
+	if (!error)
+		elf_file_open(file, loaded->map->l_name, ELF_C_READ_MMAP);
+	return error;
 }
 
 static void list_loaded_files(struct file_list *list)
@@ -119,28 +122,26 @@ static bool are_all_loaded(const struct file_list *wanted)
 
 static bool uses_variables_of(const struct loaded_library *new, const struct loaded_library *old)
 {
-	const struct elf_file *file = &new->file;
+	struct elf_file file;
+	bool is_shared = false;
+	const char *name;
+	GElf_Sym symbol;
 
-	for (uint32_t section = 0; section < file->section_count; section++) {
-		size_t count = 0;
-		const elf_symbol *symbols =
-			file->sections[section].sh_type == SHT_DYNSYM
-				? elf_file_items(file, section, sizeof(*symbols), &count)
-				: NULL;
+	/* Without libelf, function_load is about to fail too. */
+	if (loader_read(new, &file))
+		return false;
 
-		for (size_t i = 0; i < count; i++) {
-			const char *name = elf_file_string(file, file->sections[section].sh_link,
-							   symbols[i].st_name);
-			void *owner;
-			Dl_info unused;
+	const struct elf_table table = elf_table_named(file.elf, ".dynsym");
+	for (size_t i = 0; !is_shared && (name = elf_table_read(&table, i, &symbol)); i++) {
+		void *owner;
+		Dl_info unused;
 
-			if (ELF64_ST_BIND(symbols[i].st_info) == STB_GNU_UNIQUE &&
+		is_shared = GELF_ST_BIND(symbol.st_info) == STB_GNU_UNIQUE &&
 			    dladdr1(dlsym(new->handle, name), &unused, &owner, RTLD_DL_LINKMAP) &&
-			    owner == old->map)
-				return true;
-		}
+			    owner == old->map;
 	}
-	return false;
+	elf_file_close(&file);
+	return is_shared;
 }
 
 static int find_clash(const char *const libraries[2], struct file_list *alone, bool *has_clash)
@@ -155,8 +156,6 @@ static int find_clash(const char *const libraries[2], struct file_list *alone, b
 				   : old.map != new.map && (!are_all_loaded(alone) ||
 							    uses_variables_of(&new, &old));
 	}
-	elf_file_unmap(&old.file);
-	elf_file_unmap(&new.file);
 	return *has_clash ? 0 : error;
 }
 

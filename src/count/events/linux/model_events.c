@@ -9,40 +9,29 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct libpfm pfm;
 static bool is_loaded, lacked_room;
 
 static void load_once(void)
 {
-	__typeof__(pfm_initialize) *initialize;
-	const struct lazy_function functions[] = {
-		{ "pfm_initialize", &initialize },
-		{ "pfm_get_os_event_encoding", &pfm.encode },
-		{ "pfm_get_pmu_info", &pfm.pmu_info },
-		{ "pfm_get_event_info", &pfm.event_info },
-		{ "pfm_get_event_attr_info", &pfm.attribute_info },
-		{ "pfm_get_event_next", &pfm.next_event },
-		{ "pfm_strerror", &pfm.describe },
-	};
-	const char *problem = lazy_library_load("libpfm.so.4", functions, ARRAY_COUNT(functions));
+	const char *problem = lazy_library_try(LAZY_LIBPFM);
 
-	is_loaded = !problem && initialize() == PFM_SUCCESS;
-	lacked_room = problem && lazy_library_lacked_room(problem);
+	is_loaded = !problem && pfm_initialize() == PFM_SUCCESS;
+	lacked_room = problem && lazy_library_shortage(problem);
 }
 
-const struct libpfm *libpfm_load(void)
+bool libpfm_load(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load_once);
-	return is_loaded ? &pfm : NULL;
+	return is_loaded;
 }
 
 /* Whether it is one of this machine's PMUs for the cores. */
 static bool find_core_pmu(int number, pfm_pmu_info_t *pmu)
 {
 	*pmu = (pfm_pmu_info_t){ .size = sizeof(*pmu) };
-	return pfm.pmu_info((pfm_pmu_t)number, pmu) == PFM_SUCCESS && pmu->is_present &&
+	return pfm_get_pmu_info((pfm_pmu_t)number, pmu) == PFM_SUCCESS && pmu->is_present &&
 	       pmu->type == PFM_PMU_TYPE_CORE;
 }
 
@@ -52,14 +41,15 @@ static int add_code(struct event *event, const char *name, struct perf_event_att
 	struct perf_event_attr attribute = { 0 };
 	pfm_perf_encode_arg_t argument = { .attr = &attribute, .size = sizeof(argument) };
 	pfm_event_info_t info = { .size = sizeof(info) };
-	int result = pfm.encode(name, event->rings == RING_KERNEL ? PFM_PLM0 : PFM_PLM3,
-				PFM_OS_PERF_EVENT, &argument);
+	int result =
+		pfm_get_os_event_encoding(name, event->rings == RING_KERNEL ? PFM_PLM0 : PFM_PLM3,
+					  PFM_OS_PERF_EVENT, &argument);
 
 	if (result != PFM_SUCCESS)
 		return result;
 	*out = attribute;
 	/* Intel's architectural events are the same on each kind of core. */
-	if (pfm.event_info(argument.idx, PFM_OS_NONE, &info) == PFM_SUCCESS &&
+	if (pfm_get_event_info(argument.idx, PFM_OS_NONE, &info) == PFM_SUCCESS &&
 	    info.pmu == PFM_PMU_INTEL_X86_ARCH)
 		attribute.type = EVERY_CORE_TYPE;
 	for (uint32_t i = 0; i < event->code_count; i++)
@@ -105,7 +95,7 @@ int model_event_find(struct event *event, const char *base)
 	if (!event->code_count)
 		return fail(TARE_EINVAL,
 			    "the event '%s' is not complete or right: %s; see 'tare list %.*s'",
-			    event->name, pfm.describe(result), (int)strcspn(event->name, ":"),
+			    event->name, pfm_strerror(result), (int)strcspn(event->name, ":"),
 			    event->name);
 	/* A name may have modifiers of its own, as in NAME:u:k. */
 	if (attribute.exclude_host || (attribute.exclude_user && attribute.exclude_kernel))
@@ -129,13 +119,13 @@ static void visit_event(int index, model_event_visitor *visit, void *context)
 	pfm_event_info_t event = { .size = sizeof(event) };
 	char name[EVENT_NAME_BYTES];
 
-	if (pfm.event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
 		return;
 	visit(context, event.name, event.desc);
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (pfm.attribute_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK &&
 		    snprintf(name, sizeof(name), "%s:%s", event.name, mask.name) <
 			    (int)sizeof(name))
@@ -152,7 +142,7 @@ bool model_events_visit(model_event_visitor *visit, void *context)
 
 		if (!find_core_pmu(number, &pmu))
 			continue;
-		for (int index = pmu.first_event; index != -1; index = pfm.next_event(index))
+		for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
 			visit_event(index, visit, context);
 	}
 	return true;

@@ -1,0 +1,23 @@
+/* Finds a sample's callers from its registers and a copy of the top of its stack. */
+#ifndef CAPTURE_UNWINDER_H
+#define CAPTURE_UNWINDER_H
+
+#include "code.h"
+#include "symbols/unwind/unwind.h"
+
+struct unwinder;
+
+/* `code` must observe the recording, and outlive the unwinder. NULL if there is no memory. */
+struct unwinder *unwinder_create(struct code *code);
+/*
+ * Sets the sample's chain, which lasts until the next call. A chain that the sample has already,
+ * from frame pointers, takes over where the copy ends, if the two agree there.
+ */
+void unwind_sample(struct unwinder *unwinder, const struct user_stack *stack,
+		   struct recording_sample *sample);
+/* Adds a sentence if many chains stopped short; false if not, or if the unwinder is NULL. */
+bool unwinder_find_fault(const struct unwinder *unwinder, struct text *note);
+/* NULL is left alone. */
+void unwinder_destroy(struct unwinder *unwinder);
+
+#endif
