@@ -55,6 +55,22 @@ class Functions(BenchCase):
                              cwd=self.folder)
         self.assertEqual(list(medians(report)), ["here.so:chain", "a:b.so:chain", "getpid"])
 
+    def test_a_library_keeps_its_own_zlib_though_tare_uses_the_systems(self):
+        system = run("cc", "-print-file-name=libz.so.1").stdout.strip()
+        own = shutil.copy(system, self.folder)
+        source = self.write("user.c", f"""
+            #include <dlfcn.h>
+            #include <stdlib.h>
+            #include <string.h>
+            #include <zlib.h>
+            void f(void) {{
+                Dl_info zlib;
+                if (!dladdr(zlibVersion(), &zlib) || strcmp(zlib.dli_fname, "{own}")) abort();
+            }}""")
+        run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", self.folder / "user.so", "-lz",
+            f"-Wl,-rpath,{self.folder}")
+        self.assertEqual(self.median(f"{self.folder}/user.so:f")["run_name"], "f")
+
     def test_bodies_that_print_fork_sleep_throw_or_start_slowly(self):
         names = ["prints", "forks_and_waits", "forks_and_returns", "sleeps", "slow_at_first",
                  "clobbers_floats", "throws_and_catches"]
