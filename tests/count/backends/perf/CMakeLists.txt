@@ -23,7 +23,7 @@ add_library(hybrid_libpfm SHARED hybrid_libpfm.c)
 target_include_directories(hybrid_libpfm PRIVATE ${PFM_INCLUDE_DIR})
 set_target_properties(hybrid_libpfm PROPERTIES OUTPUT_NAME pfm SOVERSION 4
 	C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY hybrid)
-target_link_libraries(perf_hybrid_names PRIVATE hybrid_libpfm)
+target_link_libraries(perf_hybrid_names PRIVATE -Wl,--no-as-needed hybrid_libpfm)
 
 # A copy of the command, for the command's tests.
 add_executable(tare_on_stand_in stand_in_from_environment.c)

@@ -2,8 +2,6 @@
 #include "checks.h"
 #include "stand_in.h"
 
-#include <perfmon/pfmlib.h>
-
 #define PERF "backend=perf,rdpmc=off"
 
 /* A code of 0 says that this kind of core lacks the event. */
@@ -65,6 +63,5 @@ int main(void)
 		cmocka_unit_test(an_architectural_name_is_of_every_kind),
 	};
 
-	/* The call keeps the stand-in for libpfm4 linked. */
-	return pfm_initialize() || cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
