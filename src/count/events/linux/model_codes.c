@@ -11,21 +11,20 @@
 #define ENCODE_ANY "LIBPFM_ENCODE_INACTIVE"
 
 struct walk {
-	const struct libpfm *pfm;
 	const char *pmu;
 	model_code_visitor *visit;
 	void *context;
 	int error;
 };
 
-static const struct libpfm *open_library(void)
+static bool open_library(void)
 {
 	bool was_set = getenv(ENCODE_ANY);
-	const struct libpfm *pfm = setenv(ENCODE_ANY, "1", false) ? NULL : libpfm_load();
+	bool is_loaded = !setenv(ENCODE_ANY, "1", false) && libpfm_load();
 
 	if (!was_set)
 		unsetenv(ENCODE_ANY);
-	return pfm;
+	return is_loaded;
 }
 
 /* Even libpfm4's questions about an event allocate. */
@@ -47,7 +46,7 @@ static void visit_code(struct walk *walk, const char *event, const char *umask)
 	snprintf(name, sizeof(name), "%s::%s%s%s", walk->pmu, event, umask ? ":" : "",
 		 umask ? umask : "");
 	/* Event 0 with a unit mask is libpfm4's way to ask Linux for a fixed counter. */
-	if (succeeds(walk, walk->pfm->encode(name, PFM_PLM3, PFM_OS_NONE, &argument)) &&
+	if (succeeds(walk, pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_NONE, &argument)) &&
 	    (codes[0] & 0xff || !strncmp(walk->pmu, "amd", 3)))
 		walk->visit(walk->context, name + strlen(walk->pmu) + 2, codes[0]);
 }
@@ -57,14 +56,14 @@ static void visit_event(struct walk *walk, int index)
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_umask = false;
 
-	if (!succeeds(walk, walk->pfm->event_info(index, PFM_OS_NONE, &event)))
+	if (!succeeds(walk, pfm_get_event_info(index, PFM_OS_NONE, &event)))
 		return;
 	/* An offcore event's masks are in another register, so they do not tell codes apart. */
 	bool is_offcore = !strncmp(event.name, "OFFCORE_RESPONSE", 16);
 	for (int i = 0; i < event.nattrs && !is_offcore; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (succeeds(walk, walk->pfm->attribute_info(index, i, PFM_OS_NONE, &mask)) &&
+		if (succeeds(walk, pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask)) &&
 		    mask.type == PFM_ATTR_UMASK) {
 			has_umask = true;
 			visit_code(walk, event.name, mask.name);
@@ -76,18 +75,17 @@ static void visit_event(struct walk *walk, int index)
 
 int model_codes_visit(const char *pmu, model_code_visitor *visit, void *context)
 {
-	const struct libpfm *pfm = open_library();
-	struct walk walk = { pfm, pmu, visit, context, 0 };
+	struct walk walk = { pmu, visit, context, 0 };
 
-	if (!pfm)
+	if (!open_library())
 		return TARE_ENOTSUP;
 	for (int number = PFM_PMU_NONE; number < LIBPFM_PMU_LIMIT; number++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };
 
-		if (pfm->pmu_info((pfm_pmu_t)number, &info) != PFM_SUCCESS ||
+		if (pfm_get_pmu_info((pfm_pmu_t)number, &info) != PFM_SUCCESS ||
 		    strcmp(info.name, pmu) != 0)
 			continue;
-		for (int index = info.first_event; index != -1; index = pfm->next_event(index))
+		for (int index = info.first_event; index != -1; index = pfm_get_event_next(index))
 			visit_event(&walk, index);
 	}
 	return walk.error;
