@@ -17,7 +17,7 @@ set(layers
 	"soft: os"
 	"count: base os pmu ports driver results soft"
 	"vpmu: base os model soft"
-	"launch: base os results soft count vpmu"
+	"launch: base os pmu results soft count vpmu"
 	"explain: base os output model symbols count vpmu"
 	"capture: base os results symbols recording soft count launch"
 	"report: base os output results symbols recording"

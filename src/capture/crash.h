@@ -2,7 +2,7 @@
 #ifndef CAPTURE_CRASH_H
 #define CAPTURE_CRASH_H
 
-#include "request.h"
+#include "recorder.h"
 
 #define CRASH_KEPT_BRANCHES 4096u
 #define CRASH_KEPT_TAILS 8u

@@ -1,5 +1,5 @@
 /* The line that `tare record` and `tare trace` end with. */
-#include "request.h"
+#include "recorder.h"
 
 static void add_count(struct text *text, uint64_t count, const char *one, const char *many)
 {
@@ -58,11 +58,11 @@ static void add_timeline(struct text *text, const struct recording_tally *tally)
 	add_count(text, tally->marks - tally->frames, "region mark", "region marks");
 }
 
-void record_summarize(struct text *text, const struct recorder *recorder,
-		      const struct recording_tally *tally, const struct recording_end *end,
-		      const char *path)
+void recorder_summarize(struct text *text, const struct recorder *recorder,
+			const struct recording_tally *tally, const struct recording_end *end,
+			const char *path)
 {
-	enum recording_mode mode = recorder->request.mode;
+	enum recording_mode mode = recorder->mode;
 
 	text_add(text, "tare: recorded ");
 	if (mode == RECORDING_EXACT)
@@ -75,7 +75,7 @@ void record_summarize(struct text *text, const struct recorder *recorder,
 		text_add(text, ", with ");
 	if (mode == RECORDING_TIMELINE || tally->marks)
 		add_timeline(text, tally);
-	text_printf(text, ", on the %s backend, in '", recorder_backend(recorder));
+	text_printf(text, ", on the %s backend, in '", recorder->backend->name);
 	text_add_visible(text, path);
 	text_add(text, "' (");
 	add_count(text, tally->file_bytes, "byte", "bytes");

@@ -1,10 +1,10 @@
 /* The pages are in the program's memory, so nothing in them is trusted. */
 #include "timeline.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <search.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct marked_region {
 	uint32_t number;
@@ -18,18 +18,19 @@ struct page_buffers {
 };
 
 int marks_start(struct mark_collector *collector, struct recording_writer *writer,
-		struct environment *environment, const char *event, uint32_t quality)
+		struct launch *launch, const char *event, uint32_t quality)
 {
 	collector->writer = writer;
 	collector->axis = event ? event : "time";
 	collector->quality = quality;
 	collector->buffers = malloc(sizeof(*collector->buffers));
 
-	int error = collector->buffers ? mailbox_make(&collector->mailbox, environment,
-						      TIMELINE_FOLDER_VARIABLE)
+	int error = collector->buffers ? launch_open_mailbox(launch, TIMELINE_FOLDER_VARIABLE)
 				       : fail_out_of_memory();
-	return error ? error
-		     : environment_set(environment, TIMELINE_AXIS_VARIABLE, event ? event : "");
+	if (error)
+		return error;
+	collector->mailbox = &launch->mailbox;
+	return launch_put_variable(launch, TIMELINE_AXIS_VARIABLE "=%s", event ? event : "");
 }
 
 static int compare_regions(const void *a, const void *b)
@@ -109,7 +110,7 @@ static void write_spoilt_page(struct mark_collector *collector, uint32_t thread)
 
 static uint64_t count_lost_marks(const struct mark_collector *collector)
 {
-	return collector->mailbox.losses ? collector->mailbox.losses->marks : 0;
+	return collector->mailbox->losses ? collector->mailbox->losses->marks : 0;
 }
 
 /* The program counts what it loses, but not by thread. So the rest is written at the end. */
@@ -124,7 +125,7 @@ static void write_gap(struct mark_collector *collector, uint32_t thread)
 
 static void write_lost_marks(struct mark_collector *collector)
 {
-	const struct lifeline_losses *losses = collector->mailbox.losses;
+	const struct lifeline_losses *losses = collector->mailbox->losses;
 
 	if (count_lost_marks(collector) > collector->gaps)
 		write_loss(collector, 0, count_lost_marks(collector) - collector->gaps);
@@ -199,20 +200,27 @@ static void write_page(struct mark_collector *collector, uint64_t file_id,
 	recording_write(collector->writer, &item);
 }
 
-static void collect_file(struct mark_collector *collector, int folder, const char *name,
-			 bool has_ended)
+struct collection {
+	struct mark_collector *collector;
+	int folder;
+	bool has_ended;
+};
+
+static int collect_file(void *context, const char *name)
 {
+	const struct collection *collection = context;
+	struct mark_collector *collector = collection->collector;
 	struct timeline_page *page = (struct timeline_page *)collector->buffers->page;
-	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	int fd = openat(collection->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
 	if (fd < 0)
-		return;
+		return 0;
 
 	/* The header is read apart and first, since a thread may still be adding to the page. */
 	bool has_header = read(fd, page, sizeof(*page)) == sizeof(*page);
-	if (!has_ended && !(has_header && page->is_finished)) {
+	if (!collection->has_ended && !(has_header && page->is_finished)) {
 		close(fd);
-		return;
+		return 0;
 	}
 
 	size_t rest = TIMELINE_PAGE_BYTES - sizeof(*page);
@@ -224,32 +232,21 @@ static void collect_file(struct mark_collector *collector, int folder, const cha
 	/* A page for which there was no room is left empty. */
 	collector->has_lost_marks |= !has_header;
 	close(fd);
-	unlinkat(folder, name, 0);
-}
-
-static int is_page_name(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
+	unlinkat(collection->folder, name, 0);
+	return 0;
 }
 
 void marks_collect(struct mark_collector *collector, bool has_ended)
 {
-	struct dirent **entries;
-
-	if (!collector->mailbox.path)
+	if (!collector->mailbox)
 		return;
-	if (has_ended && mailbox_gather(&collector->mailbox))
+	if (has_ended && mailbox_gather(collector->mailbox))
 		collector->has_lost_marks = true;
 
-	int folder = open(collector->mailbox.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int count = folder < 0 ? -1 : scandirat(folder, ".", &entries, is_page_name, alphasort);
-	for (int i = 0; i < count; i++) {
-		collect_file(collector, folder, entries[i]->d_name, has_ended);
-		free(entries[i]);
-	}
-	if (count >= 0)
-		free(entries);
-	else if (has_ended)
+	int folder = open(collector->mailbox->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct collection collection = { collector, folder, has_ended };
+	if ((folder < 0 || mailbox_visit(collector->mailbox, collect_file, &collection)) &&
+	    has_ended)
 		write_spoilt_page(collector, 0);
 	if (folder >= 0)
 		close(folder);
@@ -282,7 +279,6 @@ bool marks_find_fault(const struct mark_collector *collector, struct text *note)
 
 void marks_free(struct mark_collector *collector)
 {
-	mailbox_remove(&collector->mailbox);
 	tdestroy(collector->regions, free);
 	free(collector->threads.items);
 	free(collector->processes.items);

@@ -2,9 +2,7 @@
 #ifndef CAPTURE_TIMELINE_H
 #define CAPTURE_TIMELINE_H
 
-#include "count/ledger/timeline_page.h"
-#include "launch/linux/mailbox.h"
-#include "request.h"
+#include "recorder.h"
 
 struct marked_thread {
 	uint64_t file_id;
@@ -21,7 +19,7 @@ struct marked_process {
 /* All zeros is one that collects nothing. */
 struct mark_collector {
 	struct recording_writer *writer;
-	struct mailbox mailbox;
+	const struct mailbox *mailbox;
 	const char *axis;
 	uint32_t quality;
 	ARRAY(struct marked_thread) threads;
@@ -35,14 +33,13 @@ struct mark_collector {
 	bool has_lost_marks; /* the program had nowhere to put them */
 };
 
-/* Makes the folder, and tells the program of it. `event` is NULL for real time. */
+/* Opens the launch's mailbox, and tells the program of it. `event` is NULL for real time. */
 int marks_start(struct mark_collector *collector, struct recording_writer *writer,
-		struct environment *environment, const char *event, uint32_t quality);
+		struct launch *launch, const char *event, uint32_t quality);
 /* Writes the pages that are finished; or all of them, once the program has ended. */
 void marks_collect(struct mark_collector *collector, bool has_ended);
 /* Adds a sentence on what is missing from the timeline; false if nothing is. */
 bool marks_find_fault(const struct mark_collector *collector, struct text *note);
-/* Removes the folder too. */
 void marks_free(struct mark_collector *collector);
 
 #endif

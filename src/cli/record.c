@@ -1,419 +1,220 @@
 /* tare record and tare trace: run a program, and write a recording of it. */
-#include "capture/crash.h"
-#include "capture/timeline.h"
+#include "capture/capture.h"
 #include "commands.h"
-#include "launch/linux/child.h"
+#include "launch_flags.h"
+#include "os/host.h"
+#include "output/output.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
+#include <inttypes.h>
 
-/* A kill loses about this much of the run. */
-#define FLUSH_PERIOD_NS INT64_C(200000000)
-#define START_POLL_NS INT64_C(2000000)
+#define DEFAULT_OUTPUT "tare.rec"
+#define MAX_PERIOD (UINT64_C(1) << 48)
+#define MAX_FREQUENCY 100000u
+#define MAX_SEED UINT64_MAX
 
-struct session {
-	struct record_request request;
-	struct recording_writer *writer;
-	struct recorder recorder;
-	struct environment environment;
-	struct child child;
-	struct code code;
-	struct crashes crashes;
-	struct mark_collector marks;
-	struct text messages; /* for standard error */
+#define HELP_ON_SOFT                                                                               \
+	"On the soft backend, as in 'tare stat':\n"                                                \
+	"  --reproducible[=LEVEL], --cpu-level LEVEL, --env NAME[=VALUE], --options TEXT\n"
+#define HELP_ON_OUTPUT                                                                             \
+	"The recording:\n"                                                                         \
+	"  -o, --output FILE       " DEFAULT_OUTPUT " by default. %p is the process id, %h the "   \
+	"host,\n"                                                                                  \
+	"                          and %r the rank under Open MPI, MPICH or Slurm; - is standard " \
+	"output\n"                                                                                 \
+	"  -q, --quiet             no summary on standard error\n"                                 \
+	"\n" EXIT_STATUS_HELP
+
+static const char record_help[] =
+	"Usage: tare record [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program and records where its events happen, for 'tare report'. With a PMU it\n"
+	"samples. Without one it charges every event to its instruction, exactly.\n"
+	"\n"
+	"What to record:\n"
+	"  -e, --event EVENTS      names or presets, with commas; 'time' samples on a timer\n"
+	"  -g, --call-paths        also who called\n"
+	"  --stack-bytes N         how much of the stack to copy for a sample's callers\n"
+	"  -c, --period N          a sample at every Nth event (for 'time', in nanoseconds)\n"
+	"  --jitter N              vary each period by up to N either way (soft)\n"
+	"  --seed N                of the jitter; 0 by default\n"
+	"  -F, --frequency HZ      about so many samples a second (not on soft)\n"
+	"  -b, --branch-stacks     fail unless each sample comes with its last branches (LBR)\n"
+	"  --timeline              only when the program's regions and frames begin and end\n"
+	"  --backend NAME          auto, perf, soft or clock\n"
+	"\n" HELP_ON_SOFT
+	"  --sim-l1i, --sim-l1d, --sim-llc SIZE:WAYS:LINE, --sim-cache host|default\n"
+	"\n" HELP_ON_OUTPUT "\n"
+	"Examples:\n"
+	"  tare record -g -o gzip.rec -- gzip -k big.txt\n"
+	"  tare record -e sim.l1d-misses,sim.branch-misses -- ./matrix\n"
+	"  tare record -e time -g -- ./server\n"
+	"  tare record --timeline -- ./game\n"
+	"  mpirun -n 8 tare record -o solver.%r.rec -- ./solver\n";
+
+static const char trace_help[] =
+	"Usage: tare trace [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program and records every branch that each thread takes, in order, for\n"
+	"'tare report'. It loses none, unless --backend perf asks for Intel's trace store.\n"
+	"\n"
+	"What to record:\n"
+	"  --last N                only each thread's last N branches; shows them after a crash\n"
+	"  --module NAME           only branches from or to this file, such as libz; may be "
+	"repeated\n"
+	"  --function NAME         only branches from or to this function; may be repeated\n"
+	"  --region NAME           only while the program has this region open (soft)\n"
+	"  --backend NAME          auto, perf or soft\n"
+	"\n" HELP_ON_SOFT "\n" HELP_ON_OUTPUT "\n"
+	"Examples:\n"
+	"  tare trace -o parser.rec -- ./parser in.txt\n"
+	"  tare trace --last 1000 -- ./crashes\n"
+	"  tare trace --module libz --function 'inflate*' -- ./viewer big.png\n";
+
+/* `trace` takes them up to QUIET, and `record` from there on. */
+enum record_flag {
+	LAST = SHARED_FLAGS,
+	MODULE,
+	FUNCTION,
+	REGION,
+	QUIET,
+	CALL_PATHS,
+	STACK_BYTES,
+	PERIOD,
+	JITTER,
+	SEED,
+	FREQUENCY,
+	BRANCH_STACKS,
+	TIMELINE,
+	RECORD_FLAGS
 };
 
-/*
- * The file gets its name only once the program has begun. The child closes a pipe by its exec, or
- * else by its exit; a shared flag tells which.
- */
-static struct {
-	int pipe[2];
-	volatile bool *is_in_exec;
-	bool diverts_output;
-	const struct run_operations *backend;
-	struct run_operations operations;
-} start = { .pipe = { -1, -1 } };
+static const struct flag own_flags[RECORD_FLAGS] = {
+	[LAST] = { "--last", 0, FLAG_WITH_VALUE },
+	[MODULE] = { "--module", 0, FLAG_WITH_VALUE },
+	[FUNCTION] = { "--function", 0, FLAG_WITH_VALUE },
+	[REGION] = { "--region", 0, FLAG_WITH_VALUE },
+	[QUIET] = { "--quiet", 'q', FLAG_PLAIN },
+	[CALL_PATHS] = { "--call-paths", 'g', FLAG_PLAIN },
+	[STACK_BYTES] = { "--stack-bytes", 0, FLAG_WITH_VALUE },
+	[PERIOD] = { "--period", 'c', FLAG_WITH_VALUE },
+	[JITTER] = { "--jitter", 0, FLAG_WITH_VALUE },
+	[SEED] = { "--seed", 0, FLAG_WITH_VALUE },
+	[FREQUENCY] = { "--frequency", 'F', FLAG_WITH_VALUE },
+	[BRANCH_STACKS] = { "--branch-stacks", 'b', FLAG_PLAIN },
+	[TIMELINE] = { "--timeline", 0, FLAG_PLAIN },
+};
 
-static int execute_and_tell(struct run *run, const char *path, char *const argv[],
-			    char *const envp[])
+static const struct flag_pair conflicts[] = {
+	{ PERIOD, FREQUENCY },	 { TIMELINE, CALL_PATHS },    { TIMELINE, PERIOD },
+	{ TIMELINE, FREQUENCY }, { TIMELINE, BRANCH_STACKS }, { TIMELINE, REPRODUCIBLE },
+	{ TIMELINE, CPU_LEVEL },
+};
+static const struct flag_pair needs[] = { { JITTER, PERIOD },
+					  { SEED, JITTER },
+					  { STACK_BYTES, CALL_PATHS } };
+
+static int take_value(void *context, int flag, const char *value)
 {
-	if (start.diverts_output && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-		close(STDOUT_FILENO);
-	*start.is_in_exec = true;
+	struct capture_request *request = context;
+	const char *name = own_flags[flag].name;
+	uint64_t number;
+	int error;
 
-	int cause = start.backend->execute(run, path, argv, envp);
-	*start.is_in_exec = false;
-	return cause;
-}
-
-/* Samplers take descriptors for each CPU, process and module. The child has been forked by now. */
-static int watch_freely(struct run *run, pid_t child)
-{
-	symbols_raise_file_limit();
-	return start.backend->watch(run, child);
-}
-
-static int watch_for_start(struct child *child, const struct run_operations *backend)
-{
-	start.is_in_exec =
-		mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (start.is_in_exec == MAP_FAILED || pipe2(start.pipe, O_CLOEXEC | O_NONBLOCK))
-		return fail(TARE_ENOMEM,
-			    "cannot start a process: %m; see the limits in 'ulimit -a'");
-	start.backend = backend;
-	start.operations = *backend;
-	start.operations.execute = execute_and_tell;
-	start.operations.watch = watch_freely;
-	child->operations = &start.operations;
-	return 0;
-}
-
-static bool has_started(void)
-{
-	char byte;
-
-	return read(start.pipe[0], &byte, 1) == 0 && *start.is_in_exec;
-}
-
-static void observe(void *context, const struct recording_item *item)
-{
-	struct session *session = context;
-
-	code_observe(&session->code, item);
-	if (session->request.capture.last)
-		crashes_observe(&session->crashes, item);
-}
-
-static bool wants(void *context, const struct recording_origin *origin, uint64_t address)
-{
-	return code_is_wanted(&((struct session *)context)->code, origin, address);
-}
-
-static int write_run(struct session *session)
-{
-	const struct record_request *request = &session->request;
-	const struct recorder *recorder = &session->recorder;
-	bool has_filter = request->modules.count || request->functions.count;
-	bool period_varies = request->capture.jitter || recorder->operations == &timer_capture;
-	struct recording_item item = { .kind = ITEM_RUN };
-	struct recording_run *run = &item.run;
-
-	*run = (struct recording_run){
-		.mode = recorder->request.mode,
-		.flags = (request->capture.wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
-			 (has_filter || request->capture.region ? RUN_IS_FILTERED : 0),
-		.backend = recorder_backend(recorder),
-		.period = period_varies ? 0 : request->capture.period,
-		.last = request->capture.last,
-		.command = (const char *const *)request->shared.command,
-		.event_count = recorder->plan.events.count,
-	};
-	recording_describe_host(run);
-	while (run->command[run->word_count])
-		run->word_count++;
-	for (uint32_t i = 0; i < run->event_count; i++) {
-		run->event_names[i] = recorder->plan.events.events[i].name;
-		run->event_qualities[i] = plan_quality(&recorder->plan, i);
-	}
-	session->code.start_unix_ns = run->start_unix_ns;
-	session->code.modules = request->modules;
-	session->code.functions = request->functions;
-	recording_set_filter(
-		session->writer,
-		&(struct recording_filter){ session, observe, has_filter ? wants : NULL });
-	recording_write(session->writer, &item);
-	return recording_flush(session->writer);
-}
-
-/* A program that is sampled runs natively, so its regions can be timed as well. */
-static int ask_for_timeline(struct session *session)
-{
-	const struct recorder *recorder = &session->recorder;
-	const struct text *options = &session->request.shared.options;
-	struct environment *environment = &session->environment;
-	const struct event *event = &recorder->plan.events.events[0];
-	bool is_sole_aim = recorder->request.mode == RECORDING_TIMELINE;
-	const char *axis = is_sole_aim && event->id != EVENT_TIME ? event->name : NULL;
-
-	if (!is_sole_aim &&
-	    (recorder->request.mode != RECORDING_SAMPLED || recorder->plan.backend->traces))
-		return 0;
-
-	int error = marks_start(&session->marks, session->writer, environment, axis,
-				axis ? plan_quality(&recorder->plan, 0) : TARE_MEASURED);
-	if (error == TARE_EIO && !is_sole_aim)
-		error = 0;
-	/* By default the regions would be translated, and the samples fall in the translation. */
-	if (!error && (is_sole_aim || !getenv("TARE_EVENTS")))
-		error = environment_set(environment, "TARE_EVENTS", axis ? axis : "time");
-	if (!error && is_sole_aim && options->length)
-		error = environment_set(environment, "TARE_OPTIONS", options->data);
-	return error;
-}
-
-/* The lifeline carries the variable through `env -i`, and tells of processes that are cut off. */
-static int ask_for_region(struct session *session)
-{
-	session->marks.mailbox.variable = WATCH_VARIABLE;
-	return environment_put(&session->environment, soft_capture_variable(session->recorder.run));
-}
-
-static int make_environment(struct session *session)
-{
-	const struct stat_request *shared = &session->request.shared;
-	struct environment *environment = &session->environment;
-	int error = environment_start(environment, shared->settings.is_reproducible);
-
-	if (!error)
-		error = ask_for_timeline(session);
-	if (!error)
-		error = environment_put_all(environment, &shared->added_variables);
-	if (!error && session->request.capture.region)
-		error = ask_for_region(session);
-	if (!error)
-		mailbox_throw_lifeline(&session->marks.mailbox, environment);
-	return error;
-}
-
-/* Ctrl-C must not leave a stray file, but must end the wait for a named pipe's reader. */
-static int open_output(struct session *session)
-{
-	const char *path = session->request.path;
-	struct stat status;
-	bool is_pipe = !stat(path, &status) && S_ISFIFO(status.st_mode);
-
-	if (!is_pipe)
-		child_take_signals();
-
-	int error = recording_create(&session->writer, path);
-	if (is_pipe)
-		child_take_signals();
-	return error;
-}
-
-static int prepare(struct session *session)
-{
-	struct child *child = &session->child;
-
-	if (os_start())
-		return fail_out_of_memory();
-
-	int error = open_output(session);
-	session->request.capture.code = &session->code;
-	if (!error)
-		error = recorder_create(&session->recorder, &session->request, session->writer);
-	if (!error)
-		error = make_environment(session);
-	if (!error)
-		error = write_run(session);
-	if (error)
+	switch (flag) {
+	case LAST:
+		return flags_number_in(name, value, 1, RECORDING_MAX_LAST, &request->last);
+	case PERIOD:
+		return flags_number_in(name, value, 1, MAX_PERIOD, &request->period);
+	case JITTER:
+		return flags_number_in(name, value, 0, MAX_PERIOD, &request->jitter);
+	case SEED:
+		return flags_number_in(name, value, 0, MAX_SEED, &request->seed);
+	case FREQUENCY:
+		error = flags_number_in(name, value, 1, MAX_FREQUENCY, &number);
+		request->frequency = (uint32_t)number;
 		return error;
-	child->command = session->request.shared.command;
-	child->environment = session->environment.variables;
-	child->pin_cpu = session->recorder.plan.options.pin_cpu;
-	child->run = session->recorder.run;
-	child->minds_survivors =
-		!session->recorder.plan.backend->traces || session->request.capture.region;
-	start.diverts_output = session->request.takes_standard_output;
-	return watch_for_start(child, session->recorder.operations->run);
-}
-
-static void follow(struct session *session)
-{
-	int64_t flush_ns = os_time_ns() + FLUSH_PERIOD_NS;
-	bool is_published = false;
-	int64_t deadline_ns;
-
-	close(start.pipe[1]);
-	do {
-		int64_t wait_ns = session->recorder.operations->drain(session->recorder.run);
-
-		if (!is_published && (is_published = has_started()))
-			recording_publish(session->writer);
-		if (!is_published && wait_ns > START_POLL_NS)
-			wait_ns = START_POLL_NS;
-		if (os_time_ns() >= flush_ns) {
-			marks_collect(&session->marks, false);
-			recording_flush(session->writer);
-			flush_ns = os_time_ns() + FLUSH_PERIOD_NS;
-		}
-		deadline_ns = os_time_ns();
-		deadline_ns = wait_ns < flush_ns - deadline_ns ? deadline_ns + wait_ns : flush_ns;
-		/* A stop is reported only while the clock backend is tracing the child. */
-	} while (!child_wait(&session->child, deadline_ns) ||
-		 WIFSTOPPED(session->child.wait_status));
-}
-
-static void add_message(struct session *session, const char *message)
-{
-	text_add(&session->messages, "tare: ");
-	text_add_visible(&session->messages, message);
-	text_add(&session->messages, "\n");
-}
-
-/* It frees the text. */
-static void warn(struct session *session, struct text *note)
-{
-	if (note->length && !note->has_failed) {
-		recording_write(session->writer,
-				&(struct recording_item){ ITEM_NOTE, .note = note->data });
-		add_message(session, note->data);
-	}
-	text_free(note);
-}
-
-static void write_notes(struct session *session)
-{
-	const struct run_operations *operations = session->child.operations;
-	struct recording_item item = { .kind = ITEM_NOTE };
-	struct text note = { 0 };
-
-	for (uint32_t i = 0; (item.note = operations->note(session->child.run, i)); i++)
-		recording_write(session->writer, &item);
-	if (code_find_idle_filter(&session->code, &note))
-		warn(session, &note);
-	if (marks_find_fault(&session->marks, &note)) {
-		warn(session, &note);
-	} else if (session->request.wants_timeline && !recording_tally(session->writer)->marks) {
-		text_add(&note, "The program passed no marker. Mark regions with "
-				"TARE_REGION(\"name\"), and frames with tare_frame().");
-		warn(session, &note);
+	case STACK_BYTES:
+		error = flags_number_in(name, value, sizeof(uint64_t), CAPTURE_MAX_STACK_BYTES,
+					&number);
+		request->stack_bytes = (uint32_t)(number - number % sizeof(uint64_t));
+		return error;
+	case MODULE:
+		return ARRAY_ADD(request->modules, value) ? 0 : fail_out_of_memory();
+	case FUNCTION:
+		return ARRAY_ADD(request->functions, value) ? 0 : fail_out_of_memory();
+	default:
+		if (request->region)
+			return fail(TARE_EINVAL, "--region is given twice; trace one at a time");
+		request->region = value;
+		return 0;
 	}
 }
 
-static void mark_missing_calls(const struct session *session, struct event_result *total)
+static int settle(struct capture_request *request, struct launch_flags *flags, char **path)
 {
-	const char *region = session->request.capture.region;
+	const char *const *given = flags->given;
+	int error = launch_flags_check_conflicts(flags, conflicts, ARRAY_COUNT(conflicts));
 
-	if (!region || !mailbox_lacks_calls(&session->marks.mailbox, region))
-		return;
-	total->value = TARE_NO_VALUE;
-	total->quality = TARE_INVALID;
-	snprintf(total->reason, sizeof(total->reason),
-		 "a process that began the region could not reach tare, as after sudo, su or a "
-		 "setuid program, so its calls are missing; run 'tare trace' on that process "
-		 "itself");
-}
-
-/* The reasons point into `events`. */
-static void find_end(struct session *session, struct recording_end *end,
-		     struct event_result events[TARE_MAX_EVENTS])
-{
-	int status = session->child.wait_status;
-	struct text message = { 0 };
-
-	*end = (struct recording_end){
-		.has_status = true,
-		.exit_status = WIFEXITED(status) ? (uint32_t)WEXITSTATUS(status) : 0,
-		.signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0,
-	};
-	if (session->request.wants_timeline) {
-		end->totals[0] = (struct recording_total){
-			TARE_NO_VALUE, TARE_INVALID,
-			"only regions were recorded; 'tare stat' counts the whole program"
-		};
-		return;
-	}
-	child_read(&session->child, &session->recorder.plan.events, events);
-	mark_missing_calls(session, &events[0]);
-	for (uint32_t i = 0; i < session->recorder.plan.events.count; i++)
-		end->totals[i] = (struct recording_total){ events[i].value, events[i].quality,
-							   events[i].reason };
-	if (events[0].quality == TARE_INVALID)
-		text_printf(&message, "'%s' has no total: %s", events[0].name, events[0].reason);
-	else if (events[0].quality == TARE_ESTIMATED && events[0].reason[0])
-		text_printf(&message, "the total of '%s' is estimated: %s", events[0].name,
-			    events[0].reason);
-	if (message.length)
-		add_message(session, message.data);
-	text_free(&message);
-}
-
-static int conclude(struct session *session)
-{
-	struct event_result events[TARE_MAX_EVENTS];
-	struct recording_item item = { .kind = ITEM_END };
-	struct recording_writer *writer = session->writer;
-	int error = session->recorder.operations->conclude(session->recorder.run);
-
-	if (!error && session->code.lacks_memory)
-		error = fail_out_of_memory();
-	if (error) {
-		/* With no ITEM_END, what there is reads as cut short. */
-		add_message(session, tare_last_error());
-	} else {
-		marks_collect(&session->marks, true);
-		code_write_jit_names(&session->code, writer);
-		write_notes(session);
-		find_end(session, &item.end, events);
-		recording_write(writer, &item);
-		crashes_describe(&session->crashes, &session->code, item.end.signal,
-				 &session->messages);
-	}
-	recording_flush(writer);
-
-	struct recording_tally tally = *recording_tally(writer);
-	session->writer = NULL;
-	if (recording_close(writer)) {
-		add_message(session, tare_last_error());
-		return EXIT_OWN_FAILURE;
-	}
-	if (!error && !session->request.is_quiet)
-		record_summarize(&session->messages, &session->recorder, &tally, &item.end,
-				 session->request.path);
-	return error || (session->request.wants_timeline && session->marks.has_lost_marks)
-		       ? EXIT_OWN_FAILURE
-		       : 0;
-}
-
-/* Gives 0 or an exit status, and has printed why. */
-static int run_session(struct session *session, char **words)
-{
-	struct child *child = &session->child;
-
-	if (record_request_read(&session->request, words))
-		return output_error(EXIT_OWN_FAILURE);
-	if (session->request.wants_help)
-		return output_string(STDOUT_FILENO,
-				     session->request.is_trace ? trace_help : record_help)
-			       ? output_error(EXIT_OWN_FAILURE)
-			       : 0;
-
-	int status = prepare(session) ? EXIT_OWN_FAILURE : child_start(child);
-	if (status)
-		return output_error(status);
-	follow(session);
-	child->operations->finish(child->run, child->wait_status, &child->usage);
-	status = child_release(child);
-	if (status)
-		return output_error(status);
-	status = conclude(session);
-	if (session->messages.length)
-		output_string(STDERR_FILENO, session->messages.data);
-	return status;
+	for (size_t i = 0; !error && i < ARRAY_COUNT(needs); i++)
+		if (given[needs[i].first] && !given[needs[i].second])
+			return fail(TARE_EINVAL, "%s means nothing without %s; add that",
+				    own_flags[needs[i].first].name,
+				    own_flags[needs[i].second].name);
+	if (!error && given[JITTER] && request->jitter >= request->period)
+		return fail(TARE_EINVAL, "--jitter must be below the period; give at most %" PRIu64,
+			    request->period - 1);
+	if (error || (error = launch_flags_settle(flags)))
+		return error;
+	request->is_quiet = given[QUIET];
+	request->wants_timeline = given[TIMELINE];
+	request->wants_call_paths = given[CALL_PATHS];
+	request->wants_branch_stacks = given[BRANCH_STACKS];
+	if (given[JITTER] || given[REGION])
+		request->launch.soft_flag = own_flags[given[JITTER] ? JITTER : REGION].name;
+	if (given[STACK_BYTES])
+		request->perf_flag = own_flags[STACK_BYTES].name;
+	if (given[FREQUENCY] || given[BRANCH_STACKS])
+		request->perf_flag = own_flags[given[FREQUENCY] ? FREQUENCY : BRANCH_STACKS].name;
+	error = host_expand_path(path, given[OUTPUT] ? given[OUTPUT] : DEFAULT_OUTPUT);
+	request->path = *path;
+	return error;
 }
 
 static int run_command_line(bool is_trace, char **words)
 {
-	static struct session session;
+	struct capture_request request = { .is_trace = is_trace };
+	struct launch_flags flags = {
+		.command = is_trace ? "trace" : "record",
+		.example = "-- ls",
+		.takes_events = !is_trace,
+		.own = own_flags,
+		.first = is_trace ? LAST : QUIET,
+		.end = is_trace ? QUIET + 1 : RECORD_FLAGS,
+		.take = take_value,
+		.context = &request,
+		.request = &request.launch,
+	};
+	struct program_end end = { 0 };
+	struct text messages = { 0 };
+	char *path = NULL;
+	int status = 0, error = launch_flags_read(&flags, words);
 
-	session.request.is_trace = is_trace;
-
-	int status = run_session(&session, words);
-	if (session.recorder.run)
-		session.recorder.operations->run->destroy(session.recorder.run);
-	recording_discard(session.writer);
-	marks_free(&session.marks);
-	crashes_free(&session.crashes);
-	code_free(&session.code);
-	environment_free(&session.environment);
-	text_free(&session.messages);
-	record_request_free(&session.request);
-	return status ? status : child_imitate_end(session.child.wait_status);
+	if (!error)
+		error = flags.given[HELP]
+				? output_string(STDOUT_FILENO, is_trace ? trace_help : record_help)
+				: settle(&request, &flags, &path);
+	if (error)
+		status = output_error(EXIT_OWN_FAILURE);
+	else if (!flags.given[HELP])
+		status = capture_run(&request, &end, &messages);
+	if (messages.length)
+		output_string(STDERR_FILENO, messages.data);
+	text_free(&messages);
+	free(path);
+	free(request.modules.items);
+	free(request.functions.items);
+	launch_request_free(&request.launch);
+	return status ? status : launch_imitate_end(&end);
 }
 
 int record_command(char **words)

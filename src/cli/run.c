@@ -3,7 +3,7 @@
 
 #include "base/flags.h"
 #include "commands.h"
-#include "launch/linux/child.h"
+#include "launch/launch.h"
 #include "os/linux/temporary_folder.h"
 
 #include <stdio.h>
@@ -50,7 +50,7 @@ struct session {
 	bool wants_help;
 	struct model_cpu cpu;
 	struct plan plan;
-	struct child child;
+	struct launch launch;
 	struct event_result events[TARE_MAX_EVENTS];
 	struct virtual_outcome outcome;
 };
@@ -91,7 +91,7 @@ static int read_flags(struct session *session, char **words)
 			error = flag < 0 ? flag : 0;
 		session->wants_help = flag == HELP;
 	}
-	session->child.command = reader.words;
+	session->launch.command = reader.words;
 	if (!error && !session->wants_help && !*reader.words)
 		return fail(TARE_EINVAL, "no program to run; name one, as in 'tare run -- ./test'");
 	return error;
@@ -120,29 +120,13 @@ static int choose_cpu(struct session *session)
 	return 0;
 }
 
-/*
- * The soft backend's @basic is all the exact events. The program's own events and options stay in
- * the environment, for the program.
- */
-static int make_plan(struct session *session)
-{
-	struct text options = { 0 };
-
-	text_printf(&options, "%s,backend=soft", session->options ? session->options : "");
-
-	int error = options.has_failed ? fail_out_of_memory()
-				       : plan_make(&session->plan, "@basic", options.data);
-	text_free(&options);
-	return error;
-}
-
 /* Libraries read one vendor's cache leaves differently from another's, so they get made-up ones. */
 static uint32_t cpu_level_for(const struct model_cpu *cpu)
 {
 	struct model_cpu host;
 
 	cpu_choose(&host, NULL);
-	return strcmp(host.vendor_id, cpu->vendor_id) ? soft_run_host_cpu_level() : 0;
+	return strcmp(host.vendor_id, cpu->vendor_id) ? launch_host_cpu_level() : 0;
 }
 
 static void note_estimate(struct virtual_outcome *outcome, enum event_id event, const char *reason)
@@ -154,27 +138,21 @@ static void note_estimate(struct virtual_outcome *outcome, enum event_id event, 
 static int follow(struct session *session, const struct virtual_log *log)
 {
 	struct event_result *events = session->events;
-	struct child *child = &session->child;
-	int status = child_start(child);
+	struct launch *launch = &session->launch;
+	int status = launch_run(launch);
 
 	if (status)
 		return status;
-	while (!child_wait(child, CHILD_NO_DEADLINE))
-		continue;
-	child->operations->finish(child->run, child->wait_status, &child->usage);
-	status = child_release(child);
-	if (status)
-		return status;
-	child->operations->read(child->run, events);
-	session->outcome.command = child->command;
+	launch_read(launch, events);
+	session->outcome.command = launch->command;
 	session->outcome.log = log;
 	session->outcome.uncounted = events[0].quality == TARE_INVALID ? events[0].reason : NULL;
 	for (uint32_t i = 0; i < session->plan.events.count; i++)
 		if (events[i].quality == TARE_ESTIMATED)
 			note_estimate(&session->outcome, session->plan.events.events[i].id,
 				      events[i].reason);
-	session->outcome.shortage = soft_run_shortage(child->run);
-	session->outcome.wait_status = child->wait_status;
+	session->outcome.shortage = launch->shortage;
+	session->outcome.end = launch->end;
 
 	struct text report = { 0 };
 	virtual_write_report(&report, &session->output, &session->outcome);
@@ -186,27 +164,24 @@ static int follow(struct session *session, const struct virtual_log *log)
 /* Gives 0 or an exit status, with the error set. */
 static int run_in_folder(struct session *session, const char *folder)
 {
-	const struct run_settings settings = { .cpu_level = cpu_level_for(&session->cpu) };
-	struct child *child = &session->child;
-	void *memory;
+	struct launch *launch = &session->launch;
 
 	if (strlen(folder) >= VIRTUAL_FOLDER_BYTES)
 		return fail(EXIT_OWN_FAILURE, "TMPDIR is too long; set it to a shorter path");
-	if (soft_run_create_with_device(&child->run, &session->plan, &settings,
-					virtual_memory_bytes(), &memory))
+	launch->plan = &session->plan;
+	launch->settings.cpu_level = cpu_level_for(&session->cpu);
+	launch->settings.device_bytes = virtual_memory_bytes();
+	if (launch_count(launch))
 		return EXIT_OWN_FAILURE;
 
-	struct virtual_header *header = memory;
+	struct virtual_header *header = launch->device_memory;
 	header->setup.cpu = session->cpu;
 	header->setup.ring = session->ring;
 	snprintf(header->setup.folder, sizeof(header->setup.folder), "%s", folder);
-	child->operations = &soft_run;
-	child->environment = environ;
-	child->pin_cpu = session->plan.options.pin_cpu;
 
 	int status = virtual_fill_folder(&header->setup) ? EXIT_OWN_FAILURE
 							 : follow(session, &header->log);
-	soft_run.destroy(child->run);
+	launch_free(launch);
 	return status;
 }
 
@@ -219,14 +194,18 @@ int run_command(char **words)
 		return output_error(EXIT_OWN_FAILURE);
 	if (session.wants_help)
 		return output_string(STDOUT_FILENO, help) ? output_error(EXIT_OWN_FAILURE) : 0;
-	if (choose_cpu(&session) || make_plan(&session) ||
+	/* Its @basic is all the exact events. The environment's events and options are the
+	 * program's. */
+	if (choose_cpu(&session) ||
+	    plan_make_on(&session.plan, &soft_backend, "@basic",
+			 session.options ? session.options : "") ||
 	    output_settle(&session.output, FORMAT_JSON))
 		return output_error(EXIT_OWN_FAILURE);
-	child_take_signals();
+	launch_take_signals();
 	if (temporary_folder_make(&folder))
 		return output_error(EXIT_OWN_FAILURE);
 
 	int status = run_in_folder(&session, folder.path);
 	temporary_folder_remove(&folder);
-	return status ? output_error(status) : child_imitate_end(session.child.wait_status);
+	return status ? output_error(status) : launch_imitate_end(&session.launch.end);
 }

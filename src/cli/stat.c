@@ -2,313 +2,199 @@
 #include "stat/stat.h"
 
 #include "commands.h"
-#include "launch/linux/child.h"
-#include "launch/linux/mailbox.h"
-#include "recording/writer/writer.h"
-#include "results/write/write.h"
-#include "stat/portable.h"
+#include "launch_flags.h"
+#include "os/host.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <sys/personality.h>
-#include <sys/wait.h>
+#define MAX_REPEATS 100000u
+#define MAX_INTERVAL_MS 86400000u
 
-#define NS_PER_MS INT64_C(1000000)
-#define PERSONALITY_QUERY 0xffffffffu
+#ifdef _WIN32
+static const char help[] =
+	"Usage: tare stat --regions [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program that uses tare.dll, and reports its named regions on standard error, with\n"
+	"those of its threads and children. Counting a whole program needs Linux.\n"
+	"\n"
+	"Flags:\n"
+	"  -e, --event EVENTS   names or presets, with commas; may be repeated (see 'tare list')\n"
+	"  --backend NAME       auto, driver, step or clock\n"
+	"  --options TEXT       the library's options, such as pin=2\n"
+	"  --env NAME=VALUE     set a variable; may be repeated\n"
+	"  --format text|json|csv\n"
+	"  -o, --output FILE\n"
+	"\n" EXIT_STATUS_HELP "\n"
+	"Examples:\n"
+	"  tare stat --regions -e time -- game.exe\n"
+	"  tare stat --regions -e instructions,branches --format json -o cost.json -- test.exe\n";
+#else
+static const char help[] =
+	"Usage: tare stat [FLAGS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs a program and counts its events, with its threads and children. The report goes to\n"
+	"standard error.\n"
+	"\n"
+	"What to count:\n"
+	"  -e, --event EVENTS      names or presets, with commas; may be repeated (see 'tare "
+	"list')\n"
+	"  --backend NAME          auto, perf, soft, msr or clock\n"
+	"  --options TEXT          the library's options, such as pin=2\n"
+	"  --regions               the program's named regions, in place of the whole program\n"
+	"  --per-thread            also each thread (soft)\n"
+	"  --per-process           also each process (soft)\n"
+	"  -C, --cpus LIST         keep it on these CPUs, such as 0,2-3 or all; count each (msr)\n"
+	"  -r, --repeat N          run N times; show the mean and the spread\n"
+	"  -I, --interval MS       also what happened in each MS milliseconds\n"
+	"\n"
+	"The same counts on every run and host (soft):\n"
+	"  --reproducible[=LEVEL]  fix addresses, randomness, the environment and the CPU level\n"
+	"  --cpu-level LEVEL       x86-64-v1 to x86-64-v4, or host (x86-64-v3 if reproducible)\n"
+	"  --env NAME[=VALUE]      keep or set a variable; may be repeated\n"
+	"\n"
+	"The caches behind the sim.* events:\n"
+	"  --sim-l1i, --sim-l1d, --sim-llc SIZE:WAYS:LINE    such as 32K:8:64\n"
+	"  --sim-cache host|default\n"
+	"\n"
+	"The report:\n"
+	"  --format text|json|csv  by default text, or what the file's name ends in\n"
+	"  -x, --field-separator SEP  the columns of 'perf stat -x'\n"
+	"  -o, --output FILE       %p is the process id, %h the host, %r the MPI or Slurm rank\n"
+	"\n" EXIT_STATUS_HELP "\n"
+	"Examples:\n"
+	"  tare stat -- gzip -k big.txt\n"
+	"  tare stat -e instructions --reproducible --format json -o cost.json -- ./parser in.txt\n"
+	"  tare stat -e @cache --sim-l1d 48K:12:64 -- ./matrix\n"
+	"  tare stat -e time,page-faults -r 10 -- make -n\n"
+	"  tare stat --regions -e instructions,branches -- ./game\n";
+#endif
 
-struct session {
-	struct stat_request request;
-	struct plan plan;
-	struct result_writer writer;
-	struct text text;
-	struct environment environment;
-	struct child child;
-	struct result result;
-	int wait_status;
-	/* The totals now, and at the end of the last interval. */
-	struct event_result latest[TARE_MAX_EVENTS], earlier[TARE_MAX_EVENTS];
-	int64_t latest_ns;
-	bool has_earlier;
+enum stat_flag {
+	REGIONS = SHARED_FLAGS,
+	FORMAT,
+	PER_THREAD,
+	PER_PROCESS,
+	CPUS,
+	REPEAT,
+	INTERVAL,
+	SEPARATOR,
+	STAT_FLAGS
 };
 
-static const struct result_format *format_for(const struct stat_request *request)
+static const struct flag own_flags[STAT_FLAGS] = {
+	[REGIONS] = { "--regions", 0, FLAG_PLAIN },
+	[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
+	[PER_THREAD] = { "--per-thread", 0, FLAG_PLAIN },
+	[PER_PROCESS] = { "--per-process", 0, FLAG_PLAIN },
+	[CPUS] = { "--cpus", 'C', FLAG_WITH_VALUE },
+	[REPEAT] = { "--repeat", 'r', FLAG_WITH_VALUE },
+	[INTERVAL] = { "--interval", 'I', FLAG_WITH_VALUE },
+	[SEPARATOR] = { "--field-separator", 'x', FLAG_WITH_VALUE },
+};
+
+static const struct flag_pair conflicts[] = {
+	{ REGIONS, PER_THREAD }, { REGIONS, PER_PROCESS }, { REGIONS, REPEAT },
+	{ REGIONS, INTERVAL },	 { REGIONS, CPU_LEVEL },   { REGIONS, SEPARATOR },
+	{ REPEAT, INTERVAL },	 { REPEAT, PER_THREAD },   { REPEAT, PER_PROCESS },
+	{ SEPARATOR, FORMAT },	 { REGIONS, CPUS },
+};
+
+static int take_count(int flag, const char *value, uint32_t most, uint32_t *count)
 {
-	if (request->separator)
-		return &result_as_perf_csv;
-	if (request->output.format == FORMAT_JSON)
-		return &result_as_json;
-	return request->output.format == FORMAT_CSV ? &result_as_csv : &result_as_text;
-}
+	uint64_t number;
+	int error = flags_number_in(own_flags[flag].name, value, 1, most, &number);
 
-static void read_counts(struct session *session)
-{
-	const struct child *child = &session->child;
-
-	memset(session->latest, 0, sizeof(session->latest));
-	session->latest_ns = os_time_ns() - child->start_ns;
-	child_read(child, &session->plan.events, session->latest);
-	for (uint32_t i = 0; i < session->plan.events.count; i++) {
-		struct event_result *event = &session->latest[i];
-
-		if (event->quality != TARE_INVALID)
-			event->enabled_ns = event->running_ns = (uint64_t)session->latest_ns;
-		if (child->operations->times)
-			child->operations->times(child->run, i, &event->enabled_ns,
-						 &event->running_ns);
-	}
-}
-
-static void end_interval(struct session *session)
-{
-	const struct output *output = &session->request.output;
-	const struct result_format *format = session->writer.format;
-	struct event_result events[TARE_MAX_EVENTS];
-	struct part interval = { .end_ns = session->latest_ns,
-				 .counts = { events, session->plan.events.count, SPREAD_NONE } };
-
-	memcpy(events, session->latest, sizeof(events));
-	for (size_t i = 0; session->has_earlier && i < interval.counts.count; i++)
-		event_subtract(&events[i], &session->earlier[i]);
-	if (format->write_interval)
-		format->write_interval(&session->writer, &interval, !session->has_earlier);
-	else
-		result_add_part(&session->result, PART_INTERVAL, &interval);
-	memcpy(session->earlier, session->latest, sizeof(session->earlier));
-	session->has_earlier = true;
-	if (format->write_interval && !output->path && !output_write(output, &session->text))
-		text_free(&session->text);
-}
-
-static void wait_for_child(struct session *session)
-{
-	int64_t period_ns = session->request.interval_ms * NS_PER_MS;
-	struct child *child = &session->child;
-	int64_t deadline_ns = period_ns ? child->start_ns + period_ns : CHILD_NO_DEADLINE;
-
-	while (!child_wait(child, deadline_ns) && period_ns) {
-		read_counts(session);
-		end_interval(session);
-		/* Intervals that were missed, while tare was stopped, are not made up for. */
-		deadline_ns += ((os_time_ns() - deadline_ns) / period_ns + 1) * period_ns;
-	}
-}
-
-static int gather(struct session *session)
-{
-	const struct run_operations *operations = session->child.operations;
-	struct result *result = &session->result;
-	struct run *run = session->child.run;
-	const char *note;
-
-	read_counts(session);
-	if (session->request.interval_ms)
-		end_interval(session);
-
-	int error = result_add_run(result, session->latest, session->plan.events.count);
-	for (uint32_t i = 0; !error && (note = operations->note(run, i)); i++)
-		notes_add(&result->notes, "%s", note);
-	if (!error && operations == &msr_run && !session->request.repeats)
-		error = stat_add_cpus(result, &session->plan, run,
-				      session->child.was_outlived ? RUN_CUT_SHORT : 0);
-	return error ? error : stat_add_tasks(result, &session->plan, operations, run);
-}
-
-static const struct run_operations *operations_for(const struct backend *backend)
-{
-	if (backend == &msr_backend)
-		return &msr_run;
-	return backend->traces ? &soft_run : &perf_run;
-}
-
-/* From here on, functions give 0 or an exit status, with the error set. */
-static int run_once(struct session *session, const struct plan *plan)
-{
-	struct child *child = &session->child;
-
-	child->command = session->request.command;
-	child->environment = session->environment.variables;
-	child->pin_cpu = plan->options.pin_cpu;
-	child->operations = operations_for(plan->backend);
-	child->minds_survivors = !plan->backend->traces;
-	if (child->operations->create(&child->run, plan, &session->request.settings))
-		return EXIT_OWN_FAILURE;
-
-	int status = child->operations == &msr_run &&
-				     msr_run_take_cpus(child->run, &session->request.cpus)
-			     ? EXIT_OWN_FAILURE
-			     : child_start(child);
-	if (!status) {
-		wait_for_child(session);
-		child->operations->finish(child->run, child->wait_status, &child->usage);
-		status = child_release(child);
-	}
-	if (!status && !session->request.wants_regions && gather(session))
-		status = EXIT_OWN_FAILURE;
-	child->operations->destroy(child->run);
-	/* A later run's success does not hide a failure. */
-	if (!session->wait_status || WIFSIGNALED(child->wait_status))
-		session->wait_status = child->wait_status;
-	return status;
-}
-
-static int count_program(struct session *session)
-{
-	struct result *result = &session->result;
-	uint32_t repeats = session->request.repeats;
-
-	do {
-		int status = run_once(session, &session->plan);
-
-		if (status)
-			return status;
-	} while (result->run_count < repeats && !session->child.was_told_to_stop &&
-		 !WIFSIGNALED(session->wait_status));
-	result_average_runs(result);
-	if (result->run_count < repeats)
-		notes_add(&result->notes, "A signal ended the series during run %u of %u.",
-			  result->run_count, repeats);
-	return 0;
-}
-
-static int pass_request(struct session *session, struct mailbox *mailbox)
-{
-	const struct stat_request *request = &session->request;
-	struct environment *environment = &session->environment;
-	int error = mailbox_make(mailbox, environment, LEDGER_DIRECTORY_VARIABLE);
-
-	if (!error && request->events.length)
-		error = environment_set(environment, "TARE_EVENTS", request->events.data);
-	if (!error && request->options.length)
-		error = environment_set(environment, "TARE_OPTIONS", request->options.data);
-	if (!error)
-		mailbox_throw_lifeline(mailbox, environment);
+	*count = (uint32_t)number;
 	return error;
 }
 
-/* A program that runs natively can be given no more than this, and its environment. */
-static void fix_addresses(struct result *result)
+static int take_value(void *context, int flag, const char *value)
 {
-	bool is_fixed =
-		personality((unsigned)personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE) >= 0;
+	struct stat_request *request = context;
 
-	notes_add(&result->notes,
-		  is_fixed ? "The environment and addresses were fixed; the CPU's "
-			     "features and random bytes were the host's."
-			   : "Only the environment was fixed, since personality() is "
-			     "refused here; addresses may vary.");
-}
-
-static void note_missing_calls(struct session *session)
-{
-	struct result *result = &session->result;
-
-	if (session->child.was_outlived)
-		notes_add(&result->notes, "A child outlived the program; the calls that it "
-					  "had not finished by then are left out.");
-	if (!result->regions.count && session->plan.backend->traces)
-		notes_add(&result->notes, "A 32-bit program has no soft backend: give it only "
-					  "'-e instructions,branches', with no --backend or "
-					  "--reproducible.");
-}
-
-/* The program counts itself, so it runs with nothing counted from outside. */
-static int count_regions(struct session *session)
-{
-	static const struct plan nothing = { .backend = &clock_backend,
-					     .options.pin_cpu = PIN_NOT };
-	struct mailbox mailbox = { 0 };
-
-	if (session->request.settings.is_reproducible)
-		fix_addresses(&session->result);
-
-	int status =
-		pass_request(session, &mailbox) ? EXIT_OWN_FAILURE : run_once(session, &nothing);
-	if (!status && regions_collect(&session->result, &session->plan, &mailbox))
-		status = EXIT_OWN_FAILURE;
-	note_missing_calls(session);
-	mailbox_remove(&mailbox);
-	return status;
-}
-
-static int write_report(struct session *session)
-{
-	struct result *result = &session->result;
-	struct recording_run run = { 0 };
-	int status = session->wait_status;
-	char ending[96];
-
-	recording_describe_host(&run);
-	result->cpu = run.cpu;
-	result->host = run.host;
-	result->rank = run.rank < 0 ? TARE_NO_VALUE : run.rank;
-	if (WIFSIGNALED(status)) {
-		result->signal = WTERMSIG(status);
-		snprintf(ending, sizeof(ending), "signal %d (%s)", WTERMSIG(status),
-			 strsignal(WTERMSIG(status)));
-		result->ending = result_keep_string(result, ending);
-	} else {
-		result->exit_status = WEXITSTATUS(status);
+	switch (flag) {
+	case CPUS:
+		return launch_request_add_cpus(&request->launch, value);
+	case REPEAT:
+		return take_count(flag, value, MAX_REPEATS, &request->repeats);
+	case INTERVAL:
+		return take_count(flag, value, MAX_INTERVAL_MS, &request->interval_ms);
+	case FORMAT:
+		return output_set_format(&request->output, value, FORMAT_JSON | FORMAT_CSV);
+	default:
+		request->separator = strcmp(value, "\\t") ? value : "\t";
+		return 0;
 	}
-	result_write(&session->writer, result);
-	return output_deliver(&session->request.output, &session->text) ? EXIT_OWN_FAILURE : 0;
 }
 
-static void describe_request(struct result *result, const struct stat_request *request)
+/* Where a program has to count its own regions. */
+static int check_for_windows(const struct launch_flags *flags)
 {
-	result->command = (const char *const *)request->command;
-	result->is_reproducible = request->settings.is_reproducible;
-	result->cpu_level = cpu_level_names[request->settings.cpu_level];
-	result->repeats = request->repeats;
-	result->wants_parts[PART_INTERVAL] = request->interval_ms;
-	result->wants_parts[PART_THREAD] = request->wants_threads;
-	result->wants_parts[PART_PROCESS] = request->wants_processes;
-	result->wants_parts[PART_CPU] = CPU_COUNT(&request->cpus);
+	const uint32_t taken = 1u << OUTPUT | 1u << OPTIONS | 1u << ENV | 1u << BACKEND |
+			       1u << EVENT | 1u << REGIONS | 1u << FORMAT;
+
+	for (int flag = 0; flag < STAT_FLAGS; flag++)
+		if (flags->given[flag] && !(taken >> flag & 1))
+			return fail(TARE_ENOTSUP, "%s needs Linux; see 'tare stat --help'",
+				    launch_flag_name(flags, flag));
+	if (flags->given[REGIONS])
+		return 0;
+	return fail(TARE_ENOTSUP,
+		    "counting a whole program needs Linux; add --regions for the regions that "
+		    "it marks, or time it with 'tare bench -- COMMAND'");
 }
 
-static int prepare(struct session *session)
+static int settle(struct stat_request *request, struct launch_flags *flags, char **output_name)
 {
-	struct stat_request *request = &session->request;
-	struct environment *environment = &session->environment;
+	const char *const *given = flags->given;
+	int error = launch_counts_programs ? 0 : check_for_windows(flags);
 
-	if (os_start())
-		return fail(EXIT_OWN_FAILURE, "out of memory; free some, or raise the limit");
-	if (stat_request_plan(request, &session->plan) ||
-	    output_settle(&request->output, FORMAT_CSV) ||
-	    environment_start(environment, request->settings.is_reproducible) ||
-	    environment_put_all(environment, &request->added_variables))
-		return EXIT_OWN_FAILURE;
-	session->writer =
-		(struct result_writer){ format_for(request), &session->text,
-					output_has_colour(&request->output), request->separator };
-	session->result.backend = session->plan.backend->name;
-	describe_request(&session->result, request);
-	child_take_signals();
-	return 0;
-}
-
-static int run_session(struct session *session, char **words)
-{
-	if (stat_request_read(&session->request, words))
-		return EXIT_OWN_FAILURE;
-	if (session->request.wants_help)
-		return output_string(STDOUT_FILENO, stat_help) ? EXIT_OWN_FAILURE : 0;
-
-	int status = prepare(session);
-	if (status)
-		return status;
-	status = session->request.wants_regions ? count_regions(session) : count_program(session);
-	return status ? status : write_report(session);
+	if (error ||
+	    (error = launch_flags_check_conflicts(flags, conflicts, ARRAY_COUNT(conflicts))))
+		return error;
+	if (given[REGIONS] && given[REPRODUCIBLE] && *given[REPRODUCIBLE])
+		return fail(TARE_EINVAL, "--regions cannot fix the CPU level; leave out '=%s'",
+			    given[REPRODUCIBLE]);
+	if (given[PER_THREAD] || given[PER_PROCESS])
+		request->launch.soft_flag =
+			own_flags[given[PER_PROCESS] ? PER_PROCESS : PER_THREAD].name;
+	error = launch_flags_settle(flags);
+	if (given[REGIONS])
+		request->launch.settings.cpu_level = 0;
+	request->wants_regions = given[REGIONS];
+	request->wants_parts[PART_INTERVAL] = given[INTERVAL];
+	request->wants_parts[PART_THREAD] = given[PER_THREAD];
+	request->wants_parts[PART_PROCESS] = given[PER_PROCESS];
+	request->wants_parts[PART_CPU] = given[CPUS];
+	/* On Windows a % is the shell's. */
+	if (!error && given[OUTPUT] && launch_counts_programs)
+		error = host_expand_path(output_name, given[OUTPUT]);
+	request->output.path = *output_name ? *output_name : given[OUTPUT];
+	return error;
 }
 
 int stat_command(char **words)
 {
-	struct session session = { .result = EMPTY_RESULT };
-	int status = run_session(&session, words);
-	int wait_status = session.wait_status;
+	struct stat_request request = { .output.fd = STDERR_FILENO };
+	struct launch_flags flags = {
+		.command = "stat",
+		.example = launch_counts_programs ? "-- ls" : "--regions -- game.exe",
+		.takes_events = true,
+		.own = own_flags,
+		.first = REGIONS,
+		.end = STAT_FLAGS,
+		.take = take_value,
+		.context = &request,
+		.request = &request.launch,
+	};
+	struct program_end end = { 0 };
+	char *output_name = NULL;
+	int error = launch_flags_read(&flags, words);
 
-	result_free(&session.result);
-	text_free(&session.text);
-	environment_free(&session.environment);
-	stat_request_free(&session.request);
-	return status ? output_error(status) : child_imitate_end(wait_status);
+	if (!error)
+		error = flags.given[HELP] ? output_string(STDOUT_FILENO, help)
+					  : settle(&request, &flags, &output_name);
+
+	int status = error ? EXIT_OWN_FAILURE : flags.given[HELP] ? 0 : stat_run(&request, &end);
+	free(output_name);
+	launch_request_free(&request.launch);
+	return status ? output_error(status) : launch_imitate_end(&end);
 }

@@ -7,6 +7,6 @@ tare_sources(backends/driver backends/driver/service ON windows)
 tare_marker_safe(ledger/tally.c
 	markers/act.c markers/frames.c markers/markers.c markers/pairing.c markers/linux64/lead.c
 	markers/*/platform.c
-	backends/clock.c backends/stuck.c backends/linux32/registry.c backends/*/read.c
+	backends/clock.c backends/stuck.c backends/*/read.c
 	backends/perf/kernel.c backends/step/*.c
-	backends/soft/signals.c backends/soft/tracer.c backends/soft/with_soft.c)
+	backends/soft/signals.c backends/soft/tracer.c)

@@ -43,20 +43,11 @@ static bool read_switch(const char *value, bool *is_on)
 	return *is_on || words_equal(value, "off") || words_equal(value, "0");
 }
 
-static const struct backend *find_backend(const struct backend *const *list, const char *name)
-{
-	while (*list && !words_equal(name, (*list)->name))
-		list++;
-	return *list;
-}
-
 static bool set_backend(void *target, const char *value)
 {
 	struct options *options = target;
 
-	options->backend = find_backend(backends, value);
-	if (!options->backend)
-		options->backend = find_backend(backends_on_request, value);
+	options->backend = backend_find(value);
 	return options->backend || words_equal(value, "auto");
 }
 
@@ -148,7 +139,7 @@ static bool set_start(void *target, const char *value)
 }
 
 static const struct known_option known[] = {
-	{ "backend", set_backend, backend_names },
+	{ "backend", set_backend, BACKEND_NAMES },
 	{ "pin", set_pin, "a CPU's number, or nothing for the one that the thread is on" },
 	{ "rdpmc", set_rdpmc, "on or off" },
 	{ "code-cache", set_code_cache, "a size from 64K to 256M" },

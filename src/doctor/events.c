@@ -57,10 +57,8 @@ static bool is_wanted(const struct listing *listing, const char *kind, const cha
 
 static bool plan_on(struct plan *plan, const struct backend *backend, const char *events)
 {
-	char options[64];
-
-	snprintf(options, sizeof(options), "backend=%s", backend->name);
-	return !plan_make(plan, events, options) && plan->backend == backend;
+	return !backend->is_on_request && !plan_make_on(plan, backend, events, "") &&
+	       plan->backend == backend;
 }
 
 static void add_named_event(struct listing *listing, const struct event_info *info)

@@ -1,2 +1,2 @@
-tare_sources(. runs launcher ON linux64)
-tare_sources(windows ON windows)
+tare_sources(. ON linux64 windows)
+tare_sources(launcher runs ON linux64)

@@ -1,4 +1,1 @@
-tare_sources(. ON linux64)
-if(WIN32)
-	tare_source_files(portable.c)
-endif()
+tare_sources(. ON linux64 windows)

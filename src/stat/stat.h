@@ -1,17 +1,25 @@
-/* The parts of `tare stat`. What gives an int gives 0 or a TARE_E* code, with the error set. */
+/* Runs a program and reports what it cost, for `tare stat`. */
 #ifndef STAT_H
 #define STAT_H
 
-#include "request.h"
+#include "launch/launch.h"
+#include "output/output.h"
 
-/* These add the parts of a run, once the result has its totals. */
-int stat_add_tasks(struct result *result, const struct plan *plan,
-		   const struct run_operations *operations, struct run *run);
-int stat_add_cpus(struct result *result, const struct plan *plan, struct run *run, uint32_t doubts);
+/* What the user asked for. */
+struct stat_request {
+	struct launch_request launch;
+	struct output output;
+	const char *separator; /* NULL unless perf's columns are wanted */
+	uint32_t repeats;      /* 0 without -r */
+	uint32_t interval_ms;
+	bool wants_regions; /* in place of the whole program */
+	bool wants_parts[PART_KINDS];
+};
 
-struct mailbox;
-
-/* Reads what a program has left of its regions' results, and notes what they lack. */
-int regions_collect(struct result *result, const struct plan *plan, const struct mailbox *mailbox);
+/*
+ * Gives 0 once the report is written, however the program ended; or else the status to exit with,
+ * with the error set. It may add to the request's events and options.
+ */
+int stat_run(struct stat_request *request, struct program_end *end);
 
 #endif

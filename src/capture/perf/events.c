@@ -33,7 +33,7 @@ static struct event named_event(enum event_id id, uint32_t rings)
 /* On Intel, asking for every one of the user's branches makes the kernel use the trace store. */
 static struct event event_behind(const struct sampler *sampler, uint32_t index)
 {
-	const struct event *event = &sampler->request->plan->events.events[index];
+	const struct event *event = &sampler->plan->events.events[index];
 
 	if (is_trace(sampler))
 		return named_event(EVENT_BRANCHES, RING_USER);
@@ -108,7 +108,7 @@ static uint32_t precision_of(const struct sampler *sampler, const struct event *
 	if (!(event->sources & FROM_PMU) || is_trace(sampler) || sampler->request->wants_call_paths)
 		return 0;
 	/* Only one counter has the highest level, and events would take turns on it. */
-	return sampler->request->plan->events.count > 1 ? MOST_PRECISE - 1 : MOST_PRECISE;
+	return sampler->plan->events.count > 1 ? MOST_PRECISE - 1 : MOST_PRECISE;
 }
 
 /* At the highest level of precision, up to `level`, that the PMU has for the event. */
@@ -191,7 +191,7 @@ static bool may_leave_out_kernel(const struct event *event)
 
 static int fail_to_sample(const struct sampler *sampler, uint32_t index, int error)
 {
-	const struct event *event = &sampler->request->plan->events.events[index];
+	const struct event *event = &sampler->plan->events.events[index];
 	enum perf_access access = perf_diagnose();
 
 	if (event->id == EVENT_TIME && access != PERF_WORKS && access != PERF_NO_PMU)
@@ -250,7 +250,7 @@ static int probe_event(struct sampler *sampler, uint32_t index)
 	return fail(TARE_ENOTSUP,
 		    "'%s' has no branch stack (LBR) here; leave out -b, or use 'tare trace', which "
 		    "needs no hardware",
-		    sampler->request->plan->events.events[index].name);
+		    sampler->plan->events.events[index].name);
 }
 
 /* Whether its samples are sure to come slowly enough for each to bring a copy of the stack. */
@@ -272,12 +272,12 @@ static int choose_unwinding(struct sampler *sampler)
 	const struct capture_request *request = sampler->request;
 	bool is_wanted = request->wants_call_paths;
 
-	for (uint32_t i = 0; i < request->plan->events.count && !request->stack_bytes; i++)
+	for (uint32_t i = 0; i < sampler->plan->events.count && !request->stack_bytes; i++)
 		is_wanted &= has_modest_rate(sampler, i);
 	if (!is_wanted)
 		return 0;
 	sampler->stack_bytes = request->stack_bytes ? request->stack_bytes : DEFAULT_STACK_BYTES;
-	sampler->unwinder = unwinder_create(request->code);
+	sampler->unwinder = unwinder_create(&sampler->recorder->code);
 	return sampler->unwinder ? 0 : fail_out_of_memory();
 }
 
@@ -292,7 +292,7 @@ int sampler_probe(struct sampler *sampler)
 	sampler->skips_store_at_switch =
 		is_trace(sampler) && try_open(open_ring_owner(sampler, 0, -1)) == -EINVAL;
 	sampler->is_old_kernel = try_open(open_ring_owner(sampler, 0, -1)) == -EINVAL;
-	for (uint32_t i = 0; i < sampler->request->plan->events.count && !error; i++)
+	for (uint32_t i = 0; i < sampler->plan->events.count && !error; i++)
 		error = probe_event(sampler, i);
 	return error;
 }
@@ -376,7 +376,7 @@ int sampler_open(struct sampler *sampler, pid_t child)
 
 	if (sampler->stack_bytes > sampler->ring_bytes / LEAST_STACKS_IN_RING)
 		sampler->stack_bytes = (uint32_t)(sampler->ring_bytes / LEAST_STACKS_IN_RING);
-	for (uint32_t i = 0; i < sampler->request->plan->events.count && !error; i++)
+	for (uint32_t i = 0; i < sampler->plan->events.count && !error; i++)
 		error = open_everywhere(sampler, i, child);
 	return error;
 }

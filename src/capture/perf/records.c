@@ -187,7 +187,7 @@ static void take_sample(struct sampler *sampler, struct ring *ring,
 {
 	struct fields fields = { (const uint64_t *)(start + 1),
 				 (const uint64_t *)start + start->header.size / sizeof(uint64_t) };
-	uint32_t event_count = sampler->request->plan->events.count;
+	uint32_t event_count = sampler->plan->events.count;
 	struct recording_sample sample = { .origin.stamp = sampler->stamp };
 
 	while (sample.event < event_count && ring->event_ids[sample.event] != start->id)

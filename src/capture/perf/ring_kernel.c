@@ -1,6 +1,5 @@
 #include "ring_kernel.h"
 
-#include "count/backends/perf/kernel.h"
 #include "count/backends/perf/perf.h"
 
 #include <errno.h>

@@ -1,11 +1,5 @@
 #include "sampler.h"
 
-#include "count/backends/stuck.h"
-#include "launch/runs/result.h"
-#include "os/os.h"
-
-#include <stdio.h>
-
 #define WAIT_MS 20
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND 1e9
@@ -18,60 +12,66 @@ struct event_reading {
 	uint64_t lost;
 };
 
-static struct sampler *sampler_of(struct run *run)
+static struct sampler *sampler_of(struct capture *capture)
 {
-	return (struct sampler *)run;
+	return (struct sampler *)capture;
 }
 
-static void destroy(struct run *run)
+static void destroy(struct capture *capture)
 {
-	struct sampler *sampler = sampler_of(run);
+	struct sampler *sampler = sampler_of(capture);
 
 	sampler_close(sampler);
 	sampler_tasks_destroy(sampler);
-	if (sampler->plain_run)
-		perf_run.destroy(sampler->plain_run);
 	unwinder_destroy(sampler->unwinder);
-	capture_free_notes(&sampler->notes);
 	free(sampler);
 }
 
-static int create(struct run **out, const struct capture_request *request,
-		  struct recording_writer *writer)
+static int choose_events(struct recorder *recorder)
 {
-	struct sampler *sampler = calloc(1, sizeof(*sampler));
+	const char *events = recorder_events(recorder, NULL);
+	int error;
+
+	recorder->mode = recorder->request->is_trace ? RECORDING_TRACE : RECORDING_SAMPLED;
+	if (recorder->request->is_trace) {
+		error = recorder_plan(recorder, "time");
+		return error ? error
+			     : events_parse(&recorder->plan.events, "taken-branches",
+					    perf_backend.presets);
+	}
+	if (!events)
+		events = perf_diagnose() == PERF_WORKS ? "cycles" : "time";
+	error = recorder_plan(recorder, events);
+	return error ? error : recorder_check_period(recorder);
+}
+
+static int create(struct recorder *recorder)
+{
+	int error = choose_events(recorder);
+	struct sampler *sampler = error ? NULL : calloc(1, sizeof(*sampler));
 
 	if (!sampler)
-		return fail_out_of_memory();
-	sampler->request = request;
-	sampler->writer = writer;
-
-	int error = sampler_tasks_create(sampler) ? sampler_probe(sampler) : fail_out_of_memory();
-	if (!error)
-		error = capture_create_native(&sampler->plain_run, request);
+		return error ? error : fail_out_of_memory();
+	sampler->recorder = recorder;
+	sampler->plan = &recorder->plan;
+	sampler->request = recorder->request;
+	sampler->writer = recorder->writer;
+	error = sampler_tasks_create(sampler) ? sampler_probe(sampler) : fail_out_of_memory();
 	if (error)
-		destroy((struct run *)sampler);
+		destroy((struct capture *)sampler);
 	else
-		*out = (struct run *)sampler;
+		recorder->capture = (struct capture *)sampler;
 	return error;
 }
 
-static int watch(struct run *run, pid_t child)
+static int watch(struct capture *capture, pid_t child)
 {
-	int error = sampler_open(sampler_of(run), child);
-
-	sampler_of(run)->start_ns = os_time_ns();
-	return error;
+	return sampler_open(sampler_of(capture), child);
 }
 
-static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
+static int64_t drain(struct capture *capture)
 {
-	return perf_run.execute(sampler_of(run)->plain_run, path, argv, envp);
-}
-
-static int64_t drain(struct run *run)
-{
-	struct sampler *sampler = sampler_of(run);
+	struct sampler *sampler = sampler_of(capture);
 	bool can_wait = ring_kernel_wait(sampler->polled, sampler->ring_count, WAIT_MS);
 
 	sampler_empty_rings(sampler, false);
@@ -79,12 +79,8 @@ static int64_t drain(struct run *run)
 }
 
 /* Children that live on are recorded no further. */
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
+static void stop_sampling(const struct sampler *sampler)
 {
-	struct sampler *sampler = sampler_of(run);
-
-	(void)wait_status, (void)usage;
-	sampler->end_ns = os_time_ns();
 	for (uint32_t i = 0; i < sampler->ring_count; i++) {
 		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
 			if (sampler->rings[i].event_fds[event] >= 0)
@@ -122,7 +118,7 @@ static enum flaw read_event(const struct sampler *sampler, uint32_t event,
 			return FLAW_READ_FAILED;
 	}
 	/* The copies are stopped one by one, so their times never quite agree. */
-	if (!(sampler->request->plan->events.events[event].sources & (FROM_PMU | FROM_TRACER)) ||
+	if (!(sampler->plan->events.events[event].sources & (FROM_PMU | FROM_TRACER)) ||
 	    sum->running_ns >= sum->enabled_ns - sum->enabled_ns / 100)
 		return FLAW_NONE;
 	if (!is_everywhere)
@@ -148,15 +144,15 @@ static void judge_losses(const struct sampler *sampler, struct event_result *res
 
 static void read_total(const struct sampler *sampler, uint32_t index, struct event_result *result)
 {
-	const struct event *event = &sampler->request->plan->events.events[index];
+	const struct event *event = &sampler->plan->events.events[index];
 	struct event_reading sum;
 	enum flaw flaw = read_event(sampler, index, &sum);
 
 	run_result_begin(result, event);
 	if (!flaw && !sum.enabled_ns) {
-		run_result_refuse(result,
-				  "the kernel does not sample a setuid or unreadable program; "
-				  "record a plain copy of it");
+		event_invalidate(result,
+				 "the kernel does not sample a setuid or unreadable program; "
+				 "record a plain copy of it");
 		return;
 	}
 	/* The kernel's count is not that of the store's records. */
@@ -171,42 +167,34 @@ static void read_total(const struct sampler *sampler, uint32_t index, struct eve
 	exec_tally_judge(&sampler->execs, result);
 }
 
-static void read_totals(struct run *run, struct event_result events[TARE_MAX_EVENTS])
+static void read_totals(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
 {
-	const struct sampler *sampler = sampler_of(run);
+	const struct sampler *sampler = sampler_of(capture);
 
-	for (uint32_t i = 0; i < sampler->request->plan->events.count; i++)
+	for (uint32_t i = 0; i < sampler->plan->events.count; i++)
 		read_total(sampler, i, &events[i]);
 }
 
-static void note_event(struct sampler *sampler, uint32_t index)
+static void note_event(const struct sampler *sampler, uint32_t index, struct notes *notes)
 {
-	const struct event *event = &sampler->request->plan->events.events[index];
+	const struct event *event = &sampler->plan->events.events[index];
 	struct event_reading sum;
-	struct text note = { 0 };
 
-	if (event->id == EVENT_TIME) {
-		text_printf(&note,
-			    "The timer ticks only while a thread runs, so '%s' is CPU time, in ns. "
-			    "By the "
-			    "clock the program took %.3f s.",
-			    event->name,
-			    (double)(sampler->end_ns - sampler->start_ns) / NS_PER_SECOND);
-		capture_add_note(&sampler->notes, &note);
-	}
-	if (sampler->events[index].leaves_out_kernel) {
-		text_printf(&note,
-			    "'%s' was not sampled inside the kernel: kernel.perf_event_paranoid is "
-			    "above 1.",
-			    event->name);
-		capture_add_note(&sampler->notes, &note);
-	}
-	if (read_event(sampler, index, &sum) == FLAW_MULTIPLEXED) {
-		text_printf(&note,
-			    "'%s' had to share a counter, so its samples cover %.0f%% of the run.",
-			    event->name, 100 * (double)sum.running_ns / (double)sum.enabled_ns);
-		capture_add_note(&sampler->notes, &note);
-	}
+	if (event->id == EVENT_TIME)
+		notes_add(notes,
+			  "The timer ticks only while a thread runs, so '%s' is CPU time, in ns. "
+			  "By the clock the program took %.3f s.",
+			  event->name,
+			  (double)sampler->recorder->launch.elapsed_ns / NS_PER_SECOND);
+	if (sampler->events[index].leaves_out_kernel)
+		notes_add(notes,
+			  "'%s' was not sampled inside the kernel: kernel.perf_event_paranoid is "
+			  "above 1.",
+			  event->name);
+	if (read_event(sampler, index, &sum) == FLAW_MULTIPLEXED)
+		notes_add(notes,
+			  "'%s' had to share a counter, so its samples cover %.0f%% of the run.",
+			  event->name, 100 * (double)sum.running_ns / (double)sum.enabled_ns);
 }
 
 /* Whether a ring was all but full when it was last written to. */
@@ -220,15 +208,14 @@ static bool has_ring_that_ended_full(const struct sampler *sampler)
 }
 
 /* A ring reports an overflow with its next record, and after the last one there is none. */
-static void add_unreported_losses(struct sampler *sampler)
+static void add_unreported_losses(struct sampler *sampler, struct notes *notes)
 {
 	struct event_reading owners = { 0 }, sum;
-	struct text note = { 0 };
 	uint64_t lost = 0;
 
 	for (uint32_t i = 0; i < sampler->ring_count; i++)
 		add_reading(&owners, sampler->rings[i].fd);
-	for (uint32_t event = 0; event < sampler->request->plan->events.count; event++) {
+	for (uint32_t event = 0; event < sampler->plan->events.count; event++) {
 		read_event(sampler, event, &sum);
 		lost += sum.lost;
 	}
@@ -239,50 +226,36 @@ static void add_unreported_losses(struct sampler *sampler)
 	if (!owners.lost)
 		return;
 	sampler->execs.has_gap = true;
-	text_add(&note,
-		 "The kernel lost some of its news of mappings and threads, so some code may "
-		 "have no name or the wrong one.");
-	capture_add_note(&sampler->notes, &note);
+	notes_add(notes,
+		  "The kernel lost some of its news of mappings and threads, so some code may "
+		  "have no name or the wrong one.");
 }
 
-static void note_call_paths(struct sampler *sampler)
+static int conclude(struct capture *capture, struct notes *notes)
 {
-	struct text note = { 0 };
+	struct sampler *sampler = sampler_of(capture);
+	struct text fault = { 0 };
 
-	if (sampler->request->wants_call_paths && !sampler->unwinder)
-		text_add(&note,
-			 "Callers were found by frame pointers, so those of code built without "
-			 "them are missing or wrong. Give -F or --stack-bytes to use its "
-			 "unwind tables.");
-	else if (!unwinder_find_fault(sampler->unwinder, &note))
-		return;
-	capture_add_note(&sampler->notes, &note);
-}
-
-static int conclude(struct run *run)
-{
-	struct sampler *sampler = sampler_of(run);
-
+	stop_sampling(sampler);
 	sampler_empty_rings(sampler, true);
-	add_unreported_losses(sampler);
-	for (uint32_t i = 0; i < sampler->request->plan->events.count; i++)
-		note_event(sampler, i);
-	note_call_paths(sampler);
-	return sampler->lacks_memory || sampler->notes.has_failed ? fail_out_of_memory() : 0;
+	add_unreported_losses(sampler, notes);
+	for (uint32_t i = 0; i < sampler->plan->events.count; i++)
+		note_event(sampler, i, notes);
+	if (sampler->request->wants_call_paths && !sampler->unwinder)
+		notes_add(notes,
+			  "Callers were found by frame pointers, so those of code built without "
+			  "them are missing or wrong. Give -F or --stack-bytes to use its "
+			  "unwind tables.");
+	unwinder_find_fault(sampler->unwinder, &fault);
+	notes_take(notes, &fault);
+	return sampler->lacks_memory ? fail_out_of_memory() : 0;
 }
 
-static const char *note(struct run *run, uint32_t index)
-{
-	return capture_note_at(&sampler_of(run)->notes, index);
-}
-
-static const struct run_operations sampler_run = {
+const struct capture_operations perf_capture = {
+	.create = create,
 	.watch = watch,
-	.execute = execute,
-	.finish = finish,
+	.drain = drain,
+	.conclude = conclude,
 	.read = read_totals,
-	.note = note,
 	.destroy = destroy,
 };
-
-const struct capture_operations perf_capture = { &sampler_run, create, drain, conclude };

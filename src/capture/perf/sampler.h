@@ -2,7 +2,7 @@
  * Recording through perf_event. The kernel lets an inherited event have a ring only if it is tied
  * to one CPU, so each CPU has a ring, and a copy of every event that writes there.
  *
- *	sampler.c		the operations of capture.h, and the totals
+ *	sampler.c		the operations of recorder.h, and the totals
  *	events.c	opens the events and their rings
  *	rings.c		empties the rings, and merges their records by time
  *	records.c	turns samples and losses into items
@@ -13,10 +13,10 @@
 #define CAPTURE_PERF_SAMPLER_H
 
 #include "base/array.h"
-#include "capture/capture.h"
+#include "capture/recorder.h"
 #include "capture/unwinder.h"
 #include "count/backends/perf/perf.h"
-#include "launch/runs/detached.h"
+#include "launch/runs/runs.h"
 #include "ring_kernel.h"
 
 #define SAMPLER_BATCH 4096u
@@ -81,10 +81,10 @@ struct sampled_thread {
 };
 
 struct sampler {
+	struct recorder *recorder;
+	const struct plan *plan;
 	const struct capture_request *request;
 	struct recording_writer *writer;
-	struct run *plain_run; /* which starts the program */
-	int64_t start_ns, end_ns;
 
 	struct perf_pmus pmus;
 	bool is_old_kernel;	    /* before 6.0: it cannot be asked how many records were lost */
@@ -112,12 +112,11 @@ struct sampler {
 	bool has_losses, was_throttled;
 	struct exec_tally execs;
 	bool lacks_memory;
-	struct capture_notes notes;
 };
 
 static inline bool is_trace(const struct sampler *sampler)
 {
-	return sampler->request->mode == RECORDING_TRACE;
+	return sampler->request->is_trace;
 }
 
 /* Those that give an int give 0 or a TARE_E* code, with the error set. */

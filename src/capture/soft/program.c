@@ -2,17 +2,12 @@
  * Records a whole program under the translator. To trace one region, the program runs natively
  * instead, and its library finds the journals through the environment.
  */
-#include "capture/capture.h"
+#include "capture/recorder.h"
 #include "capture/soft/collector/collector.h"
-
-#include "count/ledger/lifeline.h"
-#include "os/linux/linux.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -20,207 +15,166 @@
 	"The program never began a region of that name, or cannot be traced. Check the name, and " \
 	"that it is built for x86-64 with this version of libtare."
 
-struct run {
-	const struct capture_request *request;
-	struct run *translated; /* soft_run's, unless only a region is traced */
-	struct run *native;	/* perf_run's, if it is */
+struct capture {
+	struct recorder *recorder;
+	struct collector *collector;
+	/* Only for a region. Otherwise the pool is the translator's. */
 	struct journal_pool *pool;
 	uint32_t capacity;
 	int pool_fd;
-	struct text variable;
-	struct collector *collector;
 };
 
-static void destroy(struct run *run)
+static void destroy(struct capture *capture)
 {
-	collector_destroy(run->collector);
-	if (run->translated)
-		soft_run.destroy(run->translated);
-	else if (run->pool)
-		munmap(run->pool, journal_pool_bytes(run->capacity));
-	if (run->native)
-		perf_run.destroy(run->native);
-	if (run->pool_fd >= 0)
-		close(run->pool_fd);
-	text_free(&run->variable);
-	free(run);
+	collector_destroy(capture->collector);
+	if (capture->pool)
+		munmap(capture->pool, journal_pool_bytes(capture->capacity));
+	if (capture->pool_fd >= 0)
+		close(capture->pool_fd);
+	free(capture);
 }
 
-static int create_own_pool(struct run *run)
+static int choose_events(struct recorder *recorder)
 {
-	run->capacity = journal_pool_fit(true);
-	run->pool_fd = run->capacity ? memfd_create("tare", MFD_CLOEXEC) : -1;
-	if (run->pool_fd >= 0 && !ftruncate(run->pool_fd, (off_t)journal_pool_bytes(run->capacity)))
-		run->pool = collector_map_pool(NULL, run->pool_fd, run->capacity);
-	if (run->pool)
-		return 0;
-	return fail(
-		TARE_ENOMEM,
-		"cannot make the shared memory for the trace: %s; raise the limits on file size, "
-		"open files and address space",
-		strerror(run->capacity ? errno : ENOMEM));
-}
+	const struct capture_request *request = recorder->request;
+	const struct event *first = &recorder->plan.events.events[0];
+	const char *events = recorder_events(recorder, request->period ? "instructions" : "@basic");
+	int error = recorder_plan(recorder, request->is_trace ? "taken-branches" : events);
 
-static int check(const struct capture_request *request)
-{
-	const struct event *first = &request->plan->events.events[0];
-
+	if (error)
+		return error;
+	recorder->mode = request->is_trace ? RECORDING_TRACE
+			 : request->period ? RECORDING_SAMPLED
+					   : RECORDING_EXACT;
+	if (first->id >= TRACED_EVENTS)
+		return fail(TARE_ENOTSUP,
+			    "the soft backend cannot record '%s', since it translates the program; "
+			    "record that by itself, on the perf backend",
+			    first->name);
 	if (request->wants_branch_stacks)
 		return fail(
 			TARE_ENOTSUP,
 			"the soft backend has no LBR; use 'tare trace', which keeps every branch");
-	if (request->mode == RECORDING_SAMPLED && !event_is_traceable(first))
-		return fail(TARE_ENOTSUP,
-			    "the soft backend cannot sample '%s'; use the perf backend",
-			    first->name);
-	if (request->mode == RECORDING_SAMPLED && request->jitter >= request->period)
-		return fail(TARE_EINVAL, "the jitter must be less than the period; lower it");
-	if (request->region && (!*request->region || strlen(request->region) > TARE_MAX_NAME_BYTES))
+	if (request->region && strlen(request->region) > TARE_MAX_NAME_BYTES)
 		return fail(TARE_EINVAL, "a region's name has 1 to %u bytes; check it",
 			    TARE_MAX_NAME_BYTES);
 	return 0;
 }
 
-static int set_up(struct run *run, struct recording_writer *writer)
+static int collect_whole_program(struct capture *capture, const struct collector_settings *settings)
 {
-	const struct capture_request *request = run->request;
+	struct launch *launch = &capture->recorder->launch;
+
+	launch->settings.keeps_journals = true;
+
+	int error = launch_count(launch);
+	return error ? error
+		     : collector_create(&capture->collector, settings, launch->journals,
+					launch->journal_capacity, capture->recorder->writer);
+}
+
+static int collect_region(struct capture *capture, const struct collector_settings *settings)
+{
+	struct recorder *recorder = capture->recorder;
+	uint32_t capacity = capture->capacity = journal_pool_fit(true);
+
+	capture->pool_fd = capacity ? memfd_create("tare", MFD_CLOEXEC) : -1;
+	if (capture->pool_fd >= 0 &&
+	    !ftruncate(capture->pool_fd, (off_t)journal_pool_bytes(capacity)))
+		capture->pool = collector_map_pool(NULL, capture->pool_fd, capacity);
+	if (!capture->pool)
+		return fail(TARE_ENOMEM,
+			    "cannot make the shared memory for the trace: %s; raise the limits on "
+			    "file size, open files and address space",
+			    strerror(capacity ? errno : ENOMEM));
+
+	int error = collector_create(&capture->collector, settings, capture->pool, capacity,
+				     recorder->writer);
+	if (error)
+		return error;
+	/* The lifeline carries it through `env -i`, and tells of processes that are cut off. */
+	recorder->launch.mailbox.variable = WATCH_VARIABLE;
+	return launch_put_variable(
+		&recorder->launch, WATCH_VARIABLE "=/proc/%d/fd/%d %" PRIu64 " %s", getpid(),
+		capture->pool_fd, capture->pool->identity, recorder->request->region);
+}
+
+static int create(struct recorder *recorder)
+{
+	const struct capture_request *request = recorder->request;
+	int error = choose_events(recorder);
+	struct capture *capture = error ? NULL : calloc(1, sizeof(*capture));
 	struct collector_settings settings = {
-		.mode = request->mode,
-		.wants_call_paths = request->wants_call_paths && request->mode != RECORDING_TRACE,
+		.mode = recorder->mode,
+		.wants_call_paths = request->wants_call_paths,
 		.is_of_whole_programs = !request->region,
 		.period = request->period,
 		.jitter = request->jitter,
 		.seed = request->seed,
 	};
-	int error = request->region ? create_own_pool(run)
-				    : soft_run_create_with_journals(&run->translated, request->plan,
-								    &request->settings, &run->pool,
-								    &run->capacity);
 
-	collector_choose_events(&settings, &request->plan->events);
-	if (!error)
-		error = collector_create(&run->collector, &settings, run->pool, run->capacity,
-					 writer);
-	if (error || !request->region)
-		return error;
-	text_printf(&run->variable, WATCH_VARIABLE "=/proc/%d/fd/%d %" PRIu64 " %s", getpid(),
-		    run->pool_fd, run->pool->identity, request->region);
-	return run->variable.has_failed ? fail_out_of_memory()
-					: capture_create_native(&run->native, request);
-}
-
-static int create(struct run **out, const struct capture_request *request,
-		  struct recording_writer *writer)
-{
-	int error = check(request);
-
+	if (!capture)
+		return error ? error : fail_out_of_memory();
+	*capture = (struct capture){ recorder, .pool_fd = -1 };
+	collector_choose_events(&settings, &recorder->plan.events);
+	error = (request->region ? collect_region : collect_whole_program)(capture, &settings);
 	if (error)
-		return error;
-
-	struct run *run = calloc(1, sizeof(*run));
-	if (!run)
-		return fail_out_of_memory();
-	run->request = request;
-	run->pool_fd = -1;
-	error = set_up(run, writer);
-	if (error)
-		destroy(run);
+		destroy(capture);
 	else
-		*out = run;
+		recorder->capture = capture;
 	return error;
 }
 
-static int watch(struct run *run, pid_t child)
+static int64_t drain(struct capture *capture)
 {
-	return run->translated ? soft_run.watch(run->translated, child) : 0;
-}
-
-static void attend(struct run *run)
-{
-	if (run->translated)
-		soft_run.attend(run->translated);
-}
-
-static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
-{
-	return run->translated ? soft_run.execute(run->translated, path, argv, envp)
-			       : perf_run.execute(run->native, path, argv, envp);
-}
-
-static int64_t drain(struct run *run)
-{
-	collector_drain(run->collector);
+	collector_drain(capture->collector);
 	return 0;
 }
 
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
+static int conclude(struct capture *capture, struct notes *notes)
 {
-	if (run->translated)
-		soft_run.finish(run->translated, wait_status, usage);
+	int error = collector_finish(capture->collector, true);
+	const struct collector_result *collected = collector_result(capture->collector);
+
+	for (uint32_t i = 0; i < collected->note_count; i++)
+		notes_add(notes, "%s", collected->notes[i]);
+	if (capture->pool && !collected->thread_count)
+		notes_add(notes, NEVER_BEGAN);
+	return error;
 }
 
-static int conclude(struct run *run)
+static void read_events(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
 {
-	return collector_finish(run->collector, true);
-}
+	const struct collector_result *collected = collector_result(capture->collector);
+	const struct recorder *recorder = capture->recorder;
+	const char *region = recorder->request->region;
 
-static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
-{
-	const struct collector_result *collected = collector_result(run->collector);
-	const struct event_list *list = &run->request->plan->events;
-
-	if (run->translated)
-		soft_run.read(run->translated, events);
-	for (uint32_t i = 0; i < list->count; i++) {
-		if (!run->translated) {
-			events[i] = (struct event_result){ .quality = TARE_EXACT };
-			memcpy(events[i].name, list->events[i].name, sizeof(events[i].name));
-		}
+	launch_read(&recorder->launch, events);
+	for (uint32_t i = 0; i < recorder->plan.events.count; i++) {
+		if (region)
+			events[i].quality = TARE_EXACT;
 		if (events[i].quality == TARE_INVALID)
 			continue;
 
-		struct recording_total total =
-			collector_total(collected, &list->events[i], events[i].quality);
-		if (!run->translated && !collected->thread_count && total.quality != TARE_INVALID)
-			total = (struct recording_total){ TARE_NO_VALUE, TARE_INVALID,
-							  NEVER_BEGAN };
+		struct recording_total total = collector_total(
+			collected, &recorder->plan.events.events[i], events[i].quality);
 		events[i].value = total.value;
 		events[i].quality = total.quality;
 		if (total.reason)
 			snprintf(events[i].reason, sizeof(events[i].reason), "%s", total.reason);
 	}
+	if (region && mailbox_lacks_calls(&recorder->launch.mailbox, region))
+		event_invalidate(events, "a process that began the region could not reach tare, as "
+					 "after sudo, su or a setuid program, so its calls are "
+					 "missing; run 'tare trace' on that process itself");
+	else if (region && !collected->thread_count && events->quality != TARE_INVALID)
+		event_invalidate(events, NEVER_BEGAN);
 }
-
-static const char *note(struct run *run, uint32_t index)
-{
-	const struct collector_result *collected = collector_result(run->collector);
-
-	if (index < collected->note_count)
-		return collected->notes[index];
-	index -= collected->note_count;
-	if (run->translated)
-		return soft_run.note(run->translated, index);
-	return index || collected->thread_count ? NULL : NEVER_BEGAN;
-}
-
-const char *soft_capture_variable(const struct run *run)
-{
-	return run->variable.data;
-}
-
-static const struct run_operations operations = {
-	.watch = watch,
-	.execute = execute,
-	.attend = attend,
-	.finish = finish,
-	.read = read_events,
-	.note = note,
-	.destroy = destroy,
-};
 
 const struct capture_operations soft_capture = {
-	.run = &operations,
 	.create = create,
 	.drain = drain,
 	.conclude = conclude,
+	.read = read_events,
+	.destroy = destroy,
 };

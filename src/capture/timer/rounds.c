@@ -14,8 +14,8 @@
 /* In pieces of a page, so that the copy goes up to the stack's end, wherever that is. */
 static void copy_stack(struct timer *timer, struct user_stack *stack)
 {
-	size_t most =
-		timer->request->stack_bytes ? timer->request->stack_bytes : sizeof(timer->stack);
+	size_t most = timer->recorder->request->stack_bytes ? timer->recorder->request->stack_bytes
+							    : sizeof(timer->stack);
 	struct iovec pieces[sizeof(timer->stack) / PAGE_BYTES + 2], copy = { timer->stack, most };
 	uint64_t at = stack->registers[UNWIND_RSP];
 	size_t count = 0;
@@ -172,7 +172,8 @@ int64_t timer_go_on(struct timer *timer)
 	int64_t now_ns = os_time_ns();
 
 	stop_take_exits(&timer->stop);
-	if (!*timer->has_started)
+	/* Until then the child is tare. */
+	if (!timer->recorder->launch.has_begun)
 		return timer->period_ns;
 	if (timer->next_process == timer->processes.count) {
 		if (now_ns < timer->round_ns)

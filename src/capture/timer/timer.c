@@ -1,31 +1,23 @@
 #include "timer.h"
 
-#include "os/os.h"
-
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define DEFAULT_FREQUENCY 1000u
 #define LEAST_USUAL_PERCENT 90
 
-static struct timer *timer_of(struct run *run)
+static struct timer *timer_of(struct capture *capture)
 {
-	return (struct timer *)run;
+	return (struct timer *)capture;
 }
 
-static void destroy(struct run *run)
+static void destroy(struct capture *capture)
 {
-	struct timer *timer = timer_of(run);
+	struct timer *timer = timer_of(capture);
 
 	while (timer->processes.count)
 		tasks_remove_process(timer, 0);
-	if (timer->native)
-		perf_run.destroy(timer->native);
-	if (timer->has_started != MAP_FAILED)
-		munmap((void *)timer->has_started, sizeof(bool));
 	unwinder_destroy(timer->unwinder);
-	capture_free_notes(&timer->notes);
 	free(timer->processes.items);
 	free(timer->stop.departed.items);
 	free(timer);
@@ -48,39 +40,49 @@ static int probe(void)
 	return 0;
 }
 
-static int create(struct run **out, const struct capture_request *request,
-		  struct recording_writer *writer)
+static int choose_events(struct recorder *recorder)
 {
-	int error = probe();
-	struct timer *timer = error ? NULL : calloc(1, sizeof(*timer));
+	const struct event_list *list = &recorder->plan.events;
 
-	if (!timer)
-		return error ? error : fail_out_of_memory();
-	timer->request = request;
-	timer->writer = writer;
+	if (recorder->request->is_trace || recorder->request->wants_branch_stacks)
+		return fail(TARE_ENOTSUP, "the clock backend has no branches; use perf or soft");
+	recorder->mode = RECORDING_SAMPLED;
+
+	int error = recorder_plan(recorder, recorder_events(recorder, "time"));
+	if (!error && (list->count > 1 || list->events[0].id != EVENT_TIME))
+		error = fail(TARE_ENOTSUP, "the clock backend samples only 'time'; give -e time");
+	return error ? error : recorder_check_period(recorder);
+}
+
+static int create(struct recorder *recorder)
+{
+	const struct capture_request *request = recorder->request;
+	int error = choose_events(recorder);
+
+	if (error || (error = probe()))
+		return error;
+
+	struct timer *timer = calloc(1, sizeof(*timer));
+	if (!timer ||
+	    (request->wants_call_paths && !(timer->unwinder = unwinder_create(&recorder->code)))) {
+		free(timer);
+		return fail_out_of_memory();
+	}
+	timer->recorder = recorder;
+	timer->writer = recorder->writer;
 	timer->period_ns = request->period
 				   ? (int64_t)request->period
 				   : NS_PER_SECOND / (request->frequency ? request->frequency
 									 : DEFAULT_FREQUENCY);
-	timer->has_started =
-		mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	timer->unwinder = request->wants_call_paths ? unwinder_create(request->code) : NULL;
-	error = timer->has_started == MAP_FAILED || (request->wants_call_paths && !timer->unwinder)
-			? fail_out_of_memory()
-			: capture_create_native(&timer->native, request);
-	if (error)
-		destroy((struct run *)timer);
-	else
-		*out = (struct run *)timer;
-	return error;
+	recorder->capture = (struct capture *)timer;
+	return 0;
 }
 
-static int watch(struct run *run, pid_t child)
+static int watch(struct capture *capture, pid_t child)
 {
-	struct timer *timer = timer_of(run);
+	struct timer *timer = timer_of(capture);
 
 	timer->stop.child = child;
-	timer->start_ns = os_time_ns();
 	tasks_add_process(timer, child);
 	timer->next_process = timer->processes.count;
 	if (timer->processes.count)
@@ -89,81 +91,49 @@ static int watch(struct run *run, pid_t child)
 		    child);
 }
 
-static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
+static int64_t drain(struct capture *capture)
 {
-	*timer_of(run)->has_started = true;
-	return perf_run.execute(timer_of(run)->native, path, argv, envp);
+	return timer_go_on(timer_of(capture));
 }
 
-static int64_t drain(struct run *run)
+static int conclude(struct capture *capture, struct notes *notes)
 {
-	return timer_go_on(timer_of(run));
+	struct timer *timer = timer_of(capture);
+	const struct launch *launch = &timer->recorder->launch;
+	struct text fault = { 0 };
+
+	notes_add(notes,
+		  "Threads were sampled by stopping them with ptrace, and only while they ran, so "
+		  "'time' is CPU time, in ns. By the clock the program took %.3f s.",
+		  (double)launch->elapsed_ns / NS_PER_SECOND);
+	if (timer->sampled_ns < (uint64_t)launch->cpu_ns / 100 * LEAST_USUAL_PERCENT)
+		notes_add(notes,
+			  "The samples cover only %.0f%% of the CPU time. The rest is of threads "
+			  "that ran too briefly to be caught, or are setuid or being debugged.",
+			  100 * (double)timer->sampled_ns / (double)launch->cpu_ns);
+	if (timer->passed_over_count > timer->sample_count / 4 + 1)
+		notes_add(notes,
+			  "The program often had to wait for a CPU, so the shares are rough, and "
+			  "those of system calls too low. Sample it on a quieter machine.");
+	unwinder_find_fault(timer->unwinder, &fault);
+	notes_take(notes, &fault);
+	return timer->lacks_memory ? fail_out_of_memory() : 0;
 }
 
-static uint64_t ns_of(struct timeval time)
+static void read_total(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
 {
-	return (uint64_t)(time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000);
+	const struct launch *launch = &timer_of(capture)->recorder->launch;
+
+	launch_read(launch, events);
+	events->value = launch->cpu_ns;
 }
 
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
-{
-	struct timer *timer = timer_of(run);
-
-	(void)wait_status;
-	timer->end_ns = os_time_ns();
-	timer->cpu_ns = ns_of(usage->ru_utime) + ns_of(usage->ru_stime);
-}
-
-static int conclude(struct run *run)
-{
-	struct timer *timer = timer_of(run);
-	struct text note = { 0 };
-
-	text_printf(
-		&note,
-		"Threads were sampled by stopping them with ptrace, and only while they ran, so "
-		"'time' is CPU time, in ns. By the clock the program took %.3f s.",
-		(double)(timer->end_ns - timer->start_ns) / NS_PER_SECOND);
-	capture_add_note(&timer->notes, &note);
-	if (timer->sampled_ns < timer->cpu_ns / 100 * LEAST_USUAL_PERCENT) {
-		text_printf(&note,
-			    "The samples cover only %.0f%% of the CPU time. The rest is of threads "
-			    "that ran too briefly to be caught, or are setuid or being debugged.",
-			    100 * (double)timer->sampled_ns / (double)timer->cpu_ns);
-		capture_add_note(&timer->notes, &note);
-	}
-	if (timer->passed_over_count > timer->sample_count / 4 + 1) {
-		text_add(&note,
-			 "The program often had to wait for a CPU, so the shares are rough, and "
-			 "those of system calls too low. Sample it on a quieter machine.");
-		capture_add_note(&timer->notes, &note);
-	}
-	if (unwinder_find_fault(timer->unwinder, &note))
-		capture_add_note(&timer->notes, &note);
-	return timer->lacks_memory || timer->notes.has_failed ? fail_out_of_memory() : 0;
-}
-
-static void read_total(struct run *run, struct event_result events[TARE_MAX_EVENTS])
-{
-	const struct timer *timer = timer_of(run);
-
-	*events =
-		(struct event_result){ .value = (int64_t)timer->cpu_ns, .quality = TARE_MEASURED };
-	memcpy(events->name, timer->request->plan->events.events[0].name, sizeof(events->name));
-}
-
-static const char *note(struct run *run, uint32_t index)
-{
-	return capture_note_at(&timer_of(run)->notes, index);
-}
-
-static const struct run_operations timer_run = {
+const struct capture_operations clock_capture = {
+	.create = create,
 	.watch = watch,
-	.execute = execute,
-	.finish = finish,
+	.drain = drain,
+	.conclude = conclude,
 	.read = read_total,
-	.note = note,
 	.destroy = destroy,
+	.varies_period = true,
 };
-
-const struct capture_operations timer_capture = { &timer_run, create, drain, conclude };

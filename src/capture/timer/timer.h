@@ -4,7 +4,7 @@
  * thread has had since the one before. No thread is traced between samples, so the program's
  * signals, forks and execs take their usual course.
  *
- *	timer.c		the operations of capture.h, and the total
+ *	timer.c		the operations of recorder.h, and the total
  *	rounds.c	goes round the threads, and takes the samples
  *	tasks.c	follows processes, threads and mappings in /proc
  *	stops.c	stops a thread, and lets it go
@@ -12,7 +12,7 @@
 #ifndef CAPTURE_TIMER_H
 #define CAPTURE_TIMER_H
 
-#include "capture/capture.h"
+#include "capture/recorder.h"
 #include "capture/unwinder.h"
 
 #include <dirent.h>
@@ -71,12 +71,10 @@ struct stop {
 };
 
 struct timer {
-	const struct capture_request *request;
+	const struct recorder *recorder;
 	struct recording_writer *writer;
-	struct run *native;
-	struct unwinder *unwinder;  /* NULL without call paths */
-	volatile bool *has_started; /* shared with the child, which is tare until then */
-	int64_t period_ns, start_ns, end_ns;
+	struct unwinder *unwinder; /* NULL without call paths */
+	int64_t period_ns;
 	int64_t round_ns; /* when the next round is due, or the present one was */
 
 	ARRAY(struct timed_process *) processes;
@@ -89,10 +87,9 @@ struct timer {
 	struct thread_times times;
 	bool had_slept;
 
-	uint64_t sampled_ns, cpu_ns;
+	uint64_t sampled_ns;
 	uint64_t sample_count, passed_over_count;
 	bool lacks_memory;
-	struct capture_notes notes;
 	char stack[CAPTURE_MAX_STACK_BYTES];
 };
 
@@ -104,7 +101,7 @@ static inline int64_t timer_own_cpu_ns(void)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-/* rounds.c: as capture.h's `drain`. */
+/* rounds.c: as recorder.h's `drain`. */
 int64_t timer_go_on(struct timer *timer);
 
 /* tasks.c. Those that give a bool give false if the task has gone. */

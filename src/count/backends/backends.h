@@ -1,9 +1,27 @@
-/* A source of counts, and the choice of one for a list of events. */
+/* The registry of backends, and the choice of one for a list of events. */
 #ifndef COUNT_BACKENDS_H
 #define COUNT_BACKENDS_H
 
 #include "count/events/events.h"
 #include "count/options.h"
+#include "stuck.h"
+
+/*
+ * Each platform's backends, in the order that `auto` tries them. Naming one here is all that
+ * registers it. The linker then asks for NAME_backend, which counts regions; and for the command on
+ * 64-bit Linux, also for launch/'s NAME_run and capture/'s NAME_capture.
+ */
+#if defined(_WIN32)
+#define COUNTING_BACKENDS(each) each(driver) each(step)
+#elif defined(__i386__)
+#define COUNTING_BACKENDS(each) each(perf) each(step)
+#else
+#define COUNTING_BACKENDS(each) each(perf) each(soft) each(msr)
+#endif
+#define BACKENDS(each) COUNTING_BACKENDS(each) each(clock)
+
+#define BACKEND_IN_LIST(name) ", " #name
+#define BACKEND_NAMES "auto" COUNTING_BACKENDS(BACKEND_IN_LIST) " or clock"
 
 struct meter;
 struct plan;
@@ -13,10 +31,15 @@ struct backend {
 	const char *presets[PRESETS];
 	/* It runs the thread's code under the tracer, and reads no counters. */
 	bool traces;
+	bool is_per_cpu;    /* it counts whatever runs on a CPU, and not one thread */
+	bool is_on_request; /* `auto` never tries it, and lists leave it out */
 	/* Whether it can deliver the plan here. It may drop events that came from a preset. */
 	int (*check)(struct plan *plan);
 	/* What more it needs to count in this process, and not a whole program. May be NULL. */
 	int (*check_regions)(void);
+	/* For `tare stat` with no events: others than @basic, if that cannot work; or "". May be
+	 * NULL. */
+	const char *(*stand_in_events)(void);
 	/* Gives the meter its sources, for this thread. One that traces has none. */
 	int (*open)(struct meter *meter);
 };
@@ -28,15 +51,22 @@ struct plan {
 	struct options options;
 };
 
-/* The platform's backends, in the order that `auto` tries them, then NULL. */
+#define DECLARE_BACKEND(name) extern const struct backend name##_backend;
+BACKENDS(DECLARE_BACKEND)
+
+/* All of them, then NULL. */
 extern const struct backend *const backends[];
-/* Those that it never tries, since they must be asked for by name; then NULL. */
-extern const struct backend *const backends_on_request[];
-extern const char backend_names[];
-extern const struct backend clock_backend;
+
+/* NULL if this platform has none of that name. */
+const struct backend *backend_find(const char *name);
+/* Its place in `backends`, and in every other table that is made from BACKENDS. */
+uint32_t backend_position(const struct backend *backend);
 
 /* NULL stands for the environment's value, or else the default. */
 int plan_make(struct plan *plan, const char *events, const char *options);
+/* The same on that backend, whatever the options say. Only clocks go to the clock backend. */
+int plan_make_on(struct plan *plan, const struct backend *backend, const char *events,
+		 const char *options);
 
 /* How the plan's event will be counted when nothing goes wrong: a quality, or TARE_INVALID. */
 uint32_t plan_quality(const struct plan *plan, uint32_t event);

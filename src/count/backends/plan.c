@@ -1,9 +1,32 @@
 #include "backends.h"
 
 #include "base/error.h"
+#include "base/words.h"
 #include "os/os.h"
 
 #include <stdio.h>
+
+#define ADDRESS_OF(name) &name##_backend,
+
+const struct backend *const backends[] = { BACKENDS(ADDRESS_OF) NULL };
+
+const struct backend *backend_find(const char *name)
+{
+	const struct backend *const *backend = backends;
+
+	while (*backend && !words_equal(name, (*backend)->name))
+		backend++;
+	return *backend;
+}
+
+uint32_t backend_position(const struct backend *backend)
+{
+	uint32_t position = 0;
+
+	while (backends[position] != backend)
+		position++;
+	return position;
+}
 
 static const char *or_environment(const char *text, const char *variable, const char *fallback)
 {
@@ -38,22 +61,18 @@ static bool suits_tracer(const struct plan *plan)
 	       !only_from(&plan->events, FROM_CLOCK | FROM_KERNEL);
 }
 
-int plan_make(struct plan *plan, const char *events, const char *options)
+static int try_each(struct plan *plan, const char *events)
 {
 	char refusal[ERROR_BYTES];
 	char earlier_error[ERROR_BYTES];
-	int error = options_parse(&plan->options, or_environment(options, "TARE_OPTIONS", ""));
-
-	events = or_environment(events, "TARE_EVENTS", "@basic");
-	if (error)
-		return error;
-	if (plan->options.backend)
-		return try_backend(plan, plan->options.backend, events);
+	int error = 0;
 
 	snprintf(earlier_error, sizeof(earlier_error), "%s", tare_last_error());
 	for (const struct backend *const *backend = backends; *backend; backend++) {
-		int result = try_backend(plan, *backend, events);
+		if ((*backend)->is_on_request)
+			continue;
 
+		int result = try_backend(plan, *backend, events);
 		if (!result) {
 			error_set("%s", earlier_error);
 			return 0;
@@ -66,6 +85,25 @@ int plan_make(struct plan *plan, const char *events, const char *options)
 		}
 	}
 	return fail(error, "%s", refusal);
+}
+
+int plan_make_on(struct plan *plan, const struct backend *backend, const char *events,
+		 const char *options)
+{
+	int error = options_parse(&plan->options, or_environment(options, "TARE_OPTIONS", ""));
+
+	if (error)
+		return error;
+	if (backend)
+		plan->options.backend = backend;
+	events = or_environment(events, "TARE_EVENTS", "@basic");
+	return plan->options.backend ? try_backend(plan, plan->options.backend, events)
+				     : try_each(plan, events);
+}
+
+int plan_make(struct plan *plan, const char *events, const char *options)
+{
+	return plan_make_on(plan, NULL, events, options);
 }
 
 uint32_t plan_quality(const struct plan *plan, uint32_t event)

@@ -35,4 +35,8 @@ enum flaw tracer_flaw(const struct tracer *tracer, uint64_t *address);
 /* Running totals. */
 void tracer_read(const struct tracer *tracer, int64_t counts[TRACED_EVENTS]);
 
+/* Only on Linux. The second calls ordinary C, keeping the vector registers. */
+void tracer_after_fork(void);
+void tracer_call_preserving(void (*function)(void *), void *argument);
+
 #endif

@@ -84,7 +84,8 @@ int doctor_check_machine(struct text *text, const struct output *output, bool *h
 		return error;
 	examine_tsc(&machine);
 	for (const struct backend *const *backend = backends; *backend; backend++)
-		examine_backend(&machine, *backend);
+		if (!(*backend)->is_on_request)
+			examine_backend(&machine, *backend);
 	if (!plan_make(&plan, "@basic", "backend=auto"))
 		machine.default_backend = plan.backend->name;
 	machine_write(text, output, &machine);

@@ -2,6 +2,7 @@
 #ifndef EXPLAIN_VIRTUAL_H
 #define EXPLAIN_VIRTUAL_H
 
+#include "base/exit_status.h"
 #include "output/output.h"
 #include "vpmu/vpmu.h"
 
@@ -14,7 +15,7 @@ struct virtual_outcome {
 	const char *shortage;  /* a note on memory, or NULL */
 	const char *estimated; /* why the translator's counts are, or NULL */
 	bool has_estimated_instructions;
-	int wait_status;
+	struct program_end end;
 };
 
 /* As text or JSON. */

@@ -2,7 +2,6 @@
 #include "report.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 
 static const char *severity_of(const struct virtual_finding *finding)
 {
@@ -105,14 +104,14 @@ static void write_finding(struct json *json, const struct virtual_finding *findi
 
 static void write_json(struct json *json, const struct virtual_report *report)
 {
-	int status = report->outcome->wait_status;
+	const struct program_end *end = &report->outcome->end;
 
 	json_open_document(json, "tare-run");
 	json_put_string(json, "cpu", report->outcome->cpu_name);
 	json_put_strings(json, "command", (const char *const *)report->outcome->command);
 	json_put_count(json, "exit_status",
-		       WIFEXITED(status) ? WEXITSTATUS(status) : TARE_NO_VALUE);
-	json_put_count(json, "signal", WIFSIGNALED(status) ? WTERMSIG(status) : TARE_NO_VALUE);
+		       end->signal ? TARE_NO_VALUE : (int64_t)end->exit_status);
+	json_put_count(json, "signal", end->signal ? (int64_t)end->signal : TARE_NO_VALUE);
 	json_open_array(json, "events");
 	for (uint32_t i = 0; i < report->event_count; i++) {
 		json_open_row(json, NULL);

@@ -1,15 +1,13 @@
-#include "mailbox.h"
+#include "lifeline.h"
 
-#include "base/text.h"
-#include "count/ledger/ledger.h"
-#include "count/ledger/timeline_page.h"
+#include "os/linux/temporary_folder.h"
 #include "os/write_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -19,6 +17,14 @@
 
 #define NEW_FILE (O_CREAT | O_EXCL | O_CLOEXEC)
 #define SPARE_HEADER_BYTES offsetof(struct spare_file, pages)
+
+/* The lifeline is in a limit of the whole process, so there can be only one. */
+static struct {
+	struct temporary_folder top;
+	int spare_file; /* a descriptor, or 0 */
+	struct lifeline_variables *variables;
+	int losses_id;
+} own;
 
 /* Its pages stay holes until they are taken. Without it, less can be handed over. */
 static int make_spare_file(const char *folder)
@@ -45,34 +51,33 @@ static int make_spare_file(const char *folder)
  * Only root's program can become another user. That user may write the spare file, whose name none
  * but the program knows. A folder that it could write would not be safe for root to remove.
  */
-static char *make_hidden_folder(struct mailbox *mailbox)
+static char *make_hidden_folder(void)
 {
 	struct text path = { 0 };
 	uint64_t secret[2];
 
 	if (geteuid() || getrandom(secret, sizeof(secret), GRND_NONBLOCK) != sizeof(secret))
 		return NULL;
-	text_printf(&path, "%s/%016" PRIx64 "%016" PRIx64, mailbox->top.path, secret[0], secret[1]);
-	if (path.has_failed || mkdir(path.data, 0700) || chmod(mailbox->top.path, 0711)) {
+	text_printf(&path, "%s/%016" PRIx64 "%016" PRIx64, own.top.path, secret[0], secret[1]);
+	if (path.has_failed || mkdir(path.data, 0700) || chmod(own.top.path, 0711)) {
 		text_free(&path);
 		return NULL;
 	}
-	mailbox->spare_file = make_spare_file(path.data);
+	own.spare_file = make_spare_file(path.data);
 	return path.data;
 }
 
-int mailbox_make(struct mailbox *mailbox, struct environment *environment, const char *variable)
+int mailbox_make(struct mailbox *mailbox)
 {
-	int error = temporary_folder_make(&mailbox->top);
+	int error = temporary_folder_make(&own.top);
 
 	if (error)
 		return error;
-	mailbox->variable = variable;
-	mailbox->path = make_hidden_folder(mailbox);
+	mailbox->place = temporary_folder_parent();
+	mailbox->path = make_hidden_folder();
 	if (!mailbox->path)
-		mailbox->path = strdup(mailbox->top.path);
-	return mailbox->path ? environment_set(environment, variable, mailbox->path)
-			     : fail_out_of_memory();
+		mailbox->path = strdup(own.top.path);
+	return mailbox->path ? 0 : fail_out_of_memory();
 }
 
 /* It goes when the last process lets go of it. Until then, Linux lets others attach it. */
@@ -91,17 +96,24 @@ static void *make_segment(size_t bytes, int mode, int *id)
 	return magic;
 }
 
-static const char *find_variable(const struct environment *environment, const char *name)
+/* As NAME=VALUE, which the program will get; or "". */
+static const char *find_variable(const struct launch *launch, const char *name)
 {
-	for (size_t i = 0; i < environment->count; i++)
-		if (!strncmp(environment->variables[i], name, strlen(name)) &&
-		    environment->variables[i][strlen(name)] == '=')
-			return environment->variables[i];
-	return "";
+	size_t length = strlen(name);
+
+	for (size_t i = launch->variables.count; i--;)
+		if (!strncmp(launch->variables.items[i], name, length) &&
+		    launch->variables.items[i][length] == '=')
+			return launch->variables.items[i];
+
+	/* What getenv gives lies within the whole variable. */
+	const char *value = launch->settings.is_reproducible ? NULL : getenv(name);
+	return value ? value - length - 1 : "";
 }
 
-void mailbox_throw_lifeline(struct mailbox *mailbox, const struct environment *environment)
+void lifeline_throw(struct launch *launch)
 {
+	struct mailbox *mailbox = &launch->mailbox;
 	const char *names[] = { mailbox->variable, TIMELINE_AXIS_VARIABLE, "TARE_EVENTS",
 				"TARE_OPTIONS" };
 	struct rlimit limit;
@@ -111,20 +123,20 @@ void mailbox_throw_lifeline(struct mailbox *mailbox, const struct environment *e
 	if (!mailbox->variable || getrlimit(RLIMIT_LOCKS, &limit))
 		return;
 	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-		bytes += strlen(find_variable(environment, names[i])) + 1;
-	mailbox->variables = make_segment(sizeof(*mailbox->variables) + bytes, 0600, &variables_id);
-	if (mailbox->variables)
-		mailbox->losses = make_segment(sizeof(*mailbox->losses), 0666, &mailbox->losses_id);
+		bytes += strlen(find_variable(launch, names[i])) + 1;
+	own.variables = make_segment(sizeof(*own.variables) + bytes, 0600, &variables_id);
+	if (own.variables)
+		mailbox->losses = make_segment(sizeof(*mailbox->losses), 0666, &own.losses_id);
 	if (!mailbox->losses)
 		return;
 
-	char *text = mailbox->variables->text;
+	char *text = own.variables->text;
 	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-		text = stpcpy(text, find_variable(environment, names[i])) + 1;
-	mailbox->variables->bytes = (uint32_t)bytes;
+		text = stpcpy(text, find_variable(launch, names[i])) + 1;
+	own.variables->bytes = (uint32_t)bytes;
 	limit.rlim_cur = (LIFELINE_TAG << LIFELINE_ID_BITS | (uint64_t)variables_id)
 				 << LIFELINE_ID_BITS |
-			 (uint64_t)mailbox->losses_id;
+			 (uint64_t)own.losses_id;
 	setrlimit(RLIMIT_LOCKS, &limit);
 }
 
@@ -155,14 +167,13 @@ int mailbox_gather(const struct mailbox *mailbox)
 {
 	uint32_t count = 0;
 
-	if (!mailbox->spare_file || pread(mailbox->spare_file, &count, sizeof(count), 0) < 0 ||
-	    !count)
+	if (!own.spare_file || pread(own.spare_file, &count, sizeof(count), 0) < 0 || !count)
 		return 0;
 
 	int folder = open(mailbox->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	bool is_whole = folder >= 0;
 	for (uint32_t i = 0; is_whole && i < count && i < SPARE_PAGES; i++)
-		is_whole = copy_spare_page(mailbox->spare_file, i, folder);
+		is_whole = copy_spare_page(own.spare_file, i, folder);
 
 	int cause = errno;
 	if (folder >= 0)
@@ -171,38 +182,50 @@ int mailbox_gather(const struct mailbox *mailbox)
 			: fail(TARE_EIO,
 			       "cannot gather the program's results in '%s': %s; set TMPDIR to a "
 			       "folder with room",
-			       temporary_folder_parent(), strerror(cause));
+			       mailbox->place, strerror(cause));
 }
 
-bool mailbox_lacks_calls(const struct mailbox *mailbox, const char *name)
+int mailbox_fail_to_read(const struct mailbox *mailbox)
 {
-	uint32_t bit = name ? region_name_hash(name) % LIFELINE_NAME_BITS : 0;
+	return fail(TARE_EIO,
+		    "cannot read the regions' results in '%s': %s; set TMPDIR to a folder that the "
+		    "program leaves alone",
+		    mailbox->place, strerror(errno));
+}
 
-	if (mailbox->losses && name)
-		return mailbox->losses->names[bit / 8] >> bit % 8 & 1;
-	for (size_t i = 0; mailbox->losses && i < sizeof(mailbox->losses->names); i++)
-		if (mailbox->losses->names[i])
-			return true;
-	return false;
+int mailbox_read_page(const struct mailbox *mailbox, const char *name, void *page, size_t *bytes)
+{
+	char path[PATH_MAX + NAME_MAX + 1];
+
+	snprintf(path, sizeof(path), "%s/%s", mailbox->path, name);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	ssize_t count = fd < 0 ? -1 : read(fd, page, *bytes);
+	int error = count < 0 ? mailbox_fail_to_read(mailbox) : 0;
+	if (fd >= 0)
+		close(fd);
+	*bytes = (size_t)count;
+	return error;
 }
 
 bool mailbox_is_in_use(const struct mailbox *mailbox)
 {
 	struct shmid_ds status;
 
-	return mailbox->losses && !shmctl(mailbox->losses_id, IPC_STAT, &status) &&
+	return mailbox->losses && !shmctl(own.losses_id, IPC_STAT, &status) &&
 	       status.shm_nattch > 1;
 }
 
 void mailbox_remove(struct mailbox *mailbox)
 {
-	if (mailbox->spare_file)
-		close(mailbox->spare_file);
-	if (mailbox->variables)
-		shmdt(mailbox->variables);
+	if (own.spare_file)
+		close(own.spare_file);
+	if (own.variables)
+		shmdt(own.variables);
 	if (mailbox->losses)
 		shmdt(mailbox->losses);
-	temporary_folder_remove(&mailbox->top);
+	temporary_folder_remove(&own.top);
 	free(mailbox->path);
 	*mailbox = (struct mailbox){ 0 };
+	memset(&own, 0, sizeof(own));
 }

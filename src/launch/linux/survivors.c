@@ -1,6 +1,6 @@
 #include "survivors.h"
 
-#include "count/backends/perf/kernel.h"
+#include "count/backends/perf/perf.h"
 
 #include <poll.h>
 #include <sched.h>

@@ -1,8 +1,6 @@
-#include "detached.h"
+#include "runs.h"
 
-#include "base/array.h"
-#include "count/backends/perf/kernel.h"
-#include "result.h"
+#include "count/backends/perf/perf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,9 +45,8 @@ void exec_tally_judge(const struct exec_tally *tally, struct event_result *resul
 	if (tally->loads)
 		mark_as_short(result);
 	else
-		run_result_refuse(result,
-				  "the kernel does not count a setuid, setgid or unreadable "
-				  "program; use a plain copy of it");
+		event_invalidate(result, "the kernel does not count a setuid, setgid or unreadable "
+					 "program; use a plain copy of it");
 }
 
 /* Only an event that names a CPU can be both inherited and mapped. Gives 0 or an errno. */
@@ -127,12 +124,9 @@ void exec_watch_drain(struct exec_watch *watch)
 		exec_watch_end(watch);
 }
 
-void exec_watch_judge(const struct exec_watch *watch, const struct rusage *usage,
-		      uint64_t enabled_ns, struct event_result *result)
+void exec_watch_judge(const struct exec_watch *watch, uint64_t user_ns, uint64_t enabled_ns,
+		      struct event_result *result)
 {
-	uint64_t user_ns =
-		(uint64_t)(usage->ru_utime.tv_sec * 1000000 + usage->ru_utime.tv_usec) * 1000;
-
 	exec_tally_judge(&watch->tally, result);
 	/* The time of a short process all passes for user time, with that of its exit. */
 	if (watch->tally.has_gap && user_ns > enabled_ns + enabled_ns / 2 + USER_TIME_SLACK_NS)

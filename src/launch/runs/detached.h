@@ -9,7 +9,6 @@
 #include "results/results.h"
 
 #include <linux/perf_event.h>
-#include <sys/resource.h>
 #include <sys/types.h>
 
 /* Each adds about a microsecond to the start of every thread, which the counts then include. */
@@ -39,8 +38,8 @@ void exec_watch_drain(struct exec_watch *watch);
  * As exec_tally_judge, once the program has been waited for. If the tally has a gap, a large loss
  * still shows in its user time, beside the time for which the counter was enabled.
  */
-void exec_watch_judge(const struct exec_watch *watch, const struct rusage *usage,
-		      uint64_t enabled_ns, struct event_result *result);
+void exec_watch_judge(const struct exec_watch *watch, uint64_t user_ns, uint64_t enabled_ns,
+		      struct event_result *result);
 void exec_watch_end(struct exec_watch *watch);
 
 #endif

@@ -1,14 +1,10 @@
 /* Keeps a program on some CPUs, and counts all that runs on them. */
-#include "msr.h"
+#include "runs.h"
 
-#include "base/error.h"
 #include "count/backends/msr/msr.h"
-#include "count/backends/stuck.h"
-#include "os/os.h"
-#include "result.h"
 
-#include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 /* Well within the minute or so that the narrowest counters can take to wrap. */
@@ -24,8 +20,6 @@ struct cpu_run {
 /* In memory that the child shares, since it is the child that knows when the program starts. */
 struct run {
 	const struct plan *plan;
-	struct plan clocks_plan;
-	struct run *clocks; /* the perf backend's run, which also starts the program */
 	cpu_set_t cpus;
 	struct os_pin *own_pin;
 	pthread_mutex_t lock;
@@ -35,29 +29,6 @@ struct run {
 	uint32_t cpu_count;
 	struct cpu_run cpu_runs[CPU_SETSIZE];
 };
-
-static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
-{
-	struct run *run =
-		mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	if (run == MAP_FAILED)
-		return fail_out_of_memory();
-	run->plan = plan;
-	pthread_mutex_init(&run->lock, NULL);
-	pthread_cond_init(&run->wake, NULL);
-	run->clocks_plan = *plan;
-	for (uint32_t i = plan->events.count; i--;)
-		if (plan->events.events[i].sources != FROM_CLOCK)
-			events_remove(&run->clocks_plan.events, i);
-
-	int error = perf_run.create(&run->clocks, &run->clocks_plan, settings);
-	if (error)
-		munmap(run, sizeof(*run));
-	else
-		*out = run;
-	return error;
-}
 
 static void add_latest(struct cpu_run *cpu)
 {
@@ -126,13 +97,25 @@ static void step_aside(struct run *run)
 			os_pin(&run->own_pin, (int32_t)cpu);
 }
 
-int msr_run_take_cpus(struct run *run, const cpu_set_t *cpus)
+static int create(struct launch *launch)
 {
-	int32_t pin_cpu = run->plan->options.pin_cpu;
+	struct run *run =
+		mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int32_t pin_cpu = launch->plan->options.pin_cpu;
 	int error = 0;
 
-	run->cpus = *cpus;
-	if (!CPU_COUNT(cpus))
+	if (run == MAP_FAILED)
+		return fail_out_of_memory();
+	launch->run = run;
+	run->plan = launch->plan;
+	pthread_mutex_init(&run->lock, NULL);
+	pthread_cond_init(&run->wake, NULL);
+	if (launch->settings.takes_all_cpus)
+		sched_getaffinity(0, sizeof(run->cpus), &run->cpus);
+	for (size_t cpu = 0; cpu < LAUNCH_MAX_CPUS; cpu++)
+		if (launch->settings.cpus[cpu])
+			CPU_SET(cpu, &run->cpus);
+	if (!CPU_COUNT(&run->cpus))
 		CPU_SET((size_t)(pin_cpu < 0 ? sched_getcpu() : pin_cpu), &run->cpus);
 	for (size_t cpu = 0; cpu < CPU_SETSIZE && !error; cpu++)
 		if (CPU_ISSET(cpu, &run->cpus))
@@ -142,29 +125,24 @@ int msr_run_take_cpus(struct run *run, const cpu_set_t *cpus)
 
 static int watch(struct run *run, pid_t child)
 {
+	(void)child;
 	step_aside(run);
 	run->has_poller = !pthread_create(&run->poller, NULL, poll_counters, run);
-	return run->has_poller ? perf_run.watch(run->clocks, child) : fail_out_of_memory();
+	return run->has_poller ? 0 : fail_out_of_memory();
 }
 
-static void take_baseline(struct run *run)
+static int prepare(struct run *run)
 {
+	if (sched_setaffinity(0, sizeof(run->cpus), &run->cpus))
+		return fail(TARE_EINVAL, "cannot keep the program on those CPUs; choose from "
+					 "Cpus_allowed_list in /proc/self/status");
 	for (uint32_t i = 0; i < run->cpu_count; i++) {
 		struct cpu_run *cpu = &run->cpu_runs[i];
 
 		cpu->error = pmu_read(&cpu->counters->session, &cpu->latest);
 	}
 	__atomic_store_n(&run->has_started, true, __ATOMIC_RELEASE);
-}
-
-static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
-{
-	if (sched_setaffinity(0, sizeof(run->cpus), &run->cpus))
-		return fail(EINVAL, "cannot keep the program on those CPUs; choose from "
-				    "Cpus_allowed_list in /proc/self/status");
-	if (!run->has_started)
-		take_baseline(run);
-	return perf_run.execute(run->clocks, path, argv, envp);
+	return 0;
 }
 
 static void stop_counting(struct run *run)
@@ -176,10 +154,14 @@ static void stop_counting(struct run *run)
 	pthread_mutex_unlock(&run->lock);
 }
 
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
+static void finish(struct run *run, struct notes *notes)
 {
 	stop_counting(run);
-	perf_run.finish(run->clocks, wait_status, usage);
+	notes_add(
+		notes, "The counts are per CPU: %s",
+		run->cpu_count > 1
+			? "they include whatever else ran on these CPUs."
+			: "the program was kept on one, and they include whatever else ran there.");
 }
 
 static void add_cpu(const struct cpu_run *cpu, struct event_result events[TARE_MAX_EVENTS],
@@ -199,16 +181,8 @@ static void read_cpus(struct run *run, uint32_t first, uint32_t end,
 		      struct event_result events[TARE_MAX_EVENTS])
 {
 	const struct event_list *list = &run->plan->events;
-	struct event_result clocks[TARE_MAX_EVENTS];
 	uint8_t flaws[TARE_MAX_EVENTS] = { 0 };
 
-	perf_run.read(run->clocks, clocks);
-	for (uint32_t i = 0, clock = 0; i < list->count; i++) {
-		if (list->events[i].sources == FROM_CLOCK)
-			events[i] = clocks[clock++];
-		else
-			run_result_begin(&events[i], &list->events[i]);
-	}
 	pthread_mutex_lock(&run->lock);
 	catch_up(run);
 	for (uint32_t i = first; i < end; i++)
@@ -229,24 +203,14 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 	read_cpus(run, 0, run->cpu_count, events);
 }
 
-bool msr_run_read_cpu(struct run *run, uint32_t index, uint32_t *cpu,
-		      struct event_result events[TARE_MAX_EVENTS])
+static bool read_cpu(struct run *run, uint32_t index, uint32_t *cpu,
+		     struct event_result events[TARE_MAX_EVENTS])
 {
 	if (index >= run->cpu_count)
 		return false;
 	*cpu = run->cpu_runs[index].counters->cpu;
 	read_cpus(run, index, index + 1, events);
 	return true;
-}
-
-static const char *note(struct run *run, uint32_t index)
-{
-	if (index)
-		return NULL;
-	return run->cpu_count > 1
-		       ? "The counts are per CPU: they include whatever else ran on these CPUs."
-		       : "The counts are per CPU: the program was kept on one, and they include "
-			 "whatever else ran there.";
 }
 
 static void destroy(struct run *run)
@@ -257,16 +221,15 @@ static void destroy(struct run *run)
 	while (run->cpu_count)
 		msr_counters_close(run->cpu_runs[--run->cpu_count].counters);
 	os_unpin(run->own_pin);
-	perf_run.destroy(run->clocks);
 	munmap(run, sizeof(*run));
 }
 
 const struct run_operations msr_run = {
 	.create = create,
 	.watch = watch,
-	.execute = execute,
+	.prepare = prepare,
 	.finish = finish,
 	.read = read_events,
-	.note = note,
+	.cpu = read_cpu,
 	.destroy = destroy,
 };

@@ -1,22 +1,9 @@
-/* Counts a whole program with the kernel's inherited counters, and with the clocks. */
-#include "launch/launch.h"
+/* Counts a whole program with the kernel's inherited counters. */
+#include "runs.h"
 
 #include "count/backends/perf/perf.h"
-#include "count/backends/stuck.h"
-#include "detached.h"
-#include "os/os.h"
-#include "result.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-struct instant {
-	int64_t time_ns;
-	uint64_t ticks;
-};
 
 /* Events are not grouped here: over a whole program, taking turns is better than refusing. */
 struct counter {
@@ -27,36 +14,20 @@ struct counter {
 };
 
 struct run {
+	const struct launch *launch;
 	const struct plan *plan;
 	struct counter counters[TARE_MAX_EVENTS];
-	volatile struct instant *start; /* shared with the child, which sets it just before exec */
-	struct instant end;
 	struct exec_watch execs;
-	bool is_finished;
 	bool misses_kernel_faults;
-	struct rusage usage;
 };
 
-static struct instant now(void)
+static int create(struct launch *launch)
 {
-	return (struct instant){ os_time_ns(), __builtin_ia32_rdtsc() };
-}
-
-static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
-{
-	struct run *run = calloc(1, sizeof(*run));
-
-	(void)settings;
-	if (!run)
+	launch->run = calloc(1, sizeof(*launch->run));
+	if (!launch->run)
 		return fail_out_of_memory();
-	run->plan = plan;
-	run->start = mmap(NULL, sizeof(*run->start), PROT_READ | PROT_WRITE,
-			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (run->start == MAP_FAILED) {
-		free(run);
-		return fail_out_of_memory();
-	}
-	*out = run;
+	launch->run->launch = launch;
+	launch->run->plan = launch->plan;
 	return 0;
 }
 
@@ -111,28 +82,7 @@ static int watch(struct run *run, pid_t child)
 	}
 	if (has_counter && !error)
 		exec_watch_start(&run->execs, child);
-	*run->start = now();
 	return error;
-}
-
-static int execute(struct run *run, const char *path, char *const argv[], char *const envp[])
-{
-	*run->start = now();
-	execve(path, argv, envp);
-
-	int cause = errno;
-	if (cause == ENOENT && !access(path, F_OK))
-		error_set("cannot run '%s': its interpreter is missing; see its first line, or "
-			  "'readelf -l'",
-			  path);
-	else if (cause == ENOEXEC)
-		error_set("cannot run '%s': it is damaged, or not a program for this machine; see "
-			  "what 'file' says of it",
-			  path);
-	else
-		error_set("cannot run '%s': %s; check the path and its permissions", path,
-			  strerror(cause));
-	return cause;
 }
 
 static void attend(struct run *run)
@@ -140,12 +90,11 @@ static void attend(struct run *run)
 	exec_watch_drain(&run->execs);
 }
 
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
+static void finish(struct run *run, struct notes *notes)
 {
-	(void)wait_status;
-	run->end = now();
-	run->usage = *usage;
-	run->is_finished = true;
+	if (run->misses_kernel_faults)
+		notes_add(notes, "Page faults taken inside system calls are left out: "
+				 "kernel.perf_event_paranoid is above 1.");
 }
 
 /* Each kind of core's event is enabled throughout, and runs while the program is on that kind. */
@@ -187,60 +136,37 @@ static void read_counter(const struct run *run, uint32_t index, struct event_res
 	enum flaw flaw = sum_counts(counter, &sum) ? judge(counter, &sum) : FLAW_READ_FAILED;
 
 	if (!flaw && !sum.enabled_ns) {
-		run_result_refuse(result,
-				  "the kernel never started the counter, as happens with a setuid "
-				  "or unreadable program; count a plain copy of it");
+		event_invalidate(result,
+				 "the kernel never started the counter, as happens with a setuid "
+				 "or unreadable program; count a plain copy of it");
 		return;
 	}
 	result->value = (int64_t)sum.value;
-	run_result_judge(result, flaw_worse(flaw, stuck_judge(event, sum.value, run->is_finished)));
+	result->enabled_ns = sum.enabled_ns;
+	result->running_ns = sum.running_ns;
+	run_result_judge(result,
+			 flaw_worse(flaw, stuck_judge(event, sum.value, run->launch->has_ended)));
 	/* Until the end, an exec may be under way. */
-	if (run->is_finished)
-		exec_watch_judge(&run->execs, &run->usage, sum.enabled_ns, result);
+	if (run->launch->has_ended)
+		exec_watch_judge(&run->execs, (uint64_t)run->launch->user_ns, sum.enabled_ns,
+				 result);
 }
 
 static void read_events(struct run *run, struct event_result events[TARE_MAX_EVENTS])
 {
-	struct instant start = *run->start;
-	struct instant end = run->is_finished ? run->end : now();
-
 	exec_watch_drain(&run->execs);
 	for (uint32_t i = 0; i < run->plan->events.count; i++) {
-		const struct event *event = &run->plan->events.events[i];
-		struct event_result *result = &events[i];
-
-		run_result_begin(result, event);
-		if (event->id == EVENT_TIME)
-			result->value = end.time_ns - start.time_ns;
-		else if (event->id == EVENT_TSC)
-			result->value = (int64_t)(end.ticks - start.ticks);
-		else if (!run->counters[i].is_from_rusage)
-			read_counter(run, i, result);
-		else if (run->is_finished)
-			result->value = run->usage.ru_nvcsw + run->usage.ru_nivcsw;
+		if (run->plan->events.events[i].sources == FROM_CLOCK)
+			continue;
+		if (!run->counters[i].is_from_rusage)
+			read_counter(run, i, &events[i]);
+		else if (run->launch->has_ended)
+			events[i].value = run->launch->context_switches;
 		else
-			run_result_refuse(result,
-					  "without privileges this is known only at the end; run "
-					  "'sudo sysctl kernel.perf_event_paranoid=1'");
+			event_invalidate(&events[i],
+					 "without privileges this is known only at the end; run "
+					 "'sudo sysctl kernel.perf_event_paranoid=1'");
 	}
-}
-
-static void read_times(struct run *run, uint32_t event, uint64_t *enabled_ns, uint64_t *running_ns)
-{
-	struct perf_count sum;
-
-	if (!run->counters[event].fd_count || !sum_counts(&run->counters[event], &sum))
-		return;
-	*enabled_ns = sum.enabled_ns;
-	*running_ns = sum.running_ns;
-}
-
-static const char *note(struct run *run, uint32_t index)
-{
-	if (index || !run->misses_kernel_faults)
-		return NULL;
-	return "Page faults taken inside system calls are left out: kernel.perf_event_paranoid is "
-	       "above 1.";
 }
 
 static void destroy(struct run *run)
@@ -249,18 +175,14 @@ static void destroy(struct run *run)
 		while (run->counters[i].fd_count)
 			perf_kernel_close(run->counters[i].fds[--run->counters[i].fd_count]);
 	exec_watch_end(&run->execs);
-	munmap((void *)run->start, sizeof(*run->start));
 	free(run);
 }
 
 const struct run_operations perf_run = {
 	.create = create,
 	.watch = watch,
-	.execute = execute,
 	.attend = attend,
 	.finish = finish,
 	.read = read_events,
-	.times = read_times,
-	.note = note,
 	.destroy = destroy,
 };

@@ -1,10 +1,9 @@
 /* Counts a whole program under the translator, and says how far its numbers can be trusted. */
-#include "launch/launch.h"
+#include "runs.h"
 
+#include "count/backends/soft/soft.h"
 #include "keeper.h"
 #include "launch/launcher/launcher.h"
-#include "os/linux/linux.h"
-#include "result.h"
 #include "soft/hosts/linux/program/program.h"
 #include "uncounted.h"
 
@@ -12,26 +11,19 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_NOTES 16u
-
 struct run {
+	struct launch *launch;
 	const struct plan *plan;
 	struct soft_settings settings;
 	struct soft_board board;
 	int board_fd;
 	struct keeper *keeper;
-	bool is_finished;
 	bool was_outlived;
 	uint32_t next_task;
 	uint32_t next_record;
-	uint32_t note_count;
-	char notes[MAX_NOTES][REASON_BYTES];
 };
 
 /* All the tasks together. */
@@ -44,15 +36,15 @@ struct survey {
 	char fault[REASON_BYTES]; /* why the sums are not the whole program's, or "" */
 };
 
-uint32_t soft_run_host_cpu_level(void)
+uint32_t launch_host_cpu_level(void)
 {
 	return soft_host_cpu_level();
 }
 
-static int create_run(struct run **out, const struct plan *plan,
-		      const struct run_settings *settings, bool keeps_journals,
-		      uint32_t device_bytes)
+static int create(struct launch *launch)
 {
+	const struct run_settings *settings = &launch->settings;
+	const struct plan *plan = launch->plan;
 	uint32_t events = 0;
 
 	if (settings->cpu_level && settings->cpu_level > soft_host_cpu_level())
@@ -66,16 +58,21 @@ static int create_run(struct run **out, const struct plan *plan,
 	for (uint32_t i = 0; i < plan->events.count; i++)
 		if (plan->events.events[i].id < TRACED_EVENTS)
 			events |= SOFT_BIT(plan->events.events[i].id);
+	run->launch = launch;
 	run->plan = plan;
-	soft_config_from(&run->settings.config, keeps_journals ? events & SOFT_SIM_EVENTS : events,
+	soft_config_from(&run->settings.config,
+			 settings->keeps_journals ? events & SOFT_SIM_EVENTS : events,
 			 &plan->options);
-	run->settings.keeps_journals = keeps_journals;
-	run->settings.device_bytes = device_bytes;
+	run->settings.keeps_journals = settings->keeps_journals;
+	run->settings.device_bytes = settings->device_bytes;
 	run->settings.is_reproducible = settings->is_reproducible;
 	run->settings.cpu_level = settings->cpu_level;
 	run->board_fd = soft_board_create(&run->board, &run->settings, launcher_path());
 	if (run->board_fd >= 0) {
-		*out = run;
+		launch->run = run;
+		launch->device_memory = run->board.device_memory;
+		launch->journals = run->board.journals;
+		launch->journal_capacity = run->board.journal_limit;
 		return 0;
 	}
 	error_set(
@@ -84,34 +81,6 @@ static int create_run(struct run **out, const struct plan *plan,
 		strerror(-run->board_fd));
 	free(run);
 	return TARE_ENOMEM;
-}
-
-static int create(struct run **out, const struct plan *plan, const struct run_settings *settings)
-{
-	return create_run(out, plan, settings, false, 0);
-}
-
-int soft_run_create_with_device(struct run **run, const struct plan *plan,
-				const struct run_settings *settings, uint32_t bytes, void **memory)
-{
-	int error = create_run(run, plan, settings, false, bytes);
-
-	if (!error)
-		*memory = (*run)->board.device_memory;
-	return error;
-}
-
-int soft_run_create_with_journals(struct run **run, const struct plan *plan,
-				  const struct run_settings *settings, struct journal_pool **pool,
-				  uint32_t *capacity)
-{
-	int error = create_run(run, plan, settings, true, 0);
-
-	if (error)
-		return error;
-	*pool = (*run)->board.journals;
-	*capacity = (*run)->board.journal_limit;
-	return 0;
 }
 
 static int watch(struct run *run, pid_t child)
@@ -200,7 +169,7 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 			continue;
 		survey->counted_tasks++;
 		survey->doubts |= task.ran_unknown ? RUN_UNKNOWN_INSTRUCTIONS : 0;
-		if (run->is_finished && is_running(&task))
+		if (run->launch->has_ended && is_running(&task))
 			survey->running_tasks++;
 		else
 			survey->unsettled_tasks += !task.is_settled;
@@ -218,7 +187,7 @@ static void survey_tasks(const struct run *run, struct survey *survey)
 			 "the program was refused a thread for want of memory to translate it in; "
 			 "raise ulimit -v, ulimit -d or vm.max_map_count");
 	else if (seen & SOFT_SAW_LOAD_FAILURE ||
-		 (run->is_finished && !survey->counted_tasks && !survey->fault[0]))
+		 (run->launch->has_ended && !survey->counted_tasks && !survey->fault[0]))
 		snprintf(
 			survey->fault, REASON_BYTES,
 			"a program could not be loaded, or was killed before it began; look at the "
@@ -234,11 +203,10 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 		const struct event *event = &run->plan->events.events[i];
 		struct event_result *result = &events[i];
 
-		run_result_begin(result, event);
 		if (event->id >= TRACED_EVENTS)
 			run_result_judge(result, FLAW_TRANSLATED);
 		else if (survey.fault[0])
-			run_result_refuse(result, survey.fault);
+			event_invalidate(result, "%s", survey.fault);
 		if (result->quality == TARE_INVALID)
 			continue;
 		result->value = survey.counts[event->id];
@@ -277,9 +245,7 @@ static bool read_task(struct run *run, uint32_t index, struct task_result *resul
 	return true;
 }
 
-#define ADD_NOTE(run, ...) snprintf((run)->notes[(run)->note_count++], REASON_BYTES, __VA_ARGS__)
-
-static void note_what_varies(struct run *run, uint32_t seen)
+static void note_what_varies(struct notes *notes, uint32_t seen)
 {
 	static const struct {
 		uint32_t seen;
@@ -298,57 +264,45 @@ static void note_what_varies(struct run *run, uint32_t seen)
 
 	for (size_t i = 0; i < ARRAY_COUNT(causes); i++)
 		if (seen & causes[i].seen)
-			ADD_NOTE(run, "Not made reproducible: %s.", causes[i].text);
+			notes_add(notes, "Not made reproducible: %s.", causes[i].text);
 }
 
-const char *soft_run_shortage(const struct run *run)
-{
-	if (!(soft_board_seen(&run->board) & SOFT_SAW_MEMORY_SHORTAGE))
-		return NULL;
-	return "The program was refused memory under a limit that the translator shares with it; "
-	       "raise ulimit -v or -d, or set only the soft limit.";
-}
-
-static void finish(struct run *run, int wait_status, const struct rusage *usage)
+static void finish(struct run *run, struct notes *notes)
 {
 	uint32_t seen = soft_board_seen(&run->board);
 	struct survey survey;
 
-	(void)wait_status;
-	(void)usage;
-	run->is_finished = true;
 	survey_tasks(run, &survey);
 	run->was_outlived = survey.running_tasks;
-	run->note_count = 0;
 	/* Instructions are still exact, so no quality tells that a profile may lack calls. */
 	if (survey.doubts & RUN_UNKNOWN_INSTRUCTIONS && run->plan->events.count == 1 &&
 	    run->plan->events.events[0].id == EVENT_INSTRUCTIONS)
-		ADD_NOTE(run, "Instructions that the decoder does not know were run. They are "
-			      "counted, but a branch or a call among them was not seen as one.");
+		notes_add(notes, "Instructions that the decoder does not know were run. They are "
+				 "counted, but a branch or a call among them was not seen as one.");
 	if (survey.fault[0] && survey.counted_tasks)
-		ADD_NOTE(run, "Part of the job was counted; --per-process shows it.");
+		notes_add(notes, "Part of the job was counted; --per-process shows it.");
 	if (survey.unsettled_tasks && !survey.fault[0])
-		ADD_NOTE(run,
-			 "%" PRIu32 " thread(s) were killed while running; up to 96 of the last "
-			 "instructions of each are not counted.",
-			 survey.unsettled_tasks);
+		notes_add(notes,
+			  "%" PRIu32 " thread(s) were killed while running; up to 96 of the last "
+			  "instructions of each are not counted.",
+			  survey.unsettled_tasks);
 	if (survey.running_tasks)
-		ADD_NOTE(run,
-			 "%" PRIu32
-			 " thread(s) outlived the program, and are counted only up to its end.",
-			 survey.running_tasks);
-	if (soft_run_shortage(run))
-		ADD_NOTE(run, "%s", soft_run_shortage(run));
+		notes_add(notes,
+			  "%" PRIu32
+			  " thread(s) outlived the program, and are counted only up to its end.",
+			  survey.running_tasks);
+	if (seen & SOFT_SAW_MEMORY_SHORTAGE) {
+		run->launch->shortage =
+			"The program was refused memory under a limit that the translator shares "
+			"with it; raise ulimit -v or -d, or set only the soft limit.";
+		notes_add(notes, "%s", run->launch->shortage);
+	}
 	if (run->settings.is_reproducible)
-		note_what_varies(run, seen);
+		note_what_varies(notes, seen);
 	else if (seen & SOFT_SAW_VDSO)
-		ADD_NOTE(run,
-			 "The program read a clock through the vDSO, whose retries vary a little.");
-}
-
-static const char *note(struct run *run, uint32_t index)
-{
-	return index < run->note_count ? run->notes[index] : NULL;
+		notes_add(
+			notes,
+			"The program read a clock through the vDSO, whose retries vary a little.");
 }
 
 static void destroy(struct run *run)
@@ -367,6 +321,5 @@ const struct run_operations soft_run = {
 	.finish = finish,
 	.read = read_events,
 	.task = read_task,
-	.note = note,
 	.destroy = destroy,
 };

@@ -1,7 +1,7 @@
 #include "uncounted.h"
 
 #include "count/backends/perf/perf.h"
-#include "os/linux/linux.h"
+#include "count/backends/soft/soft.h"
 
 #include <stdio.h>
 

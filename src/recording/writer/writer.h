@@ -69,10 +69,6 @@ const struct recording_tally *recording_tally(const struct recording_writer *wri
 
 /* Sets the host, CPU, directory, version, rank and start. The strings last until the next call. */
 void recording_describe_host(struct recording_run *run);
-/* This process's rank under Open MPI, MPICH or Slurm, or RECORDING_NO_RANK. */
-int64_t recording_rank(void);
-/* Replaces %p, %h, %r and %% in an output's name. The caller frees `*path`. */
-int recording_expand_path(char **path, const char *pattern);
 /* From the kernel's name for a mapping, as in /proc/self/maps. */
 enum mapping_kind recording_mapping_kind(const char *name);
 /*

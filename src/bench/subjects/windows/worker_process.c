@@ -1,7 +1,7 @@
 /* Each worker is in a job object, so that all it starts ends with it, and it with tare. */
 #include "bench/subjects/worker.h"
 
-#include "launch/windows/program.h"
+#include "launch/windows/windows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,18 +110,17 @@ bool worker_wait(uint32_t most_ms)
 
 void worker_end(char *how, size_t size)
 {
-	char crash[PROGRAM_END_BYTES];
+	struct program_end end;
 
 	if (!worker_wait(0))
 		TerminateProcess(state.worker.hProcess, EXIT_FAILURE);
-
-	DWORD code = program_wait(&state.worker);
+	program_wait(&state.worker, &end);
 	TerminateJobObject(state.job, EXIT_FAILURE);
 	CloseHandle(state.job);
-	if (program_crashed(code, crash))
-		snprintf(how, size, "%s", crash);
+	if (end.cause[0])
+		snprintf(how, size, "crashed with %s", end.cause);
 	else
-		snprintf(how, size, "exited with status %lu instead of returning", code);
+		snprintf(how, size, "exited with status %u instead of returning", end.exit_status);
 }
 
 bool worker_is_interrupted(void)

@@ -1,7 +1,7 @@
 /* A stream's life, and the notes in its journal. */
 #include "stream.h"
 
-#include "os/linux/linux.h"
+#include "count/backends/soft/soft.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "helper.h"
 
 #include "base/error.h"
-#include "os/linux/linux.h"
+#include "os/file.h"
 #include "os/os.h"
 
 #include <errno.h>

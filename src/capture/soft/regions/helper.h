@@ -7,7 +7,7 @@
 
 #include "capture/code.h"
 #include "capture/soft/collector/collector.h"
-#include "count/set.h"
+#include "count/markers/markers.h"
 
 struct helper_job {
 	const char *path;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/words.h"
-#include "count/markers/thread.h"
+#include "os/host.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -256,7 +256,7 @@ static int32_t record(tare *t, const char *pattern, const char *options, enum re
 	if (!error)
 		error = choose_events(&job);
 	if (!error)
-		error = recording_expand_path(&path, pattern);
+		error = host_expand_path(&path, pattern);
 	job.path = path;
 	if (!error)
 		error = start(&job);

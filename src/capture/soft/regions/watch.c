@@ -1,8 +1,7 @@
 #include "watch.h"
 
 #include "capture/soft/collector/collector.h"
-#include "count/ledger/lifeline.h"
-#include "count/markers/markers.h"
+#include "count/count.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

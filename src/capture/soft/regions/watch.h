@@ -5,7 +5,7 @@
 #ifndef CAPTURE_REGIONS_WATCH_H
 #define CAPTURE_REGIONS_WATCH_H
 
-#include "count/set.h"
+#include "count/markers/markers.h"
 #include "soft/observers/journal/journal.h"
 
 /* These two need os_lock. The first records `target`, or all of it if it is a set. */

@@ -247,6 +247,7 @@ static int open_meter(struct meter *meter)
 const struct backend driver_backend = {
 	.name = "driver",
 	.presets = CORE_PRESETS,
+	.is_per_cpu = true,
 	.check = check,
 	.open = open_meter,
 };

@@ -37,8 +37,6 @@ struct driver_source {
 	struct driver_source *next;
 };
 
-extern const struct backend driver_backend;
-
 void driver_reader_start(struct source *reader);
 void driver_reader_stop(struct source *reader, struct meter *meter);
 void driver_judge_start(struct source *judge);

@@ -1,6 +1,5 @@
 /* The msr backend: the counters of the CPU that the thread is pinned to. */
 #include "msr.h"
-#include "os/linux/linux.h"
 
 #include "base/error.h"
 #include "count/backends/stuck.h"
@@ -57,6 +56,8 @@ static int open_meter(struct meter *meter)
 const struct backend msr_backend = {
 	.name = "msr",
 	.presets = CORE_PRESETS,
+	.is_per_cpu = true,
+	.is_on_request = true,
 	.check = check,
 	.open = open_meter,
 };

@@ -1,5 +1,4 @@
 /* The perf backend: whether it can count a plan, and the sources that it gives a meter. */
-#include "os/linux/linux.h"
 #include "perf.h"
 
 #include "base/error.h"
@@ -134,9 +133,15 @@ static int open_meter(struct meter *meter)
 	return error ? error : stuck_source_open(meter);
 }
 
+static const char *stand_in_events(void)
+{
+	return perf_diagnose() == PERF_NO_PMU ? "task-clock,context-switches,page-faults,time" : "";
+}
+
 const struct backend perf_backend = {
 	.name = "perf",
 	.presets = CORE_PRESETS,
 	.check = check,
+	.stand_in_events = stand_in_events,
 	.open = open_meter,
 };

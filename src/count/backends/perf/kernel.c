@@ -1,6 +1,6 @@
 #include "kernel.h"
 
-#include "os/linux/linux.h"
+#include "os/linux/system_call.h"
 
 #include <cpuid.h>
 #include <errno.h>

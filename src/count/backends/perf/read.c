@@ -1,5 +1,5 @@
 /* Reads groups of counters from within a marker: by rdpmc where it can, and else by read(). */
-#include "os/linux/linux.h"
+#include "os/linux/system_call.h"
 #include "perf.h"
 
 #include <sys/resource.h>

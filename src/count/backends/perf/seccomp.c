@@ -3,7 +3,7 @@
  * No filter can be read without privileges, so a child makes the first call.
  */
 #include "kernel.h"
-#include "os/linux/linux.h"
+#include "os/linux/system_call.h"
 #include "os/os.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Whether the translator can count a plan. */
-#include "os/linux/linux.h"
+#include "soft.h"
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 /* When the translator follows the program's signal handlers, and when a signal must wait. */
 #include "count/markers/thread.h"
-#include "os/linux/linux.h"
+#include "soft.h"
 
 #include <asm/hwcap2.h>
 #include <link.h>
@@ -54,7 +54,7 @@ static void follow_once(void)
 				   wait_for_marker, getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
 }
 
-void linux_follow_signals(void)
+void soft_backend_follow_signals(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 

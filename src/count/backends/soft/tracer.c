@@ -1,7 +1,7 @@
 /* The translator as the markers' tracer. A struct tracer is a struct soft_region. */
 #include "count/markers/tracer.h"
 #include "count/markers/linux/thunks.h"
-#include "os/linux/linux.h"
+#include "soft.h"
 
 _Static_assert((int)TRACED_EVENTS == (int)SOFT_EVENTS && (int)EVENT_STORES == (int)SOFT_STORES &&
 		       (int)EVENT_SIM_L1D_MISSES == (int)SOFT_SIM_L1D_MISSES,
@@ -57,7 +57,7 @@ enum flaw tracer_acquire(struct tracer **tracer, const struct tracer_setup *setu
 	struct soft_config config;
 	int error;
 
-	linux_follow_signals();
+	soft_backend_follow_signals();
 	soft_config_from(&config, setup->events, setup->options);
 	*tracer = (struct tracer *)soft_region_acquire(&config, stops, &error);
 	return *tracer ? FLAW_NONE : FLAW_OUT_OF_MEMORY;
@@ -119,4 +119,14 @@ enum flaw tracer_flaw(const struct tracer *tracer, uint64_t *address)
 void tracer_read(const struct tracer *tracer, int64_t counts[TRACED_EVENTS])
 {
 	soft_region_read((const struct soft_region *)tracer, counts);
+}
+
+void tracer_after_fork(void)
+{
+	soft_region_forget_pool();
+}
+
+void tracer_call_preserving(void (*function)(void *), void *argument)
+{
+	soft_call_preserving(function, argument);
 }

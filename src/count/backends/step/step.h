@@ -48,8 +48,6 @@ struct tracer {
 	bool program_blocks_traps;
 };
 
-extern const struct backend step_backend;
-
 /* The tracer that a stop of this thread at `ip` is for, or NULL. */
 struct tracer *step_find_tracer(uintptr_t ip);
 /* Whether this thread has lost track of a copy of the trap flag, which may yet be loaded. */

@@ -2,8 +2,8 @@
 #include "count/markers/platform.h"
 
 #include "count/markers/thread.h"
+#include "count/markers/tracer.h"
 #include "os/clock.h"
-#include "os/linux/linux.h"
 #include "os/memory.h"
 
 #include <errno.h>
@@ -101,7 +101,7 @@ void markers_unlock(void)
 
 static void enter_child(void)
 {
-	linux_tracer_after_fork();
+	tracer_after_fork();
 	set_after_fork(true);
 	markers_unlock();
 }
@@ -165,5 +165,5 @@ void marker_call_preserving(void (*function)(void *), void *argument)
 {
 	struct call call = { function, argument };
 
-	linux_call_preserving(call_keeping_errno, &call);
+	tracer_call_preserving(call_keeping_errno, &call);
 }

@@ -260,3 +260,13 @@ void step_host_enter(struct tracer *tracer)
 	tracer->thread_id = (uint32_t)call(SYS_gettid, 0, 0, 0, 0);
 	tracer->program_blocks_traps = change_mask(SIG_UNBLOCK, TRAP_BIT) & TRAP_BIT;
 }
+
+/* Tracers share nothing. */
+void tracer_after_fork(void)
+{
+}
+
+void tracer_call_preserving(void (*function)(void *), void *argument)
+{
+	step_call_preserving(function, argument);
+}

@@ -1,16 +1,17 @@
-#include "program.h"
+/* launch.h on Windows, where a program can be timed or count itself. */
+#include "launch/launch.h"
 
-#include "base/exit_status.h"
-#include "base/text.h"
 #include "base/words.h"
+#include "launch/windows/windows.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#define NS_PER_UNIT 100
 #define MAX_COMMAND_LENGTH 32767u
 #define DLL_NOT_FOUND 0xc0000135u
 #define INVALID_IMAGE_FORMAT 0xc000007bu
+
+const bool launch_counts_programs = false;
 
 /* Backslashes are doubled only where a quote follows them. */
 static void add_word(struct text *line, const char *word)
@@ -103,18 +104,7 @@ int program_start(PROCESS_INFORMATION *process, char *const *words, DWORD creati
 	return status;
 }
 
-DWORD program_wait(const PROCESS_INFORMATION *process)
-{
-	DWORD code = 0;
-
-	WaitForSingleObject(process->hProcess, INFINITE);
-	GetExitCodeProcess(process->hProcess, &code);
-	CloseHandle(process->hThread);
-	CloseHandle(process->hProcess);
-	return code;
-}
-
-bool program_crashed(DWORD code, char how[PROGRAM_END_BYTES])
+static void name_exception(struct program_end *end)
 {
 	static const struct {
 		DWORD code;
@@ -129,12 +119,90 @@ bool program_crashed(DWORD code, char how[PROGRAM_END_BYTES])
 		{ DLL_NOT_FOUND, "a DLL that is missing or of the other width" },
 		{ INVALID_IMAGE_FORMAT, "a DLL of the other width" },
 	};
+	DWORD code = end->exit_status;
 	/* The system's own errors. A program's -1 has more bits set. */
 	const char *name = code >> 24 == 0xc0 ? "an exception" : NULL;
 
 	for (size_t i = 0; i < ARRAY_COUNT(known); i++)
 		name = code == known[i].code ? known[i].name : name;
 	if (name)
-		snprintf(how, PROGRAM_END_BYTES, "crashed with %s (0x%08lx)", name, code);
-	return name;
+		snprintf(end->cause, sizeof(end->cause), "%s (0x%08lx)", name, code);
+}
+
+void program_wait(const PROCESS_INFORMATION *process, struct program_end *end)
+{
+	DWORD code = 0;
+
+	WaitForSingleObject(process->hProcess, INFINITE);
+	GetExitCodeProcess(process->hProcess, &code);
+	CloseHandle(process->hThread);
+	CloseHandle(process->hProcess);
+	*end = (struct program_end){ .exit_status = code };
+	name_exception(end);
+}
+
+/* Ctrl-C reaches the program too, and tare stays to report. */
+static BOOL WINAPI outlive_interrupt(DWORD event)
+{
+	return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
+}
+
+void launch_take_signals(void)
+{
+	SetConsoleCtrlHandler(outlive_interrupt, TRUE);
+}
+
+int launch_count(struct launch *launch)
+{
+	(void)launch;
+	return fail(TARE_ENOTSUP,
+		    "counting a whole program needs Linux; mark regions in it instead");
+}
+
+/* tare's own environment is what the program gets. */
+static int set_variable(const char *variable)
+{
+	wchar_t *name = windows_widen(variable);
+	wchar_t *sign = name ? wcschr(name, L'=') : NULL;
+
+	if (sign)
+		*sign = L'\0';
+
+	bool is_set = sign && SetEnvironmentVariableW(name, sign + 1);
+	free(name);
+	return is_set ? 0
+		      : fail(EXIT_OWN_FAILURE, "cannot set the variable '%.*s'; shorten it",
+			     (int)strcspn(variable, "="), variable);
+}
+
+static int64_t ns_of(FILETIME time)
+{
+	return ((int64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) * NS_PER_UNIT;
+}
+
+int launch_run(struct launch *launch)
+{
+	FILETIME created, ended, in_kernel = { 0, 0 }, in_user = { 0, 0 };
+	PROCESS_INFORMATION process;
+
+	foreach (variable, launch->variables)
+		if (set_variable(*variable))
+			return EXIT_OWN_FAILURE;
+	launch->start_ns = os_time_ns();
+
+	int status = program_start(&process, launch->command, 0);
+	if (status)
+		return status;
+	WaitForSingleObject(process.hProcess, INFINITE);
+	launch->end_ns = os_time_ns();
+	launch->has_ended = true;
+	GetProcessTimes(process.hProcess, &created, &ended, &in_kernel, &in_user);
+	launch->cpu_ns = ns_of(in_kernel) + ns_of(in_user);
+	program_wait(&process, &launch->end);
+	return 0;
+}
+
+int launch_imitate_end(const struct program_end *end)
+{
+	return (int)end->exit_status;
 }

@@ -1,11 +1,10 @@
-/* Breaks the totals of `tare stat` down by thread, by process and by CPU. */
-#include "stat.h"
+#include "parts.h"
 
 /* Tasks are sorted by process, by thread, and then in the backend's order. */
 struct task_key {
-	pid_t process_id;
+	int32_t process_id;
 	uint32_t process_serial;
-	pid_t thread_id;
+	int32_t thread_id;
 	uint32_t index;
 };
 
@@ -89,8 +88,7 @@ static int merge_tasks(struct result *result, enum part_kind kind, const struct 
 	return error;
 }
 
-int stat_add_tasks(struct result *result, const struct plan *plan,
-		   const struct run_operations *operations, struct run *run)
+static int add_tasks(struct result *result, const struct launch *launch)
 {
 	ARRAY(struct task_result) all = { 0 };
 	struct task_result task;
@@ -98,29 +96,31 @@ int stat_add_tasks(struct result *result, const struct plan *plan,
 
 	if (!result->wants_parts[PART_THREAD] && !result->wants_parts[PART_PROCESS])
 		return 0;
-	while (!error && operations->task(run, (uint32_t)all.count, &task))
+	while (!error && launch_read_task(launch, (uint32_t)all.count, &task))
 		error = ARRAY_ADD(all, task) ? 0 : fail_out_of_memory();
 	for (enum part_kind kind = PART_THREAD; kind <= PART_PROCESS && !error; kind++)
 		if (result->wants_parts[kind])
-			error = merge_tasks(result, kind, plan, all.items, (uint32_t)all.count);
+			error = merge_tasks(result, kind, launch->plan, all.items,
+					    (uint32_t)all.count);
 	free(all.items);
 	return error;
 }
 
-int stat_add_cpus(struct result *result, const struct plan *plan, struct run *run, uint32_t doubts)
+static int add_cpus(struct result *result, const struct launch *launch)
 {
 	struct event_result events[TARE_MAX_EVENTS];
 	struct part part = { .counts = { events, result->totals.count, SPREAD_NONE } };
 	int error = 0;
 
-	for (uint32_t index = 0; !error && msr_run_read_cpu(run, index, &part.cpu, events);
-	     index++) {
-		for (uint32_t i = 0; i < part.counts.count; i++) {
-			events[i].enabled_ns = result->totals.items[i].enabled_ns;
-			events[i].running_ns = result->totals.items[i].running_ns;
-			run_cast_doubts(&events[i], plan->events.events[i].id, doubts);
-		}
+	for (uint32_t index = 0; !error && launch_read_cpu(launch, index, &part.cpu, events);
+	     index++)
 		error = result_add_part(result, PART_CPU, &part);
-	}
 	return error;
+}
+
+int parts_add(struct result *result, const struct launch *launch)
+{
+	int error = result->repeats ? 0 : add_cpus(result, launch);
+
+	return error ? error : add_tasks(result, launch);
 }

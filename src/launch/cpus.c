@@ -1,8 +1,7 @@
 /* The list of CPUs after --cpus. */
 #include "request.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/words.h"
 
 #define MAX_DIGITS 5u
 
@@ -12,10 +11,10 @@ static bool take_cpu(const char **text, size_t *cpu)
 
 	*cpu = strtoul(*text, NULL, 10);
 	*text += digits;
-	return digits && digits <= MAX_DIGITS && *cpu < CPU_SETSIZE;
+	return digits && digits <= MAX_DIGITS && *cpu < LAUNCH_MAX_CPUS;
 }
 
-static bool add_range(cpu_set_t *cpus, const char *word)
+static bool add_range(bool cpus[LAUNCH_MAX_CPUS], const char *word)
 {
 	size_t first, last;
 
@@ -28,24 +27,27 @@ static bool add_range(cpu_set_t *cpus, const char *word)
 			return false;
 	}
 	for (size_t cpu = first; cpu <= last; cpu++)
-		CPU_SET(cpu, cpus);
+		cpus[cpu] = true;
 	return !*word && first <= last;
 }
 
-int stat_read_cpus(cpu_set_t *cpus, const char *list)
+int launch_request_add_cpus(struct launch_request *request, const char *list)
 {
+	bool *cpus = request->settings.cpus;
 	const char *rest = list;
 	char word[2 * MAX_DIGITS + 2];
 	bool is_valid = true;
 	size_t length;
 
-	if (words_equal(list, "all") && !sched_getaffinity(0, sizeof(*cpus), cpus))
+	if (words_equal(list, "all")) {
+		request->settings.takes_all_cpus = true;
 		return 0;
+	}
 	while (is_valid && (length = words_next(&rest, word, sizeof(word))))
 		is_valid = length < sizeof(word) && add_range(cpus, word);
-	if (is_valid && CPU_COUNT(cpus))
+	if (is_valid && memchr(cpus, true, LAUNCH_MAX_CPUS))
 		return 0;
 	return fail(TARE_EINVAL,
-		    "--cpus cannot be '%s'; give numbers below %d, as in 0,2-3, or all", list,
-		    CPU_SETSIZE);
+		    "--cpus cannot be '%s'; give numbers below %u, as in 0,2-3, or all", list,
+		    LAUNCH_MAX_CPUS);
 }
