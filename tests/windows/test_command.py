@@ -44,6 +44,10 @@ class Command:
         on_linux = output_of(TARE, *words)
         self.assertEqual(self.tare(*words).stdout, on_linux)
 
+    def test_doctor_plans_events_as_on_linux(self):
+        words = ["doctor", "--cpu", "core2", "-e", "instructions,r412e:k", "--format", "json"]
+        self.assertEqual(self.tare(*words).stdout, output_of(TARE, *words))
+
     def test_list_tells_what_is_here(self):
         events = json.loads(self.tare("list", "--format", "json").stdout)["events"]
         backends = {event["name"]: event["backends"] for event in events}

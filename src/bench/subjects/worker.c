@@ -6,6 +6,7 @@
 #include "os/process.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct worker {
 	struct board *board;
@@ -34,14 +35,23 @@ static void post_row(uint32_t index, const struct row *row, void *context)
 	board->row_count = index + 1;
 }
 
+static int find_function(const char *library, const char *symbol, tare_bench_function *function)
+{
+	const char *parameters = symbol + strcspn(symbol, "(");
+
+	if (*parameters && strcmp(parameters, "()") != 0 && strcmp(parameters, "(void)") != 0)
+		return fail(TARE_EINVAL, "'%s' takes arguments; wrap it in a void f(void)", symbol);
+	return function_load(library, symbol, function);
+}
+
 static int add_function(const struct worker *worker, const struct function_name *name,
 			tare_bench_case *added)
 {
 	const char *setup = worker->board->job.setup;
-	int error = function_load(name->library, name->symbol, &added->body);
+	int error = find_function(name->library, name->symbol, &added->body);
 
 	if (!error && *setup)
-		error = function_load(name->library, setup, &added->setup);
+		error = find_function(name->library, setup, &added->setup);
 	return error ? error : tare_bench_add(worker->bench, added);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "kernels.h"
 
+#include "bench/bench.h"
 #include "machine.h"
 
 #ifdef __x86_64__
@@ -130,9 +131,13 @@ bool kernel_sleep(tare *set)
 
 bool kernel_spin(tare *set)
 {
+	struct thread_usage start, now;
+
 	tare_begin(set);
-	for (int64_t end = doctor_thread_time_ns() + KERNEL_WAIT_NS; doctor_thread_time_ns() < end;)
-		continue;
+	system_read_usage(&start);
+	do
+		system_read_usage(&now);
+	while (now.cpu_ns - start.cpu_ns < KERNEL_WAIT_NS);
 	tare_end();
 	return true;
 }

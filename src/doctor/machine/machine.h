@@ -86,6 +86,5 @@ uint32_t doctor_look_at_hardware(struct backend_facts *facts);
 bool doctor_counts_model_events(void);
 char *doctor_map_small_pages(size_t bytes);
 void doctor_sleep(int32_t least_ns);
-int64_t doctor_thread_time_ns(void);
 
 #endif

@@ -105,13 +105,9 @@ static int find_address(struct search *search, const struct loaded_library *load
 int function_load(const char *library, const char *symbol, tare_bench_function *function)
 {
 	struct search search = { .name = symbol, .nearest.word = symbol };
-	const char *parameters = symbol + strcspn(symbol, "(");
 	struct loaded_library loaded;
 	struct elf_file file;
 	void *address = NULL;
-
-	if (*parameters && strcmp(parameters, "()") != 0 && strcmp(parameters, "(void)") != 0)
-		return fail(TARE_EINVAL, "'%s' takes arguments; wrap it in a void f(void)", symbol);
 
 	int error = loader_open(&loaded, library);
 	if (error || (error = loader_read(&loaded, &file)))

@@ -96,12 +96,8 @@ static int fail_missing(HMODULE module, const char *library, const char *symbol)
 
 int function_load(const char *library, const char *symbol, tare_bench_function *function)
 {
-	const char *parameters = symbol + strcspn(symbol, "(");
 	MEMORY_BASIC_INFORMATION memory;
 	HMODULE module;
-
-	if (*parameters && strcmp(parameters, "()") != 0 && strcmp(parameters, "(void)") != 0)
-		return fail(TARE_EINVAL, "'%s' takes arguments; wrap it in a void f(void)", symbol);
 
 	int error = open_library(&module, library);
 	if (error)

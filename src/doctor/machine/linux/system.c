@@ -107,11 +107,3 @@ void doctor_sleep(int32_t least_ns)
 	while (nanosleep(&left, &left))
 		continue;
 }
-
-int64_t doctor_thread_time_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}

@@ -26,9 +26,3 @@ void doctor_sleep(int32_t least_ns)
 {
 	Sleep((DWORD)least_ns / NS_PER_MS + LONGEST_TICK_MS);
 }
-
-/* No backend here has the task clock, which alone would tell the difference. */
-int64_t doctor_thread_time_ns(void)
-{
-	return os_time_ns();
-}

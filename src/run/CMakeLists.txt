@@ -1,0 +1,1 @@
+tare_sources(. ON linux64)
