@@ -7,7 +7,7 @@
 
 #define ZSTD_LEVEL 1
 
-int chunk_load_zstd(void)
+int chunk_load_libraries(void)
 {
 	int error = lazy_library_load(LAZY_ZSTD, "recordings");
 

@@ -36,7 +36,7 @@ struct chunk_header {
 #define RECORD_MAX_WORDS 65536u
 
 /* Call it before all else here. Gives 0 or a TARE_E* code, with the error set. */
-int chunk_load_zstd(void);
+int chunk_load_libraries(void);
 
 /* CRC-32, as zlib has it. Start with 0. */
 uint32_t chunk_checksum(uint32_t checksum, const void *data, size_t bytes);

@@ -100,7 +100,7 @@ static int read_header(struct recording_reader *reader)
 		return fail_as_foreign(reader, header.magic);
 	if (!result)
 		return fail_as_empty(reader);
-	if (chunk_load_zstd())
+	if (chunk_load_libraries())
 		return TARE_ENOTSUP;
 	reader->checksum = file_header_checksum(&header);
 	if (header.checksum != reader->checksum || !header.version)

@@ -21,7 +21,7 @@ int recording_file_create(struct recording_file *file, const char *path)
 	if (!error)
 		error = os_file_open(&file->out, path, true);
 	if (!error)
-		error = chunk_load_zstd();
+		error = chunk_load_libraries();
 	if (error)
 		return error;
 	if (isatty((int)file->out.handle))
