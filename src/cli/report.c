@@ -1,220 +1,238 @@
 /* tare report: views and exports of recordings. */
 #include "commands.h"
-#include "report/exports/exports.h"
-#include "report/views/views.h"
+
+#include "base/exit_status.h"
+#include "base/flags.h"
+#include "base/words.h"
+#include "report/report.h"
 
 #include <errno.h>
-#include <signal.h>
 
-static int add_view(struct subject *subject)
+#define DEFAULT_FILE "tare.rec"
+
+/* The formats go in at the %s. */
+static const char help[] =
+	"Usage: tare report [FLAGS] [FILE...]\n"
+	"\n"
+	"Shows where the cost is, in files from 'tare record' and 'tare trace' (by default "
+	"tare.rec)\n"
+	"or in raw BTS records. Several files, or results of 'tare stat --format json', are "
+	"summed,\n"
+	"with the least, mean and most for each.\n"
+	"\n"
+	"Views (by default, the top functions):\n"
+	"  --lines                 the top source lines\n"
+	"  --callers FUNCTION      its callers and its callees (also --callees)\n"
+	"  --annotate FUNCTION     its source, with counts\n"
+	"  --disassemble FUNCTION  its instructions, with counts\n"
+	"  --branches              the hot branches, and how often each was taken\n"
+	"  --list                  a trace's branches, in order\n"
+	"  --diff OLD NEW          what changed from one file to the other\n"
+	"  --frames                the slowest frames, by region\n"
+	"\n"
+	"Flags:\n"
+	"  -e, --event EVENT       the event to sort by or export; by default the first\n"
+	"  -n, --top N|all         how many rows\n"
+	"  --sort self|total       a function's own cost, or that with all that it calls\n"
+	"  --inline                count inlined functions as functions\n"
+	"  --module NAME           only this program or library\n"
+	"  --thread TID            only this thread\n"
+	"  --symbols PATH          a binary or debug file, or a folder of them; may be repeated\n"
+	"  --source FOLDER         where the sources are now; may be repeated\n"
+	"  --binary FILE[@BASE]    the ELF file of raw BTS records; may be repeated\n"
+	"  --bts                   read raw BTS records even if they do not look like branches\n"
+	"  --format FORMAT         %s\n"
+	"  -o, --output FILE       write there; a name in .html or .json also sets the format\n"
+	"\n"
+	"Examples:\n"
+	"  tare report --annotate parse_line\n"
+	"  tare report -o profile.html\n"
+	"  tare report --diff before.rec after.rec\n"
+	"  tare report --format bolt -o app.preagg app.trace\n"
+	"  tare report rank-*.rec\n";
+
+/* The flags of the views come first, each at its view's number. */
+enum report_flag {
+	FLAG_CALLEES = VIEW_COUNT,
+	FLAG_HELP,
+	FLAG_EVENT,
+	FLAG_TOP,
+	FLAG_SORT,
+	FLAG_INLINE,
+	FLAG_MODULE,
+	FLAG_THREAD,
+	FLAG_SYMBOLS,
+	FLAG_SOURCE,
+	FLAG_BINARY,
+	FLAG_BTS,
+	FLAG_FORMAT,
+	FLAG_OUTPUT,
+	FLAG_COUNT
+};
+
+static const struct flag flags[FLAG_COUNT] = {
+	[VIEW_FUNCTIONS] = { "--functions", 0, FLAG_PLAIN },
+	[VIEW_LINES] = { "--lines", 0, FLAG_PLAIN },
+	[VIEW_CALLERS] = { "--callers", 0, FLAG_WITH_VALUE },
+	[VIEW_SOURCE] = { "--annotate", 0, FLAG_WITH_VALUE },
+	[VIEW_DISASSEMBLY] = { "--disassemble", 0, FLAG_WITH_VALUE },
+	[VIEW_BRANCHES] = { "--branches", 0, FLAG_PLAIN },
+	[VIEW_LIST] = { "--list", 0, FLAG_PLAIN },
+	[VIEW_DIFFERENCE] = { "--diff", 0, FLAG_PLAIN },
+	[VIEW_FRAMES] = { "--frames", 0, FLAG_PLAIN },
+	[FLAG_CALLEES] = { "--callees", 0, FLAG_WITH_VALUE },
+	[FLAG_HELP] = { "--help", 'h', FLAG_PLAIN },
+	[FLAG_EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
+	[FLAG_TOP] = { "--top", 'n', FLAG_WITH_VALUE },
+	[FLAG_SORT] = { "--sort", 0, FLAG_WITH_VALUE },
+	[FLAG_INLINE] = { "--inline", 0, FLAG_PLAIN },
+	[FLAG_MODULE] = { "--module", 0, FLAG_WITH_VALUE },
+	[FLAG_THREAD] = { "--thread", 0, FLAG_WITH_VALUE },
+	[FLAG_SYMBOLS] = { "--symbols", 0, FLAG_WITH_VALUE },
+	[FLAG_SOURCE] = { "--source", 0, FLAG_WITH_VALUE },
+	[FLAG_BINARY] = { "--binary", 0, FLAG_WITH_VALUE },
+	[FLAG_BTS] = { "--bts", 0, FLAG_PLAIN },
+	[FLAG_FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
+	[FLAG_OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
+};
+
+static int set_view(struct report_request *request, enum view view, const char *function)
 {
-	switch (subject->request->view) {
-	case VIEW_LINES:
-		return view_lines(subject);
-	case VIEW_CALLERS:
-		return view_callers(subject);
-	case VIEW_SOURCE:
-	case VIEW_DISASSEMBLY:
-		return view_annotations(subject);
-	case VIEW_BRANCHES:
-		return view_branches(subject);
-	case VIEW_FRAMES:
-		return view_frames(subject);
-	default:
-		if (subject->inputs->kind == INPUT_JSON)
-			return 0;
-		return subject->profile.mode == RECORDING_TIMELINE ? view_frames(subject)
-								   : view_functions(subject);
-	}
-}
-
-static int load_difference(struct subject *newer)
-{
-	struct profile_request for_newer = newer->request->profile;
-	struct subject older = { newer->request, newer->inputs, 1, .document = json_object() };
-
-	newer->inputs++;
-	newer->input_count = 1;
-	profile_start(&older.profile, &newer->request->profile);
-
-	int error = subject_load(&older);
-	/* The two may have their events in different orders. */
-	for_newer.event = older.profile.event_count
-				  ? older.profile.events[older.profile.chosen_event].name
-				  : NULL;
-	newer->profile.request = &for_newer;
-	error = error ? error : subject_load(newer);
-	newer->profile.request = &newer->request->profile;
-	error = error ? error : view_differences(newer, &older);
-	json_decref(older.document);
-	profile_free(&older.profile);
-	return error;
-}
-
-static int put_document(struct sink *sink, struct subject *subject)
-{
-	struct text text = { 0 };
-
-	subject_add_notes(subject);
-	if (!is_document_sound())
-		return fail_out_of_memory();
-	if (subject->request->format == AS_TEXT)
-		print_document(&text, subject->document, subject->request);
-	else
-		document_finish(&text, json_incref(subject->document));
-	if (memory_note(!text.has_failed))
-		fwrite(text.data, 1, text.length, sink->stream);
-	text_free(&text);
+	if (request->view &&
+	    (request->view != view || (function && strcmp(function, request->function) != 0)))
+		return fail(TARE_EINVAL, "%s and %s are two views; ask for one at a time",
+			    request->view_flag, flags[view].name);
+	request->view = view;
+	request->view_flag = flags[view].name;
+	request->function = function;
 	return 0;
 }
 
-static int put_export(struct sink *sink, struct subject *subject)
+static int add_place(string_list *list, const char *flag, const char *path)
 {
-	static int (*const exports[REPORT_FORMATS])(const struct export *) = {
-		[AS_TEXT] = export_listing_text,
-		[AS_JSON] = export_listing_json,
-		[AS_CALLGRIND] = export_callgrind,
-		[AS_FOLDED] = export_folded,
-		[AS_BRSTACK] = export_brstack,
-		[AS_BOLT] = export_bolt,
-		[AS_BTS] = export_bts,
-		[AS_TIMELINE] = export_timeline,
-	};
-	const struct report_request *request = subject->request;
-	struct text command = { 0 };
-	int error = 0;
-
-	if (request->format >= AS_CALLGRIND && request->format <= AS_BOLT) {
-		error = subject_load(subject);
-		error = error || request->format > AS_FOLDED ? error
-							     : subject_require_costs(subject);
-	}
-	subject_add_command(&command, subject->document);
-
-	struct export export = { &subject->profile,
-				 sink,
-				 subject->inputs,
-				 subject->input_count,
-				 request->module,
-				 command.length ? command.data : "",
-				 request->top == UINT32_MAX ? 0 : request->top };
-	error = error ? error : exports[request->format](&export);
-	text_free(&command);
-	return error;
+	if (access(path, F_OK))
+		return fail(TARE_EINVAL, "%s cannot be '%s': %s; check the path", flag, path,
+			    strerror(errno));
+	/* The room after the last is zeroed, and so ends the list. */
+	return ARRAY_RESERVE(*list, list->count + 2) && ARRAY_ADD(*list, path)
+		       ? 0
+		       : fail_out_of_memory();
 }
 
-static int put_report(struct sink *sink, struct subject *subject)
+static int add_binary(struct report_request *request, const char *word)
 {
-	const struct report_request *request = subject->request;
-	int error;
+	const char *at = access(word, F_OK) ? strrchr(word, '@') : NULL;
+	struct profile_binary binary = { 0 };
+	char *end = NULL;
 
-	if (request->view == VIEW_LIST || request->format > AS_HTML)
-		return put_export(sink, subject);
-	if (request->view == VIEW_DIFFERENCE)
-		error = load_difference(subject);
-	else if (!(error = subject_load(subject)) && request->format == AS_HTML)
-		return page_put(sink, subject);
-	else if (!error)
-		error = add_view(subject);
-	return error ? error : put_document(sink, subject);
-}
-
-static int check_kinds(const struct report_request *request, const struct input *inputs)
-{
-	bool takes_results = request->format <= AS_JSON &&
-			     (request->view == VIEW_FUNCTIONS || request->view == VIEW_DIFFERENCE);
-	bool has_raw = false;
-
-	for (size_t i = 0; i < request->files.count; i++) {
-		bool is_result = inputs[i].kind == INPUT_JSON;
-
-		has_raw |= inputs[i].kind == INPUT_BTS;
-		if (is_result != (inputs->kind == INPUT_JSON))
-			return fail(
-				TARE_EINVAL,
-				"of '%s' and '%s', only one is a recording; report on them apart",
-				inputs->name, inputs[i].name);
-		if (is_result && !takes_results)
-			return fail(TARE_EINVAL,
-				    "'%s' is JSON, which can only be summed or compared; for this, "
-				    "give a file from 'tare record'",
-				    inputs[i].name);
-	}
-	if (request->binaries.count && !has_raw)
+	errno = 0;
+	binary.base = at ? strtoull(at + 1, &end, 16) : 0;
+	if (at && (errno || *end || end == at + 1))
 		return fail(TARE_EINVAL,
-			    "--binary is for raw BTS records; for a recording, give --symbols");
-	return 0;
+			    "--binary cannot be '%s'; give a file, or FILE@BASE with BASE in "
+			    "hexadecimal",
+			    word);
+	binary.path = strndup(word, at ? (size_t)(at - word) : strlen(word));
+	if (binary.path && ARRAY_ADD(request->profile.binaries, binary))
+		return 0;
+	free((char *)binary.path);
+	return fail_out_of_memory();
 }
 
-/* Text that goes to the terminal has them already. */
-static void print_notes(const struct subject *subject)
+static int take_flag(struct report_request *request, const struct flag_reader *reader, int flag)
 {
-	const struct report_request *request = subject->request;
-	struct text text = { 0 };
+	const char *value = reader->value;
 
-	if (request->format == AS_TEXT && request->view != VIEW_LIST && !request->output.path)
-		return;
-	for (uint32_t i = 1; i <= subject->profile.notes.count; i++) {
-		text_add(&text, "tare: note: ");
-		text_add_visible(&text,
-				 ((const struct note *)map_at(&subject->profile.notes, i))->text);
-		text_add(&text, "\n");
+	switch (flag) {
+	case FLAG_EVENT:
+		request->profile.event = value;
+		return 0;
+	case FLAG_TOP:
+		request->top = UINT32_MAX;
+		return words_equal(value, "all")
+			       ? 0
+			       : flags_number(reader, flag, UINT32_MAX, &request->top);
+	case FLAG_SORT:
+		request->sorts_by_total = words_equal(value, "total");
+		if (request->sorts_by_total || words_equal(value, "self"))
+			return 0;
+		return fail(TARE_EINVAL,
+			    "--sort cannot be '%s'; give self or total, and -e for the event",
+			    value);
+	case FLAG_INLINE:
+		request->profile.wants_inlined = true;
+		return 0;
+	case FLAG_MODULE:
+		request->module = value;
+		return 0;
+	case FLAG_THREAD:
+		return flags_number(reader, flag, INT32_MAX,
+				    (uint32_t *)&request->profile.thread_id);
+	case FLAG_SYMBOLS:
+		return add_place(&request->profile.symbol_places, flags[flag].name, value);
+	case FLAG_SOURCE:
+		return add_place(&request->source_folders, flags[flag].name, value);
+	case FLAG_BINARY:
+		return add_binary(request, value);
+	case FLAG_BTS:
+		request->has_raw_records = true;
+		return 0;
+	case FLAG_FORMAT:
+		return report_set_format(request, value);
+	case FLAG_OUTPUT:
+		request->output.path = strcmp(value, "-") != 0 ? value : NULL;
+		return 0;
+	default:
+		return set_view(request, flag == FLAG_CALLEES ? VIEW_CALLERS : (enum view)flag,
+				value);
 	}
-	/* The report is written, so a reader that has left must not turn that into a failure. */
-	signal(SIGPIPE, SIG_IGN);
-	if (text.length)
-		output_string(STDERR_FILENO, text.data);
-	text_free(&text);
 }
 
-static int report(const struct report_request *request, const struct input *inputs)
+static int print_help(void)
 {
-	struct subject subject = { request, inputs, request->files.count,
-				   .document = document_new("tare-report") };
-	struct sink sink;
+	struct text formats = { 0 }, text = { 0 };
 
-	profile_start(&subject.profile, &request->profile);
+	report_list_formats(&formats);
+	text_printf(&text, help, text_string(&formats));
 
-	int error = sink_open(&sink, request->output.path);
-	error = error ? error : put_report(&sink, &subject);
-	error = error ? error : subject_require_thread(&subject);
-	error = sink_close(&sink, error);
-	if (error && symbols_shortage() && symbols_shortage() != ENOMEM)
-		error = fail(TARE_EIO, "cannot open all the program's files: %s; raise 'ulimit -n'",
-			     strerror(symbols_shortage()));
-	if (!error)
-		print_notes(&subject);
-	json_decref(subject.document);
-	profile_free(&subject.profile);
+	int error = output_string(STDOUT_FILENO, text_string(&text));
+	text_free(&formats);
+	text_free(&text);
 	return error;
 }
 
-static int open_and_report(const struct report_request *request)
+static int read_and_run(struct report_request *request, char **words)
 {
-	struct input *inputs = calloc(request->files.count, sizeof(*inputs));
+	struct flag_reader reader = { "report", flags, FLAG_COUNT, words, NULL };
+	bool are_files = false;
 	int error = 0;
 
-	if (!inputs)
-		return fail_out_of_memory();
-	symbols_raise_file_limit();
-	for (size_t i = 0; !error && i < request->files.count; i++)
-		error = input_open(&inputs[i], request->files.items[i], request->has_raw_records);
-	error = error ? error : check_kinds(request, inputs);
-	error = error ? error : report(request, inputs);
-	for (size_t i = 0; i < request->files.count; i++)
-		input_close(&inputs[i]);
-	free(inputs);
-	return error;
+	while (*reader.words && !error) {
+		are_files |= !strcmp(*reader.words, "--") && reader.words++;
+
+		int flag = are_files ? FLAG_COUNT : flags_next(&reader);
+		if (flag == FLAG_HELP)
+			return print_help();
+		if (flag < FLAG_COUNT)
+			error = flag < 0 ? flag : take_flag(request, &reader, flag);
+		else if (*reader.words && !ARRAY_ADD(request->files, *reader.words++))
+			error = fail_out_of_memory();
+	}
+	if (!error && !request->files.count && !ARRAY_ADD(request->files, DEFAULT_FILE))
+		error = fail_out_of_memory();
+	return error ? error : report_run(request);
 }
 
 int report_command(char **words)
 {
-	struct report_request request;
+	struct report_request request = { .output.fd = STDOUT_FILENO };
+	int error = read_and_run(&request, words);
 
-	int error = report_request_read(&request, words);
-	if (!error)
-		error = request.wants_help ? output_string(STDOUT_FILENO, report_help)
-					   : open_and_report(&request);
-	report_request_free(&request);
+	foreach (binary, request.profile.binaries)
+		free((char *)binary->path);
+	free(request.profile.binaries.items);
+	free(request.profile.symbol_places.items);
+	free(request.source_folders.items);
+	free(request.files.items);
 	return error ? output_error(EXIT_USAGE) : 0;
 }

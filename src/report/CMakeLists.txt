@@ -1,4 +1,4 @@
-tare_sources(. exports page print profile views ON linux64)
+tare_sources(. exports page profile views ON linux64)
 
 file(GLOB page_files page/page.*)
 set_source_files_properties(page/files.S PROPERTIES OBJECT_DEPENDS "${page_files}"

@@ -1,34 +1,29 @@
-/* Reads the files, and says in the document what they are. */
-#include "report/views/views.h"
+#include "subject.h"
 
+#include "results/read/read.h"
+
+#include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
 
-static const char *const mode_names[] = { [RECORDING_EXACT] = "exact",
-					  [RECORDING_SAMPLED] = "sampled",
-					  [RECORDING_TRACE] = "trace",
-					  [RECORDING_TIMELINE] = "timeline" };
-
-static json_t *describe_part(const struct input *input, const struct profile_part *part)
+static int describe_part(struct result *rank, const struct profile_part *part)
 {
 	const struct recording_run *run = &part->run;
 	const struct recording_end *end = &part->end;
-	json_t *rank = json_object(), *command = json_array();
+	const char **command = result_allocate(rank, run->word_count + 1, sizeof(*command));
 
-	for (uint32_t i = 0; i < run->word_count; i++)
-		json_array_append_new(command, document_string(run->command[i]));
-	set_string(rank, "file", input->name);
-	json_object_set_new(rank, "rank", run->rank < 0 ? json_null() : json_integer(run->rank));
-	set_string(rank, "host", run->host[0] ? run->host : NULL);
-	set_string(rank, "backend", run->backend);
-	json_object_set_new(rank, "command", command);
-	json_object_set_new(rank, "exit_status",
-			    end->has_status && !end->signal ? json_integer(end->exit_status)
-							    : json_null());
-	json_object_set_new(rank, "signal", end->signal ? json_integer(end->signal) : json_null());
-	json_object_set_new(rank, "is_whole", json_boolean(part->is_whole));
-	ranks_add_events(rank, part->totals, run->event_count);
-	return rank;
+	for (uint32_t i = 0; command && i < run->word_count; i++)
+		command[i] = result_keep_string(rank, run->command[i]);
+	rank->command = command;
+	rank->rank = run->rank < 0 ? TARE_NO_VALUE : run->rank;
+	rank->host = result_keep_string(rank, run->host[0] ? run->host : NULL);
+	rank->backend = result_keep_string(rank, run->backend);
+	rank->exit_status = end->has_status && !end->signal ? end->exit_status : TARE_NO_VALUE;
+	rank->signal = end->signal ? end->signal : TARE_NO_VALUE;
+	rank->is_cut_short = !part->is_whole;
+	return rank->has_failed
+		       ? fail_out_of_memory()
+		       : result_keep_counts(rank, &rank->totals, part->totals, run->event_count);
 }
 
 /* Else a user who had killed a recording would take the one before it for that one. */
@@ -46,7 +41,7 @@ static void note_later_attempt(struct profile *profile, const struct input *inpu
 			input->name, path);
 }
 
-static int read_recording(struct subject *subject, const struct input *input, json_t **rank)
+static int read_recording(struct subject *subject, const struct input *input, struct result *rank)
 {
 	struct profile *profile = &subject->profile;
 	struct profile_part part;
@@ -67,32 +62,32 @@ static int read_recording(struct subject *subject, const struct input *input, js
 	if (part.run.last)
 		profile_note(profile, "The trace has only the last %s branches of each thread.",
 			     text_number(number, (int64_t)part.run.last));
-	*rank = describe_part(input, &part);
-	return 0;
+	rank->file = input->name;
+	return describe_part(rank, &part);
 }
 
-static int read_result(struct subject *subject, const struct input *input, json_t **rank)
+static int read_result(struct subject *subject, const struct input *input, struct result *rank)
 {
-	int error = ranks_read_result(input, rank);
-	json_t *note;
-	size_t i;
+	FILE *file = fopen(input_path(input), "re");
 
-	if (error)
-		return error;
-	json_array_foreach (json_object_get(*rank, "notes"), i, note)
-		if (json_is_string(note))
-			profile_note(&subject->profile, "%s", json_string_value(note));
-	json_object_del(*rank, "notes");
-	return 0;
+	if (!file)
+		return input_fail_to_read(input, errno);
+
+	int error = result_read(rank, file, input->name);
+	fclose(file);
+	foreach (note, rank->notes.sentences)
+		profile_note(&subject->profile, "%s", *note);
+	return error;
 }
 
 static void note_unplaced_records(struct subject *subject)
 {
 	struct profile *profile = &subject->profile;
+	bool has_binaries = profile->request->binaries.count;
 
-	if (subject->inputs->kind == INPUT_BTS && !subject->request->binaries.count)
+	if (subject->inputs->kind == INPUT_BTS && !has_binaries)
 		profile_note(profile, "Raw records name no code; give --binary FILE for symbols.");
-	for (uint32_t i = 1; subject->request->binaries.count && i <= profile->modules.count; i++) {
+	for (uint32_t i = 1; has_binaries && i <= profile->modules.count; i++) {
 		const struct module *module = module_at(profile, i);
 
 		if (module->is_program && !module->is_met)
@@ -103,100 +98,50 @@ static void note_unplaced_records(struct subject *subject)
 	}
 }
 
-static void describe_profile(const struct subject *subject)
-{
-	const struct profile *profile = &subject->profile;
-	json_t *document = subject->document, *columns = json_array();
-
-	for (uint32_t i = 0; i < profile->event_count; i++) {
-		const struct profile_event *event = &profile->events[i];
-
-		if (event->quality != TARE_INVALID)
-			json_array_append_new(
-				columns,
-				json_pack("{s:o, s:I, s:s, s:s?}", "name",
-					  document_string(event->name), "value",
-					  (json_int_t)event->charged, "quality",
-					  tare_quality_name(event->quality), "total_quality",
-					  profile->has_call_paths
-						  ? tare_quality_name(total_quality(profile, i))
-						  : NULL));
-	}
-	set_string(document, "event",
-		   profile->event_count ? profile->events[profile->chosen_event].name : NULL);
-	json_object_set_new(document, "columns", columns);
-	json_object_set_new(document, "has_call_paths", json_boolean(profile->has_call_paths));
-	if (profile->mode == RECORDING_SAMPLED) {
-		set_count(document, "samples", profile->samples);
-		set_count(document, "lost_samples", profile->lost_samples);
-	}
-}
-
-static bool shows_functions(const struct report_request *request)
-{
-	return request->format <= AS_FOLDED && request->view != VIEW_FRAMES;
-}
-
 int subject_load(struct subject *subject)
 {
-	bool are_results = subject->inputs->kind == INPUT_JSON;
-	json_t *ranks = json_array();
+	bool are_results = subject_is_of_results(subject);
 	int error = 0;
 
 	for (size_t i = 0; !error && i < subject->input_count; i++) {
-		json_t *rank = NULL;
-
+		if (!ARRAY_ADD(subject->ranks, EMPTY_RESULT))
+			return fail_out_of_memory();
 		error = (are_results ? read_result : read_recording)(subject, &subject->inputs[i],
-								     &rank);
-		json_array_append_new(ranks, rank);
+								     &subject->ranks.items[i]);
 	}
 	error = error || are_results ? error : profile_finish(&subject->profile);
-	error = error ? error : subject_require_thread(subject);
-	if (!error) {
-		set_string(subject->document, "mode",
-			   are_results ? "stat" : mode_names[subject->profile.mode]);
-		ranks_merge(subject->document, ranks);
-	}
-	if (!error && !are_results) {
-		note_unplaced_records(subject);
-		describe_profile(subject);
-	}
-	if (!error && !are_results && shows_functions(subject->request))
-		subject_note_unnamed(subject);
-	json_decref(ranks);
-	return error;
+	if (error || (error = subject_require_thread(subject)))
+		return error;
+	note_unplaced_records(subject);
+	subject->sum = EMPTY_RESULT;
+	return subject->ranks.count > 1
+		       ? result_sum_ranks(&subject->sum, subject->ranks.items, subject->ranks.count)
+		       : 0;
 }
 
-void subject_add_notes(struct subject *subject)
+void subject_free(struct subject *subject)
 {
-	json_t *notes = json_array();
-
-	for (uint32_t i = 1; i <= subject->profile.notes.count; i++)
-		json_array_append_new(
-			notes,
-			document_string(((struct note *)map_at(&subject->profile.notes, i))->text));
-	json_object_set_new(subject->document, "notes", notes);
+	result_free(&subject->sum);
+	foreach (rank, subject->ranks)
+		result_free(rank);
+	free(subject->ranks.items);
+	profile_free(&subject->profile);
 }
 
-bool is_document_sound(void)
+void subject_add_command(struct text *text, const struct subject *subject)
 {
-	struct text probe = { 0 };
+	const char *const *words = subject_result(subject)->command;
 
-	document_finish(&probe, json_object());
-	memory_note(!probe.has_failed);
-	text_free(&probe);
-	return !memory_has_run_out();
+	for (size_t i = 0; words && words[i]; i++)
+		text_printf(text, "%s%s", i ? " " : "", words[i]);
 }
 
-void subject_add_command(struct text *text, const json_t *document)
+int subject_require_totals(const struct subject *subject)
 {
-	const json_t *words = json_object_get(document, "command");
-
-	for (size_t i = 0; i < json_array_size(words); i++) {
-		const char *word = json_string_value(json_array_get(words, i));
-
-		text_printf(text, "%s%s", i ? " " : "", word ? word : "");
-	}
+	if (!subject->request->sorts_by_total || subject->profile.has_call_paths)
+		return 0;
+	return fail(TARE_EINVAL, "totals need call paths, and '%s' has none; record it with -g",
+		    subject->inputs->name);
 }
 
 int subject_require_thread(const struct subject *subject)
@@ -225,7 +170,7 @@ static int require_module(const struct subject *subject)
 	return TARE_EINVAL;
 }
 
-int subject_require_costs(const struct subject *subject)
+int subject_require_costs(struct subject *subject)
 {
 	const struct profile *profile = &subject->profile;
 	const struct profile_event *event = &profile->events[profile->chosen_event];
@@ -240,6 +185,7 @@ int subject_require_costs(const struct subject *subject)
 			    "'%s' has no costs in %s, at most its total; record with that event "
 			    "first in -e",
 			    subject->inputs->name, event->name);
+	subject_note_unnamed(subject);
 	return subject->request->module ? require_module(subject) : 0;
 }
 

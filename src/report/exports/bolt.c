@@ -35,9 +35,9 @@ static uint32_t choose_module(const struct profile *profile, const char *pattern
 	return best;
 }
 
-static void put_edges(const struct export *export, uint32_t module)
+static void put_edges(struct subject *subject, uint32_t module)
 {
-	const struct profile *profile = export->profile;
+	const struct profile *profile = &subject->profile;
 
 	for (uint32_t i = 1; i <= profile->edges.count; i++) {
 		const struct edge *edge = map_at(&profile->edges, i);
@@ -45,7 +45,7 @@ static void put_edges(const struct export *export, uint32_t module)
 		const struct site *to = site_at(profile, edge->to);
 
 		if (edge->to && edge->taken && (from->module == module || to->module == module))
-			fprintf(export->sink->stream,
+			fprintf(subject->sink->stream,
 				"B %" PRIx64 " %" PRIx64 " %" PRIu64 " %" PRIu64 "\n",
 				from->module == module ? from->address : 0,
 				to->module == module ? to->address : 0, edge->taken,
@@ -53,9 +53,9 @@ static void put_edges(const struct export *export, uint32_t module)
 	}
 }
 
-static void put_stretches(const struct export *export, uint32_t module)
+static void put_stretches(struct subject *subject, uint32_t module)
 {
-	const struct profile *profile = export->profile;
+	const struct profile *profile = &subject->profile;
 
 	for (uint32_t i = 1; i <= profile->stretches.count; i++) {
 		const struct stretch *stretch = map_at(&profile->stretches, i);
@@ -64,40 +64,40 @@ static void put_stretches(const struct export *export, uint32_t module)
 		/* BOLT does not look inside the PLT, and would count that as a mismatch. */
 		if (stretch->count && stretch->last && first->module == module &&
 		    !function_is_passage(function_at(profile, first->home)))
-			fprintf(export->sink->stream, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
+			fprintf(subject->sink->stream, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
 				stretch->is_from_outside ? 'f' : 'F', first->address,
 				site_at(profile, stretch->last)->address, stretch->count);
 	}
 }
 
-int export_bolt(const struct export *export)
+int export_bolt(struct subject *subject)
 {
-	struct profile *profile = export->profile;
+	struct profile *profile = &subject->profile;
 
 	if (!profile->has_branches)
 		return fail(TARE_EINVAL,
 			    "BOLT needs branches, and '%s' has none; make it with 'tare trace'",
 			    profile->first_file);
 
-	uint32_t number = choose_module(profile, export->module);
+	uint32_t number = choose_module(profile, subject->request->module);
 	const struct module *module = module_at(profile, number);
 	if (!number)
 		return fail(TARE_EINVAL, "no branch is in %s%s; %s",
-			    export->module ? "the module " : "an ELF file",
-			    export->module ? export->module : "",
-			    export->module ? "'tare report' shows the modules"
-					   : "for raw records, give --binary");
+			    subject->request->module ? "the module " : "an ELF file",
+			    subject->request->module ? subject->request->module : "",
+			    subject->request->module ? "'tare report' shows the modules"
+						     : "for raw records, give --binary");
 	if (!module->symbols)
 		return fail(TARE_EINVAL,
 			    "BOLT needs the addresses of '%s', which is missing or has changed; "
 			    "record again, or give --symbols",
 			    module->path);
-	if (!export->module)
+	if (!subject->request->module)
 		profile_note(profile, "This profile is of %s; --module chooses another.",
 			     module->path);
 	if (profile->mode == RECORDING_EXACT)
 		stretches_from_edges(profile);
-	put_edges(export, number);
-	put_stretches(export, number);
+	put_edges(subject, number);
+	put_stretches(subject, number);
 	return 0;
 }

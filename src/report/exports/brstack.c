@@ -26,7 +26,7 @@ typedef ARRAY(struct entry) entry_list;
 
 struct writer {
 	struct walk walk;
-	const struct export *export;
+	struct subject *subject;
 	ARRAY(entry_list) lines; /* by thread, oldest branch first */
 };
 
@@ -47,24 +47,24 @@ static bool overlaps_earlier(const struct profile *profile, uint32_t number)
 }
 
 /* llvm-profgen keeps one address for a binary, so each is put where it was first met. */
-static void put_mappings(const struct export *export)
+static void put_mappings(struct subject *subject)
 {
-	for (uint32_t i = 1; i <= export->profile->modules.count; i++) {
-		struct module *module = module_at(export->profile, i);
+	for (uint32_t i = 1; i <= subject->profile.modules.count; i++) {
+		struct module *module = module_at(&subject->profile, i);
 		struct symbols_layout layout = symbols_layout(module->symbols);
 		uint64_t offset, slack = layout.code_start % PAGE_BYTES;
 
 		if (!symbols_offset_of_address(module->symbols, layout.code_start, &offset))
 			continue;
-		if (overlaps_earlier(export->profile, i))
+		if (overlaps_earlier(&subject->profile, i))
 			module->base = SPARE_BASE + i * SPARE_SPACING;
-		fprintf(export->sink->stream,
+		fprintf(subject->sink->stream,
 			"PERF_RECORD_MMAP2 1/1: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
 			" 00:00 0 0]: r-xp ",
 			module->base + layout.code_start - slack,
 			layout.code_end - layout.code_start + slack, offset - slack);
-		sink_put(export->sink, text_add_visible, layout.path);
-		fputc('\n', export->sink->stream);
+		sink_put(subject->sink, text_add_visible, layout.path);
+		fputc('\n', subject->sink->stream);
 	}
 }
 
@@ -86,8 +86,8 @@ static char *add_hex(char *at, const char *prefix, uint64_t value)
 
 static void put_line(struct writer *writer, entry_list *line)
 {
-	const struct profile *profile = writer->export->profile;
-	FILE *stream = writer->export->sink->stream;
+	const struct profile *profile = &writer->subject->profile;
+	FILE *stream = writer->subject->sink->stream;
 	char word[64];
 
 	if (!line->count)
@@ -145,7 +145,7 @@ static void add_branch(struct writer *writer, entry_list *line,
 			       branch->flags };
 	if (line->count == LINE_BRANCHES ||
 	    (line->count &&
-	     would_mislead(writer->export->profile, &line->items[line->count - 1], entry.from)))
+	     would_mislead(&writer->subject->profile, &line->items[line->count - 1], entry.from)))
 		put_line(writer, line);
 	memory_note(ARRAY_ADD(*line, entry));
 }
@@ -178,23 +178,23 @@ static int visit(void *context, const struct recording_item *item)
 	} else if (item->kind == ITEM_THREAD_END) {
 		end_line(writer, line_of(writer, item->thread_end.origin.thread));
 	}
-	return sink_check(writer->export->sink);
+	return sink_check(writer->subject->sink);
 }
 
-int export_brstack(const struct export *export)
+int export_brstack(struct subject *subject)
 {
 	int error = 0;
 
-	if (!export->profile->has_branches || export->profile->mode == RECORDING_EXACT)
+	if (!subject->profile.has_branches || subject->profile.mode == RECORDING_EXACT)
 		return fail(TARE_EINVAL,
 			    "brstack needs branches in order, and '%s' has none; make it with "
 			    "'tare trace'",
-			    export->profile->first_file);
-	put_mappings(export);
-	for (size_t i = 0; !error && i < export->input_count; i++) {
-		struct writer writer = { .export = export };
+			    subject->profile.first_file);
+	put_mappings(subject);
+	for (size_t i = 0; !error && i < subject->input_count; i++) {
+		struct writer writer = { .subject = subject };
 
-		error = walk_open(&writer.walk, export->profile, &export->inputs[i]);
+		error = walk_open(&writer.walk, &subject->profile, &subject->inputs[i]);
 		error = error ? error : walk_visit(&writer.walk, visit, &writer);
 		foreach (line, writer.lines)
 			end_line(&writer, line);

@@ -6,7 +6,7 @@
 
 struct writer {
 	struct walk walk;
-	const struct export *export;
+	struct subject *subject;
 	uint32_t thread; /* of the latest records */
 	bool has_many_threads, has_hinted;
 };
@@ -15,7 +15,7 @@ struct writer {
 static void hint_at_binary(struct writer *writer, const struct recording_mapping *mapping)
 {
 	const struct walk_space *space = walk_space(&writer->walk, mapping->space);
-	struct profile *profile = writer->export->profile;
+	struct profile *profile = &writer->subject->profile;
 	uint64_t offset;
 
 	if (writer->has_hinted || strcmp(mapping->path, space->space.executable) != 0)
@@ -49,24 +49,24 @@ static int visit(void *context, const struct recording_item *item)
 					     branch->flags & BRANCH_PREDICTED ? BTS_PREDICTED : 0 };
 
 		if (branch->kind != BRANCH_SIGNAL)
-			fwrite_unlocked(&record, sizeof(record), 1, writer->export->sink->stream);
+			fwrite_unlocked(&record, sizeof(record), 1, writer->subject->sink->stream);
 	}
-	return sink_check(writer->export->sink);
+	return sink_check(writer->subject->sink);
 }
 
-int export_bts(const struct export *export)
+int export_bts(struct subject *subject)
 {
 	int error = 0;
 
-	for (size_t i = 0; !error && i < export->input_count; i++) {
-		struct writer writer = { .export = export };
+	for (size_t i = 0; !error && i < subject->input_count; i++) {
+		struct writer writer = { .subject = subject };
 
-		error = walk_open(&writer.walk, export->profile, &export->inputs[i]);
+		error = walk_open(&writer.walk, &subject->profile, &subject->inputs[i]);
 		error = error ? error : walk_require_trace(&writer.walk, "bts");
 		error = error ? error : walk_visit(&writer.walk, visit, &writer);
 		if (writer.has_many_threads)
 			profile_note(
-				export->profile,
+				&subject->profile,
 				"The records of several threads take turns; --thread picks one.");
 		walk_close(&writer.walk);
 	}

@@ -105,14 +105,17 @@ static void put_function(struct writer *writer, const struct function *function)
 	}
 }
 
-static void put_header(const struct writer *writer, const char *command)
+static void put_header(const struct writer *writer, const struct subject *subject)
 {
 	const struct profile *profile = writer->profile;
 	FILE *stream = writer->sink->stream;
 	uint64_t sums[TARE_MAX_EVENTS] = { 0 };
+	struct text command = { 0 };
 
+	subject_add_command(&command, subject);
 	fputs("# callgrind format\nversion: 1\ncreator: tare " TARE_VERSION "\ncmd: ", stream);
-	sink_put(writer->sink, text_add_visible, command);
+	sink_put(writer->sink, text_add_visible, text_string(&command));
+	text_free(&command);
 	for (uint32_t i = 0; i < profile->event_count; i++) {
 		if (profile->events[i].quality == TARE_INVALID)
 			continue;
@@ -141,15 +144,15 @@ static int by_caller(const void *a, const void *b, const void *context)
 	return ORDER(((const struct arc *)a)->caller, ((const struct arc *)b)->caller);
 }
 
-int export_callgrind(const struct export *export)
+int export_callgrind(struct subject *subject)
 {
-	const struct profile *profile = export->profile;
-	struct writer writer = { profile, export->sink, .names = { 0 } };
+	const struct profile *profile = &subject->profile;
+	struct writer writer = { profile, subject->sink, .names = { 0 } };
 	number_list arcs = rows_sorted(&profile->site_arcs, by_caller, NULL);
 	size_t next = 0;
 
-	put_header(&writer, export->command);
-	for (uint32_t i = 1; i <= profile->functions.count && !sink_check(export->sink); i++) {
+	put_header(&writer, subject);
+	for (uint32_t i = 1; i <= profile->functions.count && !sink_check(subject->sink); i++) {
 		const struct function *function = function_at(profile, i);
 
 		if (counts_are_zero(function->self, 2 * profile->event_count))

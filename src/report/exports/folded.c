@@ -18,23 +18,22 @@ static void add_frame_name(struct text *text, const char *name)
 		*last = '_';
 }
 
-static void put_stack(const struct export *export, const struct map *stacks,
-		      const struct stack *stack)
+static void put_stack(struct subject *subject, const struct map *stacks, const struct stack *stack)
 {
-	const struct function *function = function_at(export->profile, stack->function);
+	const struct function *function = function_at(&subject->profile, stack->function);
 
 	if (stack->parent) {
-		put_stack(export, stacks, map_at(stacks, stack->parent));
-		fputc(';', export->sink->stream);
+		put_stack(subject, stacks, map_at(stacks, stack->parent));
+		fputc(';', subject->sink->stream);
 	}
-	sink_put(export->sink, add_frame_name, function->name);
+	sink_put(subject->sink, add_frame_name, function->name);
 	if (function->is_inlined)
-		fputs("_[i]", export->sink->stream);
+		fputs("_[i]", subject->sink->stream);
 }
 
-int export_folded(const struct export *export)
+int export_folded(struct subject *subject)
 {
-	struct profile *profile = export->profile;
+	struct profile *profile = &subject->profile;
 	struct map stacks;
 
 	calls_gather_stacks(profile, &stacks, false);
@@ -42,13 +41,14 @@ int export_folded(const struct export *export)
 		profile_note(
 			profile,
 			"There are no call paths, so each stack is one function; record with -g.");
-	for (uint32_t i = 1; i <= stacks.count && !sink_check(export->sink); i++) {
+	for (uint32_t i = 1; i <= stacks.count && !sink_check(subject->sink); i++) {
 		const struct stack *stack = map_at(&stacks, i);
 
 		if (!stack->self[profile->chosen_event])
 			continue;
-		put_stack(export, &stacks, stack);
-		fprintf(export->sink->stream, " %" PRIu64 "\n", stack->self[profile->chosen_event]);
+		put_stack(subject, &stacks, stack);
+		fprintf(subject->sink->stream, " %" PRIu64 "\n",
+			stack->self[profile->chosen_event]);
 	}
 	map_clear(&stacks);
 	return 0;

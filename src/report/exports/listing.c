@@ -9,7 +9,7 @@
 
 struct lister {
 	struct walk walk;
-	const struct export *export;
+	struct subject *subject;
 	bool is_json;
 	uint64_t count;
 	uint32_t thread;	  /* of the latest line */
@@ -18,7 +18,7 @@ struct lister {
 
 static void put_site(struct lister *lister, uint32_t number)
 {
-	const struct profile *profile = lister->export->profile;
+	const struct profile *profile = &lister->subject->profile;
 	struct text plain = { 0 };
 
 	if (!memory_note(ARRAY_RESERVE(lister->names, number + 1)))
@@ -33,13 +33,13 @@ static void put_site(struct lister *lister, uint32_t number)
 	fputs_unlocked(name->length	 ? name->data
 		       : lister->is_json ? "null"
 					 : "?",
-		       lister->export->sink->stream);
+		       lister->subject->sink->stream);
 }
 
 static void put_heading(struct lister *lister, uint32_t number)
 {
 	const struct walk_thread *thread = walk_thread(&lister->walk, number);
-	struct sink *sink = lister->export->sink;
+	struct sink *sink = lister->subject->sink;
 
 	if (lister->is_json || lister->thread == number || !lister->walk.reader)
 		return;
@@ -53,8 +53,8 @@ static void put_heading(struct lister *lister, uint32_t number)
 static void put_branch(struct lister *lister, const struct recording_origin *origin,
 		       const struct recording_branch *branch)
 {
-	const struct profile *profile = lister->export->profile;
-	FILE *stream = lister->export->sink->stream;
+	const struct profile *profile = &lister->subject->profile;
+	FILE *stream = lister->subject->sink->stream;
 	uint32_t to = branch->to ? walk_site(&lister->walk, origin, branch->to) : 0;
 	uint32_t from = walk_site(&lister->walk, origin, branch->from);
 	const struct site *site = site_at(profile, from);
@@ -81,7 +81,7 @@ static void put_branch(struct lister *lister, const struct recording_origin *ori
 
 static void put_gap(struct lister *lister, const struct recording_loss *loss)
 {
-	FILE *stream = lister->export->sink->stream;
+	FILE *stream = lister->subject->sink->stream;
 	char number[NUMBER_BYTES];
 
 	put_heading(lister, loss->thread);
@@ -93,7 +93,7 @@ static void put_gap(struct lister *lister, const struct recording_loss *loss)
 
 static void put_death(struct lister *lister, const struct recording_thread_end *end)
 {
-	FILE *stream = lister->export->sink->stream;
+	FILE *stream = lister->subject->sink->stream;
 
 	put_heading(lister, end->origin.thread);
 	fprintf(stream, "  (killed by signal %u%s", end->signal, end->address ? " at " : "");
@@ -105,6 +105,7 @@ static void put_death(struct lister *lister, const struct recording_thread_end *
 static int visit(void *context, const struct recording_item *item)
 {
 	struct lister *lister = context;
+	uint32_t most = lister->subject->request->top;
 
 	if (item->kind == ITEM_LOSS && !lister->is_json &&
 	    (item->loss.kind == LOSS_BRANCHES || item->loss.kind == LOSS_OVERWRITTEN))
@@ -112,26 +113,26 @@ static int visit(void *context, const struct recording_item *item)
 	if (item->kind == ITEM_THREAD_END && !lister->is_json && item->thread_end.signal)
 		put_death(lister, &item->thread_end);
 	for (size_t i = 0; item->kind == ITEM_BRANCHES && i < item->branches.count; i++) {
-		if (lister->export->most && lister->count == lister->export->most)
+		if (most && most != UINT32_MAX && lister->count == most)
 			return STOPPED;
 		put_heading(lister, item->branches.origin.thread);
 		put_branch(lister, &item->branches.origin, &item->branches.branches[i]);
 	}
-	return sink_check(lister->export->sink);
+	return sink_check(lister->subject->sink);
 }
 
-static int list(const struct export *export, bool is_json)
+int export_listing(struct subject *subject, bool is_json)
 {
-	struct lister lister = { .export = export, .is_json = is_json };
+	struct lister lister = { .subject = subject, .is_json = is_json };
 	int error = 0;
 
-	for (size_t i = 0; !error && i < export->input_count; i++) {
-		error = walk_open(&lister.walk, export->profile, &export->inputs[i]);
+	for (size_t i = 0; !error && i < subject->input_count; i++) {
+		error = walk_open(&lister.walk, &subject->profile, &subject->inputs[i]);
 		error = error ? error : walk_require_trace(&lister.walk, "--list");
 		if (!error && !i && is_json)
 			fputs("{\n  \"format\": \"tare-branches\",\n  \"version\": 1,\n  "
 			      "\"branches\": [",
-			      export->sink->stream);
+			      subject->sink->stream);
 		lister.thread = 0;
 		error = error ? error : walk_visit(&lister.walk, visit, &lister);
 		walk_close(&lister.walk);
@@ -141,16 +142,6 @@ static int list(const struct export *export, bool is_json)
 	free(lister.names.items);
 	if (error && error != STOPPED)
 		return error;
-	fputs(is_json ? "\n  ]\n}\n" : "", export->sink->stream);
+	fputs(is_json ? "\n  ]\n}\n" : "", subject->sink->stream);
 	return 0;
-}
-
-int export_listing_text(const struct export *export)
-{
-	return list(export, false);
-}
-
-int export_listing_json(const struct export *export)
-{
-	return list(export, true);
 }

@@ -10,7 +10,7 @@
 
 struct writer {
 	struct pairing pairing;
-	const struct export *export;
+	struct subject *subject;
 	struct map *processes; /* that have been written, by file and process id */
 	struct map tracks;     /* by thread, and whether it is for frames */
 	size_t file;
@@ -21,14 +21,14 @@ static FILE *start_event(const struct writer *writer, const char *name, uint32_t
 			 bool is_frames)
 {
 	const struct walk *walk = &writer->pairing.walk;
-	struct sink *sink = writer->export->sink;
+	struct sink *sink = writer->subject->sink;
 	int64_t process = walk_space(walk, walk_thread(walk, thread)->space)->space.process_id;
 	int64_t track = walk_thread(walk, thread)->thread_id;
 
 	if (is_frames)
 		track = MAX_TASK_ID + (writer->pairing.is_time ? process : track);
 	/* Ranks on two hosts may have one process id. */
-	if (writer->export->input_count > 1)
+	if (writer->subject->input_count > 1)
 		process = map_add(writer->processes, writer->file, (uint64_t)process);
 	fputs((*writer->event_count)++
 		      ? ",\n{\"name\":"
@@ -43,10 +43,10 @@ static FILE *start_event(const struct writer *writer, const char *name, uint32_t
 static void put_position(const struct writer *writer, const char *key, int64_t position)
 {
 	if (writer->pairing.is_time)
-		fprintf(writer->export->sink->stream, ",\"%s\":%" PRId64 ".%03d", key,
+		fprintf(writer->subject->sink->stream, ",\"%s\":%" PRId64 ".%03d", key,
 			position / NS_PER_MICROSECOND, (int)(position % NS_PER_MICROSECOND));
 	else
-		fprintf(writer->export->sink->stream, ",\"%s\":%" PRId64, key, position);
+		fprintf(writer->subject->sink->stream, ",\"%s\":%" PRId64, key, position);
 }
 
 static FILE *start_slice(struct writer *writer, const char *name, uint32_t thread, bool is_frame,
@@ -81,8 +81,8 @@ static void put_label(const struct writer *writer, const char *what, const uint6
 {
 	fputs(",\"ph\":\"M\",\"args\":{\"name\":",
 	      start_event(writer, what, (uint32_t)track[0], track[1]));
-	sink_put(writer->export->sink, text_add_json, label ? label : "");
-	fputs("}}", writer->export->sink->stream);
+	sink_put(writer->subject->sink, text_add_json, label ? label : "");
+	fputs("}}", writer->subject->sink->stream);
 }
 
 static void put_labels(const struct writer *writer, const uint64_t *track)
@@ -105,38 +105,38 @@ static void put_labels(const struct writer *writer, const uint64_t *track)
 	text_free(&label);
 }
 
-int export_timeline(const struct export *export)
+int export_timeline(struct subject *subject)
 {
 	struct map processes = { 0 };
 	uint64_t event_count = 0;
 	int error = 0;
 
-	for (size_t file = 0; !error && file < export->input_count; file++) {
+	for (size_t file = 0; !error && file < subject->input_count; file++) {
 		struct writer writer = { { &writer, put_call, put_frame, .quality = 0 },
-					 export,
+					 subject,
 					 &processes,
 					 { 0 },
 					 file,
 					 &event_count };
 
-		error = pairing_run(&writer.pairing, export->profile, &export->inputs[file]);
+		error = pairing_run(&writer.pairing, &subject->profile, &subject->inputs[file]);
 		for (uint32_t i = 1; !error && i <= writer.tracks.count; i++)
 			put_labels(&writer, map_at(&writer.tracks, i));
 		if (writer.tracks.count && !writer.pairing.is_time)
-			profile_note(export->profile,
+			profile_note(&subject->profile,
 				     "The axis is %s, counted by each thread; viewers show each "
 				     "one as a microsecond.",
 				     writer.pairing.axis);
 		if (writer.tracks.count && writer.pairing.quality > TARE_MEASURED)
-			profile_note(export->profile, "In '%s', the lengths are %s.",
-				     export->inputs[file].name,
+			profile_note(&subject->profile, "In '%s', the lengths are %s.",
+				     subject->inputs[file].name,
 				     tare_quality_name(writer.pairing.quality));
 		map_clear(&writer.tracks);
 		pairing_free(&writer.pairing);
 	}
 	map_clear(&processes);
 	if (error || !event_count)
-		return error ? error : pairing_fail_no_marks(export->inputs);
-	fputs("\n]}\n", export->sink->stream);
+		return error ? error : pairing_fail_no_marks(subject->inputs);
+	fputs("\n]}\n", subject->sink->stream);
 	return 0;
 }

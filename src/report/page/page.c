@@ -1,7 +1,9 @@
-/* The report as one HTML page. Its data is the document, which page.js shows. */
-#include "report/views/views.h"
+#include "page.h"
 
 #include "report/profile/calls.h"
+#include "report/views/code.h"
+#include "report/views/functions.h"
+#include "report/views/views.h"
 
 #define ANNOTATED_PER_EVENT 60u
 #define MAX_PAGE_INSTRUCTIONS 40000u
@@ -12,32 +14,26 @@
 
 extern const char page_html[], page_css[], page_js[];
 
-/* The functions of the page, in the order of its `functions`. */
+/* The page names a function by its position in the map of these. */
 struct listed {
-	struct subject *subject;
-	struct map numbers;
-	json_t *functions;
+	uint64_t function, unused;
+	bool has_lines, has_instructions;
+	struct lines lines;
+	instruction_list instructions;
 };
 
-static size_t index_of(struct listed *listed, uint64_t function)
+static int64_t position_of(struct map *listed, uint64_t function)
 {
-	uint32_t row = map_add(&listed->numbers, function, 0);
-
-	if (row > json_array_size(listed->functions))
-		json_array_append_new(listed->functions,
-				      describe_function(listed->subject, (uint32_t)function));
-	return row - 1;
+	return (int64_t)map_add(listed, function, 0) - 1;
 }
 
-static json_t *row_of(const struct profile *profile, size_t first, size_t second,
-		      const uint64_t *costs)
+static void open_row(const struct printer *printer, int64_t first, int64_t second,
+		     const uint64_t *costs)
 {
-	json_t *row = json_pack("[I, I]", (json_int_t)first, (json_int_t)second);
-
-	for (uint32_t i = 0; i < profile->event_count; i++)
-		if (profile->events[i].quality != TARE_INVALID)
-			json_array_append_new(row, json_integer((json_int_t)costs[i]));
-	return row;
+	json_open_list(printer->json, NULL);
+	json_put_count(printer->json, NULL, first);
+	json_put_count(printer->json, NULL, second);
+	write_columns(printer, costs);
 }
 
 /* Whether it is more than one in so many, of any event. */
@@ -50,46 +46,43 @@ static bool has_share(const struct profile *profile, const uint64_t *costs, uint
 }
 
 /* Rows of the parent's position plus 1, the function, and the totals. */
-static json_t *describe_stacks(struct listed *listed)
+static void write_stacks(const struct printer *printer, struct map *listed)
 {
-	struct profile *profile = &listed->subject->profile;
+	struct profile *profile = printer->profile;
 	struct map stacks, kept = { 0 };
-	json_t *array = json_array();
 
 	calls_gather_stacks(profile, &stacks, true);
+	json_open_array(printer->json, "stacks");
 	for (uint32_t i = 1; i <= stacks.count; i++) {
 		const struct stack *stack = map_at(&stacks, i);
 
 		if (!has_share(profile, TOTALS(profile, stack), SMALLEST_SHARE))
 			continue;
 		map_add(&kept, i, 0);
-		json_array_append_new(array, row_of(profile, map_find(&kept, stack->parent, 0),
-						    index_of(listed, stack->function),
-						    TOTALS(profile, stack)));
+		open_row(printer, map_find(&kept, stack->parent, 0),
+			 position_of(listed, stack->function), TOTALS(profile, stack));
+		json_close(printer->json);
 	}
+	json_close(printer->json);
 	map_clear(&kept);
 	map_clear(&stacks);
-	return array;
 }
 
 /* Rows of the caller, the callee, the totals, and the number of calls. */
-static json_t *describe_arcs(struct listed *listed)
+static void write_arcs(const struct printer *printer, struct map *listed)
 {
-	const struct profile *profile = &listed->subject->profile;
-	json_t *array = json_array();
+	const struct profile *profile = printer->profile;
 
-	for (uint32_t i = 1; i <= profile->arcs.count; i++) {
-		const struct arc *arc = map_at(&profile->arcs, i);
-		size_t caller = index_of(listed, arc->caller);
-		json_t *row = row_of(profile, caller, index_of(listed, arc->callee), arc->total);
-		bool is_counted =
-			profile->has_call_counts && function_at(profile, arc->callee)->symbol;
+	json_open_array(printer->json, "arcs");
+	foreach_row (const struct arc, arc, profile->arcs) {
+		int64_t caller = position_of(listed, arc->caller);
 
-		json_array_append_new(row, is_counted ? json_integer((json_int_t)arc->calls)
-						      : json_null());
-		json_array_append_new(array, row);
+		open_row(printer, caller, position_of(listed, arc->callee), arc->total);
+		json_put_count(printer->json, NULL,
+			       known_calls(profile, function_at(profile, arc->callee), arc->calls));
+		json_close(printer->json);
 	}
-	return array;
+	json_close(printer->json);
 }
 
 static int dearest_first(const void *a, const void *b, const void *context)
@@ -101,9 +94,9 @@ static int dearest_first(const void *a, const void *b, const void *context)
 }
 
 /* The dearest in each event, by their own cost and by their total. */
-static void annotate_dearest(struct listed *listed)
+static void annotate_dearest(struct subject *subject, struct map *listed)
 {
-	const struct profile *profile = &listed->subject->profile;
+	const struct profile *profile = &subject->profile;
 	size_t instruction_count = 0;
 
 	for (uint32_t column = 0; column < 2 * profile->event_count; column++) {
@@ -115,53 +108,85 @@ static void annotate_dearest(struct listed *listed)
 			if (!function_at(profile, number)->self[column])
 				break;
 
-			json_t *function =
-				json_array_get(listed->functions, index_of(listed, number));
-			if (json_object_get(function, "lines"))
+			struct listed *row = map_get(listed, number, 0);
+			if (row->has_lines)
 				continue;
-			json_object_set_new(function, "lines",
-					    describe_source(listed->subject, number));
+			row->has_lines = true;
+			row->lines = lines_of_function(subject, number);
 			if (instruction_count > MAX_PAGE_INSTRUCTIONS ||
 			    !has_share(profile, function_at(profile, number)->self,
 				       DISASSEMBLED_SHARE))
 				continue;
-
-			json_t *instructions = describe_instructions(listed->subject, number);
-			instruction_count += json_array_size(instructions);
-			json_object_set_new(function, "instructions", instructions);
+			row->has_instructions = true;
+			row->instructions = instructions_of_function(profile, number);
+			instruction_count += row->instructions.count;
 		}
 		free(order.items);
 	}
 }
 
-static void add_profile(struct subject *subject)
+static void write_profile(const struct printer *printer)
 {
-	struct listed listed = { subject, { 0 }, json_array() };
-	number_list order = subject_functions_in_order(subject);
+	struct map listed = { .row_bytes = sizeof(struct listed) };
+	number_list order = functions_in_order(printer->subject);
 
 	foreach (number, order)
-		index_of(&listed, *number);
+		map_add(&listed, *number, 0);
 	/* Those that follow are only in the graph. */
-	set_count(subject->document, "function_count", order.count);
-	annotate_dearest(&listed);
-	json_object_set_new(subject->document, "arcs", describe_arcs(&listed));
-	json_object_set_new(subject->document, "stacks", describe_stacks(&listed));
-	json_object_set_new(subject->document, "functions", listed.functions);
-	json_object_set_new(subject->document, "branches",
-			    describe_branches(subject, PAGE_BRANCHES));
-	map_clear(&listed.numbers);
+	json_put_count(printer->json, "function_count", (int64_t)order.count);
+	annotate_dearest(printer->subject, &listed);
+	write_arcs(printer, &listed);
+	write_stacks(printer, &listed);
+	json_open_array(printer->json, "functions");
+	foreach_row (struct listed, row, listed) {
+		json_open_object(printer->json, NULL);
+		function_write(printer, function_at(printer->profile, row->function));
+		if (row->has_lines)
+			lines_write(printer, &row->lines);
+		if (row->has_instructions)
+			instructions_write(printer, &row->instructions);
+		json_close(printer->json);
+		lines_free(&row->lines);
+		free(row->instructions.items);
+	}
+	json_close(printer->json);
+	branches_write(printer, PAGE_BRANCHES);
+	map_clear(&listed);
 	free(order.items);
 }
 
-/* Only "<" could end the script element, and in JSON it is always inside a string. */
-static int put_data(const char *bytes, size_t count, void *stream)
+static int write_data(struct subject *subject, struct text *data)
 {
-	for (size_t i = 0; i < count; i++)
-		if (bytes[i] == '<')
+	struct json json = { .text = data, .row_depth = 1 };
+	struct printer printer = printer_new(subject, data, &json);
+	bool is_timeline = subject->profile.mode == RECORDING_TIMELINE;
+	int error = is_timeline ? 0 : subject_require_costs(subject);
+
+	json_open_document(&json, REPORT_FORMAT_NAME);
+	view_summary(&printer);
+	if (!error && (is_timeline || subject->profile.has_marks))
+		error = view_frames(&printer);
+	if (error)
+		return error;
+	if (!is_timeline)
+		write_profile(&printer);
+	notes_write_json(&json, &subject->profile.notes);
+	json_close(&json);
+	return data->has_failed || memory_has_run_out() ? fail_out_of_memory() : 0;
+}
+
+/* Without the spaces between values. Only "<" could end the script element, and only in a string.
+ */
+static void put_data(FILE *stream, const char *data)
+{
+	for (bool is_in_string = false, is_escaped = false; *data; data++) {
+		is_in_string ^= *data == '"' && !is_escaped;
+		is_escaped = *data == '\\' && !is_escaped;
+		if (*data == '<')
 			fputs_unlocked("\\u003c", stream);
-		else
-			fputc_unlocked(bytes[i], stream);
-	return 0;
+		else if (is_in_string || *data > ' ')
+			fputc_unlocked(*data, stream);
+	}
 }
 
 static const char *put_up_to(FILE *stream, const char *html, const char *mark)
@@ -172,27 +197,22 @@ static const char *put_up_to(FILE *stream, const char *html, const char *mark)
 	return at + strlen(mark);
 }
 
-int page_put(struct sink *sink, struct subject *subject)
+int page_put(struct subject *subject)
 {
-	bool is_timeline = subject->profile.mode == RECORDING_TIMELINE;
-	int error = is_timeline ? 0 : subject_require_costs(subject);
+	FILE *stream = subject->sink->stream;
+	struct text data = { 0 };
+	int error = write_data(subject, &data);
 
-	if (!error && (is_timeline || subject->profile.has_marks))
-		error = view_frames(subject);
-	if (error)
-		return error;
-	if (!is_timeline)
-		add_profile(subject);
-	subject_add_notes(subject);
-	if (!is_document_sound())
-		return fail_out_of_memory();
+	if (!error) {
+		const char *rest = put_up_to(stream, page_html, "/* style */");
 
-	const char *rest = put_up_to(sink->stream, page_html, "/* style */");
-	fputs(page_css, sink->stream);
-	rest = put_up_to(sink->stream, rest, "/* data */");
-	memory_note(!json_dump_callback(subject->document, put_data, sink->stream, JSON_COMPACT));
-	rest = put_up_to(sink->stream, rest, "/* script */");
-	fputs(page_js, sink->stream);
-	fputs(rest, sink->stream);
-	return 0;
+		fputs(page_css, stream);
+		rest = put_up_to(stream, rest, "/* data */");
+		put_data(stream, text_string(&data));
+		rest = put_up_to(stream, rest, "/* script */");
+		fputs(page_js, stream);
+		fputs(rest, stream);
+	}
+	text_free(&data);
+	return error;
 }

@@ -10,4 +10,9 @@ typedef int row_order(const void *a, const void *b, const void *context);
 /* The numbers of all rows, sorted; equal ones stay in order. The caller frees the items. */
 number_list rows_sorted(const struct map *map, row_order *order, const void *context);
 
+static inline void keep_first(number_list *list, size_t most)
+{
+	list->count = list->count < most ? list->count : most;
+}
+
 #endif

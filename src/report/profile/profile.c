@@ -22,16 +22,15 @@ void profile_start(struct profile *profile, const struct profile_request *reques
 				     .sites.row_bytes = sizeof(struct site),
 				     .edges.row_bytes = sizeof(struct edge),
 				     .stretches.row_bytes = sizeof(struct stretch),
-				     .threads.row_bytes = sizeof(struct thread_cost),
-				     .notes.row_bytes = sizeof(struct note) };
+				     .threads.row_bytes = sizeof(struct thread_cost) };
 }
 
 void profile_free(struct profile *profile)
 {
-	struct map *tables[] = { &profile->modules,   &profile->functions, &profile->scopes,
-				 &profile->sites,     &profile->edges,	   &profile->stretches,
-				 &profile->nodes,     &profile->notes,	   &profile->arcs,
-				 &profile->site_arcs, &profile->threads };
+	struct map *tables[] = { &profile->modules, &profile->functions, &profile->scopes,
+				 &profile->sites,   &profile->edges,	 &profile->stretches,
+				 &profile->nodes,   &profile->arcs,	 &profile->site_arcs,
+				 &profile->threads };
 
 	for (uint32_t i = 1; i <= profile->modules.count; i++) {
 		struct module *module = module_at(profile, i);
@@ -42,12 +41,11 @@ void profile_free(struct profile *profile)
 		free((void *)module->request.build_id);
 		free((void *)module->request.image);
 	}
-	for (uint32_t i = 1; i <= profile->notes.count; i++)
-		memory_free_string(((struct note *)map_at(&profile->notes, i))->text);
 	for (uint32_t i = 1; i <= profile->threads.count; i++)
 		memory_free_string(((struct thread_cost *)map_at(&profile->threads, i))->name);
 	for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
 		map_clear(tables[i]);
+	notes_free(&profile->notes);
 	free(profile->sites_in_order.items);
 	recording_release(profile->latest_reader);
 }
@@ -60,12 +58,10 @@ void profile_note(struct profile *profile, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (profile->notes.count >= MAX_NOTES)
-		snprintf(text, sizeof(text), "Further notes are left out.");
-
-	struct note *note = map_get(&profile->notes, map_hash(text, strlen(text)), 0);
-	if (!note->text)
-		note->text = memory_copy_string(text);
+	notes_add(&profile->notes, "%s",
+		  profile->notes.sentences.count < MAX_NOTES ? text
+							     : "Further notes are left out.");
+	memory_note(!profile->notes.has_failed);
 }
 
 void spread_add(struct spread *spread, uint32_t rank, uint64_t value)
@@ -109,7 +105,7 @@ uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint
 	text_free(&label);
 	module->request = *file;
 	module->request.path = module->path;
-	module->request.places = profile->request->symbol_places;
+	module->request.places = profile->request->symbol_places.items;
 	module->request.build_id = copy_bytes(file->build_id, &module->request.build_id_bytes);
 	module->request.image = copy_bytes(file->image, &module->request.image_bytes);
 	return number;

@@ -11,25 +11,10 @@
 #include "input.h"
 #include "memory.h"
 #include "order.h"
+#include "request.h"
 #include "results/results.h"
 #include "sums.h"
 #include "symbols/symbols.h"
-
-/* An ELF file for raw BTS records. */
-struct profile_binary {
-	const char *path;
-	uint64_t base; /* what was added to its addresses when it was loaded */
-};
-
-/* It outlives the profile. */
-struct profile_request {
-	const char *const *symbol_places; /* as in symbols.h */
-	const struct profile_binary *binaries;
-	size_t binary_count;
-	const char *event;  /* the one to sort by, or NULL for the first */
-	int32_t thread_id;  /* the only one wanted, or 0 */
-	bool wants_inlined; /* inlined functions count as functions */
-};
 
 enum module_kind {
 	MODULE_FILE,
@@ -165,17 +150,12 @@ struct profile {
 	bool has_mispredictions;
 	bool has_wanted_thread;
 
-	struct map modules, functions, scopes, sites, edges, stretches, nodes, threads, notes;
+	struct map modules, functions, scopes, sites, edges, stretches, nodes, threads;
+	struct notes notes;
 	/* Made by profile_finish. */
 	struct map arcs, site_arcs;
 	number_list sites_in_order; /* by function, and then by address */
 	struct recording_reader *latest_reader;
-};
-
-/* A sentence that the user should see beside the numbers. */
-struct note {
-	uint64_t key[2];
-	const char *text;
 };
 
 void profile_start(struct profile *profile, const struct profile_request *request);
@@ -224,6 +204,19 @@ static inline struct site *function_site(const struct profile *profile,
 static inline struct symbols *symbols_of(const struct profile *profile, const struct site *site)
 {
 	return module_at(profile, site->module)->symbols;
+}
+
+static inline uint64_t site_executions(const struct site *site)
+{
+	uint64_t sum = site->taken;
+
+	count_add(&sum, site->not_taken);
+	return sum;
+}
+
+static inline const char *chosen_name(const struct profile *profile)
+{
+	return profile->events[profile->chosen_event].name;
 }
 
 /* That of the event's totals, and of the costs of calls. */

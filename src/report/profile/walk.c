@@ -47,8 +47,8 @@ static int open_bts(struct walk *walk)
 	walk->bts->file = fopen(input_path(walk->input), "re");
 	if (!walk->bts->file)
 		return input_fail_to_read(walk->input, errno);
-	for (size_t i = 0; !error && i < request->binary_count; i++)
-		error = walk_add_binary(walk, &request->binaries[i]);
+	for (size_t i = 0; !error && i < request->binaries.count; i++)
+		error = walk_add_binary(walk, &request->binaries.items[i]);
 	return error;
 }
 

@@ -1,76 +1,12 @@
-/* The top functions, and the callers and callees of one. */
-#include "views.h"
+/* The top functions. */
+#include "functions.h"
 
 #include "base/words.h"
+#include "views.h"
 
 #define USUAL_FUNCTIONS 25u
 #define USUAL_MATCHES 5u
 #define USUAL_THREADS 8u
-
-void set_costs(json_t *object, const struct profile *profile, const char *key,
-	       const uint64_t *values)
-{
-	bool is_charged = profile->events[profile->chosen_event].quality != TARE_INVALID;
-	json_t *list = values ? json_array() : json_null();
-	char name[32];
-
-	for (uint32_t i = 0; values && i < profile->event_count; i++)
-		if (profile->events[i].quality != TARE_INVALID)
-			json_array_append_new(list, json_integer((json_int_t)values[i]));
-	json_object_set_new(object, key,
-			    values && is_charged
-				    ? json_integer((json_int_t)values[profile->chosen_event])
-				    : json_null());
-	snprintf(name, sizeof(name), "%s_values", key);
-	json_object_set_new(object, name, list);
-}
-
-static json_t *name_function(const struct profile *profile, const struct function *function)
-{
-	json_t *object = json_object();
-
-	set_string(object, "name", function->name);
-	set_string(object, "module", module_at(profile, function->module)->name);
-	if (function->is_inlined)
-		json_object_set_new(object, "is_inlined", json_true());
-	return object;
-}
-
-static void set_calls(json_t *object, const struct profile *profile, const struct function *callee,
-		      uint64_t calls)
-{
-	bool is_known = profile->has_call_counts && callee->symbol;
-
-	json_object_set_new(object, "calls",
-			    is_known ? json_integer((json_int_t)calls) : json_null());
-}
-
-/* Unpacking a library's DWARF takes longer than all the rest of a short report. */
-static bool shows_files(const struct report_request *request)
-{
-	return request->format != AS_TEXT || request->view == VIEW_SOURCE ||
-	       request->view == VIEW_DISASSEMBLY;
-}
-
-json_t *describe_function(const struct subject *subject, uint32_t number)
-{
-	const struct profile *profile = &subject->profile;
-	const struct function *function = function_at(profile, number);
-	struct source_frame source = shows_files(subject->request)
-					     ? function_source(profile, function)
-					     : (struct source_frame){ 0 };
-	json_t *object = name_function(profile, function);
-
-	set_string(object, "file", source.file);
-	json_object_set_new(object, "line", source.line ? json_integer(source.line) : json_null());
-	set_costs(object, profile, "self", function->self);
-	set_costs(object, profile, "total",
-		  profile->has_call_paths ? TOTALS(profile, function) : NULL);
-	set_calls(object, profile, function, function->calls);
-	if (profile->file_count > 1)
-		ranks_add_spread(object, &function->spread, profile->file_count);
-	return object;
-}
 
 static int dearest_first(const void *left, const void *right, const void *context)
 {
@@ -85,7 +21,7 @@ static int dearest_first(const void *left, const void *right, const void *contex
 	return order ? order : strcmp(a->name, b->name);
 }
 
-number_list subject_functions_in_order(const struct subject *subject)
+number_list functions_in_order(const struct subject *subject)
 {
 	const struct profile *profile = &subject->profile;
 	number_list list = rows_sorted(&profile->functions, dearest_first, subject);
@@ -109,28 +45,27 @@ static bool has_name(const struct function *function, const char *pattern)
 	return symbols_name_matches(pattern, function->name) || (raw && !strcmp(raw, pattern));
 }
 
-int subject_functions_named(const struct subject *subject, number_list *found)
+int functions_named(const struct printer *printer, number_list *found)
 {
-	const struct report_request *request = subject->request;
+	const struct report_request *request = printer->request;
 	struct suggestion nearest = { .word = request->function };
 	const char *similar = NULL;
-	int error = subject_require_costs(subject);
 	size_t kept = 0;
 
-	*found = error ? (number_list){ 0 } : subject_functions_in_order(subject);
+	*found = functions_in_order(printer->subject);
 	foreach (number, *found) {
-		const struct function *function = function_at(&subject->profile, *number);
+		const struct function *function = function_at(printer->profile, *number);
 
 		suggestion_offer(&nearest, function->name);
 		if (!similar && words_contain(function->name, request->function))
 			similar = function->name;
-		if (kept < report_rows(request, USUAL_MATCHES) &&
+		if (kept < printer_rows(printer, USUAL_MATCHES) &&
 		    has_name(function, request->function))
 			found->items[kept++] = *number;
 	}
 	found->count = kept;
-	if (error || kept)
-		return error;
+	if (kept)
+		return 0;
 	similar = nearest.best ? nearest.best : similar;
 	if (similar)
 		return fail(TARE_EINVAL, "no function '%s' has any cost; did you mean '%s'?",
@@ -147,108 +82,184 @@ static int busiest_first(const void *a, const void *b, const void *context)
 	return ORDER(((const struct thread_cost *)b)->cost, ((const struct thread_cost *)a)->cost);
 }
 
-static void add_threads(const struct subject *subject)
+void function_write_name(const struct printer *printer, const struct function *function)
 {
-	const struct map *threads = &subject->profile.threads;
-	number_list order = rows_sorted(threads, busiest_first, NULL);
-	json_t *array = json_array();
+	json_put_string(printer->json, "name", function->name);
+	json_put_string(printer->json, "module",
+			module_at(printer->profile, function->module)->name);
+	if (function->is_inlined)
+		json_put_truth(printer->json, "is_inlined", true);
+}
 
-	for (size_t i = 0; i < order.count && i < report_rows(subject->request, USUAL_THREADS);
-	     i++) {
-		const struct thread_cost *thread = map_at(threads, order.items[i]);
+static double mean_of_ranks(const struct profile *profile, const struct function *function)
+{
+	return (double)function->spread.sum / (double)profile->file_count;
+}
 
-		json_array_append_new(array,
-				      json_pack("{s:i, s:i, s:o, s:I}", "pid", thread->process_id,
-						"tid", (int)thread->thread_id, "name",
-						document_string(thread->name), "self",
-						(json_int_t)thread->cost));
+void function_write(const struct printer *printer, const struct function *function)
+{
+	const struct profile *profile = printer->profile;
+	struct source_frame source = function_source(profile, function);
+	struct json *json = printer->json;
+
+	function_write_name(printer, function);
+	write_source(json, source.file, source.line);
+	write_costs(printer, "self", function->self);
+	write_costs(printer, "total", function_totals(profile, function));
+	json_put_count(json, "calls", known_calls(profile, function, function->calls));
+	if (profile->file_count == 1)
+		return;
+	json_put_count(json, "min", (int64_t)function->spread.min);
+	json_put_real(json, "mean", mean_of_ranks(profile, function));
+	json_put_count(json, "max", (int64_t)function->spread.max);
+	json_put_count(json, "min_at", function->spread.min_rank);
+	json_put_count(json, "max_at", function->spread.max_rank);
+}
+
+void cells_of_function(struct printer *printer, const struct function *function, const char *remark)
+{
+	table_printf(&printer->table, CELL_LEFT, "%s",
+		     or_empty(module_at(printer->profile, function->module)->name));
+	table_printf(&printer->table, CELL_LOOSE, "%s%s%s", or_empty(function->name),
+		     function->is_inlined ? " (inlined)" : "", remark);
+}
+
+struct top {
+	number_list functions, threads; /* those that are shown */
+	size_t function_count;		/* of all that cost anything */
+};
+
+static void write_top(const struct printer *printer, const struct top *top)
+{
+	struct json *json = printer->json;
+
+	json_put_count(json, "function_count", (int64_t)top->function_count);
+	json_open_array(json, "functions");
+	foreach (number, top->functions) {
+		json_open_row(json, NULL);
+		function_write(printer, function_at(printer->profile, *number));
+		json_close(json);
 	}
-	json_object_set_new(subject->document, "threads", array);
-	free(order.items);
-}
+	json_close(json);
+	json_open_array(json, "threads");
+	foreach (number, top->threads) {
+		const struct thread_cost *thread = map_at(&printer->profile->threads, *number);
 
-int view_functions(struct subject *subject)
-{
-	int error = subject_require_costs(subject);
-
-	if (error)
-		return error;
-	if (subject->request->sorts_by_total && !subject->profile.has_call_paths)
-		return fail(TARE_EINVAL,
-			    "totals need call paths, and '%s' has none; record it with -g",
-			    subject->inputs->name);
-
-	number_list order = subject_functions_in_order(subject);
-	json_t *functions = json_array();
-	for (size_t i = 0; i < order.count && i < report_rows(subject->request, USUAL_FUNCTIONS);
-	     i++)
-		json_array_append_new(functions, describe_function(subject, order.items[i]));
-	set_count(subject->document, "function_count", order.count);
-	json_object_set_new(subject->document, "functions", functions);
-	free(order.items);
-	add_threads(subject);
-	return 0;
-}
-
-static int dearest_arc_first(const void *left, const void *right, const void *context)
-{
-	const struct arc *a = left, *b = right;
-	uint32_t event = ((const struct profile *)context)->chosen_event;
-
-	return a->total[event] != b->total[event] ? ORDER(b->total[event], a->total[event])
-						  : ORDER(b->calls, a->calls);
-}
-
-static json_t *describe_arcs(const struct profile *profile, const number_list *arcs,
-			     uint32_t number, bool wants_callers)
-{
-	json_t *array = json_array();
-
-	foreach (row, *arcs) {
-		const struct arc *arc = map_at(&profile->arcs, *row);
-
-		if ((wants_callers ? arc->callee : arc->caller) != number)
-			continue;
-
-		json_t *object = name_function(
-			profile, function_at(profile, wants_callers ? arc->caller : arc->callee));
-		set_costs(object, profile, "total", profile->has_call_paths ? arc->total : NULL);
-		set_calls(object, profile, function_at(profile, arc->callee), arc->calls);
-		if (arc->caller == arc->callee)
-			json_object_set_new(object, "is_recursive", json_true());
-		json_array_append_new(array, object);
+		json_open_row(json, NULL);
+		json_put_count(json, "pid", thread->process_id);
+		json_put_count(json, "tid", (int)thread->thread_id);
+		json_put_string(json, "name", thread->name);
+		json_put_count(json, "self", (int64_t)thread->cost);
+		json_close(json);
 	}
-	return array;
+	json_close(json);
 }
 
-int view_callers(struct subject *subject)
+static void print_threads(struct printer *printer, const number_list *threads)
 {
-	struct profile *profile = &subject->profile;
-	number_list found;
-	int error = subject_functions_named(subject, &found);
+	cell_titles(printer, CELL_RIGHT, "share");
+	cell_titles(printer, CELL_RIGHT, chosen_name(printer->profile));
+	cell_titles(printer, CELL_RIGHT, "process thread");
+	table_end_row(&printer->table);
+	foreach (number, *threads) {
+		const struct thread_cost *thread = map_at(&printer->profile->threads, *number);
 
-	if (!error && !profile->has_call_paths && !profile->has_call_counts)
-		error = fail(TARE_EINVAL, "'%s' does not say who called whom; record it with -g",
-			     subject->inputs->name);
-	if (!error && !profile->has_call_paths)
-		profile_note(profile, "Without call paths there are only the numbers of calls; "
-				      "record with -g for their costs.");
-	if (!error) {
-		number_list arcs = rows_sorted(&profile->arcs, dearest_arc_first, profile);
-		json_t *functions = json_array();
+		cell_share(printer, (int64_t)thread->cost);
+		cell_count(printer, (int64_t)thread->cost);
+		table_printf(&printer->table, CELL_RIGHT, "%d", thread->process_id);
+		table_printf(&printer->table, CELL_RIGHT, "%d", (int)thread->thread_id);
+		table_printf(&printer->table, CELL_LOOSE, "%s", or_empty(thread->name));
+		table_end_row(&printer->table);
+	}
+	print_table(printer);
+}
 
-		foreach (number, found) {
-			json_t *function = describe_function(subject, *number);
+static void print_function_heading(struct printer *printer, const struct top *top)
+{
+	const struct profile *profile = printer->profile;
+	uint32_t event = leading_column(profile);
+	bool by_total = printer->request->sorts_by_total;
+	char number[NUMBER_BYTES], how_many[3 * NUMBER_BYTES] = "Functions";
 
-			json_object_set_new(function, "callers",
-					    describe_arcs(profile, &arcs, *number, true));
-			json_object_set_new(function, "callees",
-					    describe_arcs(profile, &arcs, *number, false));
-			json_array_append_new(functions, function);
+	if (top->functions.count < top->function_count)
+		snprintf(how_many, sizeof(how_many), "The top %zu of %s functions",
+			 top->functions.count, text_number(number, (int64_t)top->function_count));
+	print_heading(printer, "%s, by %s %s (%s%s):", how_many, by_total ? "total" : "own",
+		      profile->events[event].name,
+		      tare_quality_name(by_total ? total_quality(profile, event)
+						 : profile->events[event].quality),
+		      !by_total && has_rough_totals(profile) ? "; totals estimated" : "");
+}
+
+/* It shows no files: unpacking a library's DWARF takes longer than all the rest of it. */
+static void print_functions(struct printer *printer, const number_list *functions)
+{
+	const struct profile *profile = printer->profile;
+	bool has_totals = profile->has_call_paths && is_column(profile, profile->chosen_event);
+	bool has_ranks = profile->file_count > 1, has_calls = false;
+
+	foreach (number, *functions)
+		has_calls |=
+			known_calls(profile, function_at(profile, *number), 0) != TARE_NO_VALUE;
+	titles_of_costs(printer);
+	cell_titles(printer, CELL_RIGHT, has_totals ? "share total" : "");
+	cell_titles(printer, CELL_RIGHT, has_ranks ? "min mean max" : "");
+	cell_blanks(printer, has_ranks);
+	cell_titles(printer, CELL_RIGHT, has_calls ? "calls" : "");
+	cell_titles(printer, CELL_LEFT, "module function");
+	table_end_row(&printer->table);
+	foreach (number, *functions) {
+		const struct function *function = function_at(profile, *number);
+		int64_t total = chosen_cost(profile, function_totals(profile, function));
+
+		cells_of_costs(printer, function->self);
+		if (has_totals) {
+			cell_share(printer, total);
+			cell_count(printer, total);
 		}
-		json_object_set_new(subject->document, "functions", functions);
-		free(arcs.items);
+		if (has_ranks)
+			cells_of_spread(printer, (int64_t)function->spread.min,
+					mean_of_ranks(profile, function),
+					(int64_t)function->spread.max, function->spread.max_rank);
+		if (has_calls)
+			cell_count(printer, known_calls(profile, function, function->calls));
+		cells_of_function(printer, function, "");
+		table_end_row(&printer->table);
 	}
-	free(found.items);
-	return error;
+	print_table(printer);
+}
+
+static void print_top(struct printer *printer, const struct top *top)
+{
+	if (top->threads.count > 1 && printer->profile->file_count == 1)
+		print_threads(printer, &top->threads);
+	if (top->function_count) {
+		print_function_heading(printer, top);
+		print_functions(printer, &top->functions);
+	} else if (is_column(printer->profile, leading_column(printer->profile))) {
+		print_heading(printer, "No function has any cost.");
+	} else {
+		print_heading(printer, "No cost was recorded.");
+	}
+}
+
+int view_functions(struct printer *printer)
+{
+	int error = subject_require_costs(printer->subject);
+
+	if (error || (error = subject_require_totals(printer->subject)))
+		return error;
+
+	struct top top = { functions_in_order(printer->subject),
+			   rows_sorted(&printer->profile->threads, busiest_first, NULL), 0 };
+	top.function_count = top.functions.count;
+	keep_first(&top.functions, printer_rows(printer, USUAL_FUNCTIONS));
+	keep_first(&top.threads, printer_rows(printer, USUAL_THREADS));
+	if (printer->json)
+		write_top(printer, &top);
+	else
+		print_top(printer, &top);
+	free(top.functions.items);
+	free(top.threads.items);
+	return 0;
 }

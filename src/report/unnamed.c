@@ -1,12 +1,7 @@
 /* Code that has no name, and how the user can give it one. */
-#include "views.h"
+#include "subject.h"
 
 #define MAX_NOTED_MODULES 3u
-
-struct unnamed_cost {
-	uint64_t module, unused;
-	uint64_t cost;
-};
 
 bool function_is_unnamed(const struct function *function)
 {
@@ -23,8 +18,7 @@ double subject_percent(const struct subject *subject, uint64_t cost)
 static int dearest_first(const void *a, const void *b, const void *context)
 {
 	(void)context;
-	return ORDER(((const struct unnamed_cost *)b)->cost,
-		     ((const struct unnamed_cost *)a)->cost);
+	return ORDER(((const struct map_entry *)b)->count, ((const struct map_entry *)a)->count);
 }
 
 static void note_stripped(struct subject *subject, const struct map *costs)
@@ -34,9 +28,9 @@ static void note_stripped(struct subject *subject, const struct map *costs)
 	struct text list = { 0 };
 
 	for (size_t i = 0; i < order.count && i < MAX_NOTED_MODULES; i++) {
-		const struct unnamed_cost *row = map_at(costs, order.items[i]);
-		const struct module *module = module_at(&subject->profile, row->module);
-		double percent = subject_percent(subject, row->cost);
+		const struct map_entry *row = map_at(costs, order.items[i]);
+		const struct module *module = module_at(&subject->profile, row->first);
+		double percent = subject_percent(subject, row->count);
 
 		if (percent < LEAST_NOTED_PERCENT)
 			break;
@@ -62,7 +56,7 @@ static void note_stripped(struct subject *subject, const struct map *costs)
 void subject_note_unnamed(struct subject *subject)
 {
 	struct profile *profile = &subject->profile;
-	struct map costs = { .row_bytes = sizeof(struct unnamed_cost) };
+	struct map costs = { 0 }; /* by module */
 	uint64_t jit_cost = 0;
 
 	for (uint32_t i = 1; profile->event_count && i <= profile->functions.count; i++) {
@@ -76,9 +70,7 @@ void subject_note_unnamed(struct subject *subject)
 		if (module->kind == MODULE_JIT)
 			count_add(&jit_cost, cost);
 		else if (symbols_are_stripped(module->symbols))
-			count_add(&((struct unnamed_cost *)map_get(&costs, function->module, 0))
-					   ->cost,
-				  cost);
+			count_add(&map_entry(&costs, function->module, 0)->count, cost);
 	}
 	note_stripped(subject, &costs);
 	map_clear(&costs);

@@ -1,0 +1,193 @@
+#include "printer.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+
+#define MAX_SHOWN_COLUMNS 4u /* of more, only the leading one is shown */
+
+struct printer printer_new(struct subject *subject, struct text *text, struct json *json)
+{
+	struct table table = { .has_colour = output_has_colour(&subject->request->output),
+			       .indent = 2 };
+
+	return (struct printer){ subject, &subject->profile, subject->request, text, json, table };
+}
+
+uint32_t printer_rows(const struct printer *printer, uint32_t usual)
+{
+	return printer->request->top ? printer->request->top : printer->json ? UINT32_MAX : usual;
+}
+
+uint32_t leading_column(const struct profile *profile)
+{
+	for (uint32_t event = profile->chosen_event; event < profile->event_count; event++)
+		if (is_column(profile, event))
+			return event;
+	return profile->chosen_event;
+}
+
+bool has_rough_totals(const struct profile *profile)
+{
+	uint32_t event = leading_column(profile);
+
+	return total_quality(profile, event) != profile->events[event].quality;
+}
+
+void write_columns(const struct printer *printer, const uint64_t *costs)
+{
+	for (uint32_t event = 0; event < printer->profile->event_count; event++)
+		if (is_column(printer->profile, event))
+			json_put_count(printer->json, NULL, (int64_t)costs[event]);
+}
+
+void write_costs(const struct printer *printer, const char *key, const uint64_t *costs)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s_values", key);
+	json_put_count(printer->json, key, chosen_cost(printer->profile, costs));
+	if (!costs) {
+		json_put_literal(printer->json, name, "null");
+		return;
+	}
+	json_open_list(printer->json, name);
+	write_columns(printer, costs);
+	json_close(printer->json);
+}
+
+void write_source(struct json *json, const char *file, uint32_t line)
+{
+	json_put_string(json, "file", file);
+	json_put_count(json, "line", line ? line : TARE_NO_VALUE);
+}
+
+void print_heading(struct printer *printer, const char *format, ...)
+{
+	struct text visible = { 0 };
+	char heading[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(heading, sizeof(heading), format, arguments);
+	va_end(arguments);
+	text_add_visible(&visible, heading);
+	text_add(printer->text, printer->text->length ? "\n" : "");
+	text_paint(printer->text, printer->table.has_colour ? COLOUR_BOLD : COLOUR_NONE,
+		   text_string(&visible));
+	text_add(printer->text, "\n");
+	memory_note(!visible.has_failed);
+	text_free(&visible);
+}
+
+void print_table(struct printer *printer)
+{
+	text_add(printer->text, printer->table.cells.count ? "\n" : "");
+	table_finish(&printer->table, printer->text);
+}
+
+void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles)
+{
+	printer->table.colour = COLOUR_DIM;
+	for (int length; *titles; titles += length + (titles[length] == ' ')) {
+		length = (int)strcspn(titles, " ");
+		table_printf(&printer->table, kind, "%.*s", length, titles);
+	}
+}
+
+void cell_blanks(struct printer *printer, size_t count)
+{
+	while (count--)
+		table_printf(&printer->table, CELL_RIGHT, "%s", "");
+}
+
+void cell_count(struct printer *printer, int64_t value)
+{
+	char number[NUMBER_BYTES];
+
+	table_printf(&printer->table, CELL_RIGHT, "%s",
+		     value == TARE_NO_VALUE ? "-" : text_number(number, value));
+}
+
+void cell_share(struct printer *printer, int64_t cost)
+{
+	uint64_t sum = printer->profile->events[leading_column(printer->profile)].charged;
+	double percent = sum ? 100 * (double)cost / (double)sum : 0;
+	enum colour colour = printer->table.colour;
+
+	if (!colour)
+		printer->table.colour = percent >= 10  ? COLOUR_RED
+					: percent >= 1 ? COLOUR_YELLOW
+						       : COLOUR_DIM;
+	if (percent > 0)
+		table_printf(&printer->table, CELL_RIGHT, "%.2f%%", percent);
+	else
+		cell_blanks(printer, 1);
+	printer->table.colour = colour;
+}
+
+void cell_taken(struct printer *printer, int64_t executed, uint64_t taken)
+{
+	if (executed <= 0) {
+		cell_count(printer, TARE_NO_VALUE);
+		return;
+	}
+
+	double percent = 100 * (double)taken / (double)executed;
+	/* Only always and never are shown as such. */
+	if (taken && taken < (uint64_t)executed)
+		percent = clamp(percent, 0.1, 99.9);
+	table_printf(&printer->table, CELL_RIGHT, "%.1f%%", percent);
+}
+
+void cells_of_spread(struct printer *printer, int64_t min, double mean, int64_t max, size_t max_at)
+{
+	const struct result *rank = &printer->subject->ranks.items[min == max ? 0 : max_at];
+
+	cell_count(printer, min);
+	if (min == TARE_NO_VALUE || mean <= -0x1p62 || mean >= 0x1p62)
+		cell_count(printer, TARE_NO_VALUE);
+	else if (mean > -100 && mean < 100)
+		table_printf(&printer->table, CELL_RIGHT, "%.1f", mean);
+	else
+		cell_count(printer, (int64_t)(mean + (mean < 0 ? -0.5 : 0.5)));
+	cell_count(printer, max);
+	if (min == max)
+		cell_blanks(printer, 1);
+	else if (rank->rank != TARE_NO_VALUE)
+		table_printf(&printer->table, CELL_LEFT, "rank %" PRId64, rank->rank);
+	else
+		table_printf(&printer->table, CELL_LEFT, "%s", basename(rank->file));
+}
+
+static bool is_shown(const struct profile *profile, uint32_t event)
+{
+	uint32_t column_count = 0;
+
+	for (uint32_t i = 0; i < profile->event_count; i++)
+		column_count += is_column(profile, i);
+	return is_column(profile, event) &&
+	       (column_count <= MAX_SHOWN_COLUMNS || event == leading_column(profile));
+}
+
+void cells_of_costs(struct printer *printer, const uint64_t *costs)
+{
+	cell_share(printer, costs ? (int64_t)costs[leading_column(printer->profile)] : 0);
+	for (uint32_t event = 0; event < printer->profile->event_count; event++) {
+		if (!is_shown(printer->profile, event))
+			continue;
+		if (costs)
+			cell_count(printer, (int64_t)costs[event]);
+		else
+			cell_blanks(printer, 1);
+	}
+}
+
+void titles_of_costs(struct printer *printer)
+{
+	cell_titles(printer, CELL_RIGHT, "share");
+	for (uint32_t event = 0; event < printer->profile->event_count; event++)
+		if (is_shown(printer->profile, event))
+			table_printf(&printer->table, CELL_RIGHT, "%s",
+				     printer->profile->events[event].name);
+}

@@ -1,0 +1,84 @@
+#include "views.h"
+
+#include "report/exports/exports.h"
+#include "report/formats.h"
+
+static int view_default(struct printer *printer)
+{
+	if (subject_is_of_results(printer->subject))
+		return 0;
+	return printer->profile->mode == RECORDING_TIMELINE ? view_frames(printer)
+							    : view_functions(printer);
+}
+
+static const struct {
+	unsigned traits;
+	int (*show)(struct printer *printer);
+} views[VIEW_COUNT] = {
+	[VIEW_FUNCTIONS] = { NEEDS_PROFILE | TAKES_MODULE | TAKES_RESULTS, view_default },
+	[VIEW_LINES] = { NEEDS_COSTS | TAKES_MODULE, view_lines },
+	[VIEW_CALLERS] = { NEEDS_COSTS | TAKES_MODULE, view_callers },
+	[VIEW_SOURCE] = { NEEDS_COSTS | TAKES_MODULE, view_annotations },
+	[VIEW_DISASSEMBLY] = { NEEDS_COSTS | TAKES_MODULE, view_annotations },
+	[VIEW_BRANCHES] = { NEEDS_COSTS | TAKES_MODULE, view_branches },
+	[VIEW_DIFFERENCE] = { TAKES_MODULE | TAKES_RESULTS, view_differences },
+	[VIEW_FRAMES] = { NEEDS_PROFILE, view_frames },
+};
+
+unsigned view_traits(enum view view)
+{
+	return views[view].traits;
+}
+
+static void put_notes(struct printer *printer)
+{
+	const struct notes *notes = &printer->profile->notes;
+	struct text prefix = { 0 };
+
+	if (printer->json) {
+		notes_write_json(printer->json, notes);
+		return;
+	}
+	text_paint(&prefix, printer->table.has_colour ? COLOUR_YELLOW : COLOUR_NONE, "Note: ");
+	text_add(printer->text, notes->sentences.count ? "\n" : "");
+	notes_write_text(printer->text, notes, text_string(&prefix));
+	printer->subject->has_shown_notes = !printer->request->output.path;
+	text_free(&prefix);
+}
+
+static int put_view(struct subject *subject, bool is_json)
+{
+	enum view view = subject->request->view;
+	struct text text = { 0 };
+	struct json json = { .text = &text };
+	struct printer printer = printer_new(subject, &text, is_json ? &json : NULL);
+
+	/* It is as long as the run, so it is written as it is read. */
+	if (view == VIEW_LIST)
+		return export_listing(subject, is_json);
+	if (is_json)
+		json_open_document(&json, REPORT_FORMAT_NAME);
+	if (view != VIEW_DIFFERENCE)
+		view_summary(&printer);
+
+	int error = views[view].show(&printer);
+	put_notes(&printer);
+	if (is_json)
+		json_close(&json);
+	if (!error && (text.has_failed || memory_has_run_out()))
+		error = fail_out_of_memory();
+	if (!error)
+		fputs(text_string(&text), subject->sink->stream);
+	text_free(&text);
+	return error;
+}
+
+int views_put_text(struct subject *subject)
+{
+	return put_view(subject, false);
+}
+
+int views_put_json(struct subject *subject)
+{
+	return put_view(subject, true);
+}
