@@ -40,14 +40,4 @@
 	mov ENGINE_GPR(\number)(%rbx), %\register
 .endm
 
-	/* The number of a system call and its first five arguments. */
-.macro LOAD_SYSCALL
-	LOAD rax, 0
-	LOAD rdi, 7
-	LOAD rsi, 6
-	LOAD rdx, 2
-	LOAD r10, 10
-	LOAD r8, 8
-.endm
-
 	.section .note.GNU-stack, "", @progbits

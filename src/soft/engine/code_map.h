@@ -25,7 +25,7 @@ struct code_map {
 	struct spin_lock lock;
 	uint32_t count;
 	bool overflowed; /* a stable range had to be dropped */
-	/* Only where every system call is seen. Without them, the kernel is asked for shared views.
+	/* Only where every system call is seen. Without them, the host looks for shared views.
 	 */
 	struct code_files *files;
 	struct table changing_files; /* by inode */
@@ -45,19 +45,12 @@ static inline bool code_is_runnable(enum code_class class)
 	return class != CODE_NONE;
 }
 
-/* The range around `address`, from the map or else from the kernel. */
+/* The range around `address`, from the map or else from the host. */
 struct code_range code_map_find(struct code_map *map, uint64_t address);
 /* Drops what is known about [start, end). Tells whether stable code may have been there. */
 bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end);
 /* The same for a file that was written, or `has_view` to be written by. Its code is then volatile.
  */
 bool code_map_forget_file(struct code_map *map, uint64_t inode, bool has_view);
-/* Whether the header of a program or a library is at this address. */
-bool code_is_image(uint64_t header);
-
-struct journal_mapping;
-
-/* Asks the kernel what is mapped at `address`. False if it cannot be asked. */
-bool code_map_describe(uint64_t address, struct journal_mapping *mapping);
 
 #endif

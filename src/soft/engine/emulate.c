@@ -1,7 +1,5 @@
 #include "emulate.h"
 
-#include "soft/observers/journal/writer.h"
-
 #include <cpuid.h>
 
 /* The arithmetic flags, TF, DF, NT, AC and ID: all that user code can change. */
@@ -56,9 +54,11 @@ static enum soft_obstacle emulate_far_return(struct engine *engine, const struct
 	const uint64_t *stack = pointer_to(cpu->gpr[SOFT_RSP]);
 	bool is_wide = shape->rex_offset && code[shape->rex_offset - 1] & REX_W_BIT;
 	bool is_iret = shape->opcode == OPCODE_IRET;
+	uint16_t code_segment;
 
+	__asm__("mov %%cs, %0" : "=r"(code_segment));
 	if (!is_wide || (!is_iret && shape->opcode != OPCODE_RETF) ||
-	    (uint16_t)stack[1] != USER_CODE_SEGMENT)
+	    (uint16_t)stack[1] != code_segment)
 		return SOFT_FAR_BRANCH;
 	if (is_iret && set_flags(cpu, stack[2], UINT64_MAX))
 		return SOFT_TRAP_FLAG;
@@ -82,8 +82,6 @@ enum soft_obstacle emulate_instruction(struct engine *engine, const struct shape
 		return emulate_far_return(engine, shape);
 	case SHAPE_TRAP:
 		return SOFT_BREAKPOINT;
-	case SHAPE_RSEQ:
-		return SOFT_RSEQ;
 	case SHAPE_SYSCALL32:
 		return SOFT_SYSTEM_CALL;
 	case SHAPE_CUT_SHORT:
@@ -91,24 +89,4 @@ enum soft_obstacle emulate_instruction(struct engine *engine, const struct shape
 	default:
 		return SOFT_UNKNOWN_INSTRUCTION;
 	}
-}
-
-void emulate_syscall_return(struct soft_cpu *cpu, int64_t result)
-{
-	cpu->gpr[SOFT_RAX] = (uint64_t)result;
-	cpu->gpr[SOFT_RCX] = cpu->rip;
-	cpu->gpr[SOFT_R11] = cpu->rflags;
-}
-
-bool emulate_syscall_put_off(struct engine *engine, const struct shape *shape, int64_t result)
-{
-	if (result == SYSCALL_NOT_STARTED) {
-		counters_add(&engine->counters, weights_of_instruction(shape, false), -1);
-		journal_retract_instruction(engine);
-		engine->cpu.rip -= shape->length;
-	} else if (result == SYSCALL_TO_RESTART) {
-		emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
-		engine->cpu.rip -= SYSCALL_BYTES;
-	}
-	return result == SYSCALL_NOT_STARTED || result == SYSCALL_TO_RESTART;
 }

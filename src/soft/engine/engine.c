@@ -5,8 +5,6 @@
 #include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 
-#include <linux/resource.h>
-
 #define DEFAULT_CODE_BYTES (96u << 20)
 #define STACK_BYTES (192u << 10)
 /* In a region, native signal handlers run on the stack when they interrupt the engine. */
@@ -125,24 +123,10 @@ static size_t cache_bytes(const struct engine *engine)
 			    (uint64_t)engine->exits.capacity * EXIT_STUB_BYTES);
 }
 
-/*
- * Under PR_SET_MDWE and systemd's filter, no memory may become executable after it is mapped. So
- * the view to run in comes first, and its copy is then made writable. Gives 0 or a negative errno.
- */
 static int map_two_views(struct engine *engine)
 {
-	uint8_t *writable = engine->code - LOOKUP_BYTES;
-	size_t bytes = cache_bytes(engine);
-	int64_t result = KERNEL(__NR_mmap, writable + bytes, bytes, PROT_READ | PROT_EXEC,
-				MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
-
-	engine->run_distance = bytes;
-	if (!kernel_failed(result))
-		result = KERNEL(__NR_mremap, writable + bytes, 0, bytes,
-				MREMAP_MAYMOVE | MREMAP_FIXED, writable);
-	if (!kernel_failed(result))
-		result = KERNEL(__NR_mprotect, writable, bytes, PROT_READ | PROT_WRITE);
-	return (int)result;
+	engine->run_distance = cache_bytes(engine);
+	return host_map_two_views(engine->code - LOOKUP_BYTES, engine->run_distance);
 }
 
 static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_bytes,
@@ -161,9 +145,9 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	if (!mode->siblings || code_bytes > HUGE_PAGE_BYTES)
 		bytes += -bytes % HUGE_PAGE_BYTES;
 
-	uint8_t *mapping = kernel_allocate_near(bytes);
+	uint8_t *mapping = host_allocate_engine(bytes);
 
-	*error = -ENOMEM;
+	*error = HOST_NO_MEMORY;
 	if (!mapping)
 		return NULL;
 
@@ -173,25 +157,19 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 	engine->mapping_bytes = bytes;
 
 	uint8_t *executable = engine->code - LOOKUP_BYTES;
-	/* With huge pages, each sparsely used pool would take 2 MB. */
-	KERNEL(__NR_madvise, mapping, bytes, MADV_NOHUGEPAGE);
-	KERNEL(__NR_mprotect, mapping, PAGE_BYTES, PROT_NONE);
 	*error = has_two_views
 			 ? map_two_views(engine)
-			 : (int)KERNEL(__NR_mprotect, executable, mapping + bytes - executable,
-				       PROT_READ | PROT_WRITE | PROT_EXEC);
+			 : host_allow_code(executable, (size_t)(mapping + bytes - executable));
 	if (!*error)
 		return engine;
-	kernel_free(mapping, bytes);
+	host_free(mapping, bytes);
 	return NULL;
 }
 
 /* Under a cap on address space, an engine takes about a hundredth of it, and later ones less. */
 static uint32_t default_code_bytes(uint32_t siblings)
 {
-	uint64_t address_space = kernel_limit(RLIMIT_AS);
-	uint64_t data = kernel_limit(RLIMIT_DATA);
-	uint64_t share = (data < address_space ? data : address_space) / 512 / (1 + siblings / 4);
+	uint64_t share = host_memory_limit() / 512 / (1 + siblings / 4);
 
 	if (share >= DEFAULT_CODE_BYTES)
 		return DEFAULT_CODE_BYTES;
@@ -208,12 +186,12 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 
 	while (!(engine = map_engine(mode, code_bytes, has_two_views, error))) {
 		/* Between regions, a fork would go unseen and leave two processes one cache. */
-		if (*error != -ENOMEM && !has_two_views && !mode->is_intermittent) {
+		if (*error != HOST_NO_MEMORY && !has_two_views && !mode->is_intermittent) {
 			has_two_views = true;
 			continue;
 		}
 		code_bytes /= 4;
-		if (*error != -ENOMEM || code_bytes < SOFT_MIN_CODE_BYTES)
+		if (*error != HOST_NO_MEMORY || code_bytes < SOFT_MIN_CODE_BYTES)
 			return NULL;
 	}
 	engine->mode = *mode;
@@ -221,6 +199,7 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 	engine->dispatch = mode->dispatch;
 	engine->counters.slot_limit = mode->counter_slots;
 	counters_select(&engine->counters, config->events);
+	engine->shapes.call_decoder = mode->call_library;
 	shapes_empty(&engine->shapes);
 	emit_fixed_code(engine);
 	*error = sim_configure(engine);
@@ -250,7 +229,7 @@ void engine_prefault(struct engine *engine)
 	if (engine->code_end - engine->code < (ptrdiff_t)HUGE_PAGE_BYTES)
 		return;
 	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
-		KERNEL(__NR_madvise, parts[i].start, parts[i].kilobytes << 10, MADV_POPULATE_WRITE);
+		host_populate(parts[i].start, parts[i].kilobytes << 10);
 	table_reserve(&engine->counters.slot_by_weights, 2000);
 	table_reserve(&engine->trace_by_pc, 2000);
 }
@@ -263,7 +242,7 @@ void engine_destroy(struct engine *engine)
 	table_clear(&engine->journal.pair_by_key);
 	table_clear(&engine->shapes.index);
 	table_clear(&engine->counters.slot_by_weights);
-	kernel_free(engine->mapping, engine->mapping_bytes);
+	host_free(engine->mapping, engine->mapping_bytes);
 }
 
 bool engine_unshare(struct engine *engine)
@@ -286,7 +265,7 @@ void engine_flush(struct engine *engine)
 {
 	table_clear(&engine->trace_by_pc);
 	table_clear(&engine->page_by_address);
-	kernel_discard(engine->lookup, LOOKUP_BYTES);
+	host_discard(engine->lookup, LOOKUP_BYTES);
 	if (!shapes_have_room(engine))
 		shapes_empty(&engine->shapes);
 	journal_note_flush(engine);

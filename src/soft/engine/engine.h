@@ -130,6 +130,8 @@ struct page {
 		uint32_t capacity;                                                                 \
 	}
 
+struct step;
+
 /* What differs between counting regions and counting whole programs. */
 struct engine_mode {
 	/* Runs on the engine's stack when the cache is left. Gives the address to go on at. */
@@ -142,7 +144,9 @@ struct engine_mode {
 	bool is_intermittent;
 	bool lacks_journal; /* it will never be given one */
 	uint32_t siblings;  /* how many other engines share a limit on memory with it */
-	uint64_t hooked_pc; /* of the SHAPE_HOOKED instruction, or 0 */
+	/* Whether an instruction is not to be copied, whatever its kind; or NULL. */
+	bool (*claims)(const struct step *step);
+	library_caller *call_library;
 	struct code_map *code_map;
 	const struct code_range
 		*cold_code; /* most of it runs once, so its traces are short; or NULL */
@@ -252,6 +256,12 @@ static inline uint32_t engine_offset(const struct engine *engine)
 static inline uint64_t engine_run_address(const struct engine *engine, const uint8_t *code)
 {
 	return (uint64_t)code + engine->run_distance;
+}
+
+/* Generated code calls C from here, a part of the engine's stack that nothing else uses. */
+static inline uint64_t engine_helper_stack(const struct engine *engine)
+{
+	return engine->stack_top - (128u << 10);
 }
 
 static inline uint8_t *engine_exit_stub(const struct engine *engine, const struct exit *exit)

@@ -25,13 +25,7 @@
 #define RFLAGS_DF 0x400
 #define RFLAGS_RF 0x10000u
 
-/* From gate_syscall, in place of a result. The kernel never returns these to user mode. */
-#define SYSCALL_NOT_STARTED (-512)
-#define SYSCALL_TO_RESTART (-513)
-
 #ifndef __ASSEMBLER__
-#include <stdint.h>
-
 #pragma GCC visibility push(hidden)
 struct engine;
 
@@ -44,12 +38,8 @@ extern const char gate_resume[], gate_resume_end[];
 
 /* Leaves the caller's stack for good, and dispatches from `engine->cpu`. */
 _Noreturn void gate_run(struct engine *engine);
-
-/* Makes the system call that `engine->cpu` describes, unless `engine->attention` is set. */
-int64_t gate_syscall(struct engine *engine);
-extern const char gate_syscall_check[], gate_syscall_instruction[], gate_syscall_done[];
-/* Between these, RBX is at the engine or RSP is on its stack. */
-extern const char gate_enter_engine[], gate_syscall_end[];
+/* From here to gate_resume_end, RBX is at the engine or RSP is on its stack. */
+extern const char gate_enter_engine[];
 #pragma GCC visibility pop
 #endif
 

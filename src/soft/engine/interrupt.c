@@ -1,7 +1,6 @@
 #include "interrupt.h"
 
 #include "emit.h"
-#include "soft/hosts/linux/signal_context.h"
 #include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 #include "translate.h"
@@ -36,7 +35,8 @@ static void make_lookups_miss(struct engine *engine)
 	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
 }
 
-uint64_t interrupt_at(struct engine *engine, uint64_t address)
+/* For a thread stopped at `address`: makes it leave at its next exit. Gives where to resume it. */
+static uint64_t interrupt_at(struct engine *engine, uint64_t address)
 {
 	uint32_t offset = (uint32_t)(address - engine_run_address(engine, engine->code));
 	const struct piece *piece = piece_at(engine, offset);
@@ -106,31 +106,17 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 	return 0;
 }
 
-void interrupt_redispatch(const struct engine *engine, struct sigcontext *context)
-{
-	context->rip = (uint64_t)gate_redispatch;
-	context->rbx = (uint64_t)engine;
-	context->eflags = RFLAGS_DEFAULT;
-}
-
-static bool is_between(uint64_t address, const void *start, const void *end)
-{
-	return address >= (uint64_t)start && address < (uint64_t)end;
-}
-
 /* Wherever else the thread is, it is on its way to a gate that looks at `attention`. */
-void interrupt_hasten(struct engine *engine, struct sigcontext *context)
+bool interrupt_hasten(struct engine *engine, uint64_t *rip, uint64_t rsp)
 {
-	if (interrupt_is_in_cache(engine, context->rip)) {
-		context->rip = interrupt_at(engine, context->rip);
-	} else if (sim_stack_top(engine) - context->rsp - 1 < PAGE_BYTES) {
-		/* In a simulator's helper, which will return to the middle of a link. */
-		interrupt_at(engine, load64(pointer_to(sim_stack_top(engine) - sizeof(uint64_t))));
-	} else if (is_between(context->rip, gate_resume, gate_resume_end) ||
-		   context->rip - engine->tail < TAIL_BYTES) {
-		interrupt_redispatch(engine, context);
-	} else if (is_between(context->rip, gate_syscall_check, gate_syscall_instruction + 1)) {
-		context->rax = (uint64_t)(context->rcx ? SYSCALL_TO_RESTART : SYSCALL_NOT_STARTED);
-		context->rip = (uint64_t)gate_syscall_done;
-	}
+	uint64_t helper_stack = engine_helper_stack(engine);
+
+	if (interrupt_is_in_cache(engine, *rip))
+		*rip = interrupt_at(engine, *rip);
+	else if (helper_stack - rsp - 1 < PAGE_BYTES) /* it will return to the middle of a link */
+		interrupt_at(engine, load64(pointer_to(helper_stack - sizeof(uint64_t))));
+	else
+		return is_between(*rip, gate_resume, gate_resume_end) ||
+		       *rip - engine->tail < TAIL_BYTES;
+	return false;
 }

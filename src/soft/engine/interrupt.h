@@ -10,8 +10,11 @@ static inline bool interrupt_is_in_cache(const struct engine *engine, uint64_t a
 	       address < engine_run_address(engine, engine->code_end);
 }
 
-/* For a thread stopped at `address`: makes it leave at its next exit. Gives where to resume it. */
-uint64_t interrupt_at(struct engine *engine, uint64_t address);
+/*
+ * With `attention` set: makes a thread that was stopped anywhere in the engine dispatch soon. True
+ * means that the host must resume it at gate_redispatch.
+ */
+bool interrupt_hasten(struct engine *engine, uint64_t *rip, uint64_t rsp);
 /* The same from another thread, which cannot know where this one is. */
 void interrupt_everywhere(struct engine *engine);
 
@@ -21,12 +24,5 @@ void interrupt_everywhere(struct engine *engine);
  * has gone, changes nothing and gives where to resume.
  */
 uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap);
-
-struct sigcontext;
-
-/* Makes a thread that a signal has stopped dispatch again from `engine->cpu`. */
-void interrupt_redispatch(const struct engine *engine, struct sigcontext *context);
-/* With `attention` set: makes a thread that was stopped anywhere in the engine dispatch soon. */
-void interrupt_hasten(struct engine *engine, struct sigcontext *context);
 
 #endif

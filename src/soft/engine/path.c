@@ -1,6 +1,5 @@
 #include "path.h"
 
-#include "rseq.h"
 #include "soft/observers/journal/writer.h"
 #include "stops.h"
 
@@ -68,12 +67,12 @@ static bool is_for_host(const struct engine *engine, const struct shape *shape)
 }
 
 /* Gives the step a shape of its own that leaves it to the host. */
-static void mark_for_host(struct shape_cache *shapes, struct step *step, enum shape_kind kind)
+static void mark_for_host(struct shape_cache *shapes, struct step *step)
 {
 	struct shape *shape = &shapes->shapes[shapes->count];
 
 	zero_bytes(shape, sizeof(*shape));
-	shape->kind = (uint8_t)kind;
+	shape->kind = SHAPE_CLAIMED;
 	shape->length = step->shape->length;
 	shape->flags_read = ALL_FLAGS;
 	step->shape = shape;
@@ -188,10 +187,8 @@ static void walk(struct planner *planner)
 			return;
 		if (step_end(step) > planner->window.end)
 			path->checks_itself = true;
-		if (engine->mode.is_intermittent && rseq_is_entered_by(step))
-			mark_for_host(&engine->shapes, step, SHAPE_RSEQ);
-		else if (step->pc == engine->mode.hooked_pc)
-			mark_for_host(&engine->shapes, step, SHAPE_HOOKED);
+		if (engine->mode.claims && engine->mode.claims(step))
+			mark_for_host(&engine->shapes, step);
 		if (is_for_host(engine, step->shape)) {
 			path->end = PATH_BEFORE;
 			return;

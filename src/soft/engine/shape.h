@@ -39,8 +39,7 @@ enum shape_kind {
 	SHAPE_FAR,
 	SHAPE_UNKNOWN,
 	SHAPE_CUT_SHORT, /* it runs on into memory that cannot be read */
-	SHAPE_RSEQ,	 /* it loads the address of a restartable sequence */
-	SHAPE_HOOKED,	 /* tare has written a jump over it; see region/hook.h */
+	SHAPE_CLAIMED,	 /* by engine_mode.claims */
 	/* These are copied, unless the host asks to see them. */
 	SHAPE_CPUID,
 	SHAPE_TRAP,	  /* int3 and its kin, which raise a signal after they retire */
@@ -116,13 +115,15 @@ static inline uint32_t shape_outline(const struct shape *shape)
 	return shape->length * 4u + shape->loads * 2u + shape->stores;
 }
 
+/* Calls ordinary C code, and leaves the program's state as it was. See soft_call_preserving. */
+typedef void library_caller(void (*function)(void *), void *argument);
+
 struct shape_cache {
 	struct table index;
 	struct shape *shapes;
 	uint32_t count;
-	uint32_t capacity;	/* at most MAX_SHAPES */
-	uint64_t zydis_fs_base; /* the FS that Zydis needs, or 0 if the thread's own will do */
-	bool has_wrfsbase;
+	uint32_t capacity; /* at most MAX_SHAPES */
+	library_caller *call_decoder;
 };
 
 /* Forgets all but the outlines. */

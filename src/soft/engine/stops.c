@@ -38,12 +38,12 @@ void stops_set(struct engine *engine, const struct soft_stop *stops)
 
 bool soft_can_read(uint64_t address)
 {
-	return kernel_can_read(address);
+	return host_can_read(address);
 }
 
 uint32_t soft_stub_instructions(uint64_t address)
 {
-	if (!kernel_can_read(address) || !kernel_can_read(address + LONGEST_STUB_BYTES - 8) ||
+	if (!host_can_read(address) || !host_can_read(address + LONGEST_STUB_BYTES - 8) ||
 	    !slot_of_stub(address))
 		return 0;
 
@@ -64,7 +64,7 @@ const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc)
 		return NULL;
 
 	uint64_t slot = slot_of_stub(pc);
-	return kernel_can_read(slot) ? stop_at(engine, load64(pointer_to(slot))) : NULL;
+	return host_can_read(slot) ? stop_at(engine, load64(pointer_to(slot))) : NULL;
 }
 
 /* A marker with a lead is called through the GOT, unless the linker has made that a direct call. */
@@ -73,7 +73,7 @@ static const struct soft_stop *stop_called_by(const struct engine *engine, const
 	if (step->shape->kind == SHAPE_CALL)
 		return stop_at(engine, step_target(step));
 	if (step->shape->kind != SHAPE_CALL_INDIRECT || !step->shape->rip_relative ||
-	    !kernel_can_read(step_data_address(step)))
+	    !host_can_read(step_data_address(step)))
 		return NULL;
 	return stop_at(engine, load64(pointer_to(step_data_address(step))));
 }

@@ -13,12 +13,11 @@ bool table_reserve(struct table *table, uint32_t more)
 	struct table grown = { .capacity = table->capacity ? table->capacity : FIRST_CAPACITY };
 	while ((table->count + more) * 2 > grown.capacity)
 		grown.capacity *= grown.capacity < LARGE_CAPACITY ? 4 : 2;
-	grown.slots = kernel_allocate(grown.capacity * sizeof(*grown.slots));
+	grown.slots = host_allocate(grown.capacity * sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
 	/* Every page is about to be written; one call is much cheaper than a fault for each. */
-	KERNEL(__NR_madvise, grown.slots, grown.capacity * sizeof(*grown.slots),
-	       MADV_POPULATE_WRITE);
+	host_populate(grown.slots, grown.capacity * sizeof(*grown.slots));
 
 	for (uint32_t i = 0; i < table->capacity; i++)
 		if (table->slots[i].value)
@@ -39,6 +38,6 @@ void table_put(struct table *table, uint64_t key, uint32_t value)
 
 void table_clear(struct table *table)
 {
-	kernel_free(table->slots, table->capacity * sizeof(*table->slots));
+	host_free(table->slots, table->capacity * sizeof(*table->slots));
 	*table = (struct table){ 0 };
 }

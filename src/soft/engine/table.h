@@ -2,7 +2,7 @@
 #ifndef SOFT_ENGINE_TABLE_H
 #define SOFT_ENGINE_TABLE_H
 
-#include "soft/hosts/linux/kernel.h"
+#include "soft/hosts/hosts.h"
 
 struct __attribute__((packed, aligned(4))) table_slot {
 	uint64_t key;

@@ -1,4 +1,4 @@
-/* Which system calls can change the code at an address. */
+/* What kind of code is at an address, for hosts.h, and which system calls can change it. */
 #ifndef SOFT_LINUX_MAPPINGS_H
 #define SOFT_LINUX_MAPPINGS_H
 

@@ -1,6 +1,7 @@
 #include "signal_context.h"
 
-#include "soft/engine/gates.h"
+#include "soft/engine/interrupt.h"
+#include "syscall.h"
 #include "user_memory.h"
 
 #define RED_ZONE_BYTES 128u
@@ -29,6 +30,27 @@ void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu)
 				 sizeof(uint64_t));
 	context->eflags = cpu->rflags;
 	context->rip = cpu->rip;
+}
+
+void context_redispatch(const struct engine *engine, struct sigcontext *context)
+{
+	context->rip = (uint64_t)gate_redispatch;
+	context->rbx = (uint64_t)engine;
+	context->eflags = RFLAGS_DEFAULT;
+}
+
+void context_hasten(struct engine *engine, struct sigcontext *context)
+{
+	uint64_t rip = context->rip;
+
+	if (is_between(rip, gate_syscall_check, gate_syscall_instruction + 1)) {
+		context->rax = (uint64_t)(context->rcx ? SYSCALL_TO_RESTART : SYSCALL_NOT_STARTED);
+		context->rip = (uint64_t)gate_syscall_done;
+	} else if (interrupt_hasten(engine, &rip, context->rsp)) {
+		context_redispatch(engine, context);
+	} else {
+		context->rip = rip;
+	}
 }
 
 void signal_info_move(siginfo_t *info, uint64_t from, uint64_t to)

@@ -23,6 +23,8 @@
 #define USER_STACK_SEGMENT 0x2bu
 #define LEGACY_VECTOR_BYTES 512u
 
+struct engine;
+
 /* As the kernel takes it. */
 struct signal_action {
 	uint64_t handler;
@@ -53,6 +55,10 @@ static inline bool signal_stack_has(const stack_t *alternate, uint64_t rsp)
 
 void context_to_cpu(struct soft_cpu *cpu, const struct sigcontext *context);
 void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu);
+/* Makes a thread that a signal has stopped dispatch again from `engine->cpu`. */
+void context_redispatch(const struct engine *engine, struct sigcontext *context);
+/* As interrupt_hasten, and it also keeps a system call from starting. */
+void context_hasten(struct engine *engine, struct sigcontext *context);
 /* If the signal names the instruction at `from`, makes it name the one at `to`. */
 void signal_info_move(siginfo_t *info, uint64_t from, uint64_t to);
 

@@ -5,7 +5,7 @@ bool user_can_read(uint64_t address, size_t bytes)
 	if (address + bytes < address)
 		return false;
 	for (uint64_t page = page_floor(address); page < address + bytes; page += PAGE_BYTES)
-		if (!kernel_can_read(page))
+		if (!host_can_read(page))
 			return false;
 	return true;
 }
@@ -25,7 +25,7 @@ bool user_can_write(uint64_t address, size_t bytes)
 bool user_can_read_string(uint64_t address)
 {
 	for (uint64_t at = address;; at++) {
-		if ((at == address || at % PAGE_BYTES == 0) && !kernel_can_read(page_floor(at)))
+		if ((at == address || at % PAGE_BYTES == 0) && !host_can_read(page_floor(at)))
 			return false;
 		if (!*(const char *)pointer_to(at))
 			return true;

@@ -21,7 +21,7 @@ static void describe_mapping(struct engine *engine, uint64_t pc)
 	for (uint32_t i = 0; i < writer->mapping_count && i < ARRAY_COUNT(writer->mappings); i++)
 		if (code_range_has(&writer->mappings[i], pc))
 			return;
-	if (!code_map_describe(pc, &mapping))
+	if (!host_describe_mapping(pc, &mapping))
 		return;
 	writer->mappings[writer->mapping_count++ % ARRAY_COUNT(writer->mappings)] =
 		(struct code_range){ mapping.start, mapping.end, CODE_STABLE };

@@ -236,9 +236,9 @@ static inline size_t journal_pool_bytes(uint32_t capacity)
 	return JOURNAL_POOL_BYTES + (size_t)capacity * JOURNAL_BYTES;
 }
 
-/* How many journals this process's limits on file size and address space leave room for. */
+/* From the host: how many journals the limits on file size and address space leave room for. */
 uint32_t journal_pool_fit(bool is_new_file);
-/* 0 if it cannot be found out. */
+/* From the host too. 0 if it cannot be found out. */
 uint64_t journal_own_namespace(void);
 
 /* What the engines of one address space need in order to take journals. */

@@ -4,7 +4,6 @@
  */
 #include "ring.h"
 #include "soft/engine/emit.h"
-#include "soft/hosts/linux/user_memory.h"
 
 #define OPCODE_ADD_TO_RM 0x01u
 #define OPCODE_ADD_TO_REG 0x03u
@@ -32,6 +31,7 @@
 #define BRANCHES_TO_LANDING 4u
 #define BRANCHES_TO_COPY_A_STACK 1024u
 #define SHORT_LOOK_BYTES 2048u
+#define LONGEST_CALL_BYTES 6u
 #define CALL_ALIGNMENT 16u
 #define INDIRECT_RECORD_BYTES (WORD_BYTES + 2 * sizeof(uint64_t))
 
@@ -256,12 +256,12 @@ static bool is_return_address(uint64_t pc, uint64_t stack)
 	static const struct {
 		uint8_t length, first_modrm;
 	} indirect[] = { { 2, 0xd0 }, { 2, 0x10 }, { 3, 0x50 }, { 6, 0x10 }, { 6, 0x90 } };
-	uint8_t before[6];
+	const uint8_t *before = pointer_to(pc - LONGEST_CALL_BYTES);
 
-	if (stack % CALL_ALIGNMENT || !user_read(before, pc - sizeof(before), sizeof(before)))
+	if (stack % CALL_ALIGNMENT || !host_can_read((uint64_t)before))
 		return false;
 	for (uint32_t i = 0; i < ARRAY_COUNT(indirect); i++) {
-		const uint8_t *call = before + sizeof(before) - indirect[i].length;
+		const uint8_t *call = before + LONGEST_CALL_BYTES - indirect[i].length;
 
 		if (call[0] == OPCODE_INDIRECT && (call[1] & 0xf8) == indirect[i].first_modrm)
 			return true;
@@ -275,7 +275,7 @@ static void note_look(struct engine *engine)
 	const struct journal_look look = { stack, is_return_address(engine->cpu.rip, stack) };
 	uint64_t end = page_floor(stack);
 
-	while (end < stack + engine->journal.look_bytes && kernel_can_read(end))
+	while (end < stack + engine->journal.look_bytes && host_can_read(end))
 		end += PAGE_BYTES;
 
 	size_t bytes = end > stack ? (end - stack) & -sizeof(uint64_t) : 0;

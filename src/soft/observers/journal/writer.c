@@ -1,36 +1,13 @@
 /* Taking a journal, its ring, and the notes about threads. */
 #include "ring.h"
 
-#include <asm/stat.h>
-#include <linux/futex.h>
-#include <linux/resource.h>
-#include <linux/time_types.h>
-
 /* Waking the reader is a system call, so it is left asleep until this much is waiting. */
 #define WAKING_SEGMENTS 4u
 #define PATIENCE_NS 100000000
+#define THREAD_ID_BITS 0x3fffffffu /* of `reader_id`; the rest are marks */
 #define VALUES_IN_NOTE 256u
 
 _Static_assert(MAX_STEPS == JOURNAL_MAX_STEPS, "the reader relies on this limit");
-
-uint32_t journal_pool_fit(bool is_new_file)
-{
-	uint64_t by_file =
-		is_new_file ? kernel_limit(RLIMIT_FSIZE) / 3 / JOURNAL_BYTES : UINT64_MAX;
-	uint64_t by_addresses = kernel_limit(RLIMIT_AS) / 16 / JOURNAL_BYTES;
-	uint64_t fitting = by_file < by_addresses ? by_file : by_addresses;
-
-	return fitting < MAX_JOURNALS ? (uint32_t)fitting : MAX_JOURNALS;
-}
-
-uint64_t journal_own_namespace(void)
-{
-	struct stat status;
-
-	status.st_ino = 0;
-	KERNEL(__NR_stat, "/proc/thread-self/ns/pid", &status);
-	return status.st_ino;
-}
 
 static uint32_t next_serial(struct journal_pool *pool)
 {
@@ -39,28 +16,20 @@ static uint32_t next_serial(struct journal_pool *pool)
 
 void journal_identify(struct journal_source *source)
 {
-	source->owner =
-		(struct journal_process){ journal_own_namespace(), (int32_t)KERNEL(__NR_getpid),
-					  next_serial(source->pool) };
+	source->owner = (struct journal_process){ journal_own_namespace(), host_process_id(),
+						  next_serial(source->pool) };
 	journal_restart_tickets();
 }
 
 static bool has_reader(const struct journal_pool *pool)
 {
-	return __atomic_load_n(&pool->reader_id, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+	return __atomic_load_n(&pool->reader_id, __ATOMIC_RELAXED) & THREAD_ID_BITS;
 }
 
 void journal_wake_reader(struct journal_pool *pool)
 {
 	if (__atomic_exchange_n(&pool->reader_sleeps, 0, __ATOMIC_SEQ_CST))
-		KERNEL(__NR_futex, &pool->reader_sleeps, FUTEX_WAKE, 1);
-}
-
-static void wait_while(uint32_t *word, uint32_t value, int64_t nanoseconds)
-{
-	const struct __kernel_timespec limit = { 0, nanoseconds };
-
-	KERNEL(__NR_futex, word, FUTEX_WAIT, value, &limit);
+		host_wake(&pool->reader_sleeps);
 }
 
 /* Gives `limit` if all are taken. */
@@ -88,7 +57,7 @@ static uint32_t claim_patiently(struct journal_pool *pool, uint32_t limit)
 	for (uint32_t tries = 0; index == limit && tries < 5 && !pool->refused && has_reader(pool);
 	     tries++) {
 		journal_wake_reader(pool);
-		wait_while(&pool->refused, 0, PATIENCE_NS);
+		host_wait(&pool->refused, 0, PATIENCE_NS);
 		index = claim(pool, limit);
 	}
 	return index;
@@ -103,8 +72,7 @@ void journal_close(struct engine *engine, bool is_own)
 	writer->is_open = false;
 	if (is_own)
 		__atomic_store_n(&writer->shared->is_closed, true, __ATOMIC_RELEASE);
-	KERNEL(__NR_mmap, writer->shared, JOURNAL_BYTES, PROT_READ | PROT_WRITE,
-	       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+	host_unshare(writer->shared, JOURNAL_BYTES);
 	engine_flush(engine);
 }
 
@@ -116,10 +84,7 @@ void journal_open(struct engine *engine, const struct journal_source *source)
 	uint32_t index = claim_patiently(pool, limit);
 
 	journal_close(engine, false);
-	/* With an old size of 0, this makes a second view of shared memory. */
-	if (index == limit ||
-	    kernel_failed(KERNEL(__NR_mremap, journal_at(pool, index), 0, JOURNAL_BYTES,
-				 MREMAP_MAYMOVE | MREMAP_FIXED, writer->shared))) {
+	if (index == limit || !host_share(writer->shared, journal_at(pool, index), JOURNAL_BYTES)) {
 		__atomic_fetch_add(&pool->refused, 1, __ATOMIC_RELAXED);
 		return;
 	}
@@ -166,7 +131,7 @@ static void wait_for_segment(struct journal_writer *writer, uint32_t segment)
 			return;
 		__atomic_store_n(&journal->writer_sleeps, true, __ATOMIC_SEQ_CST);
 		journal_wake_reader(writer->pool);
-		wait_while(&journal->consumed, consumed, PATIENCE_NS);
+		host_wait(&journal->consumed, consumed, PATIENCE_NS);
 	}
 }
 
@@ -209,9 +174,9 @@ void journal_note_thread(struct engine *engine, const char *name, uint32_t token
 	if (!engine->journal.is_open)
 		return;
 	zero_bytes(&thread, sizeof(thread));
-	thread.thread_id = (int32_t)KERNEL(__NR_gettid);
+	thread.thread_id = host_thread_id();
 	thread.token = token;
-	engine->journal.shared->is_lent = KERNEL(__NR_getpid) != engine->journal.shared->owner.id;
+	engine->journal.shared->is_lent = host_process_id() != engine->journal.shared->owner.id;
 	thread.flags = flags;
 	for (uint32_t i = 0; i + 1 < sizeof(thread.name) && name[i]; i++)
 		thread.name[i] = name[i];

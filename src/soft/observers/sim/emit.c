@@ -393,7 +393,7 @@ static void emit_enter(struct engine *engine, size_t first_saved, uint32_t live_
 	emit_spill(engine, SOFT_RSP);
 	/* lea rsp, so that the pushes always end at the same place */
 	emit_with_memory(engine, 0x8d, SOFT_RSP,
-			 pointer_to(sim_stack_top(engine) + pushes * sizeof(uint64_t)));
+			 pointer_to(engine_helper_stack(engine) + pushes * sizeof(uint64_t)));
 	for (size_t i = first_saved; i < ARRAY_COUNT(saved_registers); i++)
 		emit_byte(engine, PUSH + saved_registers[i]);
 	if (live_flags) {

@@ -31,8 +31,8 @@ void sim_free(struct engine *engine)
 {
 	if (!engine->sim)
 		return;
-	kernel_free(engine->sim->last_level.tags, tag_bytes(&engine->sim->last_level));
-	kernel_discard(engine->sim, page_ceiling(sizeof(*engine->sim)));
+	host_free(engine->sim->last_level.tags, tag_bytes(&engine->sim->last_level));
+	host_discard(engine->sim, page_ceiling(sizeof(*engine->sim)));
 	engine->sim = NULL;
 }
 
@@ -58,9 +58,9 @@ int sim_configure(struct engine *engine)
 	last->line_shift = (uint32_t)__builtin_ctz(geometries[SOFT_LLC].line_bytes);
 	last->set_count = set_count_of(&geometries[SOFT_LLC]);
 	last->set_mask = last->set_count & (last->set_count - 1) ? 0 : last->set_count - 1;
-	last->tags = kernel_allocate(tag_bytes(last));
+	last->tags = host_allocate(tag_bytes(last));
 	if (!last->tags)
-		return -ENOMEM;
+		return HOST_NO_MEMORY;
 	for (uint32_t level = SOFT_L1I; level <= SOFT_L1D; level++) {
 		struct sim_first_level *cache = &sim->first_levels[level];
 
@@ -96,7 +96,7 @@ void sim_chill(struct sim *sim)
 	empty_first_level(&sim->first_levels[SOFT_L1D]);
 	sim->last_level.epoch += LLC_EPOCH_STEP;
 	if (!sim->last_level.epoch)
-		kernel_discard(sim->last_level.tags, tag_bytes(&sim->last_level));
+		host_discard(sim->last_level.tags, tag_bytes(&sim->last_level));
 }
 
 static inline uint64_t *last_level_set(const struct sim_last_level *cache, uint64_t line)

@@ -139,13 +139,7 @@ static inline bool sim_was_taken(const struct engine *engine, const struct exit 
 	       (!is_last_exit && operation->step + 1 == exit->steps);
 }
 
-/* Generated code calls from here, a part of the engine's stack that nothing else uses. */
-static inline uint64_t sim_stack_top(const struct engine *engine)
-{
-	return engine->stack_top - (128u << 10);
-}
-
-/* Makes, replaces or frees `engine->sim` to suit `engine->config`. Gives 0 or -ENOMEM. */
+/* Makes, replaces or frees `engine->sim` to suit `engine->config`. Gives 0 or HOST_NO_MEMORY. */
 int sim_configure(struct engine *engine);
 void sim_free(struct engine *engine);
 void sim_chill(struct sim *sim);

@@ -69,7 +69,7 @@ int board_map(struct soft_board *board, int fd)
 
 void soft_board_unmap(struct soft_board *board)
 {
-	kernel_free(board->header, board->bytes);
+	host_free(board->header, board->bytes);
 	zero_bytes(board, sizeof(*board));
 }
 
@@ -297,16 +297,14 @@ void board_enter(const struct soft_board *board, uint32_t index, struct counters
 {
 	if (index != NO_RECORD) {
 		claim(&board->header->records[index]);
-		/* With an old size of 0, this makes a second view of shared memory. */
-		if (!kernel_failed(KERNEL(
-			    __NR_mremap, board_zone(board, board->header->records[index].zone), 0,
-			    COUNTER_ZONE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, counters->zone)))
+		if (host_share(counters->zone,
+			       board_zone(board, board->header->records[index].zone),
+			       COUNTER_ZONE_BYTES))
 			return;
 		board_see(board, SOFT_SAW_TOO_MANY_TASKS);
 	}
 	/* The run is invalid by now, but this thread must not count into another's zone. */
-	KERNEL(__NR_mmap, counters->zone, COUNTER_ZONE_BYTES, PROT_READ | PROT_WRITE,
-	       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	host_unshare(counters->zone, COUNTER_ZONE_BYTES);
 	counters_start_zone(counters, counters->zone);
 }
 

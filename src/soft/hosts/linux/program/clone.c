@@ -1,7 +1,6 @@
 /* New threads and processes, and the end of a thread. */
 #include "processor.h"
 #include "reach.h"
-#include "soft/engine/emulate.h"
 #include "soft/hosts/linux/user_memory.h"
 #include "task.h"
 
@@ -74,7 +73,7 @@ static void start_child(struct task *task)
 	device_begin_thread(task, task->maker_record,
 			    task->clone_flags & CLONE_VM ? SOFT_BY_CLONE : SOFT_BY_FORK);
 	task->random_state = random_next(&task->random_state);
-	emulate_syscall_return(cpu, 0);
+	syscall_return(cpu, 0);
 	task_note_segments(task);
 	if (task->clone_stack)
 		cpu->gpr[SOFT_RSP] = task->clone_stack;

@@ -28,10 +28,10 @@ static void run_syscall(struct task *task, const struct shape *shape)
 	int64_t result = is_sigreturn	? syscall_sigreturn(task)
 			 : space.device ? device_run_syscall(task)
 					: syscall_run(task);
-	if (emulate_syscall_put_off(engine, shape, result) || is_sigreturn)
+	if (syscall_put_off(engine, shape, result) || is_sigreturn)
 		return;
 	patches_follow(task, result);
-	emulate_syscall_return(&engine->cpu, result);
+	syscall_return(&engine->cpu, result);
 }
 
 static void identify_processor(struct task *task)

@@ -1,5 +1,5 @@
 /* The few things about running a program that C cannot say. */
-#include "soft/engine/gates.h"
+#include "soft/hosts/linux/syscall.h"
 #include "soft/engine/asm.inc"
 
 #include <asm/unistd.h>

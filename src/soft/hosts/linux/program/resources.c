@@ -112,8 +112,8 @@ bool limits_allow(const struct limits *limits, uint64_t bytes)
 	if (!is_kept(limits, ADDRESS_SPACE) && !is_kept(limits, DATA))
 		return true;
 
-	void *trial = kernel_allocate(bytes);
-	kernel_free(trial, bytes);
+	void *trial = host_allocate(bytes);
+	host_free(trial, bytes);
 	return trial;
 }
 

@@ -7,6 +7,16 @@
 
 struct space space;
 
+/* Zydis reads a stack canary through FS, which the program may have pointed anywhere. */
+static void call_on_own_fs(void (*function)(void *), void *argument)
+{
+	uint64_t program_fs = segment_read_fs(space.has_wrfsbase);
+
+	segment_write_fs(space.has_wrfsbase, space.launcher_fs_base);
+	soft_call_preserving(function, argument);
+	segment_write_fs(space.has_wrfsbase, program_fs);
+}
+
 static struct task *create_task(void)
 {
 	uint32_t unfixable = 1u << SHAPE_CLOCK | 1u << SHAPE_RANDOM;
@@ -16,6 +26,7 @@ static struct task *create_task(void)
 		.watched_kinds =
 			1u << SHAPE_CPUID | (space.settings.is_reproducible ? unfixable : 0),
 		.counter_slots = MAX_COUNTER_SLOTS,
+		.call_library = call_on_own_fs,
 		.code_map = &space.code_map,
 		.cold_code = &space.dynamic_linker,
 		.siblings = space.task_count,
@@ -26,8 +37,6 @@ static struct task *create_task(void)
 
 	if (!task)
 		return NULL;
-	task->engine.shapes.zydis_fs_base = space.launcher_fs_base;
-	task->engine.shapes.has_wrfsbase = space.has_wrfsbase;
 	task->next = space.tasks;
 	space.task_count++;
 	space.engine_bytes += task->engine.mapping_bytes;
@@ -84,7 +93,7 @@ void task_drop_others(struct task *task)
 		if (other == task)
 			continue;
 		sim_free(&other->engine);
-		kernel_free(other->engine.mapping, other->engine.mapping_bytes);
+		host_free(other->engine.mapping, other->engine.mapping_bytes);
 	}
 	task->next = NULL;
 	space.tasks = task;

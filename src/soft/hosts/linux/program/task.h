@@ -2,11 +2,11 @@
 #ifndef SOFT_PROGRAM_TASK_H
 #define SOFT_PROGRAM_TASK_H
 
-#include "soft/engine/engine.h"
 #include "soft/hosts/linux/program/device/link.h"
 #include "soft/hosts/linux/program/launcher/handover.h"
 #include "soft/hosts/linux/program/launcher/loader.h"
 #include "soft/hosts/linux/program/signals/signals.h"
+#include "soft/hosts/linux/syscall.h"
 #include "soft/observers/journal/writer.h"
 
 #include <linux/prctl.h>
@@ -119,11 +119,6 @@ static inline bool task_is_filtered(const struct task *task)
 {
 	return task->record != NO_RECORD &&
 	       space.board.header->records[task->record].heritage.is_filtered;
-}
-
-static inline bool syscall_was_put_off(int64_t result)
-{
-	return result == SYSCALL_NOT_STARTED || result == SYSCALL_TO_RESTART;
 }
 
 /* In passages.S. */

@@ -3,8 +3,6 @@
 #include "region.h"
 #include "registry.h"
 #include "soft/engine/emit.h"
-#include "soft/engine/emulate.h"
-#include "soft/engine/interrupt.h"
 #include "soft/engine/pages.h"
 #include "soft/hosts/linux/mappings.h"
 #include "soft/hosts/linux/user_memory.h"
@@ -70,7 +68,7 @@ void region_finish_clone(struct soft_region *region)
 
 	region->has_cloned = false;
 	engine_retire_instruction(engine, region->clone_shape);
-	emulate_syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
+	syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);
 }
 
 bool region_interrupt_clone(struct soft_region *region, struct sigcontext *context)
@@ -80,7 +78,7 @@ bool region_interrupt_clone(struct soft_region *region, struct sigcontext *conte
 	/* The call is yet to be made. Its child must not inherit the mask that holds signals back.
 	 */
 	if (offset % CLONE_STUB_BYTES == 0) {
-		interrupt_redispatch(&region->engine, context);
+		context_redispatch(&region->engine, context);
 		return true;
 	}
 	if (context->rax)
@@ -166,10 +164,10 @@ uint64_t region_run_syscall(struct soft_region *region, const struct shape *shap
 	engine_retire_instruction(engine, shape);
 
 	int64_t result = call_kernel(region);
-	if (emulate_syscall_put_off(engine, shape, result))
+	if (syscall_put_off(engine, shape, result))
 		return 0;
 	forget_changed_code(region, result);
-	emulate_syscall_return(&engine->cpu, result);
+	syscall_return(&engine->cpu, result);
 	/* The call may have waited for a native thread that replaced a library. */
 	pages_new_epoch(engine);
 	return 0;

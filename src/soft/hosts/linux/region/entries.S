@@ -58,7 +58,8 @@ every_signal:
 	mov IN_CONTEXT(SLOT_OF_RIP)(%rdx), %r10
 	mov IN_CONTEXT(SLOT_OF_RSP)(%rdx), %r11
 	JUMP_IF_BETWEEN %r10, signal_entries, entry_has_blocked, \target
-	JUMP_IF_BETWEEN %r10, gate_enter_engine, gate_syscall_end, \target
+	JUMP_IF_BETWEEN %r10, gate_enter_engine, gate_resume_end, \target
+	JUMP_IF_BETWEEN %r10, gate_syscall, gate_syscall_end, \target
 	mov registry_first(%rip), %rcx
 .Lnext\@:
 	jrcxz .Lnone\@

@@ -41,7 +41,7 @@ static bool has_bridge(uint64_t address)
 	uint64_t bridge = address + PATCH_BYTES + (uint64_t)load32(pointer_to(address + 1));
 
 	return *(const uint8_t *)pointer_to(address) == OPCODE_JUMP && bridge % PAGE_BYTES == 0 &&
-	       kernel_can_read(bridge) && (load32(pointer_to(bridge)) & 0xffffff) == BRIDGE_START;
+	       host_can_read(bridge) && (load32(pointer_to(bridge)) & 0xffffff) == BRIDGE_START;
 }
 
 static uint64_t find_site(uint64_t near)
@@ -49,10 +49,10 @@ static uint64_t find_site(uint64_t near)
 	uint64_t start = near - SEARCHED_BYTES;
 	uint64_t end = near + SEARCHED_BYTES;
 
-	if (!kernel_can_read(near))
+	if (!host_can_read(near))
 		return 0;
-	start = kernel_can_read(start) ? start : page_floor(near);
-	end = kernel_can_read(end) ? end : page_ceiling(near + 1) - sizeof(uint64_t);
+	start = host_can_read(start) ? start : page_floor(near);
+	end = host_can_read(end) ? end : page_ceiling(near + 1) - sizeof(uint64_t);
 	for (uint64_t at = start; at < end; at++) {
 		uint64_t code = load64(pointer_to(at));
 
@@ -101,7 +101,7 @@ static uint64_t map_within_reach(uint64_t hint)
 	if (fits_int32(page - (int64_t)site - PLACE_STEP) &&
 	    fits_int32(page - (int64_t)site + PLACE_STEP))
 		return (uint64_t)page;
-	kernel_free(pointer_to((uint64_t)page), PAGE_BYTES);
+	host_free(pointer_to((uint64_t)page), PAGE_BYTES);
 	return 0;
 }
 
@@ -131,7 +131,7 @@ static bool place_hook(void)
 	KERNEL(__NR_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC);
 	if (patch_site(OPCODE_JUMP | (uint64_t)(uint32_t)(page - site - PATCH_BYTES) << 8))
 		return true;
-	kernel_free(pointer_to(page), PAGE_BYTES);
+	host_free(pointer_to(page), PAGE_BYTES);
 	return false;
 }
 

@@ -3,7 +3,7 @@
 #define SOFT_LINUX_REGION_H
 
 #include "signals.h"
-#include "soft/engine/engine.h"
+#include "soft/hosts/linux/syscall.h"
 #include "stack.h"
 
 #define CLONE_STUB_BYTES 80u

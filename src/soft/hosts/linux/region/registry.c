@@ -19,7 +19,7 @@ struct registration *registry_first;
 static bool add_free_entries(void)
 {
 	const size_t count = PAGE_BYTES / sizeof(struct registration);
-	struct registration *entries = kernel_allocate(PAGE_BYTES);
+	struct registration *entries = host_allocate(PAGE_BYTES);
 
 	if (!entries)
 		return false;

@@ -6,7 +6,6 @@
 #include "registry.h"
 #include "soft/engine/interrupt.h"
 #include "soft/hosts/linux/segment.h"
-#include "soft/observers/sim/sim.h"
 
 #define VECTOR_SEGMENT_NOT_PRESENT 11u
 #define VECTOR_GENERAL_PROTECTION 13u
@@ -79,8 +78,8 @@ static struct sigcontext *lowest_registers(struct signal_frame *frame)
 
 static struct soft_region *find_region(const struct sigcontext *registers)
 {
-	bool is_in_gate = registers->rip >= (uint64_t)gate_enter_engine &&
-			  registers->rip < (uint64_t)gate_syscall_end;
+	bool is_in_gate = is_between(registers->rip, gate_enter_engine, gate_resume_end) ||
+			  is_between(registers->rip, gate_syscall_start, gate_syscall_end);
 	struct soft_region *region = registry_find(registers->rsp);
 
 	if (!region)
@@ -136,7 +135,7 @@ static bool recover(struct soft_region *region, struct sigcontext *registers)
 	if (!interrupt_is_in_cache(engine, registers->rip)) {
 		region->signals.has_engine_faulted = region->attachment == ATTACHED;
 		engine->attention = true;
-		interrupt_redispatch(engine, registers);
+		context_redispatch(engine, registers);
 		return !region->signals.has_engine_faulted;
 	}
 	context_to_cpu(&cpu, registers);
@@ -147,7 +146,7 @@ static bool recover(struct soft_region *region, struct sigcontext *registers)
 		return false;
 	}
 	copy_bytes(&engine->cpu, &cpu, sizeof(cpu));
-	interrupt_redispatch(engine, registers);
+	context_redispatch(engine, registers);
 	return true;
 }
 
@@ -175,7 +174,7 @@ static void hasten(struct soft_region *region, struct ucontext *context)
 	signals->awaits_lower_frame = false;
 	context->uc_sigmask |= ~SYNCHRONOUS_SIGNALS;
 	region->engine.attention = true;
-	interrupt_hasten(&region->engine, &context->uc_mcontext);
+	context_hasten(&region->engine, &context->uc_mcontext);
 }
 
 /* False if the handler must run where the thread is. */
@@ -326,7 +325,7 @@ static struct _fpstate *save_vectors_aside(const struct soft_region *region)
 	struct soft_cpu cpu;
 
 	zero_bytes(&cpu, sizeof(cpu));
-	cpu.gpr[SOFT_RSP] = sim_stack_top(&region->engine);
+	cpu.gpr[SOFT_RSP] = engine_helper_stack(&region->engine);
 	return signal_frame_push(&cpu, &none, false, &region->signals.vector_format)
 		->context.uc_mcontext.fpstate;
 }
@@ -399,6 +398,6 @@ void region_signals_resume(struct ucontext *context)
 		soft_region_arm(region);
 		region_stack_read(&region->hidden_stack, context);
 		region->engine.attention = region->hidden_stack.is_to_hide;
-		interrupt_redispatch(&region->engine, registers);
+		context_redispatch(&region->engine, registers);
 	}
 }

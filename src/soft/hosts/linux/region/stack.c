@@ -1,6 +1,6 @@
 #include "stack.h"
 
-#include "soft/engine/engine.h"
+#include "soft/hosts/linux/syscall.h"
 
 uint64_t region_stack_entries = 1;
 

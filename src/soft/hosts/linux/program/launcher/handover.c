@@ -1,8 +1,8 @@
 #include "handover.h"
 
-#include "soft/engine/gates.h"
 #include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/reach.h"
+#include "soft/hosts/linux/syscall.h"
 #include "soft/hosts/linux/user_memory.h"
 
 #include <linux/fcntl.h>
@@ -122,7 +122,7 @@ int handover_prepare(struct handover_plan *plan, const char *path, char *const a
 			return -EFAULT;
 		plan->bytes += disguise_for(envp[i]) ? string_length(envp[i]) + 1 : 0;
 	}
-	plan->argv = kernel_allocate(plan->bytes);
+	plan->argv = host_allocate(plan->bytes);
 	if (!plan->argv)
 		return -ENOMEM;
 	plan->envp = build_arguments(plan->argv, &plan->executable, path, argv, argument_count);
@@ -132,7 +132,7 @@ int handover_prepare(struct handover_plan *plan, const char *path, char *const a
 
 void handover_free(struct handover_plan *plan)
 {
-	kernel_free((void *)plan->argv, plan->bytes);
+	host_free((void *)plan->argv, plan->bytes);
 	plan->argv = NULL;
 }
 

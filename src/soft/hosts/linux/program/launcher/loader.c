@@ -73,8 +73,8 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 			continue;
 		/* The kernel leaves the gaps between segments unmapped. */
 		if (page_floor(segment->p_vaddr) > mapped_end)
-			kernel_free(pointer_to((uint64_t)bias + mapped_end),
-				    page_floor(segment->p_vaddr) - mapped_end);
+			host_free(pointer_to((uint64_t)bias + mapped_end),
+				  page_floor(segment->p_vaddr) - mapped_end);
 		if (page_ceiling(segment->p_vaddr + segment->p_memsz) > mapped_end)
 			mapped_end = page_ceiling(segment->p_vaddr + segment->p_memsz);
 
@@ -105,7 +105,7 @@ void loader_fill_above(uint64_t line, struct vacancies *vacancies)
 			continue;
 		}
 		if (!kernel_failed(start))
-			kernel_free(pointer_to((uint64_t)start), bytes);
+			host_free(pointer_to((uint64_t)start), bytes);
 		bytes /= 2;
 	}
 }
@@ -120,7 +120,7 @@ static bool heap_grow(struct heap *heap, uint64_t old_top, uint64_t new_top)
 		return false;
 	if (kernel_failed(map_zeros(old_top, held_end, PROT_READ | PROT_WRITE, MAP_FIXED))) {
 		if (held_end < new_top)
-			kernel_free(pointer_to(held_end), new_top - held_end);
+			host_free(pointer_to(held_end), new_top - held_end);
 		return false;
 	}
 	vacancies_remove(&heap->vacancies, old_top, held_end);

@@ -24,7 +24,7 @@ void vacancies_add(struct vacancies *vacancies, uint64_t start, uint64_t end)
 	if (vacancies->count < MAX_VACANCIES)
 		vacancies->at[vacancies->count++] = (struct vacancy){ start, end };
 	else
-		kernel_free(pointer_to(start), end - start);
+		host_free(pointer_to(start), end - start);
 }
 
 void vacancies_remove(struct vacancies *vacancies, uint64_t start, uint64_t end)
@@ -46,7 +46,7 @@ void vacancies_free(struct vacancies *vacancies, uint64_t start, uint64_t end)
 	for (uint32_t i = 0; i < vacancies->count; i++) {
 		struct vacancy common = overlap(&vacancies->at[i], start, end);
 
-		kernel_free(pointer_to(common.start), common.end - common.start);
+		host_free(pointer_to(common.start), common.end - common.start);
 	}
 	vacancies_remove(vacancies, start, end);
 }

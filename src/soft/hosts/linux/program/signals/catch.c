@@ -34,7 +34,7 @@ static void note_fault(struct task *task, int number, const siginfo_t *info,
 	task->signals.details =
 		(struct fault_details){ registers->err, registers->trapno, registers->cr2 };
 	signal_info_move(&task->signals.infos[number], registers->rip, task->engine.cpu.rip);
-	interrupt_redispatch(&task->engine, registers);
+	context_redispatch(&task->engine, registers);
 }
 
 static bool is_trap(const struct sigcontext *context)
@@ -108,7 +108,7 @@ static void catch_after_step(struct task *task, int number, const siginfo_t *inf
 	if (own_trap_flag || registers->trapno != VECTOR_DEBUG)
 		note_fault(task, number, info, context);
 	else
-		interrupt_redispatch(&task->engine, registers);
+		context_redispatch(&task->engine, registers);
 }
 
 static void catch_fault(struct task *task, int number, const siginfo_t *info,
@@ -150,5 +150,5 @@ void signals_catch(int number, siginfo_t *info, struct ucontext *context)
 		return;
 	}
 	note(task, number, info, context);
-	interrupt_hasten(&task->engine, &context->uc_mcontext);
+	context_hasten(&task->engine, &context->uc_mcontext);
 }

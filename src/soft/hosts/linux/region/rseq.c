@@ -31,7 +31,7 @@ bool rseq_is_entered_by(const struct step *step)
 	uint64_t address = address_taken_by(step);
 
 	if (address < LOWEST_MAPPED_ADDRESS || address % sizeof(struct descriptor) ||
-	    !fits_int32((int64_t)(address - step->pc)) || !kernel_can_read(address))
+	    !fits_int32((int64_t)(address - step->pc)) || !host_can_read(address))
 		return false;
 
 	const struct descriptor *descriptor = pointer_to(address);
@@ -40,5 +40,5 @@ bool rseq_is_entered_by(const struct step *step)
 	       descriptor->post_commit_offset - 1 < PAGE_BYTES &&
 	       descriptor->abort_ip - descriptor->start_ip >= descriptor->post_commit_offset &&
 	       fits_int32((int64_t)(descriptor->abort_ip - step->pc)) &&
-	       kernel_can_read(descriptor->abort_ip - 4);
+	       host_can_read(descriptor->abort_ip - 4);
 }
