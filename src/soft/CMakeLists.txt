@@ -1,4 +1,5 @@
-tare_sources(engine observers/counts observers/journal observers/sim ON linux64)
+file(GLOB observers CONFIGURE_DEPENDS observers/*)
+tare_sources(engine observers ${observers} ON linux64)
 tare_sources(hosts/linux hosts/linux/region ON linux64)
 tare_sources(hosts/linux/program hosts/linux/program/launcher hosts/linux/program/signals ON linux64)
 tare_sources(hosts/linux/program/device ON linux64)

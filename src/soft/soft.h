@@ -29,6 +29,8 @@ enum soft_event {
 	SOFT_EVENTS
 };
 
+_Static_assert(SOFT_EVENTS < 32, "a set of events is a uint32_t");
+
 #define SOFT_BIT(event) (1u << (event))
 #define SOFT_ACCESS_EVENTS (SOFT_BIT(SOFT_LOADS) | SOFT_BIT(SOFT_STORES))
 #define SOFT_SIM_EVENTS (SOFT_BIT(SOFT_EVENTS) - SOFT_BIT(SOFT_EXACT_EVENTS))

@@ -207,12 +207,49 @@ static inline void patch_jump(uint8_t *at, const void *target)
 	patch_relative(at + 1, target);
 }
 
-/* Counts `weights`. It may change the flags that are not in `live_flags`. */
-void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags);
-void emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags);
-/* As emit_count with no effect on flags, where the caller has a register to spare. */
-void emit_count_with(struct engine *engine, uint64_t weights, uint32_t scratch);
-/* Counts the loads and stores of the repeated string instruction that just ran. */
-void emit_count_elements(struct engine *engine, const struct shape *shape, uint32_t step);
+/* The code of an exit, as the engine and its observers write it in turn. */
+struct departure {
+	struct exit *exit;
+	uint8_t live_flags;
+	uint8_t scratch;	/* a register that is spilled, or NO_REGISTER */
+	bool are_flags_saved;	/* between an observer's open_exit and its emit_exit */
+	const uint8_t *way_out; /* see departure_guard */
+	/* Outside a link: the end of a short jump, with RCX spilled, that is to lead to the engine.
+	 */
+	uint8_t *hop;
+};
+
+static inline void departure_take_rcx(struct engine *engine, struct departure *departure)
+{
+	if (departure->scratch != SOFT_RCX)
+		emit_spill(engine, SOFT_RCX);
+	departure->scratch = SOFT_RCX;
+}
+
+static inline void departure_give_rcx(struct engine *engine, struct departure *departure)
+{
+	if (departure->scratch != SOFT_RCX)
+		return;
+	emit_restore(engine, SOFT_RCX);
+	departure->scratch = NO_REGISTER;
+}
+
+/* For a guard: takes RCX, and gives a place nearby to jump to if the engine must be gone to. */
+static inline const uint8_t *departure_guard(struct engine *engine, struct departure *departure)
+{
+	if (!departure->way_out) {
+		departure->way_out = emit_way_out(engine, departure->exit);
+		departure->exit->link = engine_offset(engine);
+		departure_take_rcx(engine, departure);
+	}
+	return departure->way_out;
+}
+
+static inline void departure_emit(struct engine *engine, struct departure *departure)
+{
+	OBSERVE(engine, open_exit, departure);
+	OBSERVE(engine, emit_exit, departure);
+	departure_give_rcx(engine, departure);
+}
 
 #endif

@@ -2,8 +2,6 @@
 #include "engine.h"
 
 #include "emit.h"
-#include "soft/observers/journal/writer.h"
-#include "soft/observers/sim/sim.h"
 
 #define DEFAULT_CODE_BYTES (96u << 20)
 #define STACK_BYTES (192u << 10)
@@ -13,8 +11,6 @@
 #define FIXED_CODE_BYTES 128u
 /* The longest translation of one instruction, with its exit, is well under this. */
 #define MAX_STEP_CODE_BYTES 256u
-/* Its simulation, in the trace's own last exit and in the link that leads to the trace. */
-#define MAX_STEP_SIM_BYTES 384u
 /* A trace's own, and those met in looking past its end for a marker. */
 #define MAX_NEW_SHAPES (MAX_STEPS + 24)
 
@@ -29,16 +25,13 @@ CHECK_OFFSET(tail, ENGINE_TAIL);
 CHECK_OFFSET(exit_id, ENGINE_EXIT_ID);
 CHECK_OFFSET(attention, ENGINE_ATTENTION);
 
-static void *carve(uint64_t *next, size_t bytes)
+void *engine_carve(uint64_t *next, size_t bytes)
 {
 	void *start = pointer_to(*next);
 
 	*next += page_ceiling(bytes);
 	return start;
 }
-
-#define CARVE_POOL(pool, next, entries)                                                            \
-	((pool).capacity = (entries), (pool).at = carve(next, (entries) * sizeof(*(pool).at)))
 
 /*
  * Places the parts from `base` on and gives the end. The pools are sized so that ordinary code
@@ -49,31 +42,30 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 {
 	uint64_t next = base + PAGE_BYTES;
 
-	carve(&next, mode->is_intermittent ? SHARED_STACK_BYTES : STACK_BYTES);
+	engine_carve(&next, mode->is_intermittent ? SHARED_STACK_BYTES : STACK_BYTES);
 	engine->stack_top = next;
-	carve(&next, mode->host_bytes);
-	engine->counters.zone = carve(&next, COUNTER_ZONE_BYTES);
-	next += -next % JOURNAL_SEGMENT_BYTES;
-	engine->journal.shared = carve(&next, mode->lacks_journal ? 0 : JOURNAL_BYTES);
+	engine_carve(&next, mode->host_bytes);
+	engine->traces.capacity = code_bytes / 128; /* the observers go by this */
+	for (uint32_t i = 0; i < OBSERVERS; i++)
+		if (observers[i]->place && !(mode->idle_observers & 1u << i))
+			observers[i]->place(engine, &next);
 	engine->shapes.capacity = code_bytes / 32 < MAX_SHAPES ? code_bytes / 32 : MAX_SHAPES;
-	engine->shapes.shapes = carve(&next, engine->shapes.capacity * sizeof(struct shape));
-	engine->sim_memory = carve(&next, sizeof(struct sim));
-	CARVE_POOL(engine->traces, &next, code_bytes / 128);
+	engine->shapes.shapes = engine_carve(&next, engine->shapes.capacity * sizeof(struct shape));
+	CARVE_POOL(engine->traces, &next, engine->traces.capacity);
 	CARVE_POOL(engine->exits, &next, code_bytes / 32);
 	CARVE_POOL(engine->steps, &next, code_bytes / 12);
-	CARVE_POOL(engine->operations, &next, code_bytes / 32);
 	CARVE_POOL(engine->pieces, &next, code_bytes / 48);
 	CARVE_POOL(engine->pages, &next, code_bytes / 4096);
 	CARVE_POOL(engine->literals, &next, code_bytes / 96);
-	engine->snapshots =
-		carve(&next, mode->is_intermittent ? engine->pages.capacity * PAGE_BYTES : 0);
+	engine->snapshots = engine_carve(
+		&next, mode->is_intermittent ? engine->pages.capacity * PAGE_BYTES : 0);
 	/* The twin table and the twin miss handler each lie LOOKUP_BYTES below the real one. */
-	carve(&next, LOOKUP_BYTES);
-	engine->lookup = carve(&next, LOOKUP_BYTES);
-	carve(&next, LOOKUP_BYTES);
-	engine->code = carve(&next, code_bytes);
+	engine_carve(&next, LOOKUP_BYTES);
+	engine->lookup = engine_carve(&next, LOOKUP_BYTES);
+	engine_carve(&next, LOOKUP_BYTES);
+	engine->code = engine_carve(&next, code_bytes);
 	engine->code_end = engine->code + code_bytes;
-	engine->exit_stubs = carve(&next, (size_t)engine->exits.capacity * EXIT_STUB_BYTES);
+	engine->exit_stubs = engine_carve(&next, (size_t)engine->exits.capacity * EXIT_STUB_BYTES);
 	return next;
 }
 
@@ -111,7 +103,7 @@ static void start_empty(struct engine *engine)
 	engine->cursor = engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
 	engine->lookup_base = engine_run_address(engine, engine->code);
 	engine->traces.count = engine->steps.count = engine->pages.count = 1;
-	engine->pieces.count = engine->literals.count = engine->operations.count = 0;
+	engine->pieces.count = engine->literals.count = 0;
 	engine->exits.count = FIRST_EXIT_ID;
 	engine->checked_pages = 0;
 }
@@ -133,7 +125,7 @@ static struct engine *map_engine(const struct engine_mode *mode, uint32_t code_b
 				 bool has_two_views, int *error)
 {
 	struct engine sizes;
-	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + JOURNAL_SEGMENT_BYTES;
+	size_t bytes = lay_out(&sizes, 0, mode, code_bytes) + MAX_PLACE_ALIGNMENT;
 
 	if (has_two_views)
 		bytes += cache_bytes(&sizes);
@@ -197,12 +189,10 @@ struct engine *engine_create(const struct engine_mode *mode, const struct soft_c
 	engine->mode = *mode;
 	engine->config = *config;
 	engine->dispatch = mode->dispatch;
-	engine->counters.slot_limit = mode->counter_slots;
-	counters_select(&engine->counters, config->events);
 	engine->shapes.call_decoder = mode->call_library;
 	shapes_empty(&engine->shapes);
 	emit_fixed_code(engine);
-	*error = sim_configure(engine);
+	*error = observers_configure(engine, config);
 	start_empty(engine);
 	if (!*error)
 		return engine;
@@ -215,33 +205,26 @@ void engine_prefault(struct engine *engine)
 	const struct {
 		const void *start;
 		size_t kilobytes;
-	} parts[] = { { engine->code, 140 },
-		      { engine->exit_stubs, 64 },
-		      { engine->exits.at, 128 },
-		      { engine->steps.at, 136 },
-		      { engine->traces.at, 72 },
-		      { engine->pieces.at, 16 },
-		      { engine->shapes.shapes, 20 },
-		      { engine->counters.zone, 16 },
-		      { engine->lookup, LOOKUP_BYTES >> 10 } };
+	} parts[] = { { engine->code, 140 },	     { engine->exit_stubs, 64 },
+		      { engine->exits.at, 128 },     { engine->steps.at, 136 },
+		      { engine->traces.at, 72 },     { engine->pieces.at, 16 },
+		      { engine->shapes.shapes, 20 }, { engine->lookup, LOOKUP_BYTES >> 10 } };
 
 	/* Smaller pools would not hold it. */
 	if (engine->code_end - engine->code < (ptrdiff_t)HUGE_PAGE_BYTES)
 		return;
 	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
 		host_populate(parts[i].start, parts[i].kilobytes << 10);
-	table_reserve(&engine->counters.slot_by_weights, 2000);
+	TELL_OBSERVERS(engine, prefault);
 	table_reserve(&engine->trace_by_pc, 2000);
 }
 
 void engine_destroy(struct engine *engine)
 {
-	sim_free(engine);
+	TELL_OBSERVERS(engine, destroy);
 	table_clear(&engine->trace_by_pc);
 	table_clear(&engine->page_by_address);
-	table_clear(&engine->journal.pair_by_key);
 	table_clear(&engine->shapes.index);
-	table_clear(&engine->counters.slot_by_weights);
 	host_free(engine->mapping, engine->mapping_bytes);
 }
 
@@ -268,23 +251,22 @@ void engine_flush(struct engine *engine)
 	host_discard(engine->lookup, LOOKUP_BYTES);
 	if (!shapes_have_room(engine))
 		shapes_empty(&engine->shapes);
-	journal_note_flush(engine);
+	TELL_OBSERVERS(engine, flush);
 	start_empty(engine);
 }
 
-#define HAS_ROOM(pool, entries) ((pool).count + (entries) <= (pool).capacity)
-
 bool engine_has_room(struct engine *engine)
 {
-	size_t step_bytes = MAX_STEP_CODE_BYTES + (engine->sim ? MAX_STEP_SIM_BYTES : 0);
+	size_t step_bytes = MAX_STEP_CODE_BYTES + engine->needs.step_code_bytes;
 
+	for (const struct observer_hooks *each = engine->hooks; each->has_room; each++)
+		if (!each->has_room(engine))
+			return false;
 	return engine->code_end - engine->cursor > (ptrdiff_t)(MAX_STEPS * step_bytes) &&
-	       HAS_ROOM(engine->operations, MAX_STEPS * MAX_STEP_OPERATIONS) &&
 	       HAS_ROOM(engine->traces, 1) && HAS_ROOM(engine->exits, MAX_STEPS + 4) &&
 	       HAS_ROOM(engine->steps, MAX_STEPS) && HAS_ROOM(engine->pieces, 3) &&
 	       HAS_ROOM(engine->pages, 1) && HAS_ROOM(engine->literals, MAX_STEPS) &&
 	       shapes_have_room(engine) && table_reserve(&engine->trace_by_pc, 1) &&
 	       table_reserve(&engine->page_by_address, 1) &&
-	       (!journal_has_pairs(engine) || table_reserve(&engine->journal.pair_by_key, 1)) &&
 	       table_reserve(&engine->shapes.index, MAX_NEW_SHAPES);
 }

@@ -2,54 +2,43 @@
  * One thread's translator: its code cache, and the tables that describe what is in it.
  *
  * The unit of translation is a trace: a path with one entry and many exits. Nothing is counted
- * along the way; each exit counts all that came before it. An exit first leads back to the engine,
- * which then links it to its target. Everything that translated code touches lies in one mapping,
- * so it is reached RIP-relative and no register or segment is taken from the program.
+ * along the way; each exit tells of all that came before it. An exit first leads back to the
+ * engine, which then links it to its target. Everything that translated code touches lies in one
+ * mapping, so it is reached RIP-relative and no register or segment is taken from the program.
  */
 #ifndef SOFT_ENGINE_H
 #define SOFT_ENGINE_H
 
 #include "code_map.h"
 #include "gates.h"
-#include "soft/observers/counts/counters.h"
-#include "soft/observers/journal/journal.h"
+#include "soft/observers/observers.h"
 
 enum exit_kind {
-	EXIT_BRANCH,   /* to a known address */
-	EXIT_INDIRECT, /* through the lookup table */
-	EXIT_BEFORE,   /* the host deals with the instruction at `target` */
-	EXIT_STALE,    /* the code at `target` is no longer what was translated */
-	EXIT_STOP,     /* a branch that was found to lead to a soft_stop */
-	EXIT_PAIR,     /* an indirect exit with one of its targets; see JOURNAL_PAIRS */
-	EXIT_ALARM,    /* an alarm may fall due within the trace at `target` */
-};
-
-/* How an instruction may take RSP to another stack. */
-enum stack_move {
-	MOVE_NONE,
-	MOVE_TO_VALUE,
-	MOVE_UNWINDING, /* the same, which has been seen to stay on one stack */
-	/* An exit with one of these is never linked. */
-	MOVE_FROM_HOLDER, /* it loads RSP from memory that may be a coroutine's own */
-	MOVE_BY_VALUE,	  /* it shifts the whole frame, to where a stack is then copied */
+	EXIT_BRANCH,	/* to a known address */
+	EXIT_INDIRECT,	/* through the lookup table */
+	EXIT_BEFORE,	/* the host deals with the instruction at `target` */
+	EXIT_STALE,	/* the code at `target` is no longer what was translated */
+	EXIT_STOP,	/* a branch that was found to lead to a soft_stop */
+	EXIT_KEYED,	/* an indirect exit with one of its targets; see `lookup_key` */
+	EXIT_TO_SINGLE, /* an observer wants the instruction at `target` run by itself */
 };
 
 /* Places in the cache are offsets from `engine->code`. */
 struct exit {
 	union {
 		uint64_t target;
-		uint64_t branch_weights; /* for EXIT_INDIRECT: those of the branch alone */
+		struct weights branch_weights; /* for EXIT_INDIRECT: those of the branch alone */
 	};
-	uint64_t weights; /* what is still to be counted on leaving */
-	uint32_t site;	  /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
-	uint32_t link;	  /* where the site leads once it is linked, or 0 */
+	struct weights weights; /* what is still to be counted on leaving */
+	uint32_t site; /* the rel32 that leads out; for EXIT_INDIRECT, the start of the lookup */
+	uint32_t link; /* where the site leads once it is linked, or 0 */
 	uint32_t trace;
 	/* EXIT_BEFORE: the instruction's shape. EXIT_STOP: which stop. A move: its unwindings. */
 	uint16_t detail;
 	uint8_t steps; /* how many of the trace's instructions have run */
 	uint8_t kind : 3;
-	bool is_noted_in_line : 1; /* its record is in the journal before it reaches its site */
-	uint8_t stack_move : 3;	   /* of its last step, which the engine has to see */
+	bool is_in_line : 1;	/* it has been observed before it reaches its site */
+	uint8_t stack_move : 3; /* of its last step, which the engine has to see */
 };
 
 /* A trace follows no jump further than this from its start. */
@@ -63,19 +52,6 @@ struct step_record {
 	uint16_t shape;
 	uint16_t code_end : 15; /* from the trace's body */
 	uint16_t taken : 1;	/* the trace goes on at this branch's target */
-};
-
-/* Something for the simulators to do; see sim.h. `base`, `index` and `segment` are slots. */
-struct sim_operation {
-	uint64_t value;
-	uint16_t base;
-	uint16_t index;
-	uint8_t step;
-	uint8_t last_byte; /* the size of the access, less 1 */
-	uint8_t kind : 3;
-	uint8_t shift : 2;
-	uint8_t segment : 2;
-	bool address32 : 1;
 };
 
 /* With at most two loads or stores each, and 32 for a final enter, weights fit their bytes. */
@@ -92,13 +68,11 @@ struct trace {
 	uint32_t first_step;
 	uint32_t page;
 	uint32_t next_in_page;
-	uint32_t first_operation;
-	uint16_t operation_count;
 	uint8_t exit_count;
 	uint8_t step_count;
 	uint8_t live_flags; /* the flags that may be read before they are written */
-	bool checks_itself;
-	bool is_single; /* one instruction, which the engine enters and nothing links to or from */
+	bool checks_itself : 1;
+	bool is_single : 1; /* one instruction, which only the engine enters and leaves */
 };
 
 /* The cache in address order: which trace the code from `start` on belongs to or leads to. */
@@ -122,16 +96,6 @@ struct page {
 #define LOOKUP_BYTES (LOOKUP_ENTRIES * sizeof(uint32_t))
 #define EXIT_STUB_BYTES 16u
 
-/* An array in the engine's mapping. Index 0 stands for none. */
-#define POOL(type)                                                                                 \
-	struct {                                                                                   \
-		type *at; /* NOLINT(bugprone-macro-parentheses) */                                 \
-		uint32_t count;                                                                    \
-		uint32_t capacity;                                                                 \
-	}
-
-struct step;
-
 /* What differs between counting regions and counting whole programs. */
 struct engine_mode {
 	/* Runs on the engine's stack when the cache is left. Gives the address to go on at. */
@@ -139,49 +103,16 @@ struct engine_mode {
 	size_t host_bytes; /* the size of the host's struct, which begins with the engine */
 	uint32_t
 		watched_kinds; /* a bit for each shape kind, from SHAPE_CPUID on, that it handles */
-	uint32_t counter_slots;
 	/* Native code runs in between: pages are compared again, and traces keep to one page. */
 	bool is_intermittent;
-	bool lacks_journal; /* it will never be given one */
-	uint32_t siblings;  /* how many other engines share a limit on memory with it */
+	uint32_t idle_observers; /* a bit for each that will never work, and needs no memory */
+	uint32_t siblings;	 /* how many other engines share a limit on memory with it */
 	/* Whether an instruction is not to be copied, whatever its kind; or NULL. */
 	bool (*claims)(const struct step *step);
 	library_caller *call_library;
 	struct code_map *code_map;
 	const struct code_range
 		*cold_code; /* most of it runs once, so its traces are short; or NULL */
-};
-
-/* See journal/writer.h. */
-struct journal_writer {
-	struct journal *shared; /* a place in the engine's mapping */
-	struct journal_pool *pool;
-	uint64_t pool_identity;
-	uint64_t segment; /* the address of the one being written */
-	uint32_t events;
-	uint32_t detail;
-	bool is_open;
-	uint32_t counter_count;
-	/* With pairs, a lookup goes by this: the target plus the salt of the exit. */
-	uint64_t lookup_key;
-	uint32_t missed_exit; /* the indirect one that has just led to the engine, or 0 */
-	struct table pair_by_key;
-	uint32_t mapping_count;
-	struct code_range mappings[32]; /* the latest that were described */
-	/* See journal/stacks.c. Translated code writes the first two. */
-	uint64_t former_stack;
-	uint64_t holder;
-	uint64_t look_above;
-	uint32_t look_bytes;
-	uint32_t branches_to_look;
-	bool diverts_lookups;
-};
-
-/* See alarm.h. */
-struct alarms {
-	uint32_t events;
-	uint64_t negated_dues[SOFT_EVENTS]; /* against the totals of the first lane */
-	uint64_t latest_pc;		    /* of the instruction that was run by itself */
 };
 
 struct engine {
@@ -199,16 +130,12 @@ struct engine {
 	uint64_t repeat_count;	/* RCX before a repeated string instruction */
 	uint32_t indirect_exit; /* the latest one, kept only if there are stops */
 
-	struct sim *sim; /* NULL unless a simulated event is wanted */
-	struct sim *sim_memory;
-
 	struct engine_mode mode;
 	struct soft_config config;
 	const struct soft_stop *stops;
 	uint64_t lowest_stop;
 	uint64_t highest_stop;
 	enum soft_obstacle obstacle;
-	struct counters counters;
 	struct shape_cache shapes;
 	struct table trace_by_pc;
 	struct table page_by_address;
@@ -228,7 +155,6 @@ struct engine {
 	POOL(struct trace) traces;
 	POOL(struct exit) exits;
 	POOL(struct step_record) steps;
-	POOL(struct sim_operation) operations;
 	POOL(struct piece) pieces;
 	POOL(struct page) pages;
 	POOL(uint64_t) literals;
@@ -236,9 +162,12 @@ struct engine {
 	uint8_t *mapping;
 	size_t mapping_bytes;
 
-	struct journal_writer journal;
-	struct alarms alarms;
-	bool is_stepping; /* every trace that it enters is a single instruction */
+	struct observer_needs needs;
+	struct observer_hooks hooks[OBSERVERS + 1]; /* see OBSERVE */
+	EACH_OBSERVER(OBSERVER_STATE)
+
+	uint64_t latest_single_pc; /* of the instruction that was run by itself */
+	bool is_stepping;	   /* every trace that it enters is a single instruction */
 };
 
 /* What the trace for this address is found by. No address of user code has the top bit set. */
@@ -276,6 +205,13 @@ static inline struct trace *engine_find_trace(const struct engine *engine, uint6
 	return index ? &engine->traces.at[index] : NULL;
 }
 
+/* For observer.place: takes whole pages from `next` on. They may be aligned up to this. */
+#define MAX_PLACE_ALIGNMENT (64u << 10)
+void *engine_carve(uint64_t *next, size_t bytes);
+#define CARVE_POOL(pool, next, entries)                                                            \
+	((pool).capacity = (entries),                                                              \
+	 (pool).at = engine_carve(next, (entries) * sizeof(*(pool).at)))
+
 /* Gives NULL and a negative errno on failure. With little address space, the cache is smaller. */
 struct engine *engine_create(const struct engine_mode *mode, const struct soft_config *config,
 			     int *error);
@@ -289,10 +225,11 @@ void engine_flush(struct engine *engine);
 /* Whether one more trace and a link to it are sure to fit. */
 bool engine_has_room(struct engine *engine);
 
-/* Counts up to the exit just taken and sets `cpu.rip`. Gives NULL after a miss or a resume. */
+/*
+ * Counts up to the exit just taken and sets `cpu.rip`. Gives NULL after a miss or a resume. The
+ * host then tells the observers, by take_exit or reach_stop.
+ */
 struct exit *engine_retire(struct engine *engine);
-/* Tells the simulators and the journal, if any, of the exit, which may be NULL. */
-void engine_observe(struct engine *engine, const struct exit *exit);
 /* Counts the instruction at `cpu.rip`, which the host has run itself, and steps over it. */
 void engine_retire_instruction(struct engine *engine, const struct shape *shape);
 /* The same for a taken branch, which leaves RSP at `stack`. */

@@ -1,8 +1,6 @@
 #include "interrupt.h"
 
 #include "emit.h"
-#include "soft/observers/journal/writer.h"
-#include "soft/observers/sim/sim.h"
 #include "translate.h"
 
 #define TAIL_BYTES 13u
@@ -73,36 +71,32 @@ uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_
 	const struct trace *trace = &engine->traces.at[piece_at(engine, offset)->trace];
 	const struct step_record *first = &engine->steps.at[trace->first_step];
 	const struct step_record *step = first;
-	uint64_t weights = 0;
+	struct weights weights = { { 0 } };
 
 	if (offset < trace->body)
 		return engine_run_address(engine, engine->code + trace->check_failed);
 	for (; step + 1 < first + trace->step_count && step->code_end <= offset - trace->body;
 	     step++)
-		weights += weights_of_instruction(&engine->shapes.shapes[step->shape], step->taken);
+		weights_add(&weights, weights_of_instruction(&engine->shapes.shapes[step->shape],
+							     step->taken));
 
 	const struct shape *shape = &engine->shapes.shapes[step->shape];
 	cpu->rip = trace->pc + step->place - STEP_PLACE_BIAS;
 	if (step->borrowed != SOFT_RSP)
 		cpu->gpr[step->borrowed] = engine->cpu.gpr[step->borrowed];
 	if (is_trap) {
-		weights += weights_of_instruction(shape, false);
+		weights_add(&weights, weights_of_instruction(shape, false));
 		cpu->rip += shape->length;
 	}
-	counters_add(&engine->counters, weights, 1);
+	OBSERVE(engine, retire, weights, 1);
 
 	/* The last exit is the one that follows the path all the way. */
 	const struct exit *last = &engine->exits.at[trace->first_exit + trace->exit_count - 1];
 	uint32_t steps = (uint32_t)(step - first) + is_trap;
-	if (engine->sim)
-		sim_run(engine, last, steps);
-	if (shape->kind == SHAPE_REP) {
-		uint64_t elements = engine->repeat_count - cpu->gpr[SOFT_RCX];
-
-		counters_add_elements(&engine->counters, shape, elements);
-		journal_note_elements(engine, shape, steps, elements);
-	}
-	journal_note_partial(engine, last, steps);
+	if (shape->kind == SHAPE_REP)
+		OBSERVE(engine, take_elements, shape, steps,
+			shape_elements(shape, engine->repeat_count, cpu->gpr[SOFT_RCX]));
+	OBSERVE(engine, take_part, last, steps);
 	return 0;
 }
 

@@ -3,8 +3,6 @@
 
 #include "emit.h"
 #include "pages.h"
-#include "soft/observers/journal/writer.h"
-#include "soft/observers/sim/sim.h"
 #include "translate.h"
 
 #define BRANCH_TARGET_ALIGNMENT 16u
@@ -15,27 +13,17 @@ struct exit *engine_retire(struct engine *engine)
 		return NULL;
 
 	struct exit *exit = &engine->exits.at[engine->exit_id];
-	counters_add(&engine->counters, exit->weights, 1);
+	OBSERVE(engine, retire, exit->weights, 1);
 	engine->cpu.rip = exit->target;
 	return exit;
-}
-
-void engine_observe(struct engine *engine, const struct exit *exit)
-{
-	if (engine->sim && exit)
-		sim_run(engine, exit, exit->steps);
-	if (engine->journal.is_open)
-		journal_note_exit(engine, exit);
 }
 
 void engine_retire_branch(struct engine *engine, const struct shape *shape, uint64_t target,
 			  uint64_t stack)
 {
-	if (engine->sim)
-		sim_fetch_instruction(engine, engine->cpu.rip, shape->length);
-	counters_add(&engine->counters, weights_of_instruction(shape, false), 1);
-	journal_note_instruction(engine, shape, target, stack);
-	engine->alarms.latest_pc = engine->cpu.rip;
+	OBSERVE(engine, retire, weights_of_instruction(shape, false), 1);
+	OBSERVE(engine, take_instruction, shape, target, stack);
+	engine->latest_single_pc = engine->cpu.rip;
 	engine->cpu.rip = target;
 	engine->cpu.gpr[SOFT_RSP] = stack;
 }
@@ -88,61 +76,34 @@ static const uint8_t *emit_comparison(struct engine *engine, struct trace *trace
 
 static void emit_landing(struct engine *engine, struct trace *trace)
 {
-	if (journal_has_pairs(engine))
-		journal_emit_pair(engine,
-				  emit_comparison(engine, trace, &engine->journal.lookup_key,
-						  engine->journal.lookup_key));
+	const uint64_t *key = engine->needs.lookup_key;
+
+	if (key)
+		engine->needs.emit_landing(engine, emit_comparison(engine, trace, key, *key));
 	else
 		emit_comparison(engine, trace, &engine->cpu.rip, trace->pc);
 	emit_restore(engine, SOFT_RAX);
 	emit_restore(engine, SOFT_RCX);
 }
 
-/*
- * Goes back to the engine if the page, unless that is NULL, has not been checked, or if the
- * journal's segment is full. Leaves RCX spilled.
- */
-static void emit_checks(struct engine *engine, struct exit *exit, const struct page *page)
-{
-	const uint8_t *way_out = emit_way_out(engine, exit);
-
-	exit->link = engine_offset(engine);
-	emit_spill(engine, SOFT_RCX);
-	if (page) {
-		emit_load(engine, SOFT_RCX, &page->is_checked);
-		emit_jrcxz(engine, way_out);
-	}
-	if (engine->journal.is_open)
-		journal_emit_room_check(engine, way_out);
-	if (exit->stack_move)
-		journal_emit_move_check(engine, exit->stack_move, way_out);
-}
-
 static void emit_link(struct engine *engine, struct exit *exit, const struct trace *target)
 {
 	const struct trace *source = &engine->traces.at[exit->trace];
-	bool checks_page = pages_must_check(engine, target) &&
-			   (source->checks_itself || source->page != target->page);
-	bool has_checks = checks_page || engine->journal.is_open;
-	uint64_t *counter = journal_take_counter(engine, exit);
+	struct departure departure = { .exit = exit,
+				       .live_flags = target->live_flags,
+				       .scratch = NO_REGISTER };
 
 	exit->link = engine_offset(engine);
-	if (counter) {
-		emit_increment(engine, counter, target->live_flags);
-		return;
+	/* It goes back to the engine if the target's page has not been checked. */
+	if (pages_must_check(engine, target) &&
+	    (source->checks_itself || source->page != target->page)) {
+		const uint8_t *way_out = departure_guard(engine, &departure);
+
+		emit_load(engine, SOFT_RCX, &engine->pages.at[target->page].is_checked);
+		emit_jrcxz(engine, way_out);
 	}
-	if (has_checks) {
-		emit_checks(engine, exit, checks_page ? &engine->pages.at[target->page] : NULL);
-		if (!engine->sim) {
-			emit_count_with(engine, exit->weights, SOFT_RCX);
-			journal_emit_exit(engine, exit);
-		}
-		emit_restore(engine, SOFT_RCX);
-	}
-	if (engine->sim)
-		sim_emit_exit(engine, exit, target->live_flags);
-	else if (!has_checks)
-		emit_count(engine, exit->weights, target->live_flags);
+	OBSERVE(engine, emit_guard, &departure);
+	departure_emit(engine, &departure);
 }
 
 /* What led to a trace, and so what has to be written to get there directly. */
@@ -155,11 +116,8 @@ struct arrival {
 static bool lacks_landing(const struct engine *engine, const struct arrival *arrival,
 			  const struct trace *trace)
 {
-	const struct journal_writer *journal = &engine->journal;
-
-	if (!arrival->by_lookup || !journal_has_pairs(engine))
-		return arrival->by_lookup && !trace->landing;
-	return journal->missed_exit && !table_find(&journal->pair_by_key, journal->lookup_key);
+	return arrival->by_lookup &&
+	       (engine->needs.lookup_key ? engine->needs.lacks_landing(engine) : !trace->landing);
 }
 
 /*
@@ -228,7 +186,6 @@ static struct trace *translate(struct engine *engine, struct arrival *arrival)
 	uint8_t *jump = emit_approach(engine, arrival, trace, !path.checks_itself);
 
 	translate_emit(engine, trace, &path);
-	journal_describe_trace(engine, trace, &path);
 	if (jump)
 		patch_jump(jump, engine->code + trace->entry);
 	return trace;
@@ -265,7 +222,7 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 		.exit = from && from->kind == EXIT_BRANCH && !is_from_single && !is_watched ? from
 											    : NULL,
 		.by_lookup = engine->exit_id == EXIT_ID_MISS,
-		.is_single = (from && from->kind == EXIT_ALARM) || (is_stale && is_from_single),
+		.is_single = (from && from->kind == EXIT_TO_SINGLE) || (is_stale && is_from_single),
 	};
 
 	if (engine->is_stepping)
@@ -274,20 +231,14 @@ uint64_t engine_link(struct engine *engine, struct exit *from)
 	struct trace *trace = is_stale ? NULL : reuse(engine, &arrival);
 
 	if (arrival.is_single)
-		engine->alarms.latest_pc = engine->cpu.rip;
+		engine->latest_single_pc = engine->cpu.rip;
 	if (!trace)
 		trace = translate(engine, &arrival);
 	if (!trace)
 		return 0;
-	if (engine->sim)
-		sim_emit_detours(engine);
+	OBSERVE(engine, finish_link);
 	if (arrival.exit)
 		patch_relative(engine->code + arrival.exit->site,
 			       engine->code + arrival.exit->link);
-	/* An exit that adds to a counter might never write again. */
-	if (engine->journal.is_open) {
-		journal_publish(engine);
-		journal_steer_lookups(engine);
-	}
 	return engine_run_address(engine, engine->code + trace->entry);
 }

@@ -1,7 +1,6 @@
 #include "pages.h"
 
 #include "emit.h"
-#include "soft/observers/journal/writer.h"
 
 #define LINE_BYTES 64u
 #define SHIFT_LEFT 4u
@@ -123,7 +122,7 @@ bool pages_invalidate(struct engine *engine, uint64_t start, uint64_t end)
 	uint64_t page_count = (end - first + PAGE_BYTES - 1) / PAGE_BYTES;
 	bool by_address = page_count < engine->pages.count;
 
-	journal_forget_range(engine, start, end);
+	OBSERVE(engine, forget_range, start, end);
 	for (uint64_t i = 0; i < (by_address ? page_count : engine->pages.count - 1); i++) {
 		struct page *page = by_address ? find_page(engine, first + i * PAGE_BYTES)
 					       : &engine->pages.at[i + 1];

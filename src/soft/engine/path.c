@@ -1,6 +1,5 @@
 #include "path.h"
 
-#include "soft/observers/journal/writer.h"
 #include "stops.h"
 
 /* Past this many steps a trace ends at its next branch, so that little unused code is copied. */
@@ -84,8 +83,7 @@ static bool can_pass_branch(const struct planner *planner)
 	const struct engine *engine = planner->engine;
 	const struct path *path = planner->path;
 
-	/* Where traces end has a slight effect on the simulated last level. */
-	if (engine->traces.count < CROWDED_TRACES || engine->sim)
+	if (engine->traces.count < CROWDED_TRACES || engine->needs.keeps_traces_long)
 		return path->count < planner->enough_steps;
 	return path->count < FEW_STEPS && !engine_find_trace(engine, path->next_pc);
 }
@@ -122,6 +120,7 @@ static bool take_step(struct planner *planner, struct step *step)
 {
 	struct path *path = planner->path;
 	const struct shape *shape = step->shape;
+	const struct observer_needs *needs = &planner->engine->needs;
 
 	path->count++;
 	path->next_pc = step_end(step);
@@ -142,16 +141,15 @@ static bool take_step(struct planner *planner, struct step *step)
 	case SHAPE_CALL:
 		break;
 	default:
-		if (journal_follows_calls(planner->engine) &&
-		    (path->stack_move = journal_stack_move(path, step)))
+		if (needs->find_stack_move &&
+		    (path->stack_move = needs->find_stack_move(path, step)))
 			return false;
 		/* A store may rewrite the very next instruction. */
 		return !(path->checks_itself && shape->writes_data) && shape->stores <= 2;
 	}
 	step->taken = true;
 	path->next_pc = step_target(step);
-	if (journal_has_each_branch(planner->engine) ||
-	    (shape->kind == SHAPE_CALL && journal_follows_calls(planner->engine)))
+	if (needs->ends_at_branches || (shape->kind == SHAPE_CALL && needs->find_stack_move))
 		return false;
 	if (path->next_pc == path->pc)
 		unroll(path);
@@ -198,10 +196,10 @@ static void walk(struct planner *planner)
 	}
 }
 
-static void limit_repeated(struct path *path)
+static void limit_repeated(struct path *path, uint32_t most)
 {
 	for (uint32_t i = 0, seen = 0; i < path->count; i++) {
-		if (path->steps[i].shape->kind != SHAPE_REP || ++seen < JOURNAL_MAX_REPEATED)
+		if (path->steps[i].shape->kind != SHAPE_REP || ++seen < most)
 			continue;
 		path->count = i + 1;
 		path->next_pc = step_end(&path->steps[i]);
@@ -213,7 +211,7 @@ static void limit_repeated(struct path *path)
 bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_single)
 {
 	const struct code_range *cold = engine->mode.cold_code;
-	bool is_cold = cold && code_range_has(cold, pc) && !engine->sim;
+	bool is_cold = cold && code_range_has(cold, pc) && !engine->needs.keeps_traces_long;
 	struct planner planner = { engine, path, code_map_find(engine->mode.code_map, pc),
 				   is_cold ? FEW_STEPS : ENOUGH_STEPS };
 
@@ -231,8 +229,8 @@ bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_si
 		planner.window.end = planner.window.start + PAGE_BYTES;
 	}
 	walk(&planner);
-	if (journal_wants_elements(engine))
-		limit_repeated(path);
+	if (engine->needs.max_repeated)
+		limit_repeated(path, engine->needs.max_repeated);
 	path->live_flags = live_flags(path);
 	return true;
 }

@@ -23,7 +23,7 @@ struct path {
 	uint64_t next_pc;
 	uint32_t count;
 	enum path_end end;
-	enum stack_move stack_move; /* of its last step, if a journal wants to know */
+	enum stack_move stack_move; /* of its last step, if an observer wants to know */
 	enum code_class class;
 	bool checks_itself; /* then the steps are contiguous */
 	bool is_single;

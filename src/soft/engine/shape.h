@@ -141,6 +141,12 @@ uint64_t shape_decoder_address(void);
 /* False unless it is an everyday instruction, and all there. It reads 8 bytes. */
 bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
 
+/* How many elements a repeated string instruction has done, by RCX before and after. */
+static inline uint64_t shape_elements(const struct shape *shape, uint64_t before, uint64_t after)
+{
+	return shape->address32 ? (uint32_t)(before - after) : before - after;
+}
+
 /* `used` has a bit for each register that the instruction names. */
 static inline uint8_t shape_unused_register(uint32_t used)
 {

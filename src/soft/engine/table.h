@@ -1,14 +1,25 @@
-/* A hash table from 64-bit keys to non-zero 32-bit values. All zeros is an empty one. */
+/* The engine's containers: a pool and a hash table. */
 #ifndef SOFT_ENGINE_TABLE_H
 #define SOFT_ENGINE_TABLE_H
 
 #include "soft/hosts/hosts.h"
+
+/* An array in the engine's mapping. Index 0 stands for none. */
+#define POOL(type)                                                                                 \
+	struct {                                                                                   \
+		type *at; /* NOLINT(bugprone-macro-parentheses) */                                 \
+		uint32_t count;                                                                    \
+		uint32_t capacity;                                                                 \
+	}
+
+#define HAS_ROOM(pool, entries) ((pool).count + (entries) <= (pool).capacity)
 
 struct __attribute__((packed, aligned(4))) table_slot {
 	uint64_t key;
 	uint32_t value;
 };
 
+/* From 64-bit keys to non-zero 32-bit values. All zeros is an empty one. */
 struct table {
 	struct table_slot *slots;
 	uint32_t capacity; /* 0 or a power of two */

@@ -1,11 +1,8 @@
 #include "translate.h"
 
-#include "alarm.h"
 #include "emit.h"
 #include "pages.h"
 #include "relocate.h"
-#include "soft/observers/journal/writer.h"
-#include "soft/observers/sim/sim.h"
 
 #define UNCONDITIONAL 16u
 #define CS_PREFIX 0x2eu
@@ -14,7 +11,7 @@
 struct translation {
 	struct engine *engine;
 	struct trace *trace;
-	uint64_t weights; /* of the steps so far */
+	struct weights weights; /* of the steps so far */
 	uint8_t steps;
 };
 
@@ -39,6 +36,12 @@ static struct exit *add_exit(struct translation *translation, enum exit_kind kin
 	return exit;
 }
 
+struct exit *translate_add_first_exit(struct engine *engine, struct trace *trace,
+				      enum exit_kind kind)
+{
+	return add_exit(&(struct translation){ .engine = engine, .trace = trace }, kind, trace->pc);
+}
+
 /* A jump or jcc to the exit's stub, which can be pointed elsewhere while it runs. */
 static void emit_site(struct engine *engine, struct exit *exit, uint32_t condition)
 {
@@ -61,7 +64,7 @@ static void emit_conditional(struct translation *translation, const struct step 
 	struct exit *exit = add_exit(translation, EXIT_BRANCH,
 				     step->taken ? step_end(step) : step_target(step));
 
-	exit->weights += weights_of_instruction(step->shape, !step->taken);
+	weights_add(&exit->weights, weights_of_instruction(step->shape, !step->taken));
 	exit->steps++;
 	if (step->shape->kind == SHAPE_JCC) {
 		emit_site(engine, exit, (step->shape->opcode & 15u) ^ step->taken);
@@ -105,6 +108,21 @@ static void emit_indirect_target(struct engine *engine, const struct step *step)
 		emit_push_return_address(engine, step);
 }
 
+static void emit_elements(struct engine *engine, const struct shape *shape, uint32_t step)
+{
+	emit_spill(engine, SOFT_RAX);
+	emit_spill(engine, SOFT_RCX);
+	/* The elements done are RCX before less RCX now: not rcx; lea rcx, [rax + rcx + 1] */
+	emit_load(engine, SOFT_RAX, &engine->repeat_count);
+	EMIT(engine, REX_W, 0xf7, MODRM(3, 2, SOFT_RCX));
+	if (!shape->address32)
+		emit_byte(engine, REX_W);
+	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 1);
+	OBSERVE(engine, emit_elements, shape, step);
+	emit_restore(engine, SOFT_RAX);
+	emit_restore(engine, SOFT_RCX);
+}
+
 /* Gives the register that is spilled if the step faults, or NO_REGISTER. */
 static uint8_t emit_step(struct translation *translation, const struct step *step)
 {
@@ -128,7 +146,8 @@ static uint8_t emit_step(struct translation *translation, const struct step *ste
 	case SHAPE_REP:
 		emit_store(engine, &engine->repeat_count, SOFT_RCX);
 		emit_instruction(engine, step->bytes, step->shape->length);
-		emit_count_elements(engine, step->shape, translation->steps);
+		if (engine->needs.counts_elements)
+			emit_elements(engine, step->shape, translation->steps);
 		return NO_REGISTER;
 	default:
 		return relocate_instruction(engine, step);
@@ -144,17 +163,15 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 {
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_INDIRECT, 0);
+	struct departure departure = { .exit = exit, .live_flags = ALL_FLAGS, .scratch = SOFT_RAX };
+
 	exit->branch_weights = weights_of_instruction(branch, true);
 	emit_spill(engine, SOFT_RAX);
 	emit_store(engine, &engine->cpu.rip, SOFT_RCX);
-	if (engine->sim)
-		sim_emit_exit(engine, exit, ALL_FLAGS);
-	else
-		emit_count_with(engine, exit->weights, SOFT_RAX);
+	departure_emit(engine, &departure);
 	if (engine->stops)
 		emit_store_constant(engine, &engine->indirect_exit, engine->exits.count - 1);
-
-	uint8_t *hop = engine->journal.is_open ? journal_emit_indirect_exit(engine, exit) : NULL;
+	OBSERVE(engine, emit_lookup, &departure);
 	exit->site = engine_offset(engine);
 	emit_load(engine, SOFT_RAX, &engine->lookup_base);
 	/* movzx ecx, cx; mov ecx, [rax + rcx * 4 + table] */
@@ -165,34 +182,36 @@ static void emit_lookup(struct translation *translation, const struct shape *bra
 	/* lea rax, [rax + rcx]; jmp rax */
 	EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RAX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 0xff,
 	     MODRM(3, 4, SOFT_RAX));
-	if (hop)
-		journal_emit_after_lookup(engine, hop);
+	if (departure.hop) {
+		departure.hop[-1] = (uint8_t)(engine->cursor - departure.hop);
+		emit_jump(engine, engine->code);
+	}
 }
 
-/* Where the target is already there, counts in line and jumps straight to it. */
+/* Where the target is already there, the exit is observed in line and jumps straight to it. */
 static void emit_final_branch(struct translation *translation, const struct path *path)
 {
 	struct engine *engine = translation->engine;
 	struct exit *exit = add_exit(translation, EXIT_BRANCH, path->next_pc);
 	const struct trace *target = engine_find_trace(engine, path->next_pc);
-	uint8_t *hop = NULL;
+	struct departure departure = { .exit = exit, .scratch = NO_REGISTER };
 
 	exit->stack_move = path->stack_move & 7u;
-	if (target && !engine->sim && !translation->trace->is_single && !path->stack_move &&
+	if (target && !engine->needs.refuses_in_line && !translation->trace->is_single &&
+	    !path->stack_move &&
 	    (!pages_must_check(engine, target) ||
 	     (target->page == translation->trace->page && !translation->trace->checks_itself))) {
-		emit_count(engine, exit->weights, target->live_flags);
-		exit->weights = 0;
+		departure.live_flags = target->live_flags;
+		exit->is_in_line = true;
 		exit->link = target->entry;
-		hop = engine->journal.is_open
-			      ? journal_emit_before_site(engine, exit, target->live_flags)
-			      : NULL;
+		departure_emit(engine, &departure);
+		zero_bytes(&exit->weights, sizeof(exit->weights));
 	}
 	emit_site(engine, exit, UNCONDITIONAL);
 	if (exit->link)
 		patch_relative(engine->code + exit->site, engine->code + exit->link);
-	if (hop)
-		journal_emit_after_site(engine, exit, hop);
+	if (departure.hop)
+		departure.hop[-1] = (uint8_t)(emit_way_out(engine, exit) - departure.hop);
 }
 
 static void emit_ending(struct translation *translation, const struct path *path)
@@ -212,11 +231,9 @@ static void emit_ending(struct translation *translation, const struct path *path
 }
 
 /* The way out comes first, so that the comparisons can refer to it. */
-static void emit_self_check(struct translation *translation, const struct path *path)
+static void emit_self_check(struct engine *engine, struct trace *trace, const struct path *path)
 {
-	struct engine *engine = translation->engine;
-	struct trace *trace = translation->trace;
-	const struct exit *stale = add_exit(translation, EXIT_STALE, path->pc);
+	const struct exit *stale = translate_add_first_exit(engine, trace, EXIT_STALE);
 
 	trace->check_failed = engine_offset(engine);
 	pages_emit_check_failure(engine, engine_exit_stub(engine, stale));
@@ -258,39 +275,33 @@ static void record_step(struct engine *engine, const struct trace *trace, const 
 
 void translate_emit(struct engine *engine, struct trace *trace, const struct path *path)
 {
-	struct translation translation = { engine, trace, 0, 0 };
-	struct sim_recorder recorder;
+	struct translation translation = { .engine = engine, .trace = trace };
 
 	trace->first_exit = engine->exits.count;
 	trace->first_step = engine->steps.count;
-	trace->first_operation = engine->operations.count;
 	trace->step_count = (uint8_t)path->count;
 	trace->start = engine_offset(engine);
 	if (path->checks_itself)
-		emit_self_check(&translation, path);
-	if (engine->alarms.events && !path->is_single)
-		alarm_emit_check(engine, path, add_exit(&translation, EXIT_ALARM, path->pc));
+		emit_self_check(engine, trace, path);
+	OBSERVE(engine, begin_trace, trace, path);
 	if (trace->entry)
 		patch_jump(engine->code + trace->entry, engine->code + trace->start);
 	else
 		trace->entry = trace->start;
 	trace->body = engine_offset(engine);
-	if (engine->sim)
-		sim_record_start(&recorder);
 
 	for (uint32_t i = 0; i < path->count; i++) {
 		const struct step *step = &path->steps[i];
-		if (engine->sim)
-			sim_record_before(engine, &recorder, trace, step, i);
-		if (path->stack_move && i + 1 == path->count)
-			journal_emit_before_move(engine, step, path->stack_move);
-		uint8_t borrowed = emit_step(&translation, step);
-		if (engine->sim)
-			sim_record_after(engine, &recorder, step);
 
+		OBSERVE(engine, before_step, step, i);
+		if (path->stack_move && i + 1 == path->count)
+			engine->needs.emit_before_move(engine, step, path->stack_move);
+		uint8_t borrowed = emit_step(&translation, step);
+		OBSERVE(engine, after_step, step);
 		record_step(engine, trace, step, borrowed);
-		translation.weights += weights_of_instruction(step->shape, step->taken);
+		weights_add(&translation.weights, weights_of_instruction(step->shape, step->taken));
 		translation.steps++;
 	}
 	emit_ending(&translation, path);
+	OBSERVE(engine, end_trace, trace, path);
 }

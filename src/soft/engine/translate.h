@@ -11,5 +11,8 @@
 struct trace *translate_declare(struct engine *engine, const struct path *path);
 /* Writes its code at the cursor. */
 void translate_emit(struct engine *engine, struct trace *trace, const struct path *path);
+/* An exit that is taken before any step, while the start of the trace is being written. */
+struct exit *translate_add_first_exit(struct engine *engine, struct trace *trace,
+				      enum exit_kind kind);
 
 #endif

@@ -12,7 +12,7 @@ void syscall_return(struct soft_cpu *cpu, int64_t result)
 bool syscall_put_off(struct engine *engine, const struct shape *shape, int64_t result)
 {
 	if (result == SYSCALL_NOT_STARTED) {
-		counters_add(&engine->counters, weights_of_instruction(shape, false), -1);
+		OBSERVE(engine, retire, weights_of_instruction(shape, false), -1);
 		journal_retract_instruction(engine);
 		engine->cpu.rip -= shape->length;
 	} else if (result == SYSCALL_TO_RESTART) {

@@ -1,16 +1,8 @@
-/* The code that adds to counters. */
+/* The counters as an observer: the code that adds to them. */
 #include "soft/engine/emit.h"
-#include "soft/observers/journal/writer.h"
 
 /* Compilers use it last, so a spill seldom delays the program's own work. */
 #define COUNTING_SCRATCH SOFT_R11
-
-static uint32_t plan(struct engine *engine, uint64_t weights, struct counter_add *adds)
-{
-	uint32_t lane = engine->alarms.events ? 0 : engine->exits.count + engine->pieces.count;
-
-	return counters_plan(&engine->counters, weights, lane, adds);
-}
 
 /* mov scratch, [counter]; lea scratch, [scratch + amount]; mov [counter], scratch */
 static void emit_adds_with(struct engine *engine, const struct counter_add *adds, uint32_t count,
@@ -57,23 +49,23 @@ static void emit_adds(struct engine *engine, const struct counter_add *adds, uin
 	}
 }
 
-void emit_count(struct engine *engine, uint64_t weights, uint32_t live_flags)
-{
-	struct counter_add adds[SOFT_EXACT_EVENTS];
-
-	emit_adds(engine, adds, plan(engine, weights, adds), live_flags);
-}
-
-void emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags)
+void counters_emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags)
 {
 	emit_adds(engine, &(struct counter_add){ counter, 1 }, 1, live_flags);
 }
 
-void emit_count_with(struct engine *engine, uint64_t weights, uint32_t scratch)
+static void emit_exit(struct engine *engine, struct departure *departure)
 {
 	struct counter_add adds[SOFT_EXACT_EVENTS];
+	uint32_t lane = engine->alarms.events ? 0 : engine->exits.count + engine->pieces.count;
+	uint32_t count = counters_plan(&engine->counters, departure->exit->weights, lane, adds);
 
-	emit_adds_with(engine, adds, plan(engine, weights, adds), scratch);
+	if (departure->are_flags_saved)
+		emit_adds(engine, adds, count, 0);
+	else if (departure->scratch == NO_REGISTER)
+		emit_adds(engine, adds, count, departure->live_flags);
+	else
+		emit_adds_with(engine, adds, count, departure->scratch);
 }
 
 /* mov rax, [total]; lea rax, [rax + rcx * per_element]; mov [total], rax */
@@ -89,22 +81,66 @@ static void emit_add_elements(struct engine *engine, enum soft_event event, uint
 	emit_store(engine, total, SOFT_RAX);
 }
 
-void emit_count_elements(struct engine *engine, const struct shape *shape, uint32_t step)
+static void emit_elements(struct engine *engine, const struct shape *shape, uint32_t step)
 {
-	if (!(engine->config.events & SOFT_ACCESS_EVENTS) && !journal_wants_elements(engine))
-		return;
-	emit_spill(engine, SOFT_RAX);
-	emit_spill(engine, SOFT_RCX);
-	/* The elements done are RCX before less RCX now: not rcx; lea rcx, [rax + rcx + 1] */
-	emit_load(engine, SOFT_RAX, &engine->repeat_count);
-	EMIT(engine, REX_W, 0xf7, MODRM(3, 2, SOFT_RCX));
-	if (!shape->address32)
-		emit_byte(engine, REX_W);
-	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RAX), 1);
+	(void)step;
 	emit_add_elements(engine, SOFT_LOADS, shape->loads);
 	emit_add_elements(engine, SOFT_STORES, shape->stores);
-	if (journal_wants_elements(engine))
-		journal_emit_elements(engine, step);
-	emit_restore(engine, SOFT_RAX);
-	emit_restore(engine, SOFT_RCX);
 }
+
+static void retire(struct engine *engine, struct weights weights, int64_t times)
+{
+	counters_add(&engine->counters, weights, times);
+}
+
+static void take_elements(struct engine *engine, const struct shape *shape, uint32_t step,
+			  uint64_t count)
+{
+	struct weights weights = { { 0 } };
+
+	(void)step;
+	weights_put(&weights, SOFT_LOADS, shape->loads);
+	weights_put(&weights, SOFT_STORES, shape->stores);
+	retire(engine, weights, (int64_t)count);
+}
+
+static void place(struct engine *engine, uint64_t *next)
+{
+	engine->counters.zone = engine_carve(next, COUNTER_ZONE_BYTES);
+}
+
+static int configure(struct engine *engine, const struct soft_config *former)
+{
+	(void)former;
+	counters_select(&engine->counters, engine->config.events);
+	return 0;
+}
+
+static bool join(const struct engine *engine, struct observer_needs *needs)
+{
+	needs->counts_elements |= (engine->config.events & SOFT_ACCESS_EVENTS) != 0;
+	return true;
+}
+
+static void prefault(struct engine *engine)
+{
+	host_populate(engine->counters.zone, 16u << 10);
+	table_reserve(&engine->counters.slot_by_weights, 2000);
+}
+
+static void destroy(struct engine *engine)
+{
+	table_clear(&engine->counters.slot_by_weights);
+}
+
+const struct observer counters_observer = {
+	.place = place,
+	.configure = configure,
+	.join = join,
+	.prefault = prefault,
+	.destroy = destroy,
+	.hooks = { .emit_elements = emit_elements,
+		   .emit_exit = emit_exit,
+		   .retire = retire,
+		   .take_elements = take_elements },
+};

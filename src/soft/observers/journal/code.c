@@ -1,10 +1,12 @@
-/* The records that describe translated code, and say which of it ran. */
+/* The journal as an observer: the records that describe translated code, and say what ran. */
 #include "ring.h"
 #include "soft/engine/stops.h"
 
+/* The slack holds the elements of this many repeated instructions, and two exits. */
+#define MAX_REPEATED 12u
 #define INVERSE_OF_SALT UINT64_C(0xf1de83e19937733d)
 
-void journal_forget_range(struct engine *engine, uint64_t start, uint64_t end)
+static void forget_range(struct engine *engine, uint64_t start, uint64_t end)
 {
 	struct journal_writer *writer = &engine->journal;
 
@@ -67,11 +69,9 @@ static uint32_t count_own_steps(struct engine *engine, const struct path *path)
 	return count;
 }
 
-void journal_describe_trace(struct engine *engine, const struct trace *trace,
-			    const struct path *path)
+static void describe_trace(struct engine *engine, const struct trace *trace,
+			   const struct path *path)
 {
-	if (!engine->journal.is_open)
-		return;
 	describe_mapping(engine, trace->pc);
 
 	uint32_t own_steps = count_own_steps(engine, path);
@@ -107,17 +107,16 @@ uint32_t journal_exit_word(const struct engine *engine, const struct exit *exit)
 	if (journal_follows_calls(engine) && exit->steps) {
 		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
 
-		if (tag || exit->kind == EXIT_PAIR ||
+		if (tag || exit->kind == EXIT_KEYED ||
 		    engine->shapes.shapes[engine->steps.at[last].shape].kind == SHAPE_CALL)
 			tag |= JOURNAL_WITH_STACK;
 	}
 	return JOURNAL_WORD(tag, exit - engine->exits.at);
 }
 
-void journal_note_exit(struct engine *engine, const struct exit *exit)
+/* Leaves room for translated code to write. */
+static void take_exit(struct engine *engine, const struct exit *exit)
 {
-	if (!engine->journal.is_open)
-		return;
 	if (engine->journal.branches_to_look && engine->exit_id == EXIT_ID_MISS)
 		journal_look_at_landing(engine);
 
@@ -131,7 +130,7 @@ void journal_note_exit(struct engine *engine, const struct exit *exit)
 			(uint32_t)((writer->lookup_key - engine->cpu.rip) * INVERSE_OF_SALT);
 		exit = &engine->exits.at[writer->missed_exit];
 	}
-	if (!exit || !exit->steps || exit->is_noted_in_line)
+	if (!exit || !exit->steps || exit->is_in_line)
 		return;
 
 	uint32_t word = journal_exit_word(engine, exit);
@@ -142,50 +141,7 @@ void journal_note_exit(struct engine *engine, const struct exit *exit)
 		journal_note_move(engine, exit);
 }
 
-struct exit *journal_add_pair(struct engine *engine)
-{
-	struct journal_writer *writer = &engine->journal;
-	const struct journal_pair pair = { engine->cpu.rip, engine->exits.count,
-					   writer->missed_exit };
-	const struct exit *indirect = &engine->exits.at[pair.indirect_exit];
-
-	table_put(&writer->pair_by_key, writer->lookup_key, pair.exit);
-	journal_note(engine, JOURNAL_PAIR, &pair, sizeof(pair));
-	engine->exits.at[pair.exit] = (struct exit){ .target = pair.target,
-						     .trace = indirect->trace,
-						     .steps = indirect->steps,
-						     .kind = EXIT_PAIR };
-	return &engine->exits.at[engine->exits.count++];
-}
-
-/* Misses and elements belong to the next record, so an exit that may have some needs one. */
-static bool needs_record(const struct engine *engine, const struct exit *exit)
-{
-	const struct step_record *steps =
-		&engine->steps.at[engine->traces.at[exit->trace].first_step];
-
-	for (uint32_t i = 0; journal_wants_elements(engine) && i < exit->steps; i++)
-		if (engine->shapes.shapes[steps[i].shape].kind == SHAPE_REP)
-			return true;
-	return engine->sim;
-}
-
-uint64_t *journal_take_counter(struct engine *engine, const struct exit *exit)
-{
-	struct journal_writer *writer = &engine->journal;
-	const uint32_t exit_id = (uint32_t)(exit - engine->exits.at);
-
-	if (!writer->is_open || !(writer->detail & JOURNAL_COUNTERS) ||
-	    writer->counter_count == JOURNAL_MAX_COUNTERS || needs_record(engine, exit))
-		return NULL;
-
-	uint64_t *counter = &writer->shared->counters[writer->counter_count++];
-	*counter = 0;
-	journal_note(engine, JOURNAL_COUNTER, &exit_id, sizeof(exit_id));
-	return counter;
-}
-
-void journal_note_partial(struct engine *engine, const struct exit *exit, uint32_t steps)
+static void take_part(struct engine *engine, const struct exit *exit, uint32_t steps)
 {
 	const struct journal_partial partial = { (uint32_t)(exit - engine->exits.at), steps };
 
@@ -214,13 +170,14 @@ void journal_note_miss(struct engine *engine, uint32_t step, enum soft_event eve
 				     JOURNAL_WORD(JOURNAL_MISS, JOURNAL_PLACE(step, event))));
 }
 
-void journal_note_elements(struct engine *engine, const struct shape *shape, uint32_t step,
-			   uint64_t count)
+static void take_elements(struct engine *engine, const struct shape *shape, uint32_t step,
+			  uint64_t count)
 {
+	(void)shape;
 	if (journal_wants_elements(engine))
 		commit(engine, put64(put32(reserve(engine, WORD_BYTES + sizeof(count)),
 					   JOURNAL_WORD(JOURNAL_ELEMENTS, step)),
-				     shape->address32 ? (uint32_t)count : count));
+				     count));
 }
 
 void journal_retract_instruction(struct engine *engine)
@@ -229,13 +186,86 @@ void journal_retract_instruction(struct engine *engine)
 		engine->journal.shared->cursor -= WORD_BYTES + sizeof(struct journal_instruction);
 }
 
-void journal_retract_exit(struct engine *engine, const struct exit *exit)
+static void reach_stop(struct engine *engine, const struct exit *exit, uint32_t steps,
+		       const struct soft_stop *stop)
+{
+	uint32_t word = journal_exit_word(engine, exit);
+
+	(void)stop;
+	if (exit->kind == EXIT_INDIRECT)
+		engine->journal.shared->cursor -=
+			WORD_BYTES + sizeof(uint64_t) +
+			(word & JOURNAL_WITH_STACK ? sizeof(uint64_t) : 0);
+	take_part(engine, exit, steps);
+}
+
+/* An exit that adds to a counter might never write again. */
+static void finish_link(struct engine *engine)
+{
+	journal_publish(engine);
+	journal_steer_lookups(engine);
+}
+
+static bool has_room(struct engine *engine)
+{
+	return !journal_has_pairs(engine) || table_reserve(&engine->journal.pair_by_key, 1);
+}
+
+static bool lacks_landing(const struct engine *engine)
+{
+	const struct journal_writer *writer = &engine->journal;
+
+	return writer->missed_exit && !table_find(&writer->pair_by_key, writer->lookup_key);
+}
+
+static void place(struct engine *engine, uint64_t *next)
+{
+	*next += -*next % JOURNAL_SEGMENT_BYTES;
+	engine->journal.shared = engine_carve(next, JOURNAL_BYTES);
+}
+
+static bool join(const struct engine *engine, struct observer_needs *needs)
 {
 	if (!engine->journal.is_open)
-		return;
-
-	uint32_t word = journal_exit_word(engine, exit);
-	engine->journal.shared->cursor -= WORD_BYTES +
-					  (word & JOURNAL_WITH_TARGET ? sizeof(uint64_t) : 0) +
-					  (word & JOURNAL_WITH_STACK ? sizeof(uint64_t) : 0);
+		return false;
+	needs->ends_at_branches |= (engine->journal.detail & JOURNAL_EACH_BRANCH) != 0;
+	if (journal_wants_elements(engine)) {
+		needs->counts_elements = true;
+		needs->max_repeated = MAX_REPEATED;
+	}
+	if (journal_follows_calls(engine)) {
+		needs->find_stack_move = journal_stack_move;
+		needs->emit_before_move = journal_emit_before_move;
+	}
+	if (journal_has_pairs(engine)) {
+		needs->lookup_key = &engine->journal.lookup_key;
+		needs->lacks_landing = lacks_landing;
+		needs->emit_landing = journal_emit_landing;
+	}
+	return true;
 }
+
+static void destroy(struct engine *engine)
+{
+	table_clear(&engine->journal.pair_by_key);
+}
+
+const struct observer journal_observer = {
+	.place = place,
+	.join = join,
+	.flush = journal_note_flush,
+	.destroy = destroy,
+	.hooks = { .has_room = has_room,
+		   .emit_elements = journal_emit_elements,
+		   .end_trace = describe_trace,
+		   .emit_guard = journal_emit_guard,
+		   .emit_exit = journal_emit_exit,
+		   .emit_lookup = journal_emit_lookup,
+		   .finish_link = finish_link,
+		   .take_exit = take_exit,
+		   .take_part = take_part,
+		   .reach_stop = reach_stop,
+		   .take_elements = take_elements,
+		   .take_instruction = journal_note_instruction,
+		   .forget_range = forget_range },
+};

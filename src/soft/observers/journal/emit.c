@@ -1,6 +1,52 @@
 /* The code that writes an exit's record into the journal. */
 #include "soft/engine/emit.h"
-#include "writer.h"
+#include "ring.h"
+
+/* A new exit for the indirect one that has just missed, and the present target. */
+static struct exit *add_pair(struct engine *engine)
+{
+	struct journal_writer *writer = &engine->journal;
+	const struct journal_pair pair = { engine->cpu.rip, engine->exits.count,
+					   writer->missed_exit };
+	const struct exit *indirect = &engine->exits.at[pair.indirect_exit];
+
+	table_put(&writer->pair_by_key, writer->lookup_key, pair.exit);
+	journal_note(engine, JOURNAL_PAIR, &pair, sizeof(pair));
+	engine->exits.at[pair.exit] = (struct exit){ .target = pair.target,
+						     .trace = indirect->trace,
+						     .steps = indirect->steps,
+						     .kind = EXIT_KEYED };
+	return &engine->exits.at[engine->exits.count++];
+}
+
+/* Misses and elements belong to the next record, so an exit that may have some needs one. */
+static bool needs_record(const struct engine *engine, const struct exit *exit)
+{
+	const struct step_record *steps =
+		&engine->steps.at[engine->traces.at[exit->trace].first_step];
+
+	for (uint32_t i = 0; journal_wants_elements(engine) && i < exit->steps; i++)
+		if (engine->shapes.shapes[steps[i].shape].kind == SHAPE_REP)
+			return true;
+	return engine->simulators.models;
+}
+
+static bool can_have_counter(const struct engine *engine, const struct exit *exit)
+{
+	return engine->journal.detail & JOURNAL_COUNTERS &&
+	       engine->journal.counter_count < JOURNAL_MAX_COUNTERS && !needs_record(engine, exit);
+}
+
+/* A counter for the exit to add to in place of a record. */
+static uint64_t *take_counter(struct engine *engine, const struct exit *exit)
+{
+	uint64_t *counter = &engine->journal.shared->counters[engine->journal.counter_count++];
+	const uint32_t exit_id = (uint32_t)(exit - engine->exits.at);
+
+	*counter = 0;
+	journal_note(engine, JOURNAL_COUNTER, &exit_id, sizeof(exit_id));
+	return counter;
+}
 
 /* mov dword [base], word */
 static void emit_word(struct engine *engine, uint32_t base, uint32_t word)
@@ -35,87 +81,89 @@ static void emit_record(struct engine *engine, uint32_t base, uint32_t word, boo
 	emit_store(engine, &engine->journal.shared->cursor, base);
 }
 
-void journal_emit_room_check(struct engine *engine, const uint8_t *full)
+/* Goes to `full`, which is near, if the segment is. RCX is scratch. */
+static void emit_room_check(struct engine *engine, const uint8_t *full)
 {
 	emit_load(engine, SOFT_RCX, &engine->journal.shared->cursor);
 	EMIT(engine, 0x0f, 0xb6, MODRM(3, SOFT_RCX, 5)); /* movzx ecx, ch */
 	emit_jrcxz(engine, full);
 }
 
-void journal_emit_exit(struct engine *engine, const struct exit *exit)
+static void emit_direct_record(struct engine *engine, const struct exit *exit)
 {
-	if (!engine->journal.is_open)
-		return;
-
 	uint32_t word = journal_exit_word(engine, exit);
+
 	emit_record(engine, SOFT_RCX, word, false, word & JOURNAL_WITH_STACK);
 }
 
-uint8_t *journal_emit_before_site(struct engine *engine, struct exit *exit, uint32_t live_flags)
+void journal_emit_guard(struct engine *engine, struct departure *departure)
 {
-	uint64_t *counter = journal_take_counter(engine, exit);
+	if (can_have_counter(engine, departure->exit))
+		return;
+	emit_room_check(engine, departure_guard(engine, departure));
+	if (departure->exit->stack_move)
+		journal_emit_move_check(engine, departure->exit->stack_move, departure->way_out);
+}
 
-	exit->is_noted_in_line = true;
-	if (counter) {
-		emit_increment(engine, counter, live_flags);
-		return NULL;
+void journal_emit_exit(struct engine *engine, struct departure *departure)
+{
+	const struct exit *exit = departure->exit;
+
+	if (exit->kind == EXIT_INDIRECT)
+		return;
+	if (can_have_counter(engine, exit)) {
+		counters_emit_increment(engine, take_counter(engine, exit), departure->live_flags);
+		return;
 	}
-	emit_spill(engine, SOFT_RCX);
-	journal_emit_exit(engine, exit);
-	EMIT(engine, 0x0f, 0xb6, MODRM(3, SOFT_RCX, 5), OPCODE_JRCXZ, 0); /* movzx ecx, ch; jrcxz */
-
-	uint8_t *hop = engine->cursor;
-	emit_restore(engine, SOFT_RCX);
-	return hop;
+	departure_take_rcx(engine, departure);
+	emit_direct_record(engine, exit);
+	/* With no guard before the record, the room is checked after it: movzx ecx, ch; jrcxz */
+	if (exit->is_in_line) {
+		EMIT(engine, 0x0f, 0xb6, MODRM(3, SOFT_RCX, 5), OPCODE_JRCXZ, 0);
+		departure->hop = engine->cursor;
+	}
 }
 
-void journal_emit_after_site(struct engine *engine, const struct exit *exit, uint8_t *hop)
+void journal_emit_lookup(struct engine *engine, struct departure *departure)
 {
-	hop[-1] = (uint8_t)(emit_way_out(engine, exit) - hop);
-}
+	const struct exit *exit = departure->exit;
 
-uint8_t *journal_emit_indirect_exit(struct engine *engine, const struct exit *exit)
-{
 	if (journal_has_pairs(engine)) {
 		/* mov rax, salt; lea rcx, [rcx + rax]; mov [key], rcx */
 		emit_move_constant(engine, SOFT_RAX,
 				   journal_salt((uint32_t)(exit - engine->exits.at)));
 		EMIT(engine, REX_W, 0x8d, MODRM(0, SOFT_RCX, 4), MODRM(0, SOFT_RAX, SOFT_RCX));
 		emit_store(engine, &engine->journal.lookup_key, SOFT_RCX);
-		return NULL;
+		return;
 	}
 
 	uint32_t word = journal_exit_word(engine, exit);
 	emit_record(engine, SOFT_RAX, word, true, word & JOURNAL_WITH_STACK);
 	EMIT(engine, 0x0f, 0xb6, MODRM(3, SOFT_RCX, 4), OPCODE_JRCXZ, 0); /* movzx ecx, ah; jrcxz */
-
-	uint8_t *hop = engine->cursor;
+	departure->hop = engine->cursor;
 	emit_load(engine, SOFT_RCX, &engine->cpu.rip);
-	return hop;
 }
 
-void journal_emit_after_lookup(struct engine *engine, uint8_t *hop)
+/* A full segment counts as a mismatch. */
+void journal_emit_landing(struct engine *engine, const uint8_t *mismatch)
 {
-	hop[-1] = (uint8_t)(engine->cursor - hop);
-	emit_jump(engine, engine->code);
-}
+	const struct exit *pair = add_pair(engine);
 
-void journal_emit_pair(struct engine *engine, const uint8_t *mismatch)
-{
-	const struct exit *pair = journal_add_pair(engine);
-	uint64_t *counter = journal_take_counter(engine, pair);
+	if (can_have_counter(engine, pair)) {
+		uint64_t *counter = take_counter(engine, pair);
 
-	if (counter) {
 		emit_load(engine, SOFT_RAX, counter);
 		emit_advance(engine, SOFT_RAX, 1);
 		emit_store(engine, counter, SOFT_RAX);
 		return;
 	}
-	journal_emit_room_check(engine, mismatch);
-	journal_emit_exit(engine, pair);
+	emit_room_check(engine, mismatch);
+	emit_direct_record(engine, pair);
 }
 
-void journal_emit_elements(struct engine *engine, uint32_t step)
+void journal_emit_elements(struct engine *engine, const struct shape *shape, uint32_t step)
 {
-	emit_record(engine, SOFT_RAX, JOURNAL_WORD(JOURNAL_ELEMENTS, step), true, false);
+	(void)shape;
+	if (journal_wants_elements(engine))
+		emit_record(engine, SOFT_RAX, JOURNAL_WORD(JOURNAL_ELEMENTS, step), true, false);
 }

@@ -13,7 +13,7 @@
 
 #include "soft/soft.h"
 
-/* Change it with the layout: a program may have another version of the library than its reader. */
+/* Change it with the layout, or soft_event: a program may have another library than its reader. */
 #define JOURNAL_MAGIC UINT64_C(0x326c6e6a65726174)
 #define MAX_JOURNALS 16384u
 #define JOURNAL_MAX_STEPS 96u

@@ -7,6 +7,7 @@
 #define THREAD_ID_BITS 0x3fffffffu /* of `reader_id`; the rest are marks */
 #define VALUES_IN_NOTE 256u
 
+_Static_assert(JOURNAL_SEGMENT_BYTES <= MAX_PLACE_ALIGNMENT, "the ring cannot be aligned");
 _Static_assert(MAX_STEPS == JOURNAL_MAX_STEPS, "the reader relies on this limit");
 
 static uint32_t next_serial(struct journal_pool *pool)
@@ -70,6 +71,7 @@ void journal_close(struct engine *engine, bool is_own)
 	if (!writer->is_open)
 		return;
 	writer->is_open = false;
+	observers_join(engine);
 	if (is_own)
 		__atomic_store_n(&writer->shared->is_closed, true, __ATOMIC_RELEASE);
 	host_unshare(writer->shared, JOURNAL_BYTES);
@@ -102,6 +104,7 @@ void journal_open(struct engine *engine, const struct journal_source *source)
 	writer->detail = pool->detail;
 	writer->branches_to_look = 0;
 	writer->is_open = true;
+	observers_join(engine);
 	__atomic_store_n(&pool->states[index], JOURNAL_OPEN, __ATOMIC_RELEASE);
 	journal_note(engine, JOURNAL_EXECUTABLE, source->executable,
 		     string_bytes(source->executable));

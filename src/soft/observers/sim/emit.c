@@ -5,7 +5,6 @@
  */
 #include "soft/engine/emit.h"
 #include "sim.h"
-#include "soft/observers/journal/writer.h"
 
 #define CONDITION_BELOW_OR_EQUAL 6u
 #define ADD 0x03u
@@ -26,7 +25,7 @@ _Static_assert(sizeof(struct sim_line) == 1u << PLACE_SHIFT, "places are found b
 
 static uint32_t offset_in_sim(const struct engine *engine, const void *field)
 {
-	return (uint32_t)((uint64_t)field - (uint64_t)engine->sim);
+	return (uint32_t)((uint64_t)field - (uint64_t)sim_of(engine));
 }
 
 static void emit_offset(struct engine *engine, const void *field)
@@ -66,8 +65,8 @@ static void emit_mask(struct engine *engine, uint32_t mask)
 static void emit_help(struct engine *engine, enum sim_helper helper, uint32_t step)
 {
 	if (engine->journal.is_open)
-		emit_store_constant(engine, &engine->sim->step, step);
-	emit_with_field(engine, 0xff, 2, (const void *)&engine->sim->helpers[helper]);
+		emit_store_constant(engine, &sim_of(engine)->step, step);
+	emit_with_field(engine, 0xff, 2, (const void *)&sim_of(engine)->helpers[helper]);
 }
 
 /* add rbx, step */
@@ -80,7 +79,7 @@ static void emit_tick(struct engine *engine)
 static void emit_unless_equal(struct engine *engine, enum sim_helper helper, uint64_t line,
 			      uint32_t step)
 {
-	struct sim *sim = engine->sim;
+	struct sim *sim = sim_of(engine);
 
 	emit_branch(engine, CONDITION_NOT_EQUAL, engine->cursor);
 	sim->detours[sim->detour_count++] =
@@ -90,7 +89,7 @@ static void emit_unless_equal(struct engine *engine, enum sim_helper helper, uin
 /* [mov rcx, line]; call helper; jmp back */
 void sim_emit_detours(struct engine *engine)
 {
-	struct sim *sim = engine->sim;
+	struct sim *sim = sim_of(engine);
 
 	for (uint32_t i = 0; i < sim->detour_count; i++) {
 		const struct sim_detour *detour = &sim->detours[i];
@@ -128,7 +127,7 @@ static void emit_known_line(struct engine *engine, enum soft_cache_level level, 
 			    uint32_t step)
 {
 	const struct sim_line *place =
-		&engine->sim->first_levels[level].lines[line % SIM_DIRECT_LINES];
+		&sim_of(engine)->first_levels[level].lines[line % SIM_DIRECT_LINES];
 
 	emit_with_field(engine, 0x81, 7, &place->number); /* cmp dword */
 	emit_int32(engine, (uint32_t)line);
@@ -150,7 +149,7 @@ static void emit_fetches(const struct generator *generator)
 static void emit_address(struct engine *engine, const struct sim_operation *operation,
 			 int64_t displacement)
 {
-	const uint64_t *slots = engine->sim->slots;
+	const uint64_t *slots = sim_of(engine)->slots;
 
 	if (operation->base)
 		emit_load(engine, SOFT_RCX, &slots[operation->base]);
@@ -177,7 +176,7 @@ static void emit_address(struct engine *engine, const struct sim_operation *oper
 static void emit_bytes(struct engine *engine, const struct sim_operation *operation, int64_t first,
 		       int64_t last)
 {
-	const struct sim_first_level *cache = &engine->sim->first_levels[SOFT_L1D];
+	const struct sim_first_level *cache = &sim_of(engine)->first_levels[SOFT_L1D];
 
 	if (!operation->base && !operation->index && !operation->segment) {
 		for (uint64_t line = (uint64_t)first >> cache->line_shift;
@@ -217,7 +216,7 @@ static const struct sim_operation *emit_run(const struct generator *generator,
 					    const struct sim_operation *start)
 {
 	uint64_t line_bytes = UINT64_C(1)
-			      << generator->engine->sim->first_levels[SOFT_L1D].line_shift;
+			      << sim_of(generator->engine)->first_levels[SOFT_L1D].line_shift;
 
 	const struct sim_operation *next = start + 1;
 	int64_t first = (int64_t)start->value;
@@ -257,8 +256,9 @@ static void emit_accesses(const struct generator *generator)
 			continue;
 		}
 		if (operation->kind == SIM_STRING) {
-			emit_move_constant(engine, SOFT_RCX,
-					   (uint64_t)(operation - engine->operations.at));
+			emit_move_constant(
+				engine, SOFT_RCX,
+				(uint64_t)(operation - engine->simulators.operations.at));
 			emit_help(engine, HELP_STRING, operation->step);
 		}
 		operation++;
@@ -269,7 +269,7 @@ static void emit_accesses(const struct generator *generator)
 static void emit_conditional(struct engine *engine, const struct sim_operation *operation,
 			     bool taken)
 {
-	const struct sim *sim = engine->sim;
+	const struct sim *sim = sim_of(engine);
 
 	/* mov eax, hash; xor eax, ecx; and eax, mask; lea ecx, [rcx + rcx + taken] */
 	emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
@@ -299,13 +299,13 @@ static void emit_conditionals(const struct generator *generator)
 		if (operation->kind != SIM_CONDITIONAL)
 			continue;
 		if (!has_history)
-			emit_with_field(engine, 0x8b, SOFT_RCX, &engine->sim->history);
+			emit_with_field(engine, 0x8b, SOFT_RCX, &sim_of(engine)->history);
 		has_history = true;
 		emit_conditional(engine, operation,
 				 sim_was_taken(engine, generator->exit, operation));
 	}
 	if (has_history)
-		emit_with_field(engine, 0x89, SOFT_RCX, &engine->sim->history);
+		emit_with_field(engine, 0x89, SOFT_RCX, &sim_of(engine)->history);
 }
 
 /* Counts a miss unless ECX is the low half of the target: sub; neg; adc [misses], 0 */
@@ -321,7 +321,7 @@ static void emit_compare_target(struct engine *engine, const struct sim_operatio
 
 static void emit_indirect(struct engine *engine, const struct sim_operation *operation)
 {
-	struct sim *sim = engine->sim;
+	struct sim *sim = sim_of(engine);
 
 	emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
 	emit_with_field(engine, 0x33, SOFT_RAX, &sim->target_history); /* xor */
@@ -344,13 +344,13 @@ static void emit_move_return_top(struct engine *engine, int8_t step)
 	EMIT(engine, 0x83, MODRM(3, 0, SOFT_RAX));
 	emit_byte(engine, (uint8_t)step);
 	EMIT(engine, 0x83, MODRM(3, 4, SOFT_RAX), SIM_RETURNS - 1);
-	emit_with_field(engine, 0x89, SOFT_RAX, &engine->sim->return_top);
+	emit_with_field(engine, 0x89, SOFT_RAX, &sim_of(engine)->return_top);
 }
 
 static void emit_transfers(const struct generator *generator)
 {
 	struct engine *engine = generator->engine;
-	struct sim *sim = engine->sim;
+	struct sim *sim = sim_of(engine);
 
 	for (const struct sim_operation *operation = generator->first; operation < generator->end;
 	     operation++) {
@@ -386,10 +386,19 @@ static uint8_t *emit_skip_for_stops(struct engine *engine)
 /* An indirect exit has the first two spilled already. */
 static const uint8_t saved_registers[] = { SOFT_RAX, SOFT_RCX, SOFT_RDX, SOFT_RBX };
 
-static void emit_enter(struct engine *engine, size_t first_saved, uint32_t live_flags)
+static size_t first_saved_by(const struct departure *departure)
 {
+	return departure->exit->kind == EXIT_INDIRECT ? 2 : 0;
+}
+
+void sim_open_exit(struct engine *engine, struct departure *departure)
+{
+	size_t first_saved = first_saved_by(departure);
+	uint32_t live_flags = departure->live_flags;
 	size_t pushes = ARRAY_COUNT(saved_registers) - first_saved + (live_flags != 0);
 
+	departure_give_rcx(engine, departure);
+	departure->are_flags_saved = true;
 	emit_spill(engine, SOFT_RSP);
 	/* lea rsp, so that the pushes always end at the same place */
 	emit_with_memory(engine, 0x8d, SOFT_RSP,
@@ -400,7 +409,7 @@ static void emit_enter(struct engine *engine, size_t first_saved, uint32_t live_
 		emit_flags_to_rax(engine);
 		emit_byte(engine, PUSH + SOFT_RAX);
 	}
-	emit_with_memory(engine, 0x8d, SOFT_RDX, engine->sim);
+	emit_with_memory(engine, 0x8d, SOFT_RDX, sim_of(engine));
 }
 
 static void emit_leave(struct engine *engine, size_t first_saved, uint32_t live_flags)
@@ -416,17 +425,12 @@ static void emit_leave(struct engine *engine, size_t first_saved, uint32_t live_
 		emit_load(engine, SOFT_RCX, &engine->cpu.rip);
 }
 
-void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags)
+void sim_emit_exit(struct engine *engine, struct departure *departure)
 {
-	const struct trace *trace = &engine->traces.at[exit->trace];
-	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
-	struct generator generator = { engine, exit, first, first };
-	size_t first_saved = exit->kind == EXIT_INDIRECT ? 2 : 0;
+	const struct exit *exit = departure->exit;
+	struct generator generator = { engine, exit, NULL, NULL };
 
-	while (generator.end < first + trace->operation_count && generator.end->step < exit->steps)
-		generator.end++;
-	emit_enter(engine, first_saved, live_flags);
-	emit_count(engine, exit->weights, 0);
+	generator.first = sim_operations(engine, exit, exit->steps, &generator.end);
 
 	uint8_t *skip =
 		exit->kind == EXIT_INDIRECT && engine->stops ? emit_skip_for_stops(engine) : NULL;
@@ -440,11 +444,6 @@ void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live
 	emit_transfers(&generator);
 	if (skip)
 		patch_relative(skip, engine->cursor);
-	emit_leave(engine, first_saved, live_flags);
-	/* After its misses, and with the program's RSP. The lookup writes an indirect exit's. */
-	if (engine->journal.is_open && exit->kind != EXIT_INDIRECT) {
-		emit_spill(engine, SOFT_RCX);
-		journal_emit_exit(engine, exit);
-		emit_restore(engine, SOFT_RCX);
-	}
+	emit_leave(engine, first_saved_by(departure), departure->live_flags);
+	departure->are_flags_saved = false;
 }

@@ -1,10 +1,13 @@
-/* The models themselves. */
+/* The models themselves, and the simulators as an observer. */
 #include "sim.h"
 
 #include "soft/observers/journal/writer.h"
 
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
+
+/* A step's simulation, in the trace's own last exit and in the link that leads to the trace. */
+#define MAX_STEP_SIM_BYTES 384u
 
 #pragma GCC visibility push(hidden)
 extern const char sim_help_data[], sim_help_line[], sim_help_fetch[], sim_help_string[],
@@ -29,11 +32,11 @@ static uint32_t set_count_of(const struct soft_cache *geometry)
 
 void sim_free(struct engine *engine)
 {
-	if (!engine->sim)
+	if (!sim_of(engine))
 		return;
-	host_free(engine->sim->last_level.tags, tag_bytes(&engine->sim->last_level));
-	host_discard(engine->sim, page_ceiling(sizeof(*engine->sim)));
-	engine->sim = NULL;
+	host_free(sim_of(engine)->last_level.tags, tag_bytes(&sim_of(engine)->last_level));
+	host_discard(sim_of(engine), page_ceiling(sizeof(*sim_of(engine))));
+	engine->simulators.models = NULL;
 }
 
 static void empty_first_level(struct sim_first_level *cache)
@@ -45,22 +48,27 @@ static void empty_first_level(struct sim_first_level *cache)
 	}
 }
 
-int sim_configure(struct engine *engine)
+static int configure(struct engine *engine, const struct soft_config *former)
 {
 	const struct soft_cache *geometries = engine->config.caches;
-	struct sim *sim = engine->sim_memory;
+	struct sim *sim = engine->simulators.place;
 	struct sim_last_level *last = &sim->last_level;
+	bool is_wanted = engine->config.events & SOFT_SIM_EVENTS;
 
+	if (is_wanted && sim_of(engine) && soft_same_caches(former, &engine->config))
+		return 0;
 	sim_free(engine);
-	if (!(engine->config.events & SOFT_SIM_EVENTS))
+	if (!is_wanted)
 		return 0;
 	last->ways = geometries[SOFT_LLC].ways;
 	last->line_shift = (uint32_t)__builtin_ctz(geometries[SOFT_LLC].line_bytes);
 	last->set_count = set_count_of(&geometries[SOFT_LLC]);
 	last->set_mask = last->set_count & (last->set_count - 1) ? 0 : last->set_count - 1;
 	last->tags = host_allocate(tag_bytes(last));
-	if (!last->tags)
+	if (!last->tags) {
+		engine->config.events &= ~SOFT_SIM_EVENTS;
 		return HOST_NO_MEMORY;
+	}
 	for (uint32_t level = SOFT_L1I; level <= SOFT_L1D; level++) {
 		struct sim_first_level *cache = &sim->first_levels[level];
 
@@ -84,12 +92,16 @@ int sim_configure(struct engine *engine)
 	sim->helpers[HELP_BRANCH] = sim_help_branch;
 	sim->engine = engine;
 	sim->totals = engine->counters.zone->totals[0];
-	engine->sim = sim;
+	engine->simulators.models = sim;
 	return 0;
 }
 
-void sim_chill(struct sim *sim)
+static void chill(struct engine *engine)
 {
+	struct sim *sim = sim_of(engine);
+
+	if (!sim)
+		return;
 	sim->waiting_count = 0;
 	zero_bytes(&sim->history, offsetof(struct sim, last_level) - offsetof(struct sim, history));
 	empty_first_level(&sim->first_levels[SOFT_L1I]);
@@ -278,7 +290,8 @@ void sim_fetch_line(struct sim *sim, uint64_t line)
 
 void sim_access_string(struct sim *sim, uint64_t operation_index)
 {
-	const struct sim_operation *operation = &sim->engine->operations.at[operation_index];
+	const struct sim_operation *operation =
+		&sim->engine->simulators.operations.at[operation_index];
 	const uint64_t *slots = sim->slots;
 	uint32_t shift = sim->first_levels[SOFT_L1D].line_shift;
 	uint64_t before = slots[operation->base] + slots[operation->segment];
@@ -344,7 +357,7 @@ static void run_indirect(struct sim *sim, uint64_t pc, uint32_t target)
 static void run_operation(struct engine *engine, const struct exit *exit,
 			  const struct sim_operation *operation)
 {
-	struct sim *sim = engine->sim;
+	struct sim *sim = sim_of(engine);
 
 	sim->step = operation->step;
 	switch ((enum sim_kind)operation->kind) {
@@ -354,7 +367,7 @@ static void run_operation(struct engine *engine, const struct exit *exit,
 		run_data(sim, operation);
 		break;
 	case SIM_STRING:
-		sim_access_string(sim, (uint64_t)(operation - engine->operations.at));
+		sim_access_string(sim, (uint64_t)(operation - engine->simulators.operations.at));
 		break;
 	case SIM_CONDITIONAL:
 		run_conditional(sim, operation->value, sim_was_taken(engine, exit, operation));
@@ -373,29 +386,96 @@ static void run_operation(struct engine *engine, const struct exit *exit,
 	}
 }
 
-void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps)
+/* Simulates an exit's first `steps` instructions. An indirect branch's target is in `cpu.rip`. */
+static void run(struct engine *engine, const struct exit *exit, uint32_t steps)
 {
-	const struct trace *trace = &engine->traces.at[exit->trace];
-	const struct sim_operation *first = &engine->operations.at[trace->first_operation];
-	const struct sim_operation *end = first;
+	const struct sim_operation *end, *first = sim_operations(engine, exit, steps, &end);
 
 	/* Fetching runs ahead of the data, as it does in a processor. */
-	for (; end < first + trace->operation_count && end->step < steps; end++) {
-		engine->sim->step = end->step;
-		if (end->kind == SIM_FETCH)
-			sim_fetch_line(engine->sim, end->value);
+	for (const struct sim_operation *each = first; each < end; each++) {
+		sim_of(engine)->step = each->step;
+		if (each->kind == SIM_FETCH)
+			sim_fetch_line(sim_of(engine), each->value);
 	}
 	for (; first < end; first++)
 		run_operation(engine, exit, first);
-	sim_settle(engine->sim);
+	sim_settle(sim_of(engine));
 }
 
-void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length)
+static void take_exit(struct engine *engine, const struct exit *exit)
 {
-	uint32_t shift = engine->sim->first_levels[SOFT_L1I].line_shift;
-
-	engine->sim->step = 0;
-	for (uint64_t line = pc >> shift; line <= (pc + length - 1) >> shift; line++)
-		sim_fetch_line(engine->sim, line);
-	sim_settle(engine->sim);
+	if (exit)
+		run(engine, exit, exit->steps);
 }
+
+/* An indirect branch has simulated its trace already, unless it went straight to the stop. */
+static void reach_stop(struct engine *engine, const struct exit *exit, uint32_t steps,
+		       const struct soft_stop *stop)
+{
+	if (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address)
+		run(engine, exit, steps);
+}
+
+static void take_instruction(struct engine *engine, const struct shape *shape, uint64_t next_pc,
+			     uint64_t stack)
+{
+	struct sim *sim = sim_of(engine);
+	uint32_t shift = sim->first_levels[SOFT_L1I].line_shift;
+	uint64_t pc = engine->cpu.rip;
+
+	(void)next_pc, (void)stack;
+	sim->step = 0;
+	for (uint64_t line = pc >> shift; line <= (pc + shape->length - 1) >> shift; line++)
+		sim_fetch_line(sim, line);
+	sim_settle(sim);
+}
+
+static void place(struct engine *engine, uint64_t *next)
+{
+	struct simulators *state = &engine->simulators;
+	uint32_t operations = 4 * engine->traces.capacity;
+
+	state->place = engine_carve(next, sizeof(struct sim));
+	state->spans = engine_carve(next, engine->traces.capacity * sizeof(*state->spans));
+	CARVE_POOL(state->operations, next, operations);
+}
+
+static bool join(const struct engine *engine, struct observer_needs *needs)
+{
+	if (!sim_of(engine))
+		return false;
+	/* Where traces end has a slight effect on the last level. */
+	needs->keeps_traces_long = needs->refuses_in_line = true;
+	needs->step_code_bytes += MAX_STEP_SIM_BYTES;
+	return true;
+}
+
+static void flush(struct engine *engine)
+{
+	engine->simulators.operations.count = 0;
+}
+
+static bool has_room(struct engine *engine)
+{
+	return HAS_ROOM(engine->simulators.operations, MAX_STEPS * MAX_STEP_OPERATIONS);
+}
+
+const struct observer simulators_observer = {
+	.place = place,
+	.configure = configure,
+	.join = join,
+	.chill = chill,
+	.flush = flush,
+	.destroy = sim_free,
+	.hooks = { .has_room = has_room,
+		   .begin_trace = sim_begin_trace,
+		   .before_step = sim_record_before,
+		   .after_step = sim_record_after,
+		   .open_exit = sim_open_exit,
+		   .emit_exit = sim_emit_exit,
+		   .finish_link = sim_emit_detours,
+		   .take_exit = take_exit,
+		   .take_part = run,
+		   .reach_stop = reach_stop,
+		   .take_instruction = take_instruction },
+};

@@ -96,6 +96,15 @@ struct sim_detour {
 /* A link and the trace that it leads to are written together, and an access may need two checks. */
 #define SIM_MAX_DETOURS (2 * MAX_STEPS * (MAX_STEP_OPERATIONS + 2))
 
+/* For the trace that is being written. */
+struct sim_recorder {
+	struct sim_span *span;
+	uint16_t next_slot;
+	uint16_t slot_of[SOFT_REGISTERS]; /* where a register's present value is saved, or 0 */
+	int32_t stack_shift;		  /* how far RSP has moved since it was saved */
+	uint32_t first_of_step;
+};
+
 struct sim {
 	uint64_t clock; /* first, for helpers.S */
 	/*
@@ -117,11 +126,33 @@ struct sim {
 	uint64_t waiting_lines[32]; /* first-level misses on their way to the last level */
 	struct engine *engine;
 	uint64_t *totals;
+	struct sim_recorder recorder;
 	uint32_t detour_count;
 	struct sim_detour detours[SIM_MAX_DETOURS];
 
 	_Alignas(64) struct sim_first_level first_levels[SOFT_LLC];
 };
+
+/* NULL unless a simulated event is wanted. */
+static inline struct sim *sim_of(const struct engine *engine)
+{
+	return engine->simulators.models;
+}
+
+/* The operations of the exit's first `steps` instructions: gives the first, and sets their end. */
+static inline const struct sim_operation *sim_operations(const struct engine *engine,
+							 const struct exit *exit, uint32_t steps,
+							 const struct sim_operation **end)
+{
+	const struct sim_span *span = &engine->simulators.spans[exit->trace];
+	const struct sim_operation *first = &engine->simulators.operations.at[span->first];
+	const struct sim_operation *next = first;
+
+	while (next < first + span->count && next->step < steps)
+		next++;
+	*end = next;
+	return first;
+}
 
 static inline uint32_t sim_hash(uint64_t pc)
 {
@@ -139,33 +170,18 @@ static inline bool sim_was_taken(const struct engine *engine, const struct exit 
 	       (!is_last_exit && operation->step + 1 == exit->steps);
 }
 
-/* Makes, replaces or frees `engine->sim` to suit `engine->config`. Gives 0 or HOST_NO_MEMORY. */
-int sim_configure(struct engine *engine);
 void sim_free(struct engine *engine);
-void sim_chill(struct sim *sim);
 /* Brings the last level's counts up to date. */
 void sim_settle(struct sim *sim);
-/* Simulates an exit's first `steps` instructions. An indirect branch's target is in `cpu.rip`. */
-void sim_run(struct engine *engine, const struct exit *exit, uint32_t steps);
-/* For an instruction that the engine ran itself. */
-void sim_fetch_instruction(struct engine *engine, uint64_t pc, uint32_t length);
 
-/* record.c: what goes into a trace. */
-struct sim_recorder {
-	uint16_t next_slot;
-	uint16_t slot_of[SOFT_REGISTERS]; /* where a register's present value is saved, or 0 */
-	int32_t stack_shift;		  /* how far RSP has moved since it was saved */
-	uint32_t first_of_step;
-};
+/* The hooks that are in record.c: what goes into a trace. */
+void sim_begin_trace(struct engine *engine, struct trace *trace, const struct path *path);
+void sim_record_before(struct engine *engine, const struct step *step, uint32_t number);
+void sim_record_after(struct engine *engine, const struct step *step);
 
-void sim_record_start(struct sim_recorder *recorder);
-void sim_record_before(struct engine *engine, struct sim_recorder *recorder, struct trace *trace,
-		       const struct step *step, uint32_t number);
-void sim_record_after(struct engine *engine, struct sim_recorder *recorder,
-		      const struct step *step);
-
-/* emit.c: counts and simulates an exit, in a link or before a lookup. */
-void sim_emit_exit(struct engine *engine, const struct exit *exit, uint32_t live_flags);
+/* Those in emit.c, which simulate an exit. */
+void sim_open_exit(struct engine *engine, struct departure *departure);
+void sim_emit_exit(struct engine *engine, struct departure *departure);
 /* Writes what those left for later. Nothing may run into it, and it belongs to the same piece. */
 void sim_emit_detours(struct engine *engine);
 

@@ -5,7 +5,7 @@
 #include "patches.h"
 #include "program.h"
 #include "running_file.h"
-#include "soft/observers/counts/counters.h"
+#include "soft/observers/counts/counts.h"
 #include "soft/observers/journal/journal.h"
 
 #define MAX_RECORDS (1u << 20)

@@ -156,7 +156,7 @@ uint64_t task_dispatch(struct engine *engine)
 		task->start(task);
 		task->start = NULL;
 	}
-	engine_observe(engine, exit);
+	OBSERVE(engine, take_exit, exit);
 	if (space.device)
 		device_observe(task, exit);
 	task->stepped_shape = NULL;

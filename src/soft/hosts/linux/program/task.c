@@ -25,18 +25,18 @@ static struct task *create_task(void)
 		.host_bytes = sizeof(struct task),
 		.watched_kinds =
 			1u << SHAPE_CPUID | (space.settings.is_reproducible ? unfixable : 0),
-		.counter_slots = MAX_COUNTER_SLOTS,
 		.call_library = call_on_own_fs,
 		.code_map = &space.code_map,
 		.cold_code = &space.dynamic_linker,
 		.siblings = space.task_count,
-		.lacks_journal = !space.board.journals,
+		.idle_observers = space.board.journals ? 0 : 1u << journal_observer_id,
 	};
 	int error;
 	struct task *task = (struct task *)engine_create(&mode, &space.settings.config, &error);
 
 	if (!task)
 		return NULL;
+	task->engine.counters.slot_limit = MAX_COUNTER_SLOTS;
 	task->next = space.tasks;
 	space.task_count++;
 	space.engine_bytes += task->engine.mapping_bytes;
@@ -69,8 +69,8 @@ struct task *task_acquire(struct limits *limits)
 	if (task)
 		task->is_taken = true;
 	spin_release(&space.lock);
-	if (is_used && task->engine.sim)
-		sim_chill(task->engine.sim);
+	if (is_used)
+		TELL_OBSERVERS(&task->engine, chill);
 	return task;
 }
 
@@ -158,10 +158,10 @@ void task_begin_journal(struct task *task, bool is_new_space)
 
 void task_note_segments(struct task *task)
 {
-	if (!task->engine.sim)
+	if (!sim_of(&task->engine))
 		return;
-	task->engine.sim->slots[SLOT_FS] = segment_read_fs(space.has_wrfsbase);
-	task->engine.sim->slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
+	sim_of(&task->engine)->slots[SLOT_FS] = segment_read_fs(space.has_wrfsbase);
+	sim_of(&task->engine)->slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
 }
 
 int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,

@@ -8,7 +8,6 @@
 #include "hook.h"
 #include "registry.h"
 #include "rseq.h"
-#include "soft/engine/alarm.h"
 #include "soft/engine/emulate.h"
 #include "soft/engine/pages.h"
 #include "soft/engine/stops.h"
@@ -36,39 +35,28 @@ uint64_t region_give_up(struct soft_region *region, enum soft_obstacle obstacle)
 	return region->engine.cpu.rip;
 }
 
-static void observe_up_to(struct engine *engine, const struct soft_stop *stop,
-			  const struct exit *exit)
-{
-	uint32_t lead = stop->lead_instructions + 1u;
-	uint32_t steps = exit->steps > lead ? exit->steps - lead : 0;
-
-	if (exit->kind == EXIT_INDIRECT)
-		journal_retract_exit(engine, exit);
-	/* An indirect branch has simulated its trace already, unless it went straight to a stop. */
-	if (engine->sim && (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address))
-		sim_run(engine, exit, steps);
-	journal_note_partial(engine, exit, steps);
-}
-
 /* Takes back what the marker added on the program's side, and runs its function natively. */
 static uint64_t leave_at(struct soft_region *region, const struct soft_stop *stop,
 			 const struct exit *exit)
 {
 	struct engine *engine = &region->engine;
-	uint64_t weights = WEIGHT(SOFT_INSTRUCTIONS, stop->lead_instructions) +
-			   WEIGHT(SOFT_STORES, stop->lead_stores);
+	struct weights weights = { { 0 } };
+	uint32_t lead = stop->lead_instructions + 1u;
 
 	if (exit && exit->kind == EXIT_INDIRECT) {
-		weights += exit->branch_weights;
+		weights = exit->branch_weights;
 	} else if (exit && exit->steps) {
 		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
 
-		weights += weights_of_instruction(
+		weights = weights_of_instruction(
 			&engine->shapes.shapes[engine->steps.at[last].shape], true);
 	}
-	counters_add(&engine->counters, weights, -1);
-	if (exit && (engine->sim || engine->journal.is_open))
-		observe_up_to(engine, stop, exit);
+	weights_put(&weights, SOFT_INSTRUCTIONS, stop->lead_instructions);
+	weights_put(&weights, SOFT_STORES, stop->lead_stores);
+	OBSERVE(engine, retire, weights, -1);
+	if (exit)
+		OBSERVE(engine, reach_stop, exit, exit->steps > lead ? exit->steps - lead : 0,
+			stop);
 	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
 	region->attachment = LEAVING;
 	return engine->cpu.rip = stop->address;
@@ -129,12 +117,12 @@ static struct exit *ring_alarm(struct soft_region *region, struct exit *exit)
 		engine_flush(engine);
 		exit = NULL;
 	}
-	if (engine_has_room(engine) && stop_is_led_by(engine, engine->alarms.latest_pc))
+	if (engine_has_room(engine) && stop_is_led_by(engine, engine->latest_single_pc))
 		return exit;
 	region->is_ringing = true;
 	/* Signals are blocked while one is waiting, so that comes first. The alarm stays due. */
 	if (!engine->attention)
-		region->ring(engine->alarms.latest_pc);
+		region->ring(engine->latest_single_pc);
 	region->is_ringing = false;
 	return NULL;
 }
@@ -170,7 +158,7 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 	if (engine->exit_id == EXIT_ID_RESUME && engine->attention && !attend(region))
 		return engine->cpu.rip;
 	if (exit && exit->kind == EXIT_BEFORE) {
-		engine_observe(engine, exit);
+		OBSERVE(engine, take_exit, exit);
 
 		uint64_t elsewhere = run_instruction(region, &engine->shapes.shapes[exit->detail]);
 		if (elsewhere)
@@ -184,7 +172,7 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 				engine->exit_id == EXIT_ID_MISS
 					? &engine->exits.at[engine->indirect_exit]
 					: exit);
-	engine_observe(engine, exit);
+	OBSERVE(engine, take_exit, exit);
 	if (engine->alarms.events && alarm_is_due(engine))
 		exit = ring_alarm(region, exit);
 
@@ -314,21 +302,18 @@ void soft_region_forget_pool(void)
 int soft_region_configure(struct soft_region *region, const struct soft_config *config)
 {
 	struct engine *engine = &region->engine;
-
-	bool keeps_sim = engine->sim && config->events & SOFT_SIM_EVENTS &&
-			 soft_same_caches(&engine->config, config);
+	struct soft_config former;
 
 	if (engine->config.events == config->events &&
 	    engine->config.force_far == config->force_far &&
-	    (keeps_sim || !(config->events & SOFT_SIM_EVENTS)))
+	    (!(config->events & SOFT_SIM_EVENTS) || soft_same_caches(&engine->config, config)))
 		return 0;
+	copy_bytes(&former, &engine->config, sizeof(former));
 	engine->config.events = config->events;
 	engine->config.force_far = config->force_far;
 	copy_bytes(engine->config.caches, config->caches, sizeof(config->caches));
-	counters_select(&engine->counters, config->events);
-	int error = keeps_sim ? 0 : sim_configure(engine);
-	if (error)
-		engine->config.events &= ~SOFT_SIM_EVENTS;
+
+	int error = observers_configure(engine, &former);
 	engine_flush(engine);
 	return error;
 }
@@ -340,8 +325,7 @@ const struct soft_config *soft_region_config(const struct soft_region *region)
 
 void soft_region_chill(struct soft_region *region)
 {
-	if (region->engine.sim)
-		sim_chill(region->engine.sim);
+	TELL_OBSERVERS(&region->engine, chill);
 }
 
 void soft_region_arm(struct soft_region *region)
@@ -349,8 +333,8 @@ void soft_region_arm(struct soft_region *region)
 	region->attachment = ATTACHED;
 	region->engine.obstacle = SOFT_NO_OBSTACLE;
 	region->code_map.count = region->engine.journal.mapping_count = 0;
-	if (region->engine.sim)
-		region->engine.sim->slots[SLOT_FS] = own_fs_base();
+	if (sim_of(&region->engine))
+		sim_of(&region->engine)->slots[SLOT_FS] = own_fs_base();
 	pages_new_epoch(&region->engine);
 }
 
@@ -462,8 +446,8 @@ void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVEN
 {
 	const struct counter_zone *zone = region->engine.counters.zone;
 
-	if (region->engine.sim)
-		sim_settle(region->engine.sim);
+	if (sim_of(&region->engine))
+		sim_settle(sim_of(&region->engine));
 
 	/* Regions use no slots, so the totals are all there is. */
 	for (uint32_t events = region->engine.config.events; events; events &= events - 1) {

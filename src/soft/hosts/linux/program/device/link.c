@@ -1,7 +1,6 @@
 #include "link.h"
 
 #include "soft/hosts/linux/program/signals/crash.h"
-#include "soft/observers/sim/sim.h"
 
 _Static_assert(SOFT_NO_RECORD == NO_RECORD, "the device and the board disagree");
 
@@ -63,8 +62,7 @@ void device_obey(struct task *task)
 	if (!missing)
 		return;
 	engine->config.events |= missing;
-	if (!engine->sim && sim_configure(engine)) {
-		engine->config.events &= ~SOFT_SIM_EVENTS;
+	if (observers_configure(engine, &engine->config)) {
 		board_see(&space.board, SOFT_SAW_LOAD_FAILURE);
 		task->device.thread.added_events = 0;
 	}

@@ -65,16 +65,12 @@ static void count_stepped(struct engine *engine, const struct shape *shape,
 	const struct soft_cpu *before = &engine->cpu;
 
 	/* A repeated instruction traps after each element. */
-	if (shape->kind == SHAPE_REP) {
-		uint64_t elements = before->gpr[SOFT_RCX] - after->gpr[SOFT_RCX];
-
-		counters_add_elements(&engine->counters, shape, elements);
-		journal_note_elements(engine, shape, 0, elements);
-	}
+	if (shape->kind == SHAPE_REP)
+		OBSERVE(engine, take_elements, shape, 0,
+			shape_elements(shape, before->gpr[SOFT_RCX], after->gpr[SOFT_RCX]));
 	journal_note_instruction(engine, shape, after->rip, after->gpr[SOFT_RSP]);
 	if (shape->kind != SHAPE_REP || after->rip != before->rip)
-		counters_add(
-			&engine->counters,
+		OBSERVE(engine, retire,
 			weights_of_instruction(shape, after->rip != before->rip + shape->length),
 			1);
 	if (shape->kind == SHAPE_UNKNOWN)

@@ -1,6 +1,5 @@
-#include "alarm.h"
-
-#include "emit.h"
+#include "soft/engine/emit.h"
+#include "soft/engine/translate.h"
 
 /* So that a total less its due is 0 in the top byte just when it is not negative. */
 #define FURTHEST_DUE (UINT64_C(1) << 55)
@@ -13,9 +12,11 @@ static uint64_t *total_of(const struct engine *engine, uint32_t event)
 
 void alarm_set(struct engine *engine, uint32_t events, const uint64_t left[SOFT_EVENTS])
 {
-	if (events != engine->alarms.events)
+	if (events != engine->alarms.events) {
+		engine->alarms.events = events;
+		observers_join(engine);
 		engine_flush(engine);
-	engine->alarms.events = events;
+	}
 	for (; events; events &= events - 1) {
 		uint32_t event = (uint32_t)__builtin_ctz(events);
 
@@ -67,15 +68,18 @@ static void emit_comparison(struct engine *engine, uint32_t event, uint64_t most
 	emit_jump(engine, due);
 }
 
-void alarm_emit_check(struct engine *engine, const struct path *path, const struct exit *exit)
+/* Leaves the trace at its start if an alarm may fall due along the path. */
+static void emit_check(struct engine *engine, struct trace *trace, const struct path *path)
 {
+	if (path->is_single)
+		return;
 	emit_spill(engine, SOFT_RAX);
 	emit_spill(engine, SOFT_RCX);
 	EMIT(engine, 0xeb, 0); /* jmp over the way out */
 
 	uint8_t *due = engine->cursor;
 	emit_restore(engine, SOFT_RAX);
-	emit_way_out(engine, exit);
+	emit_way_out(engine, translate_add_first_exit(engine, trace, EXIT_TO_SINGLE));
 	due[-1] = (uint8_t)(engine->cursor - due);
 	for (uint32_t events = engine->alarms.events; events; events &= events - 1) {
 		uint32_t event = (uint32_t)__builtin_ctz(events);
@@ -88,3 +92,11 @@ void alarm_emit_check(struct engine *engine, const struct path *path, const stru
 	emit_restore(engine, SOFT_RAX);
 	emit_restore(engine, SOFT_RCX);
 }
+
+static bool join(const struct engine *engine, struct observer_needs *needs)
+{
+	(void)needs;
+	return engine->alarms.events;
+}
+
+const struct observer alarms_observer = { .join = join, .hooks.begin_trace = emit_check };

@@ -5,16 +5,21 @@
  * tries again, so only the last few dozen before an alarm are slow. The engine must be counting
  * into totals, with no slots.
  */
-#ifndef SOFT_ENGINE_ALARM_H
-#define SOFT_ENGINE_ALARM_H
+#ifndef SOFT_ALARMS_H
+#define SOFT_ALARMS_H
 
-#include "path.h"
+#include "soft/soft.h"
+
+struct engine;
+
+struct alarms {
+	uint32_t events;
+	uint64_t negated_dues[SOFT_EVENTS]; /* against the totals of the first lane */
+};
 
 /* Each of `events` falls due after `left` more. Drops the translations if they are other events. */
 void alarm_set(struct engine *engine, uint32_t events, const uint64_t left[SOFT_EVENTS]);
-/* Whether one has fallen due, at `alarms.latest_pc`. */
+/* Whether one has fallen due, at `latest_single_pc`. */
 bool alarm_is_due(const struct engine *engine);
-/* For the start of a trace: leaves by `exit` if one may fall due along the path. */
-void alarm_emit_check(struct engine *engine, const struct path *path, const struct exit *exit);
 
 #endif
