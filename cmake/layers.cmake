@@ -3,6 +3,7 @@
 # - It includes only a header that is named for its folder, such as count/events/events.h.
 #   In base/ and os/ each header is a tool of its own, and any may be included.
 # - A header in another folder goes by its path from src/.
+# - The translator's engine and observers know no system, and the engine no particular observer.
 set(layers
 	"base:"
 	"os: base"
@@ -33,6 +34,21 @@ set(copied_files "^ports/port_model\\.[ch]$")
 
 cmake_policy(VERSION 3.16)
 get_filename_component(src ${CMAKE_CURRENT_LIST_DIR}/../src ABSOLUTE)
+
+function(check_seams file name)
+	get_filename_component(place ${file} DIRECTORY)
+	set(portable "^(std[a-z]+\\.h|cpuid\\.h|Zydis/.*|soft/(soft\\.h|hosts/hosts\\.h|engine/.*|observers/.*))$")
+	if(NOT file MATCHES "^soft/(engine/|observers/|hosts/hosts\\.h)" OR EXISTS ${src}/${place}/${name})
+		return()
+	elseif(NOT name MATCHES "${portable}")
+		set(fault "ask for what it needs in soft/hosts/hosts.h")
+	elseif(file MATCHES "^soft/engine/" AND name MATCHES "^soft/observers/.*/")
+		set(fault "add a hook to soft/observers/observers.h")
+	else()
+		return()
+	endif()
+	set_property(GLOBAL APPEND_STRING PROPERTY faults " src/${file} includes ${name}: ${fault}\n")
+endfunction()
 
 function(check_include file name folder uses)
 	get_filename_component(place ${file} DIRECTORY)
@@ -72,6 +88,7 @@ foreach(layer ${layers})
 		file(STRINGS ${src}/${file} lines REGEX "^[ \t]*#[ \t]*include")
 		foreach(line ${lines})
 			string(REGEX MATCH "([\"<])([^\">]+)" name ${line})
+			check_seams(${file} ${CMAKE_MATCH_2})
 			if(CMAKE_MATCH_1 STREQUAL "\"" OR EXISTS ${src}/${CMAKE_MATCH_2})
 				check_include(${file} ${CMAKE_MATCH_2} ${folder} "${uses}")
 			endif()

@@ -56,6 +56,21 @@ class Symbols(unittest.TestCase):
             foreign = symbols("--undefined-only", *objects) - defined(objects)
             self.assertEqual(foreign & defined(OBJECTS.values()), set())
 
+    def test_engine_and_observers_leave_the_system_to_the_host(self):
+        portable = objects_in("soft/engine/", "soft/observers/")
+        calls = re.compile(r"\t(?:syscall|sysenter|int)\b")
+        self.assertRegex(output_of("objdump", "--disassemble", *objects_in("soft/hosts/")), calls)
+        self.assertIsNone(calls.search(output_of("objdump", "--disassemble", *portable)))
+        needed = symbols("--undefined-only", *portable) & defined(objects_in("soft/hosts/"))
+        header = (ROOT / "src/soft/hosts/hosts.h").read_text()
+        self.assertEqual(needed - {"journal_own_namespace"},
+                         set(re.findall(r"^\w.*\b(host_\w+)\(", header, re.M)))
+
+    def test_engine_names_no_particular_observer(self):
+        needed = symbols("--undefined-only", *objects_in("soft/engine/"))
+        self.assertEqual(needed & defined(objects_in("soft/observers/")),
+                         {"observers", "observers_configure"})
+
     def test_virtual_pmu_keeps_the_translators_rules(self):
         objects = objects_in("vpmu/device/", "model/")
         self.assertEqual(symbols("--undefined-only", *objects) - defined(SOFT + objects), set())

@@ -2,7 +2,8 @@
  * What a system must supply for the engine and its observers, which make no system call themselves.
  *
  * A build links one system's folder, such as linux/, so these are plain calls. They keep the
- * engine's rules: no libc and no vector register. An int is 0 or a negative errno.
+ * engine's rules: no libc and no vector register. An int is 0 or a negative errno. The journal's
+ * format, journal/journal.h, asks for two more.
  *
  * A host also owns the threads and their signals, and for those it calls the engine: it makes one
  * with a struct engine_mode, runs it by gates.h, and gets a thread out of it by interrupt.h.

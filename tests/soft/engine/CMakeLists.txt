@@ -24,3 +24,16 @@ target_link_libraries(engine_changing_code PRIVATE ${CMAKE_DL_LIBS})
 add_executable(engine_decoders decoders.c)
 target_link_libraries(engine_decoders PRIVATE tare_parts ${ZYDIS_LIBRARY} ${CMOCKA_LIBRARY})
 tare_add_test(decoders engine_decoders)
+
+# An exact event is one entry in soft.h, and this copy of it has two more.
+set(soft ${PROJECT_SOURCE_DIR}/src/soft)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${soft}/soft.h)
+file(READ ${soft}/soft.h header)
+string(REPLACE "\tSOFT_STORES,\n" "\tSOFT_STORES, SOFT_EIGHTH, SOFT_NINTH,\n" header "${header}")
+file(GENERATE OUTPUT more_events/soft/soft.h CONTENT "${header}")
+add_executable(engine_many_events many_events.c
+	${soft}/observers/counts/counts.c ${soft}/engine/table.c ${soft}/hosts/linux/host.c)
+target_include_directories(engine_many_events BEFORE PRIVATE
+	${CMAKE_CURRENT_BINARY_DIR}/more_events ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(engine_many_events PRIVATE ${CMOCKA_LIBRARY})
+tare_add_test(many_events engine_many_events)

@@ -28,13 +28,8 @@ struct __attribute__((packed)) bridge {
 
 #define BRIDGE_START 0x0d8d48u
 
-static uint64_t site;
+uint64_t region_hook_site;
 static bool is_own;
-
-uint64_t region_hook_site(void)
-{
-	return site;
-}
 
 static bool has_bridge(uint64_t address)
 {
@@ -87,7 +82,8 @@ static bool write_code(uint64_t address, uint64_t code)
 
 static bool patch_site(uint64_t instruction)
 {
-	return write_code(site, (load64(pointer_to(site)) & ~PATCH_BITS) | instruction);
+	return write_code(region_hook_site,
+			  (load64(pointer_to(region_hook_site)) & ~PATCH_BITS) | instruction);
 }
 
 /* Gives 0 unless the page is within reach. The kernel takes `hint` only if it is free. */
@@ -98,8 +94,8 @@ static uint64_t map_within_reach(uint64_t hint)
 
 	if (kernel_failed(page))
 		return 0;
-	if (fits_int32(page - (int64_t)site - PLACE_STEP) &&
-	    fits_int32(page - (int64_t)site + PLACE_STEP))
+	if (fits_int32(page - (int64_t)region_hook_site - PLACE_STEP) &&
+	    fits_int32(page - (int64_t)region_hook_site + PLACE_STEP))
 		return (uint64_t)page;
 	host_free(pointer_to((uint64_t)page), PAGE_BYTES);
 	return 0;
@@ -112,7 +108,7 @@ static uint64_t map_bridge(void)
 
 	for (int64_t step = -PLACE_STEP; !page && step <= PLACE_STEP; step += 2 * PLACE_STEP)
 		for (int64_t offset = step; !page && fits_int32(offset); offset += step)
-			page = map_within_reach(page_floor(site) + (uint64_t)offset);
+			page = map_within_reach(page_floor(region_hook_site) + (uint64_t)offset);
 	return page;
 }
 
@@ -124,12 +120,14 @@ static bool place_hook(void)
 		return false;
 	*(struct bridge *)pointer_to(page) = (struct bridge){
 		.load_rcx = { 0x48, 0x8d, 0x0d },
-		.to_next = (int32_t)(site + CALL_BYTES - page - offsetof(struct bridge, jump)),
+		.to_next = (int32_t)(region_hook_site + CALL_BYTES - page -
+				     offsetof(struct bridge, jump)),
 		.jump = { 0xff, 0x25, sizeof(((struct bridge *)0)->padding), 0, 0, 0 },
 		.target = (uint64_t)entry_sigaction,
 	};
 	KERNEL(__NR_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC);
-	if (patch_site(OPCODE_JUMP | (uint64_t)(uint32_t)(page - site - PATCH_BYTES) << 8))
+	if (patch_site(OPCODE_JUMP | (uint64_t)(uint32_t)(page - region_hook_site - PATCH_BYTES)
+					     << 8))
 		return true;
 	host_free(pointer_to(page), PAGE_BYTES);
 	return false;
@@ -139,15 +137,15 @@ void soft_region_follow_signals(uint64_t sigaction_address, soft_signal_holder *
 				bool has_rdfsbase)
 {
 	region_signals_set_holder(holder, has_rdfsbase);
-	site = find_site(sigaction_address);
+	region_hook_site = find_site(sigaction_address);
 	/* Another copy of this library was first. Each would wrap the other's entries for ever. */
-	if (site && has_bridge(site))
+	if (region_hook_site && has_bridge(region_hook_site))
 		return;
 	is_own = true;
-	if (site && !place_hook())
-		site = 0;
+	if (region_hook_site && !place_hook())
+		region_hook_site = 0;
 	/* With no hook sigaction shows the entries, and a default action must not look like one. */
-	region_actions_choose(site ? WRAP_CRASHES_TOO : WRAP_HANDLERS);
+	region_actions_choose(region_hook_site ? WRAP_CRASHES_TOO : WRAP_HANDLERS);
 }
 
 void soft_region_leave_signals(void)
@@ -155,6 +153,6 @@ void soft_region_leave_signals(void)
 	if (!is_own)
 		return;
 	region_actions_choose(WRAP_NOTHING);
-	if (site)
+	if (region_hook_site)
 		patch_site(MOV_EAX_RT_SIGACTION);
 }

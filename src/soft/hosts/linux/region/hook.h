@@ -10,6 +10,6 @@
 #include <stdint.h>
 
 /* Where the mov was, or 0. */
-uint64_t region_hook_site(void);
+extern uint64_t region_hook_site __attribute__((visibility("hidden")));
 
 #endif

@@ -7,7 +7,6 @@
 #include "actions.h"
 #include "hook.h"
 #include "registry.h"
-#include "rseq.h"
 #include "soft/engine/emulate.h"
 #include "soft/engine/pages.h"
 #include "soft/engine/stops.h"
@@ -62,17 +61,12 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 	return engine->cpu.rip = stop->address;
 }
 
-static bool claims(const struct step *step)
-{
-	return step->pc == region_hook_site() || rseq_is_entered_by(step);
-}
-
 static uint64_t run_instruction(struct soft_region *region, const struct shape *shape)
 {
 	if (shape->kind == SHAPE_SYSCALL)
 		return region_run_syscall(region, shape);
 	if (shape->kind == SHAPE_CLAIMED) {
-		if (region->engine.cpu.rip != region_hook_site())
+		if (region->engine.cpu.rip != region_hook_site)
 			return region_give_up(region, SOFT_RSEQ);
 		engine_retire_instruction(&region->engine, shape);
 		region->engine.cpu.gpr[SOFT_RAX] = __NR_rt_sigaction;
@@ -232,7 +226,7 @@ static struct soft_region *create(const struct soft_config *config, int *error)
 					  .host_bytes = sizeof(struct soft_region),
 					  .watched_kinds = 1u << SHAPE_TRAP,
 					  .is_intermittent = true,
-					  .claims = claims,
+					  .claims = region_claims,
 					  .call_library = soft_call_preserving };
 	struct engine *engine = engine_create(&mode, config, error);
 	struct soft_region *region = (struct soft_region *)engine;

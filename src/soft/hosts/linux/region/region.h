@@ -52,4 +52,7 @@ void region_finish_clone(struct soft_region *region);
  */
 bool region_interrupt_clone(struct soft_region *region, struct sigcontext *context);
 
+/* claims.c, for engine_mode. */
+bool region_claims(const struct step *step);
+
 #endif

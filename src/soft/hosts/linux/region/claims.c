@@ -1,4 +1,11 @@
-#include "rseq.h"
+/*
+ * The instructions that a region's engine must not copy: the hooked one, and those that enter a
+ * restartable sequence. The kernel aborts such a sequence by its address, so a translated copy
+ * would lose the protection and corrupt the data that it guards.
+ */
+#include "hook.h"
+#include "region.h"
+#include "soft/engine/path.h"
 
 /* The kernel's struct rseq_cs. */
 struct descriptor {
@@ -26,12 +33,10 @@ static uint64_t address_taken_by(const struct step *step)
 	return 0;
 }
 
-bool rseq_is_entered_by(const struct step *step)
+/* Whether a descriptor for a critical section close by is there. Few steps get this far. */
+static __attribute__((noinline)) bool is_descriptor(const struct step *step, uint64_t address)
 {
-	uint64_t address = address_taken_by(step);
-
-	if (address < LOWEST_MAPPED_ADDRESS || address % sizeof(struct descriptor) ||
-	    !fits_int32((int64_t)(address - step->pc)) || !host_can_read(address))
+	if (!fits_int32((int64_t)(address - step->pc)) || !host_can_read(address))
 		return false;
 
 	const struct descriptor *descriptor = pointer_to(address);
@@ -41,4 +46,13 @@ bool rseq_is_entered_by(const struct step *step)
 	       descriptor->abort_ip - descriptor->start_ip >= descriptor->post_commit_offset &&
 	       fits_int32((int64_t)(descriptor->abort_ip - step->pc)) &&
 	       host_can_read(descriptor->abort_ip - 4);
+}
+
+bool region_claims(const struct step *step)
+{
+	uint64_t address = address_taken_by(step);
+
+	return step->pc == region_hook_site ||
+	       (address >= LOWEST_MAPPED_ADDRESS && address % sizeof(struct descriptor) == 0 &&
+		is_descriptor(step, address));
 }
