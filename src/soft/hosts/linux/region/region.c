@@ -34,13 +34,21 @@ uint64_t region_give_up(struct soft_region *region, enum soft_obstacle obstacle)
 	return region->engine.cpu.rip;
 }
 
+/* Apart, since a marker that is only counted must be quick. */
+static __attribute__((noinline)) void
+observe_up_to(struct engine *engine, const struct soft_stop *stop, const struct exit *exit)
+{
+	uint32_t lead = stop->lead_instructions + 1u;
+
+	OBSERVE(engine, reach_stop, exit, exit->steps > lead ? exit->steps - lead : 0, stop);
+}
+
 /* Takes back what the marker added on the program's side, and runs its function natively. */
 static uint64_t leave_at(struct soft_region *region, const struct soft_stop *stop,
 			 const struct exit *exit)
 {
 	struct engine *engine = &region->engine;
 	struct weights weights = { { 0 } };
-	uint32_t lead = stop->lead_instructions + 1u;
 
 	if (exit && exit->kind == EXIT_INDIRECT) {
 		weights = exit->branch_weights;
@@ -52,10 +60,9 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 	}
 	weights_put(&weights, SOFT_INSTRUCTIONS, stop->lead_instructions);
 	weights_put(&weights, SOFT_STORES, stop->lead_stores);
-	OBSERVE(engine, retire, weights, -1);
-	if (exit)
-		OBSERVE(engine, reach_stop, exit, exit->steps > lead ? exit->steps - lead : 0,
-			stop);
+	counters_add(&engine->counters, weights, -1);
+	if (exit && engine->hooks->reach_stop)
+		observe_up_to(engine, stop, exit);
 	region->stop_rsp = engine->cpu.gpr[SOFT_RSP];
 	region->attachment = LEAVING;
 	return engine->cpu.rip = stop->address;
