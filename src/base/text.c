@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* At a time, or a long string with many stray bytes would be measured again for each. */
+#define CHECKED_BYTES 4096u
+
 static bool reserve(struct text *text, size_t more)
 {
 	size_t needed = text->length + more + 1;
@@ -100,7 +103,7 @@ static size_t character_bytes(const char *string, const char **sound_end)
 	if ((uint8_t)*string < 0x80)
 		return 1;
 	if (string >= *sound_end)
-		*sound_end = string + utf8_sound_bytes(string, strlen(string));
+		*sound_end = string + utf8_sound_bytes(string, strnlen(string, CHECKED_BYTES));
 	return string < *sound_end ? utf8_character_bytes(*string) : 0;
 }
 

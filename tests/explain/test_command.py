@@ -57,9 +57,10 @@ class Command(ExplainCase):
                 ([], doubling, "tokens"),
                 ([], calling, "steps")]:
             with self.subTest(message=message):
-                result = tare("explain", "--cpu", "core2", *words, input=text)
+                paste = text.encode() if isinstance(text, str) else text
+                result = tare("explain", "--cpu", "core2", *words, input=paste, encoding=None)
                 self.assertEqual(result.returncode, 2)
-                self.assertIn(message, result.stderr)
+                self.assertIn(message, result.stderr.decode())
 
     def check_plans(self, cpus, sets):
         choices = random.Random(1)

@@ -2,37 +2,37 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdbool.h>
 
 #define LAST_CHARACTER 0x10ffff
 
 /* This converter is built into glibc, so it loads no module, and works in a static program. */
-size_t utf8_sound_bytes(const char *bytes, size_t count)
+static size_t check(const char *bytes, size_t count)
 {
-	int saved = errno;
 	iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+	char *from = (char *)bytes;
 	size_t sound = 0;
 
-	/* For lack of memory it may not open, and then only ASCII passes. */
-	while (sound < count && (uint8_t)bytes[sound] < 0x80)
-		sound++;
-	for (bool goes_on = converter != (iconv_t)-1; goes_on;) {
-		wchar_t characters[256];
-		char *from = (char *)bytes + sound, *to = (char *)characters;
-		size_t left = count - sound, room = sizeof(characters);
+	if (converter == (iconv_t)-1)
+		return 0;
+	do {
+		wchar_t characters[256], *next = characters;
+		char *to = (char *)characters;
 
-		goes_on =
-			iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == E2BIG;
+		errno = 0;
+		iconv(converter, &from, &count, &to, &(size_t){ sizeof(characters) });
 		/* glibc allows more characters than Unicode has. */
-		for (const wchar_t *next = characters; (const char *)next < to; next++) {
-			goes_on &= *next <= LAST_CHARACTER;
-			if (*next > LAST_CHARACTER)
-				break;
+		while ((char *)next < to && *next++ <= LAST_CHARACTER)
 			sound += utf8_character_bytes(bytes[sound]);
-		}
-	}
-	if (converter != (iconv_t)-1)
-		iconv_close(converter);
-	errno = saved;
+	} while (errno == E2BIG && bytes + sound == from);
+	iconv_close(converter);
 	return sound;
+}
+
+size_t utf8_sound_bytes(const char *bytes, size_t count)
+{
+	size_t ascii = 0;
+
+	while (ascii < count && (uint8_t)bytes[ascii] < 0x80)
+		ascii++;
+	return ascii == count ? count : ascii + check(bytes + ascii, count - ascii);
 }

@@ -1,7 +1,7 @@
 #include "input.h"
 
 #include "base/error.h"
-#include "os/os.h"
+#include "os/linux/temporary_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,10 +21,9 @@ int input_fail_to_read(const struct input *input, int cause)
 
 static int copy_rest(struct input *input, FILE *from, const char *head, size_t bytes)
 {
-	const char *folder = os_environment("TMPDIR");
+	const char *folder = temporary_folder_parent();
 	char path[PATH_MAX], block[1 << 16];
 
-	folder = folder && *folder ? folder : "/tmp";
 	snprintf(path, sizeof(path), "%s/tare-XXXXXX", folder);
 
 	int fd = mkostemp(path, O_CLOEXEC);

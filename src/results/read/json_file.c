@@ -77,19 +77,6 @@ static int parse_utf8(json_t **document, const char *text, const char *label,
 		    problem.line, problem.text);
 }
 
-int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label,
-		    const struct json_reader *reader)
-{
-	struct text text = { 0 };
-
-	text_add_bytes(&text, bytes, size);
-
-	int error = text.has_failed ? fail_out_of_memory()
-				    : parse_utf8(document, text.data, label, reader);
-	text_free(&text);
-	return error;
-}
-
 int json_file_read(json_t **document, FILE *file, const char *label,
 		   const struct json_reader *reader)
 {

@@ -10,10 +10,8 @@ struct json_reader {
 	size_t flags;	    /* Jansson's */
 };
 
-/* These give 0 or a TARE_E* code. `label` is for errors. What is no number becomes null. */
+/* Gives 0 or a TARE_E* code. `label` is for errors. What is no number becomes null. */
 int json_file_read(json_t **document, FILE *file, const char *label,
 		   const struct json_reader *reader);
-int json_file_parse(json_t **document, const char *bytes, size_t size, const char *label,
-		    const struct json_reader *reader);
 
 #endif
