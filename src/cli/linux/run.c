@@ -2,8 +2,8 @@
 #include "run/run.h"
 
 #include "base/words.h"
-#include "command_line.h"
-#include "commands.h"
+#include "cli/command_line.h"
+#include "cli/commands.h"
 #include "launch/launch.h"
 #include "vpmu/vpmu.h"
 

@@ -1,8 +1,8 @@
 /* tare explain: replays pasted counter code on the model. */
 #include "explain/explain.h"
 
-#include "command_line.h"
-#include "commands.h"
+#include "cli/command_line.h"
+#include "cli/commands.h"
 #include "vpmu/vpmu.h"
 
 #define EXIT_INCOMPLETE 3

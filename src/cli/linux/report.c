@@ -1,5 +1,5 @@
 /* tare report: views and exports of recordings. */
-#include "commands.h"
+#include "cli/commands.h"
 
 #include "base/exit_status.h"
 #include "base/flags.h"

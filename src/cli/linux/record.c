@@ -1,7 +1,7 @@
 /* tare record and tare trace: run a program, and write a recording of it. */
 #include "capture/capture.h"
-#include "commands.h"
-#include "launch_flags.h"
+#include "cli/commands.h"
+#include "cli/launch_flags.h"
 #include "os/host.h"
 #include "output/output.h"
 
