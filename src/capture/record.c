@@ -1,5 +1,6 @@
 /* From the choice of a backend to the recording's last item. */
 #include "crash.h"
+#include "os/clock.h"
 #include "symbols/symbols.h"
 #include "timeline.h"
 

@@ -1,5 +1,7 @@
 #include "launch_flags.h"
 
+#include "base/words.h"
+
 #define DEFAULT_CPU_LEVEL 3u
 
 static const struct flag shared[SHARED_FLAGS] = {

@@ -1,4 +1,5 @@
 /* Reading and resetting a region's results. */
+#include "count/count.h"
 #include "count/markers/thread.h"
 #include "report.h"
 

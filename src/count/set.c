@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "count/count.h"
 #include "count/markers/meter.h"
 #include "count/markers/thread.h"
 #include "os/os.h"

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/wording.h"
 #include "base/words.h"
+#include "count/count.h"
 #include "doctor/machine/machine.h"
 
 #include <stdio.h>

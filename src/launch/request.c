@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "launch.h"
+#include "os/process.h"
 
 const char *const cpu_level_names[CPU_LEVELS] = { "host", "x86-64-v1", "x86-64-v2", "x86-64-v3",
 						  "x86-64-v4" };

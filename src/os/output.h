@@ -2,7 +2,9 @@
 #ifndef OS_OUTPUT_H
 #define OS_OUTPUT_H
 
+#include "base/words.h"
 #include "count/count.h"
+#include "os.h"
 #include "output/output.h"
 
 #endif

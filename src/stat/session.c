@@ -1,6 +1,7 @@
 #include "stat.h"
 
 #include "base/wording.h"
+#include "os/clock.h"
 #include "os/host.h"
 #include "parts.h"
 #include "results/write/write.h"

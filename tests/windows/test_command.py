@@ -1,6 +1,8 @@
 """tare.exe, as a user would run it."""
 
 import json
+import socket
+from pathlib import Path
 
 from support import TARE, Case, medians, output_of, rows_of, wine
 
@@ -57,6 +59,7 @@ class Command:
     def test_what_needs_linux_says_so(self):
         self.assertIn("needs Linux", self.tare("record", status=2).stderr)
         self.assertIn("needs Linux", self.tare("stat", "--", self.regions, status=125).stderr)
+        self.assertIn("--repeat needs Linux", self.stat("-r", "2", self.regions, status=125).stderr)
         self.assertIn("needs Linux", self.tare("bench", "--asm", "nop", status=2).stderr)
 
     def test_stat_replaces_a_file_with_a_unicode_name(self):
@@ -66,6 +69,10 @@ class Command:
         report = json.loads(path.read_text())
         self.assert_two_loops(report)
         self.assertEqual((report["format"], report["exit_status"]), ("tare-stat", 7))
+        self.assertEqual((report["reproducible"], report["cpu_level"], report["rank"]),
+                         (False, "host", None))
+        self.assertEqual(report["host"].lower(), socket.gethostname().split(".")[0].lower())
+        self.assertIn(f"model name\t: {report['cpu']}\n", Path("/proc/cpuinfo").read_text())
         self.assertEqual(list(self.folder.iterdir()), [path])
 
     def test_regions_outlive_a_crash(self):

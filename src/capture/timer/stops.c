@@ -1,6 +1,6 @@
 #include "timer.h"
 
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* The registry of backends, and the choice of one for a list of events. */
+/* The registry of backends: the sources of counts. */
 #ifndef COUNT_BACKENDS_H
 #define COUNT_BACKENDS_H
 
@@ -31,14 +31,14 @@ struct backend {
 	const char *presets[PRESETS];
 	/* It runs the thread's code under the tracer, and reads no counters. */
 	bool traces;
+	bool steps; /* its tracer stops at every instruction, and has only the simplest events */
 	bool is_per_cpu;    /* it counts whatever runs on a CPU, and not one thread */
 	bool is_on_request; /* `auto` never tries it, and lists leave it out */
 	/* Whether it can deliver the plan here. It may drop events that came from a preset. */
 	int (*check)(struct plan *plan);
 	/* What more it needs to count in this process, and not a whole program. May be NULL. */
 	int (*check_regions)(void);
-	/* For `tare stat` with no events: others than @basic, if that cannot work; or "". May be
-	 * NULL. */
+	/* What `tare stat` counts if @basic cannot work here, or else "". May be NULL. */
 	const char *(*stand_in_events)(void);
 	/* Gives the meter its sources, for this thread. One that traces has none. */
 	int (*open)(struct meter *meter);
@@ -61,14 +61,5 @@ extern const struct backend *const backends[];
 const struct backend *backend_find(const char *name);
 /* Its place in `backends`, and in every other table that is made from BACKENDS. */
 uint32_t backend_position(const struct backend *backend);
-
-/* NULL stands for the environment's value, or else the default. */
-int plan_make(struct plan *plan, const char *events, const char *options);
-/* The same on that backend, whatever the options say. Only clocks go to the clock backend. */
-int plan_make_on(struct plan *plan, const struct backend *backend, const char *events,
-		 const char *options);
-
-/* How the plan's event will be counted when nothing goes wrong: a quality, or TARE_INVALID. */
-uint32_t plan_quality(const struct plan *plan, uint32_t event);
 
 #endif

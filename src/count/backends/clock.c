@@ -1,7 +1,7 @@
 /* `time` and `tsc`: a source that other backends add, and a backend for sets with nothing else. */
+#include "os/clock.h"
 #include "base/error.h"
 #include "count/markers/meter.h"
-#include "os/os.h"
 
 #include <stdlib.h>
 

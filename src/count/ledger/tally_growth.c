@@ -1,6 +1,7 @@
 /* The parts of keeping a tally that allocate, and so run outside a marker's fast path. */
 #include "tally.h"
 
+#include "count/count.h"
 #include "lifeline.h"
 
 #include <stdio.h>

@@ -16,6 +16,7 @@
 #define MARKER_LEAVE (MARKER_END | MARKER_IS_SCOPE)
 
 #ifndef __ASSEMBLER__
+#include "platform.h"
 #include "thread.h"
 
 /* How much more than the tare_end macro a marker runs before its thunk. It may be negative. */

@@ -56,7 +56,7 @@ static void examine_backend(struct machine_facts *machine, const struct backend 
 	if (backend->traces && !backend_try(facts))
 		subjects = 0;
 	else if (backend->traces)
-		subjects = strcmp(backend->name, "soft") ? CHECK_EXACT : CHECK_EXACT | CHECK_SOFT;
+		subjects = backend->steps ? CHECK_EXACT : CHECK_EXACT | CHECK_SOFT;
 	else if (backend != &clock_backend)
 		subjects = doctor_look_at_hardware(facts);
 	checks_run(facts, subjects);

@@ -3,6 +3,7 @@
 #define DOCTOR_MACHINE_H
 
 #include "count/count.h"
+#include "os/memory.h"
 #include "doctor/cpu/cpu.h"
 #include "doctor/doctor.h"
 

@@ -1,6 +1,8 @@
 /* launch.h on Linux: a fork that waits until it is watched, and then becomes the program. */
 #include "launch/run.h"
 #include "lifeline.h"
+#include "os/clock.h"
+#include "os/thread.h"
 #include "survivors.h"
 
 #include <errno.h>

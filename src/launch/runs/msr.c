@@ -2,6 +2,7 @@
 #include "runs.h"
 
 #include "count/backends/msr/msr.h"
+#include "os/thread.h"
 
 #include <pthread.h>
 #include <sched.h>

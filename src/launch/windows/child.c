@@ -3,6 +3,7 @@
 
 #include "base/words.h"
 #include "launch/windows/windows.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,9 @@
 /* Windows has no lifeline and no spare pages: the mailbox is only a folder. */
 #include "launch/mailbox.h"
 
+#include "os/clock.h"
 #include "os/folder.h"
+#include "os/process.h"
 #include "os/windows/windows_os.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "os/file.h"
-#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>

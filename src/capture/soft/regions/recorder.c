@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "os/host.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 #define OPTION_BYTES 1024u
 #define MAX_THREADS 4096u
 
-/* Whoever has set `owner_id` under os_lock has the rest. A forked child's is not its own. */
+/* Whoever has set `owner_id` under markers_lock has the rest. A forked child's is not its own. */
 static struct {
 	uint32_t owner_id;
 	bool is_running; /* and neither starting nor finishing */
@@ -164,7 +165,7 @@ static int claim(void)
 		recorder.owner_id = os_process_id();
 		recorder.is_running = false;
 	}
-	os_unlock();
+	markers_unlock();
 	if (!is_taken)
 		return 0;
 	return fail(TARE_ETOOMANY, "this process is being recorded already; %s",
@@ -189,9 +190,9 @@ static int finish(void)
 				   "it early; start it after closing descriptors");
 
 	empty_pool();
-	os_lock();
+	markers_lock();
 	recorder.owner_id = 0;
-	os_unlock();
+	markers_unlock();
 	return error;
 }
 
@@ -205,7 +206,7 @@ static bool stop(void)
 		recorder.is_running = false;
 		watch_stop_recording();
 	}
-	os_unlock();
+	markers_unlock();
 	return was_running;
 }
 
@@ -228,7 +229,7 @@ static int start(struct helper_job *job)
 		empty_pool();
 	if (socket_fd >= 0 && !recorder.finishes_at_exit)
 		recorder.finishes_at_exit = !atexit(finish_at_exit);
-	os_lock();
+	markers_lock();
 	if (socket_fd >= 0) {
 		recorder.socket_fd = socket_fd;
 		recorder.socket_inode = inode_of(socket_fd);
@@ -237,7 +238,7 @@ static int start(struct helper_job *job)
 	} else {
 		recorder.owner_id = 0;
 	}
-	os_unlock();
+	markers_unlock();
 	return socket_fd < 0 ? socket_fd : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "capture/soft/collector/collector.h"
 #include "count/count.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -43,7 +44,7 @@ struct watch {
 	} countdowns[TARE_MAX_CALLBACKS];
 };
 
-/* Guarded by os_lock. The version and the callbacks' serials are also read without it. */
+/* Guarded by markers_lock. The version and the callbacks' serials are also read without it. */
 static struct {
 	struct orders orders;
 	struct journal_source source;
@@ -98,7 +99,7 @@ static struct watch *refresh(struct thread *thread)
 	    (watch->orders.version == __atomic_load_n(&shared.orders.version, __ATOMIC_ACQUIRE) &&
 	     watch->seen_closings == closings))
 		return watch;
-	os_lock();
+	markers_lock();
 	drop_callbacks_of_closed_sets();
 	for (uint32_t i = 0; i < TARE_MAX_CALLBACKS; i++)
 		if (watch->orders.callbacks[i].serial != shared.orders.callbacks[i].serial)
@@ -106,7 +107,7 @@ static struct watch *refresh(struct thread *thread)
 				(struct countdown){ .due = shared.orders.callbacks[i].period };
 	watch->orders = shared.orders;
 	watch->seen_closings = closings;
-	os_unlock();
+	markers_unlock();
 	return watch;
 }
 
@@ -155,7 +156,7 @@ static void follow_recording(const struct thread *thread, const struct orders *o
 			     is_recorded(orders, traced_region(thread, depth));
 	/* The journal is kept between calls, since each change of it drops the translations. */
 	if (soft_region_journal_serial(tracer) != orders->source_serial) {
-		os_lock();
+		markers_lock();
 		is_wanted &= orders->source_serial == shared.orders.source_serial;
 		if (is_wanted && shared.identified_mark != *os_process_mark) {
 			journal_identify(&shared.source);
@@ -163,7 +164,7 @@ static void follow_recording(const struct thread *thread, const struct orders *o
 		}
 		soft_region_keep_journal(tracer, is_wanted ? &shared.source : NULL,
 					 is_wanted ? orders->source_serial : 0);
-		os_unlock();
+		markers_unlock();
 	}
 	soft_region_mark_journal(tracer, is_wanted);
 }
@@ -234,7 +235,7 @@ static void call_back(void *argument)
 
 static void ring(uint64_t address)
 {
-	os_call_preserving(call_back, &address);
+	marker_call_preserving(call_back, &address);
 }
 
 static void follow(void *argument)
@@ -400,7 +401,7 @@ int32_t tare_every(tare *t, uint32_t event, uint64_t period, tare_callback *call
 	if (place)
 		__atomic_store_n(&place->serial, callback ? next_version() : 0, __ATOMIC_RELAXED);
 	announce();
-	os_unlock();
+	markers_unlock();
 	if (place || !callback)
 		return 0;
 	return fail(TARE_ETOOMANY,

@@ -8,7 +8,7 @@
 #include "count/markers/markers.h"
 #include "soft/observers/journal/journal.h"
 
-/* These two need os_lock. The first records `target`, or all of it if it is a set. */
+/* These two need markers_lock. The first records `target`, or all of it if it is a set. */
 void watch_start_recording(struct journal_pool *pool, const struct tare *target);
 /* The pool's header must stay readable and writable, but no journal is taken from it again. */
 void watch_stop_recording(void);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Not os_lock, since a source is closed both with that and without. */
+/* Not markers_lock, since a source is closed both with that and without. */
 static SRWLOCK lock = SRWLOCK_INIT;
 static struct lease *leases;
 static void *fault_handler;

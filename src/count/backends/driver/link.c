@@ -1,6 +1,7 @@
 #include "link.h"
 
 #include "base/error.h"
+#include "os/thread.h"
 
 #include <limits.h>
 

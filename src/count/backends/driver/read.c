@@ -1,6 +1,8 @@
 /* The driver backend's reads, which run within markers. */
 #include "driver.h"
 
+#include "count/markers/platform.h"
+
 /* No core retires more than 2^3 of an event in one tick of the TSC for long. */
 #define EVENTS_PER_TICK_BITS 3u
 /* RDPMC cannot tell that a counter was taken, so the driver is asked about every 20 ms. */
@@ -50,7 +52,7 @@ static void ask_for_counts(void *argument)
 static enum flaw read_by_request(struct reading *reading, const struct lease *lease)
 {
 	reading->lease = lease;
-	os_call_preserving(ask_for_counts, reading);
+	marker_call_preserving(ask_for_counts, reading);
 	if (!reading->reply.error)
 		return FLAW_NONE;
 	return reading->reply.error == PMU_ETAKEN ? FLAW_COUNTER_TAKEN : FLAW_READ_FAILED;
@@ -124,7 +126,7 @@ static bool has_left(const struct lease *lease)
 {
 	PROCESSOR_NUMBER processor;
 
-	os_call_preserving(note_processor, &processor);
+	marker_call_preserving(note_processor, &processor);
 	return processor.Group != lease->processor.Group ||
 	       processor.Number != lease->processor.Number;
 }

@@ -2,6 +2,7 @@
 #include "driver.h"
 
 #include "base/error.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 #include <string.h>

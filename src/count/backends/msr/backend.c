@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "count/backends/stuck.h"
-#include "os/os.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 

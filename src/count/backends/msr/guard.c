@@ -6,7 +6,7 @@
 #include "msr.h"
 
 #include "base/error.h"
-#include "os/os.h"
+#include "os/memory.h"
 
 #include <errno.h>
 #include <sched.h>

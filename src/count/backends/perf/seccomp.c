@@ -2,9 +2,9 @@
  * A seccomp filter may answer perf_event_open by killing the caller, as systemd's do by default.
  * No filter can be read without privileges, so a child makes the first call.
  */
+#include "count/markers/platform.h"
 #include "kernel.h"
 #include "os/linux/system_call.h"
-#include "os/os.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -73,12 +73,12 @@ bool perf_seccomp_kills(void)
 
 	if (!count)
 		return false;
-	os_lock();
+	markers_lock();
 	if (known.filter_count != count)
 		known.kills = child_dies();
 	known.filter_count = count;
 
 	bool kills = known.kills;
-	os_unlock();
+	markers_unlock();
 	return kills;
 }

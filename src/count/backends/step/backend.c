@@ -45,5 +45,6 @@ const struct backend step_backend = {
 	.presets = { "instructions,branches,taken-branches,conditional-branches,calls",
 		     "branches,conditional-branches,taken-branches,calls", "cache-misses" },
 	.traces = true,
+	.steps = true,
 	.check = check,
 };

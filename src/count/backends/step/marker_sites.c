@@ -1,6 +1,8 @@
 /* The code round a marker's call that is the marker's own: macros, stubs and cdecl's clean-up. */
 #include "step.h"
 
+#include "count/markers/platform.h"
+
 #define CALL_BYTES 5u
 #define MAX_STUB_INSTRUCTIONS 4
 #define KNOWN_SITES 16u
@@ -133,7 +135,7 @@ static const struct site *site_at(uintptr_t return_address)
 
 	if (site->return_address != return_address) {
 		site->return_address = return_address;
-		os_call_preserving(examine, site);
+		marker_call_preserving(examine, site);
 	}
 	return site;
 }

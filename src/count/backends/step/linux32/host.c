@@ -6,6 +6,7 @@
  * taken away at its first stop.
  */
 #include "count/backends/step/step.h"
+#include "count/markers/platform.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -255,7 +256,7 @@ void step_host_enter(struct tracer *tracer)
 	action.handler = NULL;
 	call(SYS_rt_sigaction, SIGTRAP, 0, (uintptr_t)&action, MASK_BYTES);
 	if (action.handler != on_trap)
-		os_call_preserving(install, NULL);
+		marker_call_preserving(install, NULL);
 	cloning = NOT_CLONING;
 	tracer->thread_id = (uint32_t)call(SYS_gettid, 0, 0, 0, 0);
 	tracer->program_blocks_traps = change_mask(SIG_UNBLOCK, TRAP_BIT) & TRAP_BIT;
