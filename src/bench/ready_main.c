@@ -74,7 +74,7 @@ static const struct flag flags[FLAGS] = {
 struct request {
 	const char *values[FLAGS]; /* NULL if the flag was not given */
 	struct text events, options;
-	enum bench_format format;
+	enum format format;
 };
 
 static struct {
@@ -136,10 +136,10 @@ static int read_request(struct request *request, int32_t count, char **arguments
 		return fail_out_of_memory();
 	if (request->values[OUTPUT] && !strcmp(request->values[OUTPUT], "-"))
 		request->values[OUTPUT] = NULL;
-	request->format = bench_format_of_path(request->values[OUTPUT]);
-	return request->values[FORMAT]
-		       ? bench_format_find(&request->format, request->values[FORMAT])
-		       : 0;
+	request->format = format_of_path(request->values[OUTPUT], EVERY_FORMAT);
+	return request->values[FORMAT] ? format_find(&request->format, request->values[FORMAT],
+						     EVERY_FORMAT, "the format")
+				       : 0;
 }
 
 static int add_registered(tare_bench *bench, const char *filter)

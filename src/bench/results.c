@@ -142,10 +142,11 @@ BENCH_ENTRY int32_t tare_bench_read_method(tare_bench *bench, uint32_t index,
 
 static int write_report(struct text *text, const tare_bench *bench, const char *format_name)
 {
-	enum bench_format format;
+	enum format format;
 	int error;
 
-	if ((error = check_harness(bench)) || (error = bench_format_find(&format, format_name)))
+	if ((error = check_harness(bench)) ||
+	    (error = format_find(&format, format_name, EVERY_FORMAT, "the format")))
 		return error;
 
 	struct float_controls controls = cpu_mask_floats();

@@ -214,9 +214,9 @@ static int serve(struct request *request, char **words)
 	if (status || (series->wants_estimate && series->status))
 		return status;
 	if (series->wants_estimate)
-		bench_report_estimate(&report, series->estimate_s, common->format);
+		bench_report_estimate(&report, series->estimate_s, common->output.format);
 	else
-		bench_report(&report, series->results, common->format);
+		bench_report(&report, series->results, common->output.format);
 	return output_deliver(&common->output, &report) ? EXIT_USAGE : 0;
 }
 

@@ -108,20 +108,14 @@ static int read_words(struct session *session, char **words)
 /* From here on, functions give 0 or an exit status, with the error set. */
 static int compare_and_report(struct session *session)
 {
-	static void (*const writers[])(struct text *, const struct findings *) = {
-		[BENCH_TEXT] = findings_write_text,
-		[BENCH_JSON] = findings_write_json,
-		[BENCH_CSV] = findings_write_csv,
-		[BENCH_MARKDOWN] = findings_write_markdown,
-	};
 	struct findings *findings = &session->findings;
 	int status = compare_sides(findings, session->request.job);
-	struct text report = { .has_failed = findings->has_failed };
+	struct text report = { 0 };
 
 	/* Only an interruption leaves results that are worth having. */
 	if (status && (status != EXIT_INTERRUPTED || !findings->judged))
 		return status;
-	writers[session->request.format](&report, findings);
+	findings_write(&report, findings, session->request.output.format);
 	if (output_deliver(&session->request.output, &report))
 		return EXIT_USAGE;
 	/* A gate that compared nothing has not been passed. */

@@ -32,14 +32,11 @@ int job_request_take(struct job_request *request, const struct flag_reader *read
 		request->wants_help = true;
 		return 0;
 	case FLAG_FORMAT:
-		request->has_format = true;
-		return bench_format_find(&request->format, value);
+		return output_set_format(&request->output, value, EVERY_FORMAT);
 	case FLAG_OUTPUT:
-		request->output.path = strcmp(value, "-") ? value : NULL;
+		request->output.path = value;
 		request->has_output = true;
-		if (!request->has_format)
-			request->format = bench_format_of_path(value);
-		return output_check(&request->output);
+		return output_settle(&request->output, EVERY_FORMAT);
 	case FLAG_EVENT:
 		return job_list_add(job->events, value);
 	case FLAG_TIMEOUT:

@@ -42,8 +42,6 @@ enum job_flag {
 struct job_request {
 	struct job *job; /* the flags go into it */
 	struct output output;
-	enum bench_format format;
-	bool has_format;
 	bool has_output; /* with no path, it is "-" */
 	bool wants_help;
 };

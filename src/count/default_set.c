@@ -1,5 +1,4 @@
 /* The set behind TARE_REGION, and the report that $TARE_REPORT asks for at exit. */
-#include "base/words.h"
 #include "count/markers/thread.h"
 #include "report.h"
 
@@ -15,15 +14,6 @@ static struct {
 	char message[ERROR_BYTES];
 	uint32_t process_id;
 } state;
-
-static const char *format_of(const char *path)
-{
-	const char *extension = strrchr(path, '.');
-
-	if (extension && words_equal(extension, ".json"))
-		return "json";
-	return extension && words_equal(extension, ".csv") ? "csv" : "text";
-}
 
 /* False if this process is to write no report. */
 static bool find_report_path(struct text *path)
@@ -57,12 +47,12 @@ static void write_in_place_of_report(const char *path, const char *message)
 
 static void write_report(const char *path)
 {
-	if (!set_write_final_report(state.set, format_of(path), path))
+	if (!set_write_final_report(state.set, path))
 		return;
 	/* On a full disk, the room that the file takes may be enough. */
 	if (os_has_file(path)) {
 		os_discard_file(path);
-		if (!set_write_final_report(state.set, format_of(path), path))
+		if (!set_write_final_report(state.set, path))
 			return;
 	}
 	write_in_place_of_report(path, tare_last_error());

@@ -1,6 +1,5 @@
 #include "report.h"
 
-#include "base/words.h"
 #include "count/ledger/tally.h"
 #include "os/os.h"
 #include "results/write/write.h"
@@ -56,26 +55,15 @@ int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum
 	return error ? error : ledger_sum_finish(sum, result);
 }
 
-static const struct result_format *format_named(const char *name)
+static int write_report(struct text *text, tare *set, enum format format, bool is_live)
 {
-	if (!name || words_equal(name, "text"))
-		return &result_as_text;
-	if (words_equal(name, "json"))
-		return &result_as_json;
-	return words_equal(name, "csv") ? &result_as_csv : NULL;
-}
-
-static int write_report(struct text *text, tare *set, const char *format, bool is_live)
-{
-	struct result_writer writer = { .format = format_named(format), .text = text };
+	struct result_writer writer = { .format = result_format_of(format), .text = text };
 	struct ledger_sum sum = { .is_live = is_live };
 	struct result result = EMPTY_RESULT;
 	int error = set ? 0 : tare_default(&set);
 
 	if (error)
 		return error;
-	if (!writer.format)
-		return fail(TARE_EINVAL, "unknown format '%s'; give text, json or csv", format);
 	result.backend = tare_backend(set);
 	error = set_gather_regions(set->set, set == &set->set->root ? NULL : set, &sum, &result);
 	if (!error)
@@ -87,12 +75,15 @@ static int write_report(struct text *text, tare *set, const char *format, bool i
 int32_t tare_report(tare *set, const char *format, char *buffer, uint64_t size, uint64_t *needed)
 {
 	struct text text = { 0 };
+	enum format found;
+	int error = format_find(&found, format, RESULT_FORMATS, "the format");
 
 	thread_notice_jumps(__builtin_frame_address(0));
-	return text_hand_over(&text, write_report(&text, set, format, true), buffer, size, needed);
+	return text_hand_over(&text, error ? error : write_report(&text, set, found, true), buffer,
+			      size, needed);
 }
 
-static int write_file(tare *set, const char *format, const char *path, bool is_live)
+static int write_file(tare *set, enum format format, const char *path, bool is_live)
 {
 	struct text text = { 0 };
 	int error = write_report(&text, set, format, is_live);
@@ -105,14 +96,18 @@ static int write_file(tare *set, const char *format, const char *path, bool is_l
 
 int32_t tare_report_file(tare *set, const char *format, const char *path)
 {
+	enum format found;
+
 	if (!path || !*path)
 		return fail(TARE_EINVAL,
 			    "tare_report_file was given no path; name the file to write");
 	thread_notice_jumps(__builtin_frame_address(0));
-	return write_file(set, format, path, true);
+
+	int error = format_find(&found, format, RESULT_FORMATS, "the format");
+	return error ? error : write_file(set, found, path, true);
 }
 
-int set_write_final_report(tare *set, const char *format, const char *path)
+int set_write_final_report(tare *set, const char *path)
 {
-	return write_file(set, format, path, false);
+	return write_file(set, format_of_path(path, RESULT_FORMATS), path, false);
 }

@@ -9,7 +9,7 @@ struct set;
 /* Adds all of a set's regions, or only one, to an empty sum, and finishes that into the result. */
 int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum,
 		       struct result *result);
-/* As tare_report_file, when the process is ending. */
-int set_write_final_report(tare *set, const char *format, const char *path);
+/* As tare_report_file, when the process is ending. The file's ending gives the format. */
+int set_write_final_report(tare *set, const char *path);
 
 #endif

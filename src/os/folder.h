@@ -2,9 +2,8 @@
 #ifndef OS_FOLDER_H
 #define OS_FOLDER_H
 
+#include "base/array.h"
 #include "base/error.h"
-
-#include <stdbool.h>
 
 bool folder_exists(const char *path);
 /*
@@ -12,5 +11,15 @@ bool folder_exists(const char *path);
  * TARE_E* code, with the error set.
  */
 int folder_visit(const char *path, int (*visit)(void *context, const char *name), void *context);
+
+/* All zeros is none. */
+struct folder_names {
+	char **items;
+	size_t count, capacity;
+};
+
+/* The same names in order, but for those that start with a dot. Free them even after an error. */
+int folder_list(struct folder_names *names, const char *path);
+void folder_names_free(struct folder_names *names);
 
 #endif

@@ -1,44 +1,14 @@
 #include "output.h"
 
-#include "base/words.h"
 #include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A name is also the ending of such a file. */
-static const struct {
-	enum format format;
-	const char *name;
-} known_formats[] = { { FORMAT_TEXT, "text" }, { FORMAT_JSON, "json" }, { FORMAT_CSV, "csv" } };
-
-static bool find_format(const char *name, unsigned formats, enum format *found)
-{
-	formats |= FORMAT_JSON; /* until stat names it */
-	for (size_t i = 0; i < ARRAY_COUNT(known_formats); i++) {
-		if (known_formats[i].format & ~formats || !words_equal(name, known_formats[i].name))
-			continue;
-		*found = known_formats[i].format;
-		return true;
-	}
-	return false;
-}
-
 int output_set_format(struct output *output, const char *name, unsigned formats)
 {
 	output->has_chosen_format = true;
-	if (find_format(name, formats, &output->format))
-		return 0;
-	formats |= FORMAT_JSON; /* until stat names it */
-	error_set("--format cannot be '%s'; give text", name);
-	for (size_t i = 0; i < ARRAY_COUNT(known_formats); i++) {
-		if (!(formats & known_formats[i].format))
-			continue;
-		formats &= ~(unsigned)known_formats[i].format;
-		error_set("%s%s%s", tare_last_error(), formats ? ", " : " or ",
-			  known_formats[i].name);
-	}
-	return TARE_EINVAL;
+	return format_find(&output->format, name, formats, "--format");
 }
 
 int output_check(const struct output *output)
@@ -48,10 +18,8 @@ int output_check(const struct output *output)
 
 int output_settle(struct output *output, unsigned formats)
 {
-	const char *ending = output->path ? strrchr(output->path, '.') : NULL;
-
-	if (ending && !output->has_chosen_format)
-		find_format(ending + 1, formats, &output->format);
+	if (!output->has_chosen_format)
+		output->format = format_of_path(output->path, formats);
 	if (output->path && !strcmp(output->path, "-")) {
 		output->path = NULL;
 		output->fd = STDOUT_FILENO;

@@ -2,16 +2,10 @@
 #ifndef OUTPUT_H
 #define OUTPUT_H
 
+#include "base/format.h"
 #include "base/text.h"
 
 #include <unistd.h>
-
-/* Every command has text. It names its other formats as a set, such as FORMAT_JSON | FORMAT_CSV. */
-enum format {
-	FORMAT_TEXT = 0,
-	FORMAT_JSON = 1,
-	FORMAT_CSV = 2
-};
 
 struct output {
 	enum format format;

@@ -50,10 +50,8 @@ static bool load(struct figures *figures, const char *whole, const struct metric
 /* Gives how many comparisons had values. */
 static uint32_t compare_damaged(const char *whole)
 {
-	static void (*const writers[])(struct text *, const struct findings *) = {
-		findings_write_text, findings_write_json, findings_write_csv,
-		findings_write_markdown
-	};
+	static const enum format formats[] = { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV,
+					       FORMAT_MARKDOWN };
 	struct findings findings = { "old",
 				     "new",
 				     { { "cycles", "instructions", "cpu-time" }, pick(4), NULL },
@@ -63,8 +61,8 @@ static uint32_t compare_damaged(const char *whole)
 
 	if (load(&old, whole, &findings.metrics) && load(&new, whole, &findings.metrics)) {
 		judge_figures(&findings, &old, &new);
-		writers[pick(ARRAY_COUNT(writers))](&report, &findings);
-		if (report.has_failed || findings.has_failed)
+		findings_write(&report, &findings, formats[pick(ARRAY_COUNT(formats))]);
+		if (report.has_failed)
 			abort();
 	}
 	text_free(&report);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "bench/harness/system.h"
 
+#include <string.h>
 #include <time.h>
 
 static void put_unless_empty(struct json *json, const char *key, const char *value)
@@ -55,7 +56,8 @@ static void put_context(struct json *json, const tare_bench *bench)
 static void open_entry(struct json *json, const struct row *row, const char *aggregate,
 		       uint64_t iterations, double time, double cpu_time)
 {
-	json_open_row(json, NULL);
+	/* The median has the details, which are too many for a line. */
+	(aggregate && !strcmp(aggregate, "median") ? json_open_object : json_open_row)(json, NULL);
 	json_put_printed(json, "name", "%s%s%s", row->name, aggregate ? "_" : "",
 			 aggregate ? aggregate : "");
 	json_put_real(json, "family_index", row->family);

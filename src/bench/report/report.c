@@ -2,46 +2,8 @@
 
 #include "base/json.h"
 #include "base/numbers.h"
-#include "base/words.h"
 
 #include <string.h>
-
-static const struct {
-	const char *name;
-	enum bench_format format;
-} names[] = {
-	{ "text", BENCH_TEXT },		{ "json", BENCH_JSON },	  { "csv", BENCH_CSV },
-	{ "markdown", BENCH_MARKDOWN }, { "md", BENCH_MARKDOWN },
-};
-
-static bool find(enum bench_format *format, const char *name)
-{
-	*format = BENCH_TEXT;
-	for (size_t i = 0; name && i < ARRAY_COUNT(names); i++) {
-		if (words_equal(name, names[i].name)) {
-			*format = names[i].format;
-			return true;
-		}
-	}
-	return !name;
-}
-
-int bench_format_find(enum bench_format *format, const char *name)
-{
-	if (find(format, name))
-		return 0;
-	return fail(TARE_EINVAL, "the format cannot be '%s'; give text, json, csv or markdown",
-		    name);
-}
-
-enum bench_format bench_format_of_path(const char *path)
-{
-	const char *dot = path ? strrchr(path, '.') : NULL;
-	enum bench_format format;
-
-	find(&format, dot ? dot + 1 : NULL);
-	return format;
-}
 
 const struct row *bench_next_row(const tare_bench *bench, uint32_t *index)
 {
@@ -90,27 +52,27 @@ bool bench_next_reason(struct text *text, const tare_bench *bench, const struct 
 	return true;
 }
 
-void bench_report(struct text *text, const tare_bench *bench, enum bench_format format)
+void bench_report(struct text *text, const tare_bench *bench, enum format format)
 {
-	if (format == BENCH_JSON)
+	if (format == FORMAT_JSON)
 		bench_report_json(text, bench);
-	else if (format == BENCH_CSV)
+	else if (format == FORMAT_CSV)
 		bench_report_csv(text, bench);
 	else
-		bench_report_table(text, bench, format == BENCH_MARKDOWN);
+		bench_report_table(text, bench, format == FORMAT_MARKDOWN);
 }
 
-void bench_report_estimate(struct text *text, double seconds, enum bench_format format)
+void bench_report_estimate(struct text *text, double seconds, enum format format)
 {
 	char buffer[NUMBER_BYTES];
 	const char *number = numbers_fixed(buffer, seconds, 3, "");
 	struct json json = { .text = text };
 
-	if (format == BENCH_JSON) {
+	if (format == FORMAT_JSON) {
 		json_open_document(&json, "tare-estimate");
 		json_put_literal(&json, "estimated_seconds", number);
 		json_close(&json);
-	} else if (format == BENCH_CSV) {
+	} else if (format == FORMAT_CSV) {
 		text_printf(text, "estimated_seconds\n%s\n", number);
 	} else {
 		text_printf(text, "The run would take about %s s.\n", number);

@@ -2,23 +2,13 @@
 #ifndef BENCH_REPORT_H
 #define BENCH_REPORT_H
 
+#include "base/format.h"
 #include "base/text.h"
 #include "bench/bench.h"
 
-enum bench_format {
-	BENCH_TEXT,
-	BENCH_JSON,
-	BENCH_CSV,
-	BENCH_MARKDOWN
-};
-
-/* NULL is text. */
-int bench_format_find(enum bench_format *format, const char *name);
-/* The format that a file's ending stands for, or else text. `path` may be NULL. */
-enum bench_format bench_format_of_path(const char *path);
-void bench_report(struct text *text, const tare_bench *bench, enum bench_format format);
+void bench_report(struct text *text, const tare_bench *bench, enum format format);
 /* What --estimate shows. */
-void bench_report_estimate(struct text *text, double seconds, enum bench_format format);
+void bench_report_estimate(struct text *text, double seconds, enum format format);
 
 /* The CPU's nominal speed, by which results tell machines apart. */
 uint32_t bench_mhz(const tare_bench *bench);

@@ -1,3 +1,4 @@
+/* Two folders of saved results, with a file for each benchmark. */
 #include "judge.h"
 
 #include "base/words.h"
@@ -12,49 +13,32 @@
 
 struct folder {
 	const char *path;
-	ARRAY(char *) names; /* in order */
+	struct folder_names names;
 	size_t next;
 };
 
-static int add_name(void *context, const char *name)
+static int list_results(struct folder *folder)
 {
-	struct folder *folder = context;
-	const char *dot = strrchr(name, '.');
+	struct folder_names *names = &folder->names;
+	int error = folder_list(names, folder->path);
+	size_t kept = 0;
 
-	if (name[0] == '.' || !dot || !words_equal(dot, ENDING))
-		return 0;
-	if (folder->names.count == MAX_FILES)
-		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder->path,
-			    MAX_FILES);
-	if (!ARRAY_ADD(folder->names, NULL))
-		return fail_out_of_memory();
-	return (folder->names.items[folder->names.count - 1] = strdup(name)) ? 0
-									     : fail_out_of_memory();
-}
+	foreach (name, *names) {
+		const char *dot = strrchr(*name, '.');
 
-static int order_names(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
-static int list_folder(struct folder *folder)
-{
-	int error = folder_visit(folder->path, add_name, folder);
-
-	if (error)
-		return error;
-	if (!folder->names.count)
+		if (dot && words_equal(dot, ENDING))
+			names->items[kept++] = *name;
+		else
+			free(*name);
+	}
+	names->count = kept;
+	if (!error && !kept)
 		return fail(TARE_EINVAL, "'%s' has no *" ENDING " file; save the results there",
 			    folder->path);
-	ARRAY_SORT(folder->names, order_names);
-	return 0;
-}
-
-static void free_folder(struct folder *folder)
-{
-	while (folder->names.count)
-		free(folder->names.items[--folder->names.count]);
-	free(folder->names.items);
+	if (!error && kept > MAX_FILES)
+		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder->path,
+			    MAX_FILES);
+	return error;
 }
 
 /* `path` gets the label that the results go by. */
@@ -109,10 +93,10 @@ int judge_folders(struct findings *findings)
 	struct folder folders[2] = { { .path = findings->old_label },
 				     { .path = findings->new_label } };
 	char group[GROUP_BYTES];
-	int error = list_folder(&folders[0]);
+	int error = list_results(&folders[0]);
 
 	if (!error)
-		error = list_folder(&folders[1]);
+		error = list_results(&folders[1]);
 	while (!error && (folders[0].next < folders[0].names.count ||
 			  folders[1].next < folders[1].names.count)) {
 		int order = order_next(&folders[0], &folders[1]);
@@ -128,7 +112,7 @@ int judge_folders(struct findings *findings)
 		folders[1].next += order >= 0;
 	}
 	findings->group = NULL;
-	free_folder(&folders[0]);
-	free_folder(&folders[1]);
+	folder_names_free(&folders[0].names);
+	folder_names_free(&folders[1].names);
 	return error;
 }

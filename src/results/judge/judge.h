@@ -2,6 +2,7 @@
 #ifndef RESULTS_JUDGE_H
 #define RESULTS_JUDGE_H
 
+#include "base/format.h"
 #include "results/figures/figures.h"
 
 #define DEFAULT_THRESHOLD 0.02
@@ -22,7 +23,7 @@ struct missing {
 	bool is_from_new;
 };
 
-/* Start with only the first four set. Out of memory only sets `has_failed`. */
+/* Start with only the first four set. Out of memory shows when they are written. */
 struct findings {
 	const char *old_label, *new_label;
 	struct metrics metrics;
@@ -50,9 +51,6 @@ int judge_figures(struct findings *findings, const struct figures *old, const st
 /* The labels are folders, such as a CI job fills. Judges the *.json files that share a name. */
 int judge_folders(struct findings *findings);
 
-void findings_write_text(struct text *text, const struct findings *findings);
-void findings_write_markdown(struct text *text, const struct findings *findings);
-void findings_write_json(struct text *text, const struct findings *findings);
-void findings_write_csv(struct text *text, const struct findings *findings);
+void findings_write(struct text *text, const struct findings *findings, enum format format);
 
 #endif

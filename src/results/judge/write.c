@@ -146,7 +146,7 @@ static struct view view_of(const struct findings *findings, bool is_markdown)
 	return view;
 }
 
-void findings_write_text(struct text *text, const struct findings *findings)
+static void put_text(struct text *text, const struct findings *findings)
 {
 	struct view view = view_of(findings, false);
 
@@ -163,7 +163,7 @@ void findings_write_text(struct text *text, const struct findings *findings)
 }
 
 /* It ends in an empty line, so that more can be appended to the same summary. */
-void findings_write_markdown(struct text *text, const struct findings *findings)
+static void put_markdown(struct text *text, const struct findings *findings)
 {
 	struct view view = view_of(findings, true);
 	uint32_t same = findings->verdicts[TARE_SAME];
@@ -215,7 +215,7 @@ static void put_csv_row(struct text *text, const struct finding *finding)
 		    tare_quality_name(finding->new_quality));
 }
 
-void findings_write_csv(struct text *text, const struct findings *findings)
+static void put_csv(struct text *text, const struct findings *findings)
 {
 	text_add(text, "name,metric,verdict,ratio,low,high,old,new,threshold,noise_floor,note,"
 		       "old_quality,new_quality\n");
@@ -255,7 +255,7 @@ static void put_json_finding(struct json *json, const struct finding *finding)
 	json_close(json);
 }
 
-void findings_write_json(struct text *text, const struct findings *findings)
+static void put_json(struct text *text, const struct findings *findings)
 {
 	struct json json = { .text = text };
 
@@ -279,4 +279,15 @@ void findings_write_json(struct text *text, const struct findings *findings)
 		json_put_string(&json, NULL, *warning);
 	json_close(&json);
 	json_close(&json);
+}
+
+void findings_write(struct text *text, const struct findings *findings, enum format format)
+{
+	text->has_failed |= findings->has_failed;
+	if (format == FORMAT_JSON)
+		put_json(text, findings);
+	else if (format == FORMAT_CSV)
+		put_csv(text, findings);
+	else
+		(format == FORMAT_MARKDOWN ? put_markdown : put_text)(text, findings);
 }

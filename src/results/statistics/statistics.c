@@ -1,6 +1,6 @@
 #include "statistics.h"
 
-#include <stdlib.h>
+#include "base/array.h"
 
 /* So that a ratio of exactly 1.02 is not past a threshold of 2% by rounding. */
 #define ROUNDING 1e-12
@@ -24,9 +24,7 @@ double statistics_square_root(double value)
 
 static int order(const void *left, const void *right)
 {
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
+	return ORDER(*(const double *)left, *(const double *)right);
 }
 
 void statistics_sort(double *values, uint32_t count)

@@ -5,6 +5,7 @@
 #ifndef RESULTS_WRITE_H
 #define RESULTS_WRITE_H
 
+#include "base/format.h"
 #include "results/results.h"
 
 struct result_writer;
@@ -23,6 +24,15 @@ extern const struct result_format result_as_text;
 extern const struct result_format result_as_json;
 extern const struct result_format result_as_csv;
 extern const struct result_format result_as_perf_csv;
+
+#define RESULT_FORMATS (FORMAT_JSON | FORMAT_CSV)
+
+static inline const struct result_format *result_format_of(enum format format)
+{
+	if (format == FORMAT_JSON)
+		return &result_as_json;
+	return format == FORMAT_CSV ? &result_as_csv : &result_as_text;
+}
 
 /* Out of memory, here or in the making of the result, shows in the text's `has_failed`. */
 struct result_writer {
