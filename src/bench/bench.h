@@ -15,7 +15,7 @@
 
 /* Events that are counted together. */
 struct pass {
-	char backend[ROW_BACKEND_BYTES];
+	char backend[BACKEND_NAME_BYTES];
 	bool is_simulated;
 	bool is_optional; /* nobody asked for it, so a slow body goes without */
 	uint32_t count;

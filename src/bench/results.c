@@ -113,7 +113,7 @@ BENCH_ENTRY int32_t tare_bench_read_event(tare_bench *bench, uint32_t index, con
 		return fail(TARE_EINVAL,
 			    "'event' or 'per_call' is null; pass a name and an address");
 
-	const struct row_event *found = row_find_event(row, event);
+	const struct benchmark_event *found = row_find_event(row, event);
 	if (!found)
 		return fail(TARE_EUNKNOWN,
 			    "'%s' is not among the events; name it in tare_bench_open", event);

@@ -9,6 +9,7 @@
 #include "flaw/flaw.h"
 
 #define EVENT_NAME_BYTES 96u
+#define BACKEND_NAME_BYTES 16u
 #define TASK_NAME_BYTES 16u
 #define STAT_FORMAT_NAME "tare-stat"
 #define REGIONS_FORMAT_NAME "tare-regions"

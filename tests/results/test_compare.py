@@ -148,11 +148,11 @@ class Saved(Comparing):
                              {"größe 😀": "same"})
 
     def test_a_count_is_a_whole_number_or_absent(self):
-        good = self.make_file("good", json.dumps(stat(x=3)).encode())
+        good = self.write("good", json.dumps(stat(x=3)).encode())
         for change in [{"value": "3"}, {"value": 2.5}, {"quality": "fine"}, {"name": 7}]:
             bad = stat(x=3)
             bad["events"][0].update(change)
-            self.assert_fails(["compare", good, self.make_file("bad", json.dumps(bad).encode())],
+            self.assert_fails(["compare", good, self.write("bad", json.dumps(bad).encode())],
                               2, "is damaged")
         old, new = stat(x=10**17, y=1), stat(x=1e17, y=1)
         del new["events"][1]["value"]

@@ -69,14 +69,11 @@ static void add_row(struct figures *figures, const struct row *row)
 		.probe_cycles = row->wide_cycles,
 		.is_unstable = row->flags & TARE_BENCH_UNSTABLE,
 		.waits = row->is_outside_thread,
+		.events = row->events,
+		.event_count = row->event_count,
 	};
 	struct figure *figure;
 
-	for (const struct row_event *event = row->events; event < row->events + row->event_count;
-	     event++)
-		benchmark.events[benchmark.event_count++] =
-			(struct benchmark_event){ event->name, event->reason, event->value,
-						  event->noise, event->quality };
 	for (uint32_t i = 0; (figure = figures_add_metric(figures, row->name, i)); i++) {
 		if (row->time.count)
 			figures_take_benchmark(figures, figure, &benchmark);

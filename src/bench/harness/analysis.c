@@ -330,7 +330,7 @@ static void judge_stability(struct row *row, double range_ns)
 static void estimate_cycles(struct analysis *analysis)
 {
 	struct row *row = analysis->row;
-	struct row_event *event = &row->events[ROW_CYCLES];
+	struct benchmark_event *event = &row->events[ROW_CYCLES];
 
 	event->value = median_of(analysis, cycles);
 	event->quality = TARE_ESTIMATED;

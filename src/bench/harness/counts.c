@@ -82,14 +82,14 @@ static int plan_event(tare_bench *bench, const char *name, bool is_optional)
 	alone.is_optional = is_optional && alone.is_simulated;
 	tare_close(set);
 
-	const struct row_event *known = row_find_event(blank, name);
+	const struct benchmark_event *known = row_find_event(blank, name);
 	uint32_t place = known ? (uint32_t)(known - blank->events) : blank->event_count;
 	if (known && known->backend[0])
 		return 0;
 	if (place == ROW_EVENTS)
 		return fail(TARE_ETOOMANY, "too many events; give at most %u", TARE_MAX_EVENTS);
 
-	struct row_event *event = &blank->events[place];
+	struct benchmark_event *event = &blank->events[place];
 	blank->event_count += !known;
 	snprintf(event->name, sizeof(event->name), "%s", name);
 	memcpy(event->backend, alone.backend, sizeof(event->backend));
@@ -133,7 +133,7 @@ int counts_plan(tare_bench *bench, const char *events)
 	};
 	bool wants_defaults = !events || !*events;
 	bool wants_none = events && words_equal(events, "none");
-	char word[ROW_EVENT_NAME_BYTES];
+	char word[EVENT_NAME_BYTES];
 	tare *set;
 	int error = tare_open(&set, "time", bench->settings.count_options);
 
@@ -142,7 +142,7 @@ int counts_plan(tare_bench *bench, const char *events)
 	if (error == TARE_EINVAL)
 		return error;
 	for (uint32_t i = 0; i < ARRAY_COUNT(always); i++) {
-		struct row_event *event = &bench->blank.events[bench->blank.event_count++];
+		struct benchmark_event *event = &bench->blank.events[bench->blank.event_count++];
 
 		snprintf(event->name, sizeof(event->name), "%s", always[i]);
 		if (wants_none)
@@ -248,8 +248,8 @@ static int count_once(const tare_bench *bench, struct subject *subject, const st
 	return error;
 }
 
-static void keep_event(struct row_event *event, const struct readings *readings, uint32_t position,
-		       const char *excuse)
+static void keep_event(struct benchmark_event *event, const struct readings *readings,
+		       uint32_t position, const char *excuse)
 {
 	double values[RUNS];
 	tare_statistics statistics;
@@ -273,7 +273,7 @@ static void keep_pass(const tare_bench *bench, struct row *row, const struct pas
 		      const struct readings *readings, const char *excuse)
 {
 	for (uint32_t i = 0; i < pass->count; i++) {
-		struct row_event *event = &row->events[pass->events[i]];
+		struct benchmark_event *event = &row->events[pass->events[i]];
 
 		if (readings->runs && readings->qualities[i] != TARE_INVALID) {
 			keep_event(event, readings, i, excuse);

@@ -28,14 +28,14 @@ void row_fail(struct row *row, const char *reason)
 		row_event_invalidate(&row->events[i], "the benchmark failed");
 }
 
-void row_event_invalidate(struct row_event *event, const char *reason)
+void row_event_invalidate(struct benchmark_event *event, const char *reason)
 {
 	event->value = NO_NUMBER;
 	event->quality = TARE_INVALID;
-	snprintf(event->reason, sizeof(event->reason), "%.*s", (int)ROW_REASON_BYTES - 1, reason);
+	snprintf(event->reason, sizeof(event->reason), "%.*s", (int)REASON_BYTES - 1, reason);
 }
 
-const struct row_event *row_find_event(const struct row *row, const char *name)
+const struct benchmark_event *row_find_event(const struct row *row, const char *name)
 {
 	for (uint32_t i = 0; i < row->event_count; i++)
 		if (words_equal(row->events[i].name, name))
@@ -59,7 +59,7 @@ bool row_is_hidden(const struct row *row)
 
 double row_ipc(const struct row *row)
 {
-	const struct row_event *cycles = &row->events[ROW_CYCLES];
+	const struct benchmark_event *cycles = &row->events[ROW_CYCLES];
 
 	/* Estimated cycles include the kernel's, and its instructions are not counted. */
 	if (row_is_hidden(row) || !(cycles->value > 0) || row->flags & TARE_BENCH_EMPTY ||

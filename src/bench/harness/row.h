@@ -8,9 +8,6 @@
 
 #define ROW_NAME_BYTES 320u
 #define ROW_NOTE_BYTES 1024u
-#define ROW_REASON_BYTES 200u
-#define ROW_EVENT_NAME_BYTES 96u
-#define ROW_BACKEND_BYTES 16u
 #define ROW_REPETITIONS 15u
 #define ROW_BINS 8u
 
@@ -29,15 +26,6 @@ enum disturbance {
 	BY_COLD_START,
 	BY_SLOW_SPELL,
 	DISTURBANCES
-};
-
-struct row_event {
-	char name[ROW_EVENT_NAME_BYTES];
-	char reason[ROW_REASON_BYTES]; /* why it is invalid or estimated */
-	char backend[ROW_BACKEND_BYTES];
-	double value; /* per call */
-	double noise; /* how far its passes were apart, as a fraction */
-	uint32_t quality;
 };
 
 struct repetition {
@@ -69,7 +57,7 @@ struct row {
 	uint32_t repetition_count;
 	struct repetition repetitions[ROW_REPETITIONS];
 	uint32_t event_count;
-	struct row_event events[ROW_EVENTS];
+	struct benchmark_event events[ROW_EVENTS];
 	double estimated_s, elapsed_s;
 };
 
@@ -77,9 +65,9 @@ struct row {
 PRINTF_LIKE(3) void row_remark(struct row *row, uint32_t flags, const char *format, ...);
 /* Drops what was measured. */
 void row_fail(struct row *row, const char *reason);
-void row_event_invalidate(struct row_event *event, const char *reason);
+void row_event_invalidate(struct benchmark_event *event, const char *reason);
 /* NULL if the row has no such event. */
-const struct row_event *row_find_event(const struct row *row, const char *name);
+const struct benchmark_event *row_find_event(const struct row *row, const char *name);
 uint32_t row_set_aside(const struct row *row);
 /* Whether the time is too short to tell from nothing. */
 bool row_is_hidden(const struct row *row);

@@ -94,7 +94,7 @@ static void put_events(struct json *json, const struct row *row)
 	json_put_real(json, "ipc", row_ipc(row));
 	json_open_array(json, "events");
 	for (uint32_t i = 0; i < row->event_count; i++) {
-		const struct row_event *event = &row->events[i];
+		const struct benchmark_event *event = &row->events[i];
 
 		json_open_row(json, NULL);
 		json_put_string(json, "name", event->name);

@@ -26,7 +26,7 @@ static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_
 	if (index >= row->event_count || !row->time.count)
 		return false;
 
-	const struct row_event *event = &row->events[index];
+	const struct benchmark_event *event = &row->events[index];
 	if (event->quality == TARE_ESTIMATED)
 		return !estimate_is_bounded(event->reason);
 	return event->quality == TARE_INVALID && (bench->pass_count || event->backend[0]);

@@ -34,7 +34,7 @@ static void add_histogram(struct table *table, const struct row *row)
 	table_add(table, bars);
 }
 
-static void add_event(struct table *table, const struct row_event *event, bool is_cycles)
+static void add_event(struct table *table, const struct benchmark_event *event, bool is_cycles)
 {
 	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
 

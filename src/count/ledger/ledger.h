@@ -21,7 +21,6 @@
 #define OCTAVE_BUCKETS 64u
 #define LIST_VALUES 13u
 #define LIST_COUNT_BITS 16u
-#define BACKEND_NAME_BYTES 16u
 
 /* The same size in 32- and 64-bit programs. It means nothing to another process. */
 #define LEDGER_POINTER(type, name)                                                                 \

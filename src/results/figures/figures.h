@@ -77,16 +77,22 @@ struct figures {
 	struct map places; /* by the hash of a name */
 };
 
+/* It holds no pointer, so that one process can hand it to another. */
+struct benchmark_event {
+	char name[EVENT_NAME_BYTES];
+	char reason[REASON_BYTES]; /* why it is invalid or estimated */
+	char backend[BACKEND_NAME_BYTES];
+	double value; /* per call */
+	double noise; /* how far its passes were apart, as a fraction */
+	uint32_t quality;
+};
+
 /* What `tare bench` says of one call of a benchmark. */
 struct benchmark_result {
 	double real_ns, cpu_ns, noise, resolution_ns;
 	double instructions, ipc, core_hz, probe_cycles;
 	bool is_unstable, waits;
-	struct benchmark_event {
-		const char *name, *reason;
-		double value, noise;
-		uint32_t quality;
-	} events[TARE_MAX_EVENTS + 2];
+	const struct benchmark_event *events;
 	size_t event_count;
 };
 

@@ -86,7 +86,8 @@ static struct timed_value timed_value_of(const json_t *entry, const char *metric
 /* `tare bench` puts all that it knows on a benchmark's median. */
 static void read_own_median(struct figures *figures, struct figure *figure, const json_t *median)
 {
-	const json_t *events = json_object_get(median, "events"), *object;
+	const json_t *listed = json_object_get(median, "events"), *object;
+	struct benchmark_event events[TARE_MAX_EVENTS + 2]; /* with cycles and instructions */
 	struct benchmark_result benchmark = {
 		.real_ns = value_of(median, "time"),
 		.cpu_ns = value_of(median, "cpu-time"),
@@ -98,14 +99,15 @@ static void read_own_median(struct figures *figures, struct figure *figure, cons
 		.probe_cycles = number_in(median, "probe_cycles"),
 		.is_unstable = json_is_true(json_object_get(median, "unstable")),
 		.waits = json_is_true(json_object_get(median, "waits")),
+		.events = events,
 	};
 
-	while (benchmark.event_count < ARRAY_COUNT(benchmark.events) &&
-	       (object = json_array_get(events, benchmark.event_count))) {
-		struct benchmark_event *event = &benchmark.events[benchmark.event_count++];
+	while (benchmark.event_count < ARRAY_COUNT(events) &&
+	       (object = json_array_get(listed, benchmark.event_count))) {
+		struct benchmark_event *event = &events[benchmark.event_count++];
 
-		event->name = string_in(object, "name");
-		event->reason = string_in(object, "reason");
+		snprintf(event->name, sizeof(event->name), "%s", string_in(object, "name"));
+		snprintf(event->reason, sizeof(event->reason), "%s", string_in(object, "reason"));
 		event->value = value_of(median, event->name);
 		event->noise = number_in(object, "noise");
 		read_quality(&event->quality, object, "quality");
