@@ -5,39 +5,17 @@
 
 #include <inttypes.h>
 
-typedef ARRAY(char *) page_names;
-
-static int add_name(void *context, const char *name)
-{
-	if (name[0] == '.')
-		return 0;
-
-	char *copy = strdup(name);
-	if (copy && ARRAY_ADD(*(page_names *)context, copy))
-		return 0;
-	free(copy);
-	return fail_out_of_memory();
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int mailbox_visit(const struct mailbox *mailbox, int (*visit)(void *context, const char *name),
 		  void *context)
 {
-	page_names names = { 0 };
-	int error = folder_visit(mailbox->path, add_name, &names);
+	struct folder_names names = { 0 };
+	int error = folder_list(&names, mailbox->path);
 
 	if (error == TARE_EIO)
 		error = mailbox_fail_to_read(mailbox);
-	ARRAY_SORT(names, compare_names);
-	foreach (name, names) {
+	foreach (name, names)
 		error = error ? error : visit(context, *name);
-		free(*name);
-	}
-	free(names.items);
+	folder_names_free(&names);
 	return error;
 }
 

@@ -30,15 +30,17 @@ int64_t host_rank(void)
 
 const char *host_cpu_brand(void)
 {
-	static uint32_t kept[4 * BRAND_LEAVES + 1];
-	uint32_t *words = kept;
-	char *brand = (char *)kept;
+	uint32_t leaves[4 * BRAND_LEAVES + 1] = { 0 }, *words = leaves;
+	char *brand = (char *)leaves;
+	static char kept[sizeof(leaves)];
 
 	for (uint32_t leaf = 0; leaf < BRAND_LEAVES; leaf++, words += 4)
 		__get_cpuid(LEAF_BRAND + leaf, &words[0], &words[1], &words[2], &words[3]);
 	for (size_t length = strlen(brand); length && brand[length - 1] == ' ';)
 		brand[--length] = '\0';
-	return brand + strspn(brand, " ");
+	/* Only the finished string is stored, since another thread may be reading it. */
+	memcpy(kept, brand, sizeof(kept));
+	return kept + strspn(brand, " ");
 }
 
 int host_expand_path(char **path, const char *pattern)

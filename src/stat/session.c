@@ -186,27 +186,19 @@ static int count_regions(struct session *session, struct program_end *end)
 	return 0;
 }
 
-static const struct result_format *format_for(const struct stat_request *request)
-{
-	if (request->separator)
-		return &result_as_perf_csv;
-	if (request->output.format == FORMAT_JSON)
-		return &result_as_json;
-	return request->output.format == FORMAT_CSV ? &result_as_csv : &result_as_text;
-}
-
 static int prepare(struct session *session)
 {
 	struct stat_request *request = session->request;
 	struct result *result = &session->result;
 
 	os_clock_start();
-	if (make_plan(session) || output_settle(&request->output, FORMAT_JSON | FORMAT_CSV) ||
+	if (make_plan(session) || output_settle(&request->output, RESULT_FORMATS) ||
 	    launch_request_put_variables(&request->launch, &session->launch))
 		return EXIT_OWN_FAILURE;
-	session->writer =
-		(struct result_writer){ format_for(request), &session->text,
-					output_has_colour(&request->output), request->separator };
+	session->writer = (struct result_writer){
+		request->separator ? &result_as_perf_csv : result_format_of(request->output.format),
+		&session->text, output_has_colour(&request->output), request->separator
+	};
 	result->command = (const char *const *)request->launch.command;
 	result->backend = session->plan.backend->name;
 	result->is_reproducible = request->launch.settings.is_reproducible;

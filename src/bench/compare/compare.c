@@ -4,6 +4,7 @@
 #include "bench/harness/system.h"
 #include "bench/report/report.h"
 #include "os/folder.h"
+#include "os/host.h"
 #include "results/read/read.h"
 
 #include <errno.h>
@@ -85,12 +86,10 @@ static void add_row(struct figures *figures, const struct row *row)
 static int take_results(struct figures *figures, const tare_bench *bench)
 {
 	const char *backend = bench->blank.events[ROW_INSTRUCTIONS].backend;
-	char brand[CPU_BRAND_BYTES];
 	const struct row *row;
 
-	cpu_brand(brand);
 	figures->tool = TOOL_BENCH;
-	figures->result.cpu = result_keep_string(&figures->result, brand);
+	figures->result.cpu = host_cpu_brand();
 	figures->result.backend = result_keep_string(&figures->result, backend);
 	figures->cpu_count = system_cpu_count();
 	figures->cpu_mhz = bench_mhz(bench);

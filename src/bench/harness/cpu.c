@@ -7,7 +7,6 @@
 #define LEAF_SIGNATURE 1u
 #define LEAF_EXTENDED_FEATURES 7u
 #define LEAF_AMD_FEATURES 0x80000001u
-#define LEAF_BRAND 0x80000002u
 #define LEAF_POWER 0x80000007u
 #define X87_EXCEPTION_MASKS 0x3fu
 #define SSE_EXCEPTION_MASKS 0x1f80u
@@ -62,22 +61,6 @@ uint32_t cpu_features(void)
 	}
 	__atomic_store_n(&known, features, __ATOMIC_RELAXED);
 	return features;
-}
-
-void cpu_brand(char brand[CPU_BRAND_BYTES])
-{
-	unsigned words[4][4] = { { 0 } };
-	const char *text = (const char *)words;
-
-	for (unsigned i = 0; i < 3; i++)
-		__get_cpuid(LEAF_BRAND + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
-	text += strspn(text, " ");
-
-	size_t length = strlen(text);
-	while (length && text[length - 1] == ' ')
-		length--;
-	memcpy(brand, text, length);
-	brand[length] = '\0';
 }
 
 __attribute__((noinline)) void cpu_restore_floats(struct float_controls controls)

@@ -4,8 +4,6 @@
 
 #include <tare.h>
 
-#define CPU_BRAND_BYTES 49u
-
 #define CPU_HAS_TSC 1u
 #define CPU_HAS_STEADY_TSC 2u /* its rate does not follow the core's */
 #define CPU_HAS_SSE 4u
@@ -16,7 +14,6 @@
 #define CPU_HAS_AVX 128u /* and the system keeps its registers */
 
 uint32_t cpu_features(void);
-void cpu_brand(char brand[CPU_BRAND_BYTES]);
 
 struct float_controls {
 	uint16_t x87;

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "bench/harness/system.h"
+#include "os/host.h"
 
 #include <string.h>
 #include <time.h>
@@ -32,17 +33,16 @@ static void put_methods(struct json *json, const struct clocks *clocks)
 static void put_context(struct json *json, const tare_bench *bench)
 {
 	const struct clocks *clocks = &bench->clocks;
-	char date[32] = "", brand[CPU_BRAND_BYTES];
+	char date[32] = "";
 	time_t now = time(NULL);
 	const struct tm *parts = gmtime(&now);
 
 	if (parts)
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S+00:00", parts);
-	cpu_brand(brand);
 	json_open_object(json, "context");
 	json_put_string(json, "date", date);
 	json_put_string(json, "tare_version", TARE_VERSION);
-	put_unless_empty(json, "cpu", brand);
+	put_unless_empty(json, "cpu", host_cpu_brand());
 	json_put_real(json, "num_cpus", system_cpu_count());
 	json_put_real(json, "mhz_per_cpu", bench_mhz(bench));
 	json_put_real(json, "tsc_hz", clocks->tsc_hz);
