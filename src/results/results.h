@@ -5,11 +5,10 @@
 #ifndef RESULTS_H
 #define RESULTS_H
 
+#include "base/name_sizes.h"
 #include "base/notes.h"
 #include "flaw/flaw.h"
 
-#define EVENT_NAME_BYTES 96u
-#define BACKEND_NAME_BYTES 16u
 #define TASK_NAME_BYTES 16u
 #define STAT_FORMAT_NAME "tare-stat"
 #define REGIONS_FORMAT_NAME "tare-regions"

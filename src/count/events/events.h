@@ -2,7 +2,10 @@
 #ifndef COUNT_EVENTS_H
 #define COUNT_EVENTS_H
 
-#include "results/results.h"
+#include "base/name_sizes.h"
+
+#include <stdbool.h>
+#include <tare.h>
 
 enum event_id {
 	/* What a tracer can count comes first, in the tracer's order. */
