@@ -12,7 +12,7 @@ set(layers
 	"model:"
 	"ports: pmu model"
 	"driver: pmu ports"
-	"results: base os output"
+	"results: base os"
 	"symbols: base os"
 	"recording: base os symbols"
 	"soft: os"

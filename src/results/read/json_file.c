@@ -2,8 +2,8 @@
 
 #include "base/words.h"
 #include "os/text_input.h"
-#include "results/write/document.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +48,33 @@ static size_t replace_odd_numbers(char *to, const char *from)
 	return length;
 }
 
+/* Out of memory, Jansson's parser would abort or go on with a byte missing, so it is left at once.
+ */
+static jmp_buf parser_exit;
+
+static void *allocate_or_leave(size_t bytes)
+{
+	void *memory = malloc(bytes);
+
+	if (!memory)
+		longjmp(parser_exit, 1);
+	return memory;
+}
+
+/* Fails only for want of memory. Bad text leaves NULL, and `problem` says why. */
+static int parse(json_t **document, const char *text, size_t length, size_t flags,
+		 json_error_t *problem)
+{
+	if (setjmp(parser_exit)) {
+		json_set_alloc_funcs(malloc, free);
+		return fail_out_of_memory();
+	}
+	json_set_alloc_funcs(allocate_or_leave, free);
+	*document = json_loadb(text, length, flags, problem);
+	json_set_alloc_funcs(malloc, free);
+	return 0;
+}
+
 static int parse_utf8(json_t **document, const char *text, const char *label,
 		      const struct json_reader *reader)
 {
@@ -64,7 +91,7 @@ static int parse_utf8(json_t **document, const char *text, const char *label,
 		return fail_out_of_memory();
 
 	size_t length = replace_odd_numbers(clean, text);
-	int error = document_parse(document, clean, length, reader->flags, &problem);
+	int error = parse(document, clean, length, reader->flags, &problem);
 
 	free(clean);
 	if (error || *document)

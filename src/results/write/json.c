@@ -112,14 +112,10 @@ static void put_parts(struct json *json, const struct result *result, enum part_
 static void put_program(struct json *json, const struct result *result)
 {
 	json_put_string(json, "backend", result->backend);
-	if (result->command) {
-		json_open_list(json, "command");
-		for (const char *const *word = result->command; *word; word++)
-			json_put_string(json, NULL, *word);
-		json_close(json);
-	} else {
+	if (result->command)
+		json_put_strings(json, "command", result->command);
+	else
 		json_put_literal(json, "command", "null");
-	}
 	json_put_count(json, "exit_status", result->exit_status);
 	json_put_count(json, "signal", result->signal);
 }
