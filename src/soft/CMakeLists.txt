@@ -1,7 +1,3 @@
-file(GLOB observers CONFIGURE_DEPENDS observers/*)
-tare_sources(engine observers ${observers} ON linux64)
-tare_sources(hosts/linux hosts/linux/region ON linux64)
-tare_sources(hosts/linux/program hosts/linux/program/launcher hosts/linux/program/signals ON linux64)
-tare_sources(hosts/linux/program/device ON linux64)
-
+file(GLOB parts CONFIGURE_DEPENDS observers/* hosts/linux/program/*)
+tare_sources(engine observers hosts/linux hosts/linux/region hosts/linux/program ${parts} ON linux64)
 tare_marker_safe(*.c)

@@ -51,6 +51,15 @@ static inline __attribute__((always_inline)) void zero_bytes(void *to, size_t co
 	__asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
 }
 
+static inline size_t string_length(const char *string)
+{
+	size_t length = 0;
+
+	while (string[length])
+		length++;
+	return length;
+}
+
 static inline uint64_t load64(const void *from)
 {
 	uint64_t value;

@@ -101,7 +101,7 @@ static void emit_fixed_code(struct engine *engine)
 static void start_empty(struct engine *engine)
 {
 	engine->cursor = engine->first_trace_code = engine->code + FIXED_CODE_BYTES;
-	engine->lookup_base = engine_run_address(engine, engine->code);
+	engine_divert_lookups(engine, false);
 	engine->traces.count = engine->steps.count = engine->pages.count = 1;
 	engine->pieces.count = engine->literals.count = 0;
 	engine->exits.count = FIRST_EXIT_ID;

@@ -187,6 +187,13 @@ static inline uint64_t engine_run_address(const struct engine *engine, const uin
 	return (uint64_t)code + engine->run_distance;
 }
 
+/* Whether every lookup is to miss, and so lead to the engine. */
+static inline void engine_divert_lookups(struct engine *engine, bool is_diverted)
+{
+	engine->lookup_base =
+		engine_run_address(engine, engine->code - (is_diverted ? LOOKUP_BYTES : 0));
+}
+
 /* Generated code calls C from here, a part of the engine's stack that nothing else uses. */
 static inline uint64_t engine_helper_stack(const struct engine *engine)
 {

@@ -28,11 +28,6 @@ static void unlink_exit(struct engine *engine, const struct exit *exit)
 		patch_relative(engine->code + exit->site, engine_exit_stub(engine, exit));
 }
 
-static void make_lookups_miss(struct engine *engine)
-{
-	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
-}
-
 /* For a thread stopped at `address`: makes it leave at its next exit. Gives where to resume it. */
 static uint64_t interrupt_at(struct engine *engine, uint64_t address)
 {
@@ -47,7 +42,7 @@ static uint64_t interrupt_at(struct engine *engine, uint64_t address)
 	 */
 	if (piece->is_landing)
 		return engine_run_address(engine, engine->code);
-	make_lookups_miss(engine);
+	engine_divert_lookups(engine, true);
 	for (uint32_t i = 0; i < trace->exit_count; i++) {
 		const struct exit *exit = &engine->exits.at[trace->first_exit + i];
 
@@ -60,7 +55,7 @@ static uint64_t interrupt_at(struct engine *engine, uint64_t address)
 
 void interrupt_everywhere(struct engine *engine)
 {
-	make_lookups_miss(engine);
+	engine_divert_lookups(engine, true);
 	for (uint32_t i = FIRST_EXIT_ID; i < engine->exits.count; i++)
 		unlink_exit(engine, &engine->exits.at[i]);
 }

@@ -1,4 +1,4 @@
-/* What kind of code is at an address, for hosts.h, and which system calls can change it. */
+/* Which system calls can change the code at an address. */
 #ifndef SOFT_LINUX_MAPPINGS_H
 #define SOFT_LINUX_MAPPINGS_H
 
@@ -6,6 +6,14 @@
 #include "soft/soft.h"
 
 #define MAX_CHANGED_RANGES 2u
+#define ELF_MAGIC 0x464c457fu
+#define PE_MAGIC 0x5a4du
+
+/* Whether a file that begins so is a program or a library. */
+static inline bool is_image_magic(uint32_t start)
+{
+	return start == ELF_MAGIC || (uint16_t)start == PE_MAGIC;
+}
 
 /* `cpu` is as it was before the call. Fills in the ranges' bounds and gives their number. */
 uint32_t mappings_changed_by(const struct soft_cpu *cpu, int64_t result,

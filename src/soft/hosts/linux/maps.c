@@ -1,6 +1,8 @@
-#include "maps.h"
-
+/* What the kernel says is mapped in this process: by PROCMAP_QUERY, or else from the text. */
 #include "kernel.h"
+#include "mappings.h"
+#include "os/mappings.h"
+#include "soft/observers/journal/journal.h"
 
 #include <linux/fcntl.h>
 #include <linux/fs.h>
@@ -17,18 +19,22 @@ struct vma_query {
 #define VMA_QUERY _IOWR('f', 17, struct vma_query)
 #define COVERING_OR_NEXT 0x10u
 
-bool maps_open(struct maps *maps)
+struct maps {
+	int64_t fd;
+	uint64_t scanned_end; /* of the latest line that was read */
+	int64_t length;
+	int64_t position;
+	char buffer[4096];
+};
+
+/* False with no /proc or no free descriptor. */
+static bool maps_open(struct maps *maps)
 {
 	/* /proc/self/maps is empty once the main thread has ended. */
 	maps->fd = KERNEL(__NR_open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
 	maps->scanned_end = 0;
 	maps->length = maps->position = 0;
 	return maps->fd >= 0;
-}
-
-void maps_close(struct maps *maps)
-{
-	KERNEL(__NR_close, maps->fd);
 }
 
 /* Gives 0 at the end of the file. */
@@ -65,8 +71,9 @@ static bool scan(struct maps *maps, uint64_t address, uint32_t flags, struct vma
 	return false;
 }
 
-bool maps_next(struct maps *maps, uint64_t address, uint32_t flags, struct vma *vma,
-	       char name[SOFT_PATH_BYTES])
+/* The first mapping that ends above `address` and has all these flags. `name` may be NULL. */
+static bool maps_next(struct maps *maps, uint64_t address, uint32_t flags, struct vma *vma,
+		      char name[SOFT_PATH_BYTES])
 {
 	struct vma_query query;
 
@@ -89,4 +96,100 @@ bool maps_next(struct maps *maps, uint64_t address, uint32_t flags, struct vma *
 	vma->inode = query.inode;
 	vma->flags = (uint32_t)query.vma_flags;
 	return true;
+}
+
+static bool maps_find(struct maps *maps, uint64_t address, struct vma *vma,
+		      char name[SOFT_PATH_BYTES])
+{
+	return maps_next(maps, address, 0, vma, name) && vma->start <= address;
+}
+
+bool host_describe_mapping(uint64_t address, struct journal_mapping *mapping)
+{
+	struct maps maps;
+	struct vma vma;
+
+	if (!maps_open(&maps))
+		return false;
+
+	bool is_found = maps_find(&maps, address, &vma, mapping->path);
+	KERNEL(__NR_close, maps.fd);
+	if (!is_found)
+		return false;
+	mapping->start = vma.start;
+	mapping->end = vma.end;
+	mapping->file_offset = vma.offset;
+	mapping->inode = vma.inode;
+	return true;
+}
+
+static bool is_image(uint64_t header)
+{
+	return host_can_read(header) && is_image_magic((uint32_t)load32(pointer_to(header)));
+}
+
+/* Most linkers keep a segment as far from the header in memory as it is in the file. */
+static bool is_part_of_image(struct maps *maps, const struct vma *code)
+{
+	struct vma other;
+
+	if (is_image(code->start - code->offset))
+		return true;
+	for (other.end = 0; code->inode && maps_next(maps, other.end, VMA_READABLE, &other, NULL);)
+		if (other.inode == code->inode && !other.offset)
+			return is_image(other.start);
+	return false;
+}
+
+static bool has_writable_view(struct maps *maps, uint64_t inode)
+{
+	struct vma other;
+
+	for (other.end = 0; maps_next(maps, other.end, VMA_SHARED | VMA_WRITABLE, &other, NULL);)
+		if (other.inode == inode)
+			return true;
+	return false;
+}
+
+static bool may_change_unseen(struct code_map *map, struct maps *maps, uint64_t inode)
+{
+	if (!map->files)
+		return has_writable_view(maps, inode);
+	/* Before the code is read, so that a write is either read here or reported later. */
+	code_files_add(map->files, inode);
+	return table_find(&map->changing_files, inode) || code_files_has_view(map->files, inode);
+}
+
+static enum code_class class_of(struct code_map *map, struct maps *maps, const struct vma *vma,
+				uint64_t address)
+{
+	if (!(vma->flags & VMA_EXECUTABLE) ||
+	    (!(vma->flags & (VMA_READABLE | VMA_WRITABLE)) && !host_can_read(address)))
+		return CODE_NONE;
+	if (vma->flags & (VMA_WRITABLE | VMA_SHARED) || !is_part_of_image(maps, vma))
+		return CODE_VOLATILE;
+	/* The vDSO is an image with no file behind it. */
+	return vma->inode && may_change_unseen(map, maps, vma->inode) ? CODE_VOLATILE : CODE_STABLE;
+}
+
+struct code_range host_find_code(struct code_map *map, uint64_t address, uint64_t *inode)
+{
+	struct code_range range = { page_floor(address), page_floor(address) + PAGE_BYTES,
+				    CODE_NONE };
+	struct maps maps;
+	struct vma vma;
+
+	*inode = 0;
+	/* Checking the bytes at every entry is always safe. */
+	if (!maps_open(&maps)) {
+		range.class = host_can_read(range.start) ? CODE_VOLATILE : CODE_NONE;
+		return range;
+	}
+	if (maps_find(&maps, address, &vma, NULL)) {
+		range = (struct code_range){ vma.start, vma.end,
+					     class_of(map, &maps, &vma, address) };
+		*inode = vma.inode;
+	}
+	KERNEL(__NR_close, maps.fd);
+	return range;
 }

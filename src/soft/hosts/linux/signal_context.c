@@ -39,6 +39,20 @@ void context_redispatch(const struct engine *engine, struct sigcontext *context)
 	context->eflags = RFLAGS_DEFAULT;
 }
 
+bool context_recover(struct engine *engine, struct sigcontext *context, bool is_trap)
+{
+	struct soft_cpu cpu;
+
+	context_to_cpu(&cpu, context);
+
+	uint64_t resume = interrupt_recover(engine, &cpu, is_trap);
+	if (resume)
+		context->rip = resume;
+	else
+		copy_bytes(&engine->cpu, &cpu, sizeof(cpu));
+	return !resume;
+}
+
 void context_hasten(struct engine *engine, struct sigcontext *context)
 {
 	uint64_t rip = context->rip;

@@ -22,6 +22,8 @@
 #define HANDLER_IGNORE 1u
 #define USER_STACK_SEGMENT 0x2bu
 #define LEGACY_VECTOR_BYTES 512u
+#define MASK_BYTES 8u
+#define VECTOR_GENERAL_PROTECTION 13u
 
 struct engine;
 
@@ -40,6 +42,15 @@ struct signal_frame {
 	siginfo_t info;
 };
 
+/* Changes this thread's mask, as SIG_BLOCK and its kin say. Gives the former one. */
+static inline uint64_t signal_mask_change(int how, uint64_t signals)
+{
+	uint64_t former = 0;
+
+	KERNEL(__NR_rt_sigprocmask, how, &signals, &former, MASK_BYTES);
+	return former;
+}
+
 /* The parts of the processor's state that a frame holds, or 0 if it is an FXSAVE frame. */
 static inline uint64_t saved_features(const struct _fpx_sw_bytes *format)
 {
@@ -57,6 +68,8 @@ void context_to_cpu(struct soft_cpu *cpu, const struct sigcontext *context);
 void context_from_cpu(struct sigcontext *context, const struct soft_cpu *cpu);
 /* Makes a thread that a signal has stopped dispatch again from `engine->cpu`. */
 void context_redispatch(const struct engine *engine, struct sigcontext *context);
+/* As interrupt_recover, into `engine->cpu`. False if the thread is only to go on elsewhere. */
+bool context_recover(struct engine *engine, struct sigcontext *context, bool is_trap);
 /* As interrupt_hasten, and it also keeps a system call from starting. */
 void context_hasten(struct engine *engine, struct sigcontext *context);
 /* If the signal names the instruction at `from`, makes it name the one at `to`. */

@@ -49,11 +49,7 @@ static inline uint8_t *begin_note(struct engine *engine, enum journal_note kind,
 /* The bytes of a note that ends in this string. They may run a little past its NUL. */
 static inline size_t string_bytes(const char *string)
 {
-	size_t length = 0;
-
-	while (string[length])
-		length++;
-	return (length / WORD_BYTES + 1) * WORD_BYTES;
+	return (string_length(string) / WORD_BYTES + 1) * WORD_BYTES;
 }
 
 static inline bool journal_wants_elements(const struct engine *engine)

@@ -317,7 +317,6 @@ void journal_steer_lookups(struct engine *engine)
 	struct journal_writer *writer = &engine->journal;
 
 	if (writer->branches_to_look || writer->diverts_lookups)
-		engine->lookup_base = engine_run_address(
-			engine, engine->code - (writer->branches_to_look ? LOOKUP_BYTES : 0));
+		engine_divert_lookups(engine, writer->branches_to_look);
 	writer->diverts_lookups = writer->branches_to_look;
 }

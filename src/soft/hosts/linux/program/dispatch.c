@@ -126,7 +126,7 @@ static uint64_t find_code(struct task *task, struct exit *from)
 		engine_flush(engine);
 		from = NULL;
 	}
-	engine->lookup_base = engine_run_address(engine, engine->code);
+	engine_divert_lookups(engine, false);
 
 	task->is_translating = true;
 	uint64_t code = engine_link(engine, from);

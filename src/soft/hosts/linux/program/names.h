@@ -1,17 +1,8 @@
-/* The little string handling that the launcher needs. */
+/* The little string handling that the host for programs needs. */
 #ifndef SOFT_PROGRAM_NAMES_H
 #define SOFT_PROGRAM_NAMES_H
 
 #include "soft/hosts/linux/kernel.h"
-
-static inline size_t string_length(const char *string)
-{
-	size_t length = 0;
-
-	while (string[length])
-		length++;
-	return length;
-}
 
 /* Gives what follows `start` in `string`, or NULL if it does not begin so. */
 static inline const char *string_after(const char *string, const char *start)

@@ -54,6 +54,8 @@ enum soft_verdict {
 #define SOFT_SAW_NO_ENGINE 0x800u	 /* so it was refused a thread that it would have had */
 #define SOFT_SAW_MEMORY_SHORTAGE 0x1000u /* under a limit that the engine takes a share of */
 
+#define SOFT_NO_RECORD UINT32_MAX /* in place of the index of a task */
+
 /* One thread while it ran one executable. */
 struct soft_task {
 	int32_t process_id; /* these two are as it sees them, in its own PID namespace */

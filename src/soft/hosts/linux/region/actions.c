@@ -2,8 +2,6 @@
 
 #include "entries.h"
 
-#define MASK_BYTES 8u
-
 /* What an entry stands for is one word: the handler's address, and these above it. */
 #define IS_TAKEN (UINT64_C(1) << 63)
 #define ADDS_SIGINFO (UINT64_C(1) << 62)

@@ -12,7 +12,7 @@ _Static_assert(offsetof(struct registration, next) == REGISTRATION_NEXT &&
 		       offsetof(struct registration, start) == REGISTRATION_START &&
 		       offsetof(struct registration, bytes) == REGISTRATION_BYTES &&
 		       offsetof(struct registration, clone_stubs) == REGISTRATION_CLONE_STUBS,
-	       "region_entries.S walks the list");
+	       "entries.S walks the list");
 
 struct registration *registry_first;
 

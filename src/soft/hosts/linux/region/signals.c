@@ -8,12 +8,11 @@
 #include "soft/hosts/linux/segment.h"
 
 #define VECTOR_SEGMENT_NOT_PRESENT 11u
-#define VECTOR_GENERAL_PROTECTION 13u
 
 _Static_assert(offsetof(struct signal_frame, context) == FRAME_CONTEXT &&
 		       offsetof(struct signal_frame, info) == FRAME_INFO &&
 		       offsetof(struct ucontext, uc_mcontext) == CONTEXT_REGISTERS,
-	       "region_entries.S knows the frame");
+	       "entries.S knows the frame");
 
 /* A signal as an entry has it. */
 struct arrival {
@@ -34,14 +33,7 @@ void region_signals_set_holder(soft_signal_holder *holder, bool has_rdfsbase)
 
 void soft_unblock_signals(uint64_t signals)
 {
-	KERNEL(__NR_rt_sigprocmask, SIG_UNBLOCK, &signals, 0, sizeof(signals));
-}
-
-static void block_all(void)
-{
-	static const uint64_t all = UINT64_MAX;
-
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof(all));
+	signal_mask_change(SIG_UNBLOCK, signals);
 }
 
 static bool is_fault(const struct arrival *arrival)
@@ -129,7 +121,6 @@ static void note_to_resend(struct region_signals *signals, const struct arrival 
 static bool recover(struct soft_region *region, struct sigcontext *registers)
 {
 	struct engine *engine = &region->engine;
-	struct soft_cpu cpu;
 
 	/* The engine read memory that has gone. The program will find that out for itself. */
 	if (!interrupt_is_in_cache(engine, registers->rip)) {
@@ -138,14 +129,8 @@ static bool recover(struct soft_region *region, struct sigcontext *registers)
 		context_redispatch(engine, registers);
 		return !region->signals.has_engine_faulted;
 	}
-	context_to_cpu(&cpu, registers);
-
-	uint64_t resume = interrupt_recover(engine, &cpu, false);
-	if (resume) {
-		registers->rip = resume;
+	if (!context_recover(engine, registers, false))
 		return false;
-	}
-	copy_bytes(&engine->cpu, &cpu, sizeof(cpu));
 	context_redispatch(engine, registers);
 	return true;
 }
@@ -225,7 +210,7 @@ static bool wait_for_marker(const struct arrival *arrival)
 	if (!registry_has_owner(segment_read_fs(can_read_fs)) ||
 	    !holds_back(context->uc_mcontext.rsp, held) || !can_wait)
 		return false;
-	block_all();
+	signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	context->uc_sigmask |= held;
 	region_actions_put_off(arrival->number, arrival->entry);
 	region_actions_send_again(arrival->number, info);
@@ -360,9 +345,9 @@ void region_signals_deliver(struct soft_region *region)
 	struct engine *engine = &region->engine;
 	struct ucontext next;
 
-	block_all();
+	signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	engine->attention = false;
-	engine->lookup_base = engine_run_address(engine, engine->code);
+	engine_divert_lookups(engine, false);
 	region->signals.stop = region->attachment == LEAVING ? engine->cpu.rip : 0;
 	if (region->attachment != DETACHED)
 		region->attachment = SUSPENDED;

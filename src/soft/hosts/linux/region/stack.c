@@ -4,18 +4,6 @@
 
 uint64_t region_stack_entries = 1;
 
-static void block_signals(struct hidden_stack *hidden)
-{
-	static const uint64_t all = UINT64_MAX;
-
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, &hidden->mask, sizeof(all));
-}
-
-static void restore_mask(const struct hidden_stack *hidden)
-{
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &hidden->mask, 0, sizeof(hidden->mask));
-}
-
 void region_stack_ask(struct hidden_stack *hidden)
 {
 	uint64_t entries = __atomic_load_n(&region_stack_entries, __ATOMIC_RELAXED);
@@ -24,7 +12,7 @@ void region_stack_ask(struct hidden_stack *hidden)
 	KERNEL(__NR_sigaltstack, 0, &stack);
 	hidden->is_to_hide = stack.ss_flags & SS_ONSTACK;
 	if (hidden->is_to_hide)
-		block_signals(hidden);
+		hidden->mask = signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	else
 		hidden->seen_entries = entries;
 }
@@ -44,7 +32,7 @@ void region_stack_hide(struct hidden_stack *hidden)
 
 	hidden->is_to_hide = false;
 	KERNEL(__NR_sigaltstack, &none, &hidden->stack);
-	restore_mask(hidden);
+	signal_mask_change(SIG_SETMASK, hidden->mask);
 }
 
 void region_stack_show(struct hidden_stack *hidden)
@@ -59,13 +47,13 @@ int64_t region_stack_run_syscall(struct hidden_stack *hidden, struct engine *eng
 
 	if (!hidden->stack.ss_size)
 		return gate_syscall(engine);
-	block_signals(hidden);
+	hidden->mask = signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	region_stack_show(hidden);
 
 	int64_t result = gate_syscall(engine);
 	if (is_still_on_it)
 		region_stack_hide(hidden);
 	else
-		restore_mask(hidden);
+		signal_mask_change(SIG_SETMASK, hidden->mask);
 	return result;
 }

@@ -12,8 +12,6 @@
 #include "soft/hosts/linux/program/program.h"
 #include "soft/hosts/linux/user_memory.h"
 
-#define SOFT_NO_RECORD UINT32_MAX
-
 struct soft_thread {
 	const struct soft_board *board;
 	struct soft_cpu *cpu;

@@ -2,8 +2,6 @@
 
 #include "soft/hosts/linux/program/signals/crash.h"
 
-_Static_assert(SOFT_NO_RECORD == NO_RECORD, "the device and the board disagree");
-
 static const struct soft_device *offered;
 
 void soft_offer_device(const struct soft_device *device)
@@ -89,7 +87,7 @@ void device_note_step(struct task *task)
 	if (!trace || !trace->step_count)
 		return;
 	/* So that an indirect branch comes back here too. */
-	engine->lookup_base = engine_run_address(engine, engine->code - LOOKUP_BYTES);
+	engine_divert_lookups(engine, true);
 	task->device.stepped_pc = trace->pc;
 	task->device.stepped_kind =
 		engine->shapes.shapes[engine->steps.at[trace->first_step].shape].kind;

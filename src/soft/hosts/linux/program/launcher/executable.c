@@ -1,16 +1,14 @@
 #include "executable.h"
 
 #include "privilege.h"
+#include "soft/hosts/linux/program/identity/running_file.h"
 #include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/program/running_file.h"
 
 #include <asm/stat.h>
 #include <linux/fcntl.h>
 #include <linux/stat.h>
 
 #define ACCESS_EXECUTE 1
-#define FILE_TYPE_MASK 0170000u
-#define REGULAR_FILE 0100000u
 
 static size_t read_file(void *fd, void *to, size_t bytes, uint64_t offset)
 {
@@ -51,7 +49,7 @@ static enum soft_verdict open_file(struct executable *executable, const char *pa
 {
 	status->st_mode = 0;
 	executable->error = (int)KERNEL(__NR_stat, path, status);
-	if (!executable->error && (status->st_mode & FILE_TYPE_MASK) != REGULAR_FILE)
+	if (!executable->error && !S_ISREG(status->st_mode))
 		executable->error = -EACCES;
 	if (!executable->error)
 		executable->error = check_permission(path);

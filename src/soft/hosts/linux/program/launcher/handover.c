@@ -1,7 +1,7 @@
 #include "handover.h"
 
+#include "soft/hosts/linux/program/board/reach.h"
 #include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/program/reach.h"
 #include "soft/hosts/linux/syscall.h"
 #include "soft/hosts/linux/user_memory.h"
 

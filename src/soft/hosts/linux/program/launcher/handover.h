@@ -9,8 +9,8 @@
 #define SOFT_LAUNCHER_HANDOVER_H
 
 #include "executable.h"
-#include "soft/hosts/linux/program/board.h"
-#include "soft/hosts/linux/program/resources.h"
+#include "soft/hosts/linux/program/board/board.h"
+#include "soft/hosts/linux/program/calls/resources.h"
 
 struct handover {
 	uint64_t random_state;

@@ -7,7 +7,6 @@
 #define KNOWN_FLAGS                                                                                \
 	(FLAGS_FOR_KERNEL | SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESETHAND | SA_RESTORER |    \
 	 SA_EXPOSE_TAGBITS)
-#define MASK_BYTES 8u
 
 static int64_t kernel_action(int number, const struct signal_action *action,
 			     struct signal_action *old)
@@ -84,9 +83,7 @@ static uint64_t kernel_mask(const struct task *task, uint64_t mask)
 void signals_apply_mask(struct task *task)
 {
 	task->signals.held &= task->signals.mask;
-
-	uint64_t mask = kernel_mask(task, task->signals.mask);
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &mask, 0, MASK_BYTES);
+	signal_mask_change(SIG_SETMASK, kernel_mask(task, task->signals.mask));
 }
 
 int64_t signals_set_mask(struct task *task, uint64_t mask)
@@ -134,11 +131,6 @@ int64_t syscall_sigprocmask(struct task *task)
 	return result;
 }
 
-bool signals_is_on_alternate_stack(const struct task *task, uint64_t rsp)
-{
-	return signal_stack_has(&task->signals.alternate_stack, rsp);
-}
-
 stack_t signals_get_alternate_stack(const struct task *task)
 {
 	const stack_t *stack = &task->signals.alternate_stack;
@@ -146,7 +138,7 @@ stack_t signals_get_alternate_stack(const struct task *task)
 
 	if (!stack->ss_size)
 		flags |= SS_DISABLE;
-	else if (signals_is_on_alternate_stack(task, task->engine.cpu.gpr[SOFT_RSP]))
+	else if (signal_stack_has(&task->signals.alternate_stack, task->engine.cpu.gpr[SOFT_RSP]))
 		flags |= SS_ONSTACK;
 	return (stack_t){ stack->ss_sp, (int)flags, stack->ss_size };
 }
@@ -155,7 +147,7 @@ int64_t signals_set_alternate_stack(struct task *task, const stack_t *stack)
 {
 	uint32_t mode = (uint32_t)stack->ss_flags & ~SS_AUTODISARM;
 
-	if (signals_is_on_alternate_stack(task, task->engine.cpu.gpr[SOFT_RSP]))
+	if (signal_stack_has(&task->signals.alternate_stack, task->engine.cpu.gpr[SOFT_RSP]))
 		return -EPERM;
 	if (mode && mode != SS_DISABLE && mode != SS_ONSTACK)
 		return -EINVAL;
@@ -195,9 +187,7 @@ void signals_reset_handlers(struct task *task)
 
 void signals_start_process(struct task *task)
 {
-	static const uint64_t all = UINT64_MAX;
-
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, &task->signals.mask, MASK_BYTES);
+	task->signals.mask = signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	KERNEL(__NR_rt_sigpending, &task->signals.held, MASK_BYTES);
 	signals_reset_handlers(task);
 }
@@ -210,7 +200,7 @@ void signals_start_thread(struct task *task)
 	task->signals.fault = 0;
 	task->signals.has_waiting_mask = false;
 	KERNEL(__NR_sigaltstack, &stack, 0);
-	__atomic_store_n(&task->thread_id, (int32_t)KERNEL(__NR_gettid), __ATOMIC_RELEASE);
+	__atomic_store_n(&task->thread_id, host_thread_id(), __ATOMIC_RELEASE);
 	signals_apply_mask(task);
 }
 
@@ -228,8 +218,7 @@ void signals_lend_ignored(struct task *task, bool is_lent)
 
 	uint64_t blocked_faults = task->signals.mask & FAULT_SIGNALS & ~task->signals.held;
 	if (blocked_faults)
-		KERNEL(__NR_rt_sigprocmask, is_lent ? SIG_BLOCK : SIG_UNBLOCK, &blocked_faults, 0,
-		       MASK_BYTES);
+		signal_mask_change(is_lent ? SIG_BLOCK : SIG_UNBLOCK, blocked_faults);
 }
 
 void signals_give_back(struct task *task)

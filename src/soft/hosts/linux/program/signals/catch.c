@@ -43,22 +43,6 @@ static bool is_trap(const struct sigcontext *context)
 	       context->trapno == VECTOR_OVERFLOW;
 }
 
-static void catch_in_cache(struct task *task, int number, const siginfo_t *info,
-			   struct ucontext *context)
-{
-	struct soft_cpu cpu;
-
-	context_to_cpu(&cpu, &context->uc_mcontext);
-
-	uint64_t resume = interrupt_recover(&task->engine, &cpu, is_trap(&context->uc_mcontext));
-	if (resume) {
-		context->uc_mcontext.rip = resume;
-		return;
-	}
-	copy_bytes(&task->engine.cpu, &cpu, sizeof(cpu));
-	note_fault(task, number, info, context);
-}
-
 static void count_stepped(struct engine *engine, const struct shape *shape,
 			  const struct soft_cpu *after)
 {
@@ -127,7 +111,8 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 	} else if (task->stepped_shape) {
 		catch_after_step(task, number, info, context);
 	} else if (interrupt_is_in_cache(&task->engine, registers->rip)) {
-		catch_in_cache(task, number, info, context);
+		if (context_recover(&task->engine, registers, is_trap(registers)))
+			note_fault(task, number, info, context);
 	} else {
 		/* The engine used memory of the program's that has gone, such as a signal frame. */
 		crash_process(task, number, false);

@@ -12,13 +12,6 @@ struct frame_room {
 	_Alignas(PAGE_BYTES) uint8_t bytes[FRAME_ROOM_BYTES];
 };
 
-static void block_signals(void)
-{
-	static const uint64_t all = UINT64_MAX;
-
-	KERNEL(__NR_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof(all));
-}
-
 /* It would use up `ulimit -c`, or be sent whole down a pipe. */
 static void leave_out_of_dump(const struct engine *engine)
 {
@@ -54,7 +47,7 @@ void crash_await(struct task *task)
 {
 	struct frame_room room;
 
-	block_signals();
+	signal_mask_change(SIG_SETMASK, UINT64_MAX);
 
 	const struct ucontext *context = save_context(task, &room);
 	uint64_t wait = emit_wait(&task->engine);
@@ -100,7 +93,7 @@ void crash_process(struct task *task, int number, bool will_recur)
 	int64_t process_id = KERNEL(__NR_getpid);
 	struct frame_room room;
 
-	block_signals();
+	signal_mask_change(SIG_SETMASK, UINT64_MAX);
 	if (__atomic_exchange_n(&task->process->is_crashing, true, __ATOMIC_SEQ_CST))
 		crash_await(task);
 	journal_note(&task->engine, JOURNAL_FATAL_SIGNAL, &noted, sizeof(noted));

@@ -4,7 +4,6 @@
 
 /* The arithmetic flags, TF, DF and AC. */
 #define RFLAGS_RESTORED UINT64_C(0x40dd5)
-#define VECTOR_GENERAL_PROTECTION 13u
 
 static void fill_frame(struct signal_frame *frame, struct task *task, int number)
 {
@@ -119,11 +118,10 @@ static void deliver(struct task *task, int number, bool is_fault)
 
 void signals_deliver(struct task *task)
 {
-	static const uint64_t faults = FAULT_SIGNALS;
 	struct signal_state *signals = &task->signals;
 
 	/* All others are blocked already. */
-	KERNEL(__NR_rt_sigprocmask, SIG_BLOCK, &faults, 0, sizeof(faults));
+	signal_mask_change(SIG_BLOCK, FAULT_SIGNALS);
 	if (__atomic_load_n(&task->process->is_crashing, __ATOMIC_SEQ_CST))
 		crash_await(task);
 	while (signals->pending) {

@@ -64,7 +64,6 @@ int64_t signals_set_mask(struct task *task, uint64_t mask);
 int64_t signals_block_all(struct task *task);
 /* Makes the kernel's mask follow the program's again. */
 void signals_apply_mask(struct task *task);
-bool signals_is_on_alternate_stack(const struct task *task, uint64_t rsp);
 stack_t signals_get_alternate_stack(const struct task *task);
 int64_t signals_set_alternate_stack(struct task *task, const stack_t *stack);
 int64_t syscall_sigaction(struct task *task);

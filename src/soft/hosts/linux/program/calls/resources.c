@@ -1,7 +1,7 @@
 #include "resources.h"
 
+#include "soft/hosts/linux/program/task.h"
 #include "soft/hosts/linux/user_memory.h"
-#include "task.h"
 
 #include <linux/resource.h>
 

@@ -1,16 +1,16 @@
 /* The memory that the command shares with every counted thread. */
-#ifndef SOFT_PROGRAM_BOARD_H
-#define SOFT_PROGRAM_BOARD_H
+#ifndef SOFT_BOARD_H
+#define SOFT_BOARD_H
 
-#include "patches.h"
-#include "program.h"
-#include "running_file.h"
+#include "soft/hosts/linux/program/calls/patches.h"
+#include "soft/hosts/linux/program/identity/running_file.h"
+#include "soft/hosts/linux/program/program.h"
 #include "soft/observers/counts/counts.h"
 #include "soft/observers/journal/journal.h"
 
 #define MAX_RECORDS (1u << 20)
 #define MAX_ZONES 16384u
-#define NO_RECORD UINT32_MAX
+#define NO_RECORD SOFT_NO_RECORD
 
 /* What a record takes over from that of the thread which made it, by a clone or an exec. */
 struct heritage {

@@ -1,7 +1,7 @@
 #include "patches.h"
 
 #include "soft/hosts/linux/mappings.h"
-#include "task.h"
+#include "soft/hosts/linux/program/task.h"
 
 #include <asm/stat.h>
 #include <asm/statfs.h>

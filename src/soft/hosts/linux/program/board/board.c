@@ -1,6 +1,6 @@
 #include "board.h"
 
-#include "names.h"
+#include "soft/hosts/linux/program/names.h"
 
 #include <linux/memfd.h>
 #include <linux/resource.h>
@@ -140,7 +140,7 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 		return fd;
 	zero_bytes(&plan, sizeof(plan));
 	copy_bytes(&plan.settings, settings, sizeof(*settings));
-	plan.owner_id = (int32_t)KERNEL(__NR_getpid);
+	plan.owner_id = host_process_id();
 	plan.owner_fd = fd;
 	plan.file = file_id_of(fd, "");
 	plan.launcher = file_id_of(AT_FDCWD, launcher);
@@ -180,8 +180,8 @@ char *soft_board_libraries(const struct soft_board *board)
 
 static void claim(struct record *record)
 {
-	record->process_id = (int32_t)KERNEL(__NR_getpid);
-	record->thread_id = (int32_t)KERNEL(__NR_gettid);
+	record->process_id = host_process_id();
+	record->thread_id = host_thread_id();
 }
 
 uint32_t board_add_record(const struct soft_board *board, const char *name, uint32_t maker)
@@ -204,7 +204,7 @@ uint32_t board_add_record(const struct soft_board *board, const char *name, uint
 			   sizeof(record->heritage));
 	} else {
 		record->heritage.process = index;
-		record->heritage.witness_id = (int32_t)KERNEL(__NR_getpid);
+		record->heritage.witness_id = host_process_id();
 	}
 	claim(record);
 	return index;

@@ -1,6 +1,6 @@
 /* Which file a path or a descriptor leads to. */
-#ifndef SOFT_PROGRAM_FILE_ID_H
-#define SOFT_PROGRAM_FILE_ID_H
+#ifndef SOFT_IDENTITY_FILE_ID_H
+#define SOFT_IDENTITY_FILE_ID_H
 
 #include "soft/hosts/linux/kernel.h"
 

@@ -1,7 +1,7 @@
 /* execve and execveat. */
-#include "names.h"
+#include "soft/hosts/linux/program/names.h"
+#include "soft/hosts/linux/program/task.h"
 #include "soft/hosts/linux/user_memory.h"
-#include "task.h"
 
 #define LONGEST_PATH_BYTES (SOFT_PATH_BYTES + DESCRIPTOR_PATH_BYTES)
 

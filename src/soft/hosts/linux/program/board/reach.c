@@ -1,7 +1,7 @@
 #include "reach.h"
 
-#include "names.h"
-#include "task.h"
+#include "soft/hosts/linux/program/names.h"
+#include "soft/hosts/linux/program/task.h"
 
 #include <asm/socket.h>
 #include <linux/audit.h>

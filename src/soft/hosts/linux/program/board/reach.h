@@ -7,8 +7,8 @@
  * to the keeper, which answers with a descriptor. A bell is hung just before the other two may be
  * lost.
  */
-#ifndef SOFT_PROGRAM_REACH_H
-#define SOFT_PROGRAM_REACH_H
+#ifndef SOFT_BOARD_REACH_H
+#define SOFT_BOARD_REACH_H
 
 #include "board.h"
 

@@ -1,9 +1,9 @@
 /* Which of a program's system calls the engine must see, and what it does about them. */
-#include "identity.h"
-#include "names.h"
-#include "processor.h"
-#include "reach.h"
 #include "soft/hosts/linux/mappings.h"
+#include "soft/hosts/linux/program/board/reach.h"
+#include "soft/hosts/linux/program/identity/identity.h"
+#include "soft/hosts/linux/program/names.h"
+#include "soft/hosts/linux/program/processor.h"
 #include "soft/hosts/linux/user_memory.h"
 
 #define PTRACE_TRACEME 0

@@ -1,8 +1,8 @@
 /* New threads and processes, and the end of a thread. */
-#include "processor.h"
-#include "reach.h"
+#include "soft/hosts/linux/program/board/reach.h"
+#include "soft/hosts/linux/program/processor.h"
+#include "soft/hosts/linux/program/task.h"
 #include "soft/hosts/linux/user_memory.h"
-#include "task.h"
 
 #include <linux/sched.h>
 

@@ -1,10 +1,11 @@
 #include "running_file.h"
 
-#include "names.h"
-#include "task.h"
+#include "soft/hosts/linux/program/names.h"
+#include "soft/hosts/linux/program/task.h"
 
 #include <linux/memfd.h>
 #include <linux/resource.h>
+#include <linux/stat.h>
 
 #define MAX_LINKS 40u
 #define COPY_PREFIX "tare:"
@@ -12,8 +13,6 @@
 #define MEMFD_NAME_BYTES 250u
 #define MEMFD_EXEC 0x10u /* MFD_EXEC, from Linux 6.3 */
 #define PERMISSION_BITS 0777u
-#define FILE_TYPE_MASK 0170000u
-#define REGULAR_FILE 0100000u
 /* A process that has just called exec has no file until its launcher has begun. */
 #define LAUNCH_WAITS 2000u
 #define LAUNCH_WAIT_NS 500000
@@ -101,13 +100,13 @@ static int32_t process_of_folder(struct exe_link *link)
 	status.st_mode = 0;
 	KERNEL(__NR_newfstatat, link->folder, in_folder(link, "auxv"), &status,
 	       AT_SYMLINK_NOFOLLOW);
-	if ((status.st_mode & FILE_TYPE_MASK) != REGULAR_FILE)
+	if (!S_ISREG(status.st_mode))
 		return 0;
 
 	int64_t fd = KERNEL(__NR_openat, link->folder, in_folder(link, "status"), O_CLOEXEC);
 	/* With no descriptor to find out by, the likeliest is tried. Its mapping is the proof. */
 	if (fd < 0)
-		return (int32_t)KERNEL(__NR_getpid);
+		return host_process_id();
 
 	int64_t length = KERNEL(__NR_read, fd, text, sizeof(text) - 1);
 	KERNEL(__NR_close, fd);

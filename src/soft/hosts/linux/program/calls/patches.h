@@ -3,8 +3,8 @@
  * /proc/PID/mem or ptrace. The process that does it tells the others, who look after each of their
  * own system calls.
  */
-#ifndef SOFT_PROGRAM_PATCHES_H
-#define SOFT_PROGRAM_PATCHES_H
+#ifndef SOFT_CALLS_PATCHES_H
+#define SOFT_CALLS_PATCHES_H
 
 #include "soft/engine/code_files.h"
 

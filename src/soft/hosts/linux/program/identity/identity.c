@@ -1,6 +1,6 @@
 #include "identity.h"
 
-#include "names.h"
+#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/user_memory.h"
 
 #include <linux/fanotify.h>

@@ -4,8 +4,8 @@
  * The program is told the limits that it inherited or set. The kernel's soft limits are those plus
  * the engine's share, and its hard limits are never lowered, so the share can still grow.
  */
-#ifndef SOFT_PROGRAM_RESOURCES_H
-#define SOFT_PROGRAM_RESOURCES_H
+#ifndef SOFT_CALLS_RESOURCES_H
+#define SOFT_CALLS_RESOURCES_H
 
 #include "soft/hosts/linux/kernel.h"
 

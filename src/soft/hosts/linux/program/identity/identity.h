@@ -1,8 +1,8 @@
 /* Keeps the launcher out of sight: by any path, a process's `exe` link leads to its program. */
-#ifndef SOFT_PROGRAM_IDENTITY_H
-#define SOFT_PROGRAM_IDENTITY_H
+#ifndef SOFT_IDENTITY_H
+#define SOFT_IDENTITY_H
 
-#include "task.h"
+#include "soft/hosts/linux/program/task.h"
 
 /* Makes the system call that the task's registers describe. */
 typedef int64_t syscall_maker(struct task *task);

@@ -6,8 +6,8 @@
  * privileged process may open the mapping; any other gets a copy, whose own name says what it is a
  * copy of.
  */
-#ifndef SOFT_PROGRAM_RUNNING_FILE_H
-#define SOFT_PROGRAM_RUNNING_FILE_H
+#ifndef SOFT_IDENTITY_RUNNING_FILE_H
+#define SOFT_IDENTITY_RUNNING_FILE_H
 
 #include "file_id.h"
 #include "soft/soft.h"
