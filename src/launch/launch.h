@@ -44,12 +44,14 @@ struct launch {
 	struct journal_pool *journals;
 	uint32_t journal_capacity;
 
-	/* Set by launch_run: these for each tick as well, */
-	int64_t start_ns, end_ns;
+	/* Set by launch_run, for each tick and at the end. */
+	int64_t start_ns,
+		end_ns; /* from the child's release; the second is the time of a tick too */
 	int64_t elapsed_ns, elapsed_ticks; /* since the exec */
 	bool has_begun;			   /* the exec has worked */
 	bool has_ended;
-	/* and these at the end. */
+
+	/* Set at the end. */
 	int64_t cpu_ns, user_ns, context_switches;
 	struct program_end end;
 	bool was_outlived;     /* by a process that it started natively */
@@ -57,6 +59,7 @@ struct launch {
 	struct notes notes;    /* of every run so far */
 	const char *shortage;  /* the one that says it may have lacked memory, or NULL */
 
+	/* Kept by the functions below. */
 	ARRAY(char *) variables; /* NAME=VALUE, of which the last with a name counts */
 	struct mailbox mailbox;
 	const struct run_operations *operations;

@@ -81,9 +81,3 @@ void event_invalidate(struct event_result *event, const char *reason, ...)
 	event->value = event->min = event->max = TARE_NO_VALUE;
 	event->quality = TARE_INVALID;
 }
-
-bool region_is_per_cpu(const struct region_result *region)
-{
-	return region->backend &&
-	       (!strcmp(region->backend, "driver") || !strcmp(region->backend, "msr"));
-}

@@ -65,7 +65,10 @@ struct region_result {
 	uint64_t calls;
 	uint64_t unfinished_calls; /* they are in none of the numbers */
 	struct counts counts;
+	bool is_per_cpu; /* its counters also count whatever else runs on the thread's CPU */
 };
+
+#define PER_CPU_NOTE "Counts are per CPU: they include whatever else ran there meanwhile."
 
 /* The ways to break a program's totals down. */
 enum part_kind {
@@ -135,9 +138,6 @@ const struct event_result *counts_find(const struct counts *counts, const char *
 /* Whether it is this event, in any rings. `alias` may be NULL. */
 bool event_is(const struct event_result *event, const char *name, const char *alias);
 PRINTF_LIKE(2) void event_invalidate(struct event_result *event, const char *reason, ...);
-/* Whether its counters also count whatever else runs on the thread's CPU. */
-bool region_is_per_cpu(const struct region_result *region);
-#define PER_CPU_NOTE "Counts are per CPU: they include whatever else ran there meanwhile."
 
 /* Call the first after each run, with `repeats` set, and the second after the last. */
 int result_add_run(struct result *result, const struct event_result *events, size_t count);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "count/count.h"
 #include "os/clock.h"
 
 #include <stdio.h>
@@ -21,14 +22,18 @@
 #define STEP_BUDGETS 10
 #define MOST_STEPPED_PASSES 12u
 
-static bool is_soft(const struct pass *pass)
-{
-	return !strcmp(pass->backend, "soft");
-}
-
 static bool is_stepped(const struct pass *pass)
 {
-	return !strcmp(pass->backend, "step");
+	const struct backend *backend = backend_find(pass->backend);
+
+	return backend && backend->steps;
+}
+
+static bool is_soft(const struct pass *pass)
+{
+	const struct backend *backend = backend_find(pass->backend);
+
+	return backend && backend->traces && !backend->steps;
 }
 
 static void list_events(struct text *names, const tare_bench *bench, const struct pass *pass)

@@ -1,6 +1,8 @@
 /* Turns merged histograms into each event's quality, minimum, median, p99 and maximum. */
 #include "sum.h"
 
+#include "count/backends/backends.h"
+
 /* Takes the bucket's values to be evenly spread. Its first and last are known exactly. */
 static int64_t value_in(const struct bucket *bucket, uint64_t position, bool *is_exact)
 {
@@ -67,12 +69,14 @@ static void finish_event(struct event_result *event, const struct event_sum *sum
 
 static bool add_region(struct result *result, const struct region_sum *sum)
 {
+	const struct backend *backend = backend_find(sum->backend);
 	struct region_result region = {
 		result_keep_string(result, sum->name[0] ? sum->name : UNNAMED_REGION),
 		result_keep_string(result, sum->backend),
 		sum->calls,
 		sum->unfinished_calls,
 		{ .spread = SPREAD_OVER_CALLS },
+		backend && backend->is_per_cpu,
 	};
 
 	result_keep_counts(result, &region.counts, NULL, sum->event_count);

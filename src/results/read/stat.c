@@ -94,6 +94,7 @@ static bool read_region(struct result *result, const json_t *object)
 		.backend = keep_member(result, object, "backend"),
 		.calls = calls < 0 ? CALLS_UNKNOWN : (uint64_t)calls,
 		.unfinished_calls = unfinished_calls < 0 ? 0 : (uint64_t)unfinished_calls,
+		.is_per_cpu = json_is_true(json_object_get(object, "per_cpu")),
 	};
 
 	if (!read_counts(result, &region.counts, json_object_get(object, "events")))

@@ -28,8 +28,8 @@ static void end_region_row(struct text *text, const struct region_result *region
 {
 	char whole[REASON_BYTES + sizeof(PER_CPU_NOTE)];
 
-	snprintf(whole, sizeof(whole), "%s%s%s", region_is_per_cpu(region) ? PER_CPU_NOTE : "",
-		 region_is_per_cpu(region) && *reason ? " " : "", reason);
+	snprintf(whole, sizeof(whole), "%s%s%s", region->is_per_cpu ? PER_CPU_NOTE : "",
+		 region->is_per_cpu && *reason ? " " : "", reason);
 	text_add_csv(text, whole);
 	text_add(text, "\n");
 }

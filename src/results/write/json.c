@@ -73,7 +73,7 @@ static void put_regions(struct json *json, const struct result *result, enum sty
 		json_put_string(json, "name", region->name);
 		if (region->backend)
 			json_put_string(json, "backend", region->backend);
-		if (region_is_per_cpu(region))
+		if (region->is_per_cpu)
 			json_put_truth(json, "per_cpu", true);
 		if (region->unfinished_calls)
 			json_put_count(json, "unfinished_calls", (int64_t)region->unfinished_calls);

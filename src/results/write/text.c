@@ -53,7 +53,7 @@ static void add_region(struct region_table *rows, const struct region_result *re
 	struct table *table = &rows->table;
 	char number[NUMBER_BYTES];
 
-	rows->has_per_cpu_counts |= region_is_per_cpu(region);
+	rows->has_per_cpu_counts |= region->is_per_cpu;
 	foreach (event, region->counts) {
 		bool is_first = event == region->counts.items;
 		struct text quality = { 0 };
