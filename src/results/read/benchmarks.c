@@ -179,11 +179,10 @@ static void read_google_run(struct result *owner, struct figure *figure, const j
 	figure->may_have_waited = is_timed_in_thread(figure->owner);
 }
 
-static void read_run(struct figures *figures, const json_t *entries)
+static void read_run(struct figures *figures, const char *name, const json_t *entries)
 {
 	const json_t *median =
 		figures->tool == TOOL_BENCH ? find_aggregate(entries, "median") : NULL;
-	const char *name = run_name(json_array_get(entries, 0));
 	struct figure *figure;
 
 	for (uint32_t i = 0; (figure = figures_add_metric(figures, name, i)); i++) {
@@ -194,12 +193,12 @@ static void read_run(struct figures *figures, const json_t *entries)
 	}
 }
 
-/* Adds each entry to the array of its run, which is both in the list and under its name. */
-static int group(const char *label, const json_t *entries, json_t *runs, json_t *by_name)
+/* Adds each entry to the array of its run, under its name. Jansson keeps those in their order. */
+static int group(const char *label, const json_t *entries, json_t *runs)
 {
 	for (size_t i = 0; i < json_array_size(entries); i++) {
 		json_t *entry = json_array_get(entries, i);
-		json_t *run = json_object_get(by_name, run_name(entry));
+		json_t *run = json_object_get(runs, run_name(entry));
 
 		if (!*run_name(entry))
 			return fail(TARE_EINVAL,
@@ -207,8 +206,7 @@ static int group(const char *label, const json_t *entries, json_t *runs, json_t 
 				    label);
 		if (is_skipped(entry))
 			continue;
-		if (!run && (json_object_set_new(by_name, run_name(entry), run = json_array()) ||
-			     json_array_append(runs, run)))
+		if (!run && json_object_set_new(runs, run_name(entry), run = json_array()))
 			return fail_out_of_memory();
 		if (json_array_append(run, entry))
 			return fail_out_of_memory();
@@ -233,14 +231,14 @@ int read_benchmarks(struct figures *figures, const json_t *document)
 	if (!json_is_array(entries))
 		return fail(TARE_EINVAL, "'%s' has no list of benchmarks; save it again", label);
 
-	json_t *runs = json_array(), *by_name = json_object();
-	int error = group(label, entries, runs, by_name);
+	json_t *runs = json_object(), *run;
+	const char *name;
+	int error = group(label, entries, runs);
 	if (!error)
-		error = group(label, json_object_get(document, "failures"), runs, by_name);
+		error = group(label, json_object_get(document, "failures"), runs);
 	read_context(figures, json_object_get(document, "context"));
-	for (size_t i = 0; i < json_array_size(runs) && !error; i++)
-		read_run(figures, json_array_get(runs, i));
+	json_object_foreach (runs, name, run)
+		read_run(figures, name, run);
 	json_decref(runs);
-	json_decref(by_name);
 	return error;
 }
