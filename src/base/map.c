@@ -57,18 +57,12 @@ void map_clear(struct map *map)
 	*map = (struct map){ .row_bytes = map->row_bytes, .has_failed = map->has_failed };
 }
 
-static uint64_t mix(uint64_t hash, uint64_t more)
-{
-	hash = (hash ^ more) * GOLDEN_RATIO;
-	return hash ^ hash >> 32;
-}
-
 uint64_t map_hash(const void *bytes, size_t count)
 {
 	uint64_t hash = count;
 
 	for (size_t i = 0; i < count; i++)
-		hash = mix(mix(hash, 0), ((const uint8_t *)bytes)[i]);
+		hash = map_mix(map_mix(hash, 0), ((const uint8_t *)bytes)[i]);
 	return hash;
 }
 

@@ -45,6 +45,13 @@ uint64_t map_hash(const void *bytes, size_t count);
 /* Whether any map of the process has failed, for a command that has too many to ask each. */
 bool map_any_has_failed(void);
 
+/* Adds a word to a hash. */
+static inline uint64_t map_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * GOLDEN_RATIO;
+	return hash ^ hash >> 32;
+}
+
 /* The slot that has the key, or the empty one where it would go. There must be slots. */
 static inline uint32_t *map_slot(const struct map *map, uint64_t first, uint64_t second)
 {
@@ -78,6 +85,12 @@ static inline uint32_t map_add(struct map *map, uint64_t first, uint64_t second)
 static inline void *map_at(const struct map *map, uint64_t number)
 {
 	return number - 1 < map->count ? map->rows + (number - 1) * map->row_bytes : map_no_row();
+}
+
+/* The row itself, or row 0 if it is absent. */
+static inline const void *map_peek(const struct map *map, uint64_t first, uint64_t second)
+{
+	return map_at(map, map_find(map, first, second));
 }
 
 /* The row itself, which is made if it is absent. */

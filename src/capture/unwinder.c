@@ -1,9 +1,9 @@
 #include "unwinder.h"
 
+#include "base/map.h"
 #include "capture.h"
 
 #define PLACE_BITS 13
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 #define LEAST_NOTED_PERCENT 1.0
 
 /* What is known of an address of code. */

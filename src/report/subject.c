@@ -3,70 +3,8 @@
 #include "results/read/read.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/stat.h>
 
-static int describe_part(struct result *rank, const struct profile_part *part)
-{
-	const struct recording_run *run = &part->run;
-	const struct recording_end *end = &part->end;
-	const char **command = result_allocate(rank, run->word_count + 1, sizeof(*command));
-
-	for (uint32_t i = 0; command && i < run->word_count; i++)
-		command[i] = result_keep_string(rank, run->command[i]);
-	rank->command = command;
-	rank->rank = run->rank < 0 ? TARE_NO_VALUE : run->rank;
-	rank->host = result_keep_string(rank, run->host[0] ? run->host : NULL);
-	rank->backend = result_keep_string(rank, run->backend);
-	rank->exit_status = end->has_status && !end->signal ? end->exit_status : TARE_NO_VALUE;
-	rank->signal = end->signal ? end->signal : TARE_NO_VALUE;
-	rank->is_cut_short = !part->is_whole;
-	return rank->has_failed
-		       ? fail_out_of_memory()
-		       : result_keep_counts(rank, &rank->totals, part->totals, run->event_count);
-}
-
-/* Else a user who had killed a recording would take the one before it for that one. */
-static void note_later_attempt(struct profile *profile, const struct input *input)
-{
-	struct stat own, later;
-	char path[PATH_MAX];
-
-	if (snprintf(path, sizeof(path), "%s" OS_PARTIAL_ENDING, input->name) < PATH_MAX &&
-	    !stat(input->name, &own) && !stat(path, &later) && later.st_mtime >= own.st_mtime)
-		profile_note(
-			profile,
-			"A later recording to '%s' has not finished; what there is of it is in "
-			"'%s'.",
-			input->name, path);
-}
-
-static int read_recording(struct subject *subject, const struct input *input, struct result *rank)
-{
-	struct profile *profile = &subject->profile;
-	struct profile_part part;
-	char number[NUMBER_BYTES];
-	int error = profile_load(profile, input, &part);
-
-	if (error)
-		return error;
-	note_later_attempt(profile, input);
-	if (part.run.flags & RUN_IS_OF_REGION)
-		profile_note(profile, "The program recorded only a region of itself.");
-	else if (part.run.flags & RUN_IS_FILTERED)
-		profile_note(profile, "The trace was filtered, and has only some of the branches.");
-	if (profile->request->wants_inlined && profile->mode == RECORDING_EXACT &&
-	    profile->has_call_paths)
-		profile_note(profile, "In call paths a block of code counts as one, so the totals "
-				      "of inlined functions are rough; their own costs are exact.");
-	if (part.run.last)
-		profile_note(profile, "The trace has only the last %s branches of each thread.",
-			     text_number(number, (int64_t)part.run.last));
-	rank->file = input->name;
-	return describe_part(rank, &part);
-}
-
-static int read_result(struct subject *subject, const struct input *input, struct result *rank)
+static int read_result(struct profile *profile, const struct input *input, struct result *rank)
 {
 	FILE *file = fopen(input_path(input), "re");
 
@@ -76,7 +14,7 @@ static int read_result(struct subject *subject, const struct input *input, struc
 	int error = result_read(rank, file, input->name);
 	fclose(file);
 	foreach (note, rank->notes.sentences)
-		profile_note(&subject->profile, "%s", *note);
+		profile_note(profile, "%s", *note);
 	return error;
 }
 
@@ -106,8 +44,8 @@ int subject_load(struct subject *subject)
 	for (size_t i = 0; !error && i < subject->input_count; i++) {
 		if (!ARRAY_ADD(subject->ranks, EMPTY_RESULT))
 			return fail_out_of_memory();
-		error = (are_results ? read_result : read_recording)(subject, &subject->inputs[i],
-								     &subject->ranks.items[i]);
+		error = (are_results ? read_result : profile_load)(
+			&subject->profile, &subject->inputs[i], &subject->ranks.items[i]);
 	}
 	error = error || are_results ? error : profile_finish(&subject->profile);
 	if (error || (error = subject_require_thread(subject)))

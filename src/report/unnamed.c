@@ -15,15 +15,9 @@ double subject_percent(const struct subject *subject, uint64_t cost)
 	return sum ? 100 * (double)cost / (double)sum : 0;
 }
 
-static int dearest_first(const void *a, const void *b, const void *context)
-{
-	(void)context;
-	return ORDER(((const struct map_entry *)b)->count, ((const struct map_entry *)a)->count);
-}
-
 static void note_stripped(struct subject *subject, const struct map *costs)
 {
-	number_list order = rows_sorted(costs, dearest_first, NULL);
+	number_list order = rows_greatest_first(costs, offsetof(struct map_entry, count));
 	const char *dearest = NULL;
 	struct text list = { 0 };
 

@@ -5,13 +5,10 @@
  */
 #include "state.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/map.h"
 
 #define SINGLES 65536u
-#define SINGLE_SLOT_BITS 17u
 #define ANSWER_BITS 15u
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 /* In a tail, the kind of an entry that stands for a LOSS_BRANCHES of `from` branches. */
 #define GAP BRANCH_KINDS
 
@@ -35,6 +32,11 @@ struct answer {
 	bool is_wanted;
 };
 
+struct single {
+	uint64_t key[2];
+	struct recording_branch branch;
+};
+
 struct trace_stages {
 	struct tail *tails; /* by thread */
 	size_t tail_capacity;
@@ -44,9 +46,7 @@ struct trace_stages {
 	struct recording_origin asked;
 	struct answer answers[1u << ANSWER_BITS];
 
-	uint32_t single_count;
-	struct recording_branch singles[SINGLES];
-	uint32_t single_slots[1u << SINGLE_SLOT_BITS]; /* an id plus 1 */
+	struct map singles; /* a route's id is its row's number less 1 */
 
 	/* Steps through SINGLE_BRANCH_TABLE that are not written yet. */
 	struct recording_origin origin;
@@ -63,8 +63,10 @@ static bool is_narrowed(const struct recording_writer *writer)
 
 static bool make_stages(struct recording_writer *writer, uint32_t thread)
 {
-	if (!writer->stages && (writer->stages = calloc(1, sizeof(*writer->stages))))
+	if (!writer->stages && (writer->stages = calloc(1, sizeof(*writer->stages)))) {
 		writer->stages->generation = 1;
+		writer->stages->singles.row_bytes = sizeof(struct single);
+	}
 
 	struct trace_stages *stages = writer->stages;
 	if (!stages ||
@@ -104,22 +106,21 @@ static bool is_same_branch(const struct recording_branch *a, const struct record
 
 static uint32_t single_id(struct recording_writer *writer, const struct recording_branch *branch)
 {
-	struct trace_stages *stages = writer->stages;
-	uint64_t hash = (branch->from * GOLDEN_RATIO + branch->to + branch->cycles) * GOLDEN_RATIO;
-	size_t slot = hash >> (64 - SINGLE_SLOT_BITS);
+	struct map *singles = &writer->stages->singles;
+	uint64_t key = branch->to + ((uint64_t)branch->cycles << 48);
 
-	if (stages->single_count == SINGLES) {
+	if (singles->count == SINGLES) {
 		write_singles(writer);
-		memset(stages->single_slots, 0, sizeof(stages->single_slots));
-		stages->single_count = 0;
+		map_clear(singles);
 	}
-	for (; stages->single_slots[slot]; slot = (slot + 1) % ARRAY_COUNT(stages->single_slots))
-		if (is_same_branch(&stages->singles[stages->single_slots[slot] - 1], branch))
-			return stages->single_slots[slot] - 1;
+	for (uint32_t row; (row = map_find(singles, branch->from, key)); key++)
+		if (is_same_branch(&((const struct single *)map_at(singles, row))->branch, branch))
+			return row - 1;
 
-	uint32_t id = stages->single_count++;
-	stages->singles[id] = *branch;
-	stages->single_slots[slot] = id + 1;
+	uint32_t id = singles->count;
+	((struct single *)map_get(singles, branch->from, key))->branch = *branch;
+	if (singles->has_failed)
+		writer_fail(writer, fail_out_of_memory());
 	writer_add(writer, &(struct recording_item){ ITEM_ROUTE, .route = { SINGLE_BRANCH_TABLE, id,
 									    0, 1, branch } });
 	return id;
@@ -401,5 +402,7 @@ void trace_free(struct recording_writer *writer)
 	for (size_t thread = 0; thread < stages->tail_capacity; thread++)
 		free(stages->tails[thread].entries);
 	free(stages->tails);
+	if (writer->stages)
+		map_clear(&writer->stages->singles);
 	free(stages);
 }

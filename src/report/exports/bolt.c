@@ -17,8 +17,8 @@ static uint32_t choose_module(const struct profile *profile, const char *pattern
 
 	if (!memory_note(branches))
 		return 0;
-	for (uint32_t i = 1; i <= profile->sites.count; i++)
-		count_add(&branches[site_at(profile, i)->module], site_at(profile, i)->taken);
+	foreach_row (const struct site, site, profile->sites)
+		count_add(&branches[site->module], site->taken);
 	for (uint32_t i = 1; i <= profile->modules.count; i++) {
 		const struct module *module = module_at(profile, i);
 		int order =
@@ -39,8 +39,7 @@ static void put_edges(struct subject *subject, uint32_t module)
 {
 	const struct profile *profile = &subject->profile;
 
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
+	foreach_row (const struct edge, edge, profile->edges) {
 		const struct site *from = site_at(profile, edge->from);
 		const struct site *to = site_at(profile, edge->to);
 
@@ -57,8 +56,7 @@ static void put_stretches(struct subject *subject, uint32_t module)
 {
 	const struct profile *profile = &subject->profile;
 
-	for (uint32_t i = 1; i <= profile->stretches.count; i++) {
-		const struct stretch *stretch = map_at(&profile->stretches, i);
+	foreach_row (const struct stretch, stretch, profile->stretches) {
 		const struct site *first = site_at(profile, stretch->first);
 
 		/* BOLT does not look inside the PLT, and would count that as a mismatch. */

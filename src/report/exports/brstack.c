@@ -118,18 +118,14 @@ static bool would_mislead(const struct profile *profile, const struct entry *ear
 	if (source->module != start->module || !symbols_of(profile, start))
 		return false;
 
-	uint32_t row = map_find(&profile->stretches, stretch_key(earlier->to, from),
-				source->home != start->home);
-	return !((const struct stretch *)map_at(&profile->stretches, row))->count;
+	const struct stretch *stretch = map_peek(
+		&profile->stretches, stretch_key(earlier->to, from), source->home != start->home);
+	return !stretch->count;
 }
 
 static entry_list *line_of(struct writer *writer, uint32_t thread)
 {
-	if (!memory_note(ARRAY_RESERVE(writer->lines, thread + 1)))
-		return map_no_row();
-	if (writer->lines.count <= thread)
-		writer->lines.count = thread + 1;
-	return &writer->lines.items[thread];
+	return ITEM_AT(writer->lines, thread);
 }
 
 static void add_branch(struct writer *writer, entry_list *line,

@@ -19,12 +19,8 @@ struct lister {
 static void put_site(struct lister *lister, uint32_t number)
 {
 	const struct profile *profile = &lister->subject->profile;
-	struct text plain = { 0 };
+	struct text *name = ITEM_AT(lister->names, number), plain = { 0 };
 
-	if (!memory_note(ARRAY_RESERVE(lister->names, number + 1)))
-		return;
-
-	struct text *name = &lister->names.items[number];
 	if (!name->length && number)
 		site_describe(profile, site_at(profile, number), lister->is_json ? &plain : name);
 	if (plain.length)
@@ -137,8 +133,8 @@ int export_listing(struct subject *subject, bool is_json)
 		error = error ? error : walk_visit(&lister.walk, visit, &lister);
 		walk_close(&lister.walk);
 	}
-	for (size_t i = 0; i < lister.names.capacity; i++)
-		text_free(&lister.names.items[i]);
+	foreach (name, lister.names)
+		text_free(name);
 	free(lister.names.items);
 	if (error && error != STOPPED)
 		return error;

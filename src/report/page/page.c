@@ -85,14 +85,6 @@ static void write_arcs(const struct printer *printer, struct map *listed)
 	json_close(printer->json);
 }
 
-static int dearest_first(const void *a, const void *b, const void *context)
-{
-	uint32_t column = *(const uint32_t *)context;
-
-	return ORDER(((const struct function *)b)->self[column],
-		     ((const struct function *)a)->self[column]);
-}
-
 /* The dearest in each event, by their own cost and by their total. */
 static void annotate_dearest(struct subject *subject, struct map *listed)
 {
@@ -100,7 +92,9 @@ static void annotate_dearest(struct subject *subject, struct map *listed)
 	size_t instruction_count = 0;
 
 	for (uint32_t column = 0; column < 2 * profile->event_count; column++) {
-		number_list order = rows_sorted(&profile->functions, dearest_first, &column);
+		number_list order =
+			rows_greatest_first(&profile->functions, offsetof(struct function, self) +
+									 column * sizeof(uint64_t));
 
 		for (size_t i = 0; i < order.count && i < ANNOTATED_PER_EVENT; i++) {
 			uint32_t number = order.items[i];

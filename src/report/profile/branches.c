@@ -52,18 +52,15 @@ struct branch_loader *branches_start(struct walk *walk)
 
 static void flush_way(struct profile *profile, const struct cached_branch *cached, struct way *way)
 {
-	if (!way->count)
-		return;
-
-	uint32_t stretch =
-		stretch_add(profile, way->arrival / 2, cached->known.from_site, way->arrival % 2);
-	((struct stretch *)map_at(&profile->stretches, stretch))->count += way->count;
+	if (way->count)
+		stretch_get(profile, way->arrival / 2, cached->known.from_site, way->arrival % 2)
+			->count += way->count;
 	way->count = 0;
 }
 
 static void flush_branch(struct profile *profile, struct cached_branch *cached)
 {
-	((struct edge *)map_at(&profile->edges, cached->edge))->taken += cached->taken;
+	edge_at(profile, cached->edge)->taken += cached->taken;
 	if (profile->mode == RECORDING_TRACE)
 		count_add(&site_at(profile, cached->known.from_site)->self[0], cached->taken);
 	for (uint32_t i = 0; i < WAYS; i++)
@@ -185,21 +182,12 @@ static inline void count_branch(struct profile *profile, struct cached_branch *c
 		flush_branch(profile, cached);
 	cached->taken++;
 	if (flags & BRANCH_MISPREDICTED) {
-		((struct edge *)map_at(&profile->edges, cached->edge))->mispredicted++;
+		edge_at(profile, cached->edge)->mispredicted++;
 		profile->has_mispredictions = true;
 	}
 	if (*arrival)
 		count_stretch(profile, cached, *arrival);
 	*arrival = 2 * known->to_site + (known->from_home != known->to_home);
-}
-
-static struct thread_state *thread_state(struct branch_loader *loader, uint32_t number)
-{
-	if (!memory_note(ARRAY_RESERVE(loader->threads, number + 1)))
-		return map_no_row();
-	if (loader->threads.count <= number)
-		loader->threads.count = number + 1;
-	return &loader->threads.items[number];
 }
 
 static void give_up_on_calls(struct profile *profile)
@@ -215,7 +203,7 @@ static void give_up_on_calls(struct profile *profile)
 static void add_trace(struct branch_loader *loader, const struct recording_branches *item)
 {
 	struct profile *profile = loader->profile;
-	struct thread_state *thread = thread_state(loader, item->origin.thread);
+	struct thread_state *thread = ITEM_AT(loader->threads, item->origin.thread);
 	uint64_t view = walk_view(loader->walk, &item->origin);
 
 	for (size_t i = 0; i < item->count; i++) {
@@ -266,8 +254,7 @@ static void add_edges(struct branch_loader *loader, const struct recording_edges
 		struct cached_branch cached;
 
 		look_up(loader, &item->origin, &branch, &cached);
-		count_add(&((struct edge *)map_at(&profile->edges, cached.edge))->taken,
-			  edge->taken);
+		count_add(&edge_at(profile, cached.edge)->taken, edge->taken);
 		if (edge->executed > edge->taken)
 			count_add(&site_at(profile, cached.known.from_site)->not_taken,
 				  edge->executed - edge->taken);
@@ -279,11 +266,8 @@ static void end_thread(struct branch_loader *loader, struct thread_state *thread
 {
 	struct profile *profile = loader->profile;
 
-	if (has_exited && thread->arrival && !profile->has_gaps) {
-		uint32_t stretch = stretch_add(profile, thread->arrival / 2, 0, false);
-
-		((struct stretch *)map_at(&profile->stretches, stretch))->count++;
-	}
+	if (has_exited && thread->arrival && !profile->has_gaps)
+		stretch_get(profile, thread->arrival / 2, 0, false)->count++;
 	thread->arrival = 0;
 	follower_reset(&thread->follower);
 }
@@ -297,9 +281,9 @@ void branches_add(struct branch_loader *loader, const struct recording_item *ite
 	else if (item->kind == ITEM_EDGES)
 		add_edges(loader, &item->edges);
 	else if (item->kind == ITEM_LOSS && item->loss.kind != LOSS_MARKS)
-		end_thread(loader, thread_state(loader, item->loss.thread), false);
+		end_thread(loader, ITEM_AT(loader->threads, item->loss.thread), false);
 	else if (item->kind == ITEM_THREAD_END)
-		end_thread(loader, thread_state(loader, item->thread_end.origin.thread),
+		end_thread(loader, ITEM_AT(loader->threads, item->thread_end.origin.thread),
 			   !item->thread_end.signal);
 	else if (item->kind == ITEM_END)
 		foreach (thread, loader->threads)

@@ -26,10 +26,10 @@ static inline uint64_t stretch_key(uint32_t first, uint32_t last)
 	return (uint64_t)last << 32 | first;
 }
 
-static inline uint32_t stretch_add(struct profile *profile, uint32_t first, uint32_t last,
-				   bool is_from_outside)
+static inline struct stretch *stretch_get(struct profile *profile, uint32_t first, uint32_t last,
+					  bool is_from_outside)
 {
-	return map_add(&profile->stretches, stretch_key(first, last), is_from_outside);
+	return map_get(&profile->stretches, stretch_key(first, last), is_from_outside);
 }
 
 #endif

@@ -114,16 +114,10 @@ static void walk_tree(struct profile *profile)
 	}
 }
 
-static void count_arc(struct map *arcs, uint32_t caller, uint32_t callee, uint64_t calls)
-{
-	count_add(&((struct arc *)map_get(arcs, pair(caller, callee), 0))->calls, calls);
-}
-
 /* Edges know of calls even without call paths, and of the jumps that stand in for calls. */
 static void count_calls_by_edges(struct profile *profile, struct map *counts)
 {
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
+	foreach_row (const struct edge, edge, profile->edges) {
 		const struct site *from = site_at(profile, edge->from);
 		const struct site *to = site_at(profile, edge->to);
 		struct function *callee = function_at(profile, to->home);
@@ -138,37 +132,34 @@ static void count_calls_by_edges(struct profile *profile, struct map *counts)
 		if (is_jump_in && !branch_is_call(from->kind) &&
 		    function_is_passage(function_at(profile, from->home)))
 			continue;
-		count_arc(counts, from->function, to->home, edge->taken);
+		count_add(&map_entry(counts, from->function, to->home)->count, edge->taken);
 		if (callee->target)
-			count_arc(counts, from->function, callee->target, edge->taken);
+			count_add(&map_entry(counts, from->function, callee->target)->count,
+				  edge->taken);
 	}
 }
 
 /* Edges and the tree may each miss calls that the other has. */
 static void count_calls(struct profile *profile)
 {
-	struct map counts = { .row_bytes = sizeof(struct arc) };
+	struct map counts = { 0 }; /* by caller and callee, and then by callee alone */
 
 	count_calls_by_edges(profile, &counts);
-	for (uint32_t i = 1; i <= counts.count; i++) {
-		const struct arc *counted = map_at(&counts, i);
+	foreach_row (const struct map_entry, counted, counts) {
 		struct arc *arc =
-			map_get(&profile->arcs, pair(counted->caller, counted->callee), 0);
+			map_get(&profile->arcs,
+				pair((uint32_t)counted->first, (uint32_t)counted->second), 0);
 
-		arc->calls = counted->calls > arc->calls ? counted->calls : arc->calls;
+		arc->calls = counted->count > arc->calls ? counted->count : arc->calls;
 	}
 	map_clear(&counts);
-	for (uint32_t i = 1; i <= profile->arcs.count; i++) {
-		const struct arc *arc = map_at(&profile->arcs, i);
-
-		count_arc(&counts, 0, arc->callee, arc->calls);
-	}
-	for (uint32_t i = 1; i <= counts.count; i++) {
-		const struct arc *counted = map_at(&counts, i);
-		struct function *function = function_at(profile, counted->callee);
+	foreach_row (const struct arc, arc, profile->arcs)
+		count_add(&map_entry(&counts, 0, arc->callee)->count, arc->calls);
+	foreach_row (const struct map_entry, counted, counts) {
+		struct function *function = function_at(profile, counted->second);
 
 		function->calls =
-			counted->calls > function->calls ? counted->calls : function->calls;
+			counted->count > function->calls ? counted->count : function->calls;
 	}
 	map_clear(&counts);
 }
@@ -237,8 +228,7 @@ static uint32_t add_scope_stack(struct profile *profile, struct map *stacks, uin
 
 static void gather_flat(struct profile *profile, struct map *stacks, bool wants_modules)
 {
-	for (uint32_t i = 1; i <= profile->sites.count; i++) {
-		const struct site *site = site_at(profile, i);
+	foreach_row (const struct site, site, profile->sites) {
 		const char *name = module_at(profile, site->module)->name;
 		uint32_t root =
 			wants_modules ? add_stack(stacks, 0, profile_add_label(profile, name)) : 0;

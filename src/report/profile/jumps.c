@@ -60,11 +60,9 @@ static void add_jump(struct resolver *resolver, uint32_t from, uint32_t to)
 static void gather_jumps(struct resolver *resolver)
 {
 	struct profile *profile = resolver->profile;
-	struct map bound = { .row_bytes =
-				     sizeof(struct jump) }; /* by name, with `next` the function */
+	struct map bound = { 0 }; /* functions, by name */
 
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
+	foreach_row (const struct edge, edge, profile->edges) {
 		const struct site *from = site_at(profile, edge->from),
 				  *to = site_at(profile, edge->to);
 
@@ -80,9 +78,8 @@ static void gather_jumps(struct resolver *resolver)
 		else if (stub_name_length(source->name) && !function_is_passage(target))
 			source->target = to->home;
 		else
-			((struct jump *)map_get(&bound,
-						map_hash(target->name, strlen(target->name)), 0))
-				->next = to->home;
+			map_entry(&bound, map_hash(target->name, strlen(target->name)), 0)->link =
+				to->home;
 	}
 	for (uint32_t i = 1; i <= profile->functions.count; i++) {
 		struct function *stub = function_at(profile, i);
@@ -90,10 +87,7 @@ static void gather_jumps(struct resolver *resolver)
 
 		/* A stub that ran once never jumped to its function: the dynamic linker did. */
 		if (length && !stub->target)
-			stub->target =
-				((struct jump *)map_at(
-					 &bound, map_find(&bound, map_hash(stub->name, length), 0)))
-					->next;
+			stub->target = map_entry(&bound, map_hash(stub->name, length), 0)->link;
 		if (stub->target)
 			add_jump(resolver, i, stub->target);
 	}
@@ -175,8 +169,7 @@ static uint32_t place_node(struct resolver *resolver, const struct node *old, ui
 /* What a stub leads to was called as often as the stub. */
 static void pass_calls_on(struct profile *profile)
 {
-	for (uint32_t i = 1; i <= profile->nodes.count; i++) {
-		struct node *node = node_at(profile, i);
+	foreach_row (struct node, node, profile->nodes) {
 		const struct node *passage = node_at(profile, node->passage);
 		uint32_t target = function_at(profile, passage->function)->target;
 

@@ -2,12 +2,11 @@
 #include "base/words.h"
 #include "branches.h"
 #include "calls.h"
-#include "recording/reader/reader.h"
 
 struct loader {
 	struct walk walk;
 	struct profile *profile;
-	struct profile_part *part;
+	struct result *rank;
 	struct branch_loader *branches;
 	uint32_t event_of[TARE_MAX_EVENTS]; /* the profile's, for each of the file's */
 	uint64_t charged_before[TARE_MAX_EVENTS];
@@ -209,9 +208,11 @@ static void add_sample(struct loader *loader, const struct recording_sample *sam
 
 static void add_end(struct loader *loader, const struct recording_end *end)
 {
-	loader->part->end = *end;
+	loader->rank->exit_status =
+		end->has_status && !end->signal ? end->exit_status : TARE_NO_VALUE;
+	loader->rank->signal = end->signal ? end->signal : TARE_NO_VALUE;
 	for (uint32_t i = 0; i < loader->profile->event_count; i++) {
-		struct event_result *total = &loader->part->totals[loader->event_of[i]];
+		struct event_result *total = &loader->rank->totals.items[loader->event_of[i]];
 
 		total->value = end->totals[i].value;
 		total->quality = end->totals[i].quality;
@@ -254,8 +255,7 @@ static void add_threads(struct loader *loader)
 		struct thread_cost *sum =
 			map_get(&loader->profile->threads, loader->profile->file_count,
 				(uint64_t)thread->thread_id);
-		memory_free_string(sum->name);
-		sum->name = memory_copy_string(thread->name);
+		sum->name = thread->name;
 		sum->process_id = walk_space(&loader->walk, thread->space)->space.process_id;
 		count_add(&sum->cost, thread->cost);
 	}
@@ -316,7 +316,7 @@ static void settle_event(struct loader *loader, uint32_t index)
 {
 	const struct walk *walk = &loader->walk;
 	struct profile_event *event = &loader->profile->events[loader->event_of[index]];
-	struct event_result *total = &loader->part->totals[loader->event_of[index]];
+	struct event_result *total = &loader->rank->totals.items[loader->event_of[index]];
 	uint64_t charged = event->charged - loader->charged_before[loader->event_of[index]];
 	uint32_t quality = quality_of_parts(walk, index, total);
 	bool is_charged = charged || (walk->is_whole && total->quality != TARE_INVALID &&
@@ -360,6 +360,22 @@ static void spread_functions(struct profile *profile)
 	free(sums);
 }
 
+static int describe_run(struct result *rank, const struct walk *walk)
+{
+	const struct recording_run *run = walk->run;
+	const char **command = result_allocate(rank, run->word_count + 1, sizeof(*command));
+
+	for (uint32_t i = 0; command && i < run->word_count; i++)
+		command[i] = profile_keep_string(walk->profile, run->command[i]);
+	rank->file = walk->input->name;
+	rank->command = command;
+	rank->rank = run->rank < 0 ? TARE_NO_VALUE : run->rank;
+	rank->host = run->host[0] ? profile_keep_string(walk->profile, run->host) : NULL;
+	rank->backend = profile_keep_string(walk->profile, run->backend);
+	return command ? result_keep_counts(rank, &rank->totals, NULL, run->event_count)
+		       : fail_out_of_memory();
+}
+
 static int load(struct loader *loader, const struct input *input)
 {
 	struct profile *profile = loader->profile;
@@ -367,7 +383,8 @@ static int load(struct loader *loader, const struct input *input)
 
 	if (!error && !profile->file_count)
 		error = adopt_run(profile, loader->walk.run, input->name);
-	if (error || (error = join_run(loader)))
+	if (error || (error = join_run(loader)) ||
+	    (error = describe_run(loader->rank, &loader->walk)))
 		return error;
 	loader->branches = branches_start(&loader->walk);
 	error = loader->branches && ARRAY_ADD(loader->node_of, 0)
@@ -382,22 +399,16 @@ static int load(struct loader *loader, const struct input *input)
 	spread_functions(profile);
 	add_threads(loader);
 	profile->file_count++;
-	loader->part->run = *loader->walk.run;
-	loader->part->is_whole = loader->walk.is_whole;
-	/* The run's strings are the reader's. */
-	recording_release(profile->latest_reader);
-	profile->latest_reader = loader->walk.reader;
-	loader->walk.reader = NULL;
+	loader->rank->is_cut_short = !loader->walk.is_whole;
+	walk_note_limits(&loader->walk);
 	return 0;
 }
 
-int profile_load(struct profile *profile, const struct input *input, struct profile_part *part)
+int profile_load(struct profile *profile, const struct input *input, struct result *rank)
 {
-	struct loader loader = { .profile = profile, .part = part };
-
-	memset(part, 0, sizeof(*part));
-
+	struct loader loader = { .profile = profile, .rank = rank };
 	int error = load(&loader, input);
+
 	free(loader.node_of.items);
 	walk_close(&loader.walk);
 	return error;
@@ -415,11 +426,8 @@ static int by_function(const void *left, const void *right, const void *context)
 int profile_finish(struct profile *profile)
 {
 	stretches_finish(profile);
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
-
+	foreach_row (const struct edge, edge, profile->edges)
 		count_add(&site_at(profile, edge->from)->taken, edge->taken);
-	}
 	profile->sites_in_order = rows_sorted(&profile->sites, by_function, NULL);
 	for (uint32_t i = 0; i < profile->sites_in_order.count; i++) {
 		const struct site *site = site_at(profile, profile->sites_in_order.items[i]);

@@ -2,7 +2,7 @@
 #ifndef REPORT_PROFILE_MEMORY_H
 #define REPORT_PROFILE_MEMORY_H
 
-#include <stdbool.h>
+#include "base/map.h"
 
 void memory_run_out(void);
 /* Also true if a map has failed, or after symbols_shortage: those too leave a result incomplete. */
@@ -16,8 +16,22 @@ static inline bool memory_note(bool was_enough)
 	return was_enough;
 }
 
-/* "" if there is no memory. Only for memory_free_string. */
-const char *memory_copy_string(const char *string);
-void memory_free_string(const char *string);
+/* `items` is the address of the array's pointer. */
+static inline void *memory_item(void *items, size_t *count, size_t *capacity, size_t index,
+				size_t item_bytes)
+{
+	char *first;
+
+	if (!memory_note(array_reserve(items, capacity, index + 1, item_bytes)))
+		return map_no_row();
+	*count = index < *count ? *count : index + 1;
+	memcpy(&first, items, sizeof(first));
+	return first + index * item_bytes;
+}
+
+/* An array's item at that index, up to which it grows. Without memory, one that forgets. */
+#define ITEM_AT(array, index)                                                                      \
+	memory_item(&(array).items, &(array).count, &(array).capacity, index,                      \
+		    sizeof(*(array).items))
 
 #endif

@@ -30,3 +30,15 @@ number_list rows_sorted(const struct map *map, row_order *order, const void *con
 	qsort_r(list.items, list.count, sizeof(*list.items), compare_numbers, &sorting);
 	return list;
 }
+
+static int greatest_first(const void *a, const void *b, const void *offset)
+{
+	size_t word = *(const size_t *)offset / sizeof(uint64_t);
+
+	return ORDER(((const uint64_t *)b)[word], ((const uint64_t *)a)[word]);
+}
+
+number_list rows_greatest_first(const struct map *map, size_t offset)
+{
+	return rows_sorted(map, greatest_first, &offset);
+}

@@ -23,8 +23,7 @@ static void add_region(struct pairing *pairing, const char *name)
 	uint32_t number = map_add(&pairing->regions, map_hash(name, strlen(name)), 0);
 	struct region_name *region = map_at(&pairing->regions, number);
 
-	if (!region->name)
-		region->name = memory_copy_string(name);
+	region->name = profile_keep_string(pairing->walk.profile, name);
 	memory_note(ARRAY_ADD(pairing->region_of, number));
 }
 
@@ -134,9 +133,7 @@ static int visit(void *context, const struct recording_item *item)
 	else if (item->kind == ITEM_MARKS && item->marks.thread)
 		add_marks(pairing, &item->marks);
 	else if (item->kind == ITEM_LOSS && item->loss.kind == LOSS_MARKS)
-		end_open_regions(pairing,
-				 map_at(&pairing->threads,
-					map_find(&pairing->threads, item->loss.thread, 0)));
+		end_open_regions(pairing, map_get(&pairing->threads, item->loss.thread, 0));
 	return 0;
 }
 
@@ -145,13 +142,13 @@ int pairing_run(struct pairing *pairing, struct profile *profile, const struct i
 	pairing->regions.row_bytes = sizeof(struct region_name);
 	pairing->threads.row_bytes = sizeof(struct marked_thread);
 	pairing->clocks.row_bytes = sizeof(struct clock);
-	add_region(pairing, "(no name)");
 
 	int error = walk_open(&pairing->walk, profile, input);
+	add_region(pairing, "(no name)");
 	if (error || (error = walk_visit(&pairing->walk, visit, pairing)))
 		return error;
-	for (uint32_t i = 1; i <= pairing->threads.count; i++)
-		end_open_regions(pairing, map_at(&pairing->threads, i));
+	foreach_row (struct marked_thread, thread, pairing->threads)
+		end_open_regions(pairing, thread);
 	return 0;
 }
 
@@ -165,10 +162,8 @@ int pairing_fail_no_marks(const struct input *input)
 
 void pairing_free(struct pairing *pairing)
 {
-	for (uint32_t i = 1; i <= pairing->threads.count; i++)
-		free(((struct marked_thread *)map_at(&pairing->threads, i))->open.items);
-	for (uint32_t i = 1; i <= pairing->regions.count; i++)
-		memory_free_string(pairing_region_name(pairing, i));
+	foreach_row (struct marked_thread, thread, pairing->threads)
+		free(thread->open.items);
 	map_clear(&pairing->threads);
 	map_clear(&pairing->clocks);
 	map_clear(&pairing->regions);

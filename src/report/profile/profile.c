@@ -1,8 +1,6 @@
 /* Modules, functions and sites: each is made when it is first met. */
 #include "profile.h"
 
-#include "recording/reader/reader.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -30,24 +28,16 @@ void profile_free(struct profile *profile)
 	struct map *tables[] = { &profile->modules, &profile->functions, &profile->scopes,
 				 &profile->sites,   &profile->edges,	 &profile->stretches,
 				 &profile->nodes,   &profile->arcs,	 &profile->site_arcs,
-				 &profile->threads };
+				 &profile->threads, &profile->kept };
 
-	for (uint32_t i = 1; i <= profile->modules.count; i++) {
-		struct module *module = module_at(profile, i);
-
+	foreach_row (struct module, module, profile->modules)
 		symbols_close(module->symbols);
-		memory_free_string(module->path);
-		memory_free_string(module->label);
-		free((void *)module->request.build_id);
-		free((void *)module->request.image);
-	}
-	for (uint32_t i = 1; i <= profile->threads.count; i++)
-		memory_free_string(((struct thread_cost *)map_at(&profile->threads, i))->name);
+	foreach_row (struct map_entry, copy, profile->kept)
+		free(copy->pointer);
 	for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
 		map_clear(tables[i]);
 	notes_free(&profile->notes);
 	free(profile->sites_in_order.items);
-	recording_release(profile->latest_reader);
 }
 
 void profile_note(struct profile *profile, const char *format, ...)
@@ -77,13 +67,29 @@ void spread_add(struct spread *spread, uint32_t rank, uint64_t value)
 	count_add(&spread->sum, value);
 }
 
-static const uint8_t *copy_bytes(const uint8_t *bytes, size_t *count)
+const void *profile_keep(struct profile *profile, const void *bytes, size_t count)
 {
-	void *copy = *count ? malloc(*count) : NULL;
+	uint32_t number = map_add(&profile->kept, map_hash(bytes, count), count);
+	struct map_entry *copy = map_at(&profile->kept, number);
 
-	memory_note(copy || !*count);
+	if (number && !copy->pointer && (copy->pointer = calloc(count + 1, 1)))
+		memcpy(copy->pointer, bytes, count);
+	return memory_note(copy->pointer) ? copy->pointer : NULL;
+}
+
+const char *profile_keep_string(struct profile *profile, const char *string)
+{
+	const char *copy = profile_keep(profile, string, strlen(string));
+
+	return copy ? copy : "";
+}
+
+static const uint8_t *keep_bytes(struct profile *profile, const uint8_t *bytes, size_t *count)
+{
+	const uint8_t *copy = *count ? profile_keep(profile, bytes, *count) : NULL;
+
 	*count = copy ? *count : 0;
-	return copy ? memcpy(copy, bytes, *count) : NULL;
+	return copy;
 }
 
 uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint64_t identity,
@@ -98,16 +104,18 @@ uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint
 		return number;
 	module->kind = kind;
 	module->is_opened = kind != MODULE_FILE;
-	module->path = memory_copy_string(file->path);
+	module->path = profile_keep_string(profile, file->path);
 	module->name = basename(module->path);
 	text_printf(&label, module->name[0] == '[' ? "%s" : "[%s]", module->name);
-	module->label = memory_copy_string(label.data);
+	module->label = profile_keep_string(profile, text_string(&label));
+	memory_note(!label.has_failed);
 	text_free(&label);
 	module->request = *file;
 	module->request.path = module->path;
 	module->request.places = profile->request->symbol_places.items;
-	module->request.build_id = copy_bytes(file->build_id, &module->request.build_id_bytes);
-	module->request.image = copy_bytes(file->image, &module->request.image_bytes);
+	module->request.build_id =
+		keep_bytes(profile, file->build_id, &module->request.build_id_bytes);
+	module->request.image = keep_bytes(profile, file->image, &module->request.image_bytes);
 	return number;
 }
 

@@ -125,14 +125,6 @@ struct profile_event {
 	uint64_t charged;
 };
 
-/* What one file says of itself. Its strings last until the next profile_load. */
-struct profile_part {
-	struct recording_run run;
-	struct recording_end end;
-	struct event_result totals[TARE_MAX_EVENTS]; /* in the profile's order */
-	bool is_whole;
-};
-
 struct profile {
 	const struct profile_request *request;
 	uint32_t file_count;
@@ -151,20 +143,26 @@ struct profile {
 	bool has_wanted_thread;
 
 	struct map modules, functions, scopes, sites, edges, stretches, nodes, threads;
+	struct map kept; /* see profile_keep */
 	struct notes notes;
 	/* Made by profile_finish. */
 	struct map arcs, site_arcs;
 	number_list sites_in_order; /* by function, and then by address */
-	struct recording_reader *latest_reader;
 };
 
 void profile_start(struct profile *profile, const struct profile_request *request);
-int profile_load(struct profile *profile, const struct input *input, struct profile_part *part);
+/* Also fills in `rank`, with what the file says of itself. */
+int profile_load(struct profile *profile, const struct input *input, struct result *rank);
 int profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* Each is kept once, however often it is said. */
 PRINTF_LIKE(2) void profile_note(struct profile *profile, const char *format, ...);
+
+/* A copy, with a 0 after it, that lasts as long as the profile; NULL if there is no memory. */
+const void *profile_keep(struct profile *profile, const void *bytes, size_t count);
+/* "" if there is no memory. */
+const char *profile_keep_string(struct profile *profile, const char *string);
 
 uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint64_t identity,
 			    const struct symbols_request *file);
@@ -192,6 +190,11 @@ static inline struct site *site_at(const struct profile *profile, uint64_t numbe
 static inline struct node *node_at(const struct profile *profile, uint64_t number)
 {
 	return map_at(&profile->nodes, number);
+}
+
+static inline struct edge *edge_at(const struct profile *profile, uint64_t number)
+{
+	return map_at(&profile->edges, number);
 }
 
 /* After profile_finish. */

@@ -33,8 +33,7 @@ static bool run_through(const struct symbols *symbols, uint64_t start, const str
  */
 static void find_whole_functions(const struct profile *profile, struct map *whole)
 {
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
+	foreach_row (const struct edge, edge, profile->edges) {
 		uint32_t home = site_at(profile, edge->from)->home;
 
 		if (home == site_at(profile, edge->to)->home)
@@ -49,8 +48,7 @@ void stretches_finish(struct profile *profile)
 
 	if (profile->has_gaps)
 		find_whole_functions(profile, &whole);
-	for (uint32_t i = 1; i <= profile->stretches.count; i++) {
-		struct stretch *stretch = map_at(&profile->stretches, i);
+	foreach_row (struct stretch, stretch, profile->stretches) {
 		const struct site first = *site_at(profile, stretch->first);
 		const struct site *last = stretch->last ? site_at(profile, stretch->last) : NULL;
 
@@ -83,7 +81,7 @@ struct inflow {
 struct sweep {
 	struct profile *profile;
 	ARRAY(struct inflow) open;
-	struct map arrivals; /* of struct stretch, with no last site */
+	struct map arrivals; /* by site, and whether from outside */
 	address_list passed;
 };
 
@@ -97,8 +95,7 @@ static int by_place(const void *left, const void *right, const void *context)
 
 static void add_arrival(struct sweep *sweep, uint32_t site, bool is_from_outside, uint64_t count)
 {
-	count_add(&((struct stretch *)map_get(&sweep->arrivals, site, is_from_outside))->count,
-		  count);
+	count_add(&map_entry(&sweep->arrivals, site, is_from_outside)->count, count);
 }
 
 /* If the targets of returns were not kept, each call is taken to come back. */
@@ -108,8 +105,7 @@ static void gather_arrivals(struct sweep *sweep)
 	struct instruction instruction;
 	bool has_returns = false;
 
-	for (uint32_t i = 1; i <= profile->edges.count; i++) {
-		const struct edge *edge = map_at(&profile->edges, i);
+	foreach_row (const struct edge, edge, profile->edges) {
 		const struct site *from = site_at(profile, edge->from);
 
 		has_returns |= edge->to && from->kind == BRANCH_RETURN;
@@ -145,10 +141,9 @@ static void leave_at(struct sweep *sweep, uint32_t number)
 			sweep->open.count = 0;
 			return;
 		}
-
-		uint32_t stretch =
-			stretch_add(profile, inflow->site, number, inflow->is_from_outside);
-		count_add(&((struct stretch *)map_at(&profile->stretches, stretch))->count, count);
+		count_add(
+			&stretch_get(profile, inflow->site, number, inflow->is_from_outside)->count,
+			count);
 		left -= count;
 		inflow->count -= count;
 		sweep->open.count -= !inflow->count;
@@ -157,18 +152,16 @@ static void leave_at(struct sweep *sweep, uint32_t number)
 
 void stretches_from_edges(struct profile *profile)
 {
-	struct sweep sweep = { profile, .arrivals.row_bytes = sizeof(struct stretch) };
+	struct sweep sweep = { .profile = profile };
 
 	gather_arrivals(&sweep);
 
 	number_list sites = rows_sorted(&profile->sites, by_place, NULL);
 	foreach (site, sites) {
 		for (int is_from_outside = 0; is_from_outside <= 1; is_from_outside++) {
-			uint32_t row = map_find(&sweep.arrivals, *site, (uint64_t)is_from_outside);
-			struct inflow inflow = {
-				*site, is_from_outside,
-				row ? ((struct stretch *)map_at(&sweep.arrivals, row))->count : 0
-			};
+			const struct map_entry *arrived =
+				map_peek(&sweep.arrivals, *site, (uint64_t)is_from_outside);
+			struct inflow inflow = { *site, is_from_outside, arrived->count };
 
 			if (inflow.count)
 				memory_note(ARRAY_ADD(sweep.open, inflow));

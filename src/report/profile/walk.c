@@ -1,27 +1,27 @@
 #include "walk.h"
 
+#include "os/file.h"
 #include "recording/reader/reader.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 static void add_space(struct walk *walk, const struct recording_space *space)
 {
 	struct walk_space added = { .space = *space };
 
-	added.space.executable = memory_copy_string(space->executable);
-	if (!memory_note(ARRAY_ADD(walk->spaces, added)))
-		memory_free_string(added.space.executable);
+	added.space.executable = profile_keep_string(walk->profile, space->executable);
+	memory_note(ARRAY_ADD(walk->spaces, added));
 }
 
 static void add_thread(struct walk *walk, const struct recording_thread *thread)
 {
 	struct walk_thread added = { thread->space, thread->thread_id,
-				     memory_copy_string(thread->name), 0 };
+				     profile_keep_string(walk->profile, thread->name), 0 };
 
 	walk->profile->has_wanted_thread |= thread->thread_id == walk->profile->request->thread_id;
-	if (!memory_note(ARRAY_ADD(walk->threads, added)))
-		memory_free_string(added.name);
+	memory_note(ARRAY_ADD(walk->threads, added));
 }
 
 /* Raw records read as a trace of one thread. */
@@ -70,15 +70,11 @@ int walk_open(struct walk *walk, struct profile *profile, const struct input *in
 
 void walk_close(struct walk *walk)
 {
-	foreach (space, walk->spaces) {
-		memory_free_string(space->space.executable);
+	foreach (space, walk->spaces)
 		free(space->mappings.items);
-	}
 	foreach (names, walk->jit_names)
 		text_free(names);
 	free(walk->jit_names.items);
-	foreach (thread, walk->threads)
-		memory_free_string(thread->name);
 	free(walk->spaces.items);
 	free(walk->threads.items);
 	recording_release(walk->reader);
@@ -125,10 +121,8 @@ static void observe(struct walk *walk, const struct recording_item *item)
 	} else if (item->kind == ITEM_THREAD) {
 		add_thread(walk, &item->thread);
 	} else if (item->kind == ITEM_THREAD_NAME) {
-		struct walk_thread *thread = walk_thread(walk, item->thread.number);
-
-		memory_free_string(thread->name);
-		thread->name = memory_copy_string(item->thread.name);
+		walk_thread(walk, item->thread.number)->name =
+			profile_keep_string(walk->profile, item->thread.name);
 	} else if (item->kind == ITEM_MAPPING) {
 		walk_add_mapping(walk, &item->mapping);
 	} else if (item->kind == ITEM_NOTE) {
@@ -225,6 +219,40 @@ int walk_visit(struct walk *walk, walk_visitor *visit, void *context)
 	if (!result)
 		conclude(walk);
 	return result;
+}
+
+/* Else a user who had killed a recording would take the one before it for that one. */
+static void note_later_attempt(struct profile *profile, const struct input *input)
+{
+	struct stat own, later;
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s" OS_PARTIAL_ENDING, input->name) < PATH_MAX &&
+	    !stat(input->name, &own) && !stat(path, &later) && later.st_mtime >= own.st_mtime)
+		profile_note(
+			profile,
+			"A later recording to '%s' has not finished; what there is of it is in "
+			"'%s'.",
+			input->name, path);
+}
+
+void walk_note_limits(const struct walk *walk)
+{
+	struct profile *profile = walk->profile;
+	char number[NUMBER_BYTES];
+
+	note_later_attempt(profile, walk->input);
+	if (walk->run->flags & RUN_IS_OF_REGION)
+		profile_note(profile, "The program recorded only a region of itself.");
+	else if (walk->run->flags & RUN_IS_FILTERED)
+		profile_note(profile, "The trace was filtered, and has only some of the branches.");
+	if (profile->request->wants_inlined && profile->mode == RECORDING_EXACT &&
+	    profile->has_call_paths)
+		profile_note(profile, "In call paths a block of code counts as one, so the totals "
+				      "of inlined functions are rough; their own costs are exact.");
+	if (walk->run->last)
+		profile_note(profile, "The trace has only the last %s branches of each thread.",
+			     text_number(number, (int64_t)walk->run->last));
 }
 
 int walk_require_trace(const struct walk *walk, const char *purpose)

@@ -82,6 +82,8 @@ uint32_t walk_site(struct walk *walk, const struct recording_origin *origin, uin
 void walk_add_mapping(struct walk *walk, const struct recording_mapping *mapping);
 int walk_add_binary(struct walk *walk, const struct profile_binary *binary);
 
+/* Notes what the recording leaves out, on purpose or not. */
+void walk_note_limits(const struct walk *walk);
 /* An error that says what to record, unless the file is a trace. */
 int walk_require_trace(const struct walk *walk, const char *purpose);
 

@@ -146,14 +146,10 @@ static void read_jit_names(struct walk *walk)
 		symbols_notice_shortage();
 		return;
 	}
-	while (recording_next(reader, &item) > 0) {
-		if (item.kind != ITEM_JIT_NAMES ||
-		    !memory_note(ARRAY_RESERVE(walk->jit_names, item.jit_names.space + 1)))
-			continue;
-		if (walk->jit_names.count <= item.jit_names.space)
-			walk->jit_names.count = item.jit_names.space + 1;
-		text_add(&walk->jit_names.items[item.jit_names.space], item.jit_names.lines);
-	}
+	while (recording_next(reader, &item) > 0)
+		if (item.kind == ITEM_JIT_NAMES)
+			text_add(ITEM_AT(walk->jit_names, item.jit_names.space),
+				 item.jit_names.lines);
 	recording_release(reader);
 }
 

@@ -34,18 +34,12 @@ static int hottest_first(const void *left, const void *right, const void *contex
 	return order ? order : ORDER(site_executions(b), site_executions(a));
 }
 
-static int most_taken_first(const void *a, const void *b, const void *context)
-{
-	(void)context;
-	return ORDER(((const struct edge *)b)->taken, ((const struct edge *)a)->taken);
-}
-
 static void add_targets(const struct map *branches, const struct profile *profile)
 {
-	number_list order = rows_sorted(&profile->edges, most_taken_first, NULL);
+	number_list order = rows_greatest_first(&profile->edges, offsetof(struct edge, taken));
 
 	foreach (number, order) {
-		const struct edge *edge = map_at(&profile->edges, *number);
+		const struct edge *edge = edge_at(profile, *number);
 		uint32_t row = map_find(branches, edge->from, 0);
 
 		if (!row)

@@ -18,8 +18,8 @@ static bool has_no_counterpart(const struct profile *profile, const struct funct
 
 	if (!function->symbol || !function_is_unnamed(function))
 		return false;
-	for (uint32_t i = 1; i <= other->modules.count; i++)
-		if (module_at(other, i)->identity == module->identity)
+	foreach_row (const struct module, each, other->modules)
+		if (each->identity == module->identity)
 			return false;
 	return true;
 }

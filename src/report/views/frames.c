@@ -87,8 +87,7 @@ static double mean_frame(const struct frame_report *report)
 
 static double mean_per_frame(const struct frame_report *report, const struct region_share *share)
 {
-	const struct region_share *all =
-		map_at(&report->shares, map_find(&report->shares, ALL_FRAMES, share->region));
+	const struct region_share *all = map_peek(&report->shares, ALL_FRAMES, share->region);
 
 	return (double)all->total / (double)report->count;
 }

@@ -76,12 +76,6 @@ int functions_named(const struct printer *printer, number_list *found)
 		    request->profile.wants_inlined ? "" : ", inlined ones too");
 }
 
-static int busiest_first(const void *a, const void *b, const void *context)
-{
-	(void)context;
-	return ORDER(((const struct thread_cost *)b)->cost, ((const struct thread_cost *)a)->cost);
-}
-
 void function_write_name(const struct printer *printer, const struct function *function)
 {
 	json_put_string(printer->json, "name", function->name);
@@ -251,7 +245,9 @@ int view_functions(struct printer *printer)
 		return error;
 
 	struct top top = { functions_in_order(printer->subject),
-			   rows_sorted(&printer->profile->threads, busiest_first, NULL), 0 };
+			   rows_greatest_first(&printer->profile->threads,
+					       offsetof(struct thread_cost, cost)),
+			   0 };
 	top.function_count = top.functions.count;
 	keep_first(&top.functions, printer_rows(printer, USUAL_FUNCTIONS));
 	keep_first(&top.threads, printer_rows(printer, USUAL_THREADS));

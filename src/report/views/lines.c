@@ -124,14 +124,6 @@ static void read_source(struct subject *subject, struct source_file *source, con
 			     basename(path), basename(binary));
 }
 
-static int dearest_first(const void *a, const void *b, const void *context)
-{
-	uint32_t event = ((const struct profile *)context)->chosen_event;
-
-	return ORDER(((const struct line_cost *)b)->self[event],
-		     ((const struct line_cost *)a)->self[event]);
-}
-
 static void note_missing_lines(struct subject *subject, const struct map *lines)
 {
 	uint64_t cost = 0;
@@ -157,7 +149,9 @@ static struct lines top_lines(struct subject *subject, uint32_t most)
 			charge_line(&lines.costs, profile, site);
 	note_missing_lines(subject, &lines.costs);
 
-	number_list order = rows_sorted(&lines.costs, dearest_first, profile);
+	number_list order =
+		rows_greatest_first(&lines.costs, offsetof(struct line_cost, self) +
+							  profile->chosen_event * sizeof(uint64_t));
 	keep_first(&order, most);
 	foreach (number, order) {
 		const struct line_cost *line = map_at(&lines.costs, *number);

@@ -418,7 +418,7 @@ void collector_destroy(struct collector *collector)
 		free(unclaimed);
 	}
 	free((void *)collector->waiting.items);
-	free(collector->ancestors);
+	free(collector->ancestors.items);
 	free((void *)collector->streams);
 	free(collector);
 }

@@ -47,12 +47,11 @@ uint32_t paths_number(struct stream *stream, uint32_t node)
 	struct call_node *nodes = stream->calls.nodes;
 	size_t count = 0;
 
-	if (!array_reserve(&collector->ancestors, &collector->ancestor_capacity, nodes[node].depth,
-			   sizeof(*collector->ancestors)))
+	if (!ARRAY_RESERVE(collector->ancestors, nodes[node].depth))
 		return stream_run_out_of_memory(stream);
 	for (uint32_t each = node; each && !nodes[each].number; each = nodes[each].parent)
-		collector->ancestors[count++] = each;
+		collector->ancestors.items[count++] = each;
 	while (count)
-		add_node(stream, &nodes[collector->ancestors[--count]]);
+		add_node(stream, &nodes[collector->ancestors.items[--count]]);
 	return nodes[node].number;
 }

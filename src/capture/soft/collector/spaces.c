@@ -74,7 +74,7 @@ void spaces_leave(struct stream *stream)
 		link = &(*link)->next;
 	*link = stream->space->next;
 	parked_free(&stream->space->parked);
-	free(stream->space->mappings);
+	free(stream->space->mappings.items);
 	free(stream->space);
 }
 
@@ -84,9 +84,7 @@ static uint64_t content_of(const struct journal_mapping *mapping)
 
 	if (recording_mapping_kind(mapping->path) == MAPPING_ANONYMOUS)
 		return 0;
-	for (const char *letter = mapping->path; *letter; letter++)
-		hash = (hash ^ (uint8_t)*letter) * UINT64_C(0x100000001b3);
-	return hash | 1;
+	return map_mix(map_hash(mapping->path, strlen(mapping->path)), hash) | 1;
 }
 
 static bool overlaps(struct range a, struct range b)
@@ -105,8 +103,8 @@ static bool place(struct space *space, struct known_mapping *added)
 	bool replaces = false;
 	size_t kept = 0;
 
-	for (size_t i = space->mapping_count; i-- > 0;) {
-		const struct known_mapping *known = &space->mappings[i];
+	for (size_t i = space->mappings.count; i-- > 0;) {
+		const struct known_mapping *known = &space->mappings.items[i];
 
 		if (!overlaps(known->range, added->range))
 			continue;
@@ -117,11 +115,11 @@ static bool place(struct space *space, struct known_mapping *added)
 	}
 	if (replaces)
 		added->stamp = ++space->clock;
-	for (size_t i = 0; i < space->mapping_count; i++)
-		if (!covers(added->range, space->mappings[i].range))
-			space->mappings[kept++] = space->mappings[i];
-	space->mappings[kept] = *added;
-	space->mapping_count = kept + 1;
+	foreach (known, space->mappings)
+		if (!covers(added->range, known->range))
+			space->mappings.items[kept++] = *known;
+	space->mappings.items[kept] = *added;
+	space->mappings.count = kept + 1;
 	return true;
 }
 
@@ -150,19 +148,16 @@ bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *ma
 
 	if (mapping->start >= mapping->end)
 		return stream_break(stream);
-	if (!array_reserve(&space->mappings, &space->mapping_capacity, space->mapping_count + 1,
-			   sizeof(*space->mappings)) ||
-	    !array_reserve(&stream->told, &stream->told_capacity, stream->told_count + 1,
-			   sizeof(*stream->told)))
+	if (!ARRAY_RESERVE(space->mappings, space->mappings.count + 1))
 		return stream_run_out_of_memory(stream);
 	if (place(space, &added))
 		write_mapping(stream, mapping, added.stamp);
-	for (size_t i = 0; i < stream->told_count; i++) {
-		was_in_use |= overlaps(stream->told[i], added.range);
-		was_told |= covers(stream->told[i], added.range);
+	foreach (told, stream->told) {
+		was_in_use |= overlaps(*told, added.range);
+		was_told |= covers(*told, added.range);
 	}
-	if (!was_told)
-		stream->told[stream->told_count++] = added.range;
+	if (!was_told && !ARRAY_ADD(stream->told, added.range))
+		return stream_run_out_of_memory(stream);
 	if (added.stamp <= stream->origin.stamp)
 		return true;
 	/* Otherwise the branch that led here, which has been read, gets the new stamp too. */

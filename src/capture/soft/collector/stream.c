@@ -98,7 +98,7 @@ void stream_destroy(struct stream *stream)
 	calls_free(&stream->calls);
 	map_clear(&stream->made_up);
 	free(stream->executable);
-	free(stream->told);
+	free(stream->told.items);
 	free(stream->passes);
 	free(stream->counters.items);
 	free(stream->steps);
@@ -334,7 +334,7 @@ bool stream_take_note(struct stream *stream, uint32_t kind, const void *data, si
 	case JOURNAL_FLUSH:
 		routes_land(stream);
 		stream_settle(stream);
-		stream->told_count = 0;
+		stream->told.count = 0;
 		stream->epoch++;
 		return passes_reset(stream);
 	case JOURNAL_THREAD_END:

@@ -52,9 +52,7 @@ struct space {
 	uint32_t number; /* the recording's */
 	uint32_t users;
 	uint64_t clock;
-	struct known_mapping *mappings; /* oldest first */
-	size_t mapping_count;
-	size_t mapping_capacity;
+	ARRAY(struct known_mapping) mappings; /* oldest first */
 	struct parked parked;
 	uint64_t latest_ticket; /* of the switches that have been read */
 };
@@ -91,9 +89,7 @@ struct stream {
 	struct space *space;
 	struct recording_origin origin;
 	struct recording_thread_end end;
-	struct range *told; /* the mappings that its present traces came from */
-	size_t told_count;
-	size_t told_capacity;
+	ARRAY(struct range) told; /* the mappings that its present traces came from */
 
 	struct pass *passes;
 	size_t pass_count;
@@ -148,8 +144,7 @@ struct collector {
 	uint64_t own_namespace;
 	uint32_t path_count;
 	ARRAY(struct stream *) waiting; /* see read_in_order */
-	uint32_t *ancestors;
-	size_t ancestor_capacity;
+	ARRAY(uint32_t) ancestors;
 	int64_t sleep_ns;
 	int64_t next_settling_ns;
 	int64_t settling_interval_ns;

@@ -1,12 +1,6 @@
 #include "chain.h"
 
-#include <stdlib.h>
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
+#include "base/map.h"
 
 struct link *link_create(struct position outer, enum link_kind kind, const struct call *call,
 			 uint64_t slot)
@@ -19,7 +13,7 @@ struct link *link_create(struct position outer, enum link_kind kind, const struc
 		.outer = outer,
 		.call = *call,
 		.slot = slot,
-		.hash = mix(mix(link_hash(outer.link), call->site), call->callee),
+		.hash = map_mix(map_mix(link_hash(outer.link), call->site), call->callee),
 		.users = 1,
 		.kind = (uint8_t)kind,
 		.is_in_coroutine =
