@@ -126,6 +126,17 @@ void text_add_json(struct text *text, const char *string)
 	text_add(text, "\"");
 }
 
+void text_add_utf8(struct text *text, const char *string)
+{
+	for (const char *end = string + strlen(string); string < end;) {
+		size_t length = utf8_sound_bytes(string, (size_t)(end - string));
+
+		text_add_bytes(text, string, length);
+		text_add(text, string + length < end ? "\xef\xbf\xbd" : "");
+		string += length + (string + length < end);
+	}
+}
+
 void text_add_csv(struct text *text, const char *string)
 {
 	bool is_formula = *string && strchr("=+-@\t\r", *string);

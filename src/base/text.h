@@ -42,6 +42,8 @@ int text_hand_over(struct text *text, int error, char *buffer, uint64_t size, ui
 
 /* In quotes. Bytes that are not UTF-8 become U+FFFD. */
 void text_add_json(struct text *text, const char *string);
+/* Likewise, with no quotes or escapes. */
+void text_add_utf8(struct text *text, const char *string);
 /* Quoted where need be, and with a leading ' where a spreadsheet would see a formula. */
 void text_add_csv(struct text *text, const char *string);
 /* For a terminal: control characters and bytes that are not UTF-8 are shown as \xNN. */

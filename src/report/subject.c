@@ -70,8 +70,10 @@ void subject_add_command(struct text *text, const struct subject *subject)
 {
 	const char *const *words = subject_result(subject)->command;
 
-	for (size_t i = 0; words && words[i]; i++)
-		text_printf(text, "%s%s", i ? " " : "", words[i]);
+	for (size_t i = 0; words && words[i]; i++) {
+		text_add(text, i ? " " : "");
+		text_add_utf8(text, words[i]);
+	}
 }
 
 int subject_require_totals(const struct subject *subject)

@@ -122,6 +122,7 @@ class Inputs(ReportCase):
         run("objcopy", "--redefine-sym", b"looper=" + name, known(), hostile)
         path = record(hostile, "-g")
         self.assertIn(name.decode(errors="replace"), by_name(document(path)["functions"]))
+        self.assertIn("fn=c\ufffd 12", report(path).stdout)
         for view in [], ["--lines"], ["--branches"], ["--disassemble",
                                                       "top"], ["--format", "callgrind"]:
             text = report(path, *view).stdout

@@ -402,7 +402,6 @@ void trace_free(struct recording_writer *writer)
 	for (size_t thread = 0; thread < stages->tail_capacity; thread++)
 		free(stages->tails[thread].entries);
 	free(stages->tails);
-	if (writer->stages)
-		map_clear(&writer->stages->singles);
+	map_clear(&stages->singles);
 	free(stages);
 }

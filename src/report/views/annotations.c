@@ -17,7 +17,7 @@ static void cell_source(struct printer *printer, const char *source)
 		if (source[length])
 			text_printf(&plain, "%*s", (int)(TAB_WIDTH - plain.length % TAB_WIDTH), "");
 	}
-	table_printf(&printer->table, CELL_LOOSE, "%s", text_string(&plain));
+	cell_printf(printer, CELL_LOOSE, "%s", text_string(&plain));
 	text_free(&plain);
 }
 
@@ -32,14 +32,14 @@ static void start_remark(struct printer *printer)
 static void add_remark(struct printer *printer, const char *remark)
 {
 	start_remark(printer);
-	table_printf(&printer->table, CELL_LOOSE, "%s", remark);
+	cell_printf(printer, CELL_LOOSE, "%s", remark);
 	table_end_row(&printer->table);
 }
 
 static void add_titles(struct printer *printer, bool has_branches, const char *last)
 {
 	titles_of_costs(printer);
-	table_printf(&printer->table, CELL_RIGHT, "%s", has_branches ? "taken" : "");
+	cell_printf(printer, CELL_RIGHT, "%s", has_branches ? "taken" : "");
 	cell_titles(printer, CELL_RIGHT, last);
 	table_end_row(&printer->table);
 }
@@ -54,9 +54,9 @@ static void add_calls(struct printer *printer, const struct line_cost *cost)
 		if (total <= 0)
 			continue;
 		start_remark(printer);
-		table_printf(&printer->table, CELL_LOOSE, "  => %s%s: %s %s", or_empty(call->name),
-			     call->is_inlined ? " (inlined)" : "", text_number(number, total),
-			     chosen_name(printer->profile));
+		cell_printf(printer, CELL_LOOSE, "  => %s%s: %s %s", or_empty(call->name),
+			    call->is_inlined ? " (inlined)" : "", text_number(number, total),
+			    chosen_name(printer->profile));
 		table_end_row(&printer->table);
 	}
 }
@@ -71,7 +71,7 @@ static void add_line(struct printer *printer, const struct shown_line *line)
 	else
 		cell_blanks(printer, 1);
 	if (line->file)
-		table_printf(&printer->table, CELL_RIGHT, "%u", line->number);
+		cell_printf(printer, CELL_RIGHT, "%u", line->number);
 	cell_source(printer, or_empty(line->text));
 	table_end_row(&printer->table);
 	if (cost)
@@ -135,9 +135,9 @@ static void add_instruction(struct printer *printer, const struct shown_instruct
 			   shown->site->taken);
 	else
 		cell_blanks(printer, 1);
-	table_printf(&printer->table, CELL_RIGHT, "0x%" PRIx64, shown->address);
-	table_printf(&printer->table, CELL_LOOSE, "%s%s%s%s", shown->text, target[0] ? " <" : "",
-		     target, target[0] ? ">" : "");
+	cell_printf(printer, CELL_RIGHT, "0x%" PRIx64, shown->address);
+	cell_printf(printer, CELL_LOOSE, "%s%s%s%s", shown->text, target[0] ? " <" : "", target,
+		    target[0] ? ">" : "");
 	table_end_row(&printer->table);
 }
 

@@ -143,7 +143,7 @@ static void cell_branch(struct printer *printer, const struct hot_branch *branch
 	}
 	if (branch->target_count > 1)
 		text_printf(&name, ", and %" PRIu64 " more", branch->target_count - 1);
-	table_printf(&printer->table, CELL_LOOSE, "%s", text_string(&name));
+	cell_printf(printer, CELL_LOOSE, "%s", text_string(&name));
 	memory_note(!name.has_failed);
 	text_free(&name);
 }
@@ -167,7 +167,7 @@ static void add_row(struct printer *printer, const struct hot_branch *branch)
 		cell_count(printer, chosen_cost(printer->profile, site->self));
 	else
 		cell_blanks(printer, 1);
-	table_printf(&printer->table, CELL_LEFT, "%s", branch_kind_name(site->kind));
+	cell_printf(printer, CELL_LEFT, "%s", branch_kind_name(site->kind));
 	cell_branch(printer, branch);
 	table_end_row(&printer->table);
 }
@@ -182,8 +182,8 @@ static void print_branches(struct printer *printer, uint32_t most)
 		has_mispredictions |= branch->knows_mispredicted;
 	print_heading(printer, "Branches, by %s:", event[0] ? event : "how often they ran");
 	cell_titles(printer, CELL_RIGHT, "executed taken share");
-	table_printf(&printer->table, CELL_RIGHT, "%s", has_mispredictions ? "mispredicted" : "");
-	table_printf(&printer->table, CELL_RIGHT, "%s", event);
+	cell_printf(printer, CELL_RIGHT, "%s", has_mispredictions ? "mispredicted" : "");
+	cell_printf(printer, CELL_RIGHT, "%s", event);
 	cell_titles(printer, CELL_LEFT, "kind branch");
 	table_end_row(&printer->table);
 	foreach_row (const struct hot_branch, branch, branches)

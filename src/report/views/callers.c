@@ -75,7 +75,7 @@ static void write_callers(struct printer *printer, const struct function *functi
 
 static void add_row(struct printer *printer, const char *role, const struct neighbour *other)
 {
-	table_printf(&printer->table, CELL_LEFT, "%s", role);
+	cell_printf(printer, CELL_LEFT, "%s", role);
 	if (other->totals)
 		cells_of_costs(printer, other->totals);
 	cell_count(printer, other->calls);
@@ -103,7 +103,7 @@ static void print_callers(struct printer *printer, const struct function *functi
 	printer->table.colour = COLOUR_BOLD;
 	add_row(printer, "total", &itself);
 	if (profile->has_call_paths) {
-		table_printf(&printer->table, CELL_LEFT, "self");
+		cell_printf(printer, CELL_LEFT, "self");
 		cells_of_costs(printer, function->self);
 		cell_blanks(printer, 1);
 		cells_of_function(printer, function, "");

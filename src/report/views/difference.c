@@ -98,19 +98,18 @@ static void add_row(struct printer *printer, int64_t before, int64_t after, cons
 		printer->table.colour = change > 0 ? COLOUR_RED
 					: change   ? COLOUR_GREEN
 						   : COLOUR_NONE;
-		table_printf(&printer->table, CELL_RIGHT, "%s%s", change > 0 ? "+" : "",
-			     text_number(number, change));
+		cell_printf(printer, CELL_RIGHT, "%s%s", change > 0 ? "+" : "",
+			    text_number(number, change));
 		if (before > 0 && change)
-			table_printf(&printer->table, CELL_RIGHT, "%+.2f%%",
-				     100 * (double)change / (double)before);
+			cell_printf(printer, CELL_RIGHT, "%+.2f%%",
+				    100 * (double)change / (double)before);
 		else
-			table_printf(&printer->table, CELL_RIGHT, "%s",
-				     change && !before ? "new" : "");
+			cell_printf(printer, CELL_RIGHT, "%s", change && !before ? "new" : "");
 		printer->table.colour = COLOUR_NONE;
 	} else {
 		cell_blanks(printer, 2);
 	}
-	table_printf(&printer->table, CELL_LOOSE, "%s", name);
+	cell_printf(printer, CELL_LOOSE, "%s", name);
 	table_end_row(&printer->table);
 }
 

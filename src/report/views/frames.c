@@ -169,7 +169,7 @@ static void cell_length(struct printer *printer, const struct frame_report *repo
 {
 	char buffer[NUMBER_BYTES];
 
-	table_printf(&printer->table, CELL_RIGHT, "%s", length_of(buffer, report, length));
+	cell_printf(printer, CELL_RIGHT, "%s", length_of(buffer, report, length));
 }
 
 static void add_region_rows(struct printer *printer, const struct frame_report *report,
@@ -187,8 +187,8 @@ static void add_region_rows(struct printer *printer, const struct frame_report *
 		if (report->count)
 			cell_length(printer, report, mean_per_frame(report, share));
 		cell_count(printer, (int64_t)share->calls);
-		table_printf(&printer->table, CELL_LOOSE, "%s",
-			     or_empty(pairing_region_name(&report->pairing, share->region)));
+		cell_printf(printer, CELL_LOOSE, "%s",
+			    or_empty(pairing_region_name(&report->pairing, share->region)));
 		table_end_row(&printer->table);
 	}
 }
@@ -215,7 +215,7 @@ static void print_frames(struct printer *printer, const struct timeline *timelin
 		cell_blanks(printer, 1);
 		cell_length(printer, report, shown->outside_regions);
 		cell_blanks(printer, 2);
-		table_printf(&printer->table, CELL_LOOSE, "(in no region)");
+		cell_printf(printer, CELL_LOOSE, "(in no region)");
 		print_table(printer);
 	}
 }

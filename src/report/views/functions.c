@@ -112,10 +112,10 @@ void function_write(const struct printer *printer, const struct function *functi
 
 void cells_of_function(struct printer *printer, const struct function *function, const char *remark)
 {
-	table_printf(&printer->table, CELL_LEFT, "%s",
-		     or_empty(module_at(printer->profile, function->module)->name));
-	table_printf(&printer->table, CELL_LOOSE, "%s%s%s", or_empty(function->name),
-		     function->is_inlined ? " (inlined)" : "", remark);
+	cell_printf(printer, CELL_LEFT, "%s",
+		    or_empty(module_at(printer->profile, function->module)->name));
+	cell_printf(printer, CELL_LOOSE, "%s%s%s", or_empty(function->name),
+		    function->is_inlined ? " (inlined)" : "", remark);
 }
 
 struct top {
@@ -160,9 +160,9 @@ static void print_threads(struct printer *printer, const number_list *threads)
 
 		cell_share(printer, (int64_t)thread->cost);
 		cell_count(printer, (int64_t)thread->cost);
-		table_printf(&printer->table, CELL_RIGHT, "%d", thread->process_id);
-		table_printf(&printer->table, CELL_RIGHT, "%d", (int)thread->thread_id);
-		table_printf(&printer->table, CELL_LOOSE, "%s", or_empty(thread->name));
+		cell_printf(printer, CELL_RIGHT, "%d", thread->process_id);
+		cell_printf(printer, CELL_RIGHT, "%d", (int)thread->thread_id);
+		cell_printf(printer, CELL_LOOSE, "%s", or_empty(thread->name));
 		table_end_row(&printer->table);
 	}
 	print_table(printer);

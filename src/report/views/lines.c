@@ -181,13 +181,13 @@ static void print_top_lines(struct printer *printer, const struct lines *lines)
 
 		cells_of_costs(printer, line->cost->self);
 		if (line->file)
-			table_printf(&printer->table, CELL_LEFT, "%s:%u", basename(line->file),
-				     line->number);
+			cell_printf(printer, CELL_LEFT, "%s:%u", basename(line->file),
+				    line->number);
 		else
 			cell_blanks(printer, 1);
-		table_printf(&printer->table, CELL_LOOSE, "%s%s%s", inlined,
-			     inlined[0] ? ", inlined in " : "",
-			     function_at(printer->profile, line->cost->function)->name);
+		cell_printf(printer, CELL_LOOSE, "%s%s%s", inlined,
+			    inlined[0] ? ", inlined in " : "",
+			    function_at(printer->profile, line->cost->function)->name);
 		table_end_row(&printer->table);
 	}
 	print_table(printer);

@@ -62,16 +62,27 @@ void write_source(struct json *json, const char *file, uint32_t line)
 	json_put_count(json, "line", line ? line : TARE_NO_VALUE);
 }
 
+VPRINTF_LIKE(1) static struct text format_utf8(const char *format, va_list arguments)
+{
+	struct text raw = { 0 }, sound = { 0 };
+
+	text_vprintf(&raw, format, arguments);
+	text_add_utf8(&sound, text_string(&raw));
+	memory_note(!raw.has_failed && !sound.has_failed);
+	text_free(&raw);
+	return sound;
+}
+
 void print_heading(struct printer *printer, const char *format, ...)
 {
 	struct text visible = { 0 };
-	char heading[2048];
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(heading, sizeof(heading), format, arguments);
+	struct text heading = format_utf8(format, arguments);
 	va_end(arguments);
-	text_add_visible(&visible, heading);
+	text_add_visible(&visible, text_string(&heading));
+	text_free(&heading);
 	text_add(printer->text, printer->text->length ? "\n" : "");
 	text_paint(printer->text, printer->table.has_colour ? COLOUR_BOLD : COLOUR_NONE,
 		   text_string(&visible));
@@ -86,27 +97,38 @@ void print_table(struct printer *printer)
 	table_finish(&printer->table, printer->text);
 }
 
+void cell_printf(struct printer *printer, enum cell_kind kind, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	struct text cell = format_utf8(format, arguments);
+	va_end(arguments);
+	table_printf(&printer->table, kind, "%s", text_string(&cell));
+	text_free(&cell);
+}
+
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles)
 {
 	printer->table.colour = COLOUR_DIM;
 	for (int length; *titles; titles += length + (titles[length] == ' ')) {
 		length = (int)strcspn(titles, " ");
-		table_printf(&printer->table, kind, "%.*s", length, titles);
+		cell_printf(printer, kind, "%.*s", length, titles);
 	}
 }
 
 void cell_blanks(struct printer *printer, size_t count)
 {
 	while (count--)
-		table_printf(&printer->table, CELL_RIGHT, "%s", "");
+		cell_printf(printer, CELL_RIGHT, "%s", "");
 }
 
 void cell_count(struct printer *printer, int64_t value)
 {
 	char number[NUMBER_BYTES];
 
-	table_printf(&printer->table, CELL_RIGHT, "%s",
-		     value == TARE_NO_VALUE ? "-" : text_number(number, value));
+	cell_printf(printer, CELL_RIGHT, "%s",
+		    value == TARE_NO_VALUE ? "-" : text_number(number, value));
 }
 
 void cell_share(struct printer *printer, int64_t cost)
@@ -120,7 +142,7 @@ void cell_share(struct printer *printer, int64_t cost)
 					: percent >= 1 ? COLOUR_YELLOW
 						       : COLOUR_DIM;
 	if (percent > 0)
-		table_printf(&printer->table, CELL_RIGHT, "%.2f%%", percent);
+		cell_printf(printer, CELL_RIGHT, "%.2f%%", percent);
 	else
 		cell_blanks(printer, 1);
 	printer->table.colour = colour;
@@ -137,7 +159,7 @@ void cell_taken(struct printer *printer, int64_t executed, uint64_t taken)
 	/* Only always and never are shown as such. */
 	if (taken && taken < (uint64_t)executed)
 		percent = clamp(percent, 0.1, 99.9);
-	table_printf(&printer->table, CELL_RIGHT, "%.1f%%", percent);
+	cell_printf(printer, CELL_RIGHT, "%.1f%%", percent);
 }
 
 void cells_of_spread(struct printer *printer, int64_t min, double mean, int64_t max, size_t max_at)
@@ -148,16 +170,16 @@ void cells_of_spread(struct printer *printer, int64_t min, double mean, int64_t 
 	if (min == TARE_NO_VALUE || mean <= -0x1p62 || mean >= 0x1p62)
 		cell_count(printer, TARE_NO_VALUE);
 	else if (mean > -100 && mean < 100)
-		table_printf(&printer->table, CELL_RIGHT, "%.1f", mean);
+		cell_printf(printer, CELL_RIGHT, "%.1f", mean);
 	else
 		cell_count(printer, (int64_t)(mean + (mean < 0 ? -0.5 : 0.5)));
 	cell_count(printer, max);
 	if (min == max)
 		cell_blanks(printer, 1);
 	else if (rank->rank != TARE_NO_VALUE)
-		table_printf(&printer->table, CELL_LEFT, "rank %" PRId64, rank->rank);
+		cell_printf(printer, CELL_LEFT, "rank %" PRId64, rank->rank);
 	else
-		table_printf(&printer->table, CELL_LEFT, "%s", basename(rank->file));
+		cell_printf(printer, CELL_LEFT, "%s", basename(rank->file));
 }
 
 static bool is_shown(const struct profile *profile, uint32_t event)
@@ -188,6 +210,6 @@ void titles_of_costs(struct printer *printer)
 	cell_titles(printer, CELL_RIGHT, "share");
 	for (uint32_t event = 0; event < printer->profile->event_count; event++)
 		if (is_shown(printer->profile, event))
-			table_printf(&printer->table, CELL_RIGHT, "%s",
-				     printer->profile->events[event].name);
+			cell_printf(printer, CELL_RIGHT, "%s",
+				    printer->profile->events[event].name);
 }

@@ -53,12 +53,14 @@ void write_costs(const struct printer *printer, const char *key, const uint64_t 
 /* As "file" and "line". */
 void write_source(struct json *json, const char *file, uint32_t line);
 
-/* For people. */
+/* For people. As in JSON, bytes that are not UTF-8 become U+FFFD. */
 
 /* After a blank line. */
 PRINTF_LIKE(2) void print_heading(struct printer *printer, const char *format, ...);
 void print_table(struct printer *printer);
 
+PRINTF_LIKE(3)
+void cell_printf(struct printer *printer, enum cell_kind kind, const char *format, ...);
 /* Titles, with a space between each two. */
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles);
 void cell_blanks(struct printer *printer, size_t count);

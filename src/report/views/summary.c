@@ -101,16 +101,16 @@ static void print_counts(struct printer *printer, const struct counts *counts)
 	}
 	foreach (event, *counts) {
 		if (event->value == TARE_NO_VALUE)
-			table_printf(&printer->table, CELL_RIGHT, "not counted");
+			cell_printf(printer, CELL_RIGHT, "not counted");
 		else
 			cell_count(printer, event->value);
-		table_printf(&printer->table, CELL_LEFT, "%s", event->name);
-		table_printf(&printer->table, CELL_LEFT, "%s", tare_quality_name(event->quality));
+		cell_printf(printer, CELL_LEFT, "%s", event->name);
+		cell_printf(printer, CELL_LEFT, "%s", tare_quality_name(event->quality));
 		if (has_ranks)
 			cells_of_spread(printer, event->min, event->ranks.mean, event->max,
 					event->ranks.max_at);
 		if (event->reason[0])
-			table_printf(&printer->table, CELL_LOOSE, "(%s)", event->reason);
+			cell_printf(printer, CELL_LOOSE, "(%s)", event->reason);
 		table_end_row(&printer->table);
 	}
 	print_table(printer);
@@ -130,8 +130,8 @@ static void print_ranks(struct printer *printer, const struct result *sum)
 			cell_count(printer, own ? own->value : TARE_NO_VALUE);
 		}
 		cell_count(printer, rank->rank);
-		table_printf(&printer->table, CELL_LEFT, "%s", or_empty(rank->host));
-		table_printf(&printer->table, CELL_LEFT, "%s", rank->file);
+		cell_printf(printer, CELL_LEFT, "%s", or_empty(rank->host));
+		cell_printf(printer, CELL_LEFT, "%s", rank->file);
 		table_end_row(&printer->table);
 	}
 	print_table(printer);

@@ -30,20 +30,23 @@ unsigned view_traits(enum view view)
 	return views[view].traits;
 }
 
-static void put_notes(struct printer *printer)
+static void print_notes(struct printer *printer)
 {
 	const struct notes *notes = &printer->profile->notes;
-	struct text prefix = { 0 };
 
-	if (printer->json) {
-		notes_write_json(printer->json, notes);
-		return;
-	}
-	text_paint(&prefix, printer->table.has_colour ? COLOUR_YELLOW : COLOUR_NONE, "Note: ");
 	text_add(printer->text, notes->sentences.count ? "\n" : "");
-	notes_write_text(printer->text, notes, text_string(&prefix));
+	foreach (sentence, notes->sentences) {
+		struct text sound = { 0 };
+
+		text_add_utf8(&sound, *sentence);
+		text_paint(printer->text, printer->table.has_colour ? COLOUR_YELLOW : COLOUR_NONE,
+			   "Note: ");
+		text_add_visible(printer->text, text_string(&sound));
+		text_add(printer->text, "\n");
+		memory_note(!sound.has_failed);
+		text_free(&sound);
+	}
 	printer->subject->has_shown_notes = !printer->request->output.path;
-	text_free(&prefix);
 }
 
 static int put_view(struct subject *subject, bool is_json)
@@ -62,9 +65,12 @@ static int put_view(struct subject *subject, bool is_json)
 		view_summary(&printer);
 
 	int error = views[view].show(&printer);
-	put_notes(&printer);
-	if (is_json)
+	if (is_json) {
+		notes_write_json(&json, &subject->profile.notes);
 		json_close(&json);
+	} else {
+		print_notes(&printer);
+	}
 	if (!error && (text.has_failed || memory_has_run_out()))
 		error = fail_out_of_memory();
 	if (!error)
