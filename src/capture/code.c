@@ -134,16 +134,11 @@ bool code_is_wanted(struct code *code, const struct recording_origin *origin, ui
 	return false;
 }
 
-static void ignore_symbol(void *context, const struct symbol *symbol)
-{
-	(void)context, (void)symbol;
-}
-
 static bool matches_any(struct code *code, const char *pattern, bool is_module)
 {
 	foreach (file, code->files)
 		if (is_module ? symbols_path_matches(pattern, (*file)->mapping.path)
-			      : symbols_find((*file)->symbols, pattern, ignore_symbol, NULL) > 0)
+			      : symbols_find((*file)->symbols, pattern, NULL, NULL) > 0)
 			return true;
 	return false;
 }

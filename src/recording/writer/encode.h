@@ -5,7 +5,7 @@
 #include "recording/recording.h"
 
 /* All zeros is empty. Running out of memory only sets `has_failed`. */
-struct encoder {
+struct coder {
 	uint8_t *data;
 	size_t length;
 	size_t capacity;
@@ -13,7 +13,7 @@ struct encoder {
 	uint32_t event_count; /* the run's */
 };
 
-/* Adds one record. The item has at most RECORD_MAX_ROWS rows, and is not an ITEM_BRANCHES. */
-void recording_encode(struct encoder *encoder, const struct recording_item *item);
+/* Adds one record. The item is within the limits of one record, and is not an ITEM_BRANCHES. */
+void recording_encode(struct coder *encoder, const struct recording_item *item);
 
 #endif

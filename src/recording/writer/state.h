@@ -11,7 +11,7 @@ struct recording_writer {
 	int error;
 	char message[ERROR_BYTES];
 	struct recording_file file;
-	struct encoder encoder;
+	struct coder encoder;
 	struct recording_state state;
 	struct recording_tally tally;
 	bool has_vdso_image;

@@ -5,6 +5,7 @@
 
 /* Small enough to stay in the cache while it is compressed, and to lose little at a kill. */
 #define CHUNK_TARGET_BYTES (1u << 20)
+#define MAX_COMMAND_BYTES (4u << 20)
 
 void writer_fail(struct recording_writer *writer, int error)
 {
@@ -36,7 +37,7 @@ int recording_create(struct recording_writer **out, const char *path)
 
 int recording_flush(struct recording_writer *writer)
 {
-	struct encoder *encoder = &writer->encoder;
+	struct coder *encoder = &writer->encoder;
 
 	if (!writer->error && encoder->length)
 		writer_fail(writer, recording_file_add_chunk(&writer->file, encoder->data,
@@ -125,13 +126,25 @@ static void add_mapping(struct recording_writer *writer, struct recording_item *
 	writer_add(writer, item);
 }
 
+/* Of a command too long for a record, the first words are kept. */
+static void shorten_command(struct recording_run *run)
+{
+	uint32_t count = 0;
+
+	for (size_t bytes = 0;
+	     count < run->word_count && count < RECORD_MAX_WORDS && bytes < MAX_COMMAND_BYTES;)
+		bytes += strlen(run->command[count++]);
+	run->word_count = count;
+}
+
 /* For the items that become one record each. */
-static void prepare_for(struct recording_writer *writer, const struct recording_item *item)
+static void prepare_for(struct recording_writer *writer, struct recording_item *item)
 {
 	switch (item->kind) {
 	case ITEM_RUN:
 		writer->encoder.event_count = item->run.event_count;
 		writer->last = item->run.last;
+		shorten_command(&item->run);
 		break;
 	case ITEM_THREAD:
 		writer->tally.threads++;
