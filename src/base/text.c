@@ -9,6 +9,8 @@
 
 /* At a time, or a long string with many stray bytes would be measured again for each. */
 #define CHECKED_BYTES 4096u
+/* What fits in this is formatted only once. */
+#define SHORT_PIECE_BYTES 128u
 
 static bool reserve(struct text *text, size_t more)
 {
@@ -40,11 +42,14 @@ void text_add(struct text *text, const char *string)
 
 void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
+	char piece[SHORT_PIECE_BYTES];
 	va_list again;
 
 	va_copy(again, arguments);
-	int length = vsnprintf(NULL, 0, format, arguments);
-	if (length >= 0 && reserve(text, (size_t)length)) {
+	int length = vsnprintf(piece, sizeof(piece), format, arguments);
+	if (length >= 0 && (size_t)length < sizeof(piece)) {
+		text_add_bytes(text, piece, (size_t)length);
+	} else if (length >= 0 && reserve(text, (size_t)length)) {
 		vsnprintf(text->data + text->length, (size_t)length + 1, format, again);
 		text->length += (size_t)length;
 	}
@@ -107,11 +112,22 @@ static size_t character_bytes(const char *string, const char **sound_end)
 	return string < *sound_end ? utf8_character_bytes(*string) : 0;
 }
 
+/* The same, but what needs no quoting in JSON or CSV is taken in one piece, for speed. */
+static size_t piece_bytes(const char *string, const char **sound_end)
+{
+	size_t length = 0;
+
+	while (string[length] >= ' ' && string[length] <= '~' && string[length] != '"' &&
+	       string[length] != '\\')
+		length++;
+	return length ? length : character_bytes(string, sound_end);
+}
+
 void text_add_json(struct text *text, const char *string)
 {
 	text_add(text, "\"");
 	for (const char *sound_end = string; *string;) {
-		size_t length = character_bytes(string, &sound_end);
+		size_t length = piece_bytes(string, &sound_end);
 
 		if (!length)
 			text_add(text, "\\ufffd");
@@ -144,7 +160,7 @@ void text_add_csv(struct text *text, const char *string)
 
 	text_add(text, is_formula ? "\"'" : is_quoted ? "\"" : "");
 	for (const char *sound_end = string; *string;) {
-		size_t length = character_bytes(string, &sound_end);
+		size_t length = piece_bytes(string, &sound_end);
 
 		if (!length)
 			text_add(text, "\xef\xbf\xbd");
