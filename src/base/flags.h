@@ -2,8 +2,6 @@
 #ifndef BASE_FLAGS_H
 #define BASE_FLAGS_H
 
-#include "os/output.h" /* on its way out */
-
 #include <stdint.h>
 
 enum flag_kind {

@@ -7,6 +7,7 @@
 
 #include "bench/harness/settings.h"
 #include "bench/harness/subject.h"
+#include "os/thread.h"
 
 /* For a public function that computes: Pascal aligns the stack to only 4 bytes. */
 #define BENCH_ENTRY __attribute__((force_align_arg_pointer))

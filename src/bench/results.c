@@ -2,7 +2,7 @@
 #include "bench.h"
 #include "bench/report/report.h"
 
-#include "os/os.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

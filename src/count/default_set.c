@@ -1,6 +1,8 @@
 /* The set behind TARE_REGION, and the report that $TARE_REPORT asks for at exit. */
 #include "count/markers/thread.h"
 #include "report.h"
+#include "os/process.h"
+#include "os/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,7 +92,7 @@ static void open_default(void)
 	tare *set;
 	int error = tare_open(&set, NULL, NULL);
 
-	os_lock();
+	markers_lock();
 	bool is_first = !state.is_decided;
 	if (is_first) {
 		state.set = set;
@@ -104,7 +106,7 @@ static void open_default(void)
 		}
 		__atomic_store_n(&state.is_decided, true, __ATOMIC_RELEASE);
 	}
-	os_unlock();
+	markers_unlock();
 	if (is_first)
 		await_exit();
 	else
@@ -113,11 +115,11 @@ static void open_default(void)
 
 void default_set_lose_call(void)
 {
-	os_lock();
+	markers_lock();
 	state.has_lost_calls = true;
 	if (state.set)
 		state.set->set->loss = FLAW_OUT_OF_MEMORY;
-	os_unlock();
+	markers_unlock();
 	ledger_tell_of_loss();
 }
 

@@ -1,7 +1,7 @@
 #include "report.h"
 
 #include "count/ledger/tally.h"
-#include "os/os.h"
+#include "os/file.h"
 #include "results/write/write.h"
 
 #include <stdlib.h>
@@ -49,7 +49,7 @@ int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum
 			error = add_row(sum, region);
 	if (!error && !sum->regions && set->loss == FLAW_OUT_OF_MEMORY)
 		error = fail_out_of_memory();
-	os_unlock();
+	markers_unlock();
 	if (error)
 		ledger_sum_free(sum);
 	return error ? error : ledger_sum_finish(sum, result);

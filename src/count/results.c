@@ -28,7 +28,7 @@ static int check_handle(const tare *t, const char *function, const void *frame_a
 			    "%s was called by a signal handler that had interrupted tare; call it "
 			    "outside the handler, and let the handler return",
 			    function);
-	if (thread->process_mark != *os_process_mark)
+	if (thread->process_mark != *markers_process_mark)
 		thread_after_fork(thread);
 	thread_notice_jumps(frame_address);
 	return 0;
@@ -58,7 +58,7 @@ static struct sum sum_all_threads(const tare *t, uint32_t event)
 		if (!sum.flaw_address)
 			sum.flaw_address = tally->flaw_address;
 	}
-	os_unlock();
+	markers_unlock();
 	return sum;
 }
 
@@ -196,6 +196,6 @@ int32_t tare_reset(tare *t)
 		for (struct tally *tally = region->tallies; tally; tally = tally->next)
 			__atomic_store_n(&tally->is_stale, true, __ATOMIC_RELEASE);
 	}
-	os_unlock();
+	markers_unlock();
 	return 0;
 }

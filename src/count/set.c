@@ -5,7 +5,7 @@
 #include "count/count.h"
 #include "count/markers/meter.h"
 #include "count/markers/thread.h"
-#include "os/os.h"
+#include "os/process.h"
 
 #include <stdlib.h>
 #include <string.h>

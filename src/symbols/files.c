@@ -1,7 +1,7 @@
 /* Finds the ELF file that was recorded, and the debug file that belongs to it. */
 #include "parts.h"
 
-#include "os/os.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <limits.h>

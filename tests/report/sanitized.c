@@ -1,5 +1,5 @@
 /* `tare report` alone, so that it can be built with sanitizers. */
-#include "os/output.h"
+#include "output/output.h"
 
 int report_command(char **words);
 const char *__asan_default_options(void);

@@ -64,6 +64,12 @@ class Stress(Case):
         self.assertIn("Disk full", result.stdout)
         self.assertEqual(path.read_text(), OLD_CONTENT)
 
+    def test_a_path_in_a_code_page_is_refused(self):
+        result = wine.run(64, "tests/regions.exe", "report",
+                          wine.windows_path(self.folder / "é.json"), "1252")
+        self.assertIn("its name is not UTF-8", result.stdout)
+        self.assertEqual(list(self.folder.glob("*.json")), [])
+
     def test_a_temporary_folder_with_too_little_room(self):
         """The space is taken at the start, or the program would fault when it ran out."""
         self.assert_error(self.stat_in(wine.windows_path(self.disk("size=16k"))), "were lost")

@@ -4,7 +4,7 @@
 
 #include "ledger.h"
 #include "lifeline.h"
-#include "os/os.h"
+#include "os/memory.h"
 #include "timeline_page.h"
 
 /* NOLINTBEGIN(misc-redundant-expression) */

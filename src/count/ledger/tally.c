@@ -12,7 +12,7 @@ static void *grow(void (*add)(void *), struct binding *binding, uint32_t event, 
 	struct growth_request request = { binding, event, rank, NULL };
 	uint32_t *flaw = &binding->tally->events[event].flaw;
 
-	os_call_preserving(add, &request);
+	marker_call_preserving(add, &request);
 	if (!request.record)
 		*flaw = flaw_worse(*flaw, FLAW_OUT_OF_MEMORY);
 	return request.record;

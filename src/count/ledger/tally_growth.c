@@ -60,7 +60,7 @@ struct tally *tally_take(struct tare *region)
 		tally->is_taken = true;
 	else
 		region_lose_call(region);
-	os_unlock();
+	markers_unlock();
 	return tally;
 }
 
@@ -70,7 +70,7 @@ void tally_add_octave(void *argument)
 	struct tally *tally = request->binding->tally;
 	struct tally_event *event = &tally->events[request->event];
 
-	os_lock();
+	markers_lock();
 	struct octave *octave = region_append(request->binding->region, sizeof(*octave));
 	if (octave) {
 		octave->tally_number = tally->number;
@@ -80,7 +80,7 @@ void tally_add_octave(void *argument)
 		ledger_publish(&octave->record, RECORD_OCTAVE);
 		event->octaves = octave;
 	}
-	os_unlock();
+	markers_unlock();
 	request->record = octave;
 }
 
@@ -93,13 +93,13 @@ void tally_add_list(void *argument)
 	/* At the end, so that no free entry comes before one that is in use. */
 	while (*link)
 		link = &(*link)->next;
-	os_lock();
+	markers_lock();
 	struct value_list *list = region_append(request->binding->region, sizeof(*list));
 	if (list) {
 		list->tally_number = tally->number;
 		list->event = request->event;
 		ledger_publish(&list->record, RECORD_VALUES);
 	}
-	os_unlock();
+	markers_unlock();
 	request->record = *link = list;
 }

@@ -1,7 +1,7 @@
 #include "meter.h"
 
 #include "base/error.h"
-#include "os/os.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 

@@ -10,6 +10,7 @@
 
 #include "count/set.h"
 #include "results/flaw/flaw.h"
+#include "os/thread.h"
 
 #define MAX_SOURCES 5u
 

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "count/ledger/lifeline.h"
 #include "pairing.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "count/ledger/timeline.h"
 #include "meter.h"
-#include "os/os.h"
+#include "os/thread.h"
 #include "platform.h"
 #include "tracer.h"
 

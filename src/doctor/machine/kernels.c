@@ -6,6 +6,7 @@
 
 #include "bench/bench.h"
 #include "machine.h"
+#include "os/memory.h"
 
 #ifdef __x86_64__
 #define SP "%%rsp"

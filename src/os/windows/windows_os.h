@@ -3,7 +3,6 @@
 #define OS_WINDOWS_WINDOWS_OS_H
 
 #include "base/windows/thread_block.h"
-#include "os/os.h"
 
 #include <windows.h>
 

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "recording/recording.h"
+#include "os/file.h"
 
 #include <unistd.h>
 

@@ -39,11 +39,11 @@ static int run_threads(long count)
 	return 0;
 }
 
-static int report(const wchar_t *wide_path)
+static int report(const wchar_t *wide_path, UINT code_page)
 {
 	char path[4096];
 
-	WideCharToMultiByte(CP_UTF8, 0, wide_path, -1, path, sizeof(path), NULL, NULL);
+	WideCharToMultiByte(code_page, 0, wide_path, -1, path, sizeof(path), NULL, NULL);
 	if (!tare_report_file(NULL, "json", path))
 		return 0;
 	printf("%s\n", tare_last_error());
@@ -65,7 +65,7 @@ int wmain(int count, wchar_t **words)
 	if (!wcscmp(action, L"threads"))
 		return run_threads(wcstol(words[2], NULL, 10));
 	if (!wcscmp(action, L"report"))
-		return report(words[2]);
+		return report(words[2], count > 3 ? (UINT)wcstol(words[3], NULL, 10) : CP_UTF8);
 	for (int i = 2; i < count; i++) {
 		for (const wchar_t *unit = words[i]; *unit; unit++)
 			printf("%04x", *unit);

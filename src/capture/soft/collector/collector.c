@@ -2,7 +2,7 @@
 #include "stream.h"
 
 #include "base/error.h"
-#include "os/os.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <linux/futex.h>

@@ -48,7 +48,7 @@ struct watch {
 static struct {
 	struct orders orders;
 	struct journal_source source;
-	uint32_t identified_mark; /* os_process_mark when the source's owner was set */
+	uint32_t identified_mark; /* markers_process_mark when the source's owner was set */
 	char executable[SOFT_PATH_BYTES];
 	char region_name[TARE_MAX_NAME_BYTES + 1];
 } shared;
@@ -158,9 +158,9 @@ static void follow_recording(const struct thread *thread, const struct orders *o
 	if (soft_region_journal_serial(tracer) != orders->source_serial) {
 		markers_lock();
 		is_wanted &= orders->source_serial == shared.orders.source_serial;
-		if (is_wanted && shared.identified_mark != *os_process_mark) {
+		if (is_wanted && shared.identified_mark != *markers_process_mark) {
 			journal_identify(&shared.source);
-			shared.identified_mark = *os_process_mark;
+			shared.identified_mark = *markers_process_mark;
 		}
 		soft_region_keep_journal(tracer, is_wanted ? &shared.source : NULL,
 					 is_wanted ? orders->source_serial : 0);

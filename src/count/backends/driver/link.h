@@ -6,6 +6,7 @@
 #include "os/windows/windows_os.h"
 
 #include "driver/protocol.h"
+#include "os/thread.h"
 
 /* All zeros is closed. */
 struct driver_link {

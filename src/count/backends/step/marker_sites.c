@@ -2,6 +2,7 @@
 #include "step.h"
 
 #include "count/markers/platform.h"
+#include "os/thread.h"
 
 #define CALL_BYTES 5u
 #define MAX_STUB_INSTRUCTIONS 4

@@ -2,7 +2,7 @@
 #include "count/ledger/lifeline.h"
 #include "count/ledger/ledger.h"
 #include "count/ledger/timeline_page.h"
-#include "os/os.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,6 +5,7 @@
 #include "count/markers/tracer.h"
 #include "os/clock.h"
 #include "os/memory.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <pthread.h>

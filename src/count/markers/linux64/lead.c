@@ -3,6 +3,7 @@
 #include "count/markers/markers.h"
 
 #include "soft/soft.h"
+#include "os/thread.h"
 
 #define CALL_BYTES 5
 #define OPCODE_CALL 0xe8

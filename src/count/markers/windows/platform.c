@@ -3,6 +3,7 @@
 
 #include "count/backends/step/step.h"
 #include "os/windows/windows_os.h"
+#include "os/thread.h"
 
 #include <errno.h>
 

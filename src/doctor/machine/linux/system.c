@@ -2,6 +2,7 @@
 #include "doctor/machine/machine.h"
 
 #include "count/backends/perf/perf.h"
+#include "os/memory.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -7,6 +7,7 @@
  */
 #include "count/backends/step/step.h"
 #include "count/markers/platform.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <linux/sched.h>

@@ -7,6 +7,7 @@
  * turns the flag on again.
  */
 #include "calls.h"
+#include "os/thread.h"
 
 #define MAX_DETOURS 8u
 
