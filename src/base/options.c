@@ -20,8 +20,8 @@ static int read_option(const struct option_list *list, void *target, const char 
 			continue;
 		if (known->set(target, value))
 			return 0;
-		return fail(TARE_EINVAL, "%s cannot be '%s'; give %s", known->name, value,
-			    known->wants);
+		return fail(TARE_EINVAL, "%s%s%s cannot be '%s'; give %s", list->quote, known->name,
+			    list->quote, value, known->wants);
 	}
 	for (size_t i = 0; i < list->count; i++)
 		suggestion_offer(&nearest, list->known[i].name);

@@ -17,6 +17,7 @@ struct option_list {
 	size_t count;
 	/* Takes a whole option whose name is like none of those. Gives 0 or a TARE_E* code. */
 	int (*take_other)(void *target, const char *option);
+	const char *quote; /* what goes around a name in an error */
 };
 
 /* Gives 0 or a TARE_E* code, with the error set. */

@@ -1,6 +1,7 @@
 /* tare bench: times functions in libraries, snippets of assembly, or a program. */
 #include "base/numbers.h"
 #include "base/wording.h"
+#include "base/words.h"
 #include "commands.h"
 #include "job_flags.h"
 

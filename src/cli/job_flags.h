@@ -5,6 +5,7 @@
 #include "base/flags.h"
 #include "bench/report/report.h"
 #include "bench/subjects/subjects.h"
+#include "output/output.h"
 
 /* A command numbers its own flags from JOB_FLAG_COUNT. */
 enum job_flag {

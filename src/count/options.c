@@ -163,6 +163,6 @@ int options_parse(struct options *options, const char *text)
 {
 	*options = (struct options){ .pin_cpu = PIN_NOT };
 	set_caches(options, "default");
-	return options_read(&(struct option_list){ known, ARRAY_COUNT(known), refuse }, options,
-			    text);
+	return options_read(&(struct option_list){ known, ARRAY_COUNT(known), refuse, "'" },
+			    options, text);
 }

@@ -81,7 +81,7 @@ static int pass_on(void *target, const char *option)
 int settings_read(struct settings *settings, const char *options)
 {
 	const char *inherited = os_environment("TARE_OPTIONS");
-	const struct option_list list = { known, ARRAY_COUNT(known), pass_on };
+	const struct option_list list = { known, ARRAY_COUNT(known), pass_on, "" };
 
 	*settings = (struct settings){ .budget_ns = DEFAULT_BUDGET_NS,
 				       .warm_up_ns = NO_NUMBER,

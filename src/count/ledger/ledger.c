@@ -1,9 +1,9 @@
 #include "ledger.h"
 
-#include "shared_page.h"
 #include "os/clock.h"
 #include "os/memory.h"
 #include "os/process.h"
+#include "shared_page.h"
 
 #include <inttypes.h>
 #include <stdio.h>

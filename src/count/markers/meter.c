@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "os/thread.h"
+#include "platform.h"
 
 #include <stdlib.h>
 

@@ -9,8 +9,8 @@
 #define COUNT_MARKERS_METER_H
 
 #include "count/set.h"
-#include "results/flaw/flaw.h"
 #include "os/thread.h"
+#include "results/flaw/flaw.h"
 
 #define MAX_SOURCES 5u
 

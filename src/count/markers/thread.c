@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "count/ledger/lifeline.h"
-#include "pairing.h"
 #include "os/thread.h"
+#include "pairing.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 /* The linker sends the commands' calls of fopen and getenv here, so that they deal in UTF-8. */
+#include "os/process.h"
 #include "windows_os.h"
 
 #include <errno.h>

@@ -4,6 +4,8 @@
 
 #include "base/windows/thread_block.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <windows.h>
 
 #define WINDOWS_REASON_BYTES 256u

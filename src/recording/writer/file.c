@@ -1,8 +1,8 @@
 #include "file.h"
 
 #include "base/array.h"
-#include "recording/recording.h"
 #include "os/file.h"
+#include "recording/recording.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "bench/harness/system.h"
 
-#include "os/windows/windows_os.h"
 #include "os/clock.h"
+#include "os/windows/windows_os.h"
 
 /*
  * Windows keeps a thread's CPU time only to the scheduler's tick of 16 ms, and has no cheap count

@@ -1,6 +1,6 @@
 /* A stepped thread's state, as the markers' tracer. */
-#include "step.h"
 #include "os/thread.h"
+#include "step.h"
 
 #include <stdlib.h>
 

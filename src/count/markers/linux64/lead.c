@@ -2,8 +2,8 @@
 #include "count/markers/linux/thunks.h"
 #include "count/markers/markers.h"
 
-#include "soft/soft.h"
 #include "os/thread.h"
+#include "soft/soft.h"
 
 #define CALL_BYTES 5
 #define OPCODE_CALL 0xe8

@@ -2,8 +2,8 @@
 #include "count/markers/platform.h"
 
 #include "count/backends/step/step.h"
-#include "os/windows/windows_os.h"
 #include "os/thread.h"
+#include "os/windows/windows_os.h"
 
 #include <errno.h>
 

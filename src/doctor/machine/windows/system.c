@@ -1,7 +1,7 @@
 /* What `tare doctor` and `tare list` need from Windows. */
 #include "doctor/machine/machine.h"
-#include "os/windows/windows_os.h"
 #include "os/memory.h"
+#include "os/windows/windows_os.h"
 
 #define NS_PER_MS 1000000
 #define LONGEST_TICK_MS 16
