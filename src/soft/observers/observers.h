@@ -91,9 +91,10 @@ struct observer_hooks {
 	void (*take_exit)(struct engine *engine, const struct exit *exit);
 	/* A signal has ended a pass, after these steps on the way to the exit. */
 	void (*take_part)(struct engine *engine, const struct exit *exit, uint32_t steps);
-	/* So has a marker. An indirect exit has run its code all the same. */
-	void (*reach_stop)(struct engine *engine, const struct exit *exit, uint32_t steps,
-			   const struct soft_stop *stop);
+	/* So has a marker, at `cpu.rip` or behind a PLT stub there. */
+	void (*reach_stop)(struct engine *engine, const struct exit *exit, uint32_t steps);
+	/* Undoes the latest: an indirect exit that ran its code, or for NULL a take_instruction. */
+	void (*take_back)(struct engine *engine, const struct exit *exit);
 	/* A repeated string instruction was cut short. This comes before what it belongs to. */
 	void (*take_elements)(struct engine *engine, const struct shape *shape, uint32_t step,
 			      uint64_t count);

@@ -36,7 +36,7 @@ class Profiles(CaptureTest):
                     self.assertEqual(costs[SYMBOLS["spin_return"]], calls)
 
     def test_a_profile_adds_up_to_what_the_region_counts(self) -> None:
-        for case in ("threads", "allocates", "split"):
+        for case in ("threads", "allocates", "split", "by_pointer"):
             for events in (EXACT, [*EXACT, *SIMULATED]):
                 for options in ("", "call-paths"):
                     with self.subTest(case=case, events=len(events), options=options):

@@ -1,7 +1,5 @@
 #include "syscall.h"
 
-#include "soft/observers/journal/writer.h"
-
 void syscall_return(struct soft_cpu *cpu, int64_t result)
 {
 	cpu->gpr[SOFT_RAX] = (uint64_t)result;
@@ -13,7 +11,7 @@ bool syscall_put_off(struct engine *engine, const struct shape *shape, int64_t r
 {
 	if (result == SYSCALL_NOT_STARTED) {
 		OBSERVE(engine, retire, weights_of_instruction(shape, false), -1);
-		journal_retract_instruction(engine);
+		OBSERVE(engine, take_back, NULL);
 		engine->cpu.rip -= shape->length;
 	} else if (result == SYSCALL_TO_RESTART) {
 		syscall_return(&engine->cpu, (int64_t)engine->cpu.gpr[SOFT_RAX]);

@@ -180,23 +180,13 @@ static void take_elements(struct engine *engine, const struct shape *shape, uint
 				     count));
 }
 
-void journal_retract_instruction(struct engine *engine)
+static void take_back(struct engine *engine, const struct exit *exit)
 {
-	if (engine->journal.is_open)
-		engine->journal.shared->cursor -= WORD_BYTES + sizeof(struct journal_instruction);
-}
+	size_t bytes = sizeof(struct journal_instruction);
 
-static void reach_stop(struct engine *engine, const struct exit *exit, uint32_t steps,
-		       const struct soft_stop *stop)
-{
-	uint32_t word = journal_exit_word(engine, exit);
-
-	(void)stop;
-	if (exit->kind == EXIT_INDIRECT)
-		engine->journal.shared->cursor -=
-			WORD_BYTES + sizeof(uint64_t) +
-			(word & JOURNAL_WITH_STACK ? sizeof(uint64_t) : 0);
-	take_part(engine, exit, steps);
+	if (exit)
+		bytes = sizeof(uint64_t) * (journal_follows_calls(engine) ? 2 : 1);
+	engine->journal.shared->cursor -= WORD_BYTES + bytes;
 }
 
 /* An exit that adds to a counter might never write again. */
@@ -264,7 +254,8 @@ const struct observer journal_observer = {
 		   .finish_link = finish_link,
 		   .take_exit = take_exit,
 		   .take_part = take_part,
-		   .reach_stop = reach_stop,
+		   .reach_stop = take_part,
+		   .take_back = take_back,
 		   .take_elements = take_elements,
 		   .take_instruction = journal_note_instruction,
 		   .forget_range = forget_range },

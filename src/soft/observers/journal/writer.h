@@ -27,7 +27,5 @@ void journal_publish(struct engine *engine);
 void journal_note_instruction(struct engine *engine, const struct shape *shape, uint64_t next_pc,
 			      uint64_t stack);
 void journal_note_miss(struct engine *engine, uint32_t step, enum soft_event event);
-/* Takes back the latest record, which must be of that kind. */
-void journal_retract_instruction(struct engine *engine);
 
 #endif

@@ -1,6 +1,7 @@
 /* The models themselves, and the simulators as an observer. */
 #include "sim.h"
 
+#include "soft/engine/stops.h"
 #include "soft/observers/journal/writer.h"
 
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
@@ -409,10 +410,9 @@ static void take_exit(struct engine *engine, const struct exit *exit)
 }
 
 /* An indirect branch has simulated its trace already, unless it went straight to the stop. */
-static void reach_stop(struct engine *engine, const struct exit *exit, uint32_t steps,
-		       const struct soft_stop *stop)
+static void reach_stop(struct engine *engine, const struct exit *exit, uint32_t steps)
 {
-	if (exit->kind != EXIT_INDIRECT || engine->cpu.rip == stop->address)
+	if (exit->kind != EXIT_INDIRECT || stop_at(engine, engine->cpu.rip))
 		run(engine, exit, steps);
 }
 

@@ -145,6 +145,19 @@ static void split(void)
 	across_pages(chosen);
 }
 
+/* The last trace misses in the simulated caches, and leaves by an indirect call. */
+static void by_pointer(void)
+{
+	static volatile char cold[4][4096];
+	__typeof__(tare_end) *volatile end = tare_end;
+
+	for (int i = 0; i < 4; i++) {
+		tare_begin(chosen);
+		cold[i][0]++;
+		end();
+	}
+}
+
 static void ignore(int number)
 {
 	(void)number;
@@ -227,6 +240,7 @@ int main(int argc, char **argv)
 	CASE(jumps);
 	CASE(exits);
 	CASE(split);
+	CASE(by_pointer);
 	CASE(traps);
 	CASE(new_fibre);
 	CASE(old_fibre);

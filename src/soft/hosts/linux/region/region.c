@@ -40,7 +40,10 @@ observe_up_to(struct engine *engine, const struct soft_stop *stop, const struct 
 {
 	uint32_t lead = stop->lead_instructions + 1u;
 
-	OBSERVE(engine, reach_stop, exit, exit->steps > lead ? exit->steps - lead : 0, stop);
+	/* First, since one observer may write in the records of another. */
+	if (exit->kind == EXIT_INDIRECT)
+		OBSERVE(engine, take_back, exit);
+	OBSERVE(engine, reach_stop, exit, exit->steps > lead ? exit->steps - lead : 0);
 }
 
 /* Takes back what the marker added on the program's side, and runs its function natively. */
