@@ -12,18 +12,18 @@
 struct capture_request {
 	struct launch_request launch;
 	const char *perf_flag; /* one that only that backend can serve, or NULL */
-	const char *path; /* "-" is standard output; the program's then goes to standard error */
+	char *path; /* "-" is standard output; the program's then goes to standard error */
 	bool is_quiet;
 	bool wants_timeline; /* and nothing else */
 	bool wants_call_paths;
 
 	/* For samples. The soft backend samples the first event, and only counts the rest. */
 	uint64_t period;    /* without one, the soft backend's profile is exact */
-	uint32_t frequency; /* samples a second, where the period is 0; 0 for the default */
+	uint64_t frequency; /* samples a second, where the period is 0; 0 for the default */
 	uint64_t jitter; /* each period is drawn evenly from period - jitter to period + jitter */
 	uint64_t seed;
 	bool wants_branch_stacks; /* fail where there is no LBR */
-	uint32_t stack_bytes;	  /* to copy for each sample's callers; 0 for the default */
+	uint64_t stack_bytes;	  /* to copy for each sample's callers; 0 for the default */
 
 	/* For a trace. The writer keeps the last branches, and filters by module and function. */
 	bool is_trace;

@@ -11,17 +11,13 @@
 /* Its counts belong to no instruction. */
 const struct capture_operations msr_capture = { 0 };
 
-const char *recorder_events(const struct recorder *recorder, const char *usual)
+int recorder_plan(struct recorder *recorder, const char *usual)
 {
-	const char *events = launch_request_events(&recorder->request->launch);
+	const struct launch_request *request = &recorder->request->launch;
+	const char *events = recorder->request->is_trace ? NULL : launch_request_events(request);
 
-	return events ? events : usual;
-}
-
-int recorder_plan(struct recorder *recorder, const char *events)
-{
-	return plan_make_on(&recorder->plan, recorder->backend, events,
-			    recorder->request->launch.options.data);
+	return plan_make_on(&recorder->plan, recorder->backend, events ? events : usual,
+			    request->options.data);
 }
 
 int recorder_check_period(const struct recorder *recorder)
@@ -39,16 +35,29 @@ int recorder_check_period(const struct recorder *recorder)
 	return 0;
 }
 
+void recorder_dismiss(struct recorder *recorder)
+{
+	if (recorder->capture)
+		recorder->operations->destroy(recorder->capture);
+	free(recorder->capture);
+	unwinder_destroy(recorder->unwinder);
+	recorder->capture = recorder->unwinder = NULL;
+}
+
 static int try_backend(struct recorder *recorder, const struct backend *backend)
 {
 	static const struct capture_operations *const captures[] = { BACKENDS(CAPTURE_OF) };
 
+	recorder_dismiss(recorder);
 	recorder->backend = backend;
+	recorder->mode = recorder->request->is_trace ? RECORDING_TRACE : RECORDING_SAMPLED;
 	recorder->operations = captures[backend_position(backend)];
 	if (!recorder->operations->create)
 		return fail(TARE_ENOTSUP, "the %s backend cannot record; use perf, soft or clock",
 			    backend->name);
-	return recorder->operations->create(recorder);
+	recorder->capture = calloc(1, recorder->operations->bytes);
+	return recorder->capture ? recorder->operations->create(recorder->capture, recorder)
+				 : fail_out_of_memory();
 }
 
 /* If that one cannot either, the earlier refusal stands. */
@@ -70,7 +79,7 @@ static int try_samplers(struct recorder *recorder)
 
 static int try_each(struct recorder *recorder)
 {
-	const char *events = recorder_events(recorder, NULL);
+	const char *events = launch_request_events(&recorder->request->launch);
 
 	/* The branch trace store drops what tare does not take in time, so it has to be named. */
 	if (recorder->request->is_trace || (!events && perf_diagnose() != PERF_WORKS))
@@ -92,8 +101,9 @@ static int try_each(struct recorder *recorder)
 /* The program opens its own counters, so this only finds out early whether it can. */
 static int plan_timeline(struct recorder *recorder)
 {
-	const char *events = recorder->request->launch.events.data;
-	int error = recorder_plan(recorder, events ? events : "time");
+	const struct launch_request *request = &recorder->request->launch;
+	int error = plan_make(&recorder->plan, request->events.data ? request->events.data : "time",
+			      request->options.data);
 
 	if (!error && recorder->plan.events.count > 1)
 		return fail(TARE_EINVAL, "a timeline runs along one event; give -e only one");

@@ -45,8 +45,12 @@ static void add_mapping(struct code *code, const struct recording_mapping *mappi
 	code->lacks_memory |= !ARRAY_ADD(space->mappings, copy);
 }
 
-void code_observe(struct code *code, const struct recording_item *item)
+void code_observe(void *context, const struct recording_item *item)
 {
+	struct code *code = context;
+
+	if (code->relay)
+		code->relay(code->context, item);
 	if (code->lacks_memory)
 		return;
 	if (item->kind == ITEM_SPACE)
@@ -117,8 +121,9 @@ bool code_locate(struct code *code, const struct recording_origin *origin, uint6
 	return mapping;
 }
 
-bool code_is_wanted(struct code *code, const struct recording_origin *origin, uint64_t address)
+static bool is_wanted(void *context, const struct recording_origin *origin, uint64_t address)
 {
+	struct code *code = context;
 	const struct code_mapping *mapping = mapping_at(code, *origin, address);
 
 	if (!mapping || !mapping->file || !mapping->file->is_wanted_module)
@@ -134,44 +139,57 @@ bool code_is_wanted(struct code *code, const struct recording_origin *origin, ui
 	return false;
 }
 
-static bool matches_any(struct code *code, const char *pattern, bool is_module)
+int code_begin_recording(struct code *code, struct recording_writer *writer,
+			 struct recording_run run)
 {
-	foreach (file, code->files)
-		if (is_module ? symbols_path_matches(pattern, (*file)->mapping.path)
-			      : symbols_find((*file)->symbols, pattern, NULL, NULL) > 0)
-			return true;
-	return false;
+	bool has_filter = code->modules.count || code->functions.count;
+
+	recording_describe_host(&run);
+	run.flags |= has_filter ? RUN_IS_FILTERED : 0;
+	code->start_unix_ns = run.start_unix_ns;
+	recording_set_filter(writer, &(struct recording_filter){ code, code_observe,
+								 has_filter ? is_wanted : NULL });
+	recording_write(writer, &(struct recording_item){ ITEM_RUN, .run = run });
+	return recording_flush(writer);
 }
 
-bool code_find_idle_filter(struct code *code, struct text *note)
+/* The first of the patterns that no file matches, or NULL. */
+static const char *find_idle(const struct code *code, const name_list *patterns)
 {
-	foreach (pattern, code->modules) {
-		if (matches_any(code, *pattern, true))
-			continue;
-		text_printf(note, "--module '%s' matches no file that the program ran.", *pattern);
-		return true;
+	foreach (pattern, *patterns) {
+		bool is_used = false;
+
+		foreach (file, code->files)
+			is_used = is_used ||
+				  (patterns == &code->modules
+					   ? symbols_path_matches(*pattern, (*file)->mapping.path)
+					   : symbols_find((*file)->symbols, *pattern, NULL, NULL) >
+						     0);
+		if (!is_used)
+			return *pattern;
 	}
-	foreach (pattern, code->functions) {
-		if (matches_any(code, *pattern, false))
-			continue;
-		text_printf(note,
-			    "--function '%s' matches no symbol in the files that were traced. It "
-			    "may be inlined or stripped.",
-			    *pattern);
-		return true;
-	}
-	return false;
+	return NULL;
 }
 
-static char *read_jit_map(const struct code *code, const struct code_space *space, size_t *bytes)
+void code_note_idle_filter(struct code *code, struct notes *notes)
 {
-	return symbols_read_live_map(space->space.process_id, code->start_unix_ns, bytes);
+	const char *pattern = find_idle(code, &code->modules);
+
+	if (pattern)
+		notes_add(notes, "--module '%s' matches no file that the program ran.", pattern);
+	else if ((pattern = find_idle(code, &code->functions)))
+		notes_add(notes,
+			  "--function '%s' matches no symbol in the files that were traced. It "
+			  "may be inlined or stripped.",
+			  pattern);
 }
 
 static struct symbols *jit_symbols_of(const struct code *code, struct code_space *space)
 {
 	size_t bytes;
-	char *text = space->is_jit_opened ? NULL : read_jit_map(code, space, &bytes);
+	char *text = space->is_jit_opened ? NULL
+					  : symbols_read_live_map(space->space.process_id,
+								  code->start_unix_ns, &bytes);
 
 	space->is_jit_opened = true;
 	if (text && symbols_open_map(&space->jit_symbols, text, bytes))
@@ -224,7 +242,9 @@ void code_write_jit_names(const struct code *code, struct recording_writer *writ
 {
 	foreach (space, code->spaces) {
 		size_t bytes;
-		char *text = space->has_jit ? read_jit_map(code, space, &bytes) : NULL;
+		char *text = space->has_jit ? symbols_read_live_map(space->space.process_id,
+								    code->start_unix_ns, &bytes)
+					    : NULL;
 
 		if (text)
 			write_lines(writer, space->space.number, text, bytes);

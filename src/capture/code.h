@@ -2,8 +2,7 @@
 #ifndef CAPTURE_CODE_H
 #define CAPTURE_CODE_H
 
-#include "base/array.h"
-#include "recording/writer/writer.h"
+#include "items.h"
 #include "symbols/symbols.h"
 
 typedef ARRAY(const char *) name_list;
@@ -39,22 +38,27 @@ struct code {
 	name_list modules, functions;	 /* the filters, which stay the caller's */
 	ARRAY(struct code_space) spaces; /* by number, less 1 */
 	ARRAY(struct code_file *) files;
+	/* If set, it is shown the same items. */
+	void (*relay)(void *context, const struct recording_item *item);
+	void *context;
 	bool is_for_unwinding; /* as in symbols.h */
 	bool lacks_memory;
 };
 
-/* Takes any item, and keeps spaces and mappings. */
-void code_observe(struct code *code, const struct recording_item *item);
+/* Writes the run, with the host, and from then on observes and filters. Gives the writer's error.
+ */
+int code_begin_recording(struct code *code, struct recording_writer *writer,
+			 struct recording_run run);
+/* Takes any item, and keeps spaces and mappings in the struct code. */
+void code_observe(void *context, const struct recording_item *item);
 /*
  * Whether there is code at the address. If that is in a file which can be read, it gives the file
  * and changes the address to the file's own; or else `*symbols` is NULL.
  */
 bool code_locate(struct code *code, const struct recording_origin *origin, uint64_t *address,
 		 struct symbols **symbols);
-/* Whether the address passes the filters by module and by function. */
-bool code_is_wanted(struct code *code, const struct recording_origin *origin, uint64_t address);
-/* Adds a sentence for the first of those filters that matched nothing; false if there is none. */
-bool code_find_idle_filter(struct code *code, struct text *note);
+/* Notes the first filter by module or by function that matched nothing. */
+void code_note_idle_filter(struct code *code, struct notes *notes);
 /* Adds the function and line at the address; or else the file and offset; or else the number. */
 void code_describe(struct code *code, const struct recording_origin *origin, uint64_t address,
 		   struct text *text);

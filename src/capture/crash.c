@@ -52,8 +52,10 @@ static void keep_branches(struct crashes *crashes, const struct recording_branch
 			(struct crash_step){ branches->branches[i], branches->origin.stamp };
 }
 
-void crashes_observe(struct crashes *crashes, const struct recording_item *item)
+void crashes_observe(void *context, const struct recording_item *item)
 {
+	struct crashes *crashes = context;
+
 	if (!crashes->lacks_memory && item->kind == ITEM_THREAD)
 		crashes->lacks_memory =
 			!ARRAY_ADD(crashes->threads,

@@ -34,8 +34,8 @@ struct crashes {
 	bool lacks_memory;
 };
 
-/* Takes what a recording_filter observes. */
-void crashes_observe(struct crashes *crashes, const struct recording_item *item);
+/* Takes what a recording_filter observes, into the struct crashes. */
+void crashes_observe(void *context, const struct recording_item *item);
 /* Adds the way to each crash, if any. `signal` is the one that ended the program, or 0. */
 void crashes_describe(const struct crashes *crashes, struct code *code, uint32_t signal,
 		      struct text *text);

@@ -1,10 +1,8 @@
 /* From the choice of a backend to the recording's last item. */
 #include "crash.h"
 #include "os/clock.h"
-#include "symbols/symbols.h"
 #include "timeline.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 /* A kill loses about this much of the run. */
@@ -21,56 +19,35 @@ struct session {
 	struct text *messages;
 };
 
-static void observe(void *context, const struct recording_item *item)
-{
-	struct session *session = context;
-
-	code_observe(&session->recorder.code, item);
-	if (session->recorder.request->last)
-		crashes_observe(&session->crashes, item);
-}
-
-static bool wants(void *context, const struct recording_origin *origin, uint64_t address)
-{
-	return code_is_wanted(&((struct session *)context)->recorder.code, origin, address);
-}
-
 static int write_run(struct session *session)
 {
 	struct recorder *recorder = &session->recorder;
 	const struct capture_request *request = recorder->request;
-	bool has_filter = request->modules.count || request->functions.count;
 	bool period_varies =
 		request->jitter || (recorder->capture && recorder->operations->varies_period);
-	struct recording_item item = { .kind = ITEM_RUN };
-	struct recording_run *run = &item.run;
-
-	*run = (struct recording_run){
+	struct recording_run run = {
 		.mode = recorder->mode,
 		.flags = (request->wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
-			 (has_filter || request->region ? RUN_IS_FILTERED : 0),
+			 (request->region ? RUN_IS_FILTERED : 0),
 		.backend = recorder->backend->name,
 		.period = period_varies ? 0 : request->period,
 		.last = request->last,
 		.command = (const char *const *)request->launch.command,
 		.event_count = recorder->plan.events.count,
 	};
-	recording_describe_host(run);
-	while (run->command[run->word_count])
-		run->word_count++;
-	for (uint32_t i = 0; i < run->event_count; i++) {
-		run->event_names[i] = recorder->plan.events.events[i].name;
-		run->event_qualities[i] = plan_quality(&recorder->plan, i);
+
+	while (run.command[run.word_count])
+		run.word_count++;
+	for (uint32_t i = 0; i < run.event_count; i++) {
+		run.event_names[i] = recorder->plan.events.events[i].name;
+		run.event_qualities[i] = plan_quality(&recorder->plan, i);
 	}
-	recorder->code.start_unix_ns = run->start_unix_ns;
 	recorder->code.modules = (name_list){ request->modules.items, request->modules.count, 0 };
 	recorder->code.functions =
 		(name_list){ request->functions.items, request->functions.count, 0 };
-	recording_set_filter(
-		recorder->writer,
-		&(struct recording_filter){ session, observe, has_filter ? wants : NULL });
-	recording_write(recorder->writer, &item);
-	return recording_flush(recorder->writer);
+	recorder->code.relay = request->last ? crashes_observe : NULL;
+	recorder->code.context = &session->crashes;
+	return code_begin_recording(&recorder->code, recorder->writer, run);
 }
 
 /* A program that is sampled runs natively, so its regions can be timed as well. */
@@ -163,17 +140,11 @@ static int64_t tick(void *context)
 	return wait_ns < session->flush_ns - now_ns ? now_ns + wait_ns : session->flush_ns;
 }
 
-static void add_message(struct session *session, const char *message)
+static void add_error(struct session *session)
 {
 	text_add(session->messages, "tare: ");
-	text_add_visible(session->messages, message);
+	text_add_visible(session->messages, tare_last_error());
 	text_add(session->messages, "\n");
-}
-
-static void write_notes(struct recording_writer *writer, const struct notes *notes)
-{
-	foreach (sentence, notes->sentences)
-		recording_write(writer, &(struct recording_item){ ITEM_NOTE, .note = *sentence });
 }
 
 /* These are notes that are also shown at once. */
@@ -181,15 +152,12 @@ static void warn(struct session *session)
 {
 	struct recorder *recorder = &session->recorder;
 	struct notes warnings = { 0 };
-	struct text note = { 0 };
 
-	code_find_idle_filter(&recorder->code, &note);
-	notes_take(&warnings, &note);
-	if (!marks_find_fault(&session->marks, &note) && recorder->request->wants_timeline &&
+	code_note_idle_filter(&recorder->code, &warnings);
+	if (!marks_note_fault(&session->marks, &warnings) && recorder->request->wants_timeline &&
 	    !recording_tally(recorder->writer)->marks)
-		text_add(&note, "The program passed no marker. Mark regions with "
-				"TARE_REGION(\"name\"), and frames with tare_frame().");
-	notes_take(&warnings, &note);
+		notes_add(&warnings, "The program passed no marker. Mark regions with "
+				     "TARE_REGION(\"name\"), and frames with tare_frame().");
 	write_notes(recorder->writer, &warnings);
 	notes_write_text(session->messages, &warnings, "tare: ");
 	notes_free(&warnings);
@@ -200,7 +168,7 @@ static void find_totals(struct session *session, struct recording_end *end,
 			struct event_result events[TARE_MAX_EVENTS])
 {
 	const struct recorder *recorder = &session->recorder;
-	struct text message = { 0 };
+	struct notes doubt = { 0 };
 
 	if (!recorder->capture) {
 		end->totals[0] = (struct recording_total){
@@ -215,13 +183,12 @@ static void find_totals(struct session *session, struct recording_end *end,
 		end->totals[i] = (struct recording_total){ events[i].value, events[i].quality,
 							   events[i].reason };
 	if (events[0].quality == TARE_INVALID)
-		text_printf(&message, "'%s' has no total: %s", events[0].name, events[0].reason);
+		notes_add(&doubt, "'%s' has no total: %s", events[0].name, events[0].reason);
 	else if (events[0].quality == TARE_ESTIMATED && events[0].reason[0])
-		text_printf(&message, "the total of '%s' is estimated: %s", events[0].name,
-			    events[0].reason);
-	if (message.length)
-		add_message(session, message.data);
-	text_free(&message);
+		notes_add(&doubt, "the total of '%s' is estimated: %s", events[0].name,
+			  events[0].reason);
+	notes_write_text(session->messages, &doubt, "tare: ");
+	notes_free(&doubt);
 }
 
 /* Writes all that comes before ITEM_END. */
@@ -232,6 +199,7 @@ static int write_rest(struct session *session)
 	int error =
 		recorder->capture ? recorder->operations->conclude(recorder->capture, &notes) : 0;
 
+	unwinder_note(recorder->unwinder, &notes);
 	notes_merge(&notes, &recorder->launch.notes);
 	if (!error && (recorder->code.lacks_memory || notes.has_failed))
 		error = fail_out_of_memory();
@@ -258,7 +226,7 @@ static int conclude(struct session *session)
 
 	if (error) {
 		/* With no ITEM_END, what there is reads as cut short. */
-		add_message(session, tare_last_error());
+		add_error(session);
 	} else {
 		find_totals(session, &item.end, events);
 		recording_write(writer, &item);
@@ -270,7 +238,7 @@ static int conclude(struct session *session)
 	struct recording_tally tally = *recording_tally(writer);
 	recorder->writer = NULL;
 	if (recording_close(writer)) {
-		add_message(session, tare_last_error());
+		add_error(session);
 		return EXIT_OWN_FAILURE;
 	}
 	if (!error && !recorder->request->is_quiet)
@@ -300,12 +268,11 @@ int capture_run(const struct capture_request *request, struct program_end *end,
 
 	int status = prepare(&session) ? EXIT_OWN_FAILURE : launch_run(&recorder->launch);
 	if (status)
-		add_message(&session, tare_last_error());
+		add_error(&session);
 	else
 		status = conclude(&session);
 	*end = recorder->launch.end;
-	if (recorder->capture)
-		recorder->operations->destroy(recorder->capture);
+	recorder_dismiss(recorder);
 	recording_discard(recorder->writer);
 	launch_free(&recorder->launch);
 	marks_free(&session.marks);

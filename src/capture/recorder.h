@@ -10,7 +10,9 @@
 #define CAPTURE_RECORDER_H
 
 #include "capture.h"
-#include "code.h"
+#include "unwinder.h"
+
+#define NS_PER_SECOND INT64_C(1000000000)
 
 struct recorder {
 	const struct capture_request *request;
@@ -19,43 +21,45 @@ struct recorder {
 	struct code code;     /* which observes the recording */
 	const struct backend *backend;
 	const struct capture_operations *operations;
+	void *capture;		  /* the backend's own state; NULL for a timeline */
+	enum recording_mode mode; /* a trace or samples, unless `create` changes it */
 	/* Set by `create`. */
-	struct plan plan; /* its events are the recording's; a trace has taken-branches */
-	enum recording_mode mode;
-	struct capture *capture;
+	struct plan plan;	   /* its events are the recording's; a trace has taken-branches */
+	struct unwinder *unwinder; /* NULL unless samples bring a copy of the stack */
 };
 
 struct capture_operations {
+	size_t bytes; /* of its state, which starts as zeros */
 	/*
-	 * Chooses the events and the mode, and writes nothing. TARE_ENOTSUP says that this backend
-	 * cannot serve the request. NULL if it can serve none.
+	 * Chooses the events, and writes nothing. TARE_ENOTSUP says that this backend
+	 * cannot serve the request. NULL if it can serve none. `destroy` follows even a failure.
 	 */
-	int (*create)(struct recorder *recorder);
+	int (*create)(void *capture, struct recorder *recorder);
 	/* As a launch's. May be NULL. */
-	int (*watch)(struct capture *capture, int32_t child);
+	int (*watch)(void *capture, int32_t child);
 	/*
 	 * Writes what has piled up, and returns within some 50 ms even if there is more. Gives the
 	 * nanoseconds that may pass before the next call. Once the writer has failed, it must go on
 	 * emptying buffers, so that the program runs to its end.
 	 */
-	int64_t (*drain)(struct capture *capture);
+	int64_t (*drain)(void *capture);
 	/* Writes all that is left, and adds what the user should know about it. */
-	int (*conclude)(struct capture *capture, struct notes *notes);
+	int (*conclude)(void *capture, struct notes *notes);
 	/* As launch_read. */
-	void (*read)(struct capture *capture, struct event_result events[TARE_MAX_EVENTS]);
-	void (*destroy)(struct capture *capture);
+	void (*read)(void *capture, struct event_result events[TARE_MAX_EVENTS]);
+	void (*destroy)(void *capture);
 	bool varies_period; /* even if the user gives one */
 };
 
 #define DECLARE_CAPTURE(name) extern const struct capture_operations name##_capture;
 BACKENDS(DECLARE_CAPTURE)
 
-/* Chooses the backend, and calls its `create`. A timeline has a plan, and no operations. */
+/* Chooses the backend, and calls its `create`. A timeline has only a plan. */
 int recorder_choose(struct recorder *recorder);
-/* For `create`: the events that the user has asked for, or else `usual`. */
-const char *recorder_events(const struct recorder *recorder, const char *usual);
-/* Plans those events on the backend that is being tried. */
-int recorder_plan(struct recorder *recorder, const char *events);
+/* Undoes that. */
+void recorder_dismiss(struct recorder *recorder);
+/* For `create`: plans the user's events on its backend; or `usual`, for a trace or if none. */
+int recorder_plan(struct recorder *recorder, const char *usual);
 /* Refuses a period that is too short for a timer. */
 int recorder_check_period(const struct recorder *recorder);
 

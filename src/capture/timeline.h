@@ -2,19 +2,8 @@
 #ifndef CAPTURE_TIMELINE_H
 #define CAPTURE_TIMELINE_H
 
+#include "base/map.h"
 #include "recorder.h"
-
-struct marked_thread {
-	uint64_t file_id;
-	uint32_t thread_id;
-	uint32_t number;
-	uint32_t next_sequence;
-};
-
-struct marked_process {
-	uint32_t process_id;
-	uint32_t space;
-};
 
 /* All zeros is one that collects nothing. */
 struct mark_collector {
@@ -22,10 +11,9 @@ struct mark_collector {
 	const struct mailbox *mailbox;
 	const char *axis;
 	uint32_t quality;
-	ARRAY(struct marked_thread) threads;
-	ARRAY(struct marked_process) processes;
-	void *regions; /* a tsearch tree */
-	struct page_buffers *buffers;
+	struct map threads, spaces, regions; /* the recording's numbers for them */
+	int folder;			     /* the mailbox's, during marks_collect */
+	bool has_ended;
 	uint32_t flaw;	   /* for which marks were dropped */
 	uint64_t left_out; /* calls of regions that do not count the axis's event */
 	uint64_t gaps;	   /* each has been written as a loss of one mark */
@@ -38,8 +26,8 @@ int marks_start(struct mark_collector *collector, struct recording_writer *write
 		struct launch *launch, const char *event, uint32_t quality);
 /* Writes the pages that are finished; or all of them, once the program has ended. */
 void marks_collect(struct mark_collector *collector, bool has_ended);
-/* Adds a sentence on what is missing from the timeline; false if nothing is. */
-bool marks_find_fault(const struct mark_collector *collector, struct text *note);
+/* Notes what is missing from the timeline; false if nothing is. */
+bool marks_note_fault(const struct mark_collector *collector, struct notes *notes);
 void marks_free(struct mark_collector *collector);
 
 #endif

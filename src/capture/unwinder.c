@@ -1,6 +1,5 @@
 #include "unwinder.h"
 
-#include "base/map.h"
 #include "capture.h"
 
 #define PLACE_BITS 13
@@ -121,24 +120,25 @@ void unwind_sample(struct unwinder *unwinder, const struct user_stack *stack,
 	sample->chain_count = count;
 }
 
-bool unwinder_find_fault(const struct unwinder *unwinder, struct text *note)
+void unwinder_note(const struct unwinder *unwinder, struct notes *notes)
 {
 	uint64_t short_count = unwinder ? unwinder->cut_count + unwinder->astray_count : 0;
 	double percent =
 		short_count ? 100 * (double)short_count / (double)unwinder->sample_count : 0;
+	struct text note = { 0 };
 
-	if (!short_count || percent < LEAST_NOTED_PERCENT)
-		return false;
-	text_printf(note,
+	if (percent < LEAST_NOTED_PERCENT)
+		return;
+	text_printf(&note,
 		    "%.0f%% of the call paths lack their outer callers, whose totals are low: ",
 		    percent);
 	if (symbols_load_libraries())
-		text_printf(note, "%s.", tare_last_error());
+		text_printf(&note, "%s.", tare_last_error());
 	else if (unwinder->cut_count >= unwinder->astray_count)
-		text_printf(note,
+		text_printf(&note,
 			    "the stack was deeper than its copy. Raise --stack-bytes, up to %u.",
 			    CAPTURE_MAX_STACK_BYTES);
 	else
-		text_add(note, "some code has neither unwind tables nor frame pointers.");
-	return true;
+		text_add(&note, "some code has neither unwind tables nor frame pointers.");
+	notes_take(notes, &note);
 }

@@ -15,9 +15,8 @@ struct unwinder *unwinder_create(struct code *code);
  */
 void unwind_sample(struct unwinder *unwinder, const struct user_stack *stack,
 		   struct recording_sample *sample);
-/* Adds a sentence if many chains stopped short; false if not, or if the unwinder is NULL. */
-bool unwinder_find_fault(const struct unwinder *unwinder, struct text *note);
-/* NULL is left alone. */
+/* These two leave NULL alone. The first adds a note if many chains stopped short. */
+void unwinder_note(const struct unwinder *unwinder, struct notes *notes);
 void unwinder_destroy(struct unwinder *unwinder);
 
 #endif

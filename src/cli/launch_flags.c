@@ -1,6 +1,7 @@
 #include "launch_flags.h"
 
 #include "base/words.h"
+#include "output/output.h"
 
 #define DEFAULT_CPU_LEVEL 3u
 
@@ -80,7 +81,7 @@ int launch_flags_read(struct launch_flags *flags, char **words)
 		error = reader.value ? take_value(flags, flag, reader.value) : 0;
 	}
 	flags->request->command = reader.words;
-	return error;
+	return flags->given[HELP] ? output_string(STDOUT_FILENO, flags->help) : error;
 }
 
 int launch_flags_check_conflicts(const struct launch_flags *flags, const struct flag_pair *pairs,

@@ -34,7 +34,7 @@ struct flag_pair {
 
 struct launch_flags {
 	/* Set by the command. */
-	const char *command;
+	const char *command, *help;
 	const char *example; /* the words that follow it */
 	bool takes_events;
 	const struct flag *own; /* by number; it takes those from `first` up to `end` */
@@ -48,7 +48,7 @@ struct launch_flags {
 };
 
 const char *launch_flag_name(const struct launch_flags *flags, int flag);
-/* It stops at --help. */
+/* It stops at --help, and shows that. */
 int launch_flags_read(struct launch_flags *flags, char **words);
 int launch_flags_check_conflicts(const struct launch_flags *flags, const struct flag_pair *pairs,
 				 size_t count);

@@ -97,15 +97,6 @@ static const struct flag_pair conflicts[] = {
 	{ SEPARATOR, FORMAT },	 { REGIONS, CPUS },
 };
 
-static int take_count(int flag, const char *value, uint32_t most, uint32_t *count)
-{
-	uint64_t number;
-	int error = flags_number_in(own_flags[flag].name, value, 1, most, &number);
-
-	*count = (uint32_t)number;
-	return error;
-}
-
 static int take_value(void *context, int flag, const char *value)
 {
 	struct stat_request *request = context;
@@ -114,9 +105,11 @@ static int take_value(void *context, int flag, const char *value)
 	case CPUS:
 		return launch_request_add_cpus(&request->launch, value);
 	case REPEAT:
-		return take_count(flag, value, MAX_REPEATS, &request->repeats);
+		return flags_number_in(own_flags[flag].name, value, 1, MAX_REPEATS,
+				       &request->repeats);
 	case INTERVAL:
-		return take_count(flag, value, MAX_INTERVAL_MS, &request->interval_ms);
+		return flags_number_in(own_flags[flag].name, value, 1, MAX_INTERVAL_MS,
+				       &request->interval_ms);
 	case FORMAT:
 		return output_set_format(&request->output, value, FORMAT_JSON | FORMAT_CSV);
 	default:
@@ -176,6 +169,7 @@ int stat_command(char **words)
 	struct stat_request request = { .output.fd = STDERR_FILENO };
 	struct launch_flags flags = {
 		.command = "stat",
+		.help = help,
 		.example = launch_counts_programs ? "-- ls" : "--regions -- game.exe",
 		.takes_events = true,
 		.own = own_flags,
@@ -187,13 +181,11 @@ int stat_command(char **words)
 	};
 	struct program_end end = { 0 };
 	char *output_name = NULL;
-	int error = launch_flags_read(&flags, words);
+	int status = launch_flags_read(&flags, words) ? EXIT_OWN_FAILURE : 0;
 
-	if (!error)
-		error = flags.given[HELP] ? output_string(STDOUT_FILENO, help)
-					  : settle(&request, &flags, &output_name);
-
-	int status = error ? EXIT_OWN_FAILURE : flags.given[HELP] ? 0 : stat_run(&request, &end);
+	if (!status && !flags.given[HELP])
+		status = settle(&request, &flags, &output_name) ? EXIT_OWN_FAILURE
+								: stat_run(&request, &end);
 	free(output_name);
 	launch_request_free(&request.launch);
 	return status ? output_error(status) : launch_imitate_end(&end);

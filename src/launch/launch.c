@@ -1,8 +1,6 @@
 /* The part of launch.h that is the same on every system. */
 #include "run.h"
 
-#include <stdio.h>
-
 int launch_put_variable(struct launch *launch, const char *format, ...)
 {
 	struct text variable = { 0 };
@@ -108,8 +106,8 @@ bool launch_read_cpu(const struct launch *launch, uint32_t index, uint32_t *cpu,
 	return true;
 }
 
-bool launch_read_task(const struct launch *launch, uint32_t index, struct task_result *task)
+bool launch_read_task(const struct launch *launch, uint32_t *next, struct task_result *task)
 {
 	return launch->run && launch->operations->task &&
-	       launch->operations->task(launch->run, index, task);
+	       launch->operations->task(launch->run, next, task);
 }

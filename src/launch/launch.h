@@ -45,8 +45,7 @@ struct launch {
 	uint32_t journal_capacity;
 
 	/* Set by launch_run, for each tick and at the end. */
-	int64_t start_ns,
-		end_ns; /* from the child's release; the second is the time of a tick too */
+	int64_t start_ns, end_ns;	   /* of the child's release; and of the tick, or the end */
 	int64_t elapsed_ns, elapsed_ticks; /* since the exec */
 	bool has_begun;			   /* the exec has worked */
 	bool has_ended;
@@ -69,7 +68,7 @@ struct launch {
 /* False where a program can only be timed, or count itself. */
 extern const bool launch_counts_programs;
 
-/* The soft backend starts programs through the command's own file. Call this first in main. */
+/* Call this first in main: the command's own file stands in for a launcher that cannot be made. */
 void run_launch_if_asked(char **argv);
 /* The highest `cpu_level` that this machine can run. */
 uint32_t launch_host_cpu_level(void);
@@ -110,8 +109,8 @@ struct task_result {
 	int64_t values[TARE_MAX_EVENTS]; /* in the plan's order; TARE_NO_VALUE if not counted */
 };
 
-/* False past the last task, and if the backend cannot tell tasks apart. */
-bool launch_read_task(const struct launch *launch, uint32_t index, struct task_result *task);
+/* `*next` starts at 0. False past the last task, and if the backend cannot tell tasks apart. */
+bool launch_read_task(const struct launch *launch, uint32_t *next, struct task_result *task);
 /* Lowers the quality as far as those doubts call for, and gives the reason. */
 void run_cast_doubts(struct event_result *result, enum event_id id, uint32_t doubts);
 

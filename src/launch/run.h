@@ -28,11 +28,13 @@ struct run_operations {
 	/* These two are as in launch.h. */
 	bool (*cpu)(struct run *run, uint32_t index, uint32_t *cpu,
 		    struct event_result events[TARE_MAX_EVENTS]);
-	bool (*task)(struct run *run, uint32_t index, struct task_result *task);
+	bool (*task)(struct run *run, uint32_t *next, struct task_result *task);
 	void (*destroy)(struct run *run);
 };
 
 void run_destroy(struct launch *launch);
+/* Has the processes that this one starts inherit the mailbox's lifeline, if it has a variable. */
+void lifeline_throw(struct launch *launch);
 
 /* A measured 0, under the event's name. */
 static inline void run_result_begin(struct event_result *result, const struct event *event)

@@ -1,24 +1,23 @@
-#include "parts.h"
+#include "stat.h"
 
-/* Tasks are sorted by process, by thread, and then in the backend's order. */
-struct task_key {
-	int32_t process_id;
-	uint32_t process_serial;
-	int32_t thread_id;
-	uint32_t index;
+#include "base/map.h"
+
+/* The tasks of one thread, or of one process, together. */
+struct task_sum {
+	uint64_t process; /* its id, and then its serial */
+	uint64_t thread_id;
+	struct task_result total;
+	bool has_begun;
 };
 
-static int compare_keys(const void *first, const void *second)
-{
-	const struct task_key *a = first, *b = second;
+_Static_assert(sizeof(struct task_sum) <= MAP_MAX_ROW_BYTES, "it is a map's row");
 
-	if (a->process_id != b->process_id)
-		return a->process_id < b->process_id ? -1 : 1;
-	if (a->process_serial != b->process_serial)
-		return a->process_serial < b->process_serial ? -1 : 1;
-	if (a->thread_id != b->thread_id)
-		return a->thread_id < b->thread_id ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
+static int compare_sums(const void *first, const void *second)
+{
+	const struct task_sum *a = first, *b = second;
+
+	return a->process != b->process ? ORDER(a->process, b->process)
+					: ORDER(a->thread_id, b->thread_id);
 }
 
 static void merge_task(struct task_result *sum, const struct task_result *part, uint32_t events)
@@ -60,67 +59,44 @@ static int add_task(struct result *result, enum part_kind kind, const struct pla
 	return result_add_part(result, kind, &part);
 }
 
-static int merge_tasks(struct result *result, enum part_kind kind, const struct plan *plan,
-		       const struct task_result *tasks, uint32_t count)
+static int add_tasks(struct result *result, enum part_kind kind, const struct launch *launch)
 {
-	struct task_key *keys = calloc(count + (size_t)1, sizeof(*keys));
-	int error = 0;
-
-	if (!keys)
-		return fail_out_of_memory();
-	for (uint32_t i = 0; i < count; i++)
-		keys[i] = (struct task_key){ tasks[i].process_id, tasks[i].process_serial,
-					     kind == PART_THREAD ? tasks[i].thread_id
-								 : tasks[i].process_id,
-					     i };
-	qsort(keys, count, sizeof(*keys), compare_keys);
-	for (uint32_t first = 0, next; first < count && !error; first = next) {
-		struct task_result sum = tasks[keys[first].index];
-
-		sum.thread_id = keys[first].thread_id;
-		for (next = first + 1; next < count && keys[next].thread_id == sum.thread_id &&
-				       keys[next].process_serial == sum.process_serial;
-		     next++)
-			merge_task(&sum, &tasks[keys[next].index], plan->events.count);
-		error = add_task(result, kind, plan, &sum);
-	}
-	free(keys);
-	return error;
-}
-
-static int add_tasks(struct result *result, const struct launch *launch)
-{
-	ARRAY(struct task_result) all = { 0 };
+	struct map sums = { .row_bytes = sizeof(struct task_sum) };
 	struct task_result task;
-	int error = 0;
 
-	if (!result->wants_parts[PART_THREAD] && !result->wants_parts[PART_PROCESS])
-		return 0;
-	while (!error && launch_read_task(launch, (uint32_t)all.count, &task))
-		error = ARRAY_ADD(all, task) ? 0 : fail_out_of_memory();
-	for (enum part_kind kind = PART_THREAD; kind <= PART_PROCESS && !error; kind++)
-		if (result->wants_parts[kind])
-			error = merge_tasks(result, kind, launch->plan, all.items,
-					    (uint32_t)all.count);
-	free(all.items);
+	for (uint32_t next = 0; launch_read_task(launch, &next, &task);) {
+		int32_t thread_id = kind == PART_THREAD ? task.thread_id : task.process_id;
+		struct task_sum *sum =
+			map_get(&sums, (uint64_t)task.process_id << 32 | task.process_serial,
+				(uint64_t)thread_id);
+
+		if (sum->has_begun)
+			merge_task(&sum->total, &task, launch->plan->events.count);
+		else
+			sum->total = task;
+		sum->total.thread_id = thread_id;
+		sum->has_begun = true;
+	}
+
+	int error = sums.has_failed ? fail_out_of_memory() : 0;
+	if (sums.count)
+		qsort(sums.rows, sums.count, sums.row_bytes, compare_sums);
+	foreach_row (const struct task_sum, sum, sums)
+		error = error ? error : add_task(result, kind, launch->plan, &sum->total);
+	map_clear(&sums);
 	return error;
 }
 
-static int add_cpus(struct result *result, const struct launch *launch)
+int stat_add_parts(struct result *result, const struct launch *launch)
 {
 	struct event_result events[TARE_MAX_EVENTS];
 	struct part part = { .counts = { events, result->totals.count, SPREAD_NONE } };
 	int error = 0;
 
-	for (uint32_t index = 0; !error && launch_read_cpu(launch, index, &part.cpu, events);
-	     index++)
+	for (uint32_t i = 0;
+	     !error && !result->repeats && launch_read_cpu(launch, i, &part.cpu, events); i++)
 		error = result_add_part(result, PART_CPU, &part);
+	for (enum part_kind kind = PART_THREAD; kind <= PART_PROCESS && !error; kind++)
+		error = result->wants_parts[kind] ? add_tasks(result, kind, launch) : 0;
 	return error;
-}
-
-int parts_add(struct result *result, const struct launch *launch)
-{
-	int error = result->repeats ? 0 : add_cpus(result, launch);
-
-	return error ? error : add_tasks(result, launch);
 }

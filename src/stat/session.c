@@ -3,7 +3,6 @@
 #include "base/wording.h"
 #include "os/clock.h"
 #include "os/host.h"
-#include "parts.h"
 #include "results/write/write.h"
 
 #include <stdio.h>
@@ -89,7 +88,7 @@ static void end_interval(struct session *session)
 static int64_t tick(void *context)
 {
 	struct session *session = context;
-	int64_t period_ns = session->request->interval_ms * NS_PER_MS;
+	int64_t period_ns = (int64_t)session->request->interval_ms * NS_PER_MS;
 
 	if (!session->interval_end_ns)
 		return session->interval_end_ns = session->launch.start_ns + period_ns;
@@ -112,7 +111,7 @@ static int count_once(struct session *session)
 	if (session->request->interval_ms)
 		end_interval(session);
 	return result_add_run(&session->result, session->latest, session->plan.events.count) ||
-			       parts_add(&session->result, &session->launch)
+			       stat_add_parts(&session->result, &session->launch)
 		       ? EXIT_OWN_FAILURE
 		       : 0;
 }
@@ -203,7 +202,7 @@ static int prepare(struct session *session)
 	result->backend = session->plan.backend->name;
 	result->is_reproducible = request->launch.settings.is_reproducible;
 	result->cpu_level = cpu_level_names[request->launch.settings.cpu_level];
-	result->repeats = request->repeats;
+	result->repeats = (uint32_t)request->repeats;
 	memcpy(result->wants_parts, request->wants_parts, sizeof(result->wants_parts));
 	launch_take_signals();
 	return 0;

@@ -216,6 +216,12 @@ class SoftFlags(Case):
         self.assertEqual(result.stdout.split(), [
             "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent", "LC_ALL=C", "TZ=CET", "KEPT=1"])
 
+    def test_the_last_env_flag_for_a_name_wins(self):
+        for first, last, wanted in [("A=set", "A", "own"), ("A", "A=set", "set")]:
+            result = tare("stat", "-e", "time", "--env", first, "--env", last, "printenv", "A",
+                          env={"A": "own"})
+            self.assertEqual(result.stdout.strip(), wanted)
+
     def test_reproducible_runs_agree(self):
         result = tare("stat", "--reproducible=x86-64-v2", "-r3", "cat", "/proc/self/maps")
         stacks = re.findall(r".*\[stack\]", result.stdout)

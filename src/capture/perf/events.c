@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
-#define NS_PER_SECOND 1000000000u
 #define DEFAULT_FREQUENCY 4000u
 #define UNWINDING_FREQUENCY 1000u
 #define MAX_UNWINDING_FREQUENCY 10000u
@@ -46,14 +45,14 @@ static void set_common(const struct sampler *sampler, struct perf_event_attr *at
 	attribute->enable_on_exec = true;
 	attribute->inherit = true;
 	attribute->sample_id_all = true;
-	attribute->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-				 (sampler->is_old_kernel ? 0 : FORMAT_LOST);
+	attribute->read_format = PERF_COUNT_FORMAT | (sampler->is_old_kernel ? 0 : FORMAT_LOST);
 }
 
 static uint32_t frequency_of(const struct sampler *sampler)
 {
 	uint32_t usual = sampler->unwinder ? UNWINDING_FREQUENCY : DEFAULT_FREQUENCY;
-	uint32_t frequency = sampler->request->frequency ? sampler->request->frequency : usual;
+	uint32_t frequency =
+		sampler->request->frequency ? (uint32_t)sampler->request->frequency : usual;
 	int most;
 
 	/* The kernel lowers this limit by itself when its interrupts take too long. */
@@ -71,7 +70,7 @@ static void choose_fields(struct sampler *sampler, uint32_t index)
 
 	sampled->period = is_trace(sampler) ? 1 : request->period;
 	if (!sampled->period && event.id == EVENT_TASK_CLOCK)
-		sampled->period = NS_PER_SECOND / frequency_of(sampler);
+		sampled->period = (uint64_t)NS_PER_SECOND / frequency_of(sampler);
 	else if (!sampled->period && !request->frequency && event.sources & FROM_KERNEL)
 		sampled->period = 1;
 	/* Asked for the period beside a fixed one, the kernel samples each of its own events. */
@@ -276,8 +275,9 @@ static int choose_unwinding(struct sampler *sampler)
 		is_wanted &= has_modest_rate(sampler, i);
 	if (!is_wanted)
 		return 0;
-	sampler->stack_bytes = request->stack_bytes ? request->stack_bytes : DEFAULT_STACK_BYTES;
-	sampler->unwinder = unwinder_create(&sampler->recorder->code);
+	sampler->stack_bytes =
+		request->stack_bytes ? (uint32_t)request->stack_bytes : DEFAULT_STACK_BYTES;
+	sampler->unwinder = sampler->recorder->unwinder = unwinder_create(&sampler->recorder->code);
 	return sampler->unwinder ? 0 : fail_out_of_memory();
 }
 
@@ -299,10 +299,10 @@ int sampler_probe(struct sampler *sampler)
 
 static void unmap_rings(struct sampler *sampler)
 {
-	for (uint32_t i = 0; i < sampler->ring_count; i++) {
-		if (sampler->rings[i].control)
-			munmap(sampler->rings[i].control, RING_PAGE_BYTES + sampler->ring_bytes);
-		sampler->rings[i].control = NULL;
+	foreach (ring, sampler->rings) {
+		if (ring->control)
+			munmap(ring->control, RING_PAGE_BYTES + sampler->ring_bytes);
+		ring->control = NULL;
 	}
 }
 
@@ -313,10 +313,10 @@ static int map_rings(struct sampler *sampler)
 			      : sampler->unwinder ? STACK_RING_BYTES
 						  : SAMPLE_RING_BYTES;
 	while (sampler->ring_bytes > SAMPLE_RING_BYTES &&
-	       sampler->ring_bytes * sampler->ring_count > ALL_RINGS_BYTES)
+	       sampler->ring_bytes * sampler->rings.count > ALL_RINGS_BYTES)
 		sampler->ring_bytes /= 2;
 	for (; sampler->ring_bytes >= SMALLEST_RING_BYTES; sampler->ring_bytes /= 2) {
-		struct ring *ring = sampler->rings, *end = ring + sampler->ring_count;
+		struct ring *ring = sampler->rings.items, *end = ring + sampler->rings.count;
 
 		while (ring < end &&
 		       (ring->control = ring_kernel_map(ring->fd, sampler->ring_bytes)))
@@ -334,19 +334,18 @@ static int open_rings(struct sampler *sampler, pid_t child)
 	int cpus[RING_MAX_CPUS];
 	uint32_t cpu_count = ring_kernel_cpus(cpus);
 
-	sampler->rings = calloc(cpu_count, sizeof(*sampler->rings));
 	sampler->polled = calloc(cpu_count, sizeof(*sampler->polled));
-	if (!sampler->rings || !sampler->polled)
+	if (!sampler->polled || !ARRAY_RESERVE(sampler->rings, cpu_count))
 		return fail_out_of_memory();
 	for (uint32_t i = 0; i < cpu_count; i++) {
-		struct ring *ring = &sampler->rings[i];
+		struct ring *ring = &sampler->rings.items[i];
 
 		ring->cpu = cpus[i];
 		ring->fd = open_ring_owner(sampler, child, ring->cpu);
 		if (ring->fd < 0)
 			return fail_to_sample(sampler, 0, ring->fd);
 		memset(ring->event_fds, -1, sizeof(ring->event_fds));
-		sampler->polled[sampler->ring_count++] = (struct pollfd){ ring->fd, POLLIN, 0 };
+		sampler->polled[sampler->rings.count++] = (struct pollfd){ ring->fd, POLLIN, 0 };
 	}
 	return map_rings(sampler);
 }
@@ -355,8 +354,7 @@ static int open_everywhere(struct sampler *sampler, uint32_t index, pid_t child)
 {
 	bool is_open = false;
 
-	for (struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count;
-	     ring++) {
+	foreach (ring, sampler->rings) {
 		int fd = ring->event_fds[index] = open_event(sampler, index, child, ring->cpu);
 
 		if (fd == -ENOENT && sampler->pmus.count > 1)
@@ -370,8 +368,9 @@ static int open_everywhere(struct sampler *sampler, uint32_t index, pid_t child)
 	return is_open ? 0 : fail_to_sample(sampler, index, -ENOENT);
 }
 
-int sampler_open(struct sampler *sampler, pid_t child)
+int sampler_open(void *capture, pid_t child)
 {
+	struct sampler *sampler = capture;
 	int error = open_rings(sampler, child);
 
 	if (sampler->stack_bytes > sampler->ring_bytes / LEAST_STACKS_IN_RING)
@@ -381,18 +380,19 @@ int sampler_open(struct sampler *sampler, pid_t child)
 	return error;
 }
 
-void sampler_close(struct sampler *sampler)
+void sampler_close(void *capture)
 {
-	unmap_rings(sampler);
-	for (uint32_t i = 0; i < sampler->ring_count; i++) {
-		struct ring *ring = &sampler->rings[i];
+	struct sampler *sampler = capture;
 
+	unmap_rings(sampler);
+	foreach (ring, sampler->rings) {
 		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
 			if (ring->event_fds[event] >= 0)
 				close(ring->event_fds[event]);
 		close(ring->fd);
 		free(ring->queue.items);
 	}
-	free(sampler->rings);
+	free(sampler->rings.items);
+	free(sampler->threads.items);
 	free(sampler->polled);
 }

@@ -167,13 +167,12 @@ static void take_branch(struct sampler *sampler, struct ring *ring, struct recor
 
 void sampler_write_loss(struct sampler *sampler, uint32_t thread, uint64_t count)
 {
-	struct recording_item item = { ITEM_LOSS, .loss = { 0, LOSS_SAMPLES, count } };
-
-	if (is_trace(sampler))
-		item.loss = (struct recording_loss){ thread, LOSS_BRANCHES, count };
 	sampler->has_losses = true;
 	sampler_write_batch(sampler);
-	recording_write(sampler->writer, &item);
+	if (is_trace(sampler))
+		write_loss(sampler->writer, thread, LOSS_BRANCHES, count);
+	else
+		write_loss(sampler->writer, 0, LOSS_SAMPLES, count);
 }
 
 void sampler_write_drops(struct sampler *sampler, uint32_t thread, uint64_t count)
@@ -241,9 +240,7 @@ void sampler_take_record(struct sampler *sampler, struct ring *ring,
 		break;
 	case PERF_RECORD_THROTTLE:
 		sampler->was_throttled = true;
-		recording_write(
-			sampler->writer,
-			&(struct recording_item){ ITEM_LOSS, .loss = { 0, LOSS_THROTTLED, 1 } });
+		write_loss(sampler->writer, 0, LOSS_THROTTLED, 1);
 		break;
 	default:
 		sampler_write_batch(sampler);

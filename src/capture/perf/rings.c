@@ -76,8 +76,7 @@ static bool take_oldest(struct sampler *sampler, uint64_t limit_ns)
 	struct ring *oldest = NULL;
 	uint64_t oldest_ns = NO_RECORD, next_ns = NO_RECORD;
 
-	for (struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count;
-	     ring++) {
+	foreach (ring, sampler->rings) {
 		uint64_t time_ns = time_of(record_at(ring, ring->queue_start));
 
 		if (time_ns < oldest_ns) {
@@ -115,11 +114,11 @@ static void keep_rest(struct sampler *sampler, struct ring *ring)
 
 void sampler_empty_rings(struct sampler *sampler, bool is_last)
 {
-	for (uint32_t i = 0; i < sampler->ring_count; i++)
-		copy_out(sampler, &sampler->rings[i]);
+	foreach (ring, sampler->rings)
+		copy_out(sampler, ring);
 	while (take_oldest(sampler, is_last ? NO_RECORD : sampler->settled_ns))
 		continue;
 	sampler_write_batch(sampler);
-	for (uint32_t i = 0; i < sampler->ring_count; i++)
-		keep_rest(sampler, &sampler->rings[i]);
+	foreach (ring, sampler->rings)
+		keep_rest(sampler, ring);
 }

@@ -1,8 +1,6 @@
 #include "sampler.h"
 
 #define WAIT_MS 20
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_SECOND 1e9
 
 /* The layout that read() gives. An old kernel leaves out the last. */
 struct event_reading {
@@ -12,80 +10,42 @@ struct event_reading {
 	uint64_t lost;
 };
 
-static struct sampler *sampler_of(struct capture *capture)
+static int create(void *capture, struct recorder *recorder)
 {
-	return (struct sampler *)capture;
-}
+	struct sampler *sampler = capture;
+	bool is_of_branches = recorder->request->is_trace;
+	bool wants_cycles = !is_of_branches && !launch_request_events(&recorder->request->launch) &&
+			    perf_diagnose() == PERF_WORKS;
+	int error = recorder_plan(recorder, wants_cycles ? "cycles" : "time");
 
-static void destroy(struct capture *capture)
-{
-	struct sampler *sampler = sampler_of(capture);
-
-	sampler_close(sampler);
-	sampler_tasks_destroy(sampler);
-	unwinder_destroy(sampler->unwinder);
-	free(sampler);
-}
-
-static int choose_events(struct recorder *recorder)
-{
-	const char *events = recorder_events(recorder, NULL);
-	int error;
-
-	recorder->mode = recorder->request->is_trace ? RECORDING_TRACE : RECORDING_SAMPLED;
-	if (recorder->request->is_trace) {
-		error = recorder_plan(recorder, "time");
-		return error ? error
-			     : events_parse(&recorder->plan.events, "taken-branches",
-					    perf_backend.presets);
-	}
-	if (!events)
-		events = perf_diagnose() == PERF_WORKS ? "cycles" : "time";
-	error = recorder_plan(recorder, events);
-	return error ? error : recorder_check_period(recorder);
-}
-
-static int create(struct recorder *recorder)
-{
-	int error = choose_events(recorder);
-	struct sampler *sampler = error ? NULL : calloc(1, sizeof(*sampler));
-
-	if (!sampler)
-		return error ? error : fail_out_of_memory();
 	sampler->recorder = recorder;
 	sampler->plan = &recorder->plan;
 	sampler->request = recorder->request;
 	sampler->writer = recorder->writer;
-	error = sampler_tasks_create(sampler) ? sampler_probe(sampler) : fail_out_of_memory();
-	if (error)
-		destroy((struct capture *)sampler);
-	else
-		recorder->capture = (struct capture *)sampler;
-	return error;
+	if (!error)
+		error = is_of_branches ? events_parse(&recorder->plan.events, "taken-branches",
+						      perf_backend.presets)
+				       : recorder_check_period(recorder);
+	return error ? error : sampler_probe(sampler);
 }
 
-static int watch(struct capture *capture, pid_t child)
+static int64_t drain(void *capture)
 {
-	return sampler_open(sampler_of(capture), child);
-}
-
-static int64_t drain(struct capture *capture)
-{
-	struct sampler *sampler = sampler_of(capture);
-	bool can_wait = ring_kernel_wait(sampler->polled, sampler->ring_count, WAIT_MS);
+	struct sampler *sampler = capture;
+	bool can_wait = ring_kernel_wait(sampler->polled, sampler->rings.count, WAIT_MS);
 
 	sampler_empty_rings(sampler, false);
-	return can_wait ? 0 : WAIT_MS * NS_PER_MS;
+	return can_wait ? 0 : WAIT_MS * NS_PER_SECOND / 1000;
 }
 
 /* Children that live on are recorded no further. */
 static void stop_sampling(const struct sampler *sampler)
 {
-	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+	foreach (ring, sampler->rings) {
 		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
-			if (sampler->rings[i].event_fds[event] >= 0)
-				ring_kernel_disable(sampler->rings[i].event_fds[event]);
-		ring_kernel_disable(sampler->rings[i].fd);
+			if (ring->event_fds[event] >= 0)
+				ring_kernel_disable(ring->event_fds[event]);
+		ring_kernel_disable(ring->fd);
 	}
 }
 
@@ -110,8 +70,8 @@ static enum flaw read_event(const struct sampler *sampler, uint32_t event,
 	bool is_everywhere = true;
 
 	*sum = (struct event_reading){ 0 };
-	for (uint32_t i = 0; i < sampler->ring_count; i++) {
-		int fd = sampler->rings[i].event_fds[event];
+	foreach (ring, sampler->rings) {
+		int fd = ring->event_fds[event];
 
 		is_everywhere &= fd >= 0;
 		if (fd >= 0 && !add_reading(sum, fd))
@@ -167,9 +127,9 @@ static void read_total(const struct sampler *sampler, uint32_t index, struct eve
 	exec_tally_judge(&sampler->execs, result);
 }
 
-static void read_totals(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
+static void read_totals(void *capture, struct event_result events[TARE_MAX_EVENTS])
 {
-	const struct sampler *sampler = sampler_of(capture);
+	const struct sampler *sampler = capture;
 
 	for (uint32_t i = 0; i < sampler->plan->events.count; i++)
 		read_total(sampler, i, &events[i]);
@@ -197,31 +157,24 @@ static void note_event(const struct sampler *sampler, uint32_t index, struct not
 			  event->name, 100 * (double)sum.running_ns / (double)sum.enabled_ns);
 }
 
-/* Whether a ring was all but full when it was last written to. */
-static bool has_ring_that_ended_full(const struct sampler *sampler)
-{
-	for (const struct ring *ring = sampler->rings; ring < sampler->rings + sampler->ring_count;
-	     ring++)
-		if (ring->full_head && ring->full_head == ring->control->data_head)
-			return true;
-	return false;
-}
-
 /* A ring reports an overflow with its next record, and after the last one there is none. */
 static void add_unreported_losses(struct sampler *sampler, struct notes *notes)
 {
 	struct event_reading owners = { 0 }, sum;
+	bool has_ended_full = false; /* some ring, or all but, when it was last written to */
 	uint64_t lost = 0;
 
-	for (uint32_t i = 0; i < sampler->ring_count; i++)
-		add_reading(&owners, sampler->rings[i].fd);
+	foreach (ring, sampler->rings) {
+		add_reading(&owners, ring->fd);
+		has_ended_full |= ring->full_head && ring->full_head == ring->control->data_head;
+	}
 	for (uint32_t event = 0; event < sampler->plan->events.count; event++) {
 		read_event(sampler, event, &sum);
 		lost += sum.lost;
 	}
 	if (lost > sampler->reported_losses)
 		sampler_write_drops(sampler, 0, lost - sampler->reported_losses);
-	else if (sampler->is_old_kernel && has_ring_that_ended_full(sampler))
+	else if (sampler->is_old_kernel && has_ended_full)
 		sampler_write_loss(sampler, 0, 0);
 	if (!owners.lost)
 		return;
@@ -231,10 +184,9 @@ static void add_unreported_losses(struct sampler *sampler, struct notes *notes)
 		  "have no name or the wrong one.");
 }
 
-static int conclude(struct capture *capture, struct notes *notes)
+static int conclude(void *capture, struct notes *notes)
 {
-	struct sampler *sampler = sampler_of(capture);
-	struct text fault = { 0 };
+	struct sampler *sampler = capture;
 
 	stop_sampling(sampler);
 	sampler_empty_rings(sampler, true);
@@ -246,16 +198,15 @@ static int conclude(struct capture *capture, struct notes *notes)
 			  "Callers were found by frame pointers, so those of code built without "
 			  "them are missing or wrong. Give -F or --stack-bytes to use its "
 			  "unwind tables.");
-	unwinder_find_fault(sampler->unwinder, &fault);
-	notes_take(notes, &fault);
 	return sampler->lacks_memory ? fail_out_of_memory() : 0;
 }
 
 const struct capture_operations perf_capture = {
+	.bytes = sizeof(struct sampler),
 	.create = create,
-	.watch = watch,
+	.watch = sampler_open,
 	.drain = drain,
 	.conclude = conclude,
 	.read = read_totals,
-	.destroy = destroy,
+	.destroy = sampler_close,
 };

@@ -2,7 +2,7 @@
  * Recording through perf_event. The kernel lets an inherited event have a ring only if it is tied
  * to one CPU, so each CPU has a ring, and a copy of every event that writes there.
  *
- *	sampler.c		the operations of recorder.h, and the totals
+ *	sampler.c	the operations of recorder.h, and the totals
  *	events.c	opens the events and their rings
  *	rings.c		empties the rings, and merges their records by time
  *	records.c	turns samples and losses into items
@@ -12,14 +12,13 @@
 #ifndef CAPTURE_PERF_SAMPLER_H
 #define CAPTURE_PERF_SAMPLER_H
 
-#include "base/array.h"
 #include "capture/recorder.h"
-#include "capture/unwinder.h"
 #include "count/backends/perf/perf.h"
 #include "launch/runs/runs.h"
 #include "ring_kernel.h"
 
 #define SAMPLER_BATCH 4096u
+#define MAX_TASK_ID (1u << 22) /* the kernel's PID_MAX_LIMIT */
 /* The kernel hands the branch trace store over in batches, and counts a lost one as one record. */
 #define STORE_BATCH_BRANCHES 2560u
 /* By perf's numbers: RAX to RIP, and R8 to R15. */
@@ -90,19 +89,17 @@ struct sampler {
 	bool is_old_kernel;	    /* before 6.0: it cannot be asked how many records were lost */
 	bool skips_store_at_switch; /* before 6.12: it cannot be kept from doing so */
 	struct sampled_event events[TARE_MAX_EVENTS];
-	uint32_t ring_count;
-	struct ring *rings;
+	ARRAY(struct ring) rings;
 	struct pollfd *polled;
 	size_t ring_bytes;
 	uint64_t settled_ns; /* no record older than this is still to come */
 
-	struct unwinder *unwinder; /* NULL unless samples bring a copy of the stack */
+	struct unwinder *unwinder; /* the recorder's */
 	uint32_t stack_bytes;
 
 	uint64_t stamp;
-	uint32_t *space_by_process, *thread_by_id; /* by the kernel's ids; 0 if there is none */
-	uint32_t thread_count;
 	ARRAY(struct sampled_thread) threads; /* by number */
+	uint32_t thread_count;
 
 	struct recording_branches batch; /* of a trace */
 	struct recording_branch branches[SAMPLER_BATCH];
@@ -112,6 +109,8 @@ struct sampler {
 	bool has_losses, was_throttled;
 	struct exec_tally execs;
 	bool lacks_memory;
+	/* By the kernel's ids; 0 if there is none. They take memory only where they are used. */
+	uint32_t space_by_process[MAX_TASK_ID], thread_by_id[MAX_TASK_ID];
 };
 
 static inline bool is_trace(const struct sampler *sampler)
@@ -123,8 +122,9 @@ static inline bool is_trace(const struct sampler *sampler)
 
 /* Tries each event on this process, and settles what can be asked of it. */
 int sampler_probe(struct sampler *sampler);
-int sampler_open(struct sampler *sampler, pid_t child);
-void sampler_close(struct sampler *sampler);
+/* As recorder.h's `watch` and `destroy`. */
+int sampler_open(void *capture, pid_t child);
+void sampler_close(void *capture);
 
 /* Takes in what the rings hold. But for the last time, the newest records wait a round. */
 void sampler_empty_rings(struct sampler *sampler, bool is_last);
@@ -143,8 +143,6 @@ void sampler_store_notice(struct sampler *sampler, struct branch_store *store,
 bool sampler_store_is_mixed(struct sampler *sampler, struct branch_store *store,
 			    const struct sample_start *sample);
 
-bool sampler_tasks_create(struct sampler *sampler);
-void sampler_tasks_destroy(struct sampler *sampler);
 void sampler_take_task_record(struct sampler *sampler, const struct perf_event_header *record);
 /* The thread's number, made if need be; or 0 if the kernel no longer knew its id. */
 uint32_t sampler_thread(struct sampler *sampler, uint32_t process_id, uint32_t thread_id);

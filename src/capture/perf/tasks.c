@@ -1,8 +1,5 @@
 #include "sampler.h"
 
-#include <stdio.h>
-
-#define MAX_TASK_ID (1u << 22) /* the kernel's PID_MAX_LIMIT */
 #define MISC_HAS_BUILD_ID (1u << 14)
 
 struct fork_record {
@@ -27,21 +24,6 @@ struct mapping_record {
 	char path[];
 };
 
-/* These take memory only where they are used. */
-bool sampler_tasks_create(struct sampler *sampler)
-{
-	sampler->space_by_process = calloc(MAX_TASK_ID, sizeof(uint32_t));
-	sampler->thread_by_id = calloc(MAX_TASK_ID, sizeof(uint32_t));
-	return sampler->space_by_process && sampler->thread_by_id;
-}
-
-void sampler_tasks_destroy(struct sampler *sampler)
-{
-	free(sampler->space_by_process);
-	free(sampler->thread_by_id);
-	free(sampler->threads.items);
-}
-
 static bool are_known(uint32_t process_id, uint32_t thread_id)
 {
 	return process_id < MAX_TASK_ID && thread_id < MAX_TASK_ID;
@@ -49,11 +31,10 @@ static bool are_known(uint32_t process_id, uint32_t thread_id)
 
 static uint32_t add_space(struct sampler *sampler, uint32_t process_id, uint32_t parent)
 {
-	struct recording_item item = { ITEM_SPACE, .space = { 0, (int32_t)process_id, parent,
-							      sampler->stamp, NULL } };
+	const struct recording_space space = { 0, (int32_t)process_id, parent, sampler->stamp,
+					       NULL };
 
-	recording_write(sampler->writer, &item);
-	return sampler->space_by_process[process_id] = item.space.number;
+	return sampler->space_by_process[process_id] = write_space(sampler->writer, space);
 }
 
 static uint32_t space_of(struct sampler *sampler, uint32_t process_id)
@@ -67,19 +48,17 @@ static uint32_t add_thread(struct sampler *sampler, uint32_t process_id, uint32_
 			   const char *name)
 {
 	struct sampled_thread thread = { .space = space_of(sampler, process_id) };
-	struct recording_item item = { ITEM_THREAD, .thread = { 0, thread.space, (int32_t)thread_id,
-								thread.name } };
 
 	snprintf(thread.name, sizeof(thread.name), "%s", name);
-	if (recording_write(sampler->writer, &item))
+
+	uint32_t number =
+		write_thread(sampler->writer, thread.space, (int32_t)thread_id, thread.name);
+	sampler->lacks_memory |= !ARRAY_RESERVE(sampler->threads, number + 1);
+	if (!number || number >= sampler->threads.capacity)
 		return 0;
-	if (!ARRAY_RESERVE(sampler->threads, item.thread.number + 1)) {
-		sampler->lacks_memory = true;
-		return 0;
-	}
-	sampler->threads.items[item.thread.number] = thread;
+	sampler->threads.items[number] = thread;
 	sampler->thread_count++;
-	return sampler->thread_by_id[thread_id] = item.thread.number;
+	return sampler->thread_by_id[thread_id] = number;
 }
 
 uint32_t sampler_find_thread(const struct sampler *sampler, uint32_t thread_id)
@@ -137,38 +116,27 @@ static void take_name(struct sampler *sampler, const struct name_record *record)
 	if (!thread)
 		return;
 	snprintf(sampler->threads.items[thread].name, TASK_NAME_BYTES, "%s", record->name);
-	recording_write(
-		sampler->writer,
-		&(struct recording_item){ ITEM_THREAD_NAME,
-					  .thread = { .number = thread, .name = record->name } });
+	write_thread_name(sampler->writer, thread, record->name);
 }
 
 static void take_mapping(struct sampler *sampler, const struct mapping_record *record)
 {
-	struct recording_item item = { .kind = ITEM_MAPPING };
-	struct recording_mapping *mapping = &item.mapping;
+	struct recording_mapping mapping = { .start = record->start,
+					     .end = record->start + record->bytes,
+					     .file_offset = record->file_offset,
+					     .path = record->path };
 
-	if (!are_known(record->process_id, 0) || record->start + record->bytes <= record->start)
+	if (!are_known(record->process_id, 0) || mapping.end <= mapping.start)
 		return;
-	*mapping = (struct recording_mapping){
-		.space = space_of(sampler, record->process_id),
-		.kind = recording_mapping_kind(record->path),
-		.stamp = ++sampler->stamp,
-		.start = record->start,
-		.end = record->start + record->bytes,
-	};
-	if (mapping->kind != MAPPING_ANONYMOUS)
-		mapping->path = record->path;
-	if (mapping->kind == MAPPING_FILE)
-		mapping->file_offset = record->file_offset;
+	mapping.space = space_of(sampler, record->process_id);
+	mapping.stamp = ++sampler->stamp;
 	/* This one is of the very file that was mapped, whatever has its name by now. */
 	if (record->header.misc & MISC_HAS_BUILD_ID &&
 	    record->build_id_bytes <= sizeof(record->build_id)) {
-		mapping->build_id_bytes = record->build_id_bytes;
-		memcpy(mapping->build_id, record->build_id, record->build_id_bytes);
+		mapping.build_id_bytes = record->build_id_bytes;
+		memcpy(mapping.build_id, record->build_id, record->build_id_bytes);
 	}
-	recording_identify_mapping(mapping);
-	recording_write(sampler->writer, &item);
+	write_mapping(sampler->writer, mapping);
 }
 
 static bool has_string_at(const struct perf_event_header *record, size_t offset)

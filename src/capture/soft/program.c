@@ -24,28 +24,28 @@ struct capture {
 	int pool_fd;
 };
 
-static void destroy(struct capture *capture)
+static void destroy(void *state)
 {
+	const struct capture *capture = state;
+
 	collector_destroy(capture->collector);
 	if (capture->pool)
 		munmap(capture->pool, journal_pool_bytes(capture->capacity));
 	if (capture->pool_fd >= 0)
 		close(capture->pool_fd);
-	free(capture);
 }
 
 static int choose_events(struct recorder *recorder)
 {
 	const struct capture_request *request = recorder->request;
 	const struct event *first = &recorder->plan.events.events[0];
-	const char *events = recorder_events(recorder, request->period ? "instructions" : "@basic");
-	int error = recorder_plan(recorder, request->is_trace ? "taken-branches" : events);
+	const char *usual = request->period ? "instructions" : "@basic";
+	int error = recorder_plan(recorder, request->is_trace ? "taken-branches" : usual);
 
 	if (error)
 		return error;
-	recorder->mode = request->is_trace ? RECORDING_TRACE
-			 : request->period ? RECORDING_SAMPLED
-					   : RECORDING_EXACT;
+	if (!request->is_trace && !request->period)
+		recorder->mode = RECORDING_EXACT;
 	if (first->id >= TRACED_EVENTS)
 		return fail(TARE_ENOTSUP,
 			    "the soft backend cannot record '%s', since it translates the program; "
@@ -99,11 +99,11 @@ static int collect_region(struct capture *capture, const struct collector_settin
 		capture->pool_fd, capture->pool->identity, recorder->request->region);
 }
 
-static int create(struct recorder *recorder)
+static int create(void *state, struct recorder *recorder)
 {
+	struct capture *capture = state;
 	const struct capture_request *request = recorder->request;
 	int error = choose_events(recorder);
-	struct capture *capture = error ? NULL : calloc(1, sizeof(*capture));
 	struct collector_settings settings = {
 		.mode = recorder->mode,
 		.wants_call_paths = request->wants_call_paths,
@@ -113,38 +113,34 @@ static int create(struct recorder *recorder)
 		.seed = request->seed,
 	};
 
-	if (!capture)
-		return error ? error : fail_out_of_memory();
 	*capture = (struct capture){ recorder, .pool_fd = -1 };
-	collector_choose_events(&settings, &recorder->plan.events);
-	error = (request->region ? collect_region : collect_whole_program)(capture, &settings);
 	if (error)
-		destroy(capture);
-	else
-		recorder->capture = capture;
-	return error;
+		return error;
+	collector_choose_events(&settings, &recorder->plan.events);
+	return (request->region ? collect_region : collect_whole_program)(capture, &settings);
 }
 
-static int64_t drain(struct capture *capture)
+static int64_t drain(void *capture)
 {
-	collector_drain(capture->collector);
+	collector_drain(((struct capture *)capture)->collector);
 	return 0;
 }
 
-static int conclude(struct capture *capture, struct notes *notes)
+static int conclude(void *state, struct notes *notes)
 {
+	const struct capture *capture = state;
 	int error = collector_finish(capture->collector, true);
 	const struct collector_result *collected = collector_result(capture->collector);
 
-	for (uint32_t i = 0; i < collected->note_count; i++)
-		notes_add(notes, "%s", collected->notes[i]);
+	notes_merge(notes, &collected->notes);
 	if (capture->pool && !collected->thread_count)
 		notes_add(notes, NEVER_BEGAN);
 	return error;
 }
 
-static void read_events(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
+static void read_events(void *state, struct event_result events[TARE_MAX_EVENTS])
 {
+	const struct capture *capture = state;
 	const struct collector_result *collected = collector_result(capture->collector);
 	const struct recorder *recorder = capture->recorder;
 	const char *region = recorder->request->region;
@@ -172,6 +168,7 @@ static void read_events(struct capture *capture, struct event_result events[TARE
 }
 
 const struct capture_operations soft_capture = {
+	.bytes = sizeof(struct capture),
 	.create = create,
 	.drain = drain,
 	.conclude = conclude,

@@ -70,7 +70,7 @@ static bool read_sample(struct timer *timer, struct timed_process *process,
 	sample->period = times.cpu_ns - thread->charged_ns;
 	sample->origin = tasks_describe(timer, process, thread, sample->address);
 	thread->charged_ns = times.cpu_ns;
-	if (timer->unwinder)
+	if (timer->recorder->unwinder)
 		copy_stack(timer, stack);
 	return sample->origin.thread;
 }
@@ -86,8 +86,8 @@ static void take_sample(struct timer *timer, struct timed_process *process,
 	thread->sleeps++; /* the kernel counts the stop as one */
 	if (!is_read)
 		return;
-	if (timer->unwinder)
-		unwind_sample(timer->unwinder, &stack, &item.sample);
+	if (timer->recorder->unwinder)
+		unwind_sample(timer->recorder->unwinder, &stack, &item.sample);
 	timer->sample_count++;
 	timer->sampled_ns += item.sample.period;
 	recording_write(timer->writer, &item);
@@ -96,15 +96,12 @@ static void take_sample(struct timer *timer, struct timed_process *process,
 static void take_name(struct timer *timer, struct timed_process *process,
 		      struct timed_thread *thread, const char name[TASK_NAME_BYTES])
 {
-	struct recording_item item = { ITEM_THREAD_NAME,
-				       .thread = { .number = thread->number, .name = name } };
-
 	if (!strcmp(thread->name, name))
 		return;
 	memcpy(thread->name, name, TASK_NAME_BYTES);
 	process->mappings_due_ns = 0; /* it may have called exec */
 	if (thread->number)
-		recording_write(timer->writer, &item);
+		write_thread_name(timer->writer, thread->number, name);
 }
 
 /* Begins a stop if the thread is running. */
@@ -135,7 +132,7 @@ static bool go_round(struct timer *timer, int64_t deadline_ns)
 		struct timed_process *process = timer->processes.items[timer->next_process];
 
 		if (timer->stop.thread_id) {
-			if (stop_await(&timer->stop, deadline_ns) == STOP_REACHED)
+			if (stop_await(&timer->stop, deadline_ns))
 				take_sample(timer, process,
 					    &process->threads.items[timer->next_thread - 1]);
 		} else if (!timer->next_thread && !tasks_list_threads(timer, process)) {
@@ -167,8 +164,9 @@ static void plan_next_round(struct timer *timer)
 		timer->round_ns = now_ns + rest_ns;
 }
 
-int64_t timer_go_on(struct timer *timer)
+int64_t timer_go_on(void *capture)
 {
+	struct timer *timer = capture;
 	int64_t now_ns = os_time_ns();
 
 	stop_take_exits(&timer->stop);

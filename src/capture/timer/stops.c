@@ -93,7 +93,7 @@ static bool is_on_its_way(struct stop *stop)
 }
 
 /* The command's own waiting may take the news of a stop, so the thread itself is asked. */
-enum stop_state stop_await(struct stop *stop, int64_t deadline_ns)
+bool stop_await(struct stop *stop, int64_t deadline_ns)
 {
 	const struct timespec longest = { 0, LONGEST_SLEEP_NS };
 	siginfo_t cause;
@@ -103,13 +103,11 @@ enum stop_state stop_await(struct stop *stop, int64_t deadline_ns)
 	sigaddset(&news, SIGCHLD);
 	for (bool is_first = true; ptrace(PTRACE_GETSIGINFO, stop->thread_id, NULL, &cause);
 	     is_first = false) {
-		if (!is_first && !is_on_its_way(stop))
-			return STOP_ABANDONED;
-		if (!is_first && os_time_ns() >= deadline_ns)
-			return STOP_AWAITED;
+		if (!is_first && (!is_on_its_way(stop) || os_time_ns() >= deadline_ns))
+			return false;
 		sigtimedwait(&news, NULL, &longest);
 	}
-	return STOP_REACHED;
+	return true;
 }
 
 /* Some calls, such as epoll_wait, would fail for the stop alone. The kernel starts others again. */

@@ -1,7 +1,6 @@
 #include "timer.h"
 
 #include "os/clock.h"
-#include "os/mappings.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -160,22 +159,6 @@ static char next_character(void *file)
 	return (char)(character == EOF ? 0 : character);
 }
 
-static void write_mapping(struct timer *timer, uint32_t space, const struct timed_mapping *mapping,
-			  const char *path)
-{
-	struct recording_item item = { ITEM_MAPPING,
-				       .mapping = { .space = space,
-						    .kind = recording_mapping_kind(path),
-						    .stamp = ++timer->stamp,
-						    .start = mapping->start,
-						    .end = mapping->end,
-						    .file_offset = mapping->file_offset,
-						    .path = path } };
-
-	recording_identify_mapping(&item.mapping);
-	recording_write(timer->writer, &item);
-}
-
 /* Both the former list and the file are in the order of their addresses. */
 static void read_mappings(struct timer *timer, struct timed_process *process, pid_t thread)
 {
@@ -189,16 +172,18 @@ static void read_mappings(struct timer *timer, struct timed_process *process, pi
 		return;
 	process->mappings = (mapping_list){ 0 };
 	for (struct vma vma; vma_read(&source, &vma, path, sizeof(path));) {
-		struct timed_mapping mapping = { vma.start, vma.end, vma.offset, vma.inode };
-
 		if (!(vma.flags & VMA_EXECUTABLE) || vma.end <= vma.start)
 			continue;
-		while (next < former.count && former.items[next].start < mapping.start)
+		while (next < former.count && former.items[next].start < vma.start)
 			next++;
 		if (next == former.count ||
-		    memcmp(&former.items[next], &mapping, sizeof(mapping)) != 0)
-			write_mapping(timer, process->space, &mapping, path);
-		timer->lacks_memory |= !ARRAY_ADD(process->mappings, mapping);
+		    memcmp(&former.items[next], &vma, offsetof(struct vma, flags)) != 0)
+			write_mapping(timer->writer,
+				      (struct recording_mapping){
+					      process->space, .stamp = ++timer->stamp,
+					      .start = vma.start, .end = vma.end,
+					      .file_offset = vma.offset, .path = path });
+		timer->lacks_memory |= !ARRAY_ADD(process->mappings, vma);
 	}
 	free(former.items);
 	fclose(file);
@@ -216,15 +201,14 @@ static bool has_code_at(const struct timed_process *process, uint64_t address)
 struct recording_origin tasks_describe(struct timer *timer, struct timed_process *process,
 				       struct timed_thread *thread, uint64_t address)
 {
-	struct recording_item item = { ITEM_SPACE, .space.process_id = process->id };
 	int64_t start_ns = os_time_ns();
 
-	if (!process->space && !recording_write(timer->writer, &item))
-		process->space = item.space.number;
-	item = (struct recording_item){ ITEM_THREAD,
-					.thread = { 0, process->space, thread->id, thread->name } };
-	if (!thread->number && !recording_write(timer->writer, &item))
-		thread->number = item.thread.number;
+	if (!process->space)
+		process->space = write_space(timer->writer,
+					     (struct recording_space){ .process_id = process->id });
+	if (!thread->number)
+		thread->number =
+			write_thread(timer->writer, process->space, thread->id, thread->name);
 	if (start_ns >= process->mappings_due_ns || !has_code_at(process, address)) {
 		int64_t cpu_ns = timer_own_cpu_ns();
 

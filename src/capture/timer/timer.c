@@ -6,21 +6,14 @@
 #define DEFAULT_FREQUENCY 1000u
 #define LEAST_USUAL_PERCENT 90
 
-static struct timer *timer_of(struct capture *capture)
+static void destroy(void *capture)
 {
-	return (struct timer *)capture;
-}
-
-static void destroy(struct capture *capture)
-{
-	struct timer *timer = timer_of(capture);
+	struct timer *timer = capture;
 
 	while (timer->processes.count)
 		tasks_remove_process(timer, 0);
-	unwinder_destroy(timer->unwinder);
 	free(timer->processes.items);
 	free(timer->stop.departed.items);
-	free(timer);
 }
 
 static int probe(void)
@@ -40,47 +33,33 @@ static int probe(void)
 	return 0;
 }
 
-static int choose_events(struct recorder *recorder)
-{
-	const struct event_list *list = &recorder->plan.events;
-
-	if (recorder->request->is_trace || recorder->request->wants_branch_stacks)
-		return fail(TARE_ENOTSUP, "the clock backend has no branches; use perf or soft");
-	recorder->mode = RECORDING_SAMPLED;
-
-	int error = recorder_plan(recorder, recorder_events(recorder, "time"));
-	if (!error && (list->count > 1 || list->events[0].id != EVENT_TIME))
-		error = fail(TARE_ENOTSUP, "the clock backend samples only 'time'; give -e time");
-	return error ? error : recorder_check_period(recorder);
-}
-
-static int create(struct recorder *recorder)
+static int create(void *capture, struct recorder *recorder)
 {
 	const struct capture_request *request = recorder->request;
-	int error = choose_events(recorder);
+	const struct event_list *list = &recorder->plan.events;
+	uint64_t frequency = request->frequency ? request->frequency : DEFAULT_FREQUENCY;
+	struct timer *timer = capture;
 
-	if (error || (error = probe()))
+	if (request->is_trace || request->wants_branch_stacks)
+		return fail(TARE_ENOTSUP, "the clock backend has no branches; use perf or soft");
+
+	int error = recorder_plan(recorder, "time");
+	if (!error && (list->count > 1 || list->events[0].id != EVENT_TIME))
+		error = fail(TARE_ENOTSUP, "the clock backend samples only 'time'; give -e time");
+	if (error || (error = recorder_check_period(recorder)) || (error = probe()))
 		return error;
-
-	struct timer *timer = calloc(1, sizeof(*timer));
-	if (!timer ||
-	    (request->wants_call_paths && !(timer->unwinder = unwinder_create(&recorder->code)))) {
-		free(timer);
+	if (request->wants_call_paths && !(recorder->unwinder = unwinder_create(&recorder->code)))
 		return fail_out_of_memory();
-	}
 	timer->recorder = recorder;
 	timer->writer = recorder->writer;
-	timer->period_ns = request->period
-				   ? (int64_t)request->period
-				   : NS_PER_SECOND / (request->frequency ? request->frequency
-									 : DEFAULT_FREQUENCY);
-	recorder->capture = (struct capture *)timer;
+	timer->period_ns =
+		request->period ? (int64_t)request->period : NS_PER_SECOND / (int64_t)frequency;
 	return 0;
 }
 
-static int watch(struct capture *capture, pid_t child)
+static int watch(void *capture, pid_t child)
 {
-	struct timer *timer = timer_of(capture);
+	struct timer *timer = capture;
 
 	timer->stop.child = child;
 	tasks_add_process(timer, child);
@@ -91,16 +70,10 @@ static int watch(struct capture *capture, pid_t child)
 		    child);
 }
 
-static int64_t drain(struct capture *capture)
+static int conclude(void *capture, struct notes *notes)
 {
-	return timer_go_on(timer_of(capture));
-}
-
-static int conclude(struct capture *capture, struct notes *notes)
-{
-	struct timer *timer = timer_of(capture);
+	struct timer *timer = capture;
 	const struct launch *launch = &timer->recorder->launch;
-	struct text fault = { 0 };
 
 	notes_add(notes,
 		  "Threads were sampled by stopping them with ptrace, and only while they ran, so "
@@ -115,23 +88,22 @@ static int conclude(struct capture *capture, struct notes *notes)
 		notes_add(notes,
 			  "The program often had to wait for a CPU, so the shares are rough, and "
 			  "those of system calls too low. Sample it on a quieter machine.");
-	unwinder_find_fault(timer->unwinder, &fault);
-	notes_take(notes, &fault);
 	return timer->lacks_memory ? fail_out_of_memory() : 0;
 }
 
-static void read_total(struct capture *capture, struct event_result events[TARE_MAX_EVENTS])
+static void read_total(void *capture, struct event_result events[TARE_MAX_EVENTS])
 {
-	const struct launch *launch = &timer_of(capture)->recorder->launch;
+	const struct launch *launch = &((const struct timer *)capture)->recorder->launch;
 
 	launch_read(launch, events);
 	events->value = launch->cpu_ns;
 }
 
 const struct capture_operations clock_capture = {
+	.bytes = sizeof(struct timer),
 	.create = create,
 	.watch = watch,
-	.drain = drain,
+	.drain = timer_go_on,
 	.conclude = conclude,
 	.read = read_total,
 	.destroy = destroy,

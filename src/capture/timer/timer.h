@@ -6,19 +6,17 @@
  *
  *	timer.c		the operations of recorder.h, and the total
  *	rounds.c	goes round the threads, and takes the samples
- *	tasks.c	follows processes, threads and mappings in /proc
- *	stops.c	stops a thread, and lets it go
+ *	tasks.c		follows processes, threads and mappings in /proc
+ *	stops.c		stops a thread, and lets it go
  */
 #ifndef CAPTURE_TIMER_H
 #define CAPTURE_TIMER_H
 
 #include "capture/recorder.h"
-#include "capture/unwinder.h"
+#include "os/mappings.h"
 
 #include <dirent.h>
 #include <time.h>
-
-#define NS_PER_SECOND INT64_C(1000000000)
 
 struct timed_thread {
 	pid_t id;
@@ -30,11 +28,7 @@ struct timed_thread {
 	uint64_t listed_in;  /* the latest round that found it */
 };
 
-struct timed_mapping {
-	uint64_t start, end, file_offset, inode;
-};
-
-typedef ARRAY(struct timed_mapping) mapping_list;
+typedef ARRAY(struct vma) mapping_list;
 
 struct timed_process {
 	pid_t id;
@@ -66,14 +60,13 @@ struct stop {
 	pid_t thread_id; /* 0 if there is none */
 	pid_t process_id;
 	pid_t child; /* whose exit is left for the command to take */
-	ARRAY(pid_t)
-	departed; /* those that ended while traced, and whose exits are still to come */
+	/* Those that ended while traced, and whose exits are still to come. */
+	ARRAY(pid_t) departed;
 };
 
 struct timer {
 	const struct recorder *recorder;
 	struct recording_writer *writer;
-	struct unwinder *unwinder; /* NULL without call paths */
 	int64_t period_ns;
 	int64_t round_ns; /* when the next round is due, or the present one was */
 
@@ -102,7 +95,7 @@ static inline int64_t timer_own_cpu_ns(void)
 }
 
 /* rounds.c: as recorder.h's `drain`. */
-int64_t timer_go_on(struct timer *timer);
+int64_t timer_go_on(void *capture);
 
 /* tasks.c. Those that give a bool give false if the task has gone. */
 void tasks_add_process(struct timer *timer, pid_t id);
@@ -116,12 +109,6 @@ struct recording_origin tasks_describe(struct timer *timer, struct timed_process
 				       struct timed_thread *thread, uint64_t address);
 
 /* stops.c */
-enum stop_state {
-	STOP_REACHED,
-	STOP_AWAITED,
-	STOP_ABANDONED
-};
-
 enum stop_place {
 	STOP_IN_CODE,
 	STOP_AFTER_CALL, /* a system call that has ended */
@@ -131,7 +118,8 @@ enum stop_place {
 /* Whether this process may trace its children. */
 bool stop_is_allowed(void);
 bool stop_begin(struct stop *stop, pid_t process_id, pid_t thread_id);
-enum stop_state stop_await(struct stop *stop, int64_t deadline_ns);
+/* Whether it has been reached. If it never will be, the stop is over. */
+bool stop_await(struct stop *stop, int64_t deadline_ns);
 /* These two are for a stop that has been reached. */
 enum stop_place stop_read_registers(const struct stop *stop, uint64_t registers[UNWIND_REGISTERS]);
 void stop_end(struct stop *stop);

@@ -10,7 +10,6 @@
 #define DEFAULT_OUTPUT "tare.rec"
 #define MAX_PERIOD (UINT64_C(1) << 48)
 #define MAX_FREQUENCY 100000u
-#define MAX_SEED UINT64_MAX
 
 #define HELP_ON_SOFT                                                                               \
 	"On the soft backend, as in 'tare stat':\n"                                                \
@@ -117,8 +116,6 @@ static int take_value(void *context, int flag, const char *value)
 {
 	struct capture_request *request = context;
 	const char *name = own_flags[flag].name;
-	uint64_t number;
-	int error;
 
 	switch (flag) {
 	case LAST:
@@ -128,16 +125,12 @@ static int take_value(void *context, int flag, const char *value)
 	case JITTER:
 		return flags_number_in(name, value, 0, MAX_PERIOD, &request->jitter);
 	case SEED:
-		return flags_number_in(name, value, 0, MAX_SEED, &request->seed);
+		return flags_number_in(name, value, 0, UINT64_MAX, &request->seed);
 	case FREQUENCY:
-		error = flags_number_in(name, value, 1, MAX_FREQUENCY, &number);
-		request->frequency = (uint32_t)number;
-		return error;
+		return flags_number_in(name, value, 1, MAX_FREQUENCY, &request->frequency);
 	case STACK_BYTES:
-		error = flags_number_in(name, value, sizeof(uint64_t), CAPTURE_MAX_STACK_BYTES,
-					&number);
-		request->stack_bytes = (uint32_t)(number - number % sizeof(uint64_t));
-		return error;
+		return flags_number_in(name, value, sizeof(uint64_t), CAPTURE_MAX_STACK_BYTES,
+				       &request->stack_bytes);
 	case MODULE:
 		return ARRAY_ADD(request->modules, value) ? 0 : fail_out_of_memory();
 	case FUNCTION:
@@ -150,7 +143,7 @@ static int take_value(void *context, int flag, const char *value)
 	}
 }
 
-static int settle(struct capture_request *request, struct launch_flags *flags, char **path)
+static int settle(struct capture_request *request, struct launch_flags *flags)
 {
 	const char *const *given = flags->given;
 	int error = launch_flags_check_conflicts(flags, conflicts, ARRAY_COUNT(conflicts));
@@ -165,6 +158,7 @@ static int settle(struct capture_request *request, struct launch_flags *flags, c
 			    request->period - 1);
 	if (error || (error = launch_flags_settle(flags)))
 		return error;
+	request->stack_bytes -= request->stack_bytes % sizeof(uint64_t);
 	request->is_quiet = given[QUIET];
 	request->wants_timeline = given[TIMELINE];
 	request->wants_call_paths = given[CALL_PATHS];
@@ -175,9 +169,7 @@ static int settle(struct capture_request *request, struct launch_flags *flags, c
 		request->perf_flag = own_flags[STACK_BYTES].name;
 	if (given[FREQUENCY] || given[BRANCH_STACKS])
 		request->perf_flag = own_flags[given[FREQUENCY] ? FREQUENCY : BRANCH_STACKS].name;
-	error = host_expand_path(path, given[OUTPUT] ? given[OUTPUT] : DEFAULT_OUTPUT);
-	request->path = *path;
-	return error;
+	return host_expand_path(&request->path, given[OUTPUT] ? given[OUTPUT] : DEFAULT_OUTPUT);
 }
 
 static int run_command_line(bool is_trace, char **words)
@@ -185,6 +177,7 @@ static int run_command_line(bool is_trace, char **words)
 	struct capture_request request = { .is_trace = is_trace };
 	struct launch_flags flags = {
 		.command = is_trace ? "trace" : "record",
+		.help = is_trace ? trace_help : record_help,
 		.example = "-- ls",
 		.takes_events = !is_trace,
 		.own = own_flags,
@@ -196,21 +189,16 @@ static int run_command_line(bool is_trace, char **words)
 	};
 	struct program_end end = { 0 };
 	struct text messages = { 0 };
-	char *path = NULL;
-	int status = 0, error = launch_flags_read(&flags, words);
+	int status = 0;
 
-	if (!error)
-		error = flags.given[HELP]
-				? output_string(STDOUT_FILENO, is_trace ? trace_help : record_help)
-				: settle(&request, &flags, &path);
-	if (error)
+	if (launch_flags_read(&flags, words) || (!flags.given[HELP] && settle(&request, &flags)))
 		status = output_error(EXIT_OWN_FAILURE);
 	else if (!flags.given[HELP])
 		status = capture_run(&request, &end, &messages);
 	if (messages.length)
 		output_string(STDERR_FILENO, messages.data);
 	text_free(&messages);
-	free(path);
+	free(request.path);
 	free(request.modules.items);
 	free(request.functions.items);
 	launch_request_free(&request.launch);

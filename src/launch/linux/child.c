@@ -1,6 +1,5 @@
 /* launch.h on Linux: a fork that waits until it is watched, and then becomes the program. */
 #include "launch/run.h"
-#include "lifeline.h"
 #include "os/clock.h"
 #include "os/thread.h"
 #include "survivors.h"
@@ -299,21 +298,18 @@ static bool wait_until(struct child *child, int64_t deadline_ns, int *status, st
 	const struct launch *launch = child->launch;
 
 	while (!wait4(child->process_id, status, WNOHANG, usage)) {
-		int64_t left_ns = deadline_ns - os_time_ns();
-		bool is_late = left_ns <= 0;
-		struct timespec left = { 0, 0 };
+		int64_t now_ns = os_time_ns();
+		int64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+		struct timespec left = { left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND };
 		siginfo_t signal;
 
-		if (!is_late)
-			left = (struct timespec){ left_ns / NS_PER_SECOND,
-						  left_ns % NS_PER_SECOND };
 		if (sigtimedwait(&signals.awaited, &signal, &left) > 0 &&
 		    signal.si_signo != SIGCHLD)
 			pass_on(child, &signal);
 		if (launch->run && launch->operations->attend)
 			launch->operations->attend(launch->run);
 		survivors_reap(&child->survivors, child->process_id);
-		if (is_late)
+		if (!left_ns)
 			return false;
 	}
 	/* A stop is reported only while a sampler is tracing the child. */

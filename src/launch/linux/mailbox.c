@@ -1,5 +1,4 @@
-#include "lifeline.h"
-
+#include "launch/run.h"
 #include "os/linux/temporary_folder.h"
 #include "os/write_signals.h"
 
@@ -7,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-#include "keeper.h"
+#include "soft.h"
 
 #include "launch/launcher/launcher.h"
 
@@ -63,7 +63,7 @@ static bool set_up_socket(struct keeper *keeper, int fd)
 
 struct keeper *keeper_open(struct soft_board *board, int board_fd)
 {
-	struct keeper *keeper = malloc(sizeof(*keeper));
+	struct keeper *keeper = calloc(1, sizeof(*keeper));
 	int fd = keeper ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
 
 	if (fd < 0 || !set_up_socket(keeper, fd)) {
@@ -75,7 +75,6 @@ struct keeper *keeper_open(struct soft_board *board, int board_fd)
 	keeper->shown = soft_board_keeper(board);
 	*keeper->shown = keeper->own;
 	keeper->board_fd = board_fd;
-	keeper->has_thread = false;
 	keeper->count = 1;
 	keeper->watched[0] = (struct pollfd){ fd, POLLIN, 0 };
 	return keeper;

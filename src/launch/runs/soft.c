@@ -2,10 +2,8 @@
 #include "runs.h"
 
 #include "count/backends/soft/soft.h"
-#include "keeper.h"
 #include "launch/launcher/launcher.h"
-#include "soft/hosts/linux/program/program.h"
-#include "uncounted.h"
+#include "soft.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,8 +20,6 @@ struct run {
 	int board_fd;
 	struct keeper *keeper;
 	bool was_outlived;
-	uint32_t next_task;
-	uint32_t next_record;
 };
 
 /* All the tasks together. */
@@ -68,19 +64,19 @@ static int create(struct launch *launch)
 	run->settings.is_reproducible = settings->is_reproducible;
 	run->settings.cpu_level = settings->cpu_level;
 	run->board_fd = soft_board_create(&run->board, &run->settings, launcher_path());
-	if (run->board_fd >= 0) {
-		launch->run = run;
-		launch->device_memory = run->board.device_memory;
-		launch->journals = run->board.journals;
-		launch->journal_capacity = run->board.journal_limit;
-		return 0;
+	if (run->board_fd < 0) {
+		error_set("cannot make the shared memory for the counts: %s; raise the limits on "
+			  "file size, "
+			  "open files and address space",
+			  strerror(-run->board_fd));
+		free(run);
+		return TARE_ENOMEM;
 	}
-	error_set(
-		"cannot make the shared memory for the counts: %s; raise the limits on file size, "
-		"open files and address space",
-		strerror(-run->board_fd));
-	free(run);
-	return TARE_ENOMEM;
+	launch->run = run;
+	launch->device_memory = run->board.device_memory;
+	launch->journals = run->board.journals;
+	launch->journal_capacity = run->board.journal_limit;
+	return 0;
 }
 
 static int watch(struct run *run, pid_t child)
@@ -216,20 +212,14 @@ static void read_events(struct run *run, struct event_result events[TARE_MAX_EVE
 	}
 }
 
-static bool read_task(struct run *run, uint32_t index, struct task_result *result)
+static bool read_task(struct run *run, uint32_t *next, struct task_result *result)
 {
 	struct soft_task task;
 
-	/* Callers go through the tasks in order, so the place of the last one is worth keeping. */
-	if (index < run->next_task)
-		run->next_task = run->next_record = 0;
-	while (run->next_task <= index) {
-		if (!soft_board_task(&run->board, run->next_record, &task))
+	do {
+		if (!soft_board_task(&run->board, (*next)++, &task))
 			return false;
-		run->next_record++;
-		run->next_task += !task.is_void;
-	}
-	soft_board_task(&run->board, run->next_record - 1, &task);
+	} while (task.is_void);
 	result->process_id = task.process_id;
 	result->thread_id = task.thread_id;
 	result->process_serial = task.process_serial;

@@ -1,4 +1,4 @@
-#include "uncounted.h"
+#include "soft.h"
 
 #include "count/backends/perf/perf.h"
 #include "count/backends/soft/soft.h"

@@ -91,8 +91,7 @@ int program_start(PROCESS_INFORMATION *process, char *const *words, DWORD creati
 			       .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
 			       .hStdError = GetStdHandle(STD_ERROR_HANDLE) };
 	wchar_t *line = join_words(words);
-	int status = line ? check_batch_words(words)
-			  : fail(EXIT_OWN_FAILURE, "out of memory; free some, or raise the limit");
+	int status = line ? check_batch_words(words) : fail(EXIT_OWN_FAILURE, OUT_OF_MEMORY_TEXT);
 
 	if (!status && wcslen(line) >= MAX_COMMAND_LENGTH)
 		status =

@@ -1,15 +1,12 @@
 /* Goes round the pool's journals, and frees those whose writers are gone. */
 #include "stream.h"
 
-#include "base/error.h"
 #include "os/clock.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -374,17 +371,18 @@ int collector_finish(struct collector *collector, bool writers_have_stopped)
 			 "ulimit -v); record a smaller part of the job",
 			 collector->capacity);
 	if (collector->has_folded)
-		result->notes[result->note_count++] =
-			"Deep or branching recursion was folded, so some call paths are shorter "
-			"than they were. Each function's self and total are still exact.";
+		notes_add(&result->notes,
+			  "Deep or branching recursion was folded, so some call paths are shorter "
+			  "than they were. Each function's self and total are still exact.");
 	if (collector->has_overflowed)
-		result->notes[result->note_count++] =
-			"A thread had over 4,194,304 call paths. What ran on later ones is under "
-			"[unknown caller], so other functions' totals may lack it.";
+		notes_add(&result->notes,
+			  "A thread had over 4,194,304 call paths. What ran on later ones is under "
+			  "[unknown caller], so other functions' totals may lack it.");
 	else if (collector->has_unknown_paths)
-		result->notes[result->note_count++] =
+		notes_add(
+			&result->notes,
 			"After a switch of stacks, the callers of some code could not be told. It "
-			"is under [unknown caller], so other functions' totals may lack it.";
+			"is under [unknown caller], so other functions' totals may lack it.");
 	return collector->is_out_of_memory ? fail_out_of_memory() : 0;
 }
 
@@ -410,15 +408,12 @@ void collector_destroy(struct collector *collector)
 	if (!collector)
 		return;
 	stop_reading(collector);
-	while (collector->inheritances) {
-		struct inheritance *unclaimed = collector->inheritances;
-
-		collector->inheritances = unclaimed->next;
+	foreach (unclaimed, collector->inheritances)
 		calls_free_snapshot(&unclaimed->calls);
-		free(unclaimed);
-	}
+	free(collector->inheritances.items);
 	free((void *)collector->waiting.items);
 	free(collector->ancestors.items);
+	notes_free(&collector->result.notes);
 	free((void *)collector->streams);
 	free(collector);
 }

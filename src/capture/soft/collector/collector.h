@@ -6,8 +6,8 @@
 #ifndef CAPTURE_SOFT_COLLECTOR_H
 #define CAPTURE_SOFT_COLLECTOR_H
 
+#include "capture/items.h"
 #include "count/events/events.h"
-#include "recording/writer/writer.h"
 #include "results/flaw/flaw.h"
 #include "soft/observers/journal/journal.h"
 
@@ -28,8 +28,7 @@ struct collector_result {
 	uint64_t totals[SOFT_EVENTS];
 	char fault[REASON_BYTES]; /* why they are not all that ran, or "" */
 	uint32_t thread_count;
-	uint32_t note_count;
-	const char *notes[2];
+	struct notes notes;
 };
 
 struct collector;

@@ -1,9 +1,6 @@
 /* Turns the runs of passes into totals, and into the rows of an exact profile. */
 #include "stream.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct step_runs {
 	uint64_t runs;
 	uint64_t taken;
@@ -155,6 +152,22 @@ static void write_paths(struct stream *stream)
 			     visit->count);
 	write_extras(stream, ITEM_PATH_COSTS);
 	calls_forget_numbers(&stream->calls);
+}
+
+void visits_replace(struct visits *visits, struct visit *visit, uint64_t key)
+{
+	if (visit->count)
+		map_entry(&visits->earlier, (uint32_t)(visit->key >> 32) - 1, (uint32_t)visit->key)
+			->count += visit->count;
+	*visit = (struct visit){ .key = key };
+}
+
+/* Leaves all in `earlier`. */
+static void visits_gather(struct visits *visits)
+{
+	for (uint32_t i = 0; visits->recent && i < RECENT_VISITS; i++)
+		if (visits->recent[i].key)
+			visits_replace(visits, &visits->recent[i], 0);
 }
 
 void costs_settle(struct stream *stream)

@@ -1,8 +1,6 @@
 /* The loop over a journal's records. There is a copy of it for each kind of recording. */
 #include "stream.h"
 
-#include <string.h>
-
 #define WORD_BYTES sizeof(uint32_t)
 #define MAX_NOTE_BYTES (sizeof(struct journal_look) + JOURNAL_LOOK_BYTES)
 #define HOT static inline __attribute__((always_inline))

@@ -1,8 +1,6 @@
 /* Keeps the descriptions of a stream's traces, as passes and steps. */
 #include "stream.h"
 
-#include <string.h>
-
 /* More than the largest code cache has. */
 #define MAX_PASSES (RECORDING_MAX_ROUTES - 1)
 

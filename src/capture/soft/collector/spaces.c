@@ -5,9 +5,6 @@
  */
 #include "stream.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct known_mapping {
 	struct range range;
 	uint64_t stamp;
@@ -33,18 +30,14 @@ static void close_former_images(const struct stream *stream)
 
 static struct space *add_space(const struct stream *stream, const struct recording_origin *parent)
 {
-	struct recording_item item = { .kind = ITEM_SPACE,
-				       .space = { .process_id = stream->owner.id,
-						  .parent = parent ? parent->space : 0,
-						  .fork_stamp = parent ? parent->stamp : 0,
-						  .executable = stream->executable } };
+	const struct recording_space described = { 0, stream->owner.id, parent ? parent->space : 0,
+						   parent ? parent->stamp : 0, stream->executable };
 	struct space *space = calloc(1, sizeof(*space));
 
 	if (!space)
 		return NULL;
-	stream_write(stream, &item);
 	space->serial = stream->owner.space;
-	space->number = item.space.number;
+	space->number = write_space(stream->collector->writer, described);
 	space->next = stream->collector->spaces;
 	close_former_images(stream);
 	return stream->collector->spaces = space;
@@ -123,22 +116,6 @@ static bool place(struct space *space, struct known_mapping *added)
 	return true;
 }
 
-static void write_mapping(const struct stream *stream, const struct journal_mapping *mapping,
-			  uint64_t stamp)
-{
-	struct recording_item item = { .kind = ITEM_MAPPING,
-				       .mapping = { .space = stream->space->number,
-						    .kind = recording_mapping_kind(mapping->path),
-						    .stamp = stamp,
-						    .start = mapping->start,
-						    .end = mapping->end,
-						    .file_offset = mapping->file_offset,
-						    .path = mapping->path } };
-
-	recording_identify_mapping(&item.mapping);
-	stream_write(stream, &item);
-}
-
 bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *mapping)
 {
 	struct known_mapping added = { { mapping->start, mapping->end }, 0, content_of(mapping) };
@@ -151,7 +128,11 @@ bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *ma
 	if (!ARRAY_RESERVE(space->mappings, space->mappings.count + 1))
 		return stream_run_out_of_memory(stream);
 	if (place(space, &added))
-		write_mapping(stream, mapping, added.stamp);
+		write_mapping(stream->collector->writer,
+			      (struct recording_mapping){
+				      space->number, .stamp = added.stamp, .start = mapping->start,
+				      .end = mapping->end, .file_offset = mapping->file_offset,
+				      .path = mapping->path });
 	foreach (told, stream->told) {
 		was_in_use |= overlaps(*told, added.range);
 		was_told |= covers(*told, added.range);

@@ -4,8 +4,6 @@
 #include "count/backends/soft/soft.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 bool stream_break(struct stream *stream)
 {
@@ -107,31 +105,30 @@ void stream_destroy(struct stream *stream)
 	free(stream);
 }
 
-/* Takes it out of the collector's list. NULL if the parent's journal has not got that far. */
-static struct inheritance *take_inheritance(struct collector *collector, uint32_t token)
+/* Takes it out of the collector's list. False if the parent's journal has not got that far. */
+static bool take_inheritance(struct collector *collector, uint32_t token, struct inheritance *found)
 {
-	struct inheritance **link = &collector->inheritances;
+	for (size_t i = collector->inheritances.count; i-- > 0;) {
+		struct inheritance *each = &collector->inheritances.items[i];
 
-	while (*link && (*link)->token != token)
-		link = &(*link)->next;
-
-	struct inheritance *found = *link;
-	if (found)
-		*link = found->next;
-	return found;
+		if (each->token != token)
+			continue;
+		*found = *each;
+		*each = collector->inheritances.items[--collector->inheritances.count];
+		return true;
+	}
+	return false;
 }
 
 static bool leave_inheritance(struct stream *stream, uint32_t token)
 {
-	struct inheritance *inheritance = malloc(sizeof(*inheritance));
+	struct inheritance inheritance = { token, .origin = stream->origin };
 
-	if (!inheritance)
-		return stream_run_out_of_memory(stream);
-	*inheritance = (struct inheritance){ stream->collector->inheritances, token,
-					     .origin = stream->origin };
-	calls_snapshot(&stream->calls, &inheritance->calls);
-	stream->collector->inheritances = inheritance;
-	return true;
+	calls_snapshot(&stream->calls, &inheritance.calls);
+	if (ARRAY_ADD(stream->collector->inheritances, inheritance))
+		return true;
+	calls_free_snapshot(&inheritance.calls);
+	return stream_run_out_of_memory(stream);
 }
 
 static bool start_thread(struct stream *stream, const struct journal_thread *thread,
@@ -146,13 +143,10 @@ static bool start_thread(struct stream *stream, const struct journal_thread *thr
 	if (inherited)
 		calls_restore(&stream->calls, &inherited->calls);
 
-	struct recording_item item = { .kind = ITEM_THREAD,
-				       .thread = { .space = stream->space->number,
-						   .thread_id = thread->thread_id,
-						   .name = thread->name } };
-	stream_write(stream, &item);
+	uint32_t number = write_thread(stream->collector->writer, stream->space->number,
+				       thread->thread_id, thread->name);
 	/* A writer that has failed gives no numbers. */
-	stream->origin.thread = item.thread.number ? item.thread.number : UINT32_MAX;
+	stream->origin.thread = number ? number : UINT32_MAX;
 	stream->end = (struct recording_thread_end){ 0 };
 	stream->is_muted = thread->flags & JOURNAL_ONLY_REGIONS;
 	samples_start(stream);
@@ -163,19 +157,17 @@ static bool start_thread(struct stream *stream, const struct journal_thread *thr
 static bool take_thread(struct stream *stream, const struct journal_thread *thread)
 {
 	struct collector *collector = stream->collector;
-	struct inheritance *inherited =
-		thread->token ? take_inheritance(collector, thread->token) : NULL;
+	struct inheritance inherited = { 0 };
+	bool is_heir = thread->token && take_inheritance(collector, thread->token, &inherited);
 
 	/* A broken journal may never get as far as the fork. */
-	stream->is_stalled = thread->token && !inherited && !collector->result.fault[0] &&
+	stream->is_stalled = thread->token && !is_heir && !collector->result.fault[0] &&
 			     !collector->is_out_of_memory;
 	if (stream->is_stalled)
 		return false;
 
-	bool has_started = start_thread(stream, thread, inherited);
-	if (inherited)
-		calls_free_snapshot(&inherited->calls);
-	free(inherited);
+	bool has_started = start_thread(stream, thread, is_heir ? &inherited : NULL);
+	calls_free_snapshot(&inherited.calls);
 	return has_started;
 }
 
@@ -243,15 +235,6 @@ static void take_obstacle(const struct stream *stream, uint32_t obstacle)
 		flaw_describe(obstacle ? flaw_of_obstacle(obstacle) : FLAW_JUMPED_OUT, 0, fault);
 }
 
-static void rename_thread(const struct stream *stream, const char *name)
-{
-	struct recording_item item = { .kind = ITEM_THREAD_NAME,
-				       .thread = { .number = stream->origin.thread,
-						   .name = name } };
-
-	stream_write(stream, &item);
-}
-
 static bool add_counter(struct stream *stream, uint32_t exit)
 {
 	if (stream->counters.count == JOURNAL_MAX_COUNTERS)
@@ -266,7 +249,7 @@ static bool take_thread_note(struct stream *stream, uint32_t kind, const void *d
 
 	switch (kind) {
 	case JOURNAL_NAME:
-		rename_thread(stream, data);
+		write_thread_name(stream->collector->writer, stream->origin.thread, data);
 		return true;
 	case JOURNAL_SPAWN:
 		return leave_inheritance(stream, *(const uint32_t *)data);

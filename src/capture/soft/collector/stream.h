@@ -59,7 +59,6 @@ struct space {
 
 /* What a child process starts from. */
 struct inheritance {
-	struct inheritance *next;
 	uint32_t token;
 	struct recording_origin origin;
 	struct call_snapshot calls;
@@ -140,7 +139,7 @@ struct collector {
 	uint32_t next_index;
 	struct stream **streams; /* by the journal's index */
 	struct space *spaces;
-	struct inheritance *inheritances;
+	ARRAY(struct inheritance) inheritances;
 	uint64_t own_namespace;
 	uint32_t path_count;
 	ARRAY(struct stream *) waiting; /* see read_in_order */

@@ -20,10 +20,8 @@ struct visits {
 	struct map earlier;   /* by node and pass */
 };
 
-/* Moves its count to `earlier`, and gives the place to `key`. */
+/* costs.c: moves its count to `earlier`, and gives the place to `key`. */
 void visits_replace(struct visits *visits, struct visit *visit, uint64_t key);
-/* Leaves all in `earlier`. */
-void visits_gather(struct visits *visits);
 
 static inline struct visit *visits_get(struct visits *visits, uint32_t node, uint32_t pass)
 {

@@ -1,6 +1,5 @@
 #include "helper.h"
 
-#include "base/error.h"
 #include "os/file.h"
 
 #include <errno.h>
@@ -102,17 +101,9 @@ static int leave_program(struct helper *helper)
 
 static uint32_t quality_of(const struct event *event)
 {
+	if (!event_is_traceable(event))
+		return TARE_INVALID;
 	return event->id >= EVENT_SIM_BRANCH_MISSES ? TARE_SIMULATED : TARE_EXACT;
-}
-
-static void observe(void *code, const struct recording_item *item)
-{
-	code_observe(code, item);
-}
-
-static bool wants(void *code, const struct recording_origin *origin, uint64_t address)
-{
-	return code_is_wanted(code, origin, address);
 }
 
 static int begin_file(struct helper *helper)
@@ -120,36 +111,24 @@ static int begin_file(struct helper *helper)
 	const struct helper_job *job = helper->job;
 	const struct collector_settings *settings = &job->settings;
 	const char *const command[] = { program_invocation_name };
-	struct recording_item item = {
-		.kind = ITEM_RUN,
-		.run = { .mode = settings->mode,
-			 .flags = RUN_IS_OF_REGION |
-				  (settings->wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
-				  (settings->mode == RECORDING_TRACE ? RUN_IS_FILTERED : 0),
-			 .backend = "soft",
-			 .period = settings->jitter ? 0 : settings->period,
-			 .last = job->last,
-			 .word_count = 1,
-			 .command = command,
-			 .event_count = job->events.count },
+	struct recording_run run = {
+		.mode = settings->mode,
+		.flags = RUN_IS_OF_REGION | (settings->wants_call_paths ? RUN_HAS_CALL_PATHS : 0) |
+			 (settings->mode == RECORDING_TRACE ? RUN_IS_FILTERED : 0),
+		.backend = "soft",
+		.period = settings->jitter ? 0 : settings->period,
+		.last = job->last,
+		.word_count = 1,
+		.command = command,
+		.event_count = job->events.count,
 	};
-	bool has_filter = job->code.modules.count || job->code.functions.count;
 
-	recording_set_filter(
-		helper->writer,
-		&(struct recording_filter){ &helper->code, observe, has_filter ? wants : NULL });
-	recording_describe_host(&item.run);
-	helper->code.start_unix_ns = item.run.start_unix_ns;
 	for (uint32_t i = 0; i < job->events.count; i++) {
-		const struct event *event = &job->events.events[i];
-
-		item.run.event_names[i] = event->name;
-		item.run.event_qualities[i] =
-			event_is_traceable(event) ? quality_of(event) : TARE_INVALID;
+		run.event_names[i] = job->events.events[i].name;
+		run.event_qualities[i] = quality_of(&job->events.events[i]);
 	}
-	recording_write(helper->writer, &item);
 
-	int error = recording_flush(helper->writer);
+	int error = code_begin_recording(&helper->code, helper->writer, run);
 	if (!error)
 		error = collector_create(&helper->collector, settings, job->pool, job->capacity,
 					 helper->writer);
@@ -160,23 +139,17 @@ static void end_file(struct helper *helper)
 {
 	const struct collector_result *result = collector_result(helper->collector);
 	const struct event_list *list = &helper->job->events;
-	struct recording_item item = { .kind = ITEM_NOTE };
-	struct text idle_filter = { 0 };
+	struct recording_item item = { .kind = ITEM_END, .end = { 0 } };
+	struct notes notes = { 0 };
 
 	code_write_jit_names(&helper->code, helper->writer);
-	if (code_find_idle_filter(&helper->code, &idle_filter) && !idle_filter.has_failed) {
-		item.note = idle_filter.data;
-		recording_write(helper->writer, &item);
-	}
-	text_free(&idle_filter);
-	item.note = "No call of the region was followed while it was being recorded.";
+	code_note_idle_filter(&helper->code, &notes);
 	if (!result->thread_count)
-		recording_write(helper->writer, &item);
-	for (uint32_t i = 0; i < result->note_count; i++) {
-		item.note = result->notes[i];
-		recording_write(helper->writer, &item);
-	}
-	item = (struct recording_item){ .kind = ITEM_END, .end = { 0 } };
+		notes_add(&notes,
+			  "No call of the region was followed while it was being recorded.");
+	notes_merge(&notes, &result->notes);
+	write_notes(helper->writer, &notes);
+	notes_free(&notes);
 	for (uint32_t i = 0; i < list->count; i++)
 		item.end.totals[i] =
 			collector_total(result, &list->events[i], quality_of(&list->events[i]));

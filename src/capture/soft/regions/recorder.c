@@ -2,7 +2,6 @@
 #include "helper.h"
 #include "watch.h"
 
-#include "base/error.h"
 #include "base/words.h"
 #include "os/host.h"
 #include "os/process.h"
@@ -12,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <tare_profile.h>
-#include <unistd.h>
 
 #define OPTION_BYTES 1024u
 #define MAX_THREADS 4096u
@@ -73,23 +71,20 @@ static int take_trace_option(struct helper_job *job, const char *name, const cha
 			"tare_trace has no option '%s'; use last=N, module=NAME or function=NAME",
 			name);
 
-	const char *pattern = strdup(value);
-	if (pattern && (is_module ? ARRAY_ADD(job->code.modules, pattern)
-				  : ARRAY_ADD(job->code.functions, pattern)))
-		return 0;
-	free((void *)pattern);
-	return fail_out_of_memory();
+	name_list *patterns = is_module ? &job->code.modules : &job->code.functions;
+	return ARRAY_ADD(*patterns, value) ? 0 : fail_out_of_memory();
 }
 
-static int take_options(struct helper_job *job, const char *options)
+/* The job points into `name`, which gets each of them and then an empty one. */
+static int take_options(struct helper_job *job, const char *options, char *name)
 {
-	char name[OPTION_BYTES];
 	int error = 0;
 
-	for (size_t length; !error && (length = words_next(&options, name, sizeof(name)));) {
+	for (size_t length; !error && (length = words_next(&options, name, strlen(options) + 1));
+	     name += length + 1) {
 		char *value = name + strcspn(name, "=");
 
-		if (length >= sizeof(name))
+		if (length >= OPTION_BYTES)
 			return fail(TARE_EINVAL, "an option is longer than %u bytes; shorten it",
 				    OPTION_BYTES - 1);
 		if (*value)
@@ -252,8 +247,10 @@ static int32_t record(tare *t, const char *pattern, const char *options, enum re
 			    "a recording was given a null handle; check the result of tare_open");
 	if (!pattern || !*pattern)
 		return fail(TARE_EINVAL, "a recording was given no path; name the file to write");
+	options = options ? options : "";
 
-	int error = take_options(&job, options ? options : "");
+	char *words = malloc(strlen(options) + 2);
+	int error = words ? take_options(&job, options, words) : fail_out_of_memory();
 	if (!error)
 		error = choose_events(&job);
 	if (!error)
@@ -261,10 +258,7 @@ static int32_t record(tare *t, const char *pattern, const char *options, enum re
 	job.path = path;
 	if (!error)
 		error = start(&job);
-	foreach (module, job.code.modules)
-		free((void *)*module);
-	foreach (function, job.code.functions)
-		free((void *)*function);
+	free(words);
 	free((void *)job.code.modules.items);
 	free((void *)job.code.functions.items);
 	free(path);

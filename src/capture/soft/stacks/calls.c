@@ -1,7 +1,5 @@
 #include "calls.h"
 
-#include <stdlib.h>
-
 /* Recursion is kept in full up to either of these, and folded from there on. */
 #define MAX_RECURSION_DEPTH 1024u
 #define MAX_RECURSIVE_NODES 4096u
@@ -151,10 +149,7 @@ uint32_t calls_push(struct calls *calls, const struct call *call, uint64_t slot)
 uint32_t calls_node_of(struct calls *calls, struct link *link)
 {
 	for (; link && link->thread != calls->thread; link = link->outer.link)
-		calls->has_failed |=
-			!array_reserve(&calls->unplaced.items, &calls->unplaced.capacity,
-				       calls->unplaced.count + 1, sizeof(void *)) ||
-			!(calls->unplaced.items[calls->unplaced.count++] = link);
+		calls->has_failed |= !ARRAY_ADD(calls->unplaced, link);
 
 	uint32_t node = link ? link->node : ROOT_NODE;
 	while (calls->unplaced.count) {

@@ -5,7 +5,6 @@
 #ifndef CAPTURE_STACKS_PARKED_H
 #define CAPTURE_STACKS_PARKED_H
 
-#include "base/array.h"
 #include "base/map.h"
 #include "chain.h"
 
