@@ -1,20 +1,16 @@
 #include "flags.h"
 
 #include "error.h"
+#include "flag_word.h"
 #include "words.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MAX_FLAGS 64
-/* What getopt_long gives for the first flag's name, so as not to be taken for a letter. */
-#define FIRST_NAME_KEY 256
 
 static int point_to_help(const struct flag_reader *reader)
 {
@@ -39,35 +35,6 @@ int flags_fail_unknown(const struct flag_reader *reader, const char *word)
 	return point_to_help(reader);
 }
 
-/*
- * Gives the key of the flag in `word`, and sets the value that is joined to it. getopt_long sees
- * one word at a time, since callers take words of their own between flags.
- */
-static int scan(struct flag_reader *reader, char *word)
-{
-	struct option names[MAX_FLAGS + 1] = { 0 };
-	char letters[3 * MAX_FLAGS + 1] = "", *end = letters;
-	/* In a benchmark, these are the program's. */
-	int former_index = optind, former_key = optopt, did_print = opterr;
-	char *former_value = optarg;
-
-	assert(reader->flag_count <= MAX_FLAGS);
-	for (int i = 0; i < reader->flag_count; i++) {
-		const struct flag *flag = &reader->flags[i];
-
-		names[i] = (struct option){ flag->name + 2, optional_argument, NULL,
-					    FIRST_NAME_KEY + i };
-		if (flag->letter)
-			end += sprintf(end, "%c::", flag->letter);
-	}
-	optind = opterr = 0;
-
-	int key = getopt_long(2, (char *[]){ word, word, NULL }, letters, names, NULL);
-	reader->value = optarg;
-	optind = former_index, optopt = former_key, opterr = did_print, optarg = former_value;
-	return key;
-}
-
 /* getopt_long takes the start of a name for all of it, which a new flag would break. */
 static bool is_meant(const struct flag_reader *reader, int index, int key, const char *word)
 {
@@ -89,7 +56,11 @@ int flags_next(struct flag_reader *reader)
 	if (!strcmp(word, "--"))
 		return reader->flag_count;
 
-	int key = scan(reader, word);
+	assert(reader->flag_count <= MAX_FLAGS);
+
+	int key = flag_word_scan(reader, word);
+	if (key < 0)
+		return key;
 	while (index < reader->flag_count && !is_meant(reader, index, key, word))
 		index++;
 	if (index == reader->flag_count)

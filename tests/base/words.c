@@ -82,6 +82,7 @@ static void only_whole_flags_are_taken(void **state)
 	static const char *const cases[][2] = {
 		{ "--out", "unknown flag '--out'; did you mean '--output'?" },
 		{ "-ll", "unknown flag '-ll'; see 'tare x --help'" },
+		{ "-xl", "unknown flag '-xl'; see 'tare x --help'" },
 		{ "-:", "unknown flag '-:'; see 'tare x --help'" },
 		{ "--=1", "unknown flag '--'; see 'tare x --help'" },
 		{ "--list=1", "--list takes no value; leave out '=1'" },
@@ -97,15 +98,17 @@ static void only_whole_flags_are_taken(void **state)
 
 static void a_program_goes_on_with_its_own_getopt(void **state)
 {
-	char *words[] = { (char *)"program", (char *)"-a1", (char *)"-b2", NULL };
+	char *words[] = { (char *)"program", (char *)"-ab1", (char *)"file", (char *)"-a", NULL };
 
 	(void)state;
-	assert_int_equal(getopt(3, words, "a:b:"), 'a');
 	assert_int_equal(read_flag("-oz", NULL), 1);
-	assert_int_equal(opterr, 1);
+	assert_int_equal(getopt(4, words, "+ab:"), 'a');
+	assert_int_equal(read_flag("-oz", NULL), 1);
+	assert_int_equal(getopt(4, words, "+ab:"), 'b');
+	assert_int_equal(read_flag("-oz", NULL), 1);
 	assert_string_equal(optarg, "1");
-	assert_int_equal(getopt(3, words, "a:b:"), 'b');
-	assert_string_equal(optarg, "2");
+	assert_int_equal(getopt(4, words, "+ab:"), -1);
+	assert_int_equal(opterr, 1);
 }
 
 int main(void)
