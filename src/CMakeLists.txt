@@ -5,8 +5,14 @@ if(WIN32)
 	target_link_libraries(tare_internal INTERFACE tare_user_mode tare_jansson)
 endif()
 
-add_custom_target(tare_layers)
-add_custom_target(tare_layers_report COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/layers.cmake)
+# Nothing is compiled until this has passed.
+set(layers ${PROJECT_SOURCE_DIR}/cmake/layers.cmake)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[chS] *.inc)
+add_custom_command(OUTPUT layers.checked
+	COMMAND ${CMAKE_COMMAND} -P ${layers}
+	COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+	DEPENDS ${layers} ${sources} COMMENT "Checking the layers" VERBATIM)
+add_custom_target(tare_layers DEPENDS layers.checked)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 tare_add_folders(${folders})

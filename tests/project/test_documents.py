@@ -1,9 +1,10 @@
-"""Builds and runs every C example with a main() in README.md and docs/.
+"""Builds and runs every C example with a main() in README.md and docs/, and checks their paths.
 
 A ```text block that follows one, after the comment <!-- exact output -->, must be what it prints.
 """
 
 import re
+from pathlib import Path
 
 from support import INCLUDE, ROOT, SHARED, Case, output_of, run
 
@@ -40,3 +41,17 @@ class Examples(Case):
         for page, example in found:
             with self.subTest(page=page.name, source=example[0]):
                 self.check(*example)
+
+
+class Paths(Case):
+    def test_every_path_on_the_page_of_architecture_exists(self):
+        page = (ROOT / "docs/architecture.md").read_text()
+        paths = set(re.findall(r"`(\.?\w+/[\w/.]*)`", page))
+        self.assertIn("soft/engine/path.c", paths)
+        self.assertEqual([path for path in sorted(paths)
+                          if not (ROOT / path).exists() and not (ROOT / "src" / path).exists()], [])
+
+    def test_that_page_has_every_folder(self):
+        page = (ROOT / "docs/architecture.md").read_text()
+        for folder in filter(Path.is_dir, (ROOT / "src").iterdir()):
+            self.assertRegex(page, rf"(?m)^\| [^|]*`{folder.name}/`")
