@@ -19,13 +19,13 @@ set(layers
 	"count: base os pmu ports driver results soft"
 	"vpmu: base os model soft"
 	"launch: base os pmu results soft count vpmu"
-	"explain: base os output model results symbols count vpmu"
+	"explain: base os output model count"
 	"capture: base os results symbols recording soft count launch"
 	"report: base os output results symbols recording"
 	"stat: base os output results count launch"
 	"bench: base os output results symbols count launch"
 	"doctor: base os output pmu model ports results count vpmu explain bench"
-	"run: base os output model count vpmu launch explain"
+	"run: base os output model results symbols count vpmu launch explain"
 	"cli: base os output model results recording count vpmu launch explain capture report stat bench doctor run")
 # Each port and the driver's protocol is an interface by itself.
 set(open_headers "^(base|os|ports)/|^driver/protocol\\.h$")

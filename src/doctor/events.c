@@ -7,10 +7,10 @@
 #include "count/count.h"
 #include "doctor/machine/machine.h"
 
-#include <stdio.h>
-
 #define WIDEST_NAME 22u
+#define NO_NAME(backend) NULL,
 
+/* In the order of event_infos. */
 static const struct kind {
 	const char *name;
 	uint32_t source;
@@ -26,27 +26,14 @@ static const struct kind {
 
 #define MODEL_KIND (&kinds[ARRAY_COUNT(kinds) - 1])
 
-/* Each list of names ends in NULL. */
-struct listed_event {
-	char name[EVENT_NAME_BYTES];
-	const char *alias; /* may be NULL */
-	const char *description;
-	const struct kind *kind;
-	const char *backends[MAX_BACKENDS + 1];
-	struct text reason; /* why none can count it, or empty */
-};
-
-struct listed_preset {
-	const char *name, *backend;
-	const char *events[TARE_MAX_EVENTS + 1];
-};
-
 struct listing {
 	const char *word; /* "" for all */
-	ARRAY(struct listed_event) events;
-	ARRAY(struct listed_preset) presets;
-	bool has_pmu, has_failed;
+	bool has_pmu;
 	struct suggestion nearest;
+	struct draft draft;
+	struct table table;
+	const char *heading; /* the latest */
+	size_t folded_count;
 };
 
 static bool is_wanted(const struct listing *listing, const char *kind, const char *name,
@@ -62,57 +49,16 @@ static bool plan_on(struct plan *plan, const struct backend *backend, const char
 	       plan->backend == backend;
 }
 
-static void add_named_event(struct listing *listing, const struct event_info *info)
+static void put_heading(struct listing *listing, const char *heading)
 {
-	const struct kind *kind = kinds;
-	struct plan plan;
-
-	while (kind->source && !(kind->source & info->sources))
-		kind++;
-	suggestion_offer(&listing->nearest, info->name);
-	if (!is_wanted(listing, kind->name, info->name, info->description) &&
-	    !(info->alias && words_contain(info->alias, listing->word)))
+	if (listing->heading == heading)
 		return;
-
-	struct listed_event event = { .alias = info->alias,
-				      .description = info->description,
-				      .kind = kind };
-	const char **next = event.backends;
-	snprintf(event.name, sizeof(event.name), "%s", info->name);
-	for (const struct backend *const *backend = backends; *backend; backend++)
-		if (plan_on(&plan, *backend, info->name))
-			*next++ = (*backend)->name;
-	if (!*event.backends && plan_make(&plan, info->name, "backend=auto"))
-		text_add(&event.reason, tare_last_error());
-	listing->has_failed |= !ARRAY_ADD(listing->events, event) || event.reason.has_failed;
-}
-
-/* libpfm4's descriptions are constants. */
-static void add_model_event(void *context, const char *name, const char *description)
-{
-	struct listing *listing = context;
-	struct listed_event event = { .description = description ? description : "",
-				      .kind = MODEL_KIND,
-				      .backends = { listing->has_pmu ? "perf" : NULL } };
-
-	snprintf(event.name, sizeof(event.name), "%s", name);
-	if (is_wanted(listing, MODEL_KIND->name, name, event.description))
-		listing->has_failed |= !ARRAY_ADD(listing->events, event);
-}
-
-static void add_preset(struct listing *listing, const char *name)
-{
-	struct plan plan;
-
-	for (const struct backend *const *backend = backends; *backend; backend++) {
-		struct listed_preset preset = { .name = name, .backend = (*backend)->name };
-
-		if (!is_wanted(listing, "preset", name, "") || !plan_on(&plan, *backend, name))
-			continue;
-		for (uint32_t i = 0; i < plan.events.count; i++)
-			preset.events[i] = event_infos[plan.events.events[i].id].name;
-		listing->has_failed |= !ARRAY_ADD(listing->presets, preset);
-	}
+	if (listing->heading)
+		table_end_row(&listing->table);
+	listing->heading = heading;
+	listing->table.colour = COLOUR_BOLD;
+	table_printf(&listing->table, CELL_LOOSE, "%s", heading);
+	table_end_row(&listing->table);
 }
 
 static void put_joined(struct table *table, enum cell_kind kind, const char *const *names)
@@ -126,13 +72,13 @@ static void put_joined(struct table *table, enum cell_kind kind, const char *con
 	text_free(&joined);
 }
 
-static void put_event(struct table *table, const struct listed_event *event)
+static void put_row(struct table *table, const struct event_info *event, const char *const *able)
 {
 	/* A CPU's own names may be very long, and would push all else aside. */
 	table_printf(table, strlen(event->name) > WIDEST_NAME ? CELL_LOOSE : CELL_LEFT, "  %s",
 		     event->name);
-	table->colour = *event->backends ? COLOUR_GREEN : COLOUR_DIM;
-	put_joined(table, CELL_LEFT, event->backends);
+	table->colour = *able ? COLOUR_GREEN : COLOUR_DIM;
+	put_joined(table, CELL_LEFT, able);
 	table->colour = COLOUR_NONE;
 	if (event->alias)
 		table_printf(table, CELL_LOOSE, "%s (or '%s')", event->description, event->alias);
@@ -141,55 +87,94 @@ static void put_event(struct table *table, const struct listed_event *event)
 	table_end_row(table);
 }
 
-static void put_heading(struct table *table, const char *heading)
+/* `able` names the backends that can count it, up to a NULL. `reason` may say why none can. */
+static void write_event(struct listing *listing, const struct kind *kind,
+			const struct event_info *event, const char *const *able, const char *reason)
 {
-	if (table->cells.count)
-		table_end_row(table);
-	table->colour = COLOUR_BOLD;
-	table_printf(table, CELL_LOOSE, "%s", heading);
-	table_end_row(table);
-}
+	struct json *json = &listing->draft.json;
 
-static void put_kind(struct table *table, const struct listing *listing, const struct kind *kind)
-{
-	/* A CPU has hundreds of its own, which would push the rest off the screen. */
-	bool is_folded = kind == MODEL_KIND && !listing->word[0];
-	size_t count = 0;
-
-	foreach (event, listing->events) {
-		if (event->kind == kind && !count++)
-			put_heading(table, kind->heading);
-		if (event->kind == kind && !is_folded)
-			put_event(table, event);
-	}
-	if (!count || !is_folded)
+	if (listing->draft.output->format == FORMAT_TEXT) {
+		put_heading(listing, kind->heading);
+		/* A CPU has hundreds of its own, which would push the rest off the screen. */
+		if (kind == MODEL_KIND && !listing->word[0])
+			listing->folded_count++;
+		else
+			put_row(&listing->table, event, able);
 		return;
-	table_printf(table, CELL_LOOSE, "  %zu names%s; see 'tare list model', or 'tare list WORD'",
-		     count, listing->has_pmu ? "" : ", which need a PMU");
-	table_end_row(table);
+	}
+	json_open_object(json, NULL);
+	json_put_string(json, "name", event->name);
+	if (event->alias)
+		json_put_string(json, "alias", event->alias);
+	json_put_string(json, "kind", kind->name);
+	json_put_string(json, "description", event->description);
+	json_put_strings(json, "backends", able);
+	if (reason)
+		json_put_string(json, "reason", reason);
+	json_close(json);
 }
 
-static void write_text(struct text *text, const struct output *output,
-		       const struct listing *listing)
+static void add_named_event(struct listing *listing, const struct event_info *info)
 {
-	struct table table = { .has_colour = output_has_colour(output) };
+	const char *able[] = { BACKENDS(NO_NAME) NULL }, **next = able;
+	const struct kind *kind = kinds;
+	struct plan plan;
 
-	for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
-		put_kind(&table, listing, &kinds[i]);
-	if (listing->presets.count)
-		put_heading(&table, "Presets");
-	foreach (preset, listing->presets) {
-		table_printf(&table, CELL_LEFT, "  %s", preset->name);
-		table_printf(&table, CELL_LEFT, "%s", preset->backend);
-		put_joined(&table, CELL_LOOSE, preset->events);
-		table_end_row(&table);
-	}
-	table_finish(&table, text);
+	while (kind->source && !(kind->source & info->sources))
+		kind++;
+	suggestion_offer(&listing->nearest, info->name);
+	if (!is_wanted(listing, kind->name, info->name, info->description) &&
+	    !(info->alias && words_contain(info->alias, listing->word)))
+		return;
+	for (const struct backend *const *backend = backends; *backend; backend++)
+		if (plan_on(&plan, *backend, info->name))
+			*next++ = (*backend)->name;
+	write_event(listing, kind, info, able,
+		    !*able && plan_make(&plan, info->name, "backend=auto") ? tare_last_error()
+									   : NULL);
+}
+
+static void add_model_event(void *context, const char *name, const char *description)
+{
+	struct listing *listing = context;
+	const struct event_info info = { .name = name,
+					 .description = description ? description : "" };
+	const char *const able[] = { listing->has_pmu ? "perf" : NULL, NULL };
+
+	if (is_wanted(listing, MODEL_KIND->name, name, info.description))
+		write_event(listing, MODEL_KIND, &info, able, NULL);
+}
+
+static void add_preset(struct listing *listing, const char *name, const struct backend *backend)
+{
+	const char *events[TARE_MAX_EVENTS + 1] = { NULL };
+	struct json *json = &listing->draft.json;
+	struct plan plan;
+
+	if (!is_wanted(listing, "preset", name, "") || !plan_on(&plan, backend, name))
+		return;
+	for (uint32_t i = 0; i < plan.events.count; i++)
+		events[i] = plan.events.events[i].name;
+	put_heading(listing, "Presets");
+	table_printf(&listing->table, CELL_LEFT, "  %s", name);
+	table_printf(&listing->table, CELL_LEFT, "%s", backend->name);
+	put_joined(&listing->table, CELL_LOOSE, events);
+	table_end_row(&listing->table);
+
+	json_open_object(json, NULL);
+	json_put_string(json, "name", name);
+	json_put_string(json, "backend", backend->name);
+	json_put_strings(json, "events", events);
+	json_close(json);
+}
+
+static void put_advice(struct text *text, const struct listing *listing)
+{
 	if (!listing->word[0])
 		text_add(text,
 			 "\nA PMU also takes raw codes, such as r412e, and ':u' or ':k' after a "
 			 "name.\n'tare doctor' says why an event is not here.\n");
-	if (text->length)
+	if (listing->heading)
 		return;
 	text_add(text, "No event matches '");
 	text_add_visible(text, listing->word);
@@ -199,55 +184,34 @@ static void write_text(struct text *text, const struct output *output,
 		text_add(text, "'; 'tare list' shows them all.\n");
 }
 
-static void write_json(struct json *json, const struct listing *listing)
-{
-	json_open_document(json, "tare-list");
-	json_open_array(json, "events");
-	foreach (event, listing->events) {
-		json_open_object(json, NULL);
-		json_put_string(json, "name", event->name);
-		if (event->alias)
-			json_put_string(json, "alias", event->alias);
-		json_put_string(json, "kind", event->kind->name);
-		json_put_string(json, "description", event->description);
-		json_put_strings(json, "backends", event->backends);
-		if (event->reason.length)
-			json_put_string(json, "reason", event->reason.data);
-		json_close(json);
-	}
-	json_close(json);
-	json_open_array(json, "presets");
-	foreach (preset, listing->presets) {
-		json_open_object(json, NULL);
-		json_put_string(json, "name", preset->name);
-		json_put_string(json, "backend", preset->backend);
-		json_put_strings(json, "events", preset->events);
-		json_close(json);
-	}
-	json_close(json);
-	json_close(json);
-}
-
 bool doctor_list_events(struct text *text, const struct output *output, const char *word)
 {
 	struct listing listing = { .word = word,
 				   .has_pmu = doctor_counts_model_events(),
-				   .nearest.word = word };
+				   .nearest.word = word,
+				   .table.has_colour = output_has_colour(output) };
+	struct json *json = &listing.draft.json;
 
+	draft_open(&listing.draft, text, output, "tare-list");
+	json_open_array(json, "events");
 	for (uint32_t id = 0; id < NAMED_EVENTS; id++)
 		add_named_event(&listing, &event_infos[id]);
 
 	bool has_library = model_events_visit(add_model_event, &listing);
+	if (listing.folded_count) {
+		table_printf(&listing.table, CELL_LOOSE,
+			     "  %zu names%s; see 'tare list model', or 'tare list WORD'",
+			     listing.folded_count, listing.has_pmu ? "" : ", which need a PMU");
+		table_end_row(&listing.table);
+	}
+	json_close(json);
+	json_open_array(json, "presets");
 	for (enum preset preset = 0; preset < PRESETS; preset++)
-		add_preset(&listing, preset_names[preset]);
-	text->has_failed |= listing.has_failed;
-	if (output->format == FORMAT_JSON)
-		write_json(&(struct json){ .text = text }, &listing);
-	else
-		write_text(text, output, &listing);
-	foreach (event, listing.events)
-		text_free(&event->reason);
-	free(listing.events.items);
-	free(listing.presets.items);
+		for (const struct backend *const *backend = backends; *backend; backend++)
+			add_preset(&listing, preset_names[preset], *backend);
+	json_close(json);
+	table_finish(&listing.table, listing.draft.text);
+	put_advice(listing.draft.text, &listing);
+	draft_close(&listing.draft);
 	return has_library;
 }

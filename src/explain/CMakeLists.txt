@@ -1,2 +1,2 @@
 tare_sources(decode ON linux64 windows)
-tare_sources(. checks read replay virtual ON linux64)
+tare_sources(. checks read replay ON linux64)

@@ -33,7 +33,7 @@ struct explain_finding {
 	bool is_gap; /* a note of something that matters and was not checked */
 	uint32_t msr;
 	uint64_t correction; /* the value to write instead */
-	char *message;
+	struct text message;
 	size_t order; /* in which it was found */
 };
 
@@ -57,7 +57,7 @@ enum explain_state {
 
 /* A counter that the code programs, as it last ran. */
 struct explain_counter {
-	char name[24];
+	const char *name;
 	char event[160];
 	enum explain_state state;
 	struct model_counter setting;

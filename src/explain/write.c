@@ -64,7 +64,7 @@ static void put_finding(struct text *text, const struct output *output,
 	text_printf(text, "line %u: ", finding->line);
 	output_paint(text, output, colours[finding->severity], 0, severities[finding->severity]);
 	text_add(text, ": ");
-	text_add_visible(text, finding->message);
+	text_add_visible(text, finding->message.data);
 	text_add(text, "\n");
 }
 
@@ -162,7 +162,7 @@ static void write_finding(struct json *json, const struct explain_finding *findi
 	json_put_string(json, "severity", severities[finding->severity]);
 	json_put_count(json, "line", finding->line);
 	json_put_hex(json, "msr", finding->has_msr, finding->msr);
-	json_put_string(json, "message", finding->message);
+	json_put_string(json, "message", finding->message.data);
 	json_put_hex(json, "correction", finding->has_correction, finding->correction);
 	json_put_truth(json, "unchecked", finding->is_gap);
 	json_close(json);

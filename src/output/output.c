@@ -78,3 +78,19 @@ void output_paint(struct text *text, const struct output *output, enum colour co
 	else
 		text_printf(text, "%*s", width, string);
 }
+
+void draft_open(struct draft *draft, struct text *report, const struct output *output,
+		const char *format)
+{
+	*draft = (struct draft){ .output = output, .report = report };
+	draft->text = output->format == FORMAT_JSON ? &draft->unwanted : report;
+	draft->json.text = output->format == FORMAT_JSON ? report : &draft->unwanted;
+	json_open_document(&draft->json, format);
+}
+
+void draft_close(struct draft *draft)
+{
+	json_close(&draft->json);
+	draft->report->has_failed |= draft->unwanted.has_failed;
+	text_free(&draft->unwanted);
+}

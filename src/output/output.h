@@ -3,7 +3,7 @@
 #define OUTPUT_H
 
 #include "base/format.h"
-#include "base/text.h"
+#include "base/json.h"
 
 #include <unistd.h>
 
@@ -36,5 +36,21 @@ bool output_has_colour(const struct output *output);
 /* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
 void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
 		  const char *string);
+
+/*
+ * For a short report that one walk describes both as text and as JSON. The form that the output
+ * asks for is added to the report, and the other is thrown away.
+ */
+struct draft {
+	const struct output *output;
+	struct text *text;
+	struct json json; /* inside its outermost object */
+	struct text *report, unwanted;
+};
+
+/* `format` names the JSON document. */
+void draft_open(struct draft *draft, struct text *report, const struct output *output,
+		const char *format);
+void draft_close(struct draft *draft);
 
 #endif

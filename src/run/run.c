@@ -1,15 +1,14 @@
 #include "run.h"
 
-#include "explain/virtual/virtual.h"
-#include "launch/launch.h"
 #include "os/linux/temporary_folder.h"
+#include "report.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define LINEAR_ADDRESS_BITS 48u
 
-static int choose_cpu(struct model_cpu *cpu, const char *choice, struct virtual_outcome *outcome)
+static int choose_cpu(struct model_cpu *cpu, const char *choice, const char **stand_in_for)
 {
 	int error = cpu_choose(cpu, choice);
 
@@ -17,7 +16,7 @@ static int choose_cpu(struct model_cpu *cpu, const char *choice, struct virtual_
 		return error;
 	if (!choice && (cpu->pmu == MODEL_PMU_NONE || cpu->pmu_uncertain)) {
 		model_cpu_from_profile(cpu, cpu->vendor == MODEL_VENDOR_AMD ? "zen3" : "skylake");
-		outcome->stand_in_for = "this machine's CPUID describes none";
+		*stand_in_for = "this machine's CPUID describes none";
 	}
 	/* Whatever the CPU was, the program is 64-bit, and so are the addresses that it gives. */
 	cpu->has_long_mode = true;
@@ -25,7 +24,6 @@ static int choose_cpu(struct model_cpu *cpu, const char *choice, struct virtual_
 	cpu->has_rdpmc = true;
 	if (cpu->linear_address_bits < LINEAR_ADDRESS_BITS)
 		cpu->linear_address_bits = LINEAR_ADDRESS_BITS;
-	outcome->cpu_name = cpu->profile[0] ? cpu->profile : choice ? choice : "host";
 	return 0;
 }
 
@@ -36,30 +34,6 @@ static uint32_t cpu_level_for(const struct model_cpu *cpu)
 
 	cpu_choose(&host, NULL);
 	return strcmp(host.vendor_id, cpu->vendor_id) ? launch_host_cpu_level() : 0;
-}
-
-static int report(const struct output *output, const struct launch *launch,
-		  struct virtual_outcome *outcome)
-{
-	const struct event_list *list = &launch->plan->events;
-	struct event_result events[TARE_MAX_EVENTS] = { 0 };
-	struct text text = { 0 };
-
-	launch_read(launch, events);
-	outcome->uncounted = events[0].quality == TARE_INVALID ? events[0].reason : NULL;
-	for (uint32_t i = 0; i < list->count; i++) {
-		if (events[i].quality != TARE_ESTIMATED)
-			continue;
-		outcome->estimated = events[i].reason;
-		outcome->has_estimated_instructions |= list->events[i].id == EVENT_INSTRUCTIONS;
-	}
-	outcome->shortage = launch->shortage;
-	outcome->end = launch->end;
-	virtual_write_report(&text, output, outcome);
-
-	int error = output_write(output, &text);
-	text_free(&text);
-	return error;
 }
 
 static int set_up(struct launch *launch, const struct model_cpu *cpu, uint32_t ring,
@@ -84,15 +58,15 @@ static int set_up(struct launch *launch, const struct model_cpu *cpu, uint32_t r
 int run_program(const struct run_request *request, const struct output *output,
 		struct program_end *end)
 {
-	struct virtual_outcome outcome = { .command = request->command };
+	const char *stand_in_for = NULL;
+	struct text report = { 0 };
 	struct temporary_folder folder;
 	struct model_cpu cpu;
 	struct plan plan;
 	struct launch launch = { .command = request->command, .plan = &plan };
 
-	/* @basic is all the exact events. The environment's events and options are the program's.
-	 */
-	if (choose_cpu(&cpu, request->cpu, &outcome) ||
+	/* @basic is all the exact events. TARE_EVENTS and TARE_OPTIONS are the program's. */
+	if (choose_cpu(&cpu, request->cpu, &stand_in_for) ||
 	    plan_make_on(&plan, &soft_backend, "@basic", request->options))
 		return EXIT_OWN_FAILURE;
 	launch_take_signals();
@@ -102,8 +76,13 @@ int run_program(const struct run_request *request, const struct output *output,
 	int status = set_up(&launch, &cpu, request->ring, folder.path) ? EXIT_OWN_FAILURE
 								       : launch_run(&launch);
 	if (!status) {
-		outcome.log = &((const struct virtual_header *)launch.device_memory)->log;
-		status = report(output, &launch, &outcome) ? EXIT_OWN_FAILURE : 0;
+		const char *cpu_name = cpu.profile[0] ? cpu.profile
+				       : request->cpu ? request->cpu
+						      : "host";
+
+		run_write_report(&report, output, &launch, cpu_name, stand_in_for);
+		status = output_write(output, &report) ? EXIT_OWN_FAILURE : 0;
+		text_free(&report);
 	}
 	*end = launch.end;
 	launch_free(&launch);

@@ -8,7 +8,7 @@
 struct run_request {
 	char **command;
 	const char *cpu;     /* as for cpu_choose; NULL is this machine's, if that has a PMU */
-	const char *options; /* the library's */
+	const char *options; /* the library's; not NULL, which would stand for TARE_OPTIONS */
 	uint32_t ring;	     /* as in struct virtual_setup */
 };
 

@@ -1,4 +1,5 @@
-#include "cpu_choice.h"
+/* The CPU that a --cpu flag names. */
+#include "vpmu.h"
 
 #include "base/words.h"
 #include "os/text_input.h"

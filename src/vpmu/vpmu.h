@@ -5,8 +5,12 @@
 #ifndef VPMU_H
 #define VPMU_H
 
-#include "cpu_choice.h"
 #include "model/model.h"
+
+#define CPU_CHOICE_HELP                                                                            \
+	"  --cpu CPU           a profile, such as skylake (see 'tare doctor --cpu list'), or a "   \
+	"file\n"                                                                                   \
+	"                      with a CPUID dump; FILE@N picks its logical CPU N\n"
 
 #define VIRTUAL_MAX_CPUS 1024u
 #define VIRTUAL_MAX_FAULTS 8u
@@ -81,6 +85,11 @@ struct virtual_header {
 };
 
 /*
+ * `choice` is a profile, a dump's path (with "@N" after it for another logical CPU than the first),
+ * or NULL or "host" for this machine. Gives 0 or a TARE_E* code, with the error set.
+ */
+int cpu_choose(struct model_cpu *cpu, const char *choice);
+/*
  * Fills the setup's folder with the files that the program gets for /dev/cpu, /proc and /sys. Gives
  * 0 or a TARE_E* code, with the error set.
  */
@@ -90,5 +99,7 @@ uint32_t virtual_memory_bytes(void);
 bool virtual_can_count(enum model_event event);
 /* Whether the event comes from the translator's exact counts alone. */
 bool virtual_is_exact(enum model_event event);
+/* For the launcher, before soft_launch_if_asked. */
+void virtual_offer_device(void);
 
 #endif

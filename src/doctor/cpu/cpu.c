@@ -1,5 +1,6 @@
 #include "cpu.h"
 
+#include "base/table.h"
 #include "base/words.h"
 #include "vpmu/vpmu.h"
 
@@ -9,6 +10,7 @@
 #define LEAF_HYPERVISOR 0x40000000u
 #define CORE_TYPE_E 0x20u
 #define CORE_TYPE_P 0x40u
+#define CPU_NAME_BYTES (sizeof(((struct model_cpu *)NULL)->brand) + 1)
 
 static const char *const kind_names[] = {
 	[PMU_KIND_NONE] = "none",
@@ -55,37 +57,48 @@ int cpu_facts_find(struct cpu_facts *cpu, const char *choice)
 	model_init(&cpu->model, &chosen);
 	port_on_model(&port, &cpu->model);
 	port_probe_model(&cpu->caps, &port);
-
-	struct model_leaf leaf = model_cpu_leaf(&chosen, LEAF_HYPERVISOR, 0);
-	const uint32_t hypervisor[] = { leaf.ebx, leaf.ecx, leaf.edx };
-	trim(cpu->hypervisor, hypervisor, sizeof(hypervisor));
-	trim(cpu->vendor, caps->vendor_name, sizeof(caps->vendor_name));
-	trim(cpu->brand, chosen.brand, sizeof(chosen.brand));
 	cpu->is_host = !choice || words_equal(choice, "host");
-	cpu->core_type = caps->core_type == CORE_TYPE_E	  ? "E"
-			 : caps->core_type == CORE_TYPE_P ? "P"
-							  : NULL;
 	cpu->general_counters = pmu_count_counters(caps->counters & PMU_ALL_GENERAL);
 	cpu->fixed_counters = pmu_count_counters(caps->counters) - cpu->general_counters;
 	find_events(cpu);
 	return 0;
 }
 
-void cpu_facts_write_name(struct text *text, const struct cpu_facts *cpu)
+/* "E", "P" or NULL. */
+static const char *core_type_of(const struct pmu_caps *caps)
 {
+	return caps->core_type == CORE_TYPE_E ? "E" : caps->core_type == CORE_TYPE_P ? "P" : NULL;
+}
+
+static void write_name(struct draft *draft, const struct model_cpu *cpu,
+		       const struct pmu_caps *caps)
+{
+	const struct model_leaf leaf = model_cpu_leaf(cpu, LEAF_HYPERVISOR, 0);
+	const uint32_t letters[] = { leaf.ebx, leaf.ecx, leaf.edx };
+	char vendor[CPU_NAME_BYTES], brand[CPU_NAME_BYTES], hypervisor[CPU_NAME_BYTES];
+	struct text *text = draft->text;
+
+	trim(hypervisor, letters, sizeof(letters));
+	trim(vendor, caps->vendor_name, sizeof(caps->vendor_name));
+	trim(brand, cpu->brand, sizeof(cpu->brand));
 	text_add(text, "CPU    ");
-	text_add_visible(text, cpu->brand);
-	text_add(text, *cpu->brand ? " (" : "(");
-	text_add_visible(text, cpu->vendor);
-	text_printf(text, ", family %u, model %u)", cpu->caps.family, cpu->caps.model);
-	if (cpu->caps.features & PMU_HAS_HYBRID && cpu->core_type)
-		text_printf(text, ", hybrid: one of its %s-cores", cpu->core_type);
-	if (cpu->model.cpu.hypervisor) {
-		text_add(text,
-			 *cpu->hypervisor ? ", under the hypervisor " : ", under a hypervisor");
-		text_add_visible(text, cpu->hypervisor);
+	text_add_visible(text, brand);
+	text_add(text, *brand ? " (" : "(");
+	text_add_visible(text, vendor);
+	text_printf(text, ", family %u, model %u)", caps->family, caps->model);
+	if (caps->features & PMU_HAS_HYBRID && core_type_of(caps))
+		text_printf(text, ", hybrid: one of its %s-cores", core_type_of(caps));
+	if (cpu->hypervisor) {
+		text_add(text, *hypervisor ? ", under the hypervisor " : ", under a hypervisor");
+		text_add_visible(text, hypervisor);
 	}
 	text_add(text, "\n");
+	json_put_string(&draft->json, "vendor", vendor);
+	json_put_count(&draft->json, "family", caps->family);
+	json_put_count(&draft->json, "model", caps->model);
+	json_put_count(&draft->json, "stepping", caps->stepping);
+	json_put_string(&draft->json, "brand", brand);
+	json_put_string(&draft->json, "hypervisor", cpu->hypervisor ? hypervisor : NULL);
 }
 
 static void put_numbers(struct text *text, uint32_t counters)
@@ -118,7 +131,7 @@ static void put_counters(struct text *text, const struct cpu_facts *cpu)
 	text_add(text, caps->features & PMU_HAS_RDPMC ? "\n" : "\n       no RDPMC instruction\n");
 }
 
-void cpu_facts_write_pmu(struct text *text, const struct cpu_facts *cpu)
+static void put_pmu(struct text *text, const struct cpu_facts *cpu)
 {
 	const struct pmu_caps *caps = &cpu->caps;
 
@@ -174,7 +187,7 @@ static void write_counters(struct json *json, const struct cpu_facts *cpu)
 	json_put_strings(json, "events", cpu->events);
 }
 
-void cpu_facts_write_json(struct json *json, const struct cpu_facts *cpu)
+void cpu_facts_write(struct draft *draft, const struct cpu_facts *cpu)
 {
 	static const struct {
 		const char *key;
@@ -185,18 +198,51 @@ void cpu_facts_write_json(struct json *json, const struct cpu_facts *cpu)
 		{ "rdpmc", PMU_HAS_RDPMC },   { "bts", PMU_HAS_BTS },
 	};
 	const struct pmu_caps *caps = &cpu->caps;
+	struct json *json = &draft->json;
 
 	json_open_object(json, "cpu");
-	json_put_string(json, "vendor", cpu->vendor);
-	json_put_count(json, "family", caps->family);
-	json_put_count(json, "model", caps->model);
-	json_put_count(json, "stepping", caps->stepping);
-	json_put_string(json, "brand", cpu->brand);
-	json_put_string(json, "hypervisor", cpu->model.cpu.hypervisor ? cpu->hypervisor : NULL);
+	write_name(draft, &cpu->model.cpu, caps);
 	write_counters(json, cpu);
 	for (size_t i = 0; i < ARRAY_COUNT(features); i++)
 		json_put_count(json, features[i].key, (caps->features & features[i].feature) != 0);
-	json_put_string(json, "core_type", cpu->core_type);
+	json_put_string(json, "core_type", core_type_of(caps));
 	json_put_count(json, "lbr_depth", caps->lbr.depth);
 	json_close(json);
+}
+
+int doctor_decode_cpu(struct text *text, const struct output *output, const char *choice,
+		      const char *events, uint64_t period)
+{
+	struct cpu_facts cpu;
+	struct draft draft;
+	int error = cpu_facts_find(&cpu, choice);
+
+	if (error)
+		return error;
+	draft_open(&draft, text, output, "tare-doctor");
+	cpu_facts_write(&draft, &cpu);
+	put_pmu(draft.text, &cpu);
+	if (events)
+		error = cpu_write_plan(&draft, &cpu, events, period);
+	draft_close(&draft);
+	return error;
+}
+
+void doctor_list_profiles(struct text *text, const struct output *output)
+{
+	struct table table = { 0 };
+	struct model_cpu cpu;
+	struct draft draft;
+	const char *name;
+
+	draft_open(&draft, text, output, "tare-doctor");
+	json_open_array(&draft.json, "profiles");
+	for (uint32_t i = 0; (name = model_profile_name(i)); i++) {
+		model_cpu_from_profile(&cpu, name);
+		table_add_pair(&table, name, cpu.brand);
+		json_put_string(&draft.json, NULL, name);
+	}
+	json_close(&draft.json);
+	table_finish(&table, draft.text);
+	draft_close(&draft);
 }

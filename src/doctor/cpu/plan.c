@@ -1,7 +1,9 @@
-#include "plan.h"
+/* The ring-0 core's plan for some events: where each goes, and every write with its reason. */
+#include "cpu.h"
 
 #include "base/table.h"
 #include "base/words.h"
+#include "count/events/core/core.h"
 #include "explain/decode/decode.h"
 
 #include <inttypes.h>
@@ -89,79 +91,17 @@ static int make_plan(struct pmu_plan *plan, struct core_events *events, struct e
 	return error ? core_fail(error, &list->events[events->positions[0]]) : 0;
 }
 
-static const char *event_name(const struct plan_facts *facts, uint32_t index)
+static void write_slot(struct json *json, struct table *table, const struct pmu_slot *slot,
+		       const char *name)
 {
-	return facts->list.events[facts->events.positions[index]].name;
-}
+	const char *kind = slot->counter >= PMU_FIRST_FIXED ? "fixed" : "general";
+	const char *rings = slot->rings == PMU_USER	? "user"
+			    : slot->rings == PMU_KERNEL ? "kernel"
+							: "both";
 
-/* Such as "event=0xc0 USR EN". */
-static void name_fields(struct write_facts *write, struct decoder *decoder, uint64_t value)
-{
-	field_list fields = { 0 };
-	struct text names = { 0 };
-
-	decode_fields(decoder, &fields, &write->reg, value);
-	foreach (field, fields) {
-		if (!field->value)
-			continue;
-		text_printf(&names, "%s%s", names.length ? " " : "", field->name);
-		if (field->high_bit != field->low_bit)
-			text_printf(&names, "=0x%" PRIx64, field->value);
-	}
-	snprintf(write->fields, sizeof(write->fields), "%s", text_string(&names));
-	decoder->has_failed |= names.has_failed;
-	text_free(&names);
-	fields_free(&fields);
-}
-
-static void describe_write(struct plan_facts *facts, struct decoder *decoder, uint32_t index)
-{
-	const struct pmu_write *write = &facts->plan.writes[index];
-	struct write_facts *described = &facts->writes[index];
-
-	*described = (struct write_facts){ .reg.name = "LVT_PERFMON",
-					   .event = write->event == PMU_NO_EVENT
-							    ? NULL
-							    : event_name(facts, write->event),
-					   .reason = write->role == PMU_ROLE_LOAD && write->value
-							     ? "start one period below zero"
-							     : reasons[write->role] };
-	if (write->space != PMU_SPACE_MSR)
-		return;
-	model_find_register(decoder->model, write->address, &described->reg);
-	if (write->role != PMU_ROLE_LOAD)
-		name_fields(described, decoder, write->value);
-}
-
-int plan_facts_find(struct plan_facts *facts, const struct cpu_facts *cpu, const char *events,
-		    uint64_t period)
-{
-	struct decoder decoder = { .model = &cpu->model };
-	int error = read_events(&facts->list, &decoder, cpu->is_host, events);
-
-	if (!error)
-		error = make_plan(&facts->plan, &facts->events, &facts->list, &cpu->caps, period);
-	for (uint32_t i = 0; !error && i < facts->plan.write_count; i++)
-		describe_write(facts, &decoder, i);
-	return decoder_finish(&decoder) ? TARE_ENOMEM : error;
-}
-
-static const char *rings_of(const struct pmu_slot *slot)
-{
-	return slot->rings == PMU_USER ? "user" : slot->rings == PMU_KERNEL ? "kernel" : "both";
-}
-
-static const char *counter_kind_of(const struct pmu_slot *slot)
-{
-	return slot->counter >= PMU_FIRST_FIXED ? "fixed" : "general";
-}
-
-static void put_slot(struct table *table, const struct pmu_slot *slot, const char *name)
-{
 	table_printf(table, CELL_LEFT, "%s", name);
-	table_printf(table, CELL_LEFT, "%s", rings_of(slot));
-	table_printf(table, CELL_LEFT, "%s %u", counter_kind_of(slot),
-		     slot->counter % PMU_FIRST_FIXED);
+	table_printf(table, CELL_LEFT, "%s", rings);
+	table_printf(table, CELL_LEFT, "%s %u", kind, slot->counter % PMU_FIRST_FIXED);
 	table_printf(table, CELL_LEFT, "0x%x", slot->control_msr);
 	table_printf(table, CELL_LEFT, "0x%x", slot->count_msr);
 	if (slot->rdpmc_index == PMU_NO_RDPMC)
@@ -169,96 +109,129 @@ static void put_slot(struct table *table, const struct pmu_slot *slot, const cha
 	else
 		table_printf(table, CELL_LEFT, "0x%x", slot->rdpmc_index);
 	table_end_row(table);
+
+	json_open_object(json, NULL);
+	json_put_string(json, "name", name);
+	json_put_string(json, "counter_kind", kind);
+	json_put_count(json, "counter", slot->counter % PMU_FIRST_FIXED);
+	json_put_string(json, "rings", rings);
+	json_put_hex(json, "control_msr", true, slot->control_msr);
+	json_put_hex(json, "count_msr", true, slot->count_msr);
+	json_put_hex(json, "rdpmc_index", slot->rdpmc_index != PMU_NO_RDPMC, slot->rdpmc_index);
+	json_open_array(json, "notes");
 	for (uint32_t note = 1; pmu_note_text(note); note <<= 1) {
 		if (!(slot->notes & note))
 			continue;
+		json_put_string(json, NULL, pmu_note_text(note));
 		table_printf(table, CELL_LOOSE, "  note: %s", pmu_note_text(note));
 		table_end_row(table);
 	}
+	json_close(json);
+	json_close(json);
 }
 
-/* As msr-tools takes it. */
-static void put_write(struct text *text, const struct pmu_write *write,
-		      const struct write_facts *facts)
+/* Such as "event=0xc0 USR EN". */
+static void write_fields(struct draft *draft, struct decoder *decoder,
+			 const struct model_register *reg, uint64_t value)
 {
+	field_list fields = { 0 };
+	struct text names = { 0 };
+
+	decode_fields(decoder, &fields, reg, value);
+	foreach (field, fields) {
+		if (!field->value)
+			continue;
+		text_printf(&names, "%s%s", names.length ? " " : "", field->name);
+		if (field->high_bit != field->low_bit)
+			text_printf(&names, "=0x%" PRIx64, field->value);
+	}
+	json_put_string(&draft->json, "fields", text_string(&names));
+	if (names.length)
+		text_printf(draft->text, "%*s #   %s\n", COMMENT_COLUMN, "", names.data);
+	decoder->has_failed |= names.has_failed;
+	text_free(&names);
+	fields_free(&fields);
+}
+
+/* The text is as msr-tools takes it. `event` may be NULL. */
+static void write_write(struct draft *draft, struct decoder *decoder, const struct pmu_write *write,
+			const char *event)
+{
+	bool is_msr = write->space == PMU_SPACE_MSR, is_load = write->role == PMU_ROLE_LOAD;
+	const char *reason =
+		is_load && write->value ? "start one period below zero" : reasons[write->role];
+	struct model_register reg = { .name = "LVT_PERFMON" };
+	struct json *json = &draft->json;
 	char command[2 * NUMBER_BYTES];
 
-	snprintf(command, sizeof(command), "%s 0x%x 0x%" PRIx64,
-		 write->space == PMU_SPACE_MSR ? "wrmsr" : "# APIC offset", write->address,
-		 write->value);
-	text_printf(text, "%-*s # %s: %s", COMMENT_COLUMN, command, facts->reg.name, facts->reason);
-	if (facts->event)
-		text_printf(text, " (%s)", facts->event);
-	text_add(text, "\n");
-	if (*facts->fields)
-		text_printf(text, "%*s #   %s\n", COMMENT_COLUMN, "", facts->fields);
+	if (is_msr)
+		model_find_register(decoder->model, write->address, &reg);
+	snprintf(command, sizeof(command), "%s 0x%x 0x%" PRIx64, is_msr ? "wrmsr" : "# APIC offset",
+		 write->address, write->value);
+	text_printf(draft->text, "%-*s # %s: %s", COMMENT_COLUMN, command, reg.name, reason);
+	if (event)
+		text_printf(draft->text, " (%s)", event);
+	text_add(draft->text, "\n");
+
+	json_open_object(json, NULL);
+	json_put_string(json, "space", is_msr ? "msr" : "apic");
+	json_put_string(json, "register", reg.name);
+	json_put_hex(json, "address", true, write->address);
+	json_put_hex(json, "value", true, write->value);
+	json_put_hex(json, "mask", write->mask != UINT64_MAX, write->mask);
+	json_put_string(json, "event", event);
+	json_put_string(json, "reason", reason);
+	write_fields(draft, decoder, &reg, is_msr && !is_load ? write->value : 0);
+	json_close(json);
 	if (write->mask != UINT64_MAX)
-		text_printf(text,
+		text_printf(draft->text,
 			    "%*s #   the core keeps the bits outside 0x%" PRIx64 " as they were\n",
 			    COMMENT_COLUMN, "", write->mask);
 }
 
-void plan_facts_write_text(struct text *text, const struct plan_facts *facts)
+static void write_plan(struct draft *draft, struct decoder *decoder, const struct pmu_plan *plan,
+		       const struct core_events *events, const struct event_list *list)
 {
 	static const char *const headings[] = { "Event",       "Rings",	    "Counter",
 						"Control MSR", "Count MSR", "RDPMC index" };
+	struct json *json = &draft->json;
 	struct table table = { 0 };
 
 	for (size_t i = 0; i < ARRAY_COUNT(headings); i++)
 		table_add_heading(&table, headings[i], false);
 	table_end_row(&table);
-	for (uint32_t i = 0; i < facts->events.request.event_count; i++)
-		put_slot(&table, &facts->plan.slots[i], event_name(facts, i));
-	text_add(text, "\n");
-	table_finish(&table, text);
-	text_add(text, "\n");
-	for (uint32_t i = 0; i < facts->plan.write_count; i++)
-		put_write(text, &facts->plan.writes[i], &facts->writes[i]);
-}
-
-static void write_slot(struct json *json, const struct pmu_slot *slot, const char *name)
-{
-	json_open_object(json, NULL);
-	json_put_string(json, "name", name);
-	json_put_string(json, "counter_kind", counter_kind_of(slot));
-	json_put_count(json, "counter", slot->counter % PMU_FIRST_FIXED);
-	json_put_string(json, "rings", rings_of(slot));
-	json_put_hex(json, "control_msr", true, slot->control_msr);
-	json_put_hex(json, "count_msr", true, slot->count_msr);
-	json_put_hex(json, "rdpmc_index", slot->rdpmc_index != PMU_NO_RDPMC, slot->rdpmc_index);
-	json_open_array(json, "notes");
-	for (uint32_t note = 1; pmu_note_text(note); note <<= 1)
-		if (slot->notes & note)
-			json_put_string(json, NULL, pmu_note_text(note));
-	json_close(json);
-	json_close(json);
-}
-
-static void write_write(struct json *json, const struct pmu_write *write,
-			const struct write_facts *facts)
-{
-	json_open_object(json, NULL);
-	json_put_string(json, "space", write->space == PMU_SPACE_MSR ? "msr" : "apic");
-	json_put_string(json, "register", facts->reg.name);
-	json_put_hex(json, "address", true, write->address);
-	json_put_hex(json, "value", true, write->value);
-	json_put_hex(json, "mask", write->mask != UINT64_MAX, write->mask);
-	json_put_string(json, "event", facts->event);
-	json_put_string(json, "reason", facts->reason);
-	json_put_string(json, "fields", facts->fields);
-	json_close(json);
-}
-
-void plan_facts_write_json(struct json *json, const struct plan_facts *facts)
-{
 	json_open_object(json, "plan");
 	json_open_array(json, "events");
-	for (uint32_t i = 0; i < facts->events.request.event_count; i++)
-		write_slot(json, &facts->plan.slots[i], event_name(facts, i));
+	for (uint32_t i = 0; i < events->request.event_count; i++)
+		write_slot(json, &table, &plan->slots[i], list->events[events->positions[i]].name);
 	json_close(json);
+	text_add(draft->text, "\n");
+	table_finish(&table, draft->text);
+	text_add(draft->text, "\n");
 	json_open_array(json, "writes");
-	for (uint32_t i = 0; i < facts->plan.write_count; i++)
-		write_write(json, &facts->plan.writes[i], &facts->writes[i]);
+	for (uint32_t i = 0; i < plan->write_count; i++) {
+		uint32_t event = plan->writes[i].event;
+
+		write_write(draft, decoder, &plan->writes[i],
+			    event == PMU_NO_EVENT ? NULL
+						  : list->events[events->positions[event]].name);
+	}
 	json_close(json);
 	json_close(json);
+}
+
+int cpu_write_plan(struct draft *draft, const struct cpu_facts *cpu, const char *events,
+		   uint64_t period)
+{
+	static struct event_list list;
+	static struct core_events fitted;
+	static struct pmu_plan plan;
+	struct decoder decoder = { .model = &cpu->model };
+	int error = read_events(&list, &decoder, cpu->is_host, events);
+
+	if (!error)
+		error = make_plan(&plan, &fitted, &list, &cpu->caps, period);
+	if (!error)
+		write_plan(draft, &decoder, &plan, &fitted, &list);
+	return decoder_finish(&decoder) ? TARE_ENOMEM : error;
 }

@@ -3,11 +3,8 @@
 #define DOCTOR_MACHINE_H
 
 #include "count/count.h"
-#include "os/memory.h"
-#include "doctor/cpu/cpu.h"
 #include "doctor/doctor.h"
 
-#define MAX_BACKENDS 4u
 #define MAX_PROBLEMS 3u
 #define MAX_CHECKS 24u
 #define UNBOUNDED INT64_MAX
@@ -60,15 +57,6 @@ struct backend_facts {
 	uint32_t wrong_answers;
 };
 
-struct machine_facts {
-	struct cpu_facts cpu;
-	int64_t tsc_hz; /* or TARE_NO_VALUE */
-	bool is_tsc_invariant;
-	struct backend_facts backends[MAX_BACKENDS];
-	uint32_t backend_count, wrong_answers;
-	const char *default_backend; /* may be NULL */
-};
-
 /* machine.c */
 void backend_add_problem(struct backend_facts *facts, const char *id, const char *cause,
 			 const char *remedy);
@@ -78,9 +66,8 @@ bool backend_try(struct backend_facts *facts);
 /* checks.c: runs the code with known answers that `subjects` calls for. */
 void checks_run(struct backend_facts *facts, uint32_t subjects);
 
-/* write.c: as text or JSON. */
-void machine_write(struct text *text, const struct output *output,
-		   const struct machine_facts *machine);
+/* write.c */
+void backend_write(struct draft *draft, const struct backend_facts *facts);
 
 /* The platform's, in its folder's system.c. The first gives what can be checked. */
 uint32_t doctor_look_at_hardware(struct backend_facts *facts);

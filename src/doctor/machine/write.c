@@ -1,4 +1,4 @@
-/* What was found of this machine, as text and as JSON. */
+/* What was found of a backend, as text and as JSON. */
 #include "machine.h"
 
 #include "base/table.h"
@@ -23,16 +23,24 @@ static const struct label statuses[] = {
 	[BACKEND_UNAVAILABLE] = { "unavailable", COLOUR_RED, NULL },
 };
 
-static void put_answer(struct table *table, const struct answer *answer)
+static void write_answer(struct json *json, struct table *table, const struct answer *answer)
 {
 	char value[NUMBER_BYTES], min[NUMBER_BYTES], max[NUMBER_BYTES];
 
+	json_open_row(json, NULL);
+	json_put_string(json, "name", answer->name);
+	json_put_string(json, "event", answer->event);
+	json_put_count(json, "value", answer->value);
+	json_put_count(json, "min", answer->min);
+	json_put_count(json, "max", answer->max == UNBOUNDED ? TARE_NO_VALUE : answer->max);
+	json_put_string(json, "result", results[answer->result].name);
 	table->colour = results[answer->result].colour;
 	table_printf(table, CELL_LEFT, "%s", results[answer->result].name);
 	table->colour = COLOUR_NONE;
 	table_printf(table, CELL_LEFT, "%s", answer->name);
 	table_printf(table, CELL_LEFT, "%s", answer->event);
 	if (answer->result == CHECK_SKIPPED) {
+		json_put_string(json, "reason", answer->reason);
 		table_printf(table, CELL_LOOSE, "%s", answer->reason);
 	} else {
 		bool is_range = answer->max != UNBOUNDED && answer->max != answer->min;
@@ -45,75 +53,38 @@ static void put_answer(struct table *table, const struct answer *answer)
 			     is_range ? text_number(max, answer->max) : "");
 	}
 	table_end_row(table);
-}
-
-static void put_backend(struct text *text, const struct output *output,
-			const struct backend_facts *facts)
-{
-	const struct label *status = &statuses[facts->status];
-	struct table table = { .has_colour = output_has_colour(output), .indent = 2 };
-
-	text_add(text, "\n");
-	output_paint(text, output, COLOUR_BOLD, -7, facts->backend->name);
-	output_paint(text, output, status->colour, 0,
-		     status->wording ? status->wording : status->name);
-	if (facts->free_counters != TARE_NO_VALUE)
-		text_printf(text, "; %d general counters are free", (int)facts->free_counters);
-	if (facts->pmus[1])
-		text_add(text, " on the largest cores of this hybrid CPU");
-	text_add(text, "\n");
-	for (uint32_t i = 0; i < facts->problem_count; i++) {
-		table_add_pair(&table, "cause", facts->problems[i].cause);
-		table_add_pair(&table, "remedy", facts->problems[i].remedy);
-	}
-	for (uint32_t i = 0; i < facts->answer_count; i++)
-		put_answer(&table, &facts->answers[i]);
-	table_finish(&table, text);
-}
-
-static void write_text(struct text *text, const struct output *output,
-		       const struct machine_facts *machine)
-{
-	cpu_facts_write_name(text, &machine->cpu);
-	text_printf(text, "TSC    %.3f GHz, %s\n",
-		    machine->tsc_hz > 0 ? (double)machine->tsc_hz / 1e9 : 0,
-		    machine->is_tsc_invariant
-			    ? "invariant"
-			    : "not known to be invariant; prefer 'time' to 'tsc'");
-	for (uint32_t i = 0; i < machine->backend_count; i++)
-		put_backend(text, output, &machine->backends[i]);
-	text_printf(text, "\nThe default backend here is %s.\n",
-		    machine->default_backend ? machine->default_backend : "none");
-	if (machine->wrong_answers)
-		text_add(text,
-			 "Do not trust the events marked wrong; use another backend for them.\n");
-}
-
-static void write_answer(struct json *json, const struct answer *answer)
-{
-	json_open_row(json, NULL);
-	json_put_string(json, "name", answer->name);
-	json_put_string(json, "event", answer->event);
-	json_put_count(json, "value", answer->value);
-	json_put_count(json, "min", answer->min);
-	json_put_count(json, "max", answer->max == UNBOUNDED ? TARE_NO_VALUE : answer->max);
-	json_put_string(json, "result", results[answer->result].name);
-	if (answer->result == CHECK_SKIPPED)
-		json_put_string(json, "reason", answer->reason);
 	json_close(json);
 }
 
-static void write_backend(struct json *json, const struct backend_facts *facts)
+static void write_status(struct draft *draft, const struct backend_facts *facts)
 {
-	json_open_object(json, NULL);
-	json_put_string(json, "name", facts->backend->name);
-	json_put_string(json, "status", statuses[facts->status].name);
+	const struct label *status = &statuses[facts->status];
+
+	text_add(draft->text, "\n");
+	output_paint(draft->text, draft->output, COLOUR_BOLD, -7, facts->backend->name);
+	output_paint(draft->text, draft->output, status->colour, 0,
+		     status->wording ? status->wording : status->name);
+	json_put_string(&draft->json, "name", facts->backend->name);
+	json_put_string(&draft->json, "status", status->name);
 	if (facts->paranoid != TARE_NO_VALUE)
-		json_put_count(json, "paranoid", facts->paranoid);
+		json_put_count(&draft->json, "paranoid", facts->paranoid);
 	if (facts->pmus[0])
-		json_put_strings(json, "pmus", facts->pmus);
-	if (facts->free_counters != TARE_NO_VALUE)
-		json_put_count(json, "free_counters", facts->free_counters);
+		json_put_strings(&draft->json, "pmus", facts->pmus);
+	if (facts->free_counters != TARE_NO_VALUE) {
+		json_put_count(&draft->json, "free_counters", facts->free_counters);
+		text_printf(draft->text, "; %d general counters are free",
+			    (int)facts->free_counters);
+	}
+	text_add(draft->text, facts->pmus[1] ? " on the largest cores of this hybrid CPU\n" : "\n");
+}
+
+void backend_write(struct draft *draft, const struct backend_facts *facts)
+{
+	struct table table = { .has_colour = output_has_colour(draft->output), .indent = 2 };
+	struct json *json = &draft->json;
+
+	json_open_object(json, NULL);
+	write_status(draft, facts);
 	json_open_array(json, "problems");
 	for (uint32_t i = 0; i < facts->problem_count; i++) {
 		json_open_object(json, NULL);
@@ -121,37 +92,14 @@ static void write_backend(struct json *json, const struct backend_facts *facts)
 		json_put_string(json, "cause", facts->problems[i].cause);
 		json_put_string(json, "remedy", facts->problems[i].remedy);
 		json_close(json);
+		table_add_pair(&table, "cause", facts->problems[i].cause);
+		table_add_pair(&table, "remedy", facts->problems[i].remedy);
 	}
 	json_close(json);
 	json_open_array(json, "checks");
 	for (uint32_t i = 0; i < facts->answer_count; i++)
-		write_answer(json, &facts->answers[i]);
+		write_answer(json, &table, &facts->answers[i]);
 	json_close(json);
 	json_close(json);
-}
-
-static void write_json(struct json *json, const struct machine_facts *machine)
-{
-	json_open_document(json, "tare-doctor");
-	cpu_facts_write_json(json, &machine->cpu);
-	json_open_row(json, "tsc");
-	json_put_truth(json, "invariant", machine->is_tsc_invariant);
-	json_put_count(json, "hz", machine->tsc_hz);
-	json_close(json);
-	json_open_array(json, "backends");
-	for (uint32_t i = 0; i < machine->backend_count; i++)
-		write_backend(json, &machine->backends[i]);
-	json_close(json);
-	json_put_string(json, "default_backend", machine->default_backend);
-	json_put_count(json, "wrong_answers", machine->wrong_answers);
-	json_close(json);
-}
-
-void machine_write(struct text *text, const struct output *output,
-		   const struct machine_facts *machine)
-{
-	if (output->format == FORMAT_JSON)
-		write_json(&(struct json){ .text = text }, machine);
-	else
-		write_text(text, output, machine);
+	table_finish(&table, draft->text);
 }

@@ -1,6 +1,5 @@
 /* Whether tare.sys runs, and what it offers. */
 #include "count/backends/driver/driver.h"
-#include "base/json.h"
 #include "base/table.h"
 #include "count/backends/driver/service/service.h"
 #include "doctor/doctor.h"
@@ -22,71 +21,50 @@ static const struct {
 	{ "page_table_isolation", "page-table isolation", DRIVER_HAS_ISOLATION },
 };
 
-struct driver_status {
-	enum service_state state;
-	const char *problem; /* why it cannot count, or NULL */
-	struct driver_facts facts;
-};
-
-static void write_text(struct text *text, const struct driver_status *status)
+static void write_offer(struct json *json, struct table *table, const struct driver_facts *facts)
 {
-	const struct driver_facts *facts = &status->facts;
-	struct table table = { 0 };
-
-	table_add_pair(&table, "driver", state_names[status->state]);
-	if (status->problem) {
-		table_add_pair(&table, "cannot count", status->problem);
-		table_finish(&table, text);
-		return;
-	}
-	table_printf(&table, CELL_LEFT, "counters");
-	table_printf(&table, CELL_LOOSE,
+	json_put_count(json, "general_counters", facts->general_counters);
+	json_put_count(json, "fixed_counters", facts->fixed_counters);
+	json_put_truth(json, "model", facts->flags & DRIVER_IS_MODEL);
+	table_printf(table, CELL_LEFT, "counters");
+	table_printf(table, CELL_LOOSE,
 		     "%u general and %u fixed, which count all that runs on their CPU",
 		     facts->general_counters, facts->fixed_counters);
-	table_end_row(&table);
-	for (size_t i = 0; i < ARRAY_COUNT(abilities); i++)
-		table_add_pair(&table, abilities[i].label,
-			       facts->flags & abilities[i].flag ? "yes" : "no");
-	table_finish(&table, text);
-	if (facts->flags & DRIVER_IS_MODEL)
-		text_add(text, "This is a test build: its counters are a model.\n");
-}
+	table_end_row(table);
+	for (size_t i = 0; i < ARRAY_COUNT(abilities); i++) {
+		bool has_it = facts->flags & abilities[i].flag;
 
-static void write_json(struct json *json, const struct driver_status *status)
-{
-	const struct driver_facts *facts = &status->facts;
-
-	json_open_document(json, "tare-driver");
-	json_put_string(json, "state", state_names[status->state]);
-	json_put_string(json, "problem", status->problem);
-	if (!status->problem) {
-		json_put_count(json, "general_counters", facts->general_counters);
-		json_put_count(json, "fixed_counters", facts->fixed_counters);
-		json_put_truth(json, "model", facts->flags & DRIVER_IS_MODEL);
-		for (size_t i = 0; i < ARRAY_COUNT(abilities); i++)
-			json_put_truth(json, abilities[i].key, facts->flags & abilities[i].flag);
+		json_put_truth(json, abilities[i].key, has_it);
+		table_add_pair(table, abilities[i].label, has_it ? "yes" : "no");
 	}
-	json_close(json);
 }
 
 int doctor_check_driver(struct text *text, const struct output *output, bool *can_count)
 {
-	struct driver_status status = { 0 };
 	struct driver_link link = { 0 };
-	int error = service_find_state(&status.state);
+	struct table table = { 0 };
+	enum service_state state;
+	struct draft draft;
+	int error = service_find_state(&state);
 
 	if (error)
 		return error;
 	error = link_open(&link);
 	if (!error && link.facts.error)
 		error = link_fail(link.facts.error, link.facts.absence, NULL);
-	status.problem = error ? tare_last_error() : NULL;
-	status.facts = link.facts;
-	link_close(&link);
-	if (output->format == FORMAT_JSON)
-		write_json(&(struct json){ .text = text }, &status);
+	draft_open(&draft, text, output, "tare-driver");
+	json_put_string(&draft.json, "state", state_names[state]);
+	json_put_string(&draft.json, "problem", error ? tare_last_error() : NULL);
+	table_add_pair(&table, "driver", state_names[state]);
+	if (error)
+		table_add_pair(&table, "cannot count", tare_last_error());
 	else
-		write_text(text, &status);
+		write_offer(&draft.json, &table, &link.facts);
+	table_finish(&table, draft.text);
+	if (!error && link.facts.flags & DRIVER_IS_MODEL)
+		text_add(draft.text, "This is a test build: its counters are a model.\n");
+	draft_close(&draft);
+	link_close(&link);
 	*can_count = !error;
 	return 0;
 }

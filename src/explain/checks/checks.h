@@ -2,7 +2,7 @@
 #ifndef EXPLAIN_CHECKS_H
 #define EXPLAIN_CHECKS_H
 
-#include "explain/replay/findings.h"
+#include "explain/replay/replay.h"
 
 #define SWAPPED "EAX and EDX look swapped: EAX is the low half"
 

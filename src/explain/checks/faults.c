@@ -47,9 +47,7 @@ const char *reread_mask(uint64_t value, uint64_t valid, uint64_t wanted, uint64_
 
 static void add_counters(struct text *text, const struct model_cpu *cpu)
 {
-	int general = __builtin_popcount(cpu->general_mask);
-
-	text_printf(text, "%d general and %d fixed counters", general,
+	text_printf(text, "%d general and %d fixed counters", __builtin_popcount(cpu->general_mask),
 		    __builtin_popcount(cpu->fixed_mask));
 }
 

@@ -7,7 +7,7 @@ struct subject {
 	struct replay *replay;
 	uint32_t number;
 	const struct watch *watch;
-	char name[24];
+	const char *name;
 	enum explain_severity severity;
 };
 
@@ -42,9 +42,8 @@ static uint64_t blocked_by_global(const struct replay *replay)
 static void add_counter_list(struct text *text, uint64_t counters)
 {
 	for (bool is_first = true; counters; is_first = false) {
-		char name[24];
+		const char *name = name_counter((uint32_t)__builtin_ctzll(counters));
 
-		name_counter(name, (uint32_t)__builtin_ctzll(counters));
 		counters &= counters - 1;
 		text_printf(text, "%s%s", is_first ? "" : counters ? ", " : " and ", name);
 	}
@@ -83,11 +82,9 @@ static void report_global(const struct subject *subject)
 		meant = global->value | blocked;
 	else
 		meant = replay->ever_programmed;
-	if (!text.has_failed)
-		correct(report(replay,
-			       global->line ? subject->severity : severity_of_absence(subject),
-			       line, reg.msr, "%s", text.data),
-			meant);
+	correct(report(replay, global->line ? subject->severity : severity_of_absence(subject),
+		       line, reg.msr, "%s", text_string(&text)),
+		meant);
 	end_text(replay, &text);
 }
 
@@ -188,21 +185,19 @@ static void report_event(const struct subject *subject, uint32_t idle)
 void report_idle(struct replay *replay, uint32_t number)
 {
 	const struct watch *watch = &replay->watches[number];
-	struct subject subject = { replay, number, watch, "",
+	struct subject subject = { replay, number, watch, name_counter(number),
 				   replay->has_missed_writes ? EXPLAIN_NOTE : EXPLAIN_WRONG };
 	/* If each cause was absent at some time, they were still never all absent at once. */
 	uint32_t idle = watch->always_idle ? watch->always_idle : watch->now.idle;
 	enum model_pmu pmu = replay->model.cpu.pmu;
 
-	name_counter(subject.name, number);
 	if (replay->has_missed_writes)
 		report_gap(replay, watch->control.line, watch->control.msr,
 			   "%s runs only if a write that was not followed starts it", subject.name);
 	if (may_have_run_early(watch))
 		report(replay, EXPLAIN_NOTE, watch->control.line, watch->control.msr,
 		       "%s is read before anything here writes MSR 0x%x, so it counts only if bit "
-		       "%u "
-		       "is already set there, as Linux leaves it",
+		       "%u is already set there, as Linux leaves it",
 		       subject.name, watch->global.msr, number);
 	else if (idle & MODEL_IDLE_GLOBAL)
 		report_global(&subject);
@@ -229,11 +224,10 @@ void report_stray_read(struct replay *replay)
 	bool is_wrong = stray->is_telling && !(programmed & replay->ever_read) &&
 			!replay->has_missed_writes;
 	struct model_counter other;
-	char name[24], other_name[24];
+	const char *name = name_counter(stray->number);
 
 	if (!stray->line || (programmed & BIT(stray->number)))
 		return;
-	name_counter(name, stray->number);
 	if (is_wrong && !programmed) {
 		report(replay, EXPLAIN_WRONG, stray->line, stray->msr,
 		       "%s is enabled and read, but its control register gives it %s", name,
@@ -241,11 +235,11 @@ void report_stray_read(struct replay *replay)
 						   : "no ring; set its bits in 0x38d");
 	} else if (is_wrong) {
 		model_find_counter(&replay->model, (uint32_t)__builtin_ctzll(programmed), &other);
-		name_counter(other_name, (uint32_t)__builtin_ctzll(programmed));
 		report(replay, EXPLAIN_WRONG, stray->line, stray->msr,
 		       "this reads %s, which nothing here programs, and never %s, which is "
 		       "programmed; read RDPMC index 0x%x, or MSR 0x%x",
-		       name, other_name, other.rdpmc_index, other.count_msr);
+		       name, name_counter((uint32_t)__builtin_ctzll(programmed)), other.rdpmc_index,
+		       other.count_msr);
 	} else if (stray->number >= MODEL_FIXED) {
 		report(replay, EXPLAIN_NOTE, stray->line, stray->msr,
 		       "reading %s is not enough: it counts only with a ring bit in "

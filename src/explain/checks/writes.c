@@ -95,8 +95,7 @@ static void check_ignored_bits(const struct access *access)
 		add_bit_list(&bits, access->value & ~kept);
 		correct(REPORT(access, EXPLAIN_WRONG,
 			       "%s has no counter at %s, which AMD reserves%s%s", access->reg->name,
-			       bits.data ? bits.data : "", reason ? ": " : "",
-			       reason ? reason : ""),
+			       text_string(&bits), reason ? ": " : "", reason ? reason : ""),
 			reason ? meant : access->value & kept);
 	}
 	end_text(access->replay, &bits);

@@ -138,12 +138,12 @@ struct decoding {
 static void add_field(struct decoding *decoding, uint32_t low, uint32_t high, const char *name,
 		      const char *meaning)
 {
-	struct field field = { .low_bit = low,
+	struct field field = { .name = name,
+			       .low_bit = low,
 			       .high_bit = high,
 			       .value = decoding->value >> low & mask_of(high - low + 1),
 			       .meaning = strdup(meaning ? meaning : "") };
 
-	snprintf(field.name, sizeof(field.name), "%s", name);
 	decoding->shown |= mask_of(high - low + 1) << low;
 	if (!field.meaning || !ARRAY_ADD(*decoding->fields, field)) {
 		free(field.meaning);
@@ -193,16 +193,16 @@ static void add_fixed_ctrl(struct decoding *decoding)
 
 	for (uint32_t i = 0; i < ARRAY_COUNT(events); i++) {
 		uint32_t field = decoding->value >> 4 * i & 0xf;
-		char name[24], meaning[96];
+		char meaning[96];
 
-		name_counter(name, MODEL_FIXED + i);
 		snprintf(meaning, sizeof(meaning), "%s in %s%s%s", events[i],
 			 name_rings((field & 1 ? MODEL_RING_KERNEL : 0) |
 				    (field & 2 ? MODEL_RING_USER : 0)),
 			 field & 4 ? ", both threads" : "",
 			 field & 8 ? ", interrupt on overflow" : "");
 		if (field)
-			add_field(decoding, 4 * i, 4 * i + 3, name, meaning);
+			add_field(decoding, 4 * i, 4 * i + 3, name_counter(MODEL_FIXED + i),
+				  meaning);
 	}
 }
 
@@ -213,14 +213,10 @@ static void add_counter_bits(struct decoding *decoding, enum model_register_kind
 							    : "overflow";
 	struct model_counter counter;
 
-	for (uint32_t number = 0; number < MODEL_COUNTERS; number++) {
-		char name[24];
-
-		name_counter(name, number);
+	for (uint32_t number = 0; number < MODEL_COUNTERS; number++)
 		if ((decoding->value & BIT(number)) &&
 		    model_find_counter(decoding->decoder->model, number, &counter))
-			add_field(decoding, number, number, name, verb);
-	}
+			add_field(decoding, number, number, name_counter(number), verb);
 	add_layout(decoding, status_fields, 0);
 }
 
@@ -345,9 +341,13 @@ int decoder_finish(struct decoder *decoder)
 	return 0;
 }
 
-void name_counter(char name[24], uint32_t number)
+const char *name_counter(uint32_t number)
 {
-	snprintf(name, 24, number < MODEL_FIXED ? "PMC%u" : "FIXED_CTR%u", number % MODEL_FIXED);
+	static char names[MODEL_COUNTERS][sizeof("FIXED_CTR99")];
+
+	snprintf(names[number], sizeof(*names), number < MODEL_FIXED ? "PMC%u" : "FIXED_CTR%u",
+		 number % MODEL_FIXED);
+	return names[number];
 }
 
 const char *name_rings(uint32_t rings)

@@ -1,6 +1,6 @@
-#include "event_names.h"
+/* libpfm4's names for one CPU's event codes. Without the library, the model's few names serve. */
+#include "decode.h"
 
-#include "base/array.h"
 #include "base/words.h"
 #include "count/events/events.h"
 
@@ -48,11 +48,6 @@ static const struct table {
 	{ MODEL_CORE_ZEN4, 0, { 0 }, false, "amd64_fam19h_zen4" },
 };
 
-static uint64_t code_bits(const struct model_cpu *cpu)
-{
-	return CODE_BITS | (cpu->pmu == MODEL_PMU_AMD ? AMD_EVENT_BITS : 0);
-}
-
 static void add_name(void *context, const char *name, uint64_t select)
 {
 	struct event_names *names = context;
@@ -66,6 +61,8 @@ static void add_name(void *context, const char *name, uint64_t select)
 
 static void load(struct event_names *names, const struct model_cpu *cpu)
 {
+	if (names->is_loaded)
+		return;
 	names->is_loaded = true;
 	for (const struct table *table = tables; table < tables + ARRAY_COUNT(tables); table++) {
 		if (table->core != cpu->core || (table->family && table->family != cpu->family) ||
@@ -118,13 +115,12 @@ static enum event_match name_umasks(const struct event_names *names, uint64_t se
 enum event_match name_event(struct event_names *names, const struct model_cpu *cpu, uint64_t select,
 			    struct text *text)
 {
-	uint64_t bits = code_bits(cpu);
+	uint64_t bits = CODE_BITS | (cpu->pmu == MODEL_PMU_AMD ? AMD_EVENT_BITS : 0);
 	const char *own = model_event_name(model_code_event(cpu, select & bits));
 	struct text name = { 0 };
 	enum event_match match = MATCH_EXACT;
 
-	if (!names->is_loaded)
-		load(names, cpu);
+	load(names, cpu);
 
 	const struct named_event *event = find(names, select, bits | MODIFIER_BITS);
 	if (!event)
@@ -147,8 +143,7 @@ enum event_match name_event(struct event_names *names, const struct model_cpu *c
 bool event_names_find(struct event_names *names, const struct model_cpu *cpu, const char *name,
 		      uint64_t *code)
 {
-	if (!names->is_loaded)
-		load(names, cpu);
+	load(names, cpu);
 	foreach (event, *names) {
 		*code = event->select & ~CONTROL_BITS;
 		if (names->is_exact && words_equal(name, event->name))

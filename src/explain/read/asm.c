@@ -1,5 +1,6 @@
 /* Assembly: follows the general registers from one instruction to the next. */
-#include "asm_operands.h"
+#include "reader.h"
+
 #include "explain/checks/checks.h"
 
 #include <stdio.h>
@@ -51,12 +52,15 @@ bool read_equate(struct reader *reader, const struct token *end)
 	return true;
 }
 
-static struct label *add_label(struct machine *machine, const char *name)
+static void add_label(struct reader *reader, const char *name, bool is_past)
 {
+	struct machine *machine = &reader->machine;
 	struct label *label = &machine->labels[machine->next_label++ % MAX_LABELS];
 
 	label->name = name;
-	return label;
+	label->is_past = is_past;
+	label->writes = reader->replay->writes;
+	memcpy(label->registers, machine->registers, sizeof(label->registers));
 }
 
 static void merge(struct machine *machine, const struct value *registers)
@@ -84,11 +88,7 @@ static void pass_label(struct reader *reader, const char *name)
 		}
 	}
 	machine->is_unreachable = false;
-
-	struct label *label = add_label(machine, name);
-	label->is_past = true;
-	label->writes = reader->replay->writes;
-	memcpy(label->registers, machine->registers, sizeof(label->registers));
+	add_label(reader, name, true);
 }
 
 static const struct label *past_label(const struct machine *machine, const char *name)
@@ -136,14 +136,10 @@ static void jump(struct reader *reader, const struct token *mnemonic, const stru
 
 	if (token_is(mnemonic, "loop"))
 		machine->registers[RCX] = value_unknown("ecx");
-	if (past) {
+	if (past)
 		close_loop(reader, past, mnemonic->line);
-	} else {
-		struct label *label = add_label(machine, target->text);
-
-		label->is_past = false;
-		memcpy(label->registers, machine->registers, sizeof(label->registers));
-	}
+	else
+		add_label(reader, target->text, false);
 	if (token_is_any(mnemonic, "jmp jmpq"))
 		leave(machine);
 }

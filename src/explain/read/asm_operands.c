@@ -1,4 +1,5 @@
-#include "asm_operands.h"
+/* An instruction's operands, in Intel's syntax or AT&T's. */
+#include "reader.h"
 
 static const char *const register_names[][REGISTERS] = {
 	{ "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12",

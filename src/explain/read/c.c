@@ -3,8 +3,6 @@
 
 #include "base/words.h"
 
-#include <string.h>
-
 #define MAX_PASSES 64
 #define MAX_IDLE_PASSES 2000u /* that touch no register, in the whole paste */
 #define KEYWORDS "if for while switch return else do sizeof"
@@ -258,22 +256,21 @@ static void read_enum(struct reader *reader, const struct token *close)
 	reader->at = close + 1;
 }
 
-static void read_elements(struct reader *reader, const struct token *name, uint32_t width_bits,
-			  bool is_signed)
+static void read_elements(struct reader *reader, const struct token *name, struct type type)
 {
 	const struct token *close = closer_of(reader->at, "{");
 
 	for (int64_t element = 0; close && ++reader->at < close; element++) {
 		struct symbol *symbol = symbol_get(reader, name->text, element);
 
-		symbol_declare(reader, symbol, width_bits, is_signed);
+		symbol_declare(reader, symbol, type);
 		symbol_assign(reader, symbol,
 			      read_expression_to(reader, next_comma(reader->at, close)));
 	}
 	reader->at = close ? close + 1 : reader->at;
 }
 
-static void read_declarators(struct reader *reader, uint32_t width_bits, bool is_signed)
+static void read_declarators(struct reader *reader, struct type type)
 {
 	do {
 		const struct token *name = reader->at;
@@ -284,19 +281,19 @@ static void read_declarators(struct reader *reader, uint32_t width_bits, bool is
 		struct symbol *symbol = symbol_get(reader, name->text, -1);
 		const struct token *bounds = closer_of(name + 1, "[");
 
-		symbol_declare(reader, symbol, width_bits, is_signed);
+		symbol_declare(reader, symbol, type);
 		reader->at = bounds ? bounds + 1 : name + 1;
 		if (!reader_take(reader, "="))
 			continue;
 		if (bounds)
-			read_elements(reader, name, width_bits, is_signed);
+			read_elements(reader, name, type);
 		else
 			symbol_assign(reader, symbol, read_expression(reader));
 	} while (reader_take(reader, ","));
 }
 
 /* Passes all but the last word of a row, which in C are a type. False if there are none. */
-static bool read_type(struct reader *reader, uint32_t *width_bits, bool *is_signed)
+static bool read_type(struct reader *reader, struct type *type)
 {
 	const struct token *first = reader->at;
 
@@ -307,7 +304,7 @@ static bool read_type(struct reader *reader, uint32_t *width_bits, bool *is_sign
 		    next->line != first->line ||
 		    !(next->kind == TOKEN_NAME || (token_is(next, "*") && is_type_word(first))))
 			break;
-		type_add_word(reader->at, width_bits, is_signed);
+		type_add_word(reader->at, type);
 	}
 	return reader->at != first;
 }
@@ -332,15 +329,14 @@ static void bind_parameters(struct reader *reader, const struct token *open,
 	reader->work += open->span;
 	for (const struct token *token = open + 1; token < close; token++, index++) {
 		const struct token *end = next_comma(token, close);
-		uint32_t width_bits = 0;
-		bool is_signed = true;
+		struct type type = { 0 };
 
 		for (; token + 1 < end; token++)
-			type_add_word(token, &width_bits, &is_signed);
+			type_add_word(token, &type);
 		if (token < end && token->kind == TOKEN_NAME) {
 			struct symbol *symbol = symbol_get(reader, token->text, -1);
 
-			symbol_declare(reader, symbol, width_bits, is_signed);
+			symbol_declare(reader, symbol, type);
 			if (index < count)
 				symbol_assign(reader, symbol, arguments[index]);
 		}
@@ -432,14 +428,13 @@ void run_forgotten_functions(struct reader *reader, const struct token *first)
 
 static void read_simple_statement(struct reader *reader)
 {
-	uint32_t width_bits = 0;
-	bool is_signed = true;
+	struct type type = { 0 };
 
 	if (token_is_any(reader->at, "sleep taskset") ||
 	    (token_is(reader->at, ".") && token_is(reader->at + 1, "/")))
 		replay_work(reader->replay);
-	if (read_type(reader, &width_bits, &is_signed))
-		read_declarators(reader, width_bits, is_signed);
+	if (read_type(reader, &type))
+		read_declarators(reader, type);
 	else if (is_function_name(reader->at) && has_body(reader->at + 1))
 		read_definition(reader);
 	else

@@ -185,8 +185,11 @@ static void call_wrmsr(struct reader *reader, const struct call *call)
 	if (replay_body(reader, call, msr, value))
 		return;
 	replay_write(reader->replay, call->name->line, msr, value);
-	if (order)
-		replay_note_order(reader->replay, call->name->line, msr, call->name->text, order);
+	if (order && is_first_mention(reader->replay, TOPIC_ORDER))
+		report(reader->replay, EXPLAIN_NOTE, call->name->line,
+		       value_is_known(msr) ? (uint32_t)msr.bits : NO_MSR,
+		       "assumed that the order of %.60s's arguments is %s", call->name->text,
+		       order);
 }
 
 static void give(struct reader *reader, const struct call *call, size_t index, struct value value)

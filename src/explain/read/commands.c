@@ -2,7 +2,6 @@
 #include "reader.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static bool starts_word(const struct token *token)
 {
@@ -34,8 +33,11 @@ static void name_cpu(struct reader *reader, uint32_t line, struct value cpu)
 {
 	if (!value_is_known(cpu) || cpu.bits > INT32_MAX)
 		return;
-	if (reader->named_cpu >= 0 && reader->named_cpu != (int64_t)cpu.bits)
-		replay_note_cpus(reader->replay, line);
+	if (reader->named_cpu >= 0 && reader->named_cpu != (int64_t)cpu.bits &&
+	    is_first_mention(reader->replay, TOPIC_CPUS))
+		report(reader->replay, EXPLAIN_NOTE, line, NO_MSR,
+		       "this names another CPU than the lines above. Each has its own registers "
+		       "and needs the whole sequence; all were replayed on one");
 	reader->named_cpu = (int64_t)cpu.bits;
 }
 

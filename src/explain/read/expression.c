@@ -71,26 +71,25 @@ static bool is_cast(const struct token *open)
 static struct value read_cast(struct reader *reader)
 {
 	const struct token *close = reader->at + reader->at->span;
-	uint32_t width_bits = 0;
-	bool is_signed = true;
+	struct type type = { 0 };
 
 	while (++reader->at < close)
-		type_add_word(reader->at, &width_bits, &is_signed);
+		type_add_word(reader->at, &type);
 	reader->at++;
-	return value_cast(read_unary(reader), width_bits ? width_bits : 64, is_signed);
+	return value_cast(read_unary(reader), type.width_bits ? type.width_bits : 64,
+			  !type.is_unsigned);
 }
 
 /* C++'s static_cast<type>(value). */
 static struct value read_named_cast(struct reader *reader)
 {
-	uint32_t width_bits = 0;
-	bool is_signed = true;
+	struct type type = { 0 };
 
 	for (; reader->at->kind == TOKEN_NAME || token_is_any(reader->at, "< :"); reader->at++)
-		type_add_word(reader->at, &width_bits, &is_signed);
-	if (!reader_take(reader, ">") || !width_bits)
+		type_add_word(reader->at, &type);
+	if (!reader_take(reader, ">") || !type.width_bits)
 		return value_unknown("static_cast");
-	return value_cast(read_unary(reader), width_bits, is_signed);
+	return value_cast(read_unary(reader), type.width_bits, !type.is_unsigned);
 }
 
 static struct value one(void)
@@ -187,9 +186,9 @@ static struct value read_quoted(struct reader *reader)
 	reader->work += (uint32_t)strlen(string->text);
 
 	int error = tokens_read(&tokens, &reader->arena, string->text, string->line, true);
-	if (error) {
+	if (error == TARE_ENOMEM) {
 		reader->replay->error = error;
-	} else if (!tokens_match(&tokens)) {
+	} else if (!error) {
 		reader->dialect = DIALECT_SHELL;
 		reader->at = tokens.items;
 		value = read_expression_to(reader, &tokens.items[tokens.count - 1]);

@@ -68,8 +68,6 @@ static void run_string(struct reader *reader, const struct token *string)
 	reader->work += (uint32_t)strlen(string->text);
 	if (!error)
 		error = tokens_read(&tokens, &reader->arena, text, string->line, true);
-	if (!error)
-		error = tokens_match(&tokens);
 	if (error)
 		reader->replay->error = error;
 	for (reader->at = tokens.items; !reader->replay->error && reader->at->kind != TOKEN_END;) {

@@ -23,8 +23,7 @@ struct expander {
 	struct reader *reader; /* for the conditions */
 	void *macros;
 	uint32_t depth, work;
-	/* Of the open #ifs: how many there are, and the one whose branch is being left out, or 0.
-	 */
+	/* Of the open #ifs: how many there are, and the one whose branch is left out, or 0. */
 	uint32_t conditions, skipping;
 	bool has_taken_branch;
 };

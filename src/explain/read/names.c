@@ -2,7 +2,6 @@
 #include "reader.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -160,23 +159,23 @@ bool is_type_word(const struct token *token)
 				   "volatile static struct");
 }
 
-void type_add_word(const struct token *token, uint32_t *width_bits, bool *is_signed)
+void type_add_word(const struct token *token, struct type *type)
 {
-	if (token_is_any(token, "unsigned int") && !*width_bits)
-		*width_bits = 32;
+	if (token_is_any(token, "unsigned int") && !type->width_bits)
+		type->width_bits = 32;
 	if (token_is(token, "unsigned"))
-		*is_signed = false;
+		type->is_unsigned = true;
 	if (token_is_any(token, "long __int64 *"))
-		*width_bits = 64;
+		type->width_bits = 64;
 	if (token_is_any(token, "char short"))
-		*width_bits = token_is(token, "char") ? 8 : 16;
+		type->width_bits = token_is(token, "char") ? 8 : 16;
 	for (size_t i = 0; i < ARRAY_COUNT(types); i++) {
 		if (token_is_any(token, types[i].names)) {
-			*width_bits = types[i].width_bits;
-			*is_signed = types[i].is_signed;
+			type->width_bits = types[i].width_bits;
+			type->is_unsigned = !types[i].is_signed;
 		}
 	}
 	/* In capitals it is Windows' type, which has 32 bits. */
 	if (!strcmp(token->text, "ULONG"))
-		*width_bits = 32;
+		type->width_bits = 32;
 }

@@ -95,28 +95,18 @@ static void run(struct reader *reader, const struct token *first)
 int reader_run(struct replay *replay, const char *text)
 {
 	struct tokens written = { 0 }, expanded = { 0 };
-	struct reader *reader = calloc(1, sizeof(*reader));
+	struct reader reader = { .replay = replay, .named_cpu = -1 };
+	int error = tokens_read(&written, &reader.arena, text, 1, false);
 
-	if (!reader)
-		return fail_out_of_memory();
-	reader->replay = replay;
-	reader->named_cpu = -1;
-
-	int error = tokens_read(&written, &reader->arena, text, 1, false);
 	if (!error)
-		error = tokens_match(&written);
-	if (!error)
-		error = reader_expand(reader, &expanded, &written);
+		error = reader_expand(&reader, &expanded, &written);
 	if (!error)
 		error = tokens_match(&expanded);
-	if (!error) {
-		run(reader, expanded.items);
-		error = replay->error;
-	}
-	symbols_free(reader);
-	arena_free(&reader->arena);
+	if (!error)
+		run(&reader, expanded.items);
+	symbols_free(&reader);
+	arena_free(&reader.arena);
 	free(written.items);
 	free(expanded.items);
-	free(reader);
-	return error;
+	return error ? error : replay->error;
 }

@@ -5,8 +5,7 @@
 #ifndef EXPLAIN_READ_READER_H
 #define EXPLAIN_READ_READER_H
 
-#include "explain/replay/findings.h"
-#include "read.h"
+#include "explain/replay/replay.h"
 #include "tokens.h"
 
 #define MAX_ARGUMENTS 12
@@ -25,14 +24,18 @@ enum {
 	REGISTERS = 16
 };
 
+struct type {
+	uint32_t width_bits; /* 0 if it is not known */
+	bool is_unsigned;
+};
+
 struct symbol {
 	const char *name;
 	int64_t element; /* its index in an array, or -1 */
 	struct value value;
-	uint32_t width_bits; /* of its declared type, or 0 */
-	bool is_signed, is_defined;
+	struct type type;
 	const struct token *parameters; /* the '(' of a function's definition or prototype */
-	bool is_called, is_running, has_run;
+	bool is_defined, is_called, is_running, has_run;
 };
 
 /* What a symbol was, to go back to or to merge with. */
@@ -41,10 +44,7 @@ struct change {
 	struct symbol was;
 };
 
-struct changes {
-	struct change *items;
-	size_t count, capacity;
-};
+typedef ARRAY(struct change) change_list;
 
 struct machine {
 	struct value registers[REGISTERS];
@@ -73,8 +73,8 @@ struct reader {
 	uint32_t depth, work, idle_passes;
 
 	void *symbols, *symbols_in_any_case;
-	struct changes assigned; /* inside branches that may not be taken */
-	struct changes shadowed; /* by the parameters and locals of running functions */
+	change_list assigned; /* inside branches that may not be taken */
+	change_list shadowed; /* by the parameters and locals of running functions */
 	uint32_t open_branches, open_calls;
 	/* How many were open where `return` and `break` lead to. Within more, they may not run. */
 	uint32_t branches_at_call, branches_at_switch;
@@ -86,7 +86,8 @@ struct reader {
 	int64_t named_cpu; /* by msr-tools: -1 for none yet */
 };
 
-/* reader.c */
+/* reader.c. The first reads a whole paste, and gives 0 or a TARE_E* code, with the error set. */
+int reader_run(struct replay *replay, const char *text);
 /* False once a limit is passed or anything has failed. After true, call reader_leave. */
 bool reader_enter(struct reader *reader);
 void reader_leave(struct reader *reader);
@@ -102,8 +103,7 @@ int reader_expand(struct reader *reader, struct tokens *expanded, const struct t
 struct symbol *symbol_get(struct reader *reader, const char *name, int64_t element);
 struct value symbol_value(struct reader *reader, const char *name, int64_t element);
 void symbol_assign(struct reader *reader, struct symbol *symbol, struct value value);
-void symbol_declare(struct reader *reader, struct symbol *symbol, uint32_t width_bits,
-		    bool is_signed);
+void symbol_declare(struct reader *reader, struct symbol *symbol, struct type type);
 /* Around code that may not run, or may run again. */
 enum branch_end {
 	BRANCH_TAKEN,
@@ -119,7 +119,7 @@ void symbols_free(struct reader *reader);
 bool standard_constant(const char *name, uint64_t *value);
 bool is_type_word(const struct token *token);
 /* Narrows a type by one of its words. */
-void type_add_word(const struct token *token, uint32_t *width_bits, bool *is_signed);
+void type_add_word(const struct token *token, struct type *type);
 
 /* expression.c. Each stops at the first token that cannot go on. */
 struct value read_expression(struct reader *reader);
@@ -149,6 +149,22 @@ bool is_parameter_list(const struct token *open);
 struct value read_call(struct reader *reader, const struct token *name);
 
 /* asm.c, asm_operands.c and inline_asm.c */
+struct operand {
+	enum {
+		OPERAND_NUMBER,
+		OPERAND_REGISTER,
+		OPERAND_MEMORY,
+		OPERAND_CR4
+	} kind;
+	uint32_t number, width_bits, low_bit; /* of a register */
+	struct value value;		      /* the number, or the address */
+};
+
+/* Reads up to `end`, and leaves the reader there. */
+struct operand operand_read(struct reader *reader, const struct token *end);
+struct value operand_load(struct reader *reader, const struct operand *operand);
+void operand_store(struct reader *reader, uint32_t line, const struct operand *operand,
+		   struct value value);
 void read_instruction(struct reader *reader, const struct token *end);
 bool read_equate(struct reader *reader, const struct token *end);
 void read_inline_asm(struct reader *reader);

@@ -1,5 +1,4 @@
 /* The paste's own variables, constants and functions. */
-#include "base/array.h"
 #include "reader.h"
 
 #include <search.h>
@@ -10,7 +9,7 @@ static int compare_exactly(const void *a, const void *b)
 	const struct symbol *left = a, *right = b;
 	int order = strcmp(left->name, right->name);
 
-	return order ? order : (left->element > right->element) - (left->element < right->element);
+	return order ? order : ORDER(left->element, right->element);
 }
 
 static int compare_in_any_case(const void *a, const void *b)
@@ -54,7 +53,7 @@ struct value symbol_value(struct reader *reader, const char *name, int64_t eleme
 								 : value_unknown(name);
 }
 
-static void remember(struct reader *reader, struct changes *changes, struct symbol *symbol)
+static void remember(struct reader *reader, change_list *changes, struct symbol *symbol)
 {
 	if (!ARRAY_ADD(*changes, (struct change){ symbol, *symbol }))
 		reader->replay->error = fail_out_of_memory();
@@ -66,8 +65,8 @@ void symbol_assign(struct reader *reader, struct symbol *symbol, struct value va
 		return;
 	if (reader->open_branches)
 		remember(reader, &reader->assigned, symbol);
-	if (symbol->width_bits)
-		value = value_cast(value, symbol->width_bits, symbol->is_signed);
+	if (symbol->type.width_bits)
+		value = value_cast(value, symbol->type.width_bits, !symbol->type.is_unsigned);
 	symbol->value = value;
 	symbol->is_defined = true;
 	if (symbol->element < 0 &&
@@ -75,15 +74,13 @@ void symbol_assign(struct reader *reader, struct symbol *symbol, struct value va
 		reader->replay->error = fail_out_of_memory();
 }
 
-void symbol_declare(struct reader *reader, struct symbol *symbol, uint32_t width_bits,
-		    bool is_signed)
+void symbol_declare(struct reader *reader, struct symbol *symbol, struct type type)
 {
 	if (!symbol)
 		return;
 	if (reader->open_calls)
 		remember(reader, &reader->shadowed, symbol);
-	symbol->width_bits = width_bits;
-	symbol->is_signed = is_signed;
+	symbol->type = type;
 	symbol->is_defined = true;
 	symbol->value = value_unknown(symbol->name);
 }
@@ -116,8 +113,7 @@ void symbols_restore(struct reader *reader, size_t shadowed_count)
 		struct symbol *symbol = change->symbol;
 
 		symbol->value = change->was.value;
-		symbol->width_bits = change->was.width_bits;
-		symbol->is_signed = change->was.is_signed;
+		symbol->type = change->was.type;
 		symbol->is_defined = change->was.is_defined;
 	}
 }

@@ -1,7 +1,5 @@
 #include "tokens.h"
 
-#include "base/array.h"
-
 #include <ctype.h>
 #include <strings.h>
 
@@ -16,11 +14,6 @@ struct scanner {
 	bool is_in_script; /* the quoted word after sh -c */
 	int error;
 };
-
-char *arena_add(struct arena *arena, size_t bytes)
-{
-	return ARRAY_ADD(*arena, malloc(bytes)) ? arena->items[arena->count - 1] : NULL;
-}
 
 void arena_free(struct arena *arena)
 {
@@ -309,12 +302,14 @@ int tokens_read(struct tokens *tokens, struct arena *arena, const char *text, ui
 {
 	struct scanner scanner = { .tokens = tokens,
 				   .at = text,
-				   .spare = arena_add(arena, 2 * strlen(text) + 1),
+				   .spare = malloc(2 * strlen(text) + 1),
 				   .line = first_line,
 				   .is_assembly = is_assembly };
 
-	if (!scanner.spare)
+	if (!scanner.spare || !ARRAY_ADD(*arena, scanner.spare)) {
+		free(scanner.spare);
 		return fail_out_of_memory();
+	}
 	for (const char *at = text; (at = strstr(at, "*/")); at++)
 		scanner.last_comment_end = at;
 	while (*scanner.at && !scanner.error) {
@@ -325,7 +320,7 @@ int tokens_read(struct tokens *tokens, struct arena *arena, const char *text, ui
 		}
 	}
 	insert(&scanner, tokens->count, TOKEN_END, "");
-	return scanner.error;
+	return scanner.error ? scanner.error : tokens_match(tokens);
 }
 
 /* Pairs one kind of bracket. Those in another language's line pair only among themselves. */

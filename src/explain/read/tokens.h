@@ -43,14 +43,13 @@ struct arena {
 	size_t count, capacity;
 };
 
-char *arena_add(struct arena *arena, size_t bytes);
 void arena_free(struct arena *arena);
 
 /* Each gives 0 or an error. `is_assembly` is for the strings of an asm statement. */
 int tokens_read(struct tokens *tokens, struct arena *arena, const char *text, uint32_t first_line,
 		bool is_assembly);
 int tokens_add(struct tokens *tokens, const struct token *token);
-/* Sets each `span`. */
+/* Sets each `span`, as tokens_read does by itself. */
 int tokens_match(struct tokens *tokens);
 
 /* Whether a token that is no string is that word or mark, or one of those, in any case. */

@@ -1,5 +1,4 @@
-/* What looks like a write, or like news of one, and was not replayed. It must not pass for sound.
- */
+/* What looks like a write, or like news of one, and was not replayed. It must not pass. */
 #include "reader.h"
 
 #include "base/words.h"

@@ -1,10 +1,7 @@
-#include "findings.h"
-
-#include <stdarg.h>
-#include <stdio.h>
+/* The steps and the findings of an explanation. */
+#include "replay.h"
 
 #define RECENT_FINDINGS 64u
-#define CORRECTION_BYTES sizeof("; write 0xffffffffffffffff")
 
 /* A loop finds the same thing on each pass. */
 static bool is_repeated(const struct explanation *explanation, uint32_t line, const char *message)
@@ -13,54 +10,34 @@ static bool is_repeated(const struct explanation *explanation, uint32_t line, co
 		const struct explain_finding *old =
 			&explanation->findings.items[explanation->findings.count - age];
 
-		if (old->line == line && !strncmp(old->message, message, strlen(message)))
+		if (old->line == line && !strncmp(old->message.data, message, strlen(message)))
 			return true;
 	}
 	return false;
-}
-
-/* With room for a correction, so that adding one cannot fail. */
-__attribute__((format(printf, 1, 0))) static char *make_message(const char *format,
-								va_list arguments)
-{
-	char *message;
-	int length = vasprintf(&message, format, arguments);
-
-	if (length < 0)
-		return NULL;
-
-	char *roomy = realloc(message, (size_t)length + CORRECTION_BYTES);
-	if (!roomy)
-		free(message);
-	return roomy;
 }
 
 struct explain_finding *report(struct replay *replay, enum explain_severity severity, uint32_t line,
 			       uint64_t msr, const char *format, ...)
 {
 	struct explanation *explanation = replay->explanation;
+	struct explain_finding finding = { .severity = severity,
+					   .line = line,
+					   .has_msr = msr != NO_MSR,
+					   .msr = (uint32_t)msr,
+					   .order = explanation->findings.count };
 	va_list arguments;
 
 	if (replay->trial)
 		return NULL;
 	va_start(arguments, format);
-	char *message = make_message(format, arguments);
+	text_vprintf(&finding.message, format, arguments);
 	va_end(arguments);
-	if (message && is_repeated(explanation, line, message)) {
-		free(message);
-		return NULL;
+	if (!finding.message.has_failed && !is_repeated(explanation, line, finding.message.data)) {
+		if (ARRAY_ADD(explanation->findings, finding))
+			return &explanation->findings.items[finding.order];
+		finding.message.has_failed = true;
 	}
-
-	const struct explain_finding finding = { .severity = severity,
-						 .line = line,
-						 .has_msr = msr != NO_MSR,
-						 .msr = (uint32_t)msr,
-						 .message = message,
-						 .order = explanation->findings.count };
-	if (message && ARRAY_ADD(explanation->findings, finding))
-		return &explanation->findings.items[finding.order];
-	free(message);
-	replay->error = fail_out_of_memory();
+	end_text(replay, &finding.message);
 	return NULL;
 }
 
@@ -76,7 +53,7 @@ void correct(struct explain_finding *finding, uint64_t value)
 		return;
 	finding->has_correction = true;
 	finding->correction = value;
-	snprintf(strchr(finding->message, '\0'), CORRECTION_BYTES, "; write " HEX, value);
+	text_printf(&finding->message, "; write " HEX, value);
 }
 
 /* Why a word that begins like a number is none. */
@@ -97,8 +74,7 @@ struct explain_finding *report_unknown(struct replay *replay, uint32_t line, uin
 	if (value.culprit && value.culprit[0])
 		return report(replay, EXPLAIN_NOTE, line, msr,
 			      "cannot work out %s%s, so it was not checked: '%.60s' %s; define it "
-			      "or give "
-			      "the number",
+			      "or give the number",
 			      half, what, value.culprit, doubt_about(value.culprit));
 	return report(replay, EXPLAIN_NOTE, line, msr,
 		      "cannot work out %s%s, so it was not checked; give the number", half, what);

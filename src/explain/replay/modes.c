@@ -1,5 +1,5 @@
 /* CR4, the ring and the width of the mode. */
-#include "findings.h"
+#include "replay.h"
 
 #define CR4_MISTAKEN_DECIMAL 100u
 #define CR4_MISTAKEN_OCTAL 0100u

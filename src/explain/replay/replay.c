@@ -33,27 +33,6 @@ void replay_miss_passes(struct replay *replay, uint32_t line)
 		   "checked; write them out, or in C give its bound as a number");
 }
 
-static uint64_t msr_if_known(struct value msr)
-{
-	return value_is_known(msr) ? (uint32_t)msr.bits : NO_MSR;
-}
-
-void replay_note_order(struct replay *replay, uint32_t line, struct value msr, const char *function,
-		       const char *order)
-{
-	if (is_first_mention(replay, TOPIC_ORDER))
-		report(replay, EXPLAIN_NOTE, line, msr_if_known(msr),
-		       "assumed that the order of %.60s's arguments is %s", function, order);
-}
-
-void replay_note_cpus(struct replay *replay, uint32_t line)
-{
-	if (is_first_mention(replay, TOPIC_CPUS))
-		report(replay, EXPLAIN_NOTE, line, NO_MSR,
-		       "this names another CPU than the lines above. Each has its own registers "
-		       "and needs the whole sequence; all were replayed on one");
-}
-
 /* An excerpt that uses the x2APIC's registers seldom shows the switch to that mode. */
 static void assume_x2apic(struct replay *replay, uint32_t line, uint32_t msr)
 {
@@ -68,28 +47,28 @@ static void assume_x2apic(struct replay *replay, uint32_t line, uint32_t msr)
 		       "assumed x2APIC mode (MSR 0x1b bit 10); in xAPIC mode this access faults");
 }
 
-static void report_fault(struct replay *replay, uint32_t line, struct fault_context *context)
+/* `marks` are those of the value. Gives the correction, if there is one. */
+static struct fault_context report_fault(struct replay *replay, uint32_t line, uint8_t marks)
 {
 	const struct model_fault *fault = &replay->model.fault;
 	bool is_guarded = replay->guards && fault->cause != MODEL_CAUSE_READ_ONLY &&
 			  fault->cause != MODEL_CAUSE_RESERVED_BITS;
+	struct fault_context context = { .programmed = replay->ever_programmed, .marks = marks };
 	struct text text = { 0 };
 
-	context->programmed = replay->ever_programmed;
-	describe_fault(&text, &replay->model, context);
-	if (!text.has_failed) {
-		struct explain_finding *finding = report(
-			replay, is_guarded ? EXPLAIN_NOTE : EXPLAIN_FAULT, line,
-			fault->access == MODEL_ACCESS_RDPMC ? NO_MSR : fault->address, "%s%s",
-			is_guarded ? "unless the test above skips it, this faults: " : "",
-			text.data);
+	describe_fault(&text, &replay->model, &context);
 
-		if (finding) {
-			finding->has_correction = context->has_correction;
-			finding->correction = context->correction;
-		}
+	struct explain_finding *finding =
+		report(replay, is_guarded ? EXPLAIN_NOTE : EXPLAIN_FAULT, line,
+		       fault->access == MODEL_ACCESS_RDPMC ? NO_MSR : fault->address, "%s%s",
+		       is_guarded ? "unless the test above skips it, this faults: " : "",
+		       text_string(&text));
+	if (finding) {
+		finding->has_correction = context.has_correction;
+		finding->correction = context.correction;
 	}
 	end_text(replay, &text);
+	return context;
 }
 
 /* Adds the step, and finds its register. False if there is none, which has then been reported. */
@@ -98,7 +77,6 @@ static bool begin_access(struct replay *replay, uint32_t line, const char *actio
 {
 	struct value address = value_cast(msr, 32, false);
 	struct explain_step *step = add_step(replay, line, action, address, value);
-	struct fault_context context = { 0 };
 	bool is_write = action[0] == 'w';
 	uint64_t unused;
 
@@ -127,7 +105,7 @@ static bool begin_access(struct replay *replay, uint32_t line, const char *actio
 			model_wrmsr(&replay->model, reg->msr, value.bits);
 		else
 			model_rdmsr(&replay->model, reg->msr, &unused);
-		report_fault(replay, line, &context);
+		report_fault(replay, line, 0);
 	}
 	return false;
 }
@@ -195,9 +173,8 @@ void replay_write(struct replay *replay, uint32_t line, struct value msr, struct
 	struct written write = { line, reg.msr, value.bits, !value_is_known(value),
 				 value.marks & MARK_READ };
 	if (faults(replay, &reg, value)) {
-		struct fault_context context = { .marks = value.marks };
+		struct fault_context context = report_fault(replay, line, value.marks);
 
-		report_fault(replay, line, &context);
 		replay->explanation->replayed++;
 		/* Go on as if it were mended, so that one mistake gives one finding. */
 		write.value = context.correction;
@@ -239,7 +216,6 @@ static struct value read_counter(struct replay *replay, uint32_t line, uint64_t 
 
 struct value replay_read(struct replay *replay, uint32_t line, struct value msr)
 {
-	struct fault_context context = { 0 };
 	struct value value = value_unknown("what rdmsr gave");
 	struct model_register reg;
 
@@ -247,7 +223,7 @@ struct value replay_read(struct replay *replay, uint32_t line, struct value msr)
 		return value;
 	replay->explanation->replayed++;
 	if (model_rdmsr(&replay->model, reg.msr, &value.bits)) {
-		report_fault(replay, line, &context);
+		report_fault(replay, line, 0);
 		return value;
 	}
 	if (reg.kind == MODEL_REG_COUNTER || reg.kind == MODEL_REG_COUNTER_SIGNED)
@@ -267,7 +243,6 @@ struct value replay_rdpmc(struct replay *replay, uint32_t line, struct value ind
 {
 	struct value count = value_unknown("the count"), ecx = value_cast(index, 32, false);
 	struct explain_step *step = add_step(replay, line, "rdpmc", ecx, count);
-	struct fault_context context = { .marks = index.marks };
 	struct model *model = &replay->model;
 	bool knows_ring = replay->ring != UINT32_MAX && !replay->cr4.is_unknown;
 
@@ -281,7 +256,7 @@ struct value replay_rdpmc(struct replay *replay, uint32_t line, struct value ind
 	int result = model_rdpmc(model, step->address, &count.bits);
 	model->ring = 0;
 	if (result) {
-		report_fault(replay, line, &context);
+		report_fault(replay, line, index.marks);
 		return count;
 	}
 	for (uint32_t number = 0; number < MODEL_COUNTERS; number++) {
@@ -290,7 +265,7 @@ struct value replay_rdpmc(struct replay *replay, uint32_t line, struct value ind
 		if (!model_find_counter(model, number, &counter) ||
 		    counter.rdpmc_index != (step->address & INT32_MAX))
 			continue;
-		name_counter(step->name, number);
+		snprintf(step->name, sizeof(step->name), "%s", name_counter(number));
 		if (!knows_ring && !replay->cr4.is_unknown && !(model->cr4 & MODEL_CR4_PCE) &&
 		    is_first_mention(replay, TOPIC_PCE))
 			report(replay, EXPLAIN_NOTE, line, counter.count_msr,
@@ -305,7 +280,6 @@ void replay_kernel_fault(struct replay *replay, uint32_t line, bool is_write, st
 			 struct value value)
 {
 	struct model *model = &replay->model;
-	struct fault_context context = { 0 };
 	struct model_register reg;
 
 	if (!begin_access(replay, line, is_write ? "wrmsr" : "rdmsr", msr, value, &reg))
@@ -315,7 +289,7 @@ void replay_kernel_fault(struct replay *replay, uint32_t line, bool is_write, st
 	/* On the real CPU the write had no effect. */
 	struct model before = *model;
 	if (is_write ? faults(replay, &reg, value) : model_rdmsr(model, reg.msr, &value.bits))
-		report_fault(replay, line, &context);
+		report_fault(replay, line, 0);
 	else
 		report(replay, EXPLAIN_NOTE, line, reg.msr,
 		       "the kernel saw this fault, but this CPU allows it: the machine has another "

@@ -118,34 +118,20 @@ static uint64_t status_of(const struct model *model)
 	return status.value;
 }
 
-static void add_duties(struct text *text, const struct replay *replay)
+/* To a finding, which may be NULL. */
+static void add_duties(struct explain_finding *finding, const struct model_cpu *cpu)
 {
-	const struct model_cpu *cpu = &replay->model.cpu;
-
-	text_add(text, "the handler must reload the counter");
+	if (!finding)
+		return;
+	text_add(&finding->message, "the handler must reload the counter");
 	if (cpu->version >= 2)
-		text_printf(text, ", clear its status bit through MSR 0x%x", status_clear_msr(cpu));
+		text_printf(&finding->message, ", clear its status bit through MSR 0x%x",
+			    status_clear_msr(cpu));
 	if (cpu->pmu == MODEL_PMU_PENTIUM4)
-		text_add(text, ", clear bit 31 of its CCCR");
+		text_add(&finding->message, ", clear bit 31 of its CCCR");
 	if (!is_amd_like(cpu))
-		text_add(text, ", unmask the LVT entry (the CPU masks it each time)");
-	text_add(text, " and, for a fixed vector, send an EOI");
-}
-
-static void report_no_reload(struct replay *replay, uint32_t line, uint32_t number)
-{
-	const struct watch *watch = &replay->watches[number];
-	struct text duties = { 0 };
-	char name[24];
-
-	name_counter(name, number);
-	add_duties(&duties, replay);
-	if (!duties.has_failed && is_first_mention(replay, TOPIC_RELOAD))
-		report(replay, EXPLAIN_WRONG, line, watch->preload.msr,
-		       "%s interrupts only once: after it wraps it counts on from 0, and nothing "
-		       "wrote " HEX " to it again; %s",
-		       name, watch->preload.value, duties.data);
-	end_text(replay, &duties);
+		text_add(&finding->message, ", unmask the LVT entry (the CPU masks it each time)");
+	text_add(&finding->message, " and, for a fixed vector, send an EOI");
 }
 
 static void deliver(struct replay *replay, uint32_t line, const struct model_totals *before)
@@ -185,8 +171,13 @@ static void follow_periods(struct replay *replay, uint32_t line, enum model_even
 		    !(counter.rings >> ring & 1) || !counter.interrupts)
 			continue;
 		watch->since_wrap += watch->has_wrapped ? amount : 0;
-		if (watch->period && watch->since_wrap >= watch->period)
-			report_no_reload(replay, line, number);
+		if (watch->period && watch->since_wrap >= watch->period &&
+		    is_first_mention(replay, TOPIC_RELOAD))
+			add_duties(report(replay, EXPLAIN_WRONG, line, watch->preload.msr,
+					  "%s interrupts only once: after it wraps it counts on "
+					  "from 0, and nothing wrote " HEX " to it again; ",
+					  name_counter(number), watch->preload.value),
+				   cpu);
 		if (counter.value + amount < BIT(counter.width_bits))
 			continue;
 		watch->has_wrapped = true;
@@ -288,7 +279,6 @@ void finish_sampling(struct replay *replay)
 	uint64_t interrupting = replay->ever_interrupting,
 		 missed = interrupting & ~replay->acknowledged;
 	const struct written *clear = &replay->written[MODEL_REG_STATUS_CLEAR][0];
-	struct text duties = { 0 };
 
 	if (!interrupting) {
 		check_silent_overflow(replay);
@@ -305,13 +295,11 @@ void finish_sampling(struct replay *replay)
 		correct(report(replay, EXPLAIN_WRONG, clear->line, clear->msr,
 			       "this clears the status of no counter that is in use"),
 			interrupting);
-	add_duties(&duties, replay);
-	if (!duties.has_failed && !(replay->said & TOPIC_RELOAD))
-		report(replay, EXPLAIN_NOTE, first->control.line, first->control.msr,
-		       "%sfor more than one interrupt, %s",
-		       replay->lvt.line ? ""
-					: "the excerpt does not show the APIC's LVT entry, which "
-					  "resets masked; and ",
-		       duties.data);
-	end_text(replay, &duties);
+	if (!(replay->said & TOPIC_RELOAD))
+		add_duties(report(replay, EXPLAIN_NOTE, first->control.line, first->control.msr,
+				  "%sfor more than one interrupt, ",
+				  replay->lvt.line ? ""
+						   : "the excerpt does not show the APIC's LVT "
+						     "entry, which resets masked; and "),
+			   &replay->model.cpu);
 }

@@ -214,7 +214,7 @@ static void summarize(struct replay *replay, uint32_t number, const struct model
 	const struct watch *watch = &replay->watches[number];
 	bool is_known = replay->ever_programmed & BIT(number);
 
-	name_counter(counter->name, number);
+	counter->name = name_counter(number);
 	counter->setting = is_known ? watch->shown : *last;
 	counter->setting.value = last->value;
 	counter->has_count = has_count(replay, number);

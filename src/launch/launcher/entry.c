@@ -1,7 +1,7 @@
 #include "launch/launch.h"
 
 #include "soft/hosts/linux/program/program.h"
-#include "vpmu/device/device.h"
+#include "vpmu/vpmu.h"
 
 void run_launch_if_asked(char **argv)
 {

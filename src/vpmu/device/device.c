@@ -1,6 +1,4 @@
 /* Where the translator hands over, and which system calls concern the PMU. */
-#include "device.h"
-
 #include "perf_events.h"
 
 #include <linux/prctl.h>
@@ -63,20 +61,20 @@ static void follow_affinity(const struct soft_thread *thread)
 	machine_unlock(thread);
 }
 
-static int64_t reconsider(const struct soft_thread *thread, int64_t result)
+static int64_t review_call(struct soft_thread *thread, int64_t result)
 {
 	uint64_t number = thread->cpu->gpr[SOFT_RAX];
 	uint64_t first = call_argument(thread, 0);
 	struct perf_event *event;
 
 	if (number == __NR_read && result == -EBADF && (event = token_event(thread, first)))
-		return perf_read(thread, event);
+		result = perf_read(thread, event);
 	/* Some file systems have their own answer to a command that they do not know. */
 	if (number == __NR_ioctl && result < 0 && (event = token_event(thread, first)))
-		return perf_control(thread, event);
+		result = perf_control(thread, event);
 	if (number == __NR_mmap && result == -EACCES &&
 	    (event = token_event(thread, call_argument(thread, 4))))
-		return perf_map(thread, event);
+		result = perf_map(thread, event);
 	if (number == __NR_munmap && !result)
 		perf_note_unmap(thread);
 	if (number == __NR_sched_setaffinity && !result)
@@ -84,12 +82,6 @@ static int64_t reconsider(const struct soft_thread *thread, int64_t result)
 	if (number == __NR_prctl &&
 	    (first == PR_TASK_PERF_EVENTS_ENABLE || first == PR_TASK_PERF_EVENTS_DISABLE))
 		perf_enable_all(thread, first == PR_TASK_PERF_EVENTS_ENABLE);
-	return result;
-}
-
-static int64_t review_call(struct soft_thread *thread, int64_t result)
-{
-	result = reconsider(thread, result);
 	thread_update_wishes(thread);
 	return result;
 }

@@ -43,8 +43,7 @@ struct perf_event {
 	uint32_t leader;
 	uint32_t record;
 	uint32_t first_heir; /* threads from this record on were made after it was opened */
-	/* An exec that makes a record from this one on enables a child's copy, if it asks for that.
-	 */
+	/* An exec that makes a record from this one on enables a child's copy, if it asks to. */
 	uint32_t first_woken;
 	uint32_t counts_from; /* which records counted since `since_ns`: see perf_state.c */
 	int32_t cpu;	      /* the only one that it counts on, or -1 */

@@ -38,19 +38,15 @@ static struct perf_event *next_in_group(const struct soft_thread *thread, struct
 					const struct perf_event *leader,
 					const struct perf_event *former)
 {
-	struct machine *machine = machine_of(thread);
 	uint64_t former_id = former ? former->id : 0;
 
 	for (;;) {
 		struct perf_event *next = NULL;
 
-		for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-			struct perf_event *event = &machine->events[slot];
-
+		for (struct perf_event *event = NULL; (event = perf_next(thread, event));)
 			if (event->id > former_id && (!next || event->id < next->id) &&
 			    perf_leader_of(thread, event) == leader)
 				next = event;
-		}
 		if (!next || next == own ||
 		    token_check_open(thread, call_argument(thread, 0), next))
 			return next;
@@ -147,15 +143,12 @@ int64_t perf_control(const struct soft_thread *thread, struct perf_event *event)
 
 void perf_enable_all(const struct soft_thread *thread, bool is_enabled)
 {
-	struct machine *machine = machine_of(thread);
 	struct moment moment;
 
 	machine_lock(thread);
 	moment_begin(&moment, thread);
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		struct perf_event *event = &machine->events[slot];
-
-		if (!event->id || event->record != thread->record)
+	for (struct perf_event *event = NULL; (event = perf_next(thread, event));) {
+		if (event->record != thread->record)
 			continue;
 		perf_set_enabled(thread, event, is_enabled);
 		perf_settle_group(&moment, perf_leader_of(thread, event));
@@ -193,13 +186,8 @@ int64_t perf_map(const struct soft_thread *thread, struct perf_event *event)
 
 void perf_note_unmap(const struct soft_thread *thread)
 {
-	struct machine *machine = machine_of(thread);
-
-	for (uint32_t slot = 0; has_mapped && slot < machine->event_count; slot++) {
-		struct perf_event *event = &machine->events[slot];
-
+	for (struct perf_event *event = NULL; has_mapped && (event = perf_next(thread, event));)
 		if (event->mapped_at - call_argument(thread, 0) < call_argument(thread, 1) &&
 		    event->process_id == KERNEL(__NR_getpid))
 			event->mapped_at = 0;
-	}
 }

@@ -63,4 +63,17 @@ static inline uint32_t perf_slot_of(const struct soft_thread *thread,
 	return (uint32_t)(event - machine_of(thread)->events);
 }
 
+/* The next slot in use after `event`, or the first for NULL. NULL after the last. */
+static inline struct perf_event *perf_next(const struct soft_thread *thread,
+					   struct perf_event *event)
+{
+	struct machine *machine = machine_of(thread);
+
+	for (event = event ? event + 1 : machine->events;
+	     event < machine->events + machine->event_count; event++)
+		if (event->id)
+			return event;
+	return NULL;
+}
+
 #endif

@@ -158,15 +158,10 @@ static int64_t find_source(const struct soft_thread *thread, const struct reques
 static bool is_index_taken(const struct soft_thread *thread, uint64_t fd,
 			   const struct perf_event *event, uint32_t index)
 {
-	struct machine *machine = machine_of(thread);
-
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		struct perf_event *other = &machine->events[slot];
-
+	for (struct perf_event *other = NULL; (other = perf_next(thread, other));)
 		if (other != event && other->record == event->record && !other->is_from_kernel &&
 		    other->rdpmc_index == index && token_check_open(thread, fd, other))
 			return true;
-	}
 	return false;
 }
 

@@ -188,12 +188,8 @@ void perf_settle(struct moment *moment, struct perf_event *event)
 
 void perf_settle_group(struct moment *moment, struct perf_event *leader)
 {
-	struct machine *machine = machine_of(moment->thread);
-
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		struct perf_event *event = &machine->events[slot];
-
-		if (!event->id || perf_leader_of(moment->thread, event) != leader)
+	for (struct perf_event *event = NULL; (event = perf_next(moment->thread, event));) {
+		if (perf_leader_of(moment->thread, event) != leader)
 			continue;
 		perf_settle(moment, event);
 		publish(moment->thread, event);
@@ -208,13 +204,10 @@ void perf_set_enabled(const struct soft_thread *thread, struct perf_event *event
 
 void perf_follow_moves(const struct soft_thread *thread)
 {
-	struct machine *machine = machine_of(thread);
 	struct moment moment;
 
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		struct perf_event *event = &machine->events[slot];
-
-		if (!event->id || event->cpu == -1)
+	for (struct perf_event *event = NULL; (event = perf_next(thread, event));) {
+		if (event->cpu == -1)
 			continue;
 		moment_begin(&moment, thread);
 		perf_settle(&moment, event);
@@ -224,15 +217,13 @@ void perf_follow_moves(const struct soft_thread *thread)
 
 bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64_t *value)
 {
-	struct machine *machine = machine_of(thread);
 	struct moment moment;
 
+	/* The time is not needed, and would cost a system call. */
 	moment.thread = thread;
 	moment.record = SOFT_NO_RECORD;
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		const struct perf_event *event = &machine->events[slot];
-
-		if (!event->id || event->is_from_kernel || event->record != thread->record ||
+	for (struct perf_event *event = NULL; (event = perf_next(thread, event));) {
+		if (event->is_from_kernel || event->record != thread->record ||
 		    event->rdpmc_index != index)
 			continue;
 		*value = event->count +
@@ -246,13 +237,10 @@ bool perf_read_by_index(const struct soft_thread *thread, uint32_t index, uint64
 
 void perf_follow_exec(const struct soft_thread *thread, uint32_t former_record)
 {
-	struct machine *machine = machine_of(thread);
 	struct moment moment;
 
-	for (uint32_t slot = 0; slot < machine->event_count; slot++) {
-		struct perf_event *event = &machine->events[slot];
-
-		if (!event->id || event->record != former_record)
+	for (struct perf_event *event = NULL; (event = perf_next(thread, event));) {
+		if (event->record != former_record)
 			continue;
 		event->mapped_at = 0;
 		if (!event->enables_on_exec)
