@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from report.reporting import KNOWN_SUM, ReportCase, document, known, record, report
-from support import TARE, by_name, column, need, run
+from support import TARE, by_name, column, needs, run
 
 LONGER = "-DPASSES=2000"
 
@@ -28,9 +28,10 @@ def result(name, events, regions=None, encoding="utf-8"):
 
 
 class Recordings(ReportCase):
+    @needs("mpirun.openmpi")
     def test_two_ranks_under_mpirun(self):
         command = [TARE, "record", "--backend", "soft", "-g", "-o", "job.%r.out", "--"]
-        run(need("mpirun.openmpi"), *["--allow-run-as-root"] * (os.geteuid() == 0),
+        run("mpirun.openmpi", *["--allow-run-as-root"] * (os.geteuid() == 0),
             "--oversubscribe", "--host", "localhost:2", "--mca", "btl", "self,vader", "--mca",
             "oob_tcp_if_include", "lo", "-n", "1", *command, known(), ":", "-n", "1", *command,
             known(LONGER))

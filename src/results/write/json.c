@@ -52,6 +52,9 @@ static void put_counts(struct json *json, const struct counts *counts, enum styl
 		json_close(json);
 	}
 	json_close(json);
+	/* The library's report has no totals. */
+	if (!counts->items && style == STYLE_SUMMARY)
+		return;
 	json_open_array(json, "ratios");
 	for (size_t i = 0; i < ratios.count; i++) {
 		json_open_row(json, NULL);
