@@ -38,17 +38,6 @@ static int64_t drain(void *capture)
 	return can_wait ? 0 : WAIT_MS * NS_PER_SECOND / 1000;
 }
 
-/* Children that live on are recorded no further. */
-static void stop_sampling(const struct sampler *sampler)
-{
-	foreach (ring, sampler->rings) {
-		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
-			if (ring->event_fds[event] >= 0)
-				ring_kernel_disable(ring->event_fds[event]);
-		ring_kernel_disable(ring->fd);
-	}
-}
-
 /* Each CPU's copy is enabled throughout, and runs while the program is on that CPU. */
 static bool add_reading(struct event_reading *sum, int fd)
 {
@@ -188,7 +177,13 @@ static int conclude(void *capture, struct notes *notes)
 {
 	struct sampler *sampler = capture;
 
-	stop_sampling(sampler);
+	/* Children that live on are recorded no further. */
+	foreach (ring, sampler->rings) {
+		for (uint32_t event = 0; event < TARE_MAX_EVENTS; event++)
+			if (ring->event_fds[event] >= 0)
+				ring_kernel_disable(ring->event_fds[event]);
+		ring_kernel_disable(ring->fd);
+	}
 	sampler_empty_rings(sampler, true);
 	add_unreported_losses(sampler, notes);
 	for (uint32_t i = 0; i < sampler->plan->events.count; i++)

@@ -61,18 +61,6 @@ static int choose_events(struct recorder *recorder)
 	return 0;
 }
 
-static int collect_whole_program(struct capture *capture, const struct collector_settings *settings)
-{
-	struct launch *launch = &capture->recorder->launch;
-
-	launch->settings.keeps_journals = true;
-
-	int error = launch_count(launch);
-	return error ? error
-		     : collector_create(&capture->collector, settings, launch->journals,
-					launch->journal_capacity, capture->recorder->writer);
-}
-
 static int collect_region(struct capture *capture, const struct collector_settings *settings)
 {
 	struct recorder *recorder = capture->recorder;
@@ -103,6 +91,7 @@ static int create(void *state, struct recorder *recorder)
 {
 	struct capture *capture = state;
 	const struct capture_request *request = recorder->request;
+	struct launch *launch = &recorder->launch;
 	int error = choose_events(recorder);
 	struct collector_settings settings = {
 		.mode = recorder->mode,
@@ -117,7 +106,13 @@ static int create(void *state, struct recorder *recorder)
 	if (error)
 		return error;
 	collector_choose_events(&settings, &recorder->plan.events);
-	return (request->region ? collect_region : collect_whole_program)(capture, &settings);
+	if (request->region)
+		return collect_region(capture, &settings);
+	launch->settings.keeps_journals = true;
+	error = launch_count(launch);
+	return error ? error
+		     : collector_create(&capture->collector, &settings, launch->journals,
+					launch->journal_capacity, recorder->writer);
 }
 
 static int64_t drain(void *capture)

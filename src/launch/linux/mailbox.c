@@ -138,21 +138,29 @@ void lifeline_throw(struct launch *launch)
 	setrlimit(RLIMIT_LOCKS, &limit);
 }
 
+static int open_page(const struct mailbox *mailbox, const char *name, int flags)
+{
+	char path[PATH_MAX + NAME_MAX + 1];
+
+	snprintf(path, sizeof(path), "%s/%s", mailbox->path, name);
+	return open(path, flags, 0600);
+}
+
 /* The file is another user's to write, so nothing in it is trusted. False sets errno. */
-static bool copy_spare_page(int spare_file, uint32_t index, int folder)
+static bool copy_spare_page(const struct mailbox *mailbox, uint32_t index)
 {
 	static char page[SPARE_PAGE_BYTES];
 	char name[SPARE_NAME_BYTES + 1] = { 0 };
 	size_t name_at = offsetof(struct spare_file, names) + (size_t)index * SPARE_NAME_BYTES;
 	size_t page_at = SPARE_HEADER_BYTES + (size_t)index * SPARE_PAGE_BYTES;
 
-	if (pread(spare_file, name, SPARE_NAME_BYTES, (off_t)name_at) < 0)
+	if (pread(own.spare_file, name, SPARE_NAME_BYTES, (off_t)name_at) < 0)
 		return false;
 	if (!name[0] || name[0] == '.' || strchr(name, '/'))
 		return true;
 
-	ssize_t bytes = pread(spare_file, page, sizeof(page), (off_t)page_at);
-	int fd = bytes < 0 ? -1 : openat(folder, name, O_WRONLY | NEW_FILE, 0600);
+	ssize_t bytes = pread(own.spare_file, page, sizeof(page), (off_t)page_at);
+	int fd = bytes < 0 ? -1 : open_page(mailbox, name, O_WRONLY | NEW_FILE);
 	if (fd < 0)
 		return false;
 
@@ -165,22 +173,16 @@ int mailbox_gather(const struct mailbox *mailbox)
 {
 	uint32_t count = 0;
 
-	if (!own.spare_file || pread(own.spare_file, &count, sizeof(count), 0) < 0 || !count)
+	if (!own.spare_file || pread(own.spare_file, &count, sizeof(count), 0) < 0)
 		return 0;
-
-	int folder = open(mailbox->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	bool is_whole = folder >= 0;
-	for (uint32_t i = 0; is_whole && i < count && i < SPARE_PAGES; i++)
-		is_whole = copy_spare_page(own.spare_file, i, folder);
-
-	int cause = errno;
-	if (folder >= 0)
-		close(folder);
-	return is_whole ? 0
-			: fail(TARE_EIO,
-			       "cannot gather the program's results in '%s': %s; set TMPDIR to a "
-			       "folder with room",
-			       mailbox->place, strerror(cause));
+	for (uint32_t i = 0; i < count && i < SPARE_PAGES; i++)
+		if (!copy_spare_page(mailbox, i))
+			return fail(
+				TARE_EIO,
+				"cannot gather the program's results in '%s': %s; set TMPDIR to a "
+				"folder with room",
+				mailbox->place, strerror(errno));
+	return 0;
 }
 
 int mailbox_fail_to_read(const struct mailbox *mailbox)
@@ -193,13 +195,10 @@ int mailbox_fail_to_read(const struct mailbox *mailbox)
 
 int mailbox_read_page(const struct mailbox *mailbox, const char *name, void *page, size_t *bytes)
 {
-	char path[PATH_MAX + NAME_MAX + 1];
-
-	snprintf(path, sizeof(path), "%s/%s", mailbox->path, name);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	int fd = open_page(mailbox, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	ssize_t count = fd < 0 ? -1 : read(fd, page, *bytes);
 	int error = count < 0 ? mailbox_fail_to_read(mailbox) : 0;
+
 	if (fd >= 0)
 		close(fd);
 	*bytes = (size_t)count;

@@ -200,23 +200,16 @@ static void *serve(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct keeper *keeper)
+void keeper_attend(struct keeper *keeper)
 {
 	pthread_attr_t attributes;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-
-	int error = pthread_create(&keeper->thread, &attributes, serve, keeper);
-	pthread_attr_destroy(&attributes);
-	return !error;
-}
-
-void keeper_attend(struct keeper *keeper)
-{
 	if (!keeper || keeper->has_thread || poll(keeper->watched, 1, 0) <= 0)
 		return;
-	keeper->has_thread = start_thread(keeper);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	keeper->has_thread = !pthread_create(&keeper->thread, &attributes, serve, keeper);
+	pthread_attr_destroy(&attributes);
 	while (!keeper->has_thread && take_request(keeper, false))
 		continue;
 }

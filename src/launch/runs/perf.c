@@ -31,17 +31,13 @@ static int create(struct launch *launch)
 	return 0;
 }
 
-static bool is_fault(const struct event *event)
-{
-	return event->id == EVENT_PAGE_FAULTS || event->id == EVENT_MINOR_FAULTS ||
-	       event->id == EVENT_MAJOR_FAULTS;
-}
-
 static int open_counter(struct run *run, uint32_t index, const struct perf_pmus *pmus, pid_t child)
 {
 	const struct event *event = &run->plan->events.events[index];
 	struct counter *counter = &run->counters[index];
 	struct perf_event_attr attribute;
+	bool is_fault = event->id == EVENT_PAGE_FAULTS || event->id == EVENT_MINOR_FAULTS ||
+			event->id == EVENT_MAJOR_FAULTS;
 	int error = -ENOENT;
 
 	counter->is_from_rusage = perf_needs_rusage(event);
@@ -63,8 +59,7 @@ static int open_counter(struct run *run, uint32_t index, const struct perf_pmus 
 			error = fd;
 		else
 			counter->fds[counter->fd_count++] = fd;
-		run->misses_kernel_faults |=
-			is_fault(event) && !event->rings && attribute.exclude_kernel;
+		run->misses_kernel_faults |= is_fault && !event->rings && attribute.exclude_kernel;
 	}
 	return counter->fd_count ? 0 : perf_fail_to_open(event, error);
 }

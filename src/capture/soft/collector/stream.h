@@ -9,12 +9,12 @@
 
 #include "capture/soft/stacks/calls.h"
 #include "collector.h"
-#include "visits.h"
 
 /* Made-up passes have the indexes below this, and each has the step with its own index. */
 #define MADE_UP_PASSES 512u
 #define BATCH_ROWS 4096u
 #define BUFFERED_ROUTES 16384u
+#define RECENT_VISITS 32768u
 
 struct code_step {
 	uint64_t pc;
@@ -70,6 +70,21 @@ struct surplus {
 	uint16_t places[(JOURNAL_MAX_STEPS + 1) * SOFT_EVENTS]; /* those with an amount */
 	/* A repeated instruction's elements are kept as its loads. */
 	uint64_t amounts[JOURNAL_MAX_STEPS + 1][SOFT_EVENTS];
+};
+
+struct visit {
+	uint64_t key;	 /* 0 in a free place */
+	uint32_t count;	 /* the user gathers them before it can wrap */
+	uint32_t callee; /* the node that the pass last called, or 0 */
+};
+
+/*
+ * How often each pass ran on each call path. It is counted for every pass, so the latest are in a
+ * small table with one place for each, where the neighbouring passes of a path lie side by side.
+ */
+struct visits {
+	struct visit *recent; /* RECENT_VISITS of them */
+	struct map earlier;   /* by node and pass */
 };
 
 struct stream {
@@ -228,6 +243,18 @@ bool spaces_take_mapping(struct stream *stream, const struct journal_mapping *ma
 
 /* costs.c: adds the runs to the totals, writes them if the profile is exact, and forgets them. */
 void costs_settle(struct stream *stream);
+/* Moves its count to `earlier`, and gives the place to `key`. */
+void visits_replace(struct visits *visits, struct visit *visit, uint64_t key);
+
+static inline struct visit *visits_get(struct visits *visits, uint32_t node, uint32_t pass)
+{
+	uint64_t key = ((uint64_t)node + 1) << 32 | pass;
+	struct visit *visit = &visits->recent[((node * GOLDEN_RATIO >> 32) + pass) % RECENT_VISITS];
+
+	if (__builtin_expect(visit->key != key, 0))
+		visits_replace(visits, visit, key);
+	return visit;
+}
 
 /* paths.c. A number may be used once paths_flush has been called. */
 uint32_t paths_number(struct stream *stream, uint32_t node);

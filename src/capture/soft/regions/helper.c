@@ -1,4 +1,4 @@
-#include "helper.h"
+#include "regions.h"
 
 #include "os/file.h"
 
@@ -21,11 +21,10 @@ struct reply {
 };
 
 struct helper {
-	const struct helper_job *job;
+	struct helper_job *job;
 	int socket_fd;
 	struct recording_writer *writer;
 	struct collector *collector;
-	struct code code;
 };
 
 static void send_reply(int socket_fd, int error)
@@ -108,7 +107,7 @@ static uint32_t quality_of(const struct event *event)
 
 static int begin_file(struct helper *helper)
 {
-	const struct helper_job *job = helper->job;
+	struct helper_job *job = helper->job;
 	const struct collector_settings *settings = &job->settings;
 	const char *const command[] = { program_invocation_name };
 	struct recording_run run = {
@@ -128,7 +127,7 @@ static int begin_file(struct helper *helper)
 		run.event_qualities[i] = quality_of(&job->events.events[i]);
 	}
 
-	int error = code_begin_recording(&helper->code, helper->writer, run);
+	int error = code_begin_recording(&helper->job->code, helper->writer, run);
 	if (!error)
 		error = collector_create(&helper->collector, settings, job->pool, job->capacity,
 					 helper->writer);
@@ -142,8 +141,8 @@ static void end_file(struct helper *helper)
 	struct recording_item item = { .kind = ITEM_END, .end = { 0 } };
 	struct notes notes = { 0 };
 
-	code_write_jit_names(&helper->code, helper->writer);
-	code_note_idle_filter(&helper->code, &notes);
+	code_write_jit_names(&helper->job->code, helper->writer);
+	code_note_idle_filter(&helper->job->code, &notes);
 	if (!result->thread_count)
 		notes_add(&notes,
 			  "No call of the region was followed while it was being recorded.");
@@ -166,7 +165,7 @@ static int collect(struct helper *helper)
 		collector_drain(helper->collector);
 
 	int error = collector_finish(helper->collector, recv(helper->socket_fd, &byte, 1, 0) <= 0);
-	if (!error && helper->code.lacks_memory)
+	if (!error && helper->job->code.lacks_memory)
 		error = fail_out_of_memory();
 	if (!error)
 		end_file(helper);
@@ -175,9 +174,9 @@ static int collect(struct helper *helper)
 	return closing_error ? closing_error : error;
 }
 
-static _Noreturn void run_helper(const struct helper_job *job, int socket_fd)
+static _Noreturn void run_helper(struct helper_job *job, int socket_fd)
 {
-	struct helper helper = { .job = job, .socket_fd = socket_fd, .code = job->code };
+	struct helper helper = { .job = job, .socket_fd = socket_fd };
 	int error = leave_program(&helper);
 
 	if (!error)
@@ -191,7 +190,7 @@ static _Noreturn void run_helper(const struct helper_job *job, int socket_fd)
 }
 
 /* It is a grandchild, so that the program's own waiting for children never meets it. */
-static void fork_twice(const struct helper_job *job, int socket_fd)
+static void fork_twice(struct helper_job *job, int socket_fd)
 {
 	sigset_t all, former;
 
@@ -209,7 +208,7 @@ static void fork_twice(const struct helper_job *job, int socket_fd)
 	pthread_sigmask(SIG_SETMASK, &former, NULL);
 }
 
-int helper_start(const struct helper_job *job)
+int helper_start(struct helper_job *job)
 {
 	int ends[2];
 

@@ -1,6 +1,5 @@
 /* tare_record, tare_trace and tare_finish_recording. */
-#include "helper.h"
-#include "watch.h"
+#include "regions.h"
 
 #include "base/words.h"
 #include "os/host.h"

@@ -1,6 +1,5 @@
-#include "watch.h"
+#include "regions.h"
 
-#include "capture/soft/collector/collector.h"
 #include "count/count.h"
 #include "os/process.h"
 
