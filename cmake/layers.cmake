@@ -10,7 +10,7 @@ set(layers
 	"output: base os"
 	"pmu:"
 	"model:"
-	"ports: pmu model"
+	"ports: os pmu model"
 	"driver: pmu ports"
 	"results: base os"
 	"symbols: base os"

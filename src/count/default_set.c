@@ -1,8 +1,8 @@
 /* The set behind TARE_REGION, and the report that $TARE_REPORT asks for at exit. */
+#include "base/text.h"
 #include "count/markers/thread.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "report.h"
 
 #include <stdio.h>
 #include <stdlib.h>

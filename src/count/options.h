@@ -2,13 +2,25 @@
 #ifndef COUNT_OPTIONS_H
 #define COUNT_OPTIONS_H
 
-#include "geometry.h"
-
 #include <stdbool.h>
 #include <stdint.h>
 
 #define PIN_NOT (-1)
 #define PIN_HERE (-2)
+
+enum cache_level {
+	CACHE_L1I,
+	CACHE_L1D,
+	CACHE_LAST,
+	CACHE_LEVELS
+};
+
+/* The shape of a simulated cache. */
+struct cache_geometry {
+	uint32_t size_bytes;
+	uint32_t ways;
+	uint32_t line_bytes;
+};
 
 struct options {
 	const struct backend *backend; /* NULL for auto */

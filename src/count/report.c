@@ -1,5 +1,5 @@
-#include "report.h"
-
+/* The report of a set in this process. */
+#include "count/ledger/sum.h"
 #include "count/ledger/tally.h"
 #include "os/file.h"
 #include "results/write/write.h"

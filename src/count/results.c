@@ -1,9 +1,6 @@
 /* Reading and resetting a region's results. */
 #include "count/count.h"
 #include "count/markers/thread.h"
-#include "report.h"
-
-#include <string.h>
 
 struct sum {
 	uint64_t calls;
@@ -13,8 +10,8 @@ struct sum {
 	bool has_unfinished_calls;
 };
 
-/* `frame_address` is that of the public function. */
-static int check_handle(const tare *t, const char *function, const void *frame_address)
+/* `frame_address` is that of the public function. Every set has event 0. */
+static int check_handle(tare *t, uint32_t event, const char *function, const void *frame_address)
 {
 	if (!t)
 		return fail(TARE_EINVAL,
@@ -28,14 +25,8 @@ static int check_handle(const tare *t, const char *function, const void *frame_a
 			    "%s was called by a signal handler that had interrupted tare; call it "
 			    "outside the handler, and let the handler return",
 			    function);
-	if (thread->process_mark != *markers_process_mark)
-		thread_after_fork(thread);
+	thread_notice_fork(thread);
 	thread_notice_jumps(frame_address);
-	return 0;
-}
-
-static int check_event(tare *t, uint32_t event)
-{
 	if (event < tare_event_count(t))
 		return 0;
 	return fail(TARE_EINVAL, "there is no event %u; this set's are numbered 0 to %u", event,
@@ -107,8 +98,8 @@ int32_t tare_read(tare *t, uint32_t scope, uint32_t event, int64_t *value, uint3
 			    "tare_read was given a null 'value'; pass a variable's address");
 	*value = TARE_NO_VALUE;
 
-	int error = check_handle(t, "tare_read", __builtin_frame_address(0));
-	if (error || (error = check_event(t, event)) || (error = sum_scope(&sum, t, scope, event)))
+	int error = check_handle(t, event, "tare_read", __builtin_frame_address(0));
+	if (error || (error = sum_scope(&sum, t, scope, event)))
 		return error;
 	if (sum.flaw) {
 		flaw_describe(sum.flaw, sum.flaw_address, reason);
@@ -134,7 +125,7 @@ int32_t tare_calls(tare *t, uint32_t scope, uint64_t *calls)
 		return fail(TARE_EINVAL,
 			    "tare_calls was given a null 'calls'; pass a variable's address");
 
-	int error = check_handle(t, "tare_calls", __builtin_frame_address(0));
+	int error = check_handle(t, 0, "tare_calls", __builtin_frame_address(0));
 	if (error || (error = sum_scope(&sum, t, scope, 0)))
 		return error;
 	*calls = sum.calls;
@@ -169,8 +160,8 @@ int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 		return fail(TARE_EINVAL,
 			    "tare_summarize needs a summary whose 'size' is sizeof(tare_summary)");
 
-	int error = check_handle(t, "tare_summarize", __builtin_frame_address(0));
-	if (error || (error = check_event(t, event)))
+	int error = check_handle(t, event, "tare_summarize", __builtin_frame_address(0));
+	if (error)
 		return error;
 	error = set_gather_regions(t->set, t, &sum, &result);
 	if (!error)
@@ -181,7 +172,7 @@ int32_t tare_summarize(tare *t, uint32_t event, tare_summary *summary)
 
 int32_t tare_reset(tare *t)
 {
-	int error = check_handle(t, "tare_reset", __builtin_frame_address(0));
+	int error = check_handle(t, 0, "tare_reset", __builtin_frame_address(0));
 	uint32_t slot = 0;
 
 	if (error)

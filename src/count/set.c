@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "count/count.h"
-#include "count/markers/meter.h"
 #include "count/markers/thread.h"
 #include "os/process.h"
 
@@ -25,7 +24,7 @@ void set_after_fork(bool at_once)
 {
 	for (struct set *set = registry.sets; set; set = set->next) {
 		for (struct meter *meter = set->meters; meter; meter = meter->next)
-			meter_abandon(meter, at_once);
+			meter_close(meter, false, at_once);
 		ledger_clear(&set->own_ledger);
 		ledger_clear(&set->named_ledger);
 		set->loss = FLAW_NONE;
@@ -229,28 +228,34 @@ struct tare *region_look_up(struct set *set, const char *name)
 	return region && !strcmp(region->name, name) ? region : NULL;
 }
 
+static int add_region(struct tare **link, struct set *set, const char *name, uint32_t limit)
+{
+	if (set->region_count >= limit)
+		return fail(
+			TARE_ETOOMANY,
+			"a set holds at most %u regions; keep changing values out of their names",
+			TARE_MAX_REGIONS);
+
+	struct tare *region = calloc(1, sizeof(*region));
+	if (!region || register_region(region, set)) {
+		free(region);
+		return fail_out_of_memory();
+	}
+	memcpy(region->name, name, strlen(name) + 1);
+	set->region_count++;
+	__atomic_store_n(link, region, __ATOMIC_RELEASE);
+	return 0;
+}
+
 static int find_region(struct tare **out, struct set *set, const char *name, uint32_t limit)
 {
+	set_lock();
 	struct tare **link = link_to(set, name);
+	int error = *link ? 0 : add_region(link, set, name, limit);
 
-	if (!*link) {
-		if (set->region_count >= limit)
-			return fail(TARE_ETOOMANY,
-				    "a set holds at most %u regions; keep changing values out of "
-				    "their names",
-				    TARE_MAX_REGIONS);
-
-		struct tare *region = calloc(1, sizeof(*region));
-		if (!region || register_region(region, set)) {
-			free(region);
-			return fail_out_of_memory();
-		}
-		memcpy(region->name, name, strlen(name) + 1);
-		set->region_count++;
-		__atomic_store_n(link, region, __ATOMIC_RELEASE);
-	}
 	*out = *link;
-	return 0;
+	markers_unlock();
+	return error;
 }
 
 int32_t tare_region(tare **out, tare *set, const char *name)
@@ -265,18 +270,12 @@ int32_t tare_region(tare **out, tare *set, const char *name)
 		return fail(TARE_EINVAL,
 			    "a region's name is missing or too long; give 1 to %u bytes",
 			    TARE_MAX_NAME_BYTES);
-	set_lock();
-	int error = find_region(out, set->set, name, TARE_MAX_REGIONS);
-	markers_unlock();
-	return error;
+	return find_region(out, set->set, name, TARE_MAX_REGIONS);
 }
 
 int region_for_refused_names(struct tare **out, struct set *set)
 {
-	set_lock();
-	int error = find_region(out, set, REFUSED_REGION_NAME, UINT32_MAX);
-	markers_unlock();
-	return error;
+	return find_region(out, set, REFUSED_REGION_NAME, UINT32_MAX);
 }
 
 void region_lose_call(struct tare *region)

@@ -69,4 +69,13 @@ struct set *default_set_if_open(void);
 /* In a child: drops the parent's results and counters. Descriptors are closed only if `at_once`. */
 void set_after_fork(bool at_once);
 
+struct ledger_sum;
+struct result;
+
+/* Adds all of a set's regions, or only one, to an empty sum, and finishes that into the result. */
+int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum,
+		       struct result *result);
+/* As tare_report_file, when the process is ending. The file's ending gives the format. */
+int set_write_final_report(tare *set, const char *path);
+
 #endif

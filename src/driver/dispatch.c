@@ -18,6 +18,7 @@ union reply {
 
 struct call {
 	struct driver_client *client;
+	uint32_t code;
 	union request request;
 	union reply reply;
 	/* The room after the reply, and how much of it was filled. */
@@ -139,20 +140,29 @@ static void describe_plan(struct driver_placement *placement, const struct drive
 	}
 }
 
+static bool is_running(const struct driver_client *client)
+{
+	return client->run && client->run->is_running;
+}
+
 /* The client keeps the run only if it has started. */
-static int place(struct call *call, int (*work)(struct driver_run *))
+static int place(struct call *call)
 {
 	struct driver_client *client = call->client;
 	struct driver_placement *placement = &call->reply.placement;
-	int error = check_setup(client->driver, &call->request.setup, &placement->failed_event);
 
+	placement->failed_event = DRIVER_NO_EVENT;
+	if (call->code == DRIVER_START && is_running(client))
+		return DRIVER_ESTARTED;
+
+	int error = check_setup(client->driver, &call->request.setup, &placement->failed_event);
 	if (error)
 		return error;
 
 	struct driver_run *run = run_create(client->driver, &call->request.setup);
 	if (!run)
 		return DRIVER_ENOMEMORY;
-	error = work(run);
+	error = call->code == DRIVER_START ? run_start(run) : run_check(run);
 	placement->absence = run->caps.absence;
 	if (!error)
 		describe_plan(placement, run);
@@ -167,45 +177,18 @@ static int place(struct call *call, int (*work)(struct driver_run *))
 	return error;
 }
 
-static bool is_running(const struct driver_client *client)
-{
-	return client->run && client->run->is_running;
-}
-
-static int check(struct call *call)
-{
-	call->reply.placement.failed_event = DRIVER_NO_EVENT;
-	return place(call, run_check);
-}
-
-static int start(struct call *call)
-{
-	call->reply.placement.failed_event = DRIVER_NO_EVENT;
-	return is_running(call->client) ? DRIVER_ESTARTED : place(call, run_start);
-}
-
-static int give_counts(struct call *call, int (*work)(struct driver_run *))
+static int give_counts(struct call *call)
 {
 	struct driver_run *run = call->client->run;
 
 	if (!is_running(call->client))
 		return DRIVER_ENOTSTARTED;
 
-	int error = work(run);
+	int error = call->code == DRIVER_STOP ? run_stop(run) : run_read(run);
 	call->reply.counts.cpu = run->setup.cpu;
 	for (uint32_t i = 0; !error && i < run->request.event_count; i++)
 		call->reply.counts.counts[i] = run->counts[i];
 	return error;
-}
-
-static int read_counts(struct call *call)
-{
-	return give_counts(call, run_read);
-}
-
-static int stop(struct call *call)
-{
-	return give_counts(call, run_stop);
 }
 
 static void give_records(struct call *call, struct queue *queue)
@@ -259,10 +242,10 @@ static const struct handler {
 	int (*handle)(struct call *call);
 } handlers[] = {
 	{ DRIVER_QUERY, sizeof(struct driver_query), sizeof(struct driver_facts), query },
-	{ DRIVER_CHECK, sizeof(struct driver_setup), sizeof(struct driver_placement), check },
-	{ DRIVER_START, sizeof(struct driver_setup), sizeof(struct driver_placement), start },
-	{ DRIVER_READ, 0, sizeof(struct driver_counts), read_counts },
-	{ DRIVER_STOP, 0, sizeof(struct driver_counts), stop },
+	{ DRIVER_CHECK, sizeof(struct driver_setup), sizeof(struct driver_placement), place },
+	{ DRIVER_START, sizeof(struct driver_setup), sizeof(struct driver_placement), place },
+	{ DRIVER_READ, 0, sizeof(struct driver_counts), give_counts },
+	{ DRIVER_STOP, 0, sizeof(struct driver_counts), give_counts },
 	{ DRIVER_TAKE_SAMPLES, 0, sizeof(struct driver_batch), take_samples },
 	{ DRIVER_TAKE_BRANCHES, 0, sizeof(struct driver_batch), take_branches },
 };
@@ -275,6 +258,7 @@ static void answer(struct driver_client *client, const struct handler *handler,
 	__builtin_memset(&call, 0, sizeof(call));
 	__builtin_memcpy(&call.request, message->buffer, handler->input_bytes);
 	call.client = client;
+	call.code = handler->code;
 	call.records = (char *)message->buffer + handler->reply_bytes;
 	call.room_bytes = message->output_bytes - handler->reply_bytes;
 

@@ -248,7 +248,7 @@ static int plan(struct driver_run *run)
 static int start_claimed(struct driver_run *run)
 {
 	struct driver *driver = run->driver;
-	int error = plan(run);
+	int error = driver->owners[run->setup.cpu] ? DRIVER_EOWNED : plan(run);
 
 	if (error)
 		return error;
@@ -266,32 +266,24 @@ static int while_claimed(struct driver_run *run, int (*work)(struct driver_run *
 {
 	struct driver *driver = run->driver;
 
-	if (!share(&driver->claims, driver->host->claim))
-		return DRIVER_ECLAIMED;
+	driver->host->lock();
 
-	int error = work(run);
-	if (!run->is_running)
+	bool is_claimed = share(&driver->claims, driver->host->claim);
+	int error = is_claimed ? work(run) : DRIVER_ECLAIMED;
+	if (is_claimed && !run->is_running)
 		unshare(&driver->claims, driver->host->unclaim);
+	driver->host->unlock();
 	return error;
 }
 
 int run_check(struct driver_run *run)
 {
-	run->driver->host->lock();
-
-	int error = while_claimed(run, plan);
-	run->driver->host->unlock();
-	return error;
+	return while_claimed(run, plan);
 }
 
 int run_start(struct driver_run *run)
 {
-	run->driver->host->lock();
-
-	int error = run->driver->owners[run->setup.cpu] ? DRIVER_EOWNED
-							: while_claimed(run, start_claimed);
-	run->driver->host->unlock();
-	return error;
+	return while_claimed(run, start_claimed);
 }
 
 int run_stop(struct driver_run *run)

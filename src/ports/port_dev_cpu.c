@@ -17,14 +17,14 @@ static int read_msr(void *context, uint32_t msr, uint64_t *value)
 {
 	const struct dev_cpu *device = context;
 
-	return dev_cpu_call(SYS_pread64, device->fd, (long)value, sizeof(*value), msr) !=
+	return linux_call(SYS_pread64, device->fd, (long)value, sizeof(*value), msr) !=
 	       sizeof(*value);
 }
 
 static int write_msr(void *context, uint32_t msr, uint64_t value)
 {
 	struct dev_cpu *device = context;
-	long result = dev_cpu_call(SYS_pwrite64, device->fd, (long)&value, sizeof(value), msr);
+	long result = linux_call(SYS_pwrite64, device->fd, (long)&value, sizeof(value), msr);
 
 	if (result < 0)
 		device->write_errno = (int)-result;

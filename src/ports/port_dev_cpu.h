@@ -5,6 +5,7 @@
 #ifndef PORT_DEV_CPU_H
 #define PORT_DEV_CPU_H
 
+#include "os/linux/system_call.h"
 #include "pmu/pmu.h"
 
 #define DEV_CPU_PATH_FORMAT "/dev/cpu/%u/msr"
@@ -17,18 +18,5 @@ struct dev_cpu {
 
 /* Gives 0 or an errno. The struct must then stay where it is. */
 int dev_cpu_open(struct dev_cpu *device, uint32_t cpu);
-
-/* A system call that leaves errno and thread-local storage alone. Gives a negative errno. */
-static inline long dev_cpu_call(long number, long first, long second, long third, long fourth)
-{
-	register long r10 __asm__("r10") = fourth;
-	long result;
-
-	__asm__ volatile("syscall"
-			 : "=a"(result)
-			 : "a"(number), "D"(first), "S"(second), "d"(third), "r"(r10)
-			 : "rcx", "r11", "memory");
-	return result;
-}
 
 #endif

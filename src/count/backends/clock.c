@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "count/markers/meter.h"
 
-#include <stdlib.h>
-
 struct clock_source {
 	struct source source;
 	uint32_t events; /* a bit for each position in the set that this clock fills */
@@ -56,14 +54,7 @@ static void stop_time(struct source *source, struct meter *meter)
 	finish(source, meter, read_time());
 }
 
-static void close_clock(struct source *source, bool has_mappings, bool has_descriptors)
-{
-	(void)has_mappings;
-	(void)has_descriptors;
-	free(source);
-}
-
-static int add_clock(struct meter *meter, enum event_id id, const struct source *operations)
+static int add_clock(struct meter *meter, enum event_id id, const struct source *source)
 {
 	const struct event_list *list = &meter->set->plan.events;
 	uint32_t events = 0;
@@ -73,19 +64,17 @@ static int add_clock(struct meter *meter, enum event_id id, const struct source 
 	if (!events)
 		return 0;
 
-	struct clock_source *clock = calloc(1, sizeof(*clock));
+	struct clock_source *clock = meter_add_source(meter, sizeof(*clock), *source);
 	if (!clock)
 		return fail_out_of_memory();
-	clock->source = *operations;
 	clock->events = events;
-	meter->sources[meter->source_count++] = &clock->source;
 	return 0;
 }
 
 int clock_source_open(struct meter *meter)
 {
-	static const struct source tsc = { start_tsc, stop_tsc, close_clock };
-	static const struct source time = { start_time, stop_time, close_clock };
+	static const struct source tsc = { start_tsc, stop_tsc, NULL };
+	static const struct source time = { start_time, stop_time, NULL };
 	int error = add_clock(meter, EVENT_TSC, &tsc);
 
 	return error ? error : add_clock(meter, EVENT_TIME, &time);

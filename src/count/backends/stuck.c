@@ -1,10 +1,7 @@
 /* The source that watches for counters that stand still. It runs within markers. */
 #include "stuck.h"
 
-#include "base/error.h"
 #include "count/markers/thread.h"
-
-#include <stdlib.h>
 
 struct stuck_source {
 	struct source source;
@@ -33,14 +30,9 @@ static void judge_segment(struct source *base, struct meter *meter)
 	}
 }
 
-static void close_source(struct source *source, bool has_mappings, bool has_descriptors)
-{
-	(void)has_mappings, (void)has_descriptors;
-	free(source);
-}
-
 int stuck_source_open(struct meter *meter)
 {
+	static const struct source watcher = { start_nothing, judge_segment, NULL };
 	const struct event_list *list = &meter->set->plan.events;
 	uint32_t suspects = 0;
 
@@ -49,11 +41,9 @@ int stuck_source_open(struct meter *meter)
 	if (!suspects)
 		return 0;
 
-	struct stuck_source *source = calloc(1, sizeof(*source));
+	struct stuck_source *source = meter_add_source(meter, sizeof(*source), watcher);
 	if (!source)
 		return fail_out_of_memory();
-	source->source = (struct source){ start_nothing, judge_segment, close_source };
 	source->suspects = suspects;
-	meter->sources[meter->source_count++] = &source->source;
 	return 0;
 }

@@ -1,26 +1,45 @@
 #include "ledger.h"
 
+#include "lifeline.h"
 #include "os/clock.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "shared_page.h"
+#include "timeline_page.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+/* NOLINTBEGIN(misc-redundant-expression) */
+_Static_assert(SPARE_PAGE_BYTES == LEDGER_CHUNK_BYTES, "a spare page stands in for a chunk");
+_Static_assert(SPARE_PAGE_BYTES == TIMELINE_PAGE_BYTES, "and for a timeline's page");
+/* NOLINTEND(misc-redundant-expression) */
+
+void *shared_page_map(const char *directory, uint64_t *file_id, uint32_t owner, uint32_t number,
+		      bool *is_lost)
+{
+	bool is_file_made = false;
+	char name[SPARE_NAME_BYTES];
+
+	/* By name, the files are in the order of their making, with each series together. */
+	if (!number)
+		*file_id = (uint64_t)os_time_ns();
+	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", *file_id, owner, number);
+
+	void *page =
+		directory ? os_map_file(SPARE_PAGE_BYTES, directory, name, &is_file_made) : NULL;
+	if (!page && directory && !is_file_made)
+		page = lifeline_take_page(directory, name);
+	*is_lost = !page;
+	return page ? page : os_map(SPARE_PAGE_BYTES);
+}
+
 static struct chunk *add_chunk(struct ledger *ledger)
 {
-	char name[64];
-
-	/* By name, the files are in the order of their making, with each ledger's together. */
-	if (!ledger->first)
-		ledger->file_id = (uint64_t)os_time_ns();
-	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", ledger->file_id, os_process_id(),
-		 ledger->chunk_count);
-
 	/* The command could not make sense of a chunk that came after a missing one. */
-	struct chunk *chunk = shared_page_map(ledger->is_cut_off ? NULL : ledger->directory, name,
-					      &ledger->is_cut_off);
+	struct chunk *chunk =
+		shared_page_map(ledger->is_cut_off ? NULL : ledger->directory, &ledger->file_id,
+				os_process_id(), ledger->chunk_count, &ledger->is_cut_off);
+
 	if (!chunk)
 		return NULL;
 	chunk->version = LEDGER_VERSION_WITH_LISTS;

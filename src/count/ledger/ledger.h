@@ -135,6 +135,12 @@ struct ledger {
 	bool is_cut_off; /* one of its chunks is in private memory */
 };
 
+/*
+ * That page of a ledger or a timeline, which the command can read if that is at all possible. Page
+ * 0 sets `file_id`. `is_lost` tells that it is private memory instead. NULL means out of memory.
+ */
+void *shared_page_map(const char *directory, uint64_t *file_id, uint32_t owner, uint32_t number,
+		      bool *is_lost);
 /* A zeroed record, or NULL. The caller holds the lock, and publishes it when it is whole. */
 void *ledger_append(struct ledger *ledger, size_t bytes);
 /* Leaves it empty. Its files stay. */

@@ -1,12 +1,10 @@
 #include "count/markers/markers.h"
+#include "lifeline.h"
 #include "os/clock.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "results/results.h"
-#include "shared_page.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #ifdef __linux__
@@ -65,18 +63,14 @@ static void describe_thread(struct timeline_page *owner)
 static bool find_page(struct timeline *timeline)
 {
 	struct timeline_page header = { .magic = TIMELINE_MAGIC, .sequence = timeline->page_count };
-	char name[64];
 
 	if (timeline->page && timeline->page->count + MOST_ENTRIES_AT_ONCE <= TIMELINE_PAGE_ENTRIES)
 		return true;
 	timeline_stop(timeline);
 	describe_thread(&header);
-	if (!timeline->page_count++)
-		timeline->file_id = (uint64_t)os_time_ns();
 	timeline->page_serial++;
-	snprintf(name, sizeof(name), "%016" PRIx64 "-%08x.%08x", timeline->file_id,
-		 header.thread_id, header.sequence);
-	timeline->page = shared_page_map(timeline->folder, name, &timeline->is_page_lost);
+	timeline->page = shared_page_map(timeline->folder, &timeline->file_id, header.thread_id,
+					 timeline->page_count++, &timeline->is_page_lost);
 	if (timeline->page)
 		*timeline->page = header;
 	return timeline->page;

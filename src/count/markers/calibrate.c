@@ -1,6 +1,8 @@
 /* Finds tare's own share by running empty regions through the real markers. */
 #include "thread.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,13 +12,11 @@
 struct calibration {
 	struct tare regions[2]; /* stand-ins, so that no real result is touched */
 	int64_t samples[TARE_MAX_EVENTS][SAMPLES];
-	uint32_t sample_counts[TARE_MAX_EVENTS];
 };
 
 static int compare_samples(const void *a, const void *b)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
+	return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 /* The mean of the middle half: interrupts do not move it, and a coarse clock does not bias it. */
@@ -62,32 +62,25 @@ static __attribute__((noinline)) void run_nested(struct tare *outer, struct tare
 	tare_end();
 }
 
-static void take_samples(struct calibration *calibration, const struct binding *binding,
-			 struct tare *inner)
+/* Tells whether every event had enough clean samples. */
+static bool measure(struct calibration *calibration, const struct binding *binding,
+		    struct tare *inner, int64_t results[TARE_MAX_EVENTS])
 {
+	uint32_t counts[TARE_MAX_EVENTS] = { 0 };
+	bool is_complete = true;
+
 	for (uint32_t pair = 0; pair < WARM_UP_PAIRS + SAMPLES; pair++) {
 		if (inner)
 			run_nested(&calibration->regions[0], inner);
 		else
 			run_empty(&calibration->regions[0]);
-		for (uint32_t i = 0; i < binding->meter->set->plan.events.count; i++)
+		for (uint32_t i = 0; i < binding->event_count; i++)
 			if (pair >= WARM_UP_PAIRS && !binding->last.flaws[i])
-				calibration->samples[i][calibration->sample_counts[i]++] =
-					binding->events[i].last;
+				calibration->samples[i][counts[i]++] = binding->events[i].last;
 	}
-}
-
-/* Tells whether every event had enough clean samples. */
-static bool measure(struct calibration *calibration, const struct binding *binding,
-		    struct tare *inner, int64_t results[TARE_MAX_EVENTS])
-{
-	bool is_complete = true;
-
-	memset(calibration->sample_counts, 0, sizeof(calibration->sample_counts));
-	take_samples(calibration, binding, inner);
-	for (uint32_t i = 0; i < binding->meter->set->plan.events.count; i++) {
-		results[i] = typical(calibration->samples[i], calibration->sample_counts[i]);
-		is_complete &= calibration->sample_counts[i] >= SAMPLES / 4;
+	for (uint32_t i = 0; i < binding->event_count; i++) {
+		results[i] = typical(calibration->samples[i], counts[i]);
+		is_complete &= counts[i] >= SAMPLES / 4;
 	}
 	return is_complete;
 }

@@ -1,6 +1,5 @@
 #include "meter.h"
 
-#include "base/error.h"
 #include "os/thread.h"
 #include "platform.h"
 
@@ -23,12 +22,25 @@ struct meter *meter_find(struct set *set, const struct thread *thread)
 	return meter;
 }
 
-static void close_sources(struct meter *meter, bool has_mappings, bool has_descriptors)
+void *meter_add_source(struct meter *meter, size_t bytes, struct source source)
+{
+	struct source *added = calloc(1, bytes);
+
+	if (added) {
+		*added = source;
+		meter->sources[meter->source_count++] = added;
+	}
+	return added;
+}
+
+void meter_close(struct meter *meter, bool has_mappings, bool has_descriptors)
 {
 	while (meter->source_count) {
 		struct source *source = meter->sources[--meter->source_count];
 
-		source->close(source, has_mappings, has_descriptors);
+		if (source->close)
+			source->close(source, has_mappings, has_descriptors);
+		free(source);
 	}
 	meter->is_open = false;
 }
@@ -42,15 +54,12 @@ int meter_open(struct meter *meter)
 		error = os_pin(&meter->pin, plan->options.pin_cpu);
 	if (!error && !plan->backend->traces)
 		error = plan->backend->open(meter);
+	if (!error)
+		error = stuck_source_open(meter);
 	if (error)
-		close_sources(meter, true, true);
+		meter_close(meter, true, true);
 	meter->is_open = !error;
 	return error;
-}
-
-void meter_abandon(struct meter *meter, bool has_descriptors)
-{
-	close_sources(meter, false, has_descriptors);
 }
 
 void meter_destroy(struct meter *meter)
@@ -60,7 +69,7 @@ void meter_destroy(struct meter *meter)
 	while (*link != meter)
 		link = &(*link)->next;
 	*link = meter->next;
-	close_sources(meter, true, true);
+	meter_close(meter, true, true);
 	os_unpin(meter->pin);
 	while (meter->neighbours) {
 		struct neighbour *neighbour = meter->neighbours;

@@ -21,7 +21,7 @@ struct source {
 	void (*start)(struct source *source);
 	/* Sets the meter's `segment` and `segment_flaws` for its events. */
 	void (*stop)(struct source *source, struct meter *meter);
-	/* Frees it. In the child of a fork its mappings are gone, and its descriptors may be. */
+	/* May be NULL. In the child of a fork its mappings are gone, and its descriptors may be. */
 	void (*close)(struct source *source, bool has_mappings, bool has_descriptors);
 };
 
@@ -66,7 +66,12 @@ struct meter *meter_find(struct set *set, const struct thread *thread);
 int meter_open(struct meter *meter);
 /* These two need the lock. */
 void meter_destroy(struct meter *meter);
-void meter_abandon(struct meter *meter, bool has_descriptors);
+void meter_close(struct meter *meter, bool has_mappings, bool has_descriptors);
+/*
+ * For a backend's `open`: a zeroed struct that starts with this source, or NULL. The meter closes
+ * and frees it, also if `open` then fails.
+ */
+void *meter_add_source(struct meter *meter, size_t bytes, struct source source);
 
 /* Measures an empty segment; or, with `inner`, what that meter adds. Only from within a marker. */
 void meter_calibrate(struct meter *meter, struct meter *inner);

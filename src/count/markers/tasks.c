@@ -18,11 +18,11 @@ void marker_prepare_thread(void *argument)
 	if (thread_is_in_transition())
 		return;
 	task->thread = thread_get();
-	if (task->thread && task->thread->process_mark != *markers_process_mark)
-		thread_after_fork(task->thread);
-	else if (!task->thread && task->region)
+	if (task->thread)
+		thread_notice_fork(task->thread);
+	else if (task->region)
 		region_lose_call(task->region);
-	else if (!task->thread && task->name)
+	else if (task->name)
 		default_set_lose_call();
 }
 

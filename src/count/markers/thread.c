@@ -65,21 +65,18 @@ struct thread *thread_get(void)
 	return this_thread;
 }
 
-static void release_binding(const struct thread *thread, const struct binding *binding)
-{
-	if (binding->tally && thread->process_mark == *markers_process_mark)
-		binding->tally->is_taken = false;
-}
-
 void thread_destroy(struct thread *thread)
 {
 	uint32_t slot = 0;
 
 	set_lock();
 	for (uint32_t i = 0; i < thread->binding_count; i++) {
-		if (thread->bindings[i] && region_exists(i, thread->bindings[i]->serial))
-			release_binding(thread, thread->bindings[i]);
-		free(thread->bindings[i]);
+		struct binding *binding = thread->bindings[i];
+
+		if (binding && binding->tally && region_exists(i, binding->serial) &&
+		    thread->process_mark == *markers_process_mark)
+			binding->tally->is_taken = false;
+		free(binding);
 	}
 	for (const struct tare *region; (region = region_next(&slot));) {
 		struct meter *meter = region == &region->set->root ? region->set->meters : NULL;
@@ -125,8 +122,7 @@ void thread_exit(void *state)
 
 	/* A region that never ended is no call. Ending it takes this thread out of the tracer. */
 	thread->is_in_marker = false;
-	if (thread->process_mark != *markers_process_mark)
-		thread_after_fork(thread);
+	thread_notice_fork(thread);
 	frames_settle_doubts(thread, FLAW_MISPAIRED);
 	for (uint32_t depth = 0; depth < thread->depth; depth++)
 		leave_unfinished(&thread->frames[depth]);
@@ -141,8 +137,7 @@ void thread_notice_jumps(const void *frame_address)
 
 	if (!thread || !thread->depth || thread->is_in_marker)
 		return;
-	if (thread->process_mark != *markers_process_mark)
-		thread_after_fork(thread);
+	thread_notice_fork(thread);
 	thread->is_in_marker = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	pairing_notice_jumps(thread, (uintptr_t)frame_address);
@@ -175,8 +170,10 @@ struct binding *thread_bind(struct thread *thread, struct tare *region)
 	return binding;
 }
 
-void thread_after_fork(struct thread *thread)
+void thread_notice_fork(struct thread *thread)
 {
+	if (thread->process_mark == *markers_process_mark)
+		return;
 	set_lock();
 	markers_unlock();
 	for (uint32_t i = 0; i < thread->binding_count; i++) {

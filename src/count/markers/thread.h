@@ -200,7 +200,7 @@ void thread_exit(void *state);
 void thread_notice_jumps(const void *frame_address);
 /* Finds or makes the binding, with no meter or tally yet. NULL means out of memory. */
 struct binding *thread_bind(struct thread *thread, struct tare *region);
-/* In the child of a fork: forgets the parent's results, and spoils the regions that are open. */
-void thread_after_fork(struct thread *thread);
+/* If this is a fork's child: forgets the parent's results, and spoils the open regions, once. */
+void thread_notice_fork(struct thread *thread);
 
 #endif

@@ -35,8 +35,9 @@ enum flaw tracer_flaw(const struct tracer *tracer, uint64_t *address);
 /* Running totals. */
 void tracer_read(const struct tracer *tracer, int64_t counts[TRACED_EVENTS]);
 
-/* Only on Linux. The second calls ordinary C, keeping the vector registers. */
+/* Only on Linux. */
 void tracer_after_fork(void);
+/* Calls ordinary C, keeping the vector registers. */
 void tracer_call_preserving(void (*function)(void *), void *argument);
 
 #endif

@@ -28,6 +28,6 @@ int64_t os_time_ns(void)
 	if (vdso_clock_gettime)
 		vdso_clock_gettime(CLOCK_MONOTONIC, &now);
 	else
-		linux_call(SYS_clock_gettime, CLOCK_MONOTONIC, &now, 0);
+		linux_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0);
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }

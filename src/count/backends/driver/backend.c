@@ -1,7 +1,6 @@
 #include "driver.h"
 
 #include "base/error.h"
-#include "count/backends/stuck.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +25,8 @@ static int fit(const struct driver_link *link, struct event_list *list)
 		error = link_place(link, DRIVER_CHECK, &setup, &placement);
 		if (error || !placement.error)
 			return error;
-		if (placement.failed_event >= setup.event_count || setup.event_count == 1 ||
-		    !list->events[events.positions[placement.failed_event]].is_from_preset)
+		if (!core_drop_culprit(&events, list, placement.failed_event))
 			return link_fail_to_place(&placement, &events, list);
-		events_remove(list, events.positions[placement.failed_event]);
 	}
 }
 
@@ -132,6 +129,7 @@ static int join(struct lease *lease, struct driver_source *source)
 	return restart(lease, source);
 }
 
+/* It becomes the first of the leases. */
 static int make_lease(struct driver_source *source, const struct meter *meter)
 {
 	struct lease *lease = calloc(1, sizeof(*lease));
@@ -140,9 +138,7 @@ static int make_lease(struct driver_source *source, const struct meter *meter)
 		return fail_out_of_memory();
 	merge(&lease->link.setup, source, source->slots);
 
-	int error = link_open(&lease->link);
-	if (!error)
-		error = link_start(&lease->link, !meter->pin);
+	int error = link_start(&lease->link, !meter->pin);
 	if (!error && lease->link.placement.error)
 		error = link_fail(lease->link.placement.error, lease->link.placement.absence, NULL);
 	if (!error && !leases &&
@@ -156,21 +152,21 @@ static int make_lease(struct driver_source *source, const struct meter *meter)
 	GetCurrentProcessorNumberEx(&lease->processor);
 	lease->thread = meter->thread;
 	lease->next = leases;
-	source->lease = leases = lease;
+	leases = lease;
 	return 0;
 }
 
 static int take_lease(struct driver_source *source, const struct meter *meter)
 {
 	uint32_t cpu = windows_current_cpu();
+	struct lease *lease = leases;
 
-	source->lease = leases;
-	while (source->lease &&
-	       (source->lease->thread != meter->thread || source->lease->link.setup.cpu != cpu))
-		source->lease = source->lease->next;
+	while (lease && (lease->thread != meter->thread || lease->link.setup.cpu != cpu))
+		lease = lease->next;
 
-	int error = source->lease ? join(source->lease, source) : make_lease(source, meter);
+	int error = lease ? join(lease, source) : make_lease(source, meter);
 	if (!error) {
+		source->lease = lease ? lease : leases;
 		source->next = source->lease->sources;
 		source->lease->sources = source;
 	}
@@ -193,10 +189,12 @@ static void end_lease(struct lease *lease)
 static void close_reader(struct source *reader, bool has_mappings, bool has_descriptors)
 {
 	struct driver_source *source = (struct driver_source *)reader;
-	struct driver_source **link = &source->lease->sources;
 
-	(void)has_mappings;
-	(void)has_descriptors;
+	(void)has_mappings, (void)has_descriptors;
+	if (!source->lease)
+		return;
+
+	struct driver_source **link = &source->lease->sources;
 	AcquireSRWLockExclusive(&lock);
 	while (*link != source)
 		link = &(*link)->next;
@@ -204,44 +202,32 @@ static void close_reader(struct source *reader, bool has_mappings, bool has_desc
 	if (!source->lease->sources)
 		end_lease(source->lease);
 	ReleaseSRWLockExclusive(&lock);
-	free(source);
-}
-
-/* It is part of the reader, which is closed after it. */
-static void close_judge(struct source *judge, bool has_mappings, bool has_descriptors)
-{
-	(void)judge;
-	(void)has_mappings;
-	(void)has_descriptors;
 }
 
 static int open_meter(struct meter *meter)
 {
+	static const struct source reader = { driver_reader_start, driver_reader_stop,
+					      close_reader };
+	static const struct source judging = { driver_judge_start, driver_judge_stop, NULL };
 	const struct plan *plan = &meter->set->plan;
-	struct driver_source *source = calloc(1, sizeof(*source));
+	struct driver_source *source = meter_add_source(meter, sizeof(*source), reader);
+	int error =
+		source ? core_events_from(&source->events, &plan->events) : fail_out_of_memory();
 
-	if (!source)
-		return fail_out_of_memory();
-	source->reader = (struct source){ driver_reader_start, driver_reader_stop, close_reader };
-	source->judge = (struct source){ driver_judge_start, driver_judge_stop, close_judge };
-	source->uses_rdpmc = !plan->options.avoids_rdpmc;
-
-	int error = core_events_from(&source->events, &plan->events);
-	if (!error) {
-		AcquireSRWLockExclusive(&lock);
-		error = take_lease(source, meter);
-		ReleaseSRWLockExclusive(&lock);
-	}
-	if (error) {
-		free(source);
-		return error;
-	}
-	meter->sources[meter->source_count++] = &source->reader;
-	error = clock_source_open(meter);
 	if (error)
 		return error;
-	meter->sources[meter->source_count++] = &source->judge;
-	return stuck_source_open(meter);
+	source->uses_rdpmc = !plan->options.avoids_rdpmc;
+	AcquireSRWLockExclusive(&lock);
+	error = take_lease(source, meter);
+	ReleaseSRWLockExclusive(&lock);
+	if (error || (error = clock_source_open(meter)))
+		return error;
+
+	struct driver_judge *judge = meter_add_source(meter, sizeof(*judge), judging);
+	if (!judge)
+		return fail_out_of_memory();
+	judge->judged = source;
+	return 0;
 }
 
 const struct backend driver_backend = {

@@ -21,10 +21,9 @@ struct lease {
 	struct lease *next;
 };
 
-/* Two sources: `reader` is the meter's innermost and only reads; `judge` is its outermost. */
+/* The meter's innermost source, which only reads. */
 struct driver_source {
 	struct source reader;
-	struct source judge;
 	struct lease *lease;
 	struct core_events events;
 	uint8_t slots[PMU_MAX_EVENTS]; /* in the lease's setup, of each of the events */
@@ -35,6 +34,12 @@ struct driver_source {
 	uint8_t flaw;
 	uint64_t before[PMU_MAX_EVENTS];
 	struct driver_source *next;
+};
+
+/* The source that lies outside the clocks, and finds the flaws. */
+struct driver_judge {
+	struct source source;
+	struct driver_source *judged;
 };
 
 void driver_reader_start(struct source *reader);

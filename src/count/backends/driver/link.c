@@ -92,8 +92,7 @@ int link_fail(int error, uint32_t absence, const struct event *event)
 	case PMU_EPERIOD:
 		return fail(TARE_EINVAL,
 			    "the counter cannot take that period; give %u to 2^31 - 1, and for "
-			    "r01c0 on "
-			    "Broadwell a multiple of 64",
+			    "r01c0 on Broadwell a multiple of 64",
 			    DRIVER_MIN_PERIOD);
 	case DRIVER_ECPU:
 		return fail(TARE_EINVAL, "tare.sys does not know this CPU; restart the driver");
@@ -125,11 +124,8 @@ int link_fail(int error, uint32_t absence, const struct event *event)
 int link_fail_to_place(const struct driver_placement *placement, const struct core_events *events,
 		       const struct event_list *list)
 {
-	bool has_culprit = placement->failed_event < events->request.event_count;
-
 	return link_fail(placement->error, placement->absence,
-			 has_culprit ? &list->events[events->positions[placement->failed_event]]
-				     : NULL);
+			 core_culprit(events, list, placement->failed_event));
 }
 
 struct driver_event link_event(const struct pmu_event *event)
@@ -168,23 +164,23 @@ static bool is_allowed(uint32_t cpu)
 
 int link_start(struct driver_link *link, bool may_move)
 {
+	int error = link_open(link);
 	uint32_t first = windows_current_cpu();
 	uint32_t tries = may_move && first < link->facts.cpu_count ? link->facts.cpu_count : 1;
 
-	for (uint32_t i = 0; i < tries; i++) {
+	for (uint32_t i = 0; !error && i < tries; i++) {
 		link->setup.cpu = i ? (first + i) % tries : first;
 		if (i && !is_allowed(link->setup.cpu))
 			continue;
-
-		int error = os_pin(&link->pin, (int32_t)link->setup.cpu);
+		error = os_pin(&link->pin, (int32_t)link->setup.cpu);
 		if (!error)
 			error = link_place(link, DRIVER_START, &link->setup, &link->placement);
 		if (!error && !link->placement.error)
 			return 0;
 		os_unpin(link->pin);
 		link->pin = NULL;
-		if (error || link->placement.error != DRIVER_EOWNED)
-			return error;
+		if (link->placement.error != DRIVER_EOWNED)
+			break;
 	}
-	return 0;
+	return error;
 }

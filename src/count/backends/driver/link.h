@@ -36,8 +36,8 @@ void link_set_events(struct driver_setup *setup, const struct pmu_request *reque
 int link_place(const struct driver_link *link, DWORD code, const struct driver_setup *setup,
 	       struct driver_placement *placement);
 /*
- * Pins the thread, and starts the link's setup there: on the thread's CPU or, if `may_move`, on the
- * next that is free. As with link_place, the link's placement has the verdict.
+ * Opens the link, pins the thread, and starts the link's setup there: on the thread's CPU or, if
+ * `may_move`, on the next that is free. As with link_place, the link's placement has the verdict.
  */
 int link_start(struct driver_link *link, bool may_move);
 /* Sets the error for a placement of these events that failed. */

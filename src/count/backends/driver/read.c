@@ -3,8 +3,6 @@
 
 #include "count/markers/platform.h"
 
-/* No core retires more than 2^3 of an event in one tick of the TSC for long. */
-#define EVENTS_PER_TICK_BITS 3u
 /* RDPMC cannot tell that a counter was taken, so the driver is asked about every 20 ms. */
 #define VERIFY_TICKS (1u << 26)
 #define RDPMC_BYTES 2u
@@ -53,9 +51,7 @@ static enum flaw read_by_request(struct reading *reading, const struct lease *le
 {
 	reading->lease = lease;
 	marker_call_preserving(ask_for_counts, reading);
-	if (!reading->reply.error)
-		return FLAW_NONE;
-	return reading->reply.error == PMU_ETAKEN ? FLAW_COUNTER_TAKEN : FLAW_READ_FAILED;
+	return core_flaw(reading->reply.error);
 }
 
 static bool reads_directly(const struct driver_source *source)
@@ -112,11 +108,6 @@ void driver_reader_stop(struct source *reader, struct meter *meter)
 	}
 }
 
-static struct driver_source *source_of(struct source *judge)
-{
-	return CONTAINING_RECORD(judge, struct driver_source, judge);
-}
-
 static void note_processor(void *processor)
 {
 	GetCurrentProcessorNumberEx(processor);
@@ -133,7 +124,7 @@ static bool has_left(const struct lease *lease)
 
 void driver_judge_start(struct source *judge)
 {
-	struct driver_source *source = source_of(judge);
+	struct driver_source *source = ((struct driver_judge *)judge)->judged;
 
 	source->flaw = has_left(source->lease) ? FLAW_LEFT_CPU : FLAW_NONE;
 	source->starts = source->lease->starts;
@@ -161,7 +152,7 @@ static enum flaw judge_segment(struct driver_source *source, uint64_t now)
 
 void driver_judge_stop(struct source *judge, struct meter *meter)
 {
-	struct driver_source *source = source_of(judge);
+	struct driver_source *source = ((struct driver_judge *)judge)->judged;
 	uint64_t now = __builtin_ia32_rdtsc();
 	enum flaw shared = judge_segment(source, now);
 
@@ -169,8 +160,7 @@ void driver_judge_stop(struct source *judge, struct meter *meter)
 		const struct driver_slot *slot = slot_of(source, i);
 		enum flaw flaw = shared;
 
-		if (!flaw &&
-		    (now - source->start_ticks) >> (slot->width_bits - EVENTS_PER_TICK_BITS))
+		if (!flaw && core_may_have_wrapped(now - source->start_ticks, slot->width_bits))
 			flaw = FLAW_MAY_HAVE_WRAPPED;
 		else if (!flaw && slot->notes & PMU_NOTE_APPROXIMATE)
 			flaw = FLAW_APPROXIMATE;

@@ -44,9 +44,7 @@ static int start(tare_watch **out, const struct driver_setup *setup,
 		return fail_out_of_memory();
 	watch->link.setup = *setup;
 
-	int error = link_open(&watch->link);
-	if (!error)
-		error = link_start(&watch->link, true);
+	int error = link_start(&watch->link, true);
 	if (!error && watch->link.placement.error)
 		error = link_fail_to_place(&watch->link.placement, events, list);
 	if (error)

@@ -26,10 +26,10 @@
 
 static WITHOUT_LIBC void close_between(int first, int last)
 {
-	if (first > last || !dev_cpu_call(SYS_close_range, first, last, 0, 0))
+	if (first > last || !linux_call(SYS_close_range, first, last, 0, 0))
 		return;
 	for (int fd = first; fd <= last && fd < MAX_FDS_TO_TRY; fd++)
-		dev_cpu_call(SYS_close, fd, 0, 0, 0);
+		linux_call(SYS_close, fd, 0, 0, 0);
 }
 
 static WITHOUT_LIBC int watch(void *argument)
@@ -41,14 +41,14 @@ static WITHOUT_LIBC int watch(void *argument)
 	char byte = 0;
 
 	/* Or it would keep the program's pipes open, and die with its process group. */
-	dev_cpu_call(SYS_close, counters->guard.fds[0], 0, 0, 0);
+	linux_call(SYS_close, counters->guard.fds[0], 0, 0, 0);
 	close_between(0, low - 1);
 	close_between(low + 1, high - 1);
 	close_between(high + 1, INT32_MAX);
-	dev_cpu_call(SYS_setsid, 0, 0, 0, 0);
-	dev_cpu_call(SYS_prctl, PR_SET_NAME, (long)"tare-msr-guard", 0, 0);
-	dev_cpu_call(SYS_write, own_end, (long)&byte, 1, 0);
-	while (dev_cpu_call(SYS_read, own_end, (long)&byte, 1, 0) == -EINTR)
+	linux_call(SYS_setsid, 0, 0, 0, 0);
+	linux_call(SYS_prctl, PR_SET_NAME, (long)"tare-msr-guard", 0, 0);
+	linux_call(SYS_write, own_end, (long)&byte, 1, 0);
+	while (linux_call(SYS_read, own_end, (long)&byte, 1, 0) == -EINTR)
 		continue;
 	return pmu_stop(&counters->session) != 0;
 }

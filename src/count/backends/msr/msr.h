@@ -30,22 +30,19 @@ struct msr_counters {
 	struct msr_counters *next;
 };
 
-/* These two need the thread to be pinned. The first may drop events that came from a preset. */
-int msr_check_here(struct event_list *list);
+/* The thread must be pinned. */
 int msr_counters_open(struct msr_counters **counters, const struct event_list *list);
 /* Puts the registers back; so does the end of the process. */
 void msr_counters_close(struct msr_counters *counters);
-/* In the child of a fork: lets go of them, and leaves the registers to the parent. */
-void msr_counters_abandon(struct msr_counters *counters, bool has_descriptors);
 
 int msr_guard_start(struct msr_counters *counters);
 void msr_guard_end(struct msr_guard *guard);
 
-/* What is wrong with a count, given the result of pmu_read and then of pmu_verify. */
+/* As core_flaw, for one of these counters. */
 static inline enum flaw msr_flaw(const struct msr_counters *counters, uint32_t event, int error)
 {
 	if (error)
-		return error == PMU_ETAKEN ? FLAW_COUNTER_TAKEN : FLAW_READ_FAILED;
+		return core_flaw(error);
 	return counters->plan.slots[event].notes & PMU_NOTE_APPROXIMATE ? FLAW_APPROXIMATE
 									: FLAW_NONE;
 }

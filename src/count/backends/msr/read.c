@@ -3,9 +3,6 @@
 
 #include <sys/syscall.h>
 
-/* No core retires more than 2^3 of an event in one tick of the TSC for long. */
-#define EVENTS_PER_TICK_BITS 3u
-
 void msr_source_start(struct source *base)
 {
 	struct msr_source *source = (struct msr_source *)base;
@@ -18,7 +15,7 @@ static bool is_on_cpu(uint32_t cpu)
 {
 	uint32_t here = cpu;
 
-	dev_cpu_call(SYS_getcpu, (long)&here, 0, 0, 0);
+	linux_call(SYS_getcpu, (long)&here, 0, 0, 0);
 	return here == cpu;
 }
 
@@ -42,7 +39,7 @@ void msr_source_stop(struct source *base, struct meter *meter)
 
 		if (has_left)
 			flaw = FLAW_LEFT_CPU;
-		else if (ticks >> (counters->plan.slots[i].width_bits - EVENTS_PER_TICK_BITS))
+		else if (core_may_have_wrapped(ticks, counters->plan.slots[i].width_bits))
 			flaw = FLAW_MAY_HAVE_WRAPPED;
 		meter->segment_flaws[position] = (uint8_t)flaw;
 		meter->segment[position] = error ? 0

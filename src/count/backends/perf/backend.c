@@ -3,16 +3,9 @@
 
 #include "base/error.h"
 #include "base/wording.h"
-#include "count/backends/stuck.h"
 #include "count/events/core/core.h"
 
 #include <errno.h>
-#include <stdlib.h>
-
-static bool is_only_traced(const struct event *event)
-{
-	return !(event->sources & (FROM_PMU | FROM_KERNEL | FROM_CLOCK));
-}
 
 static int check_event(struct plan *plan, uint32_t index, const struct perf_pmus *pmus)
 {
@@ -24,7 +17,7 @@ static int check_event(struct plan *plan, uint32_t index, const struct perf_pmus
 		return fail(TARE_EINVAL,
 			    "'%s' would always be 0, as it happens in the kernel; use '%s'",
 			    event->name, event_infos[event->id].name);
-	if (is_only_traced(event))
+	if (!(event->sources & (FROM_PMU | FROM_KERNEL | FROM_CLOCK)))
 		return fail(TARE_ENOTSUP,
 			    "only the " TRACER_NAME
 			    " backend counts '%s'; use that, and keep hardware events for "
@@ -74,25 +67,23 @@ static void close_source(struct source *base, bool has_mappings, bool has_descri
 
 	for (uint32_t i = 0; i < source->group_count; i++)
 		perf_group_close(&source->groups[i], has_mappings, has_descriptors);
-	free(source);
 }
 
 /* With no PMUs, it is the source that asks getrusage. */
 static int add_source(struct meter *meter, uint32_t members, const struct perf_pmus *pmus)
 {
+	static const struct source by_perf = { perf_source_start, perf_source_stop, close_source };
+	static const struct source by_rusage = { rusage_source_start, rusage_source_stop, NULL };
+
 	if (!members)
 		return 0;
 
-	struct perf_source *source = calloc(1, sizeof(*source));
+	struct perf_source *source =
+		meter_add_source(meter, sizeof(*source), pmus->count ? by_perf : by_rusage);
 	if (!source)
 		return fail_out_of_memory();
-	source->source =
-		pmus->count
-			? (struct source){ perf_source_start, perf_source_stop, close_source }
-			: (struct source){ rusage_source_start, rusage_source_stop, close_source };
 	source->members = members;
 	source->pmu_count = pmus->count;
-	meter->sources[meter->source_count++] = &source->source;
 	for (uint32_t pmu = 0; pmu < pmus->count; pmu++) {
 		struct perf_group *group = &source->groups[source->group_count];
 		int error = perf_group_open(group, &meter->set->plan, members, pmus, pmu);
@@ -128,9 +119,7 @@ static int open_meter(struct meter *meter)
 		error = clock_source_open(meter);
 	if (!error)
 		error = add_source(meter, software_members, &software);
-	if (!error)
-		error = add_source(meter, rusage_members, &none);
-	return error ? error : stuck_source_open(meter);
+	return error ? error : add_source(meter, rusage_members, &none);
 }
 
 static const char *stand_in_events(void)

@@ -118,9 +118,5 @@ bool perf_needs_rusage(const struct event *event)
 	if (event->id != EVENT_CONTEXT_SWITCHES)
 		return false;
 	perf_encode(&attribute, event, &one, 0);
-
-	int fd = perf_kernel_open(&attribute, 0, -1);
-	if (fd >= 0)
-		perf_kernel_close(fd);
-	return fd < 0;
+	return perf_end_trial(perf_kernel_open(&attribute, 0, -1)) != 0;
 }

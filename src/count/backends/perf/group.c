@@ -91,15 +91,6 @@ static int fail_too_many(uint32_t fitting, const struct event *first_left_out)
 			 : "");
 }
 
-static bool opens_alone(struct perf_event_attr *attribute, const struct event *event)
-{
-	int fd = perf_open_event(attribute, event, 0, -1);
-
-	if (fd >= 0)
-		perf_kernel_close(fd);
-	return fd >= 0;
-}
-
 /* This comes before any read(), after which the kernel would give a new page a wrong offset. */
 static void map_pages(struct perf_group *group)
 {
@@ -127,7 +118,7 @@ static int add_members(struct perf_group *group, const struct plan *plan, uint32
 		if (!error)
 			continue;
 		if (group->count && (error == -EINVAL || error == -ENOSPC) &&
-		    opens_alone(&attribute, event))
+		    !perf_end_trial(perf_open_event(&attribute, event, 0, -1)))
 			left_out = event;
 		else if (pmus->count == 1 || error == -EMFILE || error == -EACCES)
 			return perf_fail_to_open(event, error);

@@ -38,7 +38,7 @@ void perf_kernel_enable_group(int leader)
 
 long perf_kernel_read(int fd, void *buffer, size_t bytes)
 {
-	return linux_call(SYS_read, fd, buffer, (long)bytes);
+	return linux_call(SYS_read, fd, (long)buffer, (long)bytes, 0);
 }
 
 const volatile struct perf_event_mmap_page *perf_kernel_map(int fd)

@@ -45,6 +45,14 @@ int perf_open_on_host(perf_opener *opener, const struct perf_event_attr *attribu
 /* As perf_kernel_open, but leaves out kernel mode if that is refused and was only a default. */
 int perf_open_event(struct perf_event_attr *attribute, const struct event *event, int process,
 		    int leader);
+/* Closes an event that was opened only to see if it can be. Gives 0, or the negative errno. */
+static inline int perf_end_trial(int fd)
+{
+	if (fd >= 0)
+		perf_kernel_close(fd);
+	return fd < 0 ? fd : 0;
+}
+
 /* Whether getrusage has to count it, since perf may not see into the kernel. */
 bool perf_needs_rusage(const struct event *event);
 /* Sets the error for an event that failed to open, and gives its code. */

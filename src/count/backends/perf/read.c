@@ -278,7 +278,7 @@ static uint64_t context_switches(void)
 	struct rusage usage;
 
 	usage.ru_nvcsw = usage.ru_nivcsw = 0;
-	linux_call(SYS_getrusage, RUSAGE_THREAD, &usage, 0);
+	linux_call(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0);
 	return (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
 }
 

@@ -38,7 +38,7 @@ static int count_filters(void)
 static __attribute__((no_sanitize("address"))) int make_call(void *unused)
 {
 	(void)unused;
-	linux_call(SYS_perf_event_open, 0, NULL, -1);
+	linux_call(SYS_perf_event_open, 0, 0, -1, -1);
 	return 0;
 }
 

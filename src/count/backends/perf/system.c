@@ -39,11 +39,7 @@ static int try_event(enum event_id id)
 
 	perf_find_pmus(&pmus);
 	perf_encode(&attribute, &event, &pmus, 0);
-
-	int fd = perf_open_on_host(perf_kernel_open, &attribute, 0, -1);
-	if (fd >= 0)
-		perf_kernel_close(fd);
-	return fd < 0 ? fd : 0;
+	return perf_end_trial(perf_open_on_host(perf_kernel_open, &attribute, 0, -1));
 }
 
 enum perf_access perf_diagnose(void)

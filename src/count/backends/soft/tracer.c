@@ -1,6 +1,6 @@
 /* The translator as the markers' tracer. A struct tracer is a struct soft_region. */
 #include "count/markers/tracer.h"
-#include "count/markers/linux/thunks.h"
+#include "count/markers/thunks.h"
 #include "soft.h"
 
 _Static_assert((int)TRACED_EVENTS == (int)SOFT_EVENTS && (int)EVENT_STORES == (int)SOFT_STORES &&

@@ -1,31 +1,13 @@
 /* The code round a marker's call that is the marker's own: macros, stubs and cdecl's clean-up. */
 #include "step.h"
 
-#include "count/markers/platform.h"
+#include "count/markers/thunks.h"
 #include "os/thread.h"
 
-#define CALL_BYTES 5u
 #define MAX_STUB_INSTRUCTIONS 4
 #define KNOWN_SITES 16u
-
-/* What the header's macros run before their call. Only i386 ELF has to find its GOT. */
-#ifdef __ELF__
-#define MACRO_INSTRUCTIONS 4
-#define MACRO_BRANCHES 1
-#else
-#define MACRO_INSTRUCTIONS 0
-#define MACRO_BRANCHES 0
-#endif
-#define NAMED_INSTRUCTIONS 1   /* the name's lea */
-#define CLEANUP_INSTRUCTIONS 2 /* a lea and a store of the cleanup function's argument */
-#define GUARD_INSTRUCTIONS 1   /* the guard's address, in a register */
-
-/* The thunks under private names, since a public one may be a stub. */
-extern const char tare_thunk_begin_entry[], tare_thunk_named_entry[], tare_thunk_end_entry[];
-extern const char tare_thunk_cleanup_entry[], tare_begin_entry[], tare_begin_named_entry[];
-extern const char tare_end_entry[], tare_frame_entry[];
-extern const char tare_thunk_enter_entry[], tare_thunk_leave_entry[], tare_thunk_unwrap_entry[];
-extern const char tare_scope_enter__entry[], tare_scope_leave__entry[];
+/* The only branch in a macro is the call with which i386 ELF finds its GOT. */
+#define MACRO_BRANCHES (LEAD_OF_MACRO != 0)
 
 struct site {
 	uintptr_t return_address;
@@ -45,17 +27,11 @@ bool step_leaves_argument(uint32_t kind)
 				   kind == (MARKER_BEGIN_NAMED | MARKER_IS_FUNCTION));
 }
 
-static struct marker_lead lead_of_macro(uint32_t kind)
+static struct marker_lead lead_of_kind(uint32_t kind)
 {
-	int32_t more = kind & MARKER_IS_SCOPE ? GUARD_INSTRUCTIONS : 0;
-
 	if (kind & MARKER_IS_FUNCTION)
-		return (struct marker_lead){ more, 0 };
-	if (kind & MARKER_IS_CLEANUP)
-		more += CLEANUP_INSTRUCTIONS;
-	if ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED)
-		more += NAMED_INSTRUCTIONS;
-	return (struct marker_lead){ MACRO_INSTRUCTIONS + more, MACRO_BRANCHES };
+		return (struct marker_lead){ kind & MARKER_IS_SCOPE ? LEAD_OF_GUARD : 0, 0 };
+	return (struct marker_lead){ lead_of_macro(kind), MACRO_BRANCHES };
 }
 
 bool step_find_marker(uintptr_t address, struct marker_lead *lead)
@@ -84,7 +60,7 @@ bool step_find_marker(uintptr_t address, struct marker_lead *lead)
 	for (size_t i = 0; i < ARRAY_COUNT(markers); i++) {
 		if (address != (uintptr_t)markers[i].entry)
 			continue;
-		*lead = lead_of_macro(markers[i].kind);
+		*lead = lead_of_kind(markers[i].kind);
 		return true;
 	}
 	return false;
@@ -144,10 +120,10 @@ static const struct site *site_at(uintptr_t return_address)
 /* Calibration uses the macros, from inside the library, and so with no stub. */
 struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)
 {
-	struct marker_lead lead = lead_of_macro(kind);
+	struct marker_lead lead = lead_of_kind(kind);
 	struct marker_lead stubs = site_at(*stack)->stubs;
 
-	lead.instructions += stubs.instructions - MACRO_INSTRUCTIONS;
+	lead.instructions += stubs.instructions - LEAD_OF_MACRO;
 	lead.branches += stubs.branches - MACRO_BRANCHES;
 	if (step_leaves_argument(previous.kind))
 		lead.instructions += site_at(previous.return_address)->drops_arguments;

@@ -23,7 +23,8 @@ static bool has_xsave(void)
 	return __atomic_load_n(&features, __ATOMIC_RELAXED) & bit_OSXSAVE;
 }
 
-void step_call_preserving(void (*function)(void *), void *argument)
+/* The function runs with floating-point exceptions masked. */
+void tracer_call_preserving(void (*function)(void *), void *argument)
 {
 	static const uint32_t default_mxcsr = DEFAULT_MXCSR;
 	_Alignas(64) volatile uint8_t state[STATE_BYTES];

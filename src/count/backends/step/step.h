@@ -71,8 +71,6 @@ uint32_t step_marker(uint32_t kind, void *argument, const uintptr_t *stack, void
 bool step_find_marker(uintptr_t address, struct marker_lead *lead);
 /* Whether that kind of marker leaves an argument on the stack. */
 bool step_leaves_argument(uint32_t kind);
-/* Calls ordinary C, with floating-point exceptions masked, and keeps the vector registers. */
-void step_call_preserving(void (*function)(void *), void *argument);
 
 /* The platform's. The first gives 0, or an error that says why no thread can be stepped. */
 int step_host_check(void);

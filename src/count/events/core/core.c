@@ -10,24 +10,20 @@
 
 static uint32_t core_id(const struct event *event)
 {
-	switch (event->id) {
-	case EVENT_CYCLES:
-		return PMU_CYCLES;
-	case EVENT_INSTRUCTIONS:
-		return PMU_INSTRUCTIONS;
-	case EVENT_REF_CYCLES:
-		return PMU_REF_CYCLES;
-	case EVENT_CACHE_REFERENCES:
-		return PMU_CACHE_REFERENCES;
-	case EVENT_CACHE_MISSES:
-		return PMU_CACHE_MISSES;
-	case EVENT_BRANCHES:
-		return PMU_BRANCHES;
-	case EVENT_BRANCH_MISSES:
-		return PMU_BRANCH_MISSES;
-	default:
-		return PMU_RAW;
-	}
+	static const enum event_id named[] = {
+		[PMU_CYCLES] = EVENT_CYCLES,
+		[PMU_INSTRUCTIONS] = EVENT_INSTRUCTIONS,
+		[PMU_REF_CYCLES] = EVENT_REF_CYCLES,
+		[PMU_CACHE_REFERENCES] = EVENT_CACHE_REFERENCES,
+		[PMU_CACHE_MISSES] = EVENT_CACHE_MISSES,
+		[PMU_BRANCHES] = EVENT_BRANCHES,
+		[PMU_BRANCH_MISSES] = EVENT_BRANCH_MISSES,
+	};
+
+	for (uint32_t id = 0; id < ARRAY_COUNT(named); id++)
+		if (named[id] == event->id)
+			return id;
+	return PMU_RAW;
 }
 
 static int check_event(const struct event *event)
@@ -101,14 +97,28 @@ int core_events_fit(struct core_events *events, struct event_list *list, struct 
 		error = pmu_plan(plan, caps, &events->request);
 		if (!error)
 			return 0;
-		if (plan->failed_event == PMU_NO_EVENT)
-			return core_fail(error, NULL);
-
-		uint32_t position = events->positions[plan->failed_event];
-		if (!list->events[position].is_from_preset || events->request.event_count == 1)
-			return core_fail(error, &list->events[position]);
-		events_remove(list, position);
+		if (!core_drop_culprit(events, list, plan->failed_event))
+			return core_fail(error, core_culprit(events, list, plan->failed_event));
 	}
+}
+
+const struct event *core_culprit(const struct core_events *events, const struct event_list *list,
+				 uint32_t failed_event)
+{
+	return failed_event < events->request.event_count
+		       ? &list->events[events->positions[failed_event]]
+		       : NULL;
+}
+
+bool core_drop_culprit(const struct core_events *events, struct event_list *list,
+		       uint32_t failed_event)
+{
+	const struct event *culprit = core_culprit(events, list, failed_event);
+
+	if (!culprit || !culprit->is_from_preset || events->request.event_count == 1)
+		return false;
+	events_remove(list, events->positions[failed_event]);
+	return true;
 }
 
 int core_fail(int error, const struct event *event)

@@ -12,3 +12,9 @@ bool model_events_visit(model_event_visitor *visit, void *context)
 	(void)visit, (void)context;
 	return true;
 }
+
+int model_codes_visit(const char *pmu, model_code_visitor *visit, void *context)
+{
+	(void)pmu, (void)visit, (void)context;
+	return TARE_ENOTSUP;
+}

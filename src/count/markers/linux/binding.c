@@ -2,12 +2,9 @@
  * A lazily bound call of tare_end would run the dynamic linker inside the region, once. So the
  * program's slots for the marker functions are filled in ahead of time, as the linker would.
  */
-#include "base/error.h"
-#include "count/markers/platform.h"
-#include "thunks.h"
+#include "count/markers/thunks.h"
 
 #include <link.h>
-#include <stdbool.h>
 #include <string.h>
 
 #ifdef __i386__

@@ -1,11 +1,9 @@
 /* What a marker runs before its thunk, for backends that cannot see single instructions. */
-#include "count/markers/linux/thunks.h"
-#include "count/markers/markers.h"
+#include "count/markers/thunks.h"
 
 #include "os/thread.h"
 #include "soft/soft.h"
 
-#define CALL_BYTES 5
 #define OPCODE_CALL 0xe8
 
 static struct marker_lead lead_of_call(const uint8_t *return_address)
@@ -20,16 +18,6 @@ static struct marker_lead lead_of_call(const uint8_t *return_address)
 	}
 	return (struct marker_lead){ (int32_t)stub_instructions - LEAD_OF_MACRO,
 				     stub_instructions != 0 };
-}
-
-static int32_t lead_of_macro(uint32_t kind)
-{
-	int32_t guard = kind & MARKER_IS_SCOPE ? LEAD_OF_GUARD : 0;
-
-	if (kind & MARKER_IS_CLEANUP)
-		return LEAD_OF_CLEANUP + guard;
-	return ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? LEAD_OF_NAMED : LEAD_OF_MACRO) +
-	       guard;
 }
 
 struct marker_lead marker_lead(uint32_t kind, const uintptr_t *stack)

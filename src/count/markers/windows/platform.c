@@ -1,7 +1,7 @@
 /* Threads on Windows. */
 #include "count/markers/platform.h"
 
-#include "count/backends/step/step.h"
+#include "count/markers/thread.h"
 #include "os/thread.h"
 #include "os/windows/windows_os.h"
 
@@ -77,7 +77,7 @@ void marker_call_preserving(void (*function)(void *), void *argument)
 {
 	struct call call = { function, argument };
 
-	step_call_preserving(call_keeping_errors, &call);
+	tracer_call_preserving(call_keeping_errors, &call);
 }
 
 /* No handler interrupts a running thread here. */

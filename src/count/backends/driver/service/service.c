@@ -28,30 +28,34 @@ static int fail_to(const char *verb, DWORD error)
 		    error, windows_reason(reason, error));
 }
 
-/* Gives 0 or a Windows error, as `act` does. */
-static DWORD with_service(DWORD access, DWORD (*act)(SC_HANDLE service, void *argument),
-			  void *argument)
+/* NULL, with Windows's error set, if it cannot be had. */
+static SC_HANDLE open_service(DWORD access)
 {
 	SC_HANDLE manager = OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT);
 	SC_HANDLE service = manager ? OpenServiceW(manager, DRIVER_NAME, access) : NULL;
-	DWORD error = service ? act(service, argument) : GetLastError();
+	DWORD error = GetLastError();
+
+	if (manager)
+		CloseServiceHandle(manager);
+	SetLastError(error);
+	return service;
+}
+
+/* Gives 0, or the Windows error of what has just failed. `service` may be NULL. */
+static DWORD close_service(SC_HANDLE service, bool has_succeeded)
+{
+	DWORD error = has_succeeded ? 0 : GetLastError();
 
 	if (service)
 		CloseServiceHandle(service);
-	if (manager)
-		CloseServiceHandle(manager);
 	return error;
-}
-
-static DWORD read_status(SC_HANDLE service, void *status)
-{
-	return QueryServiceStatus(service, status) ? 0 : GetLastError();
 }
 
 int service_find_state(enum service_state *state)
 {
 	SERVICE_STATUS status = { 0 };
-	DWORD error = with_service(SERVICE_QUERY_STATUS, read_status, &status);
+	SC_HANDLE service = open_service(SERVICE_QUERY_STATUS);
+	DWORD error = close_service(service, service && QueryServiceStatus(service, &status));
 
 	if (error)
 		*state = SERVICE_IS_ABSENT;
@@ -146,12 +150,14 @@ static DWORD copy_into_place(const wchar_t *source, const wchar_t *target)
 }
 
 /* A service of that name may have been made by hand, for a file elsewhere. */
-static DWORD point_at(SC_HANDLE service, void *path)
+static DWORD point_at(const wchar_t *path)
 {
-	return ChangeServiceConfigW(service, SERVICE_KERNEL_DRIVER, SERVICE_DEMAND_START,
-				    SERVICE_NO_CHANGE, path, NULL, NULL, NULL, NULL, NULL, NULL)
-		       ? 0
-		       : GetLastError();
+	SC_HANDLE service = open_service(SERVICE_CHANGE_CONFIG);
+
+	return close_service(
+		service, service && ChangeServiceConfigW(service, SERVICE_KERNEL_DRIVER,
+							 SERVICE_DEMAND_START, SERVICE_NO_CHANGE,
+							 path, NULL, NULL, NULL, NULL, NULL, NULL));
 }
 
 static DWORD put_in_place(const wchar_t *source)
@@ -170,13 +176,10 @@ static DWORD put_in_place(const wchar_t *source)
 			SERVICE_KERNEL_DRIVER, SERVICE_DEMAND_START, SERVICE_ERROR_NORMAL, target,
 			NULL, NULL, NULL, NULL, NULL);
 
-		if (service)
-			CloseServiceHandle(service);
-		else
-			error = GetLastError();
+		error = close_service(service, service);
 	}
 	if (error == ERROR_SERVICE_EXISTS)
-		error = with_service(SERVICE_CHANGE_CONFIG, point_at, target);
+		error = point_at(target);
 	CloseServiceHandle(manager);
 	return error;
 }
@@ -204,12 +207,6 @@ int service_install(const char *file)
 	return result ? fail_to("install", result) : error;
 }
 
-static DWORD start(SC_HANDLE service, void *unused)
-{
-	(void)unused;
-	return StartServiceW(service, 0, NULL) ? 0 : GetLastError();
-}
-
 static int fail_in_use(void)
 {
 	return fail(TARE_EIO, "the driver will stop once no program has it open; close those");
@@ -222,23 +219,25 @@ int service_start(void)
 	if (!service_find_state(&state) && state == SERVICE_IS_STOPPING)
 		return fail_in_use();
 
-	DWORD error = with_service(SERVICE_START, start, NULL);
+	SC_HANDLE service = open_service(SERVICE_START);
+	DWORD error = close_service(service, service && StartServiceW(service, 0, NULL));
 	return error && error != ERROR_SERVICE_ALREADY_RUNNING ? fail_to("start", error) : 0;
 }
 
-static DWORD stop(SC_HANDLE service, void *unused)
+static DWORD ask_to_stop(void)
 {
+	SC_HANDLE service = open_service(SERVICE_STOP);
 	SERVICE_STATUS status;
 
-	(void)unused;
-	return ControlService(service, SERVICE_CONTROL_STOP, &status) ? 0 : GetLastError();
+	return close_service(service,
+			     service && ControlService(service, SERVICE_CONTROL_STOP, &status));
 }
 
 int service_stop(void)
 {
 	enum service_state state;
 	int error = service_find_state(&state);
-	DWORD result = state == SERVICE_IS_RUNNING ? with_service(SERVICE_STOP, stop, NULL) : 0;
+	DWORD result = state == SERVICE_IS_RUNNING ? ask_to_stop() : 0;
 
 	if (result && result != ERROR_SERVICE_NOT_ACTIVE)
 		return fail_to("stop", result);
@@ -251,12 +250,6 @@ int service_stop(void)
 	return error;
 }
 
-static DWORD unregister(SC_HANDLE service, void *unused)
-{
-	(void)unused;
-	return DeleteService(service) ? 0 : GetLastError();
-}
-
 int service_remove(void)
 {
 	wchar_t path[2 * MAX_PATH];
@@ -267,7 +260,8 @@ int service_remove(void)
 	if (error)
 		return error;
 
-	DWORD result = with_service(DELETE, unregister, NULL);
+	SC_HANDLE service = open_service(DELETE);
+	DWORD result = close_service(service, service && DeleteService(service));
 	if (result && result != ERROR_SERVICE_DOES_NOT_EXIST)
 		return fail_to("remove", result);
 	find_installed_path(path);

@@ -6,7 +6,7 @@
  * taken away at its first stop.
  */
 #include "count/backends/step/step.h"
-#include "count/markers/platform.h"
+#include "os/linux/system_call.h"
 #include "os/thread.h"
 
 #include <errno.h>
@@ -38,30 +38,18 @@ static OS_THREAD_LOCAL enum {
 	CLONING_INTO_THIS_MEMORY
 } cloning;
 
-static int32_t call(int32_t number, uintptr_t first, uintptr_t second, uintptr_t third,
-		    uintptr_t fourth)
-{
-	int32_t result;
-
-	__asm__ volatile("int $0x80"
-			 : "=a"(result)
-			 : "a"(number), "b"(first), "c"(second), "d"(third), "S"(fourth)
-			 : "memory");
-	return result;
-}
-
-static uint64_t change_mask(uint32_t how, uint64_t mask)
+static uint64_t change_mask(int how, uint64_t mask)
 {
 	uint64_t former = 0;
 
-	call(SYS_rt_sigprocmask, how, (uintptr_t)&mask, (uintptr_t)&former, MASK_BYTES);
+	linux_call(SYS_rt_sigprocmask, how, (long)&mask, (long)&former, MASK_BYTES);
 	return former;
 }
 
 /* The kernel reads the mask before it finds that there is no such action. */
 bool step_host_can_read(uintptr_t page)
 {
-	return call(SYS_rt_sigprocmask, (uintptr_t)NO_SUCH_ACTION, page, 0, MASK_BYTES) != -EFAULT;
+	return linux_call(SYS_rt_sigprocmask, NO_SUCH_ACTION, (long)page, 0, MASK_BYTES) != -EFAULT;
 }
 
 /* The part of libc's set that the kernel uses. */
@@ -85,9 +73,8 @@ static void change_mask_for_program(struct tracer *tracer, ucontext_t *context)
 	change_mask(SIG_SETMASK,
 		    *bits_of(&context->uc_sigmask) | (tracer->program_blocks_traps ? TRAP_BIT : 0));
 
-	int32_t result = call(registers[REG_EAX], (uintptr_t)registers[REG_EBX],
-			      (uintptr_t)registers[REG_ECX], (uintptr_t)registers[REG_EDX],
-			      (uintptr_t)registers[REG_ESI]);
+	int32_t result = linux_call(registers[REG_EAX], registers[REG_EBX], registers[REG_ECX],
+				    registers[REG_EDX], registers[REG_ESI]);
 	uint64_t mask = change_mask(SIG_SETMASK, UINT64_MAX);
 
 	tracer->program_blocks_traps = mask & TRAP_BIT;
@@ -112,7 +99,7 @@ static void settle_clone(int32_t result)
 static bool is_new_child(const struct tracer *tracer)
 {
 	if (!__atomic_load_n(&children_expected, __ATOMIC_SEQ_CST) ||
-	    (tracer && tracer->thread_id == (uint32_t)call(SYS_gettid, 0, 0, 0, 0)))
+	    (tracer && tracer->thread_id == (uint32_t)linux_call(SYS_gettid, 0, 0, 0, 0)))
 		return false;
 	__atomic_sub_fetch(&children_expected, 1, __ATOMIC_SEQ_CST);
 	return true;
@@ -196,8 +183,8 @@ static void pass_on(int number, siginfo_t *signal, ucontext_t *context)
 	if (former_action.sa_handler == SIG_IGN && signal->si_code <= 0)
 		return;
 	if (former_action.sa_handler == SIG_DFL || former_action.sa_handler == SIG_IGN) {
-		call(SYS_signal, SIGTRAP, (uintptr_t)SIG_DFL, 0, 0);
-		call(SYS_tkill, (uintptr_t)call(SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
+		linux_call(SYS_signal, SIGTRAP, (long)SIG_DFL, 0, 0);
+		linux_call(SYS_tkill, linux_call(SYS_gettid, 0, 0, 0, 0), SIGTRAP, 0, 0);
 		return;
 	}
 	change_mask(SIG_SETMASK, *bits_of(&context->uc_sigmask) | *bits_of(&former_action.sa_mask) |
@@ -255,20 +242,15 @@ void step_host_enter(struct tracer *tracer)
 	struct kernel_action action;
 
 	action.handler = NULL;
-	call(SYS_rt_sigaction, SIGTRAP, 0, (uintptr_t)&action, MASK_BYTES);
+	linux_call(SYS_rt_sigaction, SIGTRAP, 0, (long)&action, MASK_BYTES);
 	if (action.handler != on_trap)
 		marker_call_preserving(install, NULL);
 	cloning = NOT_CLONING;
-	tracer->thread_id = (uint32_t)call(SYS_gettid, 0, 0, 0, 0);
+	tracer->thread_id = (uint32_t)linux_call(SYS_gettid, 0, 0, 0, 0);
 	tracer->program_blocks_traps = change_mask(SIG_UNBLOCK, TRAP_BIT) & TRAP_BIT;
 }
 
 /* Tracers share nothing. */
 void tracer_after_fork(void)
 {
-}
-
-void tracer_call_preserving(void (*function)(void *), void *argument)
-{
-	step_call_preserving(function, argument);
 }

@@ -1,4 +1,4 @@
-/* Where a stepped thread turns the trap flag on again. See step_host.c. */
+/* Where a stepped thread turns the trap flag on again. See host.c. */
 #include "count/backends/step/step.h"
 
 #define CONTINUE_SEARCH 1
