@@ -453,7 +453,8 @@ static void call_that_ends_with_its_thread_is_told_of(void **state)
 	assert_int_equal(read_exact(named("exits"), TARE_ALL, BRANCHES), 100);
 	assert_contains(tare_last_error(), "had not ended");
 	assert_int_equal(tare_report(named("exits"), "json", text, sizeof(text), NULL), 0);
-	assert_contains(text, "\"unfinished_calls\": 1, \"calls\": 1,");
+	assert_contains(text, "\"unfinished_calls\": 1,");
+	assert_contains(text, "\"calls\": 1,");
 	assert_contains(text, "\"value\": 100, \"quality\": \"estimated\"");
 }
 

@@ -196,7 +196,7 @@ static int fail_to_sample(const struct sampler *sampler, uint32_t index, int err
 	if (event->id == EVENT_TIME && access != PERF_WORKS && access != PERF_NO_PMU)
 		return fail(TARE_EACCES,
 			    "cannot sample 'time': %s. Leave out -e for an exact profile; or %s",
-			    perf_access_cause(access), perf_access_remedy(access));
+			    perf_advice[access].cause, perf_advice[access].remedy);
 	if (is_trace(sampler) && error != -EMFILE)
 		return fail(TARE_ENOTSUP,
 			    "the branch trace store cannot be used (%s); use --backend soft",

@@ -31,8 +31,11 @@ enum perf_access {
 };
 
 enum perf_access perf_diagnose(void);
-const char *perf_access_cause(enum perf_access access);
-const char *perf_access_remedy(enum perf_access access);
+
+extern const struct perf_advice {
+	const char *cause;
+	const char *remedy;
+} perf_advice[]; /* for each perf_access */
 
 /* Fills in what to count, on the PMU at that position. False if the event is another PMU's. */
 bool perf_encode(struct perf_event_attr *attribute, const struct event *event,

@@ -70,10 +70,7 @@ enum perf_access perf_diagnose(void)
 	return paranoid > 2 ? PERF_PARANOID : PERF_DENIED;
 }
 
-static const struct {
-	const char *cause;
-	const char *remedy;
-} access_texts[] = {
+const struct perf_advice perf_advice[] = {
 	[PERF_WORKS] = { "the PMU can be used", "" },
 	[PERF_NO_PMU] = { "this machine has no PMU, as is usual in a VM",
 			  "turn on the hypervisor's virtual PMU, or run on bare metal" },
@@ -88,16 +85,6 @@ static const struct {
 	[PERF_NO_DESCRIPTORS] = { "no file descriptor is free",
 				  "raise the limit with 'ulimit -n'" },
 };
-
-const char *perf_access_cause(enum perf_access access)
-{
-	return access_texts[access].cause;
-}
-
-const char *perf_access_remedy(enum perf_access access)
-{
-	return access_texts[access].remedy;
-}
 
 static const char *alternative_to(const struct event *event)
 {
@@ -115,12 +102,12 @@ int perf_fail_to_open(const struct event *event, int kernel_error)
 
 	if (access == PERF_NO_DESCRIPTORS)
 		return fail(TARE_ENOMEM, "cannot count '%s': %s; %s", event->name,
-			    perf_access_cause(access), perf_access_remedy(access));
+			    perf_advice[access].cause, perf_advice[access].remedy);
 	if (access != PERF_WORKS && (access != PERF_NO_PMU || event->sources & FROM_PMU))
 		return fail(access == PERF_NO_PMU ? TARE_ENOTSUP : TARE_EACCES,
 			    "cannot count '%s': %s. Use %s; or %s", event->name,
-			    perf_access_cause(access), alternative_to(event),
-			    perf_access_remedy(access));
+			    perf_advice[access].cause, alternative_to(event),
+			    perf_advice[access].remedy);
 	if (kernel_error == -EACCES || kernel_error == -EPERM)
 		return fail(TARE_EACCES,
 			    "cannot count '%s': counting in the kernel is not allowed; count user "

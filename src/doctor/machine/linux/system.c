@@ -82,8 +82,8 @@ uint32_t doctor_look_at_hardware(struct backend_facts *facts)
 		look_at_pmu(facts);
 		return CHECK_PMU | CHECK_THREAD_PMU | CHECK_KERNEL;
 	}
-	backend_add_problem(facts, access_names[access], perf_access_cause(access),
-			    perf_access_remedy(access));
+	backend_add_problem(facts, access_names[access], perf_advice[access].cause,
+			    perf_advice[access].remedy);
 	return access == PERF_NO_PMU ? CHECK_KERNEL : 0;
 }
 
