@@ -1,20 +1,10 @@
 /* The main of a program made of TARE_BENCH. It is the one part of the library that prints. */
 #include "bench/report/report.h"
 
-#include "base/array.h"
 #include "base/exit_status.h"
-#include "base/flags.h"
 #include "base/wording.h"
 #include "base/words.h"
-#include "bench/harness/system.h"
-#include "bench/report/progress_bar.h"
 #include "os/file.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define EXIT_FAILED 1
 
 static const char help[] =
 	"Usage: PROGRAM [FLAGS]\n"
@@ -36,43 +26,24 @@ static const char help[] =
 	"  -o, --output FILE    its ending gives the format, unless --format does\n";
 
 enum {
-	HELP,
-	LIST,
-	ESTIMATE,
-	FILTER,
-	FORMAT,
-	OUTPUT,
-	GOOGLE_OUTPUT,
-	EVENT,
-	OPTIONS,
-	BUDGET, /* from here on they are the harness's options */
-	WARM_UP,
-	METHOD,
-	PIN,
-	BACKEND,
-	FLAGS
+	FLAG_LIST = HARNESS_FLAG_COUNT,
+	FLAG_ESTIMATE,
+	FLAG_FILTER,
+	FLAG_GOOGLE_OUTPUT,
+	FLAG_COUNT
 };
 
-static const struct flag flags[FLAGS] = {
-	[HELP] = { "--help", 'h', FLAG_PLAIN },
-	[LIST] = { "--list", 0, FLAG_PLAIN },
-	[ESTIMATE] = { "--estimate", 0, FLAG_PLAIN },
-	[FILTER] = { "--filter", 0, FLAG_WITH_VALUE },
-	[FORMAT] = { "--format", 0, FLAG_WITH_VALUE },
-	[OUTPUT] = { "--output", 'o', FLAG_WITH_VALUE },
+static const struct flag flags[FLAG_COUNT] = {
+	HARNESS_FLAGS,
+	[FLAG_LIST] = { "--list", 0, FLAG_PLAIN },
+	[FLAG_ESTIMATE] = { "--estimate", 0, FLAG_PLAIN },
+	[FLAG_FILTER] = { "--filter", 0, FLAG_WITH_VALUE },
 	/* This is how Google's compare.py asks a program for JSON. */
-	[GOOGLE_OUTPUT] = { "--benchmark_out", 0, FLAG_WITH_VALUE },
-	[EVENT] = { "--event", 'e', FLAG_WITH_VALUE },
-	[OPTIONS] = { "--options", 0, FLAG_WITH_VALUE },
-	[BUDGET] = { "--budget", 0, FLAG_WITH_VALUE },
-	[WARM_UP] = { "--warm-up", 0, FLAG_WITH_VALUE },
-	[METHOD] = { "--method", 0, FLAG_WITH_VALUE },
-	[PIN] = { "--pin", 0, FLAG_WITH_VALUE },
-	[BACKEND] = { "--backend", 0, FLAG_WITH_VALUE },
+	[FLAG_GOOGLE_OUTPUT] = { "--benchmark_out", 0, FLAG_WITH_VALUE },
 };
 
 struct request {
-	const char *values[FLAGS]; /* NULL if the flag was not given */
+	const char *values[FLAG_COUNT]; /* NULL if the flag was not given */
 	struct text events, options;
 	enum format format;
 };
@@ -96,24 +67,24 @@ BENCH_ENTRY int32_t tare_bench_register(const tare_bench_case *registered)
 
 static int read_flags(struct request *request, char **words)
 {
-	for (struct flag_reader reader = { NULL, flags, FLAGS, words, NULL }; *reader.words;) {
+	for (struct flag_reader reader = { NULL, flags, FLAG_COUNT, words, NULL }; *reader.words;) {
 		const char *word = *reader.words;
 		int flag = flags_next(&reader);
 
-		if (flag < 0 || flag == FLAGS)
+		if (flag < 0 || flag == FLAG_COUNT)
 			return flag < 0 ? flag : flags_fail_unknown(&reader, word);
 
 		/* Here -o=FILE is -o FILE. */
 		const char *value = reader.value ? reader.value + (word[2] == '=') : "";
-		request->values[flag == GOOGLE_OUTPUT ? OUTPUT : flag] = value;
-		if (flag == GOOGLE_OUTPUT)
-			request->values[FORMAT] = "json";
-		else if (flag == EVENT)
+		request->values[flag == FLAG_GOOGLE_OUTPUT ? FLAG_OUTPUT : flag] = value;
+		if (flag == FLAG_GOOGLE_OUTPUT)
+			request->values[FLAG_FORMAT] = "json";
+		else if (flag == FLAG_EVENT)
 			text_printf(&request->events, "%s%s", request->events.length ? "," : "",
 				    value);
-		else if (flag == OPTIONS)
+		else if (flag == FLAG_OPTIONS)
 			text_printf(&request->options, "%s,", value);
-		else if (flag >= BUDGET)
+		else if (flag >= FLAG_BUDGET && flag < HARNESS_FLAG_COUNT)
 			text_printf(&request->options, "%s=%s,", flags[flag].name + 2, value);
 	}
 	return 0;
@@ -121,6 +92,7 @@ static int read_flags(struct request *request, char **words)
 
 static int read_request(struct request *request, int32_t count, char **arguments)
 {
+	const char **values = request->values;
 	/* A caller's list need not end in NULL. */
 	size_t given = count > 1 ? (size_t)count - 1 : 0;
 	char **words = calloc(given + 1, sizeof(*words));
@@ -134,20 +106,21 @@ static int read_request(struct request *request, int32_t count, char **arguments
 		return error;
 	if (request->events.has_failed || request->options.has_failed || registry.has_lost_one)
 		return fail_out_of_memory();
-	if (request->values[OUTPUT] && !strcmp(request->values[OUTPUT], "-"))
-		request->values[OUTPUT] = NULL;
-	request->format = format_of_path(request->values[OUTPUT], EVERY_FORMAT);
-	return request->values[FORMAT] ? format_find(&request->format, request->values[FORMAT],
-						     EVERY_FORMAT, "the format")
-				       : 0;
+	if (values[FLAG_OUTPUT] && !strcmp(values[FLAG_OUTPUT], "-"))
+		values[FLAG_OUTPUT] = NULL;
+	if (values[FLAG_FORMAT])
+		return format_find(&request->format, values[FLAG_FORMAT], EVERY_FORMAT,
+				   "the format");
+	request->format = format_of_path(values[FLAG_OUTPUT], EVERY_FORMAT);
+	return 0;
 }
 
 static int add_registered(tare_bench *bench, const char *filter)
 {
 	uint32_t kept = 0;
 
-	for (size_t i = 0; i < registry.cases.count; i++) {
-		int error = tare_bench_add(bench, registry.cases.items[i]);
+	foreach (registered, registry.cases) {
+		int error = tare_bench_add(bench, *registered);
 
 		if (error)
 			return error;
@@ -186,24 +159,17 @@ static int run(tare_bench *bench, const struct request *request, struct text *te
 	system_catch_interrupt(cancel);
 	tare_bench_on_progress(bench, show_progress, NULL);
 	/* The bar needs the estimate, to know of slow benchmarks to come. */
-	if (request->values[ESTIMATE] || system_terminal_columns())
+	if (request->values[FLAG_ESTIMATE] || system_terminal_columns())
 		error = tare_bench_estimate(bench, &seconds);
-	if (!error && !request->values[ESTIMATE])
+	if (!error && !request->values[FLAG_ESTIMATE])
 		error = tare_bench_run(bench);
 	system_catch_interrupt(NULL);
 	progress_bar_clear();
-	if (request->values[ESTIMATE] && !error)
+	if (request->values[FLAG_ESTIMATE] && !error)
 		bench_report_estimate(text, seconds, request->format);
 	else if (!error || error == TARE_EFAILED || error == TARE_ECANCELED)
 		bench_report(text, bench, request->format);
 	return error;
-}
-
-static int print(const struct text *text)
-{
-	if (!system_print(stdout, text->data))
-		return fail(TARE_EIO, "cannot write to standard output; send it elsewhere");
-	return 0;
 }
 
 static int deliver(const struct text *text, const char *path)
@@ -213,7 +179,10 @@ static int deliver(const struct text *text, const char *path)
 	if (!text->length)
 		return 0;
 	if (!path)
-		return print(text);
+		return system_print(stdout, text->data)
+			       ? 0
+			       : fail(TARE_EIO,
+				      "cannot write to standard output; send it elsewhere");
 
 	int error = os_replace_file(path, text->data, text->length);
 	/* The run may have been long, so its results are not thrown away. */
@@ -224,23 +193,23 @@ static int deliver(const struct text *text, const char *path)
 
 static int serve(const struct request *request, struct text *text)
 {
-	const char *path = request->values[OUTPUT];
+	const char *path = request->values[FLAG_OUTPUT];
 	tare_bench *bench;
 	int error;
 
-	if (request->values[HELP]) {
+	if (request->values[FLAG_HELP]) {
 		text_add(text, help);
 		return 0;
 	}
 	if ((path && (error = os_check_replaceable(path))) ||
 	    (error = tare_bench_open(&bench, request->events.data, request->options.data)))
 		return error;
-	error = add_registered(bench, request->values[FILTER]);
-	for (uint32_t i = 0; !error && request->values[LIST] && i < bench->count; i++) {
+	error = add_registered(bench, request->values[FLAG_FILTER]);
+	for (uint32_t i = 0; !error && request->values[FLAG_LIST] && i < bench->count; i++) {
 		text_add_visible(text, bench->benchmarks[i]->row.name);
 		text_add(text, "\n");
 	}
-	if (!error && !request->values[LIST])
+	if (!error && !request->values[FLAG_LIST])
 		error = run(bench, request, text);
 	tare_bench_close(bench);
 	return error;
@@ -268,7 +237,8 @@ BENCH_ENTRY int32_t tare_bench_main(int32_t argc, char **argv)
 	if (!error)
 		error = serve(&request, &text);
 
-	int failure = deliver(&text, request.values[HELP] ? NULL : request.values[OUTPUT]);
+	int failure =
+		deliver(&text, request.values[FLAG_HELP] ? NULL : request.values[FLAG_OUTPUT]);
 	error = failure ? failure : error;
 	if (error)
 		print_error(argv && argc > 0 ? argv[0] : "benchmarks");
@@ -278,5 +248,5 @@ BENCH_ENTRY int32_t tare_bench_main(int32_t argc, char **argv)
 	cpu_restore_floats(controls);
 	if (error == TARE_ECANCELED)
 		return EXIT_INTERRUPTED;
-	return error == TARE_EFAILED ? EXIT_FAILED : error ? EXIT_USAGE : 0;
+	return error == TARE_EFAILED ? EXIT_FINDING : error ? EXIT_USAGE : 0;
 }

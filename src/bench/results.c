@@ -1,11 +1,7 @@
 /* The public functions that read a harness's results. */
-#include "bench.h"
 #include "bench/report/report.h"
 
 #include "os/file.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #define check_out(out) check_size(out, (out) ? (out)->size : 0, sizeof(*(out)))
 

@@ -1,13 +1,11 @@
 /* tare bench: times functions in libraries, snippets of assembly, or a program. */
-#include "base/numbers.h"
 #include "base/wording.h"
 #include "base/words.h"
+#include "bench/report/report.h"
 #include "commands.h"
 #include "job_flags.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#define MAX_AMOUNT UINT64_C(1000000000000000)
 
 static const char help[] =
 	"Usage: tare bench [FLAGS] LIBRARY:FUNCTION...     each is a void f(void)\n"
@@ -77,13 +75,9 @@ struct request {
 
 static int read_amount(const struct flag_reader *reader, int flag, uint64_t *amount)
 {
-	double value;
-	const char *rest = numbers_read(reader->value, &value);
-
-	if (!rest || *rest || strchr(reader->value, '.') || value < 1 || value > 1e15)
+	if (flags_number_in(flags[flag].name, reader->value, 1, MAX_AMOUNT, amount))
 		return fail(TARE_EINVAL, "%s cannot be '%s'; give a whole number from 1",
 			    flags[flag].name, reader->value);
-	*amount = (uint64_t)value;
 	return 0;
 }
 
@@ -202,7 +196,7 @@ static int serve(struct request *request, char **words)
 	struct series *series = &request->series;
 	struct text report = { 0 };
 
-	if (job_request_start(common) || read_words(request, words))
+	if (job_open(&common->job) || read_words(request, words))
 		return EXIT_USAGE;
 	if (common->wants_help)
 		return output_string(STDOUT_FILENO, help) ? EXIT_USAGE : 0;
@@ -223,11 +217,10 @@ static int serve(struct request *request, char **words)
 
 int bench_command(char **words)
 {
-	struct request request = { 0 };
+	struct request request = { .common.output.fd = STDOUT_FILENO };
 	int status = serve(&request, words);
 
 	tare_bench_close(request.series.results);
 	free(request.series.targets.items);
-	job_close(request.common.job);
 	return status ? output_error(status) : request.series.status;
 }

@@ -93,7 +93,7 @@ static int read_words(struct session *session, char **words)
 		else if (flag == FLAG_THRESHOLD)
 			error = read_threshold(&session->findings.threshold, reader.value);
 		else if (flag == FLAG_FIXED_PLACEMENT)
-			session->request.job->varies_placement = false;
+			session->request.job->has_fixed_placement = true;
 		else if (flag == FLAG_STRICT)
 			session->is_strict = true;
 		else if (flag == FLAG_HIGHER_IS_BETTER)
@@ -105,18 +105,28 @@ static int read_words(struct session *session, char **words)
 	return error;
 }
 
-/* From here on, functions give 0 or an exit status, with the error set. */
-static int compare_and_report(struct session *session)
+/* Gives 0 or an exit status, with the error set. */
+static int serve(struct session *session, char **words)
 {
+	struct job_request *request = &session->request;
 	struct findings *findings = &session->findings;
-	int status = compare_sides(findings, session->request.job);
 	struct text report = { 0 };
 
+	if (job_open(&request->job) || read_words(session, words))
+		return EXIT_USAGE;
+	if (request->wants_help)
+		return output_string(STDOUT_FILENO, help) ? EXIT_USAGE : 0;
+	if (!findings->new_label)
+		return fail(EXIT_USAGE,
+			    "there are not two things to compare; give OLD and NEW, or see "
+			    "'tare compare --help'");
+
+	int status = compare_sides(findings, request->job);
 	/* Only an interruption leaves results that are worth having. */
 	if (status && (status != EXIT_INTERRUPTED || !findings->judged))
 		return status;
-	findings_write(&report, findings, session->request.output.format);
-	if (output_deliver(&session->request.output, &report))
+	findings_write(&report, findings, request->output.format);
+	if (output_deliver(&request->output, &report))
 		return EXIT_USAGE;
 	/* A gate that compared nothing has not been passed. */
 	if (!findings->judged)
@@ -125,30 +135,14 @@ static int compare_and_report(struct session *session)
 	return status;
 }
 
-static int run_session(struct session *session, char **words)
-{
-	if (job_request_start(&session->request))
-		return EXIT_USAGE;
-	session->request.job->varies_placement = true;
-	if (read_words(session, words))
-		return EXIT_USAGE;
-	if (session->request.wants_help)
-		return output_string(STDOUT_FILENO, help) ? EXIT_USAGE : 0;
-	if (!session->findings.new_label)
-		return fail(EXIT_USAGE,
-			    "there are not two things to compare; give OLD and NEW, or see "
-			    "'tare compare --help'");
-	return compare_and_report(session);
-}
-
 int compare_command(char **words)
 {
-	struct session session = { .findings.threshold = NO_NUMBER };
-	int status = run_session(&session, words);
+	struct session session = { .request.output.fd = STDOUT_FILENO,
+				   .findings.threshold = NO_NUMBER };
+	int status = serve(&session, words);
 	bool fails_gate = findings_fail_gate(&session.findings, session.is_strict);
 
 	findings_free(&session.findings);
-	job_close(session.request.job);
 	if (status)
 		return output_error(status);
 	return fails_gate ? EXIT_FINDING : 0;

@@ -1,16 +1,5 @@
 #include "job_flags.h"
 
-#include "base/numbers.h"
-
-#include <stdio.h>
-#include <string.h>
-
-int job_request_start(struct job_request *request)
-{
-	*request = (struct job_request){ .output.fd = STDOUT_FILENO };
-	return job_open(&request->job);
-}
-
 static int add_option(struct job *job, const char *flag, const char *value)
 {
 	char option[JOB_LIST_BYTES];

@@ -3,45 +3,29 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #define MILLION UINT64_C(1000000)
-
-struct term {
-	const char *name, *alias;
-};
-
-#define BRANCHES                                                                                   \
-	{                                                                                          \
-		"branches", "branch-instructions"                                                  \
-	}
 
 static const struct definition {
 	const char *name;
 	const char *label;
 	bool is_share;
-	struct term numerator;
-	struct term denominator;
+	const char *numerator, *denominator;
 	const char *addend; /* of the denominator, or NULL */
 } definitions[MAX_RATIOS] = {
-	/* clang-format off */
-	{ "ipc", "instructions per cycle", false,
-	  { "instructions", NULL }, { "cycles", "cpu-cycles" }, NULL },
-	{ "branch-miss-rate", "of branches missed", true,
-	  { "branch-misses", NULL }, BRANCHES, NULL },
-	{ "cache-miss-rate", "of cache references missed", true,
-	  { "cache-misses", NULL }, { "cache-references", NULL }, NULL },
-	{ "taken-rate", "of branches taken", true,
-	  { "taken-branches", NULL }, BRANCHES, NULL },
-	{ "sim.branch-miss-rate", "of branches missed", true,
-	  { "sim.branch-misses", NULL }, BRANCHES, NULL },
-	{ "sim.l1i-miss-rate", "of instructions missed L1i", true,
-	  { "sim.l1i-misses", NULL }, { "instructions", NULL }, NULL },
-	{ "sim.l1d-miss-rate", "of loads and stores missed L1d", true,
-	  { "sim.l1d-misses", NULL }, { "loads", NULL }, "stores" },
-	{ "sim.llc-miss-rate", "of last-level references missed", true,
-	  { "sim.llc-misses", NULL }, { "sim.llc-references", NULL }, NULL },
-	/* clang-format on */
+	{ "ipc", "instructions per cycle", false, "instructions", "cycles", NULL },
+	{ "branch-miss-rate", "of branches missed", true, "branch-misses", "branches", NULL },
+	{ "cache-miss-rate", "of cache references missed", true, "cache-misses", "cache-references",
+	  NULL },
+	{ "taken-rate", "of branches taken", true, "taken-branches", "branches", NULL },
+	{ "sim.branch-miss-rate", "of branches missed", true, "sim.branch-misses", "branches",
+	  NULL },
+	{ "sim.l1i-miss-rate", "of instructions missed L1i", true, "sim.l1i-misses", "instructions",
+	  NULL },
+	{ "sim.l1d-miss-rate", "of loads and stores missed L1d", true, "sim.l1d-misses", "loads",
+	  "stores" },
+	{ "sim.llc-miss-rate", "of last-level references missed", true, "sim.llc-misses",
+	  "sim.llc-references", NULL },
 };
 
 /* Such as ":k". A count is of user mode unless its name says otherwise. */
@@ -53,12 +37,12 @@ static const char *rings_of(const struct event_result *event)
 }
 
 /* One that was counted, in the same rings as `like` unless that is NULL. */
-static const struct event_result *find(const struct counts *counts, struct term term,
+static const struct event_result *find(const struct counts *counts, const char *name,
 				       const struct event_result *like)
 {
 	foreach (event, *counts)
-		if (event_is(event, term.name, term.alias) && event->quality != TARE_INVALID &&
-		    event->value >= 0 && (!like || !strcmp(rings_of(event), rings_of(like))))
+		if (event_is(event, name) && event->quality != TARE_INVALID && event->value >= 0 &&
+		    (!like || !strcmp(rings_of(event), rings_of(like))))
 			return event;
 	return NULL;
 }
@@ -74,8 +58,7 @@ static bool work_out(struct ratio *ratio, const struct definition *definition,
 	const struct event_result *top = find(counts, definition->numerator, NULL);
 	const struct event_result *first = find(counts, definition->denominator, top);
 	const struct event_result *second =
-		definition->addend ? find(counts, (struct term){ definition->addend, NULL }, top)
-				   : first;
+		definition->addend ? find(counts, definition->addend, top) : first;
 
 	if (!top || !first || !second)
 		return false;

@@ -63,12 +63,17 @@ const struct event_result *counts_find(const struct counts *counts, const char *
 	return NULL;
 }
 
-bool event_is(const struct event_result *event, const char *name, const char *alias)
+bool event_is(const struct event_result *event, const char *name)
 {
+	static const char *const aliases[][2] = { { "branch-instructions", "branches" },
+						  { "cpu-cycles", "cycles" },
+						  { "duration_time", "time" } };
 	size_t length = strcspn(event->name, ":");
 
-	return (strlen(name) == length && !strncmp(event->name, name, length)) ||
-	       (alias && strlen(alias) == length && !strncmp(event->name, alias, length));
+	for (size_t i = 0; i < ARRAY_COUNT(aliases); i++)
+		if (!strncmp(event->name, aliases[i][0], length) && !aliases[i][0][length])
+			return !strcmp(name, aliases[i][1]);
+	return !strncmp(event->name, name, length) && !name[length];
 }
 
 void event_invalidate(struct event_result *event, const char *reason, ...)

@@ -96,8 +96,7 @@ struct result {
 	const char *const *command; /* ends in NULL */
 	const char *backend, *cpu, *host;
 	int64_t rank, exit_status, signal;
-	const char
-		*ending; /* the signal or the crash that ended it, in words; NULL or "" if none */
+	const char *ending; /* the signal or crash that ended it, in words; NULL or "" if none */
 	const char *cpu_level;
 	bool is_reproducible;
 	bool is_cut_short; /* its file is */
@@ -135,8 +134,8 @@ void result_free(struct result *result);
 
 /* The event of exactly that name, or NULL. */
 const struct event_result *counts_find(const struct counts *counts, const char *name);
-/* Whether it is this event, in any rings. `alias` may be NULL. */
-bool event_is(const struct event_result *event, const char *name, const char *alias);
+/* Whether it is this event, in any rings and by any of its names. */
+bool event_is(const struct event_result *event, const char *name);
 PRINTF_LIKE(2) void event_invalidate(struct event_result *event, const char *reason, ...);
 
 /* Call the first after each run, with `repeats` set, and the second after the last. */
@@ -159,6 +158,7 @@ struct ratio {
 
 #define MAX_RATIOS 8u
 
+/* `foreach` walks them. */
 struct ratios {
 	struct ratio items[MAX_RATIOS];
 	size_t count;

@@ -1,6 +1,5 @@
 /* The rules for disturbed samples and for verdicts, on made-up numbers. */
-#include "bench/harness/analysis.h"
-#include "bench/harness/roaming.h"
+#include "bench/harness/harness.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,9 @@
 #include "compare.h"
 
 #include "base/exit_status.h"
-#include "bench/harness/system.h"
 #include "bench/report/report.h"
+#include "bench/subjects/worker.h"
+#include "os/clock.h"
 #include "os/folder.h"
 #include "os/host.h"
 #include "results/read/read.h"
@@ -83,49 +84,82 @@ static void add_row(struct figures *figures, const struct row *row)
 	}
 }
 
-static int take_results(struct figures *figures, const tare_bench *bench)
+static int take_results(struct figures *figures, const tare_bench *bench, const struct board *board)
 {
 	const char *backend = bench->blank.events[ROW_INSTRUCTIONS].backend;
-	const struct row *row;
 
 	figures->tool = TOOL_BENCH;
 	figures->result.cpu = host_cpu_brand();
 	figures->result.backend = result_keep_string(&figures->result, backend);
 	figures->cpu_count = system_cpu_count();
 	figures->cpu_mhz = bench_mhz(bench);
-	for (uint32_t i = 0; (row = bench_next_row(bench, &i));)
-		add_row(figures, row);
+	for (uint32_t i = 0; i < board->row_count; i++)
+		add_row(figures, &board->rows[i]);
 	return figures_finish(figures);
 }
 
 /* From here on, functions give 0 or an exit status. */
+static int status_of(const struct job *job, enum ending ending)
+{
+	if (ending == ENDED_FAILED)
+		return fail(EXIT_FINDING, "'%s' failed: %s", job->name, tare_last_error());
+	return ending == ENDED_WELL ? 0 : ending == ENDED_REFUSED ? EXIT_USAGE : EXIT_INTERRUPTED;
+}
+
 static int run_alone(struct side *side, struct job *job)
 {
+	struct board *board = board_of(job);
 	tare_bench *bench;
 
+	job->kind = JOB_FUNCTION;
 	job->functions[0] = side->function;
+	if (tare_bench_open(&bench, job->events, job->options))
+		return EXIT_USAGE;
 
-	int status = subjects_run_function(job, &bench);
-	if (!status && take_results(&side->figures, bench))
+	int status = status_of(job, job_run(board, JOB_RUN, os_time_ns(), 0));
+	if (!status && take_results(&side->figures, bench, board))
 		status = EXIT_USAGE;
 	tare_bench_close(bench);
 	return status;
 }
 
+static const char *note_on_duel(const struct board *board, enum ending ending)
+{
+	if (ending == ENDED_INTERRUPTED)
+		return "It was interrupted.";
+	if (board->has_varied_placement && board->comparison.noise_floor != PLACEMENT_FLOOR)
+		return board->comparison.verdict == TARE_INCONCLUSIVE
+			       ? "The ratio varies with time or with placement; try a larger "
+				 "--budget."
+			       : NULL;
+	return "Not all of the code was tried at other addresses.";
+}
+
 static int run_duel(struct findings *findings, const struct side sides[2], struct job *job)
 {
-	struct duel_result duel;
+	struct board *board = board_of(job);
+	int64_t start_ns = os_time_ns();
 
+	job->kind = JOB_DUEL;
 	job->functions[0] = sides[0].function;
 	job->functions[1] = sides[1].function;
 	job->threshold = is_number(findings->threshold) ? findings->threshold : DEFAULT_THRESHOLD;
+	snprintf(job->events, sizeof(job->events), "none");
 
-	int status = subjects_run_duel(job, &duel);
-	if (duel.has_comparison)
-		findings_add(findings, &(struct finding){ job->name, job->name, "time", duel.note,
-							  duel.comparison, job->threshold,
+	enum ending ending = job_run(board, JOB_RUN, start_ns, 0);
+	/* A copy has no unwind tables, so one that throws an exception dies. */
+	if (ending == ENDED_FAILED && board->has_varied_placement && !board->has_hung &&
+	    board->stage != STAGE_DONE) {
+		job->has_fixed_placement = true;
+		ending = job_run(board, JOB_RUN, start_ns, 0);
+	}
+	if (board->stage == STAGE_DONE && ending != ENDED_FAILED && ending != ENDED_REFUSED &&
+	    is_number(board->comparison.ratio))
+		findings_add(findings, &(struct finding){ job->name, job->name, "time",
+							  note_on_duel(board, ending),
+							  board->comparison, job->threshold,
 							  TARE_MEASURED, TARE_MEASURED, false });
-	return status;
+	return status_of(job, ending);
 }
 
 static int judge_sides(struct findings *findings, struct side sides[2], struct job *job)

@@ -1,10 +1,8 @@
-/* docs/bench.md states these rules for users. Each is a ratio or a count, so none has a unit. */
-#include "analysis.h"
-
-#include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/*
+ * Turns samples into a row: sets the disturbed ones aside, and says how far the rest agree.
+ * docs/bench.md states these rules for users. Each is a ratio or a count, so none has a unit.
+ */
+#include "harness.h"
 
 #define ROUND_SAMPLES 9u
 #define MIN_QUIET_ROUNDS 3u

@@ -1,13 +1,9 @@
 /* Counts events in passes of their own, after the timing, as many at once as go together. */
 #include "harness.h"
 
-#include "base/text.h"
 #include "base/words.h"
 #include "count/count.h"
 #include "os/clock.h"
-
-#include <stdio.h>
-#include <string.h>
 
 #define RUNS 5u
 /* A pass over a slower body is not repeated, and is left out if it is optional. */
@@ -21,42 +17,24 @@
 /* Unasked, stepping may take this many times a benchmark's budget. */
 #define STEP_BUDGETS 10
 #define MOST_STEPPED_PASSES 12u
+#define NAMES_BYTES (TARE_MAX_EVENTS * EVENT_NAME_BYTES)
 
-static bool is_stepped(const struct pass *pass)
+/* Gives `names`. */
+static const char *list_events(char names[NAMES_BYTES], const tare_bench *bench,
+			       const struct pass *pass)
 {
-	const struct backend *backend = backend_find(pass->backend);
+	char *end = names;
 
-	return backend && backend->steps;
-}
-
-static bool is_soft(const struct pass *pass)
-{
-	const struct backend *backend = backend_find(pass->backend);
-
-	return backend && backend->traces && !backend->steps;
-}
-
-static void list_events(struct text *names, const tare_bench *bench, const struct pass *pass)
-{
 	for (uint32_t i = 0; i < pass->count; i++)
-		text_printf(names, "%s%s", i ? "," : "", bench->blank.events[pass->events[i]].name);
-}
-
-static int open_pass(tare **set, const tare_bench *bench, const struct pass *pass)
-{
-	struct text names = { 0 };
-
-	list_events(&names, bench, pass);
-
-	int error = names.has_failed ? fail_out_of_memory()
-				     : tare_open(set, names.data, bench->settings.count_options);
-	text_free(&names);
-	return error;
+		end += sprintf(end, "%s%s", i ? "," : "",
+			       bench->blank.events[pass->events[i]].name);
+	return names;
 }
 
 static bool join_pass(const tare_bench *bench, struct pass *pass, const struct pass *alone)
 {
 	struct pass joined = *pass;
+	char names[NAMES_BYTES];
 	tare *set = NULL;
 
 	if (pass->count == TARE_MAX_EVENTS || pass->is_simulated != alone->is_simulated ||
@@ -65,7 +43,9 @@ static bool join_pass(const tare_bench *bench, struct pass *pass, const struct p
 	joined.events[joined.count++] = alone->events[0];
 	joined.is_optional &= alone->is_optional;
 
-	bool fits = !open_pass(&set, bench, &joined) && !strcmp(tare_backend(set), pass->backend);
+	bool fits = !tare_open(&set, list_events(names, bench, &joined),
+			       bench->settings.count_options) &&
+		    !strcmp(tare_backend(set), pass->backend);
 	tare_close(set);
 	if (fits)
 		*pass = joined;
@@ -82,7 +62,11 @@ static int plan_event(tare_bench *bench, const char *name, bool is_optional)
 
 	if (error)
 		return error;
+
+	const struct backend *backend = backend_find(tare_backend(set));
 	snprintf(alone.backend, sizeof(alone.backend), "%s", tare_backend(set));
+	alone.is_stepped = backend && backend->steps;
+	alone.is_translated = backend && backend->traces && !backend->steps;
 	alone.is_simulated = !strncmp(name, "sim.", strlen("sim."));
 	alone.is_optional = is_optional && alone.is_simulated;
 	tare_close(set);
@@ -161,15 +145,15 @@ int counts_plan(tare_bench *bench, const char *events)
 	while (events && !wants_none && !error && words_next(&events, word, sizeof(word)))
 		error = plan_word(bench, word);
 	for (uint32_t i = 0; i < bench->pass_count; i++)
-		bench->passes[i].is_optional |= is_stepped(&bench->passes[i]) && wants_defaults;
+		bench->passes[i].is_optional |= bench->passes[i].is_stepped && wants_defaults;
 	return error;
 }
 
 /* Models and hardware counters get a run more, which warms them up and is not used. */
 static uint32_t warming_runs(const struct pass *pass, double call_ns)
 {
-	return call_ns <= QUICK_CALL_NS && (pass->is_simulated || !is_soft(pass)) &&
-	       !is_stepped(pass);
+	return call_ns <= QUICK_CALL_NS && (pass->is_simulated || !pass->is_translated) &&
+	       !pass->is_stepped;
 }
 
 /* How many calls can be stepped in one budget. */
@@ -184,7 +168,7 @@ static uint32_t passes_of(const tare_bench *bench, const struct subject *subject
 {
 	double most = subject->passes;
 
-	if (is_stepped(pass))
+	if (pass->is_stepped)
 		most = smaller_of(steppable_calls(bench, call_ns) / RUNS, MOST_STEPPED_PASSES);
 	return most >= 120 ? 120 : most >= 12 ? 12 : 1;
 }
@@ -193,14 +177,14 @@ static uint32_t runs_of(const tare_bench *bench, const struct subject *subject,
 			const struct pass *pass, double call_ns)
 {
 	/* A second run shows whether the calls differ. A program is never stepped, and says so. */
-	if (is_stepped(pass) && !subject->source.run) {
+	if (pass->is_stepped && !subject->source.run) {
 		double calls = steppable_calls(bench, call_ns);
 
 		if (calls * STEP_BUDGETS < 2)
 			return !pass->is_optional;
 		return (uint32_t)clamp(calls, 2, RUNS);
 	}
-	if (is_stepped(pass))
+	if (pass->is_stepped)
 		return 1;
 	if (pass->is_optional && (call_ns > QUICK_CALL_NS || subject->source.run))
 		return 0;
@@ -215,11 +199,11 @@ double counts_estimate_ns(const tare_bench *bench, const struct subject *subject
 	for (uint32_t i = 0; i < bench->pass_count; i++) {
 		const struct pass *pass = &bench->passes[i];
 		uint32_t runs = runs_of(bench, subject, pass, sample->body_ns);
-		double slowdown = pass->is_simulated ? SIMULATED_SLOWDOWN
-				  : is_soft(pass)    ? SOFT_SLOWDOWN
-						     : 1;
+		double slowdown = pass->is_simulated	? SIMULATED_SLOWDOWN
+				  : pass->is_translated ? SOFT_SLOWDOWN
+							: 1;
 
-		if (is_stepped(pass) && !subject->source.run)
+		if (pass->is_stepped && !subject->source.run)
 			sum_ns += runs * passes_of(bench, subject, pass, sample->body_ns) *
 				  (busy_ns + LEAST_STEPPED_NS) * STEP_SLOWDOWN;
 		else if (runs)
@@ -235,23 +219,6 @@ struct readings {
 	uint32_t qualities[TARE_MAX_EVENTS];
 	uint32_t runs;
 };
-
-static int count_once(const tare_bench *bench, struct subject *subject, const struct pass *pass,
-		      tare *set, uint32_t passes, double *values, uint32_t *qualities)
-{
-	struct text names = { 0 };
-
-	if (set)
-		return subject_count(subject, set, passes, values, qualities);
-	list_events(&names, bench, pass);
-
-	int error = names.has_failed ? fail_out_of_memory()
-				     : subject->source.count(subject->source.context, names.data,
-							     bench->settings.count_options, values,
-							     qualities);
-	text_free(&names);
-	return error;
-}
 
 static void keep_event(struct benchmark_event *event, const struct readings *readings,
 		       uint32_t position, const char *excuse)
@@ -297,26 +264,34 @@ static int take_pass(tare_bench *bench, struct subject *subject, struct row *row
 	double call_ns = row->time.median;
 	uint32_t runs = runs_of(bench, subject, pass, call_ns),
 		 warming = warming_runs(pass, call_ns);
+	const char *options = bench->settings.count_options;
+	const struct source *source = &subject->source;
 	struct readings readings = { 0 };
+	char names[NAMES_BYTES];
 	tare *set = NULL;
 	int error = 0;
 
 	if (!runs) {
 		keep_pass(bench, row, pass, &readings,
-			  is_stepped(pass) ? "stepping it would be slow, so it is done only when "
+			  pass->is_stepped ? "stepping it would be slow, so it is done only when "
 					     "asked for by name"
 					   : "simulating it would be slow, so it is done only when "
 					     "asked for by name");
 		return 0;
 	}
-	if (!subject->source.run && open_pass(&set, bench, pass))
+	list_events(names, bench, pass);
+	if (!source->run && tare_open(&set, names, options))
 		runs = warming = 0;
 	for (uint32_t run = 0; run < warming + runs && !error; run++) {
+		double *values = readings.values[readings.runs];
+
 		error = bench_tick(bench, (double)(end_ns - os_time_ns()));
-		if (!error)
-			error = count_once(bench, subject, pass, set,
-					   passes_of(bench, subject, pass, call_ns),
-					   readings.values[readings.runs], readings.qualities);
+		if (!error && set)
+			error = subject_count(subject, set,
+					      passes_of(bench, subject, pass, call_ns), values,
+					      readings.qualities);
+		else if (!error)
+			source->count(source->context, names, options, values, readings.qualities);
 		readings.runs += run >= warming;
 	}
 	if (!error)

@@ -6,8 +6,6 @@
 
 #include "os/clock.h"
 
-#include <stdlib.h>
-
 #define MIN_SLOW_ROUNDS 4u
 #define MIN_ROUNDS 12u
 #define ATTEMPTS 2u

@@ -1,14 +1,9 @@
 /* A harness and its list of benchmarks. */
 #include "harness.h"
 
-#include "base/array.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define FIRST_CASE_BYTES (offsetof(tare_bench_case, finish) + sizeof(tare_bench_function))
 
@@ -91,7 +86,7 @@ int bench_check_idle(const tare_bench *bench)
 	return 0;
 }
 
-static int append(tare_bench *bench, const struct row *row, struct benchmark **appended)
+int bench_add_row(tare_bench *bench, const struct row *row)
 {
 	if (bench->count == TARE_MAX_BENCHMARKS)
 		return fail(TARE_ETOOMANY, "a harness holds at most %u benchmarks; use two",
@@ -99,34 +94,26 @@ static int append(tare_bench *bench, const struct row *row, struct benchmark **a
 	if (!array_reserve(&bench->benchmarks, &bench->capacity, bench->count + 1,
 			   sizeof(struct benchmark *)))
 		return fail_out_of_memory();
-	*appended = calloc(1, sizeof(**appended));
-	if (!*appended)
+
+	struct benchmark *benchmark = calloc(1, sizeof(*benchmark));
+	if (!benchmark)
 		return fail_out_of_memory();
-	(*appended)->row = *row;
-	bench->benchmarks[bench->count++] = *appended;
+	benchmark->row = *row;
+	benchmark->is_done = true;
+	bench->benchmarks[bench->count++] = benchmark;
 	return 0;
-}
-
-int bench_add_row(tare_bench *bench, const struct row *row)
-{
-	struct benchmark *benchmark;
-	int error = append(bench, row, &benchmark);
-
-	if (!error)
-		benchmark->is_done = true;
-	return error;
 }
 
 static int add_one(tare_bench *bench, const struct subject *subject, int64_t n,
 		   uint32_t first_index)
 {
-	struct benchmark *benchmark;
 	char size[24] = "";
-	int error = append(bench, &bench->blank, &benchmark);
+	int error = bench_add_row(bench, &bench->blank);
 
 	if (error)
 		return error;
 
+	struct benchmark *benchmark = bench->benchmarks[bench->count - 1];
 	struct row *row = &benchmark->row;
 	bool names_method = bench->settings.uses_all_methods && !subject->source.run;
 	if (subject->code.factor)
@@ -137,6 +124,7 @@ static int add_one(tare_bench *bench, const struct subject *subject, int64_t n,
 	row->method = subject->method;
 	row->family = bench->family_count;
 	row->instance = bench->count - 1 - first_index;
+	benchmark->is_done = false;
 	benchmark->subject = *subject;
 	benchmark->subject.code.name = row->name;
 	return 0;

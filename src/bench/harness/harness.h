@@ -4,6 +4,8 @@
 
 #include "bench/bench.h"
 
+int settings_read(struct settings *settings, const char *options);
+
 /* run.c. Tells the progress callback if it is time to. TARE_ECANCELED ends the run. */
 int bench_tick(tare_bench *bench, double left_ns);
 
@@ -14,6 +16,26 @@ int sampler_measure(tare_bench *bench, struct benchmark *benchmark);
 double sampler_estimate_ns(const tare_bench *bench, const struct subject *subject);
 /* How many times to do something slow: `most` if ten budgets or 2 s allow, and `least` anyway. */
 uint32_t sampler_afford(const tare_bench *bench, double each_ns, uint32_t least, uint32_t most);
+
+/* roaming.c. All zeros at the start of a series. */
+struct roaming {
+	double quietest_probe_ns;
+	double stretch_start_ns;
+	uint32_t samples, crowded_samples; /* of this stretch */
+	bool has_waited;
+};
+
+/* Takes in the latest sample. `spent_ns` is how long the series has taken. */
+bool roaming_wants_to_move(struct roaming *roaming, const struct sample *sample, double spent_ns);
+
+/* analysis.c. A first call serves as a sample only if it was not much slower than the next. */
+bool analysis_is_cold(const struct sample first[2]);
+/*
+ * Fills in the row's times and estimated cycles, and starts its flags and note afresh. Differences
+ * under `resolution_cycles` are not held against it.
+ */
+int analysis_run(struct row *row, const struct sample *samples, uint32_t count,
+		 double resolution_cycles);
 
 /* counts.c */
 int counts_plan(tare_bench *bench, const char *events);

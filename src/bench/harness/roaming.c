@@ -1,4 +1,8 @@
-#include "roaming.h"
+/*
+ * Tells when to try another CPU. A busy sibling thread can slow a core for longer than a whole
+ * benchmark, and a guest's scheduler knows nothing of it. The probe beside each sample shows it.
+ */
+#include "harness.h"
 
 /* Enough for a whole round after the one that finds the caches cold. */
 #define MIN_STRETCH_SAMPLES 27u

@@ -2,9 +2,7 @@
 
 #include "base/words.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void row_remark(struct row *row, uint32_t flags, const char *format, ...)
 {

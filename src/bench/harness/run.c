@@ -2,9 +2,6 @@
 #include "harness.h"
 
 #include "os/clock.h"
-#include "os/thread.h"
-
-#include <stdio.h>
 
 #define REPORT_PERIOD_NS 50000000
 /* An empty function may still have an endbr64, or set a constant result. */

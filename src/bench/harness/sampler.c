@@ -2,10 +2,6 @@
 #include "harness.h"
 
 #include "os/clock.h"
-#include "os/thread.h"
-#include "roaming.h"
-
-#include <stdlib.h>
 
 #define MAX_SAMPLES 65536u
 #define MIN_SLOW_SAMPLES 2u

@@ -1,13 +1,9 @@
-#include "settings.h"
+/* The options of a harness. Those that it does not know go on to tare_open. */
+#include "harness.h"
 
-#include "base/numbers.h"
 #include "base/options.h"
 #include "base/words.h"
 #include "os/process.h"
-#include "results/statistics/statistics.h"
-
-#include <stdio.h>
-#include <string.h>
 
 #define DEFAULT_BUDGET_NS 200e6
 #define WARM_UP_SHARE 20

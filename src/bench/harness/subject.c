@@ -10,6 +10,7 @@
 /* Shorter than this, the clocks' own cost would pass for time off the CPU. */
 #define MIN_STEAL_SPAN_NS 1000000
 #define SNIPPET_RESOLUTION_CYCLES 0.02
+#define OPCODE_RET 0xc3
 
 struct caller {
 	tare_bench_function function;
@@ -17,7 +18,43 @@ struct caller {
 	const char *changed_register;
 };
 
-/* For where call_loops_make fails. */
+/*
+ * The machine code of a loop_function that calls one function with its context. The assembly has a
+ * pattern for each calling convention.
+ */
+extern const uint8_t loop_pattern[], loop_pattern_return[], loop_pattern_end[];
+
+/* `target` must be within a direct call's reach of `code`. */
+static void write_loop(uint8_t *code, uintptr_t target)
+{
+	uint8_t *after_call = code + ((uintptr_t)loop_pattern_return - (uintptr_t)loop_pattern);
+	uint32_t distance = (uint32_t)(target - (uintptr_t)after_call);
+
+	memcpy(code, loop_pattern, (uintptr_t)loop_pattern_end - (uintptr_t)loop_pattern);
+	memcpy(after_call - sizeof(distance), &distance, sizeof(distance));
+}
+
+/*
+ * Writes the loops, with direct calls. An indirect call will not do: Zen predicts one target of a
+ * call site 3 cycles sooner than the others, and which one changes. Gives NULL if the system has no
+ * executable memory to give.
+ */
+static struct loop_pages *make_loops(tare_bench_function function)
+{
+	struct loop_pages *pages = loop_pages_map_near((uintptr_t)function);
+
+	if (!pages)
+		return NULL;
+	pages->nothing = OPCODE_RET;
+	write_loop(pages->body, (uintptr_t)function);
+	write_loop(pages->baseline, (uintptr_t)&pages->nothing);
+	if (loop_pages_seal(pages))
+		return pages;
+	loop_pages_unmap(pages);
+	return NULL;
+}
+
+/* For where make_loops fails. */
 static __attribute__((noinline, aligned(64))) void call_repeatedly(void *context, uint32_t passes)
 {
 	const struct caller *caller = context;
@@ -65,9 +102,10 @@ static int call_unmeasured(struct subject *subject, tare_bench_function function
 
 void subject_set_body(struct subject *subject, tare_bench_function body)
 {
-	call_loops_free(subject->loops);
+	if (subject->loops)
+		loop_pages_unmap(subject->loops);
 	subject->code.body = body;
-	subject->loops = body ? call_loops_make(body) : (struct call_loops){ NULL, NULL };
+	subject->loops = body ? make_loops(body) : NULL;
 }
 
 int subject_start(struct subject *subject, int64_t n)
@@ -87,8 +125,9 @@ int subject_start(struct subject *subject, int64_t n)
 
 int subject_finish(struct subject *subject)
 {
-	call_loops_free(subject->loops);
-	subject->loops = (struct call_loops){ NULL, NULL };
+	if (subject->loops)
+		loop_pages_unmap(subject->loops);
+	subject->loops = NULL;
 	subject->state.error = NULL;
 	return call_unmeasured(subject, subject->code.finish);
 }
@@ -111,8 +150,9 @@ static void choose_side(struct side *side, struct subject *subject, bool is_body
 	if (source->loop) {
 		side->loop = is_body ? source->loop : source->baseline;
 		side->context = source->context;
-	} else if (subject->is_tried && subject->loops.body) {
-		side->loop = is_body ? subject->loops.body : subject->loops.baseline;
+	} else if (subject->is_tried && subject->loops) {
+		side->loop =
+			(loop_function)(is_body ? subject->loops->body : subject->loops->baseline);
 		side->context = &subject->state;
 	} else {
 		side->loop = subject->is_tried ? call_repeatedly : call_checked;

@@ -2,9 +2,19 @@
 #ifndef BENCH_HARNESS_SUBJECT_H
 #define BENCH_HARNESS_SUBJECT_H
 
-#include "analysis.h"
-#include "call_loops.h"
+#include "row.h"
 #include "system.h"
+
+/* One batch of calls. The times are per call. */
+struct sample {
+	double body_ns;
+	double baseline_ns; /* the same batch with nothing in it */
+	double idle_ns;	    /* how much of body_ns was not spent on a CPU; below 0 if on several */
+	struct pace pace;
+	uint32_t calls;
+	uint8_t disturbances; /* a bit for each up to BY_COLD_START */
+	bool has_waited;
+};
 
 /* What is measured when it is not a function. Set either the loops or the other two. */
 struct source {
@@ -14,15 +24,15 @@ struct source {
 	uint32_t calls_per_pass;
 	/* A program, which is run once and timed or counted from outside. */
 	int (*run)(void *context, int64_t *time_ns, int64_t *cpu_ns);
-	int (*count)(void *context, const char *events, const char *options, double *values,
-		     uint32_t *qualities);
+	void (*count)(void *context, const char *events, const char *options, double *values,
+		      uint32_t *qualities);
 };
 
 struct subject {
 	tare_bench_case code;
 	struct source source;
 	tare_bench_state state;
-	struct call_loops loops; /* while it has started */
+	struct loop_pages *loops; /* while it has started, or NULL */
 	const struct clocks *clocks;
 	enum method method;
 	uint32_t process_id;

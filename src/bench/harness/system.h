@@ -1,4 +1,4 @@
-/* What the harness needs from the system beyond os.h. Each platform's folder defines all of it. */
+/* What the harness needs from the system beyond os/. Each platform's folder defines all of it. */
 #ifndef BENCH_HARNESS_SYSTEM_H
 #define BENCH_HARNESS_SYSTEM_H
 
@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+
+#define LOOP_PAGE_BYTES ((uintptr_t)4096)
+#define CALL_REACH_BYTES ((uintptr_t)1 << 30)
 
 /* Running totals for this thread. One that the system does not keep stays 0. */
 struct thread_usage {
@@ -29,5 +32,17 @@ void system_catch_interrupt(void (*handler)(void));
  * keep. Gives the name of one such register, or NULL.
  */
 const char *system_call_checked(tare_bench_function function, tare_bench_state *state);
+
+/* Loops that call a function and a lone `ret`. Each is in a page of its own, as the body is. */
+struct loop_pages {
+	uint8_t body[LOOP_PAGE_BYTES], baseline[LOOP_PAGE_BYTES];
+	uint8_t unwinding[LOOP_PAGE_BYTES / 2]; /* for a system that needs tables */
+	uint8_t nothing;
+};
+
+/* They are writable until they are sealed, and then executable. */
+struct loop_pages *loop_pages_map_near(uintptr_t address);
+bool loop_pages_seal(struct loop_pages *pages);
+void loop_pages_unmap(struct loop_pages *pages);
 
 #endif

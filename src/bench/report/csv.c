@@ -1,8 +1,6 @@
 /* Results as CSV, a line for each benchmark. What was not measured is empty. */
 #include "report.h"
 
-#include "base/numbers.h"
-
 static void put_number(struct text *text, double value)
 {
 	char number[NUMBER_BYTES];
@@ -17,29 +15,29 @@ static void put_header(struct text *text, const struct row *blank)
 		 "mad_ns,low_ns,high_ns,cpu_ns,samples,set_aside,timed_calls,bytes_per_second,"
 		 "items_per_second,ipc");
 	for (uint32_t i = 0; i < blank->event_count; i++) {
-		struct text quality = { 0 };
+		char quality[EVENT_NAME_BYTES + sizeof("_quality")];
 
-		text_printf(&quality, "%s_quality", blank->events[i].name);
+		snprintf(quality, sizeof(quality), "%s_quality", blank->events[i].name);
 		text_add(text, ",");
 		text_add_csv(text, blank->events[i].name);
 		text_add(text, ",");
-		text_add_csv(text, quality.has_failed ? "" : quality.data);
-		text->has_failed |= quality.has_failed;
-		text_free(&quality);
+		text_add_csv(text, quality);
 	}
 	text_add(text, ",note\n");
 }
 
 static void put_note(struct text *text, const tare_bench *bench, const struct row *row)
 {
-	struct text note = { 0 };
+	struct notes notes = { 0 };
+	struct text joined = { 0 };
 
-	text_add(&note, row->note);
-	for (uint32_t event = 0; bench_next_reason(&note, bench, row, &event);)
-		continue;
-	text_add_csv(text, note.has_failed ? "" : note.data);
-	text->has_failed |= note.has_failed;
-	text_free(&note);
+	bench_note_row(&notes, bench, row);
+	foreach (note, notes.sentences)
+		text_printf(&joined, "%s%s", joined.length ? " " : "", *note);
+	text_add_csv(text, text_string(&joined));
+	text->has_failed |= notes.has_failed || joined.has_failed;
+	text_free(&joined);
+	notes_free(&notes);
 }
 
 static void put_row(struct text *text, const tare_bench *bench, const struct row *row)

@@ -1,11 +1,8 @@
 /* Results in Google Benchmark's JSON, with tare's own members on each median. */
 #include "report.h"
 
-#include "base/json.h"
-#include "bench/harness/system.h"
 #include "os/host.h"
 
-#include <string.h>
 #include <time.h>
 
 static void put_unless_empty(struct json *json, const char *key, const char *value)

@@ -1,10 +1,4 @@
-#include "progress_bar.h"
-
-#include "base/numbers.h"
-#include "bench/harness/system.h"
-#include "results/statistics/statistics.h"
-
-#include <stdio.h>
+#include "report.h"
 
 #define BAR_WIDTH 20
 

@@ -1,10 +1,5 @@
 #include "report.h"
 
-#include "base/json.h"
-#include "base/numbers.h"
-
-#include <string.h>
-
 const struct row *bench_next_row(const tare_bench *bench, uint32_t *index)
 {
 	while (*index < bench->count)
@@ -32,24 +27,25 @@ static bool needs_reason(const tare_bench *bench, const struct row *row, uint32_
 	return event->quality == TARE_INVALID && (bench->pass_count || event->backend[0]);
 }
 
-bool bench_next_reason(struct text *text, const tare_bench *bench, const struct row *row,
-		       uint32_t *event)
+void bench_note_row(struct notes *notes, const tare_bench *bench, const struct row *row)
 {
-	while (*event < row->event_count && !needs_reason(bench, row, *event))
-		++*event;
-	if (*event == row->event_count)
-		return false;
+	notes_add(notes, "%s", row->note);
+	for (uint32_t i = 0; i < row->event_count; i++) {
+		const struct benchmark_event *first = &row->events[i];
+		struct text sentence = { 0 };
 
-	const char *reason = row->events[*event].reason;
-	uint32_t quality = row->events[*event].quality;
-	text_printf(text, "%s%s: %s", text->length ? " " : "",
-		    quality == TARE_INVALID ? "Not counted" : "Estimated",
-		    row->events[*event].name);
-	while (needs_reason(bench, row, ++*event) && row->events[*event].quality == quality &&
-	       !strcmp(row->events[*event].reason, reason))
-		text_printf(text, ", %s", row->events[*event].name);
-	text_printf(text, " (%s).", reason);
-	return true;
+		if (!needs_reason(bench, row, i))
+			continue;
+		text_printf(&sentence, "%s: %s",
+			    first->quality == TARE_INVALID ? "Not counted" : "Estimated",
+			    first->name);
+		while (needs_reason(bench, row, i + 1) &&
+		       row->events[i + 1].quality == first->quality &&
+		       !strcmp(row->events[i + 1].reason, first->reason))
+			text_printf(&sentence, ", %s", row->events[++i].name);
+		text_printf(&sentence, " (%s).", first->reason);
+		notes_take(notes, &sentence);
+	}
 }
 
 void bench_report(struct text *text, const tare_bench *bench, enum format format)

@@ -1,17 +1,13 @@
 /* Results for people, as plain text or Markdown. */
 #include "report.h"
 
-#include "base/numbers.h"
 #include "base/table.h"
-
-#include <stdio.h>
 
 #define BAR_LEVELS 8u
 #define BAR_BYTES 3u
 
 struct view {
 	const tare_bench *bench;
-	bool is_markdown;
 	bool has_bytes, has_items;
 	struct table table;
 };
@@ -34,25 +30,28 @@ static void add_histogram(struct table *table, const struct row *row)
 	table_add(table, bars);
 }
 
-static void add_event(struct table *table, const struct benchmark_event *event, bool is_cycles)
+static void add_estimate(struct table *table, bool is_estimate, const char *number)
 {
-	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
-
-	snprintf(cell, sizeof(cell), "%s%s", event->quality == TARE_ESTIMATED ? "~" : "",
-		 is_cycles && event->value < 100 ? numbers_fixed(number, event->value, 2, "")
-						 : numbers_count(number, event->value));
-	table_add(table, cell);
+	table_printf(table, CELL_RIGHT, "%s%s", is_estimate ? "~" : "", number);
 }
 
-static void add_ipc(struct table *table, const struct row *row)
+static void add_events(struct table *table, const struct row *row, uint32_t count)
 {
-	bool is_estimate = row->events[ROW_CYCLES].quality == TARE_ESTIMATED ||
-			   row->events[ROW_INSTRUCTIONS].quality == TARE_ESTIMATED;
-	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
+	bool has_estimate = false;
+	char number[NUMBER_BYTES];
 
-	snprintf(cell, sizeof(cell), "%s%s", is_estimate && is_number(row_ipc(row)) ? "~" : "",
-		 numbers_fixed(number, row_ipc(row), 2, ""));
-	table_add(table, cell);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct benchmark_event *event = &row->events[i];
+
+		has_estimate |= event->quality == TARE_ESTIMATED;
+		add_estimate(table, event->quality == TARE_ESTIMATED,
+			     i == ROW_CYCLES && event->value < 100
+				     ? numbers_fixed(number, event->value, 2, "")
+				     : numbers_count(number, event->value));
+		if (i == ROW_INSTRUCTIONS)
+			add_estimate(table, has_estimate && is_number(row_ipc(row)),
+				     numbers_fixed(number, row_ipc(row), 2, ""));
+	}
 }
 
 static void add_headings(struct view *view)
@@ -82,23 +81,16 @@ static void add_row(struct view *view, const struct row *row)
 {
 	const tare_statistics *time = &row->time;
 	double median_ns = time->count ? time->median : NO_NUMBER;
-	double reach = (time->high - time->low) / 2 / median_ns;
+	bool is_too_short = row->flags & TARE_BENCH_EMPTY || row_is_hidden(row);
+	double reach = is_too_short ? NO_NUMBER : (time->high - time->low) / 2 / median_ns;
 	struct table *table = &view->table;
 	char cell[NUMBER_BYTES];
 
 	table_add(table, row->name);
 	table_add(table, numbers_time(cell, median_ns));
-	table_add(table,
-		  numbers_fixed(cell,
-				row->flags & TARE_BENCH_EMPTY || row_is_hidden(row) ? NO_NUMBER
-										    : 100 * reach,
-				1, "%"));
+	table_add(table, numbers_fixed(cell, 100 * reach, 1, "%"));
 	table_add(table, numbers_time(cell, time->count ? time->min : NO_NUMBER));
-	for (uint32_t i = 0; i < view->bench->blank.event_count; i++) {
-		add_event(table, &row->events[i], i == ROW_CYCLES);
-		if (i == ROW_INSTRUCTIONS)
-			add_ipc(table, row);
-	}
+	add_events(table, row, view->bench->blank.event_count);
 	if (view->has_bytes)
 		table_add(table, numbers_rate(cell, row_per_second(row, row->bytes), "B/s"));
 	if (view->has_items)
@@ -107,16 +99,6 @@ static void add_row(struct view *view, const struct row *row)
 	table_add(table, time->count ? cell : "-");
 	add_histogram(table, row);
 	table_add(table, row_status(row));
-}
-
-static void add_reasons(struct text *text, const struct view *view, const struct row *row)
-{
-	struct text line = { 0 };
-
-	for (uint32_t event = 0; bench_next_reason(&line, view->bench, row, &event);
-	     text_free(&line))
-		if (!line.has_failed)
-			table_add_note(text, view->is_markdown, row->name, line.data);
 }
 
 static void add_legend(struct text *text, const struct view *view, const struct row *first)
@@ -131,7 +113,7 @@ static void add_legend(struct text *text, const struct view *view, const struct 
 		 *backend ? "; counted by " : "", backend,
 		 numbers_rate(rate, first->time.count ? first->core_hz : bench->clocks.core_hz,
 			      "Hz"));
-	table_add_note(text, view->is_markdown, NULL, line);
+	table_add_note(text, view->table.is_markdown, NULL, line);
 }
 
 static void put_results(struct text *text, struct view *view, const struct row *first)
@@ -149,9 +131,13 @@ static void put_results(struct text *text, struct view *view, const struct row *
 	text_add(text, "\n");
 	add_legend(text, view, first);
 	for (uint32_t i = 0; (row = bench_next_row(view->bench, &i));) {
-		if (row->note[0])
-			table_add_note(text, view->is_markdown, row->name, row->note);
-		add_reasons(text, view, row);
+		struct notes notes = { 0 };
+
+		bench_note_row(&notes, view->bench, row);
+		foreach (note, notes.sentences)
+			table_add_note(text, view->table.is_markdown, row->name, *note);
+		text->has_failed |= notes.has_failed;
+		notes_free(&notes);
 	}
 }
 
@@ -184,7 +170,7 @@ static void put_methods(struct text *text, const struct clocks *clocks, bool is_
 
 void bench_report_table(struct text *text, const tare_bench *bench, bool is_markdown)
 {
-	struct view view = { bench, is_markdown, .table.is_markdown = is_markdown };
+	struct view view = { bench, .table.is_markdown = is_markdown };
 	uint32_t index = 0;
 	const struct row *first = bench_next_row(bench, &index);
 

@@ -1,12 +1,8 @@
-#include "job.h"
-
-#include "base/numbers.h"
-#include "bench/report/progress_bar.h"
-#include "os/clock.h"
+/* tare's side of one job: it starts a worker, watches it, and says how it ended. */
 #include "worker.h"
 
-#include <stdio.h>
-#include <string.h>
+#include "bench/report/report.h"
+#include "os/clock.h"
 
 #define WATCH_PERIOD_MS 50u
 #define GRACE_NS 500e6
@@ -25,11 +21,6 @@ int job_open(struct job **job)
 	os_clock_start();
 	*job = board ? &board->job : NULL;
 	return board ? 0 : fail_out_of_memory();
-}
-
-void job_close(struct job *job)
-{
-	worker_unmap_board(board_of(job));
 }
 
 int job_list_add(char list[JOB_LIST_BYTES], const char *item)
@@ -97,21 +88,21 @@ static double patience_s(const struct board *board)
 	return timeout_s * (board->stage == STAGE_COUNTING ? COUNTING_PATIENCE : 1);
 }
 
-static void draw(const struct board *board, const struct job_place *place, int64_t start_ns)
+static void draw(const struct board *board, int64_t first_ns, int64_t start_ns, double later_s)
 {
 	int64_t now_ns = os_time_ns();
 	double left_s = larger_of(board->end_ms / 1e3 - (double)(now_ns - start_ns) / 1e9, 0);
 
 	if (board->job.shows_output)
 		return;
-	progress_bar_draw(&(tare_bench_progress){
-		.elapsed_s = (double)(now_ns - place->start_ns) / 1e9,
-		.left_s = board->end_ms ? left_s + place->later_s : NO_NUMBER,
-		.name = board->job.name });
+	progress_bar_draw(
+		&(tare_bench_progress){ .elapsed_s = (double)(now_ns - first_ns) / 1e9,
+					.left_s = board->end_ms ? left_s + later_s : NO_NUMBER,
+					.name = board->job.name });
 }
 
 /* Gives false if the worker hangs. */
-static bool watch(struct board *board, const struct job_place *place)
+static bool watch(struct board *board, int64_t first_ns, double later_s)
 {
 	int64_t start_ns = os_time_ns(), latest_ns = start_ns;
 	double silent_ns = 0, stopping_ns = 0;
@@ -129,7 +120,7 @@ static bool watch(struct board *board, const struct job_place *place)
 		board->should_stop = worker_is_interrupted();
 		if (silent_ns / 1e9 > patience_s(board) + BEAT_SLACK_S)
 			return false;
-		draw(board, place, start_ns);
+		draw(board, first_ns, start_ns, later_s);
 	}
 	return true;
 }
@@ -177,7 +168,7 @@ static bool is_intact(struct board *board)
 	return board->row_count <= METHODS;
 }
 
-enum ending job_run(struct board *board, enum job_depth depth, const struct job_place *place)
+enum ending job_run(struct board *board, enum job_depth depth, int64_t first_ns, double later_s)
 {
 	char how[128];
 
@@ -185,7 +176,7 @@ enum ending job_run(struct board *board, enum job_depth depth, const struct job_
 	board->depth = depth;
 	if (worker_start(board))
 		return ENDED_REFUSED;
-	board->has_hung = !watch(board, place);
+	board->has_hung = !watch(board, first_ns, later_s);
 	worker_end(how, sizeof(how));
 	progress_bar_clear();
 	if (!is_intact(board)) {

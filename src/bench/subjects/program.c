@@ -1,5 +1,5 @@
 /* Runs a program as `tare stat` does: with nothing counted to time it, and again to count. */
-#include "kinds.h"
+#include "worker.h"
 
 #include "launch/launch.h"
 
@@ -63,8 +63,8 @@ static int read_counts(struct program *program, const char *names, const char *o
 	return error;
 }
 
-static int count_program(void *context, const char *names, const char *options, double *values,
-			 uint32_t *qualities)
+static void count_program(void *context, const char *names, const char *options, double *values,
+			  uint32_t *qualities)
 {
 	struct program *program = context;
 	struct event_result events[TARE_MAX_EVENTS] = { 0 };
@@ -83,7 +83,6 @@ static int count_program(void *context, const char *names, const char *options, 
 		values[i] = (double)events[i].value;
 		qualities[i] = quality > qualities[i] ? quality : qualities[i];
 	}
-	return 0;
 }
 
 int program_load(struct board *board, struct source *source)

@@ -1,11 +1,9 @@
 /* Measures the targets of `tare bench` in turn, each in a worker of its own. */
+#include "worker.h"
+
 #include "base/exit_status.h"
-#include "base/numbers.h"
-#include "job.h"
 #include "os/clock.h"
 #include "output/output.h"
-
-#include <stdio.h>
 
 /* A program may well use every CPU, and its start varies more than a call does. */
 #define PROGRAM_OPTIONS "pin=off,budget=1s"
@@ -107,16 +105,16 @@ static int keep_rows(struct series *series, struct board *board, enum ending end
 static int run_targets(struct series *series, struct board *board, enum job_depth depth)
 {
 	const struct settings *settings = &series->results->settings;
-	struct job_place place = { .start_ns = os_time_ns() };
+	double each_s = (settings->budget_ns + settings->warm_up_ns) / 1e9;
+	int64_t start_ns = os_time_ns();
 	size_t count = series->targets.count;
 
 	for (size_t i = 0; i < count && series->status != EXIT_INTERRUPTED; i++) {
-		place.later_s = (double)(count - 1 - i) *
-				(settings->budget_ns + settings->warm_up_ns) / 1e9;
 		if (describe_target(&board->job, series, &series->targets.items[i]))
 			return EXIT_USAGE;
 
-		enum ending ending = job_run(board, depth, &place);
+		enum ending ending =
+			job_run(board, depth, start_ns, (double)(count - 1 - i) * each_s);
 		if (ending == ENDED_REFUSED)
 			return board->exit_status ? board->exit_status : EXIT_USAGE;
 		if (ending == ENDED_INTERRUPTED)

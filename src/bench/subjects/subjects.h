@@ -5,7 +5,6 @@
 #ifndef BENCH_SUBJECTS_H
 #define BENCH_SUBJECTS_H
 
-#include "base/array.h"
 #include "bench/bench.h"
 
 #define JOB_PATH_BYTES 4096u
@@ -44,7 +43,7 @@ struct job {
 	struct function_name functions[2]; /* the second is for a duel */
 	char setup[JOB_SYMBOL_BYTES];	   /* in the same library; may be empty */
 	double threshold;
-	bool varies_placement;
+	bool has_fixed_placement;
 
 	char text[JOB_TEXT_BYTES]; /* a snippet; or a program's words, each ending in a NUL */
 	char init[JOB_TEXT_BYTES];
@@ -53,9 +52,8 @@ struct job {
 	bool ignores_failure;
 };
 
-/* These give 0 or a TARE_E* code, with the error set. There is one job at a time. */
+/* These give 0 or a TARE_E* code, with the error set. A command opens one job. */
 int job_open(struct job **job);
-void job_close(struct job *job);
 /* Splits LIBRARY:FUNCTION. */
 int job_read_function(struct function_name *name, const char *word);
 int job_copy_text(char *to, size_t size, const char *text, const char *what);
@@ -81,18 +79,8 @@ struct series {
 	int status; /* for a subject that failed, or an interruption; the error has been printed */
 };
 
-struct duel_result {
-	bool has_comparison; /* it may have one even if it was interrupted */
-	tare_comparison comparison;
-	const char *note; /* may be NULL */
-};
-
-/* These give 0 or an exit status, with the error set. The first fails if nothing can be shown. */
+/* Gives 0, or an exit status with the error set if nothing can be shown. */
 int subjects_run_series(struct job *job, struct series *series);
-/* Measures the job's first function. The caller closes `*results`, even after a failure. */
-int subjects_run_function(struct job *job, tare_bench **results);
-/* Times the job's two functions in turns, and judges them by its threshold. */
-int subjects_run_duel(struct job *job, struct duel_result *result);
 
 /* On Windows a worker is tare, started again. There this does the job, and does not return. */
 void worker_serve_if_asked(char **words);

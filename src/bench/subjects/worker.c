@@ -1,12 +1,8 @@
 /* The worker's side of a job: it loads the code, runs the harness, and keeps the board current. */
 #include "worker.h"
 
-#include "kinds.h"
 #include "os/clock.h"
 #include "os/process.h"
-
-#include <stdio.h>
-#include <string.h>
 
 struct worker {
 	struct board *board;
@@ -89,7 +85,7 @@ static int duel(const struct worker *worker)
 	if (worker->bench->settings.uses_all_methods)
 		return fail(TARE_EINVAL,
 			    "two functions are compared by one method; name it, or use auto");
-	for (uint32_t side = 0; side < 2 && board->job.varies_placement; side++)
+	for (uint32_t side = 0; side < 2 && !board->job.has_fixed_placement; side++)
 		function_vary_placement(worker->bench->benchmarks[side]->subject.code.body,
 					&placements[side]);
 	board->has_varied_placement = placements[0].has_copies && placements[1].has_copies;

@@ -1,10 +1,10 @@
-#include "direction.h"
+/* Whether more of a metric is better. Google Benchmark's JSON does not say so of its counters. */
+#include "judge.h"
 
 #include "base/words.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 /* A rate is computed from the time, so the two agree to as many digits as the file has. */
 #define MAX_DISAGREEMENT 1e-4

@@ -11,16 +11,9 @@
 #define MAX_FILES 16384u
 #define GROUP_BYTES 1024u
 
-struct folder {
-	const char *path;
-	struct folder_names names;
-	size_t next;
-};
-
-static int list_results(struct folder *folder)
+static int list_results(struct folder_names *names, const char *folder)
 {
-	struct folder_names *names = &folder->names;
-	int error = folder_list(names, folder->path);
+	int error = folder_list(names, folder);
 	size_t kept = 0;
 
 	foreach (name, *names) {
@@ -34,21 +27,19 @@ static int list_results(struct folder *folder)
 	names->count = kept;
 	if (!error && !kept)
 		return fail(TARE_EINVAL, "'%s' has no *" ENDING " file; save the results there",
-			    folder->path);
+			    folder);
 	if (!error && kept > MAX_FILES)
-		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder->path,
-			    MAX_FILES);
+		return fail(TARE_ETOOMANY, "'%s' has over %u results; split it", folder, MAX_FILES);
 	return error;
 }
 
 /* `path` gets the label that the results go by. */
-static int load_next(struct figures *figures, struct text *path, const struct folder *folder,
-		     const struct metrics *metrics)
+static int load(struct figures *figures, struct text *path, const char *folder, const char *name,
+		const struct metrics *metrics)
 {
-	bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
+	bool has_slash = folder[strlen(folder) - 1] == '/';
 
-	text_printf(path, "%s%s%s", folder->path, has_slash ? "" : "/",
-		    folder->names.items[folder->next]);
+	text_printf(path, "%s%s%s", folder, has_slash ? "" : "/", name);
 	if (path->has_failed)
 		return fail_out_of_memory();
 
@@ -63,14 +54,15 @@ static int load_next(struct figures *figures, struct text *path, const struct fo
 	return error;
 }
 
-static int judge_next(struct findings *findings, const struct folder folders[2])
+static int judge_file(struct findings *findings, const char *name)
 {
 	struct figures sides[2] = { 0 };
 	struct text paths[2] = { 0 };
 	int error = 0;
 
 	for (int i = 0; i < 2 && !error; i++)
-		error = load_next(&sides[i], &paths[i], &folders[i], &findings->metrics);
+		error = load(&sides[i], &paths[i], i ? findings->new_label : findings->old_label,
+			     name, &findings->metrics);
 	if (!error)
 		error = judge_figures(findings, &sides[0], &sides[1]);
 	for (int i = 0; i < 2; i++) {
@@ -80,39 +72,32 @@ static int judge_next(struct findings *findings, const struct folder folders[2])
 	return error;
 }
 
-/* Below 0 if the next name is only in the old folder, and above if only in the new. */
-static int order_next(const struct folder *old, const struct folder *new)
-{
-	if (old->next == old->names.count || new->next == new->names.count)
-		return old->next == old->names.count ? 1 : -1;
-	return strcmp(old->names.items[old->next], new->names.items[new->next]);
-}
-
 int judge_folders(struct findings *findings)
 {
-	struct folder folders[2] = { { .path = findings->old_label },
-				     { .path = findings->new_label } };
+	struct folder_names old = { 0 }, new = { 0 };
 	char group[GROUP_BYTES];
-	int error = list_results(&folders[0]);
+	int error = list_results(&old, findings->old_label);
 
 	if (!error)
-		error = list_results(&folders[1]);
-	while (!error && (folders[0].next < folders[0].names.count ||
-			  folders[1].next < folders[1].names.count)) {
-		int order = order_next(&folders[0], &folders[1]);
-		const char *name = folders[order > 0].names.items[folders[order > 0].next];
+		error = list_results(&new, findings->new_label);
+	findings->group = group;
+	for (size_t i = 0, k = 0; !error && (i < old.count || k < new.count);) {
+		/* Below 0 if only the old folder has the name, and above if only the new. */
+		int order = i == old.count   ? 1
+			    : k == new.count ? -1
+					     : strcmp(old.items[i], new.items[k]);
+		const char *name = order > 0 ? new.items[k] : old.items[i];
 
-		findings->group = group;
 		snprintf(group, sizeof(group), "%.*s", (int)(strlen(name) - strlen(ENDING)), name);
 		if (order)
 			findings_add_missing(findings, "", order < 0);
 		else
-			error = judge_next(findings, folders);
-		folders[0].next += order <= 0;
-		folders[1].next += order >= 0;
+			error = judge_file(findings, name);
+		i += order <= 0;
+		k += order >= 0;
 	}
 	findings->group = NULL;
-	folder_names_free(&folders[0].names);
-	folder_names_free(&folders[1].names);
+	folder_names_free(&old);
+	folder_names_free(&new);
 	return error;
 }

@@ -1,8 +1,6 @@
 /* Verdicts on results that were measured apart, and so need a wider noise floor than a duel's. */
 #include "judge.h"
 
-#include "direction.h"
-
 #include <stdio.h>
 
 /* For counts that do not depend on the machine's state. */

@@ -46,6 +46,13 @@ void findings_add_missing(struct findings *findings, const char *name, bool is_f
 bool findings_fail_gate(const struct findings *findings, bool is_strict);
 void findings_free(struct findings *findings);
 
+/* Whether the metric is one of tare's events that do not depend on the machine's state. */
+bool metric_is_steady(const char *metric);
+/* Whether only the benchmark's author knows what the figure stands for. */
+bool direction_is_guessed(const struct figure *figure, const struct metrics *metrics);
+bool direction_is_upward(const struct figure *old, const struct figure *new,
+			 const struct metrics *metrics);
+
 /* Pairs the figures by name, and judges each pair. Some tools' results cannot be compared. */
 int judge_figures(struct findings *findings, const struct figures *old, const struct figures *new);
 /* The labels are folders, such as a CI job fills. Judges the *.json files that share a name. */

@@ -16,7 +16,6 @@ static const uint32_t verdict_order[] = { TARE_SLOWER, TARE_INCONCLUSIVE, TARE_F
 
 struct view {
 	const struct findings *findings;
-	bool is_markdown;
 	bool has_intervals; /* exact counts have none */
 	struct table table;
 	uint32_t row_count, note_count;
@@ -25,7 +24,7 @@ struct view {
 static void add_value(struct table *table, const char *metric, double value, uint32_t quality)
 {
 	bool is_time = metric_is_time(metric) || !strcmp(metric, "task-clock");
-	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
+	char number[NUMBER_BYTES];
 	const char *shown = number;
 
 	/* A counter may be of seconds, and must not be rounded to 0. */
@@ -33,25 +32,13 @@ static void add_value(struct table *table, const char *metric, double value, uin
 		snprintf(number, sizeof(number), "%.3g", value);
 	else
 		shown = (is_time ? numbers_time : numbers_count)(number, value);
-	snprintf(cell, sizeof(cell), "%s%s", quality == TARE_ESTIMATED ? "~" : "", shown);
-	table_add(table, cell);
-}
-
-/* A change keeps its sign however small it is, since a threshold may be 0. */
-static void add_change(struct table *table, double ratio)
-{
-	char number[NUMBER_BYTES], cell[NUMBER_BYTES + 1];
-
-	snprintf(cell, sizeof(cell), "%s%s", ratio > 1 ? "+" : "",
-		 numbers_fixed(number, (ratio - 1) * 100, ratio == 1 ? 0 : 2, "%"));
-	table_add(table, cell);
+	table_printf(table, CELL_RIGHT, "%s%s", quality == TARE_ESTIMATED ? "~" : "", shown);
 }
 
 static void start_table(struct view *view)
 {
 	static const char *const numbers[] = { "old", "new", "change", "ratio", "low", "high" };
 
-	view->table = (struct table){ .is_markdown = view->is_markdown };
 	table_add_heading(&view->table, "name", false);
 	table_add_heading(&view->table, "metric", false);
 	for (size_t i = 0; i < ARRAY_COUNT(numbers) - (view->has_intervals ? 0 : 2); i++)
@@ -63,16 +50,19 @@ static void add_row(struct view *view, const struct finding *finding)
 {
 	const tare_comparison *comparison = &finding->comparison;
 	struct table *table = &view->table;
+	double ratio = comparison->ratio;
 	char cell[NUMBER_BYTES];
 
-	if (++view->row_count > MAX_MARKDOWN_ROWS && view->is_markdown)
+	if (++view->row_count > MAX_MARKDOWN_ROWS && view->table.is_markdown)
 		return;
 	table_add(table, finding->benchmark);
 	table_add(table, finding->metric);
 	add_value(table, finding->metric, comparison->old_value, finding->old_quality);
 	add_value(table, finding->metric, comparison->new_value, finding->new_quality);
-	add_change(table, comparison->ratio);
-	table_add(table, numbers_fixed(cell, comparison->ratio, 3, ""));
+	/* A change keeps its sign however small it is, since a threshold may be 0. */
+	table_printf(table, CELL_RIGHT, "%s%s", ratio > 1 ? "+" : "",
+		     numbers_fixed(cell, (ratio - 1) * 100, ratio == 1 ? 0 : 2, "%"));
+	table_add(table, numbers_fixed(cell, ratio, 3, ""));
 	if (view->has_intervals) {
 		table_add(table, numbers_fixed(cell, comparison->low, 3, ""));
 		table_add(table, numbers_fixed(cell, comparison->high, 3, ""));
@@ -107,8 +97,8 @@ static void add_note(struct text *text, struct view *view, const char *subject, 
 {
 	if (!view->note_count++)
 		text_add(text, "\n");
-	if (view->note_count <= MAX_MARKDOWN_NOTES || !view->is_markdown)
-		table_add_note(text, view->is_markdown, subject, note);
+	if (view->note_count <= MAX_MARKDOWN_NOTES || !view->table.is_markdown)
+		table_add_note(text, view->table.is_markdown, subject, note);
 }
 
 static const char *missing_note(const struct missing *missing)
@@ -139,7 +129,7 @@ static void put_notes(struct text *text, struct view *view)
 
 static struct view view_of(const struct findings *findings, bool is_markdown)
 {
-	struct view view = { findings, .is_markdown = is_markdown };
+	struct view view = { findings, .table.is_markdown = is_markdown };
 
 	foreach (finding, findings->comparisons)
 		view.has_intervals |= finding->comparison.low < finding->comparison.high;

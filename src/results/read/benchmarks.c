@@ -128,11 +128,6 @@ static void read_aggregates(struct figure *figure, const json_t *entries)
 			statistics_square_root(number_in(centre, "repetitions")) / figure->value;
 }
 
-static bool is_repetition(const json_t *entry)
-{
-	return !failure_of(entry) && strcmp(string_in(entry, "run_type"), "aggregate") != 0;
-}
-
 static void read_repetitions(struct result *owner, struct figure *figure, const json_t *entries)
 {
 	double *values = result_allocate(owner, json_array_size(entries), sizeof(*values));
@@ -144,7 +139,7 @@ static void read_repetitions(struct result *owner, struct figure *figure, const 
 
 		if (failure_of(entry))
 			failure = failure_of(entry);
-		if (!is_repetition(entry) ||
+		if (failure_of(entry) || !strcmp(string_in(entry, "run_type"), "aggregate") ||
 		    !is_number(values[count] = value_of(entry, figure->metric)))
 			continue;
 		figure->last = timed_value_of(entry, figure->metric);
@@ -159,12 +154,6 @@ static void read_repetitions(struct result *owner, struct figure *figure, const 
 		read_aggregates(figure, entries);
 }
 
-/* A benchmark that is timed by hand, or by the real time, does its work outside its thread. */
-static bool is_timed_in_thread(const char *name)
-{
-	return !strstr(name, "/real_time") && !strstr(name, "/manual_time");
-}
-
 static void read_google_run(struct result *owner, struct figure *figure, const json_t *entries)
 {
 	struct figure cpu = { .metric = "cpu-time", .value = NO_NUMBER };
@@ -176,7 +165,9 @@ static void read_google_run(struct result *owner, struct figure *figure, const j
 	read_repetitions(owner, &cpu, entries);
 	figure->real_ns = figure->value;
 	figure->cpu_ns = cpu.value;
-	figure->may_have_waited = is_timed_in_thread(figure->owner);
+	/* One that is timed by hand, or by the real time, does its work outside its thread. */
+	figure->may_have_waited =
+		!strstr(figure->owner, "/real_time") && !strstr(figure->owner, "/manual_time");
 }
 
 static void read_run(struct figures *figures, const char *name, const json_t *entries)

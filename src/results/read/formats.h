@@ -27,10 +27,15 @@ static inline const char *keep_member(struct result *result, const json_t *objec
 	return result_keep_string(result, json_string_value(json_object_get(object, key)));
 }
 
+/* The remedy is for a file that holds something else. What is no number becomes null. */
+int json_file_read(json_t **document, FILE *file, const char *label, const char *remedy,
+		   size_t flags);
+
 /* A count that does not say is measured. False if the word is no quality. */
 bool read_quality(uint32_t *quality, const json_t *object, const char *key);
 
-int read_stat(struct result *result, const json_t *document);
+/* If it is strict, each event must state its quality, and each region its calls. */
+int read_stat(struct result *result, const json_t *document, bool is_strict);
 int read_benchmarks(struct figures *figures, const json_t *document);
 void read_hyperfine(struct figures *figures, const json_t *document);
 

@@ -1,11 +1,10 @@
-#include "json_file.h"
+/* JSON as it is really saved: in any text that tare reads, and with Google's bare NaN. */
+#include "formats.h"
 
-#include "base/words.h"
 #include "os/text_input.h"
 
 #include <setjmp.h>
-#include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #define MAX_FILE_BYTES (256u << 20)
 
@@ -14,14 +13,9 @@ static size_t odd_number_length(const char *at)
 {
 	static const char *const spellings[] = { "nan", "inf", "infinity" };
 	size_t sign = *at == '-', length = strspn(at + sign, "afintyAFINTY");
-	char word[sizeof("infinity")];
 
-	if (!length || length >= sizeof(word))
-		return 0;
-	memcpy(word, at + sign, length);
-	word[length] = '\0';
 	for (size_t i = 0; i < ARRAY_COUNT(spellings); i++)
-		if (words_equal(word, spellings[i]))
+		if (length == strlen(spellings[i]) && !strncasecmp(at + sign, spellings[i], length))
 			return sign + length;
 	return 0;
 }
@@ -48,8 +42,7 @@ static size_t replace_odd_numbers(char *to, const char *from)
 	return length;
 }
 
-/* Out of memory, Jansson's parser would abort or go on with a byte missing, so it is left at once.
- */
+/* Out of memory, Jansson's parser would abort or lose a byte, so it is left at once. */
 static jmp_buf parser_exit;
 
 static void *allocate_or_leave(size_t bytes)
@@ -75,23 +68,22 @@ static int parse(json_t **document, const char *text, size_t length, size_t flag
 	return 0;
 }
 
-static int parse_utf8(json_t **document, const char *text, const char *label,
-		      const struct json_reader *reader)
+static int parse_utf8(json_t **document, const char *text, const char *label, const char *remedy,
+		      size_t flags)
 {
 	json_error_t problem;
 
 	if (!text[strspn(text, " \t\r\n")])
-		return fail(TARE_EINVAL, "'%s' is empty; %s", label, reader->remedy);
+		return fail(TARE_EINVAL, "'%s' is empty; %s", label, remedy);
 	if (text[strspn(text, " \t\r\n")] != '{')
-		return fail(TARE_EINVAL, "'%s' is not a JSON result file; %s", label,
-			    reader->remedy);
+		return fail(TARE_EINVAL, "'%s' is not a JSON result file; %s", label, remedy);
 
 	char *clean = malloc(strlen(text) / 3 * 4 + 4);
 	if (!clean)
 		return fail_out_of_memory();
 
 	size_t length = replace_odd_numbers(clean, text);
-	int error = parse(document, clean, length, reader->flags, &problem);
+	int error = parse(document, clean, length, flags, &problem);
 
 	free(clean);
 	if (error || *document)
@@ -104,15 +96,15 @@ static int parse_utf8(json_t **document, const char *text, const char *label,
 		    problem.line, problem.text);
 }
 
-int json_file_read(json_t **document, FILE *file, const char *label,
-		   const struct json_reader *reader)
+int json_file_read(json_t **document, FILE *file, const char *label, const char *remedy,
+		   size_t flags)
 {
-	const struct text_source source = { label, reader->remedy, MAX_FILE_BYTES };
+	const struct text_source source = { label, remedy, MAX_FILE_BYTES };
 	struct text text;
 	int error = text_input_read(&text, file, &source);
 
 	if (!error)
-		error = parse_utf8(document, text.data, label, reader);
+		error = parse_utf8(document, text.data, label, remedy, flags);
 	text_free(&text);
 	return error;
 }

@@ -1,8 +1,6 @@
 /* Tells the formats apart. */
 #include "formats.h"
 
-#include "json_file.h"
-
 #define NEWEST_VERSION 1
 #define COMPARABLE "the JSON of 'tare bench', 'tare stat', Google Benchmark or hyperfine"
 
@@ -23,24 +21,14 @@ static int take_result(struct result *result, const json_t *document)
 	if (number_in(document, "version") > NEWEST_VERSION)
 		return fail(TARE_EINVAL, "'%s' is from a later version of tare; read it with that",
 			    result->file);
-
-	int error = read_stat(result, document);
-	foreach (region, result->regions)
-		if (!error && region->calls == CALLS_UNKNOWN)
-			error = fail(TARE_EINVAL,
-				     "'%s' is damaged: region '%s' has no number of calls; run "
-				     "'tare stat' again",
-				     result->file, region->name);
-	return error;
+	return read_stat(result, document, true);
 }
 
 int result_read(struct result *result, FILE *file, const char *label)
 {
-	static const struct json_reader reader = {
-		"write it with 'tare stat --format json -o FILE'", 0
-	};
 	json_t *document = NULL;
-	int error = json_file_read(&document, file, label, &reader);
+	int error = json_file_read(&document, file, label,
+				   "write it with 'tare stat --format json -o FILE'", 0);
 
 	*result = EMPTY_RESULT;
 	result->file = label;
@@ -87,7 +75,7 @@ static int take_figures(struct figures *figures, const json_t *document)
 		read_hyperfine(figures, document);
 	else if (figures->tool != TOOL_STAT)
 		error = read_benchmarks(figures, document);
-	else if (!(error = read_stat(&figures->result, document)))
+	else if (!(error = read_stat(&figures->result, document, false)))
 		figures_add_counts(figures);
 	return error ? error : figures_finish(figures);
 }
@@ -95,11 +83,11 @@ static int take_figures(struct figures *figures, const json_t *document)
 int figures_read(struct figures *figures, FILE *file, const char *label,
 		 const struct metrics *metrics)
 {
-	/* Another tool's integer may be too large for 64 bits. */
-	static const struct json_reader reader = { "give " COMPARABLE ", or LIBRARY:FUNCTION",
-						   JSON_DECODE_INT_AS_REAL };
 	json_t *document = NULL;
-	int error = json_file_read(&document, file, label, &reader);
+	/* Another tool's integer may be too large for 64 bits. */
+	int error =
+		json_file_read(&document, file, label, "give " COMPARABLE ", or LIBRARY:FUNCTION",
+			       JSON_DECODE_INT_AS_REAL);
 
 	figures_start(figures, label, metrics);
 	if (!error)

@@ -51,7 +51,7 @@ static void read_spread(struct result *result, struct event_result *event, const
 }
 
 /* From here on, false means that the file is damaged. */
-static bool read_event(struct event_result *event, const json_t *object)
+static bool read_event(struct event_result *event, const json_t *object, bool is_strict)
 {
 	const json_t *value = json_object_get(object, "value");
 
@@ -59,6 +59,7 @@ static bool read_event(struct event_result *event, const json_t *object)
 	snprintf(event->reason, sizeof(event->reason), "%s", string_in(object, "reason"));
 	event->value = count_of(value);
 	if (!event->name[0] || !read_quality(&event->quality, object, "quality") ||
+	    (is_strict && !(value && json_object_get(object, "quality"))) ||
 	    (value && !json_is_null(value) && event->value == TARE_NO_VALUE))
 		return false;
 	if (event->value == TARE_NO_VALUE || event->quality == TARE_INVALID)
@@ -66,7 +67,8 @@ static bool read_event(struct event_result *event, const json_t *object)
 	return true;
 }
 
-static bool read_counts(struct result *result, struct counts *counts, const json_t *events)
+static bool read_counts(struct result *result, struct counts *counts, const json_t *events,
+			bool is_strict)
 {
 	const json_t *first = json_array_get(events, 0);
 
@@ -79,13 +81,13 @@ static bool read_counts(struct result *result, struct counts *counts, const json
 	result_keep_counts(result, counts, NULL, json_array_size(events));
 	for (size_t i = 0; i < counts->count; i++) {
 		read_spread(result, &counts->items[i], json_array_get(events, i), counts->spread);
-		if (!read_event(&counts->items[i], json_array_get(events, i)))
+		if (!read_event(&counts->items[i], json_array_get(events, i), is_strict))
 			return false;
 	}
 	return true;
 }
 
-static bool read_region(struct result *result, const json_t *object)
+static bool read_region(struct result *result, const json_t *object, bool is_strict)
 {
 	int64_t calls = count_in(object, "calls");
 	int64_t unfinished_calls = count_in(object, "unfinished_calls");
@@ -96,11 +98,11 @@ static bool read_region(struct result *result, const json_t *object)
 		.unfinished_calls = unfinished_calls < 0 ? 0 : (uint64_t)unfinished_calls,
 		.is_per_cpu = json_is_true(json_object_get(object, "per_cpu")),
 	};
+	bool is_sound =
+		read_counts(result, &region.counts, json_object_get(object, "events"), is_strict);
 
-	if (!read_counts(result, &region.counts, json_object_get(object, "events")))
-		return false;
 	result->has_failed = result->has_failed || !ARRAY_ADD(result->regions, region);
-	return true;
+	return is_sound;
 }
 
 static void read_origin(struct result *result, const json_t *document)
@@ -125,7 +127,7 @@ static void read_origin(struct result *result, const json_t *document)
 	result->is_reproducible = json_is_true(json_object_get(document, "reproducible"));
 }
 
-int read_stat(struct result *result, const json_t *document)
+int read_stat(struct result *result, const json_t *document, bool is_strict)
 {
 	const json_t *events = json_object_get(document, "events");
 	const json_t *regions = json_object_get(document, "regions");
@@ -135,14 +137,20 @@ int read_stat(struct result *result, const json_t *document)
 	if (!events && !result->is_of_regions)
 		return fail(TARE_EINVAL, "'%s' has no events; save it again", result->file);
 
-	bool is_sound = !events || read_counts(result, &result->totals, events);
+	bool is_sound = !events || read_counts(result, &result->totals, events, is_strict);
 	for (size_t i = 0; is_sound && i < json_array_size(regions); i++)
-		is_sound = read_region(result, json_array_get(regions, i));
+		is_sound = read_region(result, json_array_get(regions, i), is_strict);
 	if (!is_sound)
 		return fail(TARE_EINVAL,
 			    "'%s' is damaged: each event needs a name, a quality and a whole "
 			    "number; run 'tare stat' again",
 			    result->file);
+	foreach (region, result->regions)
+		if (is_strict && region->calls == CALLS_UNKNOWN)
+			return fail(TARE_EINVAL,
+				    "'%s' is damaged: region '%s' has no number of calls; run "
+				    "'tare stat' again",
+				    result->file, region->name);
 	read_origin(result, document);
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		if (json_is_string(json_array_get(notes, i)))

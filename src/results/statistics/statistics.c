@@ -169,14 +169,11 @@ bool statistics_work_explains(double work_ratio, double ratio)
 
 tare_comparison comparison_of_nothing(void)
 {
-	return (tare_comparison){ sizeof(tare_comparison),
-				  TARE_INCONCLUSIVE,
-				  NO_NUMBER,
-				  NO_NUMBER,
-				  NO_NUMBER,
-				  NO_NUMBER,
-				  NO_NUMBER,
-				  NO_NUMBER };
+	tare_comparison none = { .size = sizeof(none), .verdict = TARE_INCONCLUSIVE };
+
+	none.ratio = none.low = none.high = none.noise_floor = NO_NUMBER;
+	none.old_value = none.new_value = NO_NUMBER;
+	return none;
 }
 
 const char *tare_verdict_name(uint32_t verdict)

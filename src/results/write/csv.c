@@ -51,10 +51,10 @@ static void put_region(struct text *text, const struct region_result *region)
 			    tare_quality_name(event->calls.p99_quality));
 		end_region_row(text, region, event->reason);
 	}
-	for (size_t i = 0; i < ratios.count; i++) {
-		start_region_row(text, region, ratios.items[i].name);
-		text_printf(text, ",%s,,,,,%s,,,", ratio_decimal(number, &ratios.items[i]),
-			    tare_quality_name(ratios.items[i].quality));
+	foreach (ratio, ratios) {
+		start_region_row(text, region, ratio->name);
+		text_printf(text, ",%s,,,,,%s,,,", ratio_decimal(number, ratio),
+			    tare_quality_name(ratio->quality));
 		end_region_row(text, region, "");
 	}
 }
@@ -81,10 +81,9 @@ static void put_counts(struct text *text, struct text *start, const struct count
 		text_add_csv(text, event->reason);
 		text_add(text, "\n");
 	}
-	for (size_t i = 0; i < ratios.count; i++)
-		text_printf(text, "%s,%s,%s,%s,,,,\n", text_string(start), ratios.items[i].name,
-			    ratio_decimal(number, &ratios.items[i]),
-			    tare_quality_name(ratios.items[i].quality));
+	foreach (ratio, ratios)
+		text_printf(text, "%s,%s,%s,%s,,,,\n", text_string(start), ratio->name,
+			    ratio_decimal(number, ratio), tare_quality_name(ratio->quality));
 	text_free(start);
 }
 

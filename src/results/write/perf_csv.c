@@ -12,8 +12,8 @@
 
 static void put_value(const struct result_writer *writer, const struct event_result *event)
 {
-	bool is_in_ms = event_is(event, "task-clock", NULL);
-	const char *unit = event_is(event, "time", "duration_time") ? "ns" : "";
+	bool is_in_ms = event_is(event, "task-clock");
+	const char *unit = event_is(event, "time") ? "ns" : "";
 
 	if (event->quality == TARE_INVALID)
 		text_add(writer->text, "<not counted>");

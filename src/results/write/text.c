@@ -4,20 +4,21 @@
 #include "base/table.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Fixed, so that intervals line up though each is written by itself. */
 #define VALUE_WIDTH 19
 
-/* Adds " [N]" if the event has a reason, which is then given once below. */
-static void put_footnote_mark(struct text *text, struct notes *reasons,
-			      const struct event_result *event)
+/* " [N]" if the event has a reason, which is then given once below. Gives `mark`. */
+static const char *footnote_mark(char mark[NUMBER_BYTES], struct notes *reasons,
+				 const struct event_result *event)
 {
-	if (!event->reason[0])
-		return;
+	mark[0] = '\0';
 	notes_add(reasons, "%s", event->reason);
 	for (size_t i = 0; i < reasons->sentences.count; i++)
 		if (!strcmp(reasons->sentences.items[i], event->reason))
-			text_printf(text, " [%u]", (unsigned)i + 1);
+			snprintf(mark, NUMBER_BYTES, " [%u]", (unsigned)i + 1);
+	return mark;
 }
 
 /* Frees them. */
@@ -56,7 +57,6 @@ static void add_region(struct region_table *rows, const struct region_result *re
 	rows->has_per_cpu_counts |= region->is_per_cpu;
 	foreach (event, region->counts) {
 		bool is_first = event == region->counts.items;
-		struct text quality = { 0 };
 
 		table_add(table, is_first ? region->name : "");
 		table_add(table, is_first ? text_number(number, (int64_t)region->calls) : "");
@@ -67,14 +67,10 @@ static void add_region(struct region_table *rows, const struct region_result *re
 			   event->calls.median_quality != event->quality);
 		add_number(rows, event->calls.p99, event->calls.p99_quality != event->quality);
 		add_number(rows, event->max, false);
-		text_add(&quality, tare_quality_name(event->quality));
-		put_footnote_mark(&quality, &rows->reasons, event);
-		table_add(table, text_string(&quality));
-		rows->reasons.has_failed |= quality.has_failed;
-		text_free(&quality);
+		table_printf(table, CELL_LEFT, "%s%s", tare_quality_name(event->quality),
+			     footnote_mark(number, &rows->reasons, event));
 	}
-	for (size_t i = 0; i < ratios.count; i++) {
-		const struct ratio *ratio = &ratios.items[i];
+	foreach (ratio, ratios) {
 		const char *cells[] = { "", "", ratio->name, ratio_rounded(number, ratio),     "",
 					"", "", "",	     tare_quality_name(ratio->quality) };
 
@@ -203,13 +199,13 @@ static void put_totals(const struct result_writer *writer, const struct result *
 	put_parts(writer, result);
 	foreach (event, result->totals) {
 		put_event(writer, &result->totals, event);
-		put_footnote_mark(text, &reasons, event);
+		text_add(text, footnote_mark(number, &reasons, event));
 		if (result->run_count > 1 && event->quality != TARE_INVALID)
 			put_spread(text, event);
 		text_add(text, "\n");
 	}
 	text_add(text, ratios.count ? "\n" : "");
-	for (const struct ratio *ratio = ratios.items; ratio < ratios.items + ratios.count; ratio++)
+	foreach (ratio, ratios)
 		text_printf(text, "%*s  %s (%s)%s\n", VALUE_WIDTH, ratio_rounded(number, ratio),
 			    ratio->label, ratio->name,
 			    ratio->quality == TARE_ESTIMATED ? "  estimated" : "");

@@ -43,7 +43,7 @@ name_of_\kept:
 	.asciz	"\kept"
 	.endr
 
-	/* See call_loops.c. */
+	/* See subject.c. */
 	.irp	label, loop_pattern, loop_pattern_return, loop_pattern_end
 	.globl	\label
 	.hidden	\label

@@ -60,7 +60,7 @@ name_of_xmm\n:
 	.asciz	"xmm\n"
 	.endr
 
-	/* See call_loops.c. */
+	/* See subject.c. */
 	.globl	loop_pattern, loop_pattern_return, loop_pattern_end
 	.p2align 6
 loop_pattern:

@@ -6,9 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -153,26 +150,6 @@ static int assemble_through(struct machine_code *code, const int fds[STREAMS], c
 	return error;
 }
 
-static int assemble(struct machine_code *code, const char *text, enum syntax syntax,
-		    const char *what)
-{
-	struct write_signals held;
-	int fds[STREAMS];
-
-	for (int i = 0; i < STREAMS; i++)
-		fds[i] = memfd_create("tare-assembler", MFD_CLOEXEC);
-
-	/* Files in memory are held to 'ulimit -f' too. */
-	write_signals_hold(&held);
-
-	int error = assemble_through(code, fds, text, syntax, what);
-	write_signals_release(&held);
-	for (int i = 0; i < STREAMS; i++)
-		if (fds[i] >= 0)
-			close(fds[i]);
-	return error;
-}
-
 static bool looks_like_att(const char *text)
 {
 	for (; *text; text++) {
@@ -187,10 +164,23 @@ static bool looks_like_att(const char *text)
 
 int assembler_run(struct machine_code *code, const char *text, enum syntax syntax, const char *what)
 {
+	struct write_signals held;
+	int fds[STREAMS];
+	int error = elf_load_library("benchmarks of assembly");
+
 	*code = (struct machine_code){ 0 };
+	if (error)
+		return error;
 	if (syntax == SYNTAX_ANY)
 		syntax = looks_like_att(text) ? SYNTAX_ATT : SYNTAX_INTEL;
-
-	int error = elf_load_library("benchmarks of assembly");
-	return error ? error : assemble(code, text, syntax, what);
+	for (int i = 0; i < STREAMS; i++)
+		fds[i] = memfd_create("tare-assembler", MFD_CLOEXEC);
+	/* Files in memory are held to 'ulimit -f' too. */
+	write_signals_hold(&held);
+	error = assemble_through(code, fds, text, syntax, what);
+	write_signals_release(&held);
+	for (int i = 0; i < STREAMS; i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+	return error;
 }

@@ -4,13 +4,11 @@
  * RIP-relative operands are pointed back at the original, which stays; so data, jump tables and
  * function pointers are as they were, and an indirect branch merely leaves the copy.
  */
-#include "bench/subjects/kinds.h"
+#include "bench/subjects/worker.h"
 
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #define PAGE_BYTES ((uintptr_t)4096)

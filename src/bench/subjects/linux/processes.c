@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -32,12 +29,6 @@ struct board *worker_map_board(void)
 	/* A closed stream must not cost the results, nor take the place of the verdict's status. */
 	write_signals_hold(&state.write_signals);
 	return board == MAP_FAILED ? NULL : board;
-}
-
-void worker_unmap_board(struct board *board)
-{
-	if (board)
-		munmap(board, sizeof(*board));
 }
 
 static void take_signals(void)

@@ -2,15 +2,12 @@
  * Wraps a snippet in two loops, of N copies and of 2N, whose difference is N copies alone. The
  * snippet may change any register, so the loops keep what they need in memory beside the code.
  */
-#include "bench/subjects/kinds.h"
+#include "bench/subjects/worker.h"
 
 #include "assembler.h"
-#include "base/text.h"
 #include "os/clock.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 

@@ -1,12 +1,8 @@
 /* Finds a function that a DLL exports, under any name that compilers give a void f(void). */
-#include "bench/subjects/kinds.h"
+#include "bench/subjects/worker.h"
 
-#include "base/text.h"
 #include "base/words.h"
 #include "os/windows/windows_os.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #define LONGEST_PATH 32768u
 #define EXECUTABLE                                                                                 \

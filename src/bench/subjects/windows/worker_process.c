@@ -3,10 +3,6 @@
 
 #include "launch/windows/windows.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define WORKER_WORD "--internal-worker"
 #define LONGEST_PATH 32768u
 
@@ -28,14 +24,6 @@ struct board *worker_map_board(void)
 	state.board_mapping = CreateFileMappingW(INVALID_HANDLE_VALUE, &inherited, PAGE_READWRITE,
 						 0, sizeof(struct board), NULL);
 	return state.board_mapping ? view_board(state.board_mapping) : NULL;
-}
-
-void worker_unmap_board(struct board *board)
-{
-	if (!board)
-		return;
-	UnmapViewOfFile(board);
-	CloseHandle(state.board_mapping);
 }
 
 static BOOL WINAPI on_interrupt(DWORD event)
