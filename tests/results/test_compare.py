@@ -147,6 +147,18 @@ class Saved(Comparing):
             self.assertEqual(verdicts(self.compare(clean, ("\ufeff" + text).encode(encoding))),
                              {"größe 😀": "same"})
 
+    def test_only_compare_takes_a_file_that_leaves_out_a_quality_or_calls(self):
+        plain = stat(x=3)
+        del plain["events"][0]["quality"]
+        uncalled = {**stat(), "regions": [{"name": "draw", **stat(x=3)}]}
+        for file, message in (plain, "needs a name, a quality"), (uncalled, "'draw' has no number"):
+            self.assertEqual(set(verdicts(self.compare(file, file)).values()), {"same"})
+            self.assert_fails(["report", self.write("file", json.dumps(file).encode())], 2, message)
+
+    def test_a_bad_format_is_answered_with_the_good_ones(self):
+        for command in "bench", "compare":
+            self.assert_fails([command, "--format", "xml"], 2, "text, json, csv or markdown")
+
     def test_a_count_is_a_whole_number_or_absent(self):
         good = self.write("good", json.dumps(stat(x=3)).encode())
         for change in [{"value": "3"}, {"value": 2.5}, {"quality": "fine"}, {"name": 7}]:
