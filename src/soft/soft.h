@@ -143,8 +143,7 @@ void soft_region_follow_signals(uint64_t sigaction_address, soft_signal_holder *
 /* Takes that back, before this code is unloaded. */
 void soft_region_leave_signals(void);
 
-/* `stops` ends with address 0 and outlives the engine. Gives NULL and a negative errno on failure.
- */
+/* `stops` ends with address 0 and outlives the engine. On failure: NULL, and a negative errno. */
 struct soft_region *soft_region_acquire(const struct soft_config *config,
 					const struct soft_stop *stops, int *error);
 /* Keeps the engine, with its translations, for the next thread that asks. */
@@ -178,7 +177,7 @@ void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVEN
 struct journal_source;
 
 /*
- * Gives the engine a journal from this source, or none for NULL; see journal/journal.h. It does
+ * Gives the engine a journal from this source, or none for NULL; see journal.h. It does
  * nothing if `serial` is that of the latest call. 0 goes with NULL.
  */
 void soft_region_keep_journal(struct soft_region *region, const struct journal_source *source,

@@ -72,7 +72,7 @@ struct keeper *keeper_open(struct soft_board *board, int board_fd)
 		free(keeper);
 		return NULL;
 	}
-	keeper->shown = soft_board_keeper(board);
+	keeper->shown = board->keeper;
 	*keeper->shown = keeper->own;
 	keeper->board_fd = board_fd;
 	keeper->count = 1;

@@ -82,7 +82,7 @@ static int create(struct launch *launch)
 static int watch(struct run *run, pid_t child)
 {
 	(void)child;
-	launcher_list_libraries(soft_board_libraries(&run->board), SOFT_LIBRARIES_BYTES);
+	launcher_list_libraries(run->board.libraries, SOFT_LIBRARIES_BYTES);
 	run->keeper = keeper_open(&run->board, run->board_fd);
 	return 0;
 }

@@ -32,6 +32,11 @@
 	.endr
 .endm
 
+/* DW_CFA_expression: the caller's register is kept at `offset` from `base`. Both are DWARF's. */
+.macro CFI_KEPT_AT register, base, offset
+	.cfi_escape 0x10, \register, 3, 0x70 + \base, ((\offset) & 0x7f) | 0x80, (\offset) >> 7
+.endm
+
 .macro SAVE register, number
 	mov %\register, ENGINE_GPR(\number)(%rbx)
 .endm

@@ -24,6 +24,16 @@ static inline uint64_t page_ceiling(uint64_t address)
 	return page_floor(address + PAGE_BYTES - 1);
 }
 
+static inline uint64_t lesser(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t greater(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
 static inline bool is_between(uint64_t address, const void *start, const void *end)
 {
 	return address >= (uint64_t)start && address < (uint64_t)end;

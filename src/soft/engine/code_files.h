@@ -59,14 +59,4 @@ static inline bool code_files_take(struct code_files *files, uint64_t inode)
 	       __atomic_fetch_and(&files->current.words[bit / 64], ~mask, __ATOMIC_SEQ_CST) & mask;
 }
 
-static inline void code_files_add_view(struct code_files *files, uint64_t inode)
-{
-	file_filter_add(&files->viewed, code_file_bit(inode));
-}
-
-static inline bool code_files_has_view(const struct code_files *files, uint64_t inode)
-{
-	return file_filter_has(&files->viewed, code_file_bit(inode));
-}
-
 #endif

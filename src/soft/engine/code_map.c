@@ -13,11 +13,11 @@ struct code_range code_map_find(struct code_map *map, uint64_t address)
 		range = map->known[i].range;
 	} else {
 		range = host_find_code(map, address, &inode);
-		if (code_is_runnable(range.class) && map->count == MAX_CODE_RANGES) {
+		if (range.class != CODE_NONE && map->count == MAX_CODE_RANGES) {
 			map->count = 0;
 			map->overflowed = true;
 		}
-		if (code_is_runnable(range.class))
+		if (range.class != CODE_NONE)
 			map->known[map->count++] = (struct known_code){ range, inode };
 	}
 	spin_release(&map->lock);

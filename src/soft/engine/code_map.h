@@ -8,8 +8,7 @@
 enum code_class {
 	CODE_NONE,     /* not mapped, not executable, or not readable */
 	CODE_STABLE,   /* a private, read-only view of a program, a library or the vDSO */
-	CODE_VOLATILE, /* all other code, such as a JIT's, and that of files that are being changed
-			*/
+	CODE_VOLATILE, /* all other code, such as a JIT's or that of a file that is changing */
 };
 
 struct code_range {
@@ -25,8 +24,7 @@ struct code_map {
 	struct spin_lock lock;
 	uint32_t count;
 	bool overflowed; /* a stable range had to be dropped */
-	/* Only where every system call is seen. Without them, the host looks for shared views.
-	 */
+	/* Only where every system call is seen. Otherwise the host looks for shared views. */
 	struct code_files *files;
 	struct table changing_files; /* by inode */
 	struct known_code {
@@ -40,17 +38,11 @@ static inline bool code_range_has(const struct code_range *range, uint64_t addre
 	return address >= range->start && address < range->end;
 }
 
-static inline bool code_is_runnable(enum code_class class)
-{
-	return class != CODE_NONE;
-}
-
 /* The range around `address`, from the map or else from the host. */
 struct code_range code_map_find(struct code_map *map, uint64_t address);
 /* Drops what is known about [start, end). Tells whether stable code may have been there. */
 bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end);
-/* The same for a file that was written, or `has_view` to be written by. Its code is then volatile.
- */
+/* The same for a file that was written, or `has_view` to write by. Its code is then volatile. */
 bool code_map_forget_file(struct code_map *map, uint64_t inode, bool has_view);
 
 #endif

@@ -25,10 +25,28 @@ static bool is_string(const ZydisDecodedInstruction *instruction)
 	       instruction->meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
 }
 
-static enum shape_kind transfer_kind(const struct decoded *decoded, enum shape_kind direct,
-				     enum shape_kind indirect)
+/* Those that are not here are SHAPE_PLAIN, unless kind_of finds otherwise. */
+static const uint8_t kinds[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
+	[ZYDIS_MNEMONIC_JMP] = SHAPE_JUMP,	   [ZYDIS_MNEMONIC_CALL] = SHAPE_CALL,
+	[ZYDIS_MNEMONIC_RET] = SHAPE_RETURN,	   [ZYDIS_MNEMONIC_LOOP] = SHAPE_LOOP,
+	[ZYDIS_MNEMONIC_LOOPE] = SHAPE_LOOP,	   [ZYDIS_MNEMONIC_LOOPNE] = SHAPE_LOOP,
+	[ZYDIS_MNEMONIC_JRCXZ] = SHAPE_LOOP,	   [ZYDIS_MNEMONIC_JECXZ] = SHAPE_LOOP,
+	[ZYDIS_MNEMONIC_IRET] = SHAPE_FAR,	   [ZYDIS_MNEMONIC_IRETD] = SHAPE_FAR,
+	[ZYDIS_MNEMONIC_IRETQ] = SHAPE_FAR,	   [ZYDIS_MNEMONIC_SYSENTER] = SHAPE_FAR,
+	[ZYDIS_MNEMONIC_UIRET] = SHAPE_FAR,	   [ZYDIS_MNEMONIC_SYSCALL] = SHAPE_SYSCALL,
+	[ZYDIS_MNEMONIC_INT] = SHAPE_TRAP,	   [ZYDIS_MNEMONIC_INT1] = SHAPE_TRAP,
+	[ZYDIS_MNEMONIC_INT3] = SHAPE_TRAP,	   [ZYDIS_MNEMONIC_POPF] = SHAPE_POPF,
+	[ZYDIS_MNEMONIC_POPFQ] = SHAPE_POPF,	   [ZYDIS_MNEMONIC_XBEGIN] = SHAPE_XBEGIN,
+	[ZYDIS_MNEMONIC_CPUID] = SHAPE_CPUID,	   [ZYDIS_MNEMONIC_RDTSC] = SHAPE_CLOCK,
+	[ZYDIS_MNEMONIC_RDTSCP] = SHAPE_CLOCK,	   [ZYDIS_MNEMONIC_RDRAND] = SHAPE_RANDOM,
+	[ZYDIS_MNEMONIC_RDSEED] = SHAPE_RANDOM,	   [ZYDIS_MNEMONIC_RDMSR] = SHAPE_PRIVILEGED,
+	[ZYDIS_MNEMONIC_WRMSR] = SHAPE_PRIVILEGED, [ZYDIS_MNEMONIC_RDPMC] = SHAPE_PRIVILEGED,
+	[ZYDIS_MNEMONIC_CLI] = SHAPE_PRIVILEGED,   [ZYDIS_MNEMONIC_STI] = SHAPE_PRIVILEGED,
+};
+
+static enum shape_kind transfer_kind(const ZydisDecodedInstruction *instruction,
+				     enum shape_kind kind)
 {
-	const ZydisDecodedInstruction *instruction = &decoded->instruction;
 	bool wide = instruction->attributes & ZYDIS_ATTRIB_HAS_REX && instruction->raw.rex.W;
 
 	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
@@ -37,71 +55,28 @@ static enum shape_kind transfer_kind(const struct decoded *decoded, enum shape_k
 	for (uint32_t i = 0; i < instruction->raw.prefix_count; i++)
 		if (instruction->raw.prefixes[i].value == 0x66 && !wide)
 			return SHAPE_FAR;
-	return instruction->raw.imm[0].is_relative ? direct : indirect;
+	if (instruction->raw.imm[0].is_relative || kind == SHAPE_RETURN)
+		return kind;
+	return kind == SHAPE_CALL ? SHAPE_CALL_INDIRECT : SHAPE_JUMP_INDIRECT;
 }
 
-static enum shape_kind kind_of(const struct decoded *decoded)
+static enum shape_kind kind_of(const ZydisDecodedInstruction *instruction)
 {
-	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-
-	switch (instruction->mnemonic) {
-	case ZYDIS_MNEMONIC_JMP:
-		return transfer_kind(decoded, SHAPE_JUMP, SHAPE_JUMP_INDIRECT);
-	case ZYDIS_MNEMONIC_CALL:
-		return transfer_kind(decoded, SHAPE_CALL, SHAPE_CALL_INDIRECT);
-	case ZYDIS_MNEMONIC_RET:
-		return transfer_kind(decoded, SHAPE_RETURN, SHAPE_RETURN);
-	case ZYDIS_MNEMONIC_LOOP:
-	case ZYDIS_MNEMONIC_LOOPE:
-	case ZYDIS_MNEMONIC_LOOPNE:
-	case ZYDIS_MNEMONIC_JRCXZ:
-	case ZYDIS_MNEMONIC_JECXZ:
-		return transfer_kind(decoded, SHAPE_LOOP, SHAPE_LOOP);
-	case ZYDIS_MNEMONIC_IRET:
-	case ZYDIS_MNEMONIC_IRETD:
-	case ZYDIS_MNEMONIC_IRETQ:
-	case ZYDIS_MNEMONIC_SYSENTER:
-	case ZYDIS_MNEMONIC_UIRET:
-		return SHAPE_FAR;
-	case ZYDIS_MNEMONIC_SYSCALL:
-		return SHAPE_SYSCALL;
-	case ZYDIS_MNEMONIC_INT:
-		return instruction->raw.imm[0].value.u == 0x80 ? SHAPE_SYSCALL32 : SHAPE_TRAP;
-	case ZYDIS_MNEMONIC_INT1:
-	case ZYDIS_MNEMONIC_INT3:
-		return SHAPE_TRAP;
-	case ZYDIS_MNEMONIC_POPF:
-	case ZYDIS_MNEMONIC_POPFQ:
-		return SHAPE_POPF;
-	case ZYDIS_MNEMONIC_XBEGIN:
-		return SHAPE_XBEGIN;
-	case ZYDIS_MNEMONIC_CPUID:
-		return SHAPE_CPUID;
-	case ZYDIS_MNEMONIC_RDTSC:
-	case ZYDIS_MNEMONIC_RDTSCP:
-		return SHAPE_CLOCK;
-	case ZYDIS_MNEMONIC_RDRAND:
-	case ZYDIS_MNEMONIC_RDSEED:
-		return SHAPE_RANDOM;
-	case ZYDIS_MNEMONIC_RDMSR:
-	case ZYDIS_MNEMONIC_WRMSR:
-	case ZYDIS_MNEMONIC_RDPMC:
-	case ZYDIS_MNEMONIC_CLI:
-	case ZYDIS_MNEMONIC_STI:
-		return SHAPE_PRIVILEGED;
-	case ZYDIS_MNEMONIC_MOV:
-		/* Its forms in the two-byte map are those with control and debug registers. */
-		return instruction->opcode_map == ZYDIS_OPCODE_MAP_0F ? SHAPE_PRIVILEGED
-								      : SHAPE_PLAIN;
-	default:
-		break;
-	}
+	ZydisMnemonic mnemonic = instruction->mnemonic;
 	/* What is left with a relative target is the jcc family. */
-	if (instruction->raw.imm[0].is_relative)
-		return transfer_kind(decoded, SHAPE_JCC, SHAPE_JCC);
-	if (is_string(instruction) && instruction->attributes & REPEAT_PREFIXES)
-		return SHAPE_REP;
-	return SHAPE_PLAIN;
+	enum shape_kind kind = !kinds[mnemonic] && instruction->raw.imm[0].is_relative
+				       ? SHAPE_JCC
+				       : kinds[mnemonic];
+
+	if (kind >= SHAPE_JCC && kind <= SHAPE_RETURN)
+		return transfer_kind(instruction, kind);
+	if (mnemonic == ZYDIS_MNEMONIC_INT && instruction->raw.imm[0].value.u == 0x80)
+		return SHAPE_SYSCALL32;
+	/* Its forms in the two-byte map are those with control and debug registers. */
+	if (mnemonic == ZYDIS_MNEMONIC_MOV && instruction->opcode_map == ZYDIS_OPCODE_MAP_0F)
+		return SHAPE_PRIVILEGED;
+	return is_string(instruction) && instruction->attributes & REPEAT_PREFIXES ? SHAPE_REP
+										   : kind;
 }
 
 static uint8_t pack_flags(ZydisAccessedFlagsMask flags)
@@ -240,41 +215,30 @@ static void describe_memory(struct shape *shape, const struct decoded *decoded)
 	}
 }
 
-static uint8_t unused_register(const struct decoded *decoded)
-{
-	uint32_t used = 0;
-
-	for (uint32_t i = 0; i < decoded->instruction.operand_count; i++) {
-		const ZydisDecodedOperand *operand = &decoded->operands[i];
-		uint8_t reg = NO_REGISTER;
-
-		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-			reg = general_register(operand->reg.value);
-		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-			reg = general_register(operand->mem.base);
-		if (reg != NO_REGISTER)
-			used |= 1u << reg;
-	}
-	return shape_unused_register(used);
-}
-
-static void describe_writes(struct shape *shape, const struct decoded *decoded)
+static void describe_registers(struct shape *shape, const struct decoded *decoded)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	uint32_t used = 0;
 	bool names_rsp = false;
 
 	for (uint32_t i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
-		uint8_t reg = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
-				      ? general_register(operand->reg.value)
-				      : NO_REGISTER;
+		bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
+		uint8_t reg = NO_REGISTER;
 
-		if (reg == NO_REGISTER || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		if (is_register || operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			reg = general_register(is_register ? operand->reg.value
+							   : operand->mem.base);
+		if (reg == NO_REGISTER)
+			continue;
+		used |= 1u << reg;
+		if (!is_register || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			continue;
 		shape->registers_written |= (uint16_t)(1u << reg);
 		names_rsp |=
 			reg == SOFT_RSP && operand->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 	}
+	shape->unused_register = shape->rip_relative ? shape_unused_register(used) : 0;
 	/* Zydis leaves the pointers out of some string instructions' operands. */
 	if (is_string(instruction))
 		shape->registers_written |= 1u << SOFT_RSI | 1u << SOFT_RDI | 1u << SOFT_RCX;
@@ -360,16 +324,10 @@ uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t availa
 		return 0;
 	}
 
-	shape->kind = (uint8_t)kind_of(&decoded);
+	shape->kind = (uint8_t)kind_of(&decoded.instruction);
 	describe_encoding(shape, &decoded.instruction);
 	describe_flags(shape, &decoded.instruction);
 	describe_memory(shape, &decoded);
-	describe_writes(shape, &decoded);
-	shape->unused_register = shape->rip_relative ? unused_register(&decoded) : 0;
+	describe_registers(shape, &decoded);
 	return key_bytes(shape, &decoded.instruction);
-}
-
-uint64_t shape_decoder_address(void)
-{
-	return (uint64_t)ZydisDecoderInit;
 }

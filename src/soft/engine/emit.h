@@ -123,20 +123,31 @@ static inline void emit_move_constant(struct engine *engine, uint32_t reg, uint6
 		emit_int32(engine, (uint32_t)value);
 }
 
+/* An `address` that has a SIB byte. Any other is a base register below R8, and not RSP. */
+#define INDEXED(base, index, shift) (0x100u | MODRM(shift, index, base))
+
+/* op reg, [address + displacement], 32 bits wide unless the caller has emitted REX.W */
+static inline void emit_with_address(struct engine *engine, uint32_t opcode, uint32_t reg,
+				     uint32_t address, int32_t displacement)
+{
+	bool is_small = displacement == (int8_t)displacement, has_sib = address > UINT8_MAX;
+
+	emit_byte(engine, opcode);
+	emit_byte(engine, MODRM(is_small ? 1u : 2u, reg, has_sib ? 4 : address));
+	if (has_sib)
+		emit_byte(engine, address);
+	if (is_small)
+		emit_byte(engine, (uint32_t)displacement);
+	else
+		emit_int32(engine, (uint32_t)displacement);
+}
+
 /* lea reg, [reg + amount] */
 static inline void emit_advance(struct engine *engine, uint32_t reg, int32_t amount)
 {
-	bool small = amount == (int8_t)amount;
-
 	emit_byte(engine, REX_W | (reg >> 3) * 5);
-	emit_byte(engine, 0x8d);
-	emit_byte(engine, MODRM(small ? 1u : 2u, reg, reg));
-	if ((reg & 7) == SOFT_RSP)
-		emit_byte(engine, 0x24);
-	if (small)
-		emit_byte(engine, (uint32_t)amount);
-	else
-		emit_int32(engine, (uint32_t)amount);
+	emit_with_address(engine, 0x8d, reg, (reg & 7) == SOFT_RSP ? INDEXED(reg, reg, 0u) : reg,
+			  amount);
 }
 
 /* lahf; seto al */
@@ -214,8 +225,7 @@ struct departure {
 	uint8_t scratch;	/* a register that is spilled, or NO_REGISTER */
 	bool are_flags_saved;	/* between an observer's open_exit and its emit_exit */
 	const uint8_t *way_out; /* see departure_guard */
-	/* Outside a link: the end of a short jump, with RCX spilled, that is to lead to the engine.
-	 */
+	/* Outside a link: the end of a short jump to the engine, with RCX spilled. */
 	uint8_t *hop;
 };
 

@@ -1,4 +1,5 @@
-#include "emulate.h"
+/* Instructions that the engine carries out itself, for regions and programs alike. */
+#include "engine.h"
 
 #include <cpuid.h>
 
@@ -71,7 +72,7 @@ static enum soft_obstacle emulate_far_return(struct engine *engine, const struct
 	return SOFT_NO_OBSTACLE;
 }
 
-enum soft_obstacle emulate_instruction(struct engine *engine, const struct shape *shape)
+enum soft_obstacle engine_emulate(struct engine *engine, const struct shape *shape)
 {
 	switch (shape->kind) {
 	case SHAPE_POPF:

@@ -49,7 +49,7 @@ static uint64_t lay_out(struct engine *engine, uint64_t base, const struct engin
 	for (uint32_t i = 0; i < OBSERVERS; i++)
 		if (observers[i]->place && !(mode->idle_observers & 1u << i))
 			observers[i]->place(engine, &next);
-	engine->shapes.capacity = code_bytes / 32 < MAX_SHAPES ? code_bytes / 32 : MAX_SHAPES;
+	engine->shapes.capacity = (uint32_t)lesser(code_bytes / 32, MAX_SHAPES);
 	engine->shapes.shapes = engine_carve(&next, engine->shapes.capacity * sizeof(struct shape));
 	CARVE_POOL(engine->traces, &next, engine->traces.capacity);
 	CARVE_POOL(engine->exits, &next, code_bytes / 32);

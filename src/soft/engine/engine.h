@@ -124,8 +124,7 @@ struct engine {
 	uint32_t exit_id;
 	volatile uint32_t attention; /* while non-zero, the gates lead back to dispatch */
 
-	/* The miss handler, with the lookup table at a fixed distance; or a twin with an empty one.
-	 */
+	/* The miss handler, at a fixed distance from the lookup table; or its twin. */
 	uint64_t lookup_base;
 	uint64_t repeat_count;	/* RCX before a repeated string instruction */
 	uint32_t indirect_exit; /* the latest one, kept only if there are stops */
@@ -141,8 +140,7 @@ struct engine {
 	struct table page_by_address;
 	uint32_t checked_pages; /* the head of a list */
 
-	/* Pointers into the cache are for writing. It runs this much higher; see
-	 * engine_run_address. */
+	/* Pointers into the cache are for writing. It runs this much higher. */
 	uint64_t run_distance;
 	uint8_t *code; /* the miss handler, then the other fixed code, then traces */
 	uint8_t *first_trace_code;
@@ -212,6 +210,15 @@ static inline struct trace *engine_find_trace(const struct engine *engine, uint6
 	return index ? &engine->traces.at[index] : NULL;
 }
 
+/* The shape of one of the instructions before an exit, or its outline. */
+static inline const struct shape *engine_step_shape(const struct engine *engine,
+						    const struct exit *exit, uint32_t step)
+{
+	uint32_t first = engine->traces.at[exit->trace].first_step;
+
+	return &engine->shapes.shapes[engine->steps.at[first + step].shape];
+}
+
 /* For observer.place: takes whole pages from `next` on. They may be aligned up to this. */
 #define MAX_PLACE_ALIGNMENT (64u << 10)
 void *engine_carve(uint64_t *next, size_t bytes);
@@ -242,6 +249,8 @@ void engine_retire_instruction(struct engine *engine, const struct shape *shape)
 /* The same for a taken branch, which leaves RSP at `stack`. */
 void engine_retire_branch(struct engine *engine, const struct shape *shape, uint64_t target,
 			  uint64_t stack);
+/* Runs and counts the popf, xbegin or far transfer at `cpu.rip`, or says why it cannot. */
+enum soft_obstacle engine_emulate(struct engine *engine, const struct shape *shape);
 /*
  * Gives the code for `cpu.rip`, translating it if need be, and links the exit or the indirect
  * branch that led here. Gives 0 and sets `obstacle` if it cannot.

@@ -38,8 +38,7 @@ static uint64_t interrupt_at(struct engine *engine, uint64_t address)
 	const struct trace *trace =
 		engine_find_trace(engine, trace_key(named->pc, named->is_single));
 
-	/* From the start of a lookup to the end of a landing, all is set up for the miss handler.
-	 */
+	/* From a lookup's start to a landing's end, all is set up for the miss handler. */
 	if (piece->is_landing)
 		return engine_run_address(engine, engine->code);
 	engine_divert_lookups(engine, true);

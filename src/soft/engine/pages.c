@@ -1,6 +1,7 @@
 #include "pages.h"
 
 #include "emit.h"
+#include "translate.h"
 
 #define LINE_BYTES 64u
 #define SHIFT_LEFT 4u
@@ -158,12 +159,8 @@ static void emit_comparison(struct engine *engine, uint64_t expected, uint32_t o
 			    uint32_t bytes_before, uint32_t bytes_after, const uint8_t *failure)
 {
 	emit_move_constant(engine, SOFT_RCX, expected);
-	EMIT(engine, REX_W, 0x33);
-	emit_byte(engine, MODRM(offset <= INT8_MAX ? 1u : 2u, SOFT_RCX, SOFT_RDX));
-	if (offset <= INT8_MAX)
-		emit_byte(engine, offset);
-	else
-		emit_int32(engine, offset);
+	emit_byte(engine, REX_W);
+	emit_with_address(engine, 0x33, SOFT_RCX, SOFT_RDX, (int32_t)offset);
 	if (bytes_after)
 		emit_shift(engine, SHIFT_LEFT, bytes_after);
 	if (bytes_before)
@@ -171,13 +168,20 @@ static void emit_comparison(struct engine *engine, uint64_t expected, uint32_t o
 	emit_branch(engine, CONDITION_NOT_EQUAL, failure);
 }
 
-void pages_emit_self_check(struct engine *engine, const struct path *path, const uint8_t *failure)
+void pages_emit_self_check(struct engine *engine, struct trace *trace, const struct path *path)
 {
 	uint8_t expected[(MAX_STEPS + 2) * sizeof(path->steps[0].bytes)];
 	/* Whole aligned words are read, since the program may have alignment checks on. */
 	uint32_t start = path->pc % 8;
 	uint32_t end = start;
+	const uint8_t *failure = engine->cursor;
 
+	/* The way out comes first, so that the comparisons can refer to it. */
+	trace->check_failed = engine_offset(engine);
+	emit_leave_check(engine);
+	emit_jump(engine,
+		  engine_exit_stub(engine, translate_add_first_exit(engine, trace, EXIT_STALE)));
+	trace->start = engine_offset(engine);
 	zero_bytes(expected, 8);
 	for (uint32_t i = 0; i < path->count + (path->end == PATH_BEFORE); i++) {
 		__builtin_memcpy(expected + end, path->steps[i].bytes, 8);
@@ -193,10 +197,4 @@ void pages_emit_self_check(struct engine *engine, const struct path *path, const
 		emit_comparison(engine, load64(expected + offset), offset, offset ? 0 : start,
 				offset + 8 > end ? offset + 8 - end : 0, failure);
 	emit_leave_check(engine);
-}
-
-void pages_emit_check_failure(struct engine *engine, const uint8_t *exit_stub)
-{
-	emit_leave_check(engine);
-	emit_jump(engine, exit_stub);
 }

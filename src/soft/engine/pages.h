@@ -21,9 +21,8 @@ void pages_new_epoch(struct engine *engine);
 /* Makes traces from [start, end) that check themselves fail. Tells if there was a snapshot too. */
 bool pages_invalidate(struct engine *engine, uint64_t start, uint64_t end);
 
-/* Emits the comparison at the start of a trace, and later the way out when it fails. */
-void pages_emit_self_check(struct engine *engine, const struct path *path, const uint8_t *failure);
-void pages_emit_check_failure(struct engine *engine, const uint8_t *exit_stub);
+/* Emits the comparison at the start of a trace. */
+void pages_emit_self_check(struct engine *engine, struct trace *trace, const struct path *path);
 
 static inline bool pages_must_check(const struct engine *engine, const struct trace *trace)
 {

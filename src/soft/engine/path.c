@@ -26,10 +26,9 @@ static uint32_t bytes_available(const struct planner *planner, uint64_t pc)
 
 	if (left >= MAX_INSTRUCTION_BYTES)
 		return MAX_INSTRUCTION_BYTES;
-	/* Only a trace's first instruction may run out of the window; the trace then checks itself.
-	 */
+	/* Only the first instruction may run out of the window; the trace then checks itself. */
 	if (!planner->path->count &&
-	    code_is_runnable(code_map_find(planner->engine->mode.code_map, pc + left).class))
+	    code_map_find(planner->engine->mode.code_map, pc + left).class != CODE_NONE)
 		return MAX_INSTRUCTION_BYTES;
 	return (uint32_t)left;
 }
@@ -132,8 +131,7 @@ static bool take_step(struct planner *planner, struct step *step)
 		return false;
 	case SHAPE_JCC:
 	case SHAPE_LOOP:
-		/* A loop gets a trace that starts at its head; any other branch is assumed not
-		 * taken. */
+		/* A loop gets a trace from its head; any other branch is assumed not taken. */
 		if (shape->kind == SHAPE_LOOP || step_target(step) != path->pc)
 			return can_pass_branch(planner);
 		break;
@@ -222,7 +220,7 @@ bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_si
 	path->stack_move = MOVE_NONE;
 	path->class = planner.window.class;
 	path->checks_itself = path->class == CODE_VOLATILE;
-	if (!code_is_runnable(path->class))
+	if (path->class == CODE_NONE)
 		return false;
 	if (path->checks_itself || engine->mode.is_intermittent) {
 		planner.window.start = page_floor(pc);

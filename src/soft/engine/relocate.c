@@ -1,6 +1,6 @@
-#include "relocate.h"
-
+/* Copies one instruction into the cache, so that its RIP-relative operand means what it did. */
 #include "emit.h"
+#include "translate.h"
 
 /* VEX, XOP and EVEX hold these inverted, 5 higher. */
 #define INDEX_AND_BASE_BITS (REX_X_BIT | REX_B_BIT)

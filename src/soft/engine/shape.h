@@ -136,8 +136,6 @@ uint32_t shape_find(struct shape_cache *cache, const uint8_t *bytes, uint32_t av
 
 /* Asks Zydis. Gives how many leading bytes decide the shape, or 0 if it must not be reused. */
 uint32_t shape_decode(struct shape *shape, const uint8_t *bytes, uint32_t available);
-/* An address in the file that Zydis was loaded from. */
-uint64_t shape_decoder_address(void);
 /* False unless it is an everyday instruction, and all there. It reads 8 bytes. */
 bool shape_decode_common(struct shape *shape, const uint8_t *bytes, uint32_t available);
 

@@ -29,10 +29,8 @@ void stops_set(struct engine *engine, const struct soft_stop *stops)
 	engine->stops = stops;
 	engine->lowest_stop = engine->highest_stop = stops->address;
 	for (; stops->address; stops++) {
-		if (stops->address < engine->lowest_stop)
-			engine->lowest_stop = stops->address;
-		if (stops->address > engine->highest_stop)
-			engine->highest_stop = stops->address;
+		engine->lowest_stop = lesser(engine->lowest_stop, stops->address);
+		engine->highest_stop = greater(engine->highest_stop, stops->address);
 	}
 }
 
@@ -60,7 +58,7 @@ const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc)
 		return stop;
 
 	struct code_range range = code_map_find(engine->mode.code_map, pc);
-	if (!code_is_runnable(range.class) || range.end - pc < LONGEST_STUB_BYTES)
+	if (range.class == CODE_NONE || range.end - pc < LONGEST_STUB_BYTES)
 		return NULL;
 
 	uint64_t slot = slot_of_stub(pc);

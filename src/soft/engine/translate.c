@@ -2,7 +2,6 @@
 
 #include "emit.h"
 #include "pages.h"
-#include "relocate.h"
 
 #define UNCONDITIONAL 16u
 #define CS_PREFIX 0x2eu
@@ -230,17 +229,6 @@ static void emit_ending(struct translation *translation, const struct path *path
 	}
 }
 
-/* The way out comes first, so that the comparisons can refer to it. */
-static void emit_self_check(struct engine *engine, struct trace *trace, const struct path *path)
-{
-	const struct exit *stale = translate_add_first_exit(engine, trace, EXIT_STALE);
-
-	trace->check_failed = engine_offset(engine);
-	pages_emit_check_failure(engine, engine_exit_stub(engine, stale));
-	trace->start = engine_offset(engine);
-	pages_emit_self_check(engine, path, engine->code + trace->check_failed);
-}
-
 struct trace *translate_declare(struct engine *engine, const struct path *path)
 {
 	uint64_t key = trace_key(path->pc, path->is_single);
@@ -282,7 +270,7 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 	trace->step_count = (uint8_t)path->count;
 	trace->start = engine_offset(engine);
 	if (path->checks_itself)
-		emit_self_check(engine, trace, path);
+		pages_emit_self_check(engine, trace, path);
 	OBSERVE(engine, begin_trace, trace, path);
 	if (trace->entry)
 		patch_jump(engine->code + trace->entry, engine->code + trace->start);

@@ -15,4 +15,9 @@ void translate_emit(struct engine *engine, struct trace *trace, const struct pat
 struct exit *translate_add_first_exit(struct engine *engine, struct trace *trace,
 				      enum exit_kind kind);
 
+/* relocate.c. Gives the register that is spilled while the copy runs, or NO_REGISTER. */
+uint8_t relocate_instruction(struct engine *engine, const struct step *step);
+/* For an indirect jmp or call: mov rcx, its operand. */
+void relocate_branch_operand(struct engine *engine, const struct step *step);
+
 #endif

@@ -9,7 +9,7 @@
 
 #include "soft/observers/alarms/alarms.h"
 #include "soft/observers/counts/counts.h"
-#include "soft/observers/journal/state.h"
+#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/state.h"
 
 /* They are told in this order, so a record in the journal comes after the misses that it has. */
@@ -56,8 +56,7 @@ struct observer_needs {
 	enum stack_move (*find_stack_move)(const struct path *path, const struct step *step);
 	void (*emit_before_move)(struct engine *engine, const struct step *step,
 				 enum stack_move move);
-	/* One may have lookups go by a key that it stores here, so that a trace has many landings.
-	 */
+	/* One may have lookups go by a key that it stores here. A trace then has many landings. */
 	const uint64_t *lookup_key;
 	bool (*lacks_landing)(const struct engine *engine);
 	/* Follows the comparison of keys, with RAX and RCX spilled. `mismatch` is near. */

@@ -66,9 +66,7 @@ void host_populate(const void *memory, size_t bytes)
 
 uint64_t host_memory_limit(void)
 {
-	uint64_t addresses = kernel_limit(RLIMIT_AS), data = kernel_limit(RLIMIT_DATA);
-
-	return data < addresses ? data : addresses;
+	return lesser(kernel_limit(RLIMIT_AS), kernel_limit(RLIMIT_DATA));
 }
 
 int host_allow_code(void *memory, size_t bytes)
@@ -149,9 +147,8 @@ uint32_t journal_pool_fit(bool is_new_file)
 	uint64_t by_file =
 		is_new_file ? kernel_limit(RLIMIT_FSIZE) / 3 / JOURNAL_BYTES : UINT64_MAX;
 	uint64_t by_addresses = kernel_limit(RLIMIT_AS) / 16 / JOURNAL_BYTES;
-	uint64_t fitting = by_file < by_addresses ? by_file : by_addresses;
 
-	return fitting < MAX_JOURNALS ? (uint32_t)fitting : MAX_JOURNALS;
+	return (uint32_t)lesser(lesser(by_file, by_addresses), MAX_JOURNALS);
 }
 
 uint64_t journal_own_namespace(void)

@@ -39,6 +39,13 @@ static inline bool kernel_failed(int64_t result)
 	return result < 0 && result > -4096;
 }
 
+/* `fd` may be negative, for none. */
+static inline void kernel_close(int64_t fd)
+{
+	if (fd >= 0)
+		KERNEL(__NR_close, fd);
+}
+
 /* The soft limit on a resource; all ones if there is none. */
 static inline uint64_t kernel_limit(uint32_t resource)
 {

@@ -49,25 +49,21 @@ static char next_character(void *context)
 	return (char)(maps->length > 0 ? maps->buffer[maps->position++] : 0);
 }
 
-static bool read_line(struct maps *maps, struct vma *vma, char name[SOFT_PATH_BYTES])
-{
-	const struct vma_source source = { next_character, maps };
-	bool is_read = vma_read(&source, vma, name, name ? SOFT_PATH_BYTES : 0);
-
-	maps->scanned_end = is_read ? vma->end : UINT64_MAX;
-	return is_read;
-}
-
 static bool scan(struct maps *maps, uint64_t address, uint32_t flags, struct vma *vma,
 		 char name[SOFT_PATH_BYTES])
 {
+	const struct vma_source source = { next_character, maps };
+
 	if (address < maps->scanned_end) {
 		KERNEL(__NR_lseek, maps->fd, 0, SEEK_SET);
 		maps->length = maps->position = 0;
 	}
-	while (read_line(maps, vma, name))
+	while (vma_read(&source, vma, name, name ? SOFT_PATH_BYTES : 0)) {
+		maps->scanned_end = vma->end;
 		if (vma->end > address && (vma->flags & flags) == flags)
 			return true;
+	}
+	maps->scanned_end = UINT64_MAX;
 	return false;
 }
 
@@ -113,7 +109,7 @@ bool host_describe_mapping(uint64_t address, struct journal_mapping *mapping)
 		return false;
 
 	bool is_found = maps_find(&maps, address, &vma, mapping->path);
-	KERNEL(__NR_close, maps.fd);
+	kernel_close(maps.fd);
 	if (!is_found)
 		return false;
 	mapping->start = vma.start;
@@ -157,7 +153,8 @@ static bool may_change_unseen(struct code_map *map, struct maps *maps, uint64_t 
 		return has_writable_view(maps, inode);
 	/* Before the code is read, so that a write is either read here or reported later. */
 	code_files_add(map->files, inode);
-	return table_find(&map->changing_files, inode) || code_files_has_view(map->files, inode);
+	return table_find(&map->changing_files, inode) ||
+	       file_filter_has(&map->files->viewed, code_file_bit(inode));
 }
 
 static enum code_class class_of(struct code_map *map, struct maps *maps, const struct vma *vma,
@@ -190,6 +187,6 @@ struct code_range host_find_code(struct code_map *map, uint64_t address, uint64_
 					     class_of(map, &maps, &vma, address) };
 		*inode = vma.inode;
 	}
-	KERNEL(__NR_close, maps.fd);
+	kernel_close(maps.fd);
 	return range;
 }

@@ -115,8 +115,7 @@ static void save_vectors(struct _fpstate_64 *area, const struct _fpx_sw_bytes *f
 				   "d"((uint32_t)(features >> 32))
 				 : "memory");
 		copy_bytes((char *)area + format->xstate_size, &end_mark, sizeof(end_mark));
-		/* As the kernel does, so that a handler's changes to the legacy part take effect.
-		 */
+		/* As the kernel does, so that a handler can change the legacy part. */
 		*(uint64_t *)((char *)area + LEGACY_VECTOR_BYTES) |= 3;
 	} else {
 		__asm__ volatile("fxsave64 (%0)" : : "r"(area) : "memory");
@@ -154,6 +153,22 @@ struct signal_frame *signal_frame_push(const struct soft_cpu *cpu, const stack_t
 	frame->context.uc_mcontext.ss = USER_STACK_SEGMENT;
 	frame->context.uc_mcontext.fpstate = pointer_to(vectors);
 	return frame;
+}
+
+void signal_frame_fill(struct signal_frame *frame, const siginfo_t *info,
+		       const struct sigcontext *original, uint64_t mask, stack_t *alternate)
+{
+	struct sigcontext *registers = &frame->context.uc_mcontext;
+
+	copy_bytes(&frame->context.uc_stack, alternate, sizeof(*alternate));
+	if ((uint32_t)alternate->ss_flags & SS_AUTODISARM)
+		*alternate = (stack_t){ NULL, SS_DISABLE, 0 };
+	frame->context.uc_sigmask = registers->oldmask = mask;
+	registers->err = original->err;
+	registers->trapno = original->trapno;
+	registers->cr2 = original->cr2;
+	copy_bytes(&frame->info, info, sizeof(*info));
+	signal_info_move(&frame->info, (uint64_t)gate_syscall_done, registers->rip);
 }
 
 void signal_frame_enter(struct soft_cpu *cpu, const struct signal_frame *frame, int number,

@@ -51,6 +51,20 @@ static inline uint64_t signal_mask_change(int how, uint64_t signals)
 	return former;
 }
 
+/* Either may be NULL. */
+static inline int64_t signal_action_change(int number, const struct signal_action *action,
+					   struct signal_action *old)
+{
+	return KERNEL(__NR_rt_sigaction, number, action, old, MASK_BYTES);
+}
+
+/* To this thread. `info` may be NULL. */
+static inline int64_t signal_send(int number, const siginfo_t *info)
+{
+	return KERNEL(info ? __NR_rt_tgsigqueueinfo : __NR_tgkill, host_process_id(),
+		      host_thread_id(), number, info);
+}
+
 /* The parts of the processor's state that a frame holds, or 0 if it is an FXSAVE frame. */
 static inline uint64_t saved_features(const struct _fpx_sw_bytes *format)
 {
@@ -86,6 +100,9 @@ void signals_clear_vectors(uint64_t features);
  */
 struct signal_frame *signal_frame_push(const struct soft_cpu *cpu, const stack_t *alternate,
 				       bool wants_alternate, const struct _fpx_sw_bytes *format);
+/* `original` has the details of the latest fault. It disarms `alternate`, if that asks for it. */
+void signal_frame_fill(struct signal_frame *frame, const siginfo_t *info,
+		       const struct sigcontext *original, uint64_t mask, stack_t *alternate);
 /* Sets `cpu` up for the handler's first instruction. */
 void signal_frame_enter(struct soft_cpu *cpu, const struct signal_frame *frame, int number,
 			uint64_t handler);

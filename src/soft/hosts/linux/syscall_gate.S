@@ -1,20 +1,17 @@
 #include "syscall.h"
 #include "soft/engine/asm.inc"
 
-/* DW_CFA_expression: the caller's register is kept at `offset` from RBX. */
-.macro CFI_IN_ENGINE dwarf_register, offset
-	.cfi_escape 0x10, \dwarf_register, 3, 0x73, ((\offset) & 0x7f) | 0x80, (\offset) >> 7
-.endm
+#define DWARF_RBX 3
 
 /* Lets debuggers and thread cancellation unwind from the engine into the program. */
 .macro CFI_PROGRAM_IS_CALLER
 	/* DW_CFA_def_cfa_expression: the saved RSP */
 	.cfi_escape 0x0f, 3, 0x73, ENGINE_GPR(4), 0x06
-	CFI_IN_ENGINE 16, ENGINE_RIP
-	CFI_IN_ENGINE 3, ENGINE_GPR(3)
-	CFI_IN_ENGINE 6, ENGINE_GPR(5)
+	CFI_KEPT_AT 16, DWARF_RBX, ENGINE_RIP
+	CFI_KEPT_AT 3, DWARF_RBX, ENGINE_GPR(3)
+	CFI_KEPT_AT 6, DWARF_RBX, ENGINE_GPR(5)
 	.irp n, 12, 13, 14, 15
-	CFI_IN_ENGINE \n, ENGINE_GPR(\n)
+	CFI_KEPT_AT \n, DWARF_RBX, ENGINE_GPR(\n)
 	.endr
 .endm
 

@@ -14,8 +14,7 @@ bool user_can_write(uint64_t address, size_t bytes)
 {
 	if (address + bytes < address)
 		return false;
-	/* From the top down, as a stack grows. rt_sigpending stores 8 bytes and does nothing else.
-	 */
+	/* From the top down, as a stack grows. All that rt_sigpending does is store 8 bytes. */
 	for (uint64_t at = address + bytes - 8; at > address; at -= PAGE_BYTES)
 		if (KERNEL(__NR_rt_sigpending, at, 8))
 			return false;

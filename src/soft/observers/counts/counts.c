@@ -89,13 +89,9 @@ void counter_zone_sum(const struct counter_zone *zone, int64_t counts[SOFT_EVENT
 {
 	uint32_t slot_count = __atomic_load_n(&zone->slot_count, __ATOMIC_ACQUIRE);
 
-	for (uint32_t event = 0; event < SOFT_EVENTS; event++) {
-		uint64_t sum = (uint64_t)counts[event];
-
-		for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
-			sum += zone->totals[lane][event];
-		counts[event] = (int64_t)sum;
-	}
+	for (uint32_t event = 0; event < SOFT_EVENTS; event++)
+		counts[event] =
+			(int64_t)((uint64_t)counts[event] + counter_zone_total(zone, event));
 	for (uint32_t i = 0; i < slot_count && i < MAX_COUNTER_SLOTS; i++)
 		add_slot((uint64_t *)counts, zone->slots[i]);
 }

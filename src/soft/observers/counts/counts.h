@@ -35,6 +35,7 @@ struct counters {
 	struct table slot_by_weights;
 };
 
+struct departure;
 struct engine;
 
 /* "Add `amount` to `*counter`", for translated code to do. */
@@ -42,6 +43,17 @@ struct counter_add {
 	uint64_t *counter;
 	uint8_t amount;
 };
+
+/* What was added to an event's totals, and not to slots. */
+static inline uint64_t counter_zone_total(const struct counter_zone *zone, uint32_t event)
+{
+	uint64_t sum = 0;
+
+#pragma GCC unroll 4
+	for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
+		sum += zone->totals[lane][event];
+	return sum;
+}
 
 void counters_select(struct counters *counters, uint32_t events);
 /* Fills in how code should count `weights`, and gives the number of adds. */
@@ -51,8 +63,9 @@ uint32_t counters_plan(struct counters *counters, struct weights weights, uint32
 void counters_add(struct counters *counters, struct weights weights, int64_t times);
 /* Adds all that the zone holds to `counts`. */
 void counter_zone_sum(const struct counter_zone *zone, int64_t counts[SOFT_EVENTS]);
-/* Emits an add of 1, which may change the flags that are not live. */
-void counters_emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags);
+/* Emits an add of 1, as part of an exit. */
+void counters_emit_increment(struct engine *engine, uint64_t *counter,
+			     const struct departure *departure);
 /* Gives a zone the slots that translated code already uses, with every count 0. */
 void counters_start_zone(const struct counters *counters, struct counter_zone *zone);
 

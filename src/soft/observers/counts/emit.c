@@ -32,14 +32,16 @@ static void emit_add(struct engine *engine, const struct counter_add *add)
 }
 
 static void emit_adds(struct engine *engine, const struct counter_add *adds, uint32_t count,
-		      uint32_t live_flags)
+		      const struct departure *departure)
 {
 	bool only_increments = true;
 
 	for (uint32_t i = 0; i < count; i++)
 		only_increments &= adds[i].amount == 1;
-	/* inc leaves CF alone. */
-	if (!(live_flags & ~(only_increments ? FLAG_CF : 0))) {
+	if (departure->scratch != NO_REGISTER && !departure->are_flags_saved) {
+		emit_adds_with(engine, adds, count, departure->scratch);
+	} else if (departure->are_flags_saved ||
+		   !(departure->live_flags & ~(only_increments ? FLAG_CF : 0))) { /* inc keeps CF */
 		for (uint32_t i = 0; i < count; i++)
 			emit_add(engine, &adds[i]);
 	} else if (count) {
@@ -49,23 +51,20 @@ static void emit_adds(struct engine *engine, const struct counter_add *adds, uin
 	}
 }
 
-void counters_emit_increment(struct engine *engine, uint64_t *counter, uint32_t live_flags)
+void counters_emit_increment(struct engine *engine, uint64_t *counter,
+			     const struct departure *departure)
 {
-	emit_adds(engine, &(struct counter_add){ counter, 1 }, 1, live_flags);
+	emit_adds(engine, &(struct counter_add){ counter, 1 }, 1, departure);
 }
 
 static void emit_exit(struct engine *engine, struct departure *departure)
 {
 	struct counter_add adds[SOFT_EXACT_EVENTS];
 	uint32_t lane = engine->alarms.events ? 0 : engine->exits.count + engine->pieces.count;
-	uint32_t count = counters_plan(&engine->counters, departure->exit->weights, lane, adds);
 
-	if (departure->are_flags_saved)
-		emit_adds(engine, adds, count, 0);
-	else if (departure->scratch == NO_REGISTER)
-		emit_adds(engine, adds, count, departure->live_flags);
-	else
-		emit_adds_with(engine, adds, count, departure->scratch);
+	emit_adds(engine, adds,
+		  counters_plan(&engine->counters, departure->exit->weights, lane, adds),
+		  departure);
 }
 
 /* mov rax, [total]; lea rax, [rax + rcx * per_element]; mov [total], rax */

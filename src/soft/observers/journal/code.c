@@ -104,13 +104,10 @@ uint32_t journal_exit_word(const struct engine *engine, const struct exit *exit)
 {
 	uint32_t tag = exit->kind == EXIT_INDIRECT ? JOURNAL_WITH_TARGET : JOURNAL_EXIT;
 
-	if (journal_follows_calls(engine) && exit->steps) {
-		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
-
-		if (tag || exit->kind == EXIT_KEYED ||
-		    engine->shapes.shapes[engine->steps.at[last].shape].kind == SHAPE_CALL)
-			tag |= JOURNAL_WITH_STACK;
-	}
+	if (journal_follows_calls(engine) && exit->steps &&
+	    (tag || exit->kind == EXIT_KEYED ||
+	     engine_step_shape(engine, exit, exit->steps - 1u)->kind == SHAPE_CALL))
+		tag |= JOURNAL_WITH_STACK;
 	return JOURNAL_WORD(tag, exit - engine->exits.at);
 }
 

@@ -20,21 +20,14 @@ static struct exit *add_pair(struct engine *engine)
 }
 
 /* Misses and elements belong to the next record, so an exit that may have some needs one. */
-static bool needs_record(const struct engine *engine, const struct exit *exit)
-{
-	const struct step_record *steps =
-		&engine->steps.at[engine->traces.at[exit->trace].first_step];
-
-	for (uint32_t i = 0; journal_wants_elements(engine) && i < exit->steps; i++)
-		if (engine->shapes.shapes[steps[i].shape].kind == SHAPE_REP)
-			return true;
-	return engine->simulators.models;
-}
-
 static bool can_have_counter(const struct engine *engine, const struct exit *exit)
 {
-	return engine->journal.detail & JOURNAL_COUNTERS &&
-	       engine->journal.counter_count < JOURNAL_MAX_COUNTERS && !needs_record(engine, exit);
+	if (!(engine->journal.detail & JOURNAL_COUNTERS) || engine->simulators.models)
+		return false;
+	for (uint32_t i = 0; journal_wants_elements(engine) && i < exit->steps; i++)
+		if (engine_step_shape(engine, exit, i)->kind == SHAPE_REP)
+			return false;
+	return engine->journal.counter_count < JOURNAL_MAX_COUNTERS;
 }
 
 /* A counter for the exit to add to in place of a record. */
@@ -48,20 +41,11 @@ static uint64_t *take_counter(struct engine *engine, const struct exit *exit)
 	return counter;
 }
 
-/* mov dword [base], word */
-static void emit_word(struct engine *engine, uint32_t base, uint32_t word)
-{
-	emit_byte(engine, 0xc7);
-	emit_byte(engine, MODRM(0, 0, base));
-	emit_int32(engine, word);
-}
-
 /* mov [base + offset], reg. Gives the offset after it. */
 static uint32_t emit_field(struct engine *engine, uint32_t base, uint32_t offset, uint32_t reg)
 {
-	EMIT(engine, REX_W, 0x89);
-	emit_byte(engine, MODRM(1, reg, base));
-	emit_byte(engine, offset);
+	emit_byte(engine, REX_W);
+	emit_with_address(engine, 0x89, reg, base, (int32_t)offset);
 	return offset + sizeof(uint64_t);
 }
 
@@ -72,7 +56,9 @@ static void emit_record(struct engine *engine, uint32_t base, uint32_t word, boo
 	uint32_t bytes = sizeof(word);
 
 	emit_load(engine, base, &engine->journal.shared->cursor);
-	emit_word(engine, base, word);
+	emit_byte(engine, 0xc7); /* mov dword [base], word */
+	emit_byte(engine, MODRM(0, 0, base));
+	emit_int32(engine, word);
 	if (has_rcx)
 		bytes = emit_field(engine, base, bytes, SOFT_RCX);
 	if (has_rsp)
@@ -112,7 +98,7 @@ void journal_emit_exit(struct engine *engine, struct departure *departure)
 	if (exit->kind == EXIT_INDIRECT)
 		return;
 	if (can_have_counter(engine, exit)) {
-		counters_emit_increment(engine, take_counter(engine, exit), departure->live_flags);
+		counters_emit_increment(engine, take_counter(engine, exit), departure);
 		return;
 	}
 	departure_take_rcx(engine, departure);
@@ -150,11 +136,8 @@ void journal_emit_landing(struct engine *engine, const uint8_t *mismatch)
 	const struct exit *pair = add_pair(engine);
 
 	if (can_have_counter(engine, pair)) {
-		uint64_t *counter = take_counter(engine, pair);
-
-		emit_load(engine, SOFT_RAX, counter);
-		emit_advance(engine, SOFT_RAX, 1);
-		emit_store(engine, counter, SOFT_RAX);
+		counters_emit_increment(engine, take_counter(engine, pair),
+					&(struct departure){ .scratch = SOFT_RAX });
 		return;
 	}
 	emit_room_check(engine, mismatch);

@@ -2,7 +2,7 @@
 #ifndef SOFT_JOURNAL_RING_H
 #define SOFT_JOURNAL_RING_H
 
-#include "writer.h"
+#include "soft/engine/path.h"
 
 #define WORD_BYTES sizeof(uint32_t)
 

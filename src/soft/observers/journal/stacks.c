@@ -278,9 +278,7 @@ static void note_look(struct engine *engine)
 	while (end < stack + engine->journal.look_bytes && host_can_read(end))
 		end += PAGE_BYTES;
 
-	size_t bytes = end > stack ? (end - stack) & -sizeof(uint64_t) : 0;
-	bytes = bytes < engine->journal.look_bytes ? bytes : engine->journal.look_bytes;
-
+	size_t bytes = lesser(greater(end, stack) - stack, engine->journal.look_bytes) / 8 * 8;
 	uint8_t *to = begin_note(engine, JOURNAL_LOOK, sizeof(look) + bytes);
 	to = put64(put64(to, look.stack), look.follows_call);
 	for (size_t i = 0; i < bytes; i += sizeof(uint64_t))
@@ -301,8 +299,7 @@ void journal_look_at_landing(struct engine *engine)
 		note_look(engine);
 		return;
 	}
-	/* Translated code has written the branch's record already, and the look belongs before it.
-	 */
+	/* Translated code has written the branch's record, and the look belongs before it. */
 	writer->shared->cursor -= sizeof(record);
 	copy_bytes(record, pointer_to(writer->shared->cursor), sizeof(record));
 	note_look(engine);

@@ -23,35 +23,23 @@ struct generator {
 
 _Static_assert(sizeof(struct sim_line) == 1u << PLACE_SHIFT, "places are found by shifting");
 
-static uint32_t offset_in_sim(const struct engine *engine, const void *field)
+static int32_t offset_in_sim(const struct engine *engine, const void *field)
 {
-	return (uint32_t)((uint64_t)field - (uint64_t)sim_of(engine));
+	return (int32_t)((uint64_t)field - (uint64_t)sim_of(engine));
 }
 
-static void emit_offset(struct engine *engine, const void *field)
-{
-	if (offset_in_sim(engine, field) <= INT8_MAX)
-		emit_byte(engine, offset_in_sim(engine, field));
-	else
-		emit_int32(engine, offset_in_sim(engine, field));
-}
-
-/* op reg, [rdx + field], 32 bits wide unless the caller has emitted REX.W */
+/* op reg, [rdx + field] */
 static void emit_with_field(struct engine *engine, uint32_t opcode, uint32_t reg, const void *field)
 {
-	emit_byte(engine, opcode);
-	emit_byte(engine, MODRM(offset_in_sim(engine, field) <= INT8_MAX ? 1u : 2u, reg, SOFT_RDX));
-	emit_offset(engine, field);
+	emit_with_address(engine, opcode, reg, SOFT_RDX, offset_in_sim(engine, field));
 }
 
 /* op reg, [rdx + (rax << shift) + table] */
 static void emit_with_element(struct engine *engine, uint32_t opcode, uint32_t reg, uint32_t shift,
 			      const void *table)
 {
-	emit_byte(engine, opcode);
-	emit_byte(engine, MODRM(offset_in_sim(engine, table) <= INT8_MAX ? 1u : 2u, reg, 4));
-	emit_byte(engine, MODRM(shift, SOFT_RAX, SOFT_RDX));
-	emit_offset(engine, table);
+	emit_with_address(engine, opcode, reg, INDEXED(SOFT_RDX, SOFT_RAX, shift),
+			  offset_in_sim(engine, table));
 }
 
 /* and eax, mask */
@@ -171,8 +159,7 @@ static void emit_address(struct engine *engine, const struct sim_operation *oper
 		emit_with_memory(engine, ADD, SOFT_RCX, &slots[operation->segment]);
 }
 
-/* The first byte's line is looked for in the last byte's place, so that a split access fails too.
- */
+/* The first byte's line is looked for in the last byte's place, so a split access fails too. */
 static void emit_bytes(struct engine *engine, const struct sim_operation *operation, int64_t first,
 		       int64_t last)
 {
@@ -185,10 +172,8 @@ static void emit_bytes(struct engine *engine, const struct sim_operation *operat
 		return;
 	}
 	emit_address(engine, operation, first);
-	/* lea eax, [rcx + last - first]; shr rcx, to a line's number; shr eax, to a place's offset
-	 */
-	EMIT(engine, 0x8d, MODRM(1, SOFT_RAX, SOFT_RCX));
-	emit_byte(engine, (uint32_t)(last - first));
+	/* lea eax, [the last byte]; shr rcx, to a line's number; shr eax, to a place's offset */
+	emit_with_address(engine, 0x8d, SOFT_RAX, SOFT_RCX, (int32_t)(last - first));
 	EMIT(engine, REX_W, 0xc1, MODRM(3, 5, SOFT_RCX));
 	emit_byte(engine, cache->line_shift);
 	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RAX));
@@ -275,13 +260,12 @@ static void emit_conditional(struct engine *engine, const struct sim_operation *
 	emit_move_constant(engine, SOFT_RAX, sim_hash(operation->value));
 	EMIT(engine, 0x31, MODRM(3, SOFT_RCX, SOFT_RAX));
 	emit_mask(engine, SIM_COUNTERS - 1);
-	EMIT(engine, 0x8d, MODRM(1, SOFT_RCX, 4), MODRM(0, SOFT_RCX, SOFT_RCX));
-	emit_byte(engine, taken);
+	emit_with_address(engine, 0x8d, SOFT_RCX, INDEXED(SOFT_RCX, SOFT_RCX, 0), taken);
 	/* movzx ebx, byte [counter]; movzx ebx, byte [its transition]; mov [counter], bl */
 	emit_byte(engine, 0x0f);
 	emit_with_element(engine, 0xb6, SOFT_RBX, 0, sim->counters);
 	EMIT(engine, 0x0f, 0xb6, MODRM(1, SOFT_RBX, 4), MODRM(0, SOFT_RBX, SOFT_RDX));
-	emit_byte(engine, offset_in_sim(engine, &sim->transitions[taken]));
+	emit_byte(engine, (uint32_t)offset_in_sim(engine, &sim->transitions[taken]));
 	emit_with_element(engine, 0x88, SOFT_RBX, 0, sim->counters);
 	/* shr ebx, to the bit that tells of a wrong guess; add [misses], rbx */
 	EMIT(engine, 0xc1, MODRM(3, 5, SOFT_RBX), SIM_WRONG_SHIFT);
@@ -370,8 +354,7 @@ static void emit_transfers(const struct generator *generator)
 	}
 }
 
-/* A marker's own call is not simulated, so a branch to one is left to the engine. Gives the site.
- */
+/* A marker's call is not simulated, so a branch to one is left to the engine. Gives the site. */
 static uint8_t *emit_skip_for_stops(struct engine *engine)
 {
 	/* mov rax, [target]; sub rax, [lowest]; cmp rax, span; jbe past */
@@ -412,19 +395,6 @@ void sim_open_exit(struct engine *engine, struct departure *departure)
 	emit_with_memory(engine, 0x8d, SOFT_RDX, sim_of(engine));
 }
 
-static void emit_leave(struct engine *engine, size_t first_saved, uint32_t live_flags)
-{
-	if (live_flags) {
-		emit_byte(engine, POP + SOFT_RAX);
-		emit_flags_from_rax(engine);
-	}
-	for (size_t i = ARRAY_COUNT(saved_registers); i-- > first_saved;)
-		emit_byte(engine, POP + saved_registers[i]);
-	emit_restore(engine, SOFT_RSP);
-	if (first_saved)
-		emit_load(engine, SOFT_RCX, &engine->cpu.rip);
-}
-
 void sim_emit_exit(struct engine *engine, struct departure *departure)
 {
 	const struct exit *exit = departure->exit;
@@ -444,6 +414,15 @@ void sim_emit_exit(struct engine *engine, struct departure *departure)
 	emit_transfers(&generator);
 	if (skip)
 		patch_relative(skip, engine->cursor);
-	emit_leave(engine, first_saved_by(departure), departure->live_flags);
+
+	if (departure->live_flags) {
+		emit_byte(engine, POP + SOFT_RAX);
+		emit_flags_from_rax(engine);
+	}
+	for (size_t i = ARRAY_COUNT(saved_registers); i-- > first_saved_by(departure);)
+		emit_byte(engine, POP + saved_registers[i]);
+	emit_restore(engine, SOFT_RSP);
+	if (exit->kind == EXIT_INDIRECT)
+		emit_load(engine, SOFT_RCX, &engine->cpu.rip);
 	departure->are_flags_saved = false;
 }

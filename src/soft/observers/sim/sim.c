@@ -2,7 +2,6 @@
 #include "sim.h"
 
 #include "soft/engine/stops.h"
-#include "soft/observers/journal/writer.h"
 
 /* Line numbers stay below this: addresses have at most 57 bits, and lines at least 16 bytes. */
 #define LLC_EPOCH_STEP (UINT64_C(1) << 54)
@@ -178,11 +177,6 @@ static inline void miss_first_level(struct sim *sim, enum soft_event event, uint
 	sim->waiting_lines[sim->waiting_count++] = line;
 }
 
-static inline uint64_t older(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
-
 /* The stamp, with the way in its low bits. */
 static inline uint64_t age_of(const struct sim_first_level *cache, const uint32_t *places,
 			      uint32_t way)
@@ -199,14 +193,14 @@ oldest_way(const struct sim_first_level *cache, const uint32_t *places)
 	if (cache->ways == 8) {
 #pragma GCC unroll 4
 		for (uint32_t way = 0; way < 8; way += 2) {
-			oldest = older(oldest, age_of(cache, places, way));
-			oldest_odd = older(oldest_odd, age_of(cache, places, way + 1));
+			oldest = lesser(oldest, age_of(cache, places, way));
+			oldest_odd = lesser(oldest_odd, age_of(cache, places, way + 1));
 		}
 	} else {
 		for (uint32_t way = 0; way < cache->ways; way++)
-			oldest = older(oldest, age_of(cache, places, way));
+			oldest = lesser(oldest, age_of(cache, places, way));
 	}
-	return older(oldest, oldest_odd) % SIM_STAMP_STEP;
+	return lesser(oldest, oldest_odd) % SIM_STAMP_STEP;
 }
 
 /* Gives the way that has the line in its own place, or the number of ways. Renews the hint. */

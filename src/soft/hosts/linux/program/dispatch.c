@@ -1,8 +1,6 @@
 /* What a program's thread does each time that it leaves the code cache. */
 #include "processor.h"
-#include "soft/engine/emulate.h"
 #include "soft/engine/path.h"
-#include "soft/hosts/linux/user_memory.h"
 #include "task.h"
 
 #define IRET_FRAME_BYTES 40u
@@ -73,8 +71,7 @@ static uint64_t run_instruction(struct task *task, const struct shape *shape)
 		return device_run_instruction(task, shape) ? 0 : step_natively(task, shape);
 	case SHAPE_CLOCK:
 	case SHAPE_RANDOM:
-		/* The dynamic linker always reads the clock, for statistics that nobody asked for.
-		 */
+		/* The dynamic linker always reads the clock, for its own statistics. */
 		if (!code_range_has(&space.dynamic_linker, engine->cpu.rip)) {
 			board_see(&space.board,
 				  shape->kind == SHAPE_CLOCK ? SOFT_SAW_CLOCK : SOFT_SAW_RANDOM);
@@ -86,7 +83,7 @@ static uint64_t run_instruction(struct task *task, const struct shape *shape)
 		if (engine->cpu.rflags & RFLAGS_TF ||
 		    !user_can_read(engine->cpu.gpr[SOFT_RSP],
 				   shape->kind == SHAPE_FAR ? IRET_FRAME_BYTES : 8) ||
-		    emulate_instruction(engine, shape))
+		    engine_emulate(engine, shape))
 			return step_natively(task, shape);
 		return 0;
 	}
@@ -164,8 +161,7 @@ uint64_t task_dispatch(struct engine *engine)
 	if (exit && exit->kind == EXIT_BEFORE && !engine->attention)
 		next = run_instruction(task, &engine->shapes.shapes[exit->detail]);
 	while (!next) {
-		/* Whoever sets this has first left the reason where the lines below will find it.
-		 */
+		/* Whoever sets this has first left the reason for the lines below to find. */
 		engine->attention = false;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		if (task->signals.pending) {

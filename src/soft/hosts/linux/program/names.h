@@ -21,7 +21,7 @@ static inline bool string_equals(const char *a, const char *b)
 	return rest && !*rest;
 }
 
-/* These three end what they write with a NUL, and give its address. */
+/* These four end what they write with a NUL, and give its address. */
 static inline char *string_copy(char *to, const char *from, size_t size)
 {
 	while (*from && size-- > 1)
@@ -35,26 +35,21 @@ static inline char *string_append(char *to, const char *from)
 	return string_copy(to, from, SIZE_MAX);
 }
 
-static inline char *string_append_number(char *to, uint32_t number)
+static inline char *string_append_digits(char *to, uint64_t number, uint32_t base)
 {
-	uint32_t unit = 1;
+	uint64_t unit = 1;
 
-	while (number / unit >= 10)
-		unit *= 10;
-	for (; unit; unit /= 10)
-		*to++ = (char)('0' + number / unit % 10);
+	while (number / unit >= base)
+		unit *= base;
+	for (; unit; unit /= base)
+		*to++ = "0123456789abcdef"[number / unit % base];
 	*to = '\0';
 	return to;
 }
 
-static inline char *string_append_hex(char *to, uint64_t number)
+static inline char *string_append_number(char *to, uint32_t number)
 {
-	int shift = number ? (63 - __builtin_clzll(number)) & ~3 : 0;
-
-	for (; shift >= 0; shift -= 4)
-		*to++ = "0123456789abcdef"[number >> shift & 15];
-	*to = '\0';
-	return to;
+	return string_append_digits(to, number, 10);
 }
 
 static inline const char *string_last_part(const char *path)

@@ -77,6 +77,8 @@ struct soft_task {
 /* One process's view of the board. */
 struct soft_board {
 	struct board_header *header;
+	struct soft_keeper *keeper;
+	char *libraries; /* the paths of those that the launcher needs, each with its NUL */
 	uint8_t *zones;
 	struct journal_pool *journals; /* NULL unless they are kept; its maker fills it in */
 	void *device_memory;
@@ -122,10 +124,6 @@ struct soft_request {
 /* A bell is rung by close(SOFT_BELL_FD, bell, ask). */
 #define SOFT_BELL_FD 0xfffffffeu
 #define SOFT_LIBRARIES_BYTES 2048u
-
-struct soft_keeper *soft_board_keeper(const struct soft_board *board);
-/* For the paths of what the launcher needs in order to start, each with its NUL. */
-char *soft_board_libraries(const struct soft_board *board);
 
 /* Why a file could not be executed. */
 struct soft_failure {

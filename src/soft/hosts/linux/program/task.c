@@ -126,15 +126,10 @@ void task_flush_all(struct task *task)
 	spin_release(&space.lock);
 }
 
-static const char *name_of(const struct task *task)
-{
-	return task->record == NO_RECORD ? "" : space.board.header->records[task->record].name;
-}
-
 uint32_t task_add_record(const struct task *task, const struct counters *counters)
 {
 	return board_add_zone(&space.board,
-			      board_add_record(&space.board, name_of(task), task->record),
+			      board_add_record(&space.board, task_record(task)->name, task->record),
 			      counters);
 }
 
@@ -153,7 +148,7 @@ void task_begin_journal(struct task *task, bool is_new_space)
 		journal_open(&task->engine, &space.journals);
 		spin_release(&task->lock);
 	}
-	journal_note_thread(&task->engine, name_of(task), task->spawn_token, 0);
+	journal_note_thread(&task->engine, task_record(task)->name, task->spawn_token, 0);
 }
 
 void task_note_segments(struct task *task)
@@ -164,11 +159,10 @@ void task_note_segments(struct task *task)
 	sim_of(&task->engine)->slots[SLOT_GS] = segment_read_gs(space.has_wrfsbase);
 }
 
-int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
-		     uint64_t d)
+int64_t task_syscall(struct task *task, const uint64_t values[6])
 {
-	static const uint8_t registers[] = { SOFT_RAX, SOFT_RDI, SOFT_RSI, SOFT_RDX, SOFT_R10 };
-	const uint64_t values[] = { number, a, b, c, d };
+	static const uint8_t registers[] = { SOFT_RAX, SOFT_RDI, SOFT_RSI,
+					     SOFT_RDX, SOFT_R10, SOFT_R8 };
 	uint64_t *gpr = task->engine.cpu.gpr;
 	uint64_t saved[ARRAY_COUNT(registers)];
 
@@ -185,8 +179,7 @@ int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b,
 
 void task_give_up(struct task *task, enum soft_obstacle obstacle)
 {
-	if (task->record != NO_RECORD)
-		space.board.header->records[task->record].obstacle = (uint8_t)obstacle;
+	task_record(task)->obstacle = (uint8_t)obstacle;
 	space.layout.start_brk = space.heap.start;
 	space.layout.brk = space.heap.end;
 	vacancies_free(&space.heap.vacancies, 0, UINT64_MAX);

@@ -2,12 +2,13 @@
 #ifndef SOFT_PROGRAM_TASK_H
 #define SOFT_PROGRAM_TASK_H
 
-#include "soft/hosts/linux/program/device/link.h"
+#include "names.h"
+#include "soft/hosts/linux/program/device/device.h"
 #include "soft/hosts/linux/program/launcher/handover.h"
 #include "soft/hosts/linux/program/launcher/loader.h"
 #include "soft/hosts/linux/program/signals/signals.h"
 #include "soft/hosts/linux/syscall.h"
-#include "soft/observers/journal/writer.h"
+#include "soft/hosts/linux/user_memory.h"
 
 #include <linux/prctl.h>
 
@@ -19,6 +20,14 @@ struct process {
 	struct limits limits;
 	bool is_crashing;
 	bool is_traced; /* it asked its parent to debug it */
+};
+
+struct device_link {
+	struct soft_thread thread;
+	/* The instruction that is being run by itself, and the mispredictions before it. */
+	uint64_t stepped_pc;
+	uint8_t stepped_kind;
+	uint64_t branch_misses;
 };
 
 struct task {
@@ -40,8 +49,7 @@ struct task {
 	uint32_t maker_record;
 	uint32_t spawn_token;
 
-	int32_t thread_id; /* while the thread runs under the engine and takes its signals; else 0
-			    */
+	int32_t thread_id; /* while it runs under the engine and takes its signals; else 0 */
 	uint32_t record;
 	uint64_t random_state;
 	struct process *process;
@@ -105,21 +113,36 @@ void task_give_up(struct task *task, enum soft_obstacle obstacle);
 
 /* Each takes its arguments from the program's registers. `cpu.rip` is past the instruction. */
 int64_t syscall_run(struct task *task);
+int64_t syscall_pass_on(struct task *task);
+/* For any call. One that is about no process's `exe` link is passed on as it is. */
+int64_t syscall_hide_launcher(struct task *task);
 int64_t syscall_clone(struct task *task);
 int64_t syscall_exec(struct task *task);
 int64_t syscall_exit_thread(struct task *task);
 /* For int 0x80. False if it is a call that the engine would have to see. */
 bool syscall32_can_pass(const struct task *task);
 
-/* gate_syscall with other arguments than the program's. */
-int64_t task_syscall(struct task *task, uint64_t number, uint64_t a, uint64_t b, uint64_t c,
-		     uint64_t d);
+/* gate_syscall with another number and up to five other arguments than the program's. */
+#define TASK_SYSCALL(task, ...) task_syscall(task, (const uint64_t[6]){ __VA_ARGS__ })
+int64_t task_syscall(struct task *task, const uint64_t values[6]);
+/* As execveat, with the signals as the program has them. `task` is NULL in the command's child. */
+int64_t task_execve(struct task *task, const struct exec_target *target, char *const argv[],
+		    char *const envp[]);
 
-static inline bool task_is_filtered(const struct task *task)
+static inline struct record *task_record(const struct task *task)
 {
-	return task->record != NO_RECORD &&
-	       space.board.header->records[task->record].heritage.is_filtered;
+	return board_record(&space.board, task->record);
 }
+
+/* device/link.c. All but the first need `space.device`. */
+void device_begin_thread(struct task *task, uint32_t maker, enum soft_origin origin);
+/* False if the real processor is to run it. */
+bool device_run_instruction(struct task *task, const struct shape *shape);
+int64_t device_run_syscall(struct task *task);
+/* Before and after each lookup of code, and after each run of it. */
+void device_obey(struct task *task);
+void device_note_step(struct task *task);
+void device_observe(struct task *task, const struct exit *exit);
 
 /* In passages.S. */
 #pragma GCC visibility push(hidden)

@@ -119,7 +119,7 @@ static struct signal_action read_action(int number)
 {
 	struct signal_action action = { HANDLER_IGNORE, 0, 0, 0 };
 
-	KERNEL(__NR_rt_sigaction, number, 0, &action, MASK_BYTES);
+	signal_action_change(number, NULL, &action);
 	return action;
 }
 
@@ -134,8 +134,7 @@ static void replace_action(int number, struct signal_action seen, struct signal_
 {
 	struct signal_action found = seen;
 
-	while (!are_same(&seen, &wanted) &&
-	       !KERNEL(__NR_rt_sigaction, number, &wanted, &found, MASK_BYTES) &&
+	while (!are_same(&seen, &wanted) && !signal_action_change(number, &wanted, &found) &&
 	       !are_same(&found, &seen)) {
 		seen = wanted;
 		wanted = found;
@@ -200,14 +199,12 @@ void region_actions_put_off(int number, uint32_t entry)
 
 void region_actions_send_again(int number, const siginfo_t *info)
 {
-	int64_t process_id = KERNEL(__NR_getpid);
-	int64_t thread_id = KERNEL(__NR_gettid);
 	/* Without SA_SIGINFO, the kernel left that part of the frame as it was. */
 	bool has_info =
 		SIGNAL_BIT(number) & SYNCHRONOUS_SIGNALS || read_action(number).flags & SA_SIGINFO;
 
-	if (!has_info || KERNEL(__NR_rt_tgsigqueueinfo, process_id, thread_id, number, info))
-		KERNEL(__NR_tgkill, process_id, thread_id, number);
+	if (!has_info || signal_send(number, info))
+		signal_send(number, NULL);
 }
 
 bool region_actions_expose_default(int number, uint32_t entry)
@@ -216,7 +213,7 @@ bool region_actions_expose_default(int number, uint32_t entry)
 
 	if ((meaning_of(entry) & HANDLER_BITS) != HANDLER_DEFAULT)
 		return false;
-	KERNEL(__NR_rt_sigaction, number, &fatal, 0, MASK_BYTES);
+	signal_action_change(number, &fatal, NULL);
 	return true;
 }
 
@@ -225,7 +222,7 @@ void region_actions_chain(int number, siginfo_t *info, void *context, uint32_t e
 	typedef void handler(int, siginfo_t *, void *);
 
 	if (region_actions_expose_default(number, entry))
-		KERNEL(__NR_tgkill, KERNEL(__NR_getpid), KERNEL(__NR_gettid), number);
+		signal_send(number, NULL);
 	else
 		((handler *)(meaning_of(entry) & HANDLER_BITS))(number, info, context);
 }

@@ -75,8 +75,7 @@ bool region_interrupt_clone(struct soft_region *region, struct sigcontext *conte
 {
 	uint64_t offset = context->rip - (uint64_t)region->clone_stubs;
 
-	/* The call is yet to be made. Its child must not inherit the mask that holds signals back.
-	 */
+	/* The call is yet to come. Its child must not inherit the mask that holds signals back. */
 	if (offset % CLONE_STUB_BYTES == 0) {
 		context_redispatch(&region->engine, context);
 		return true;

@@ -3,7 +3,6 @@
  * restartable sequence. The kernel aborts such a sequence by its address, so a translated copy
  * would lose the protection and corrupt the data that it guards.
  */
-#include "hook.h"
 #include "region.h"
 #include "soft/engine/path.h"
 

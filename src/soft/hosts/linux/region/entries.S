@@ -9,6 +9,7 @@
 #define MASK_BYTES 8
 #define RED_ZONE_BYTES 128
 #define PAGE_BYTES 4096
+#define DWARF_RSP 7
 /* The kernel never gives this mask, which has SIGKILL in it. */
 #define NOT_BLOCKED (-1)
 /* Of a struct sigcontext, in which the registers have slots of 8 bytes. */
@@ -145,12 +146,6 @@ LABEL entry_has_blocked
 	jmp region_actions_chain
 END signal_entries
 
-/* DW_CFA_expression: the register is in the context at RSP, in this slot. */
-.macro CFI_IN_CONTEXT dwarf_register, slot
-	.cfi_escape 0x10, \dwarf_register, 3, 0x77, (IN_CONTEXT(\slot) & 0x7f) | 0x80, \
-		IN_CONTEXT(\slot) >> 7
-.endm
-
 /* Unwinders take this for a signal frame, as they do libc's restorer. */
 	.text
 	.cfi_startproc simple
@@ -161,7 +156,7 @@ END signal_entries
 	.set slot, 0
 	/* R8 to R15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP and RIP */
 	.irp dwarf_register, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16
-	CFI_IN_CONTEXT \dwarf_register, slot
+	CFI_KEPT_AT \dwarf_register, DWARF_RSP, (IN_CONTEXT(slot))
 	.set slot, slot + 1
 	.endr
 	/* They look up the byte before a return address. */

@@ -1,8 +1,12 @@
-#include "hook.h"
-
+/*
+ * Learns of each handler that the program installs, at no cost to a region.
+ *
+ * libc makes all its rt_sigaction calls, its internal ones too, from one "mov eax, 13; syscall".
+ * That mov is replaced by a jump to entry_sigaction. An engine runs it as the mov that it was.
+ */
 #include "actions.h"
 #include "entries.h"
-#include "signals.h"
+#include "region.h"
 
 #include <linux/fcntl.h>
 
@@ -16,8 +20,7 @@
 #define SYSCALL_OPCODE 0x050fu
 #define PLACE_STEP (INT64_C(1) << 20)
 
-/* libc may lie too far from this library for a jump of five bytes, so that leads to one of these.
- */
+/* libc may lie too far from this library for a jump of five bytes, so that leads here. */
 struct __attribute__((packed)) bridge {
 	uint8_t load_rcx[3]; /* lea rcx, [rip + to_next] */
 	int32_t to_next;
@@ -72,11 +75,9 @@ static bool write_code(uint64_t address, uint64_t code)
 
 	/* SELinux can allow the code cache and still refuse that. */
 	int64_t fd = KERNEL(__NR_open, "/proc/thread-self/mem", O_WRONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-
-	bool is_written = KERNEL(__NR_pwrite64, fd, &code, sizeof(code), address) == sizeof(code);
-	KERNEL(__NR_close, fd);
+	bool is_written =
+		fd >= 0 && KERNEL(__NR_pwrite64, fd, &code, sizeof(code), address) == sizeof(code);
+	kernel_close(fd);
 	return is_written;
 }
 

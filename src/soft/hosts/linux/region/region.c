@@ -5,12 +5,9 @@
 #include "region.h"
 
 #include "actions.h"
-#include "hook.h"
 #include "registry.h"
-#include "soft/engine/emulate.h"
 #include "soft/engine/pages.h"
 #include "soft/engine/stops.h"
-#include "soft/observers/journal/writer.h"
 #include "soft/observers/sim/sim.h"
 
 #include <linux/prctl.h>
@@ -53,14 +50,11 @@ static uint64_t leave_at(struct soft_region *region, const struct soft_stop *sto
 	struct engine *engine = &region->engine;
 	struct weights weights = { { 0 } };
 
-	if (exit && exit->kind == EXIT_INDIRECT) {
+	if (exit && exit->kind == EXIT_INDIRECT)
 		weights = exit->branch_weights;
-	} else if (exit && exit->steps) {
-		uint32_t last = engine->traces.at[exit->trace].first_step + exit->steps - 1;
-
-		weights = weights_of_instruction(
-			&engine->shapes.shapes[engine->steps.at[last].shape], true);
-	}
+	else if (exit && exit->steps)
+		weights = weights_of_instruction(engine_step_shape(engine, exit, exit->steps - 1u),
+						 true);
 	weights_put(&weights, SOFT_INSTRUCTIONS, stop->lead_instructions);
 	weights_put(&weights, SOFT_STORES, stop->lead_stores);
 	counters_add(&engine->counters, weights, -1);
@@ -83,7 +77,7 @@ static uint64_t run_instruction(struct soft_region *region, const struct shape *
 		return 0;
 	}
 
-	enum soft_obstacle obstacle = emulate_instruction(&region->engine, shape);
+	enum soft_obstacle obstacle = engine_emulate(&region->engine, shape);
 	return obstacle ? region_give_up(region, obstacle) : 0;
 }
 
@@ -98,8 +92,7 @@ static const struct soft_stop *stop_reached(struct soft_region *region, struct e
 		return &engine->stops[exit->detail];
 
 	const struct soft_stop *stop = stop_at(engine, engine->cpu.rip);
-	/* Only a branch leads to a PLT stub, and no trace is ever made of one that leads to a stop.
-	 */
+	/* Only a branch leads to a PLT stub, and one that leads to a stop never gets a trace. */
 	if (!stop && engine->exit_id != EXIT_ID_RESUME &&
 	    !engine_find_trace(engine, engine->cpu.rip))
 		stop = stop_find(engine, engine->cpu.rip);
@@ -180,8 +173,7 @@ static __attribute__((noinline)) uint64_t dispatch_exit(struct soft_region *regi
 	if (engine->alarms.events && alarm_is_due(engine))
 		exit = ring_alarm(region, exit);
 
-	/* Raw system calls go unseen, and looking for their handlers is too slow for every region.
-	 */
+	/* Raw system calls go unseen, and it is too slow to seek their handlers in every region. */
 	if (engine->exit_id == EXIT_ID_RESUME && !engine_find_trace(engine, engine->cpu.rip))
 		region_actions_scan();
 
@@ -455,12 +447,8 @@ void soft_region_read(const struct soft_region *region, int64_t counts[SOFT_EVEN
 
 	/* Regions use no slots, so the totals are all there is. */
 	for (uint32_t events = region->engine.config.events; events; events &= events - 1) {
-		int event = __builtin_ctz(events);
-		uint64_t sum = 0;
+		uint32_t event = (uint32_t)__builtin_ctz(events);
 
-#pragma GCC unroll 4
-		for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
-			sum += zone->totals[lane][event];
-		counts[event] = (int64_t)sum;
+		counts[event] = (int64_t)counter_zone_total(zone, event);
 	}
 }

@@ -1,5 +1,11 @@
-#include "signals.h"
-
+/*
+ * Signals that find a thread in a region's engine.
+ *
+ * The entry that the kernel called notes the signal, and returns with the others blocked. At the
+ * next exit from the cache, or at once for a fault, the engine builds the frame that the kernel
+ * would have, and the handler runs natively. When that returns, the engine goes on from its
+ * context.
+ */
 #include "actions.h"
 #include "entries.h"
 #include "region.h"
@@ -257,22 +263,6 @@ uint64_t region_signals_catch(struct signal_frame *frame, int number, uint32_t e
 	return 0;
 }
 
-static void fill_frame(struct signal_frame *frame, const struct caught_signal *caught,
-		       const stack_t *alternate)
-{
-	struct sigcontext *registers = &frame->context.uc_mcontext;
-	const struct sigcontext *original = &caught->context.uc_mcontext;
-
-	frame->context.uc_stack = *alternate;
-	frame->context.uc_sigmask = registers->oldmask = caught->context.uc_sigmask;
-	registers->eflags |= caught->is_fault ? RFLAGS_RF : 0;
-	registers->err = original->err;
-	registers->trapno = original->trapno;
-	registers->cr2 = original->cr2;
-	copy_bytes(&frame->info, &caught->info, sizeof(frame->info));
-	signal_info_move(&frame->info, (uint64_t)gate_syscall_done, registers->rip);
-}
-
 /*
  * Moves `next` and `cpu` on to the start of the handler. False if the signal is fatal or has no
  * room for its frame: the kernel is left to deal with those.
@@ -291,15 +281,15 @@ static bool enter_handler(struct soft_region *region, const struct caught_signal
 		return false;
 	if (is_within(&next->uc_stack, (uint64_t)frame))
 		region_stack_note_entry();
-	fill_frame(frame, caught, &next->uc_stack);
+	signal_frame_fill(frame, &caught->info, &caught->context.uc_mcontext,
+			  caught->context.uc_sigmask, &next->uc_stack);
+	frame->context.uc_mcontext.eflags |= caught->is_fault ? RFLAGS_RF : 0;
 	frame->return_address = (uint64_t)(is_first ? entry_after_handler : entry_signal_return);
 	if (is_first)
 		registry_suspend(region->registration, (uint64_t)frame);
 	signal_frame_enter(cpu, frame, caught->number,
 			   region_actions_accept(caught->number, caught->entry));
 	next->uc_sigmask = caught->handler_mask;
-	if ((uint32_t)next->uc_stack.ss_flags & SS_AUTODISARM)
-		next->uc_stack = (stack_t){ NULL, SS_DISABLE, 0 };
 	return true;
 }
 
@@ -370,8 +360,7 @@ void region_signals_resume(struct ucontext *context)
 		return;
 	context_to_cpu(&region->engine.cpu, registers);
 	if (region->signals.stop) {
-		/* The branch to it is no longer in the counts, so no other way on can be counted.
-		 */
+		/* The branch to it has been taken back, so no other way on can be counted. */
 		if (registers->rip == region->signals.stop)
 			region->attachment = LEAVING;
 	} else if (registers->eflags & RFLAGS_TF) {

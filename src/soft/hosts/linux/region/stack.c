@@ -1,6 +1,11 @@
-#include "stack.h"
-
-#include "soft/hosts/linux/syscall.h"
+/*
+ * Regions in a handler that runs on the alternate signal stack.
+ *
+ * The kernel tells from RSP whether that stack is in use. A signal that found the thread on the
+ * engine's stack would start at the top again, over the handler's frames. So the kernel is left
+ * with no alternate stack while the engine has such a thread.
+ */
+#include "region.h"
 
 uint64_t region_stack_entries = 1;
 

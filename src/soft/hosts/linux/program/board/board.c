@@ -44,6 +44,8 @@ static int map_as_planned(struct soft_board *board, const struct board_plan *pla
 		return (int)address;
 	board->bytes = board_bytes(plan);
 	board->header = (struct board_header *)start;
+	board->keeper = &board->header->keeper;
+	board->libraries = board->header->libraries;
 	board->device_memory = plan->settings.device_bytes ? start + device_offset(plan) : NULL;
 	board->zones = start + zones_offset(plan);
 	board->journals = plan->journal_capacity
@@ -73,25 +75,18 @@ void soft_board_unmap(struct soft_board *board)
 	zero_bytes(board, sizeof(*board));
 }
 
-static uint32_t fewer(uint64_t fitting, uint32_t wanted)
-{
-	return fitting < wanted ? (uint32_t)fitting : wanted;
-}
-
 /* Each part takes no more than a share of the limits on address space and on a file's size. */
 static void plan_capacities(struct board_plan *plan, bool is_file)
 {
-	uint64_t addresses = kernel_limit(RLIMIT_AS);
-	uint64_t file = is_file ? kernel_limit(RLIMIT_FSIZE) : UINT64_MAX;
+	uint64_t file = is_file ? kernel_limit(RLIMIT_FSIZE) / 4 : UINT64_MAX;
+	uint64_t for_records = lesser(kernel_limit(RLIMIT_AS) / 128, file);
+	uint64_t for_zones = lesser(kernel_limit(RLIMIT_AS) / 32, file);
+	uint32_t journals = plan->settings.keeps_journals ? journal_pool_fit(is_file) : 0;
 
-	plan->record_capacity = fewer(addresses / 128 / sizeof(struct record),
-				      fewer(file / 4 / sizeof(struct record), MAX_RECORDS));
-	plan->zone_capacity = fewer(addresses / 32 / COUNTER_ZONE_BYTES,
-				    fewer(file / 4 / COUNTER_ZONE_BYTES, MAX_ZONES));
-	plan->journal_capacity = plan->settings.keeps_journals
-					 ? fewer(journal_pool_fit(is_file),
-						 is_file ? MAX_JOURNALS : JOURNALS_IN_SEGMENT)
-					 : 0;
+	plan->record_capacity = (uint32_t)lesser(for_records / sizeof(struct record), MAX_RECORDS);
+	plan->zone_capacity = (uint32_t)lesser(for_zones / COUNTER_ZONE_BYTES, MAX_ZONES);
+	plan->journal_capacity =
+		is_file ? journals : (uint32_t)lesser(journals, JOURNALS_IN_SEGMENT);
 }
 
 /* The limit on file size is meant for the program's output, and does not bind a segment. */
@@ -103,7 +98,7 @@ static void plan_memory(struct board_plan *plan)
 	plan_capacities(&in_segment, false);
 	plan_capacities(plan, true);
 	plan->segment = -1;
-	if (plan->zone_capacity >= fewer(in_segment.zone_capacity, ENOUGH_ZONES) &&
+	if (plan->zone_capacity >= lesser(in_segment.zone_capacity, ENOUGH_ZONES) &&
 	    plan->journal_capacity >= in_segment.journal_capacity &&
 	    board_bytes(plan) <= kernel_limit(RLIMIT_FSIZE))
 		return;
@@ -152,7 +147,7 @@ int soft_board_create(struct soft_board *board, const struct soft_settings *sett
 	if (plan.segment >= 0)
 		KERNEL(__NR_shmctl, plan.segment, IPC_RMID, 0);
 	if (error)
-		KERNEL(__NR_close, fd);
+		kernel_close(fd);
 	return error ? error : fd;
 }
 
@@ -168,14 +163,11 @@ bool board_can_be_mapped(const struct soft_board *board)
 	return status.shm_segsz == board_bytes(plan);
 }
 
-struct soft_keeper *soft_board_keeper(const struct soft_board *board)
+struct record *board_record(const struct soft_board *board, uint32_t index)
 {
-	return &board->header->keeper;
-}
+	static struct record spare;
 
-char *soft_board_libraries(const struct soft_board *board)
-{
-	return board->header->libraries;
+	return index < board->record_limit ? &board->header->records[index] : &spare;
 }
 
 static void claim(struct record *record)
@@ -212,10 +204,7 @@ uint32_t board_add_record(const struct soft_board *board, const char *name, uint
 
 void board_begin_process(const struct soft_board *board, uint32_t index)
 {
-	if (index == NO_RECORD)
-		return;
-
-	struct record *record = &board->header->records[index];
+	struct record *record = board_record(board, index);
 	struct heritage *heritage = &record->heritage;
 
 	heritage->process = index;
@@ -310,10 +299,7 @@ void board_enter(const struct soft_board *board, uint32_t index, struct counters
 
 void board_retire(const struct soft_board *board, uint32_t index)
 {
-	if (index >= board->record_limit)
-		return;
-
-	struct record *record = &board->header->records[index];
+	struct record *record = board_record(board, index);
 	uint32_t number = record->zone;
 
 	if (!number || number > board->zone_limit)
@@ -329,8 +315,7 @@ void board_retire(const struct soft_board *board, uint32_t index)
 void board_cancel(const struct soft_board *board, uint32_t index)
 {
 	board_retire(board, index);
-	if (index != NO_RECORD)
-		board->header->records[index].is_void = true;
+	board_record(board, index)->is_void = true;
 }
 
 bool soft_board_task(const struct soft_board *board, uint32_t index, struct soft_task *task)

@@ -69,12 +69,6 @@ static inline void board_see(const struct soft_board *board, uint32_t what)
 		__atomic_fetch_or(&board->header->seen, what, __ATOMIC_RELAXED);
 }
 
-static inline void board_note_unknown(const struct soft_board *board, uint32_t index)
-{
-	if (index != NO_RECORD)
-		board->header->records[index].ran_unknown = true;
-}
-
 static inline struct counter_zone *board_zone(const struct soft_board *board, uint32_t number)
 {
 	return (struct counter_zone *)(board->zones + (size_t)(number - 1) * COUNTER_ZONE_BYTES);
@@ -85,6 +79,8 @@ int board_map(struct soft_board *board, int fd);
 /* It is not if it is a segment, for another user or in another IPC namespace. */
 bool board_can_be_mapped(const struct soft_board *board);
 
+/* For NO_RECORD it gives one that nobody reports, since the run is invalid by then. */
+struct record *board_record(const struct soft_board *board, uint32_t index);
 /* The index of a new record for this thread, or NO_RECORD. The first has that as its `maker`. */
 uint32_t board_add_record(const struct soft_board *board, const char *name, uint32_t maker);
 /* Gives the record a zone that has the slots of `counters`. Gives its index, or NO_RECORD. */

@@ -1,6 +1,5 @@
 #include "reach.h"
 
-#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/task.h"
 
 #include <asm/socket.h>
@@ -81,7 +80,7 @@ static int connect_line(const struct soft_keeper *keeper)
 
 	int error = (int)KERNEL(__NR_connect, line, keeper->address, keeper->address_bytes);
 	if (error)
-		KERNEL(__NR_close, line);
+		kernel_close(line);
 	else
 		limit_waits(line, SO_SNDTIMEO_OLD);
 	return error ? error : line;
@@ -98,7 +97,7 @@ static int send_request(const struct soft_keeper *keeper, int line, enum soft_as
 
 	int result =
 		call_to_the_end(__NR_sendmsg, (uint64_t)line, (uint64_t)&message, MSG_NOSIGNAL);
-	KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	return result < 0 ? result : 0;
 }
 
@@ -114,17 +113,14 @@ static int receive_descriptor(int socket, uint32_t flags)
 		       : -ECONNRESET;
 }
 
-static const struct soft_file_id *id_of(const struct soft_board *board, enum soft_ask ask)
-{
-	return ask == SOFT_ASK_BOARD ? &board->header->plan.file : &board->header->plan.launcher;
-}
-
 /* Only the command can have the right file. */
 static int verified(const struct soft_board *board, enum soft_ask ask, int fd)
 {
-	if (fd < 0 || file_is(fd, "", id_of(board, ask)))
+	const struct board_plan *plan = &board->header->plan;
+
+	if (fd < 0 || file_is(fd, "", ask == SOFT_ASK_BOARD ? &plan->file : &plan->launcher))
 		return fd;
-	KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	return -ENOENT;
 }
 
@@ -135,29 +131,26 @@ static int ask_on_line(const struct soft_board *board, int line, enum soft_ask a
 
 	if (result)
 		return result;
-	result = send_request(&board->header->keeper, line, ask, ends[1]);
+	result = send_request(board->keeper, line, ask, ends[1]);
 	if (!result)
 		result = receive_descriptor(ends[0], ask == SOFT_ASK_BOARD ? 0 : MSG_CMSG_CLOEXEC);
-	KERNEL(__NR_close, ends[0]);
+	kernel_close(ends[0]);
 	return verified(board, ask, result);
 }
 
 static int ask_keeper(const struct soft_board *board, enum soft_ask ask)
 {
-	int line = connect_line(&board->header->keeper);
+	int line = connect_line(board->keeper);
+	int fd = line < 0 ? line : ask_on_line(board, line, ask);
 
-	if (line < 0)
-		return line;
-
-	int fd = ask_on_line(board, line, ask);
-	KERNEL(__NR_close, line);
+	kernel_close(line);
 	return fd;
 }
 
 /* With no bell this gives EBADF, and with one that nobody listens to, ENOSYS. */
 static int ring(const struct soft_board *board, enum soft_ask ask)
 {
-	return call_to_the_end(__NR_close, SOFT_BELL_FD, board->header->keeper.bell, ask);
+	return call_to_the_end(__NR_close, SOFT_BELL_FD, board->keeper->bell, ask);
 }
 
 static int open_under_proc(const struct board_plan *plan)
@@ -183,23 +176,22 @@ int reach_fetch(const struct soft_board *board, enum soft_ask ask, bool is_filte
 
 int reach_open_line(const struct task *task)
 {
-	if (task_is_filtered(task) || !ring(&space.board, SOFT_ASK_NOTHING))
+	if (task_record(task)->heritage.is_filtered || !ring(&space.board, SOFT_ASK_NOTHING))
 		return -1;
 
-	int line = connect_line(&space.board.header->keeper);
+	int line = connect_line(space.board.keeper);
 	if (line < 0)
 		return -1;
 
-	/* Whoever listens to a bell can change the ringer's descriptors, so it must be the keeper.
-	 */
+	/* A bell's listener can change the ringer's descriptors, so it must be the keeper. */
 	int proof = ask_on_line(&space.board, line, SOFT_ASK_BOARD);
-	KERNEL(__NR_close, proof < 0 ? line : proof);
+	kernel_close(proof < 0 ? line : proof);
 	return proof < 0 ? -1 : line;
 }
 
 static void hang_bell(int line, uint32_t flags)
 {
-	const struct soft_keeper *keeper = &space.board.header->keeper;
+	const struct soft_keeper *keeper = space.board.keeper;
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_close, 0, 7),
@@ -227,12 +219,11 @@ void reach_follow(int line)
 		return;
 
 	/* Each network namespace has its own abstract addresses. */
-	int new_line = connect_line(&space.board.header->keeper);
-	if (new_line >= 0)
-		KERNEL(__NR_close, new_line);
-	else
+	int new_line = connect_line(space.board.keeper);
+	if (new_line < 0)
 		hang_bell(line, ALL_THREADS);
-	KERNEL(__NR_close, line);
+	kernel_close(new_line);
+	kernel_close(line);
 }
 
 int64_t syscall_change_namespace(struct task *task)
@@ -251,9 +242,8 @@ static void note_filter(const struct task *task, bool is_for_all)
 {
 	spin_acquire(&space.lock);
 	for (const struct task *each = space.tasks; each; each = each->next)
-		if (each->record != NO_RECORD &&
-		    (each == task || (is_for_all && each->process == task->process)))
-			space.board.header->records[each->record].heritage.is_filtered = true;
+		if (each == task || (is_for_all && each->process == task->process))
+			task_record(each)->heritage.is_filtered = true;
 	spin_release(&space.lock);
 }
 
@@ -273,10 +263,9 @@ int64_t syscall_add_filter(struct task *task)
 	int line = wants_listener ? -1 : reach_open_line(task);
 	if (wants_listener)
 		ring(&space.board, SOFT_ASK_TO_HANG_UP);
-	if (line >= 0) {
+	if (line >= 0)
 		hang_bell(line, is_for_all ? ALL_THREADS : 0);
-		KERNEL(__NR_close, line);
-	}
+	kernel_close(line);
 
 	int64_t result = gate_syscall(&task->engine);
 	if (result >= 0)

@@ -2,7 +2,6 @@
 #include "soft/hosts/linux/program/board/reach.h"
 #include "soft/hosts/linux/program/processor.h"
 #include "soft/hosts/linux/program/task.h"
-#include "soft/hosts/linux/user_memory.h"
 
 #include <linux/sched.h>
 
@@ -161,8 +160,7 @@ int64_t syscall_clone(struct task *task)
 	int line =
 		(flags & (CLONE_NEWNET | CLONE_FILES)) == CLONE_NEWNET ? reach_open_line(task) : -1;
 	result = spawn(task, flags, stack, line);
-	if (line >= 0)
-		KERNEL(__NR_close, line);
+	kernel_close(line);
 	signals_apply_mask(task);
 	return result;
 }

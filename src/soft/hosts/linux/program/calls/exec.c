@@ -1,27 +1,21 @@
 /* execve and execveat. */
-#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/task.h"
-#include "soft/hosts/linux/user_memory.h"
 
 #define LONGEST_PATH_BYTES (SOFT_PATH_BYTES + DESCRIPTOR_PATH_BYTES)
 
-static int64_t call_execve(void *context, const struct exec_target *target, char *const argv[],
-			   char *const envp[])
+int64_t task_execve(struct task *task, const struct exec_target *target, char *const argv[],
+		    char *const envp[])
 {
-	struct task *task = context;
-	uint64_t *flags = &task->engine.cpu.gpr[SOFT_R8];
-	uint64_t own_flags = *flags;
-	int64_t result;
-
+	if (!task)
+		return KERNEL(__NR_execve, target->path, argv, envp);
 	signals_lend_ignored(task, true);
-	*flags = target->flags;
-	if (target->folder == AT_FDCWD && !target->flags)
-		result = task_syscall(task, __NR_execve, (uint64_t)target->path, (uint64_t)argv,
-				      (uint64_t)envp, 0);
-	else
-		result = task_syscall(task, __NR_execveat, (uint64_t)target->folder,
-				      (uint64_t)target->path, (uint64_t)argv, (uint64_t)envp);
-	*flags = own_flags;
+
+	int64_t result = target->folder == AT_FDCWD && !target->flags
+				 ? TASK_SYSCALL(task, __NR_execve, (uint64_t)target->path,
+						(uint64_t)argv, (uint64_t)envp)
+				 : TASK_SYSCALL(task, __NR_execveat, (uint64_t)target->folder,
+						(uint64_t)target->path, (uint64_t)argv,
+						(uint64_t)envp, target->flags);
 	signals_lend_ignored(task, false);
 	return result;
 }
@@ -58,7 +52,7 @@ static int64_t execute_through_links(struct task *task, struct exec_request requ
 	request.target = (struct exec_target){ AT_FDCWD, link.path, 0 };
 	request.real_path = link.path;
 	error = execute(task, &request);
-	exe_link_close(&link);
+	kernel_close(link.fd);
 	return error;
 }
 
@@ -74,7 +68,7 @@ static int64_t execute_at(struct task *task, struct exec_request request)
 	char shown[LONGEST_PATH_BYTES], real[LONGEST_PATH_BYTES], letter;
 
 	if (target->flags & ~(uint32_t)(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
-		return call_execve(task, target, request.argv, request.envp);
+		return task_execve(task, target, request.argv, request.envp);
 	if (target->flags & AT_SYMLINK_NOFOLLOW && target->path[0] &&
 	    KERNEL(__NR_readlinkat, target->folder, target->path, &letter, 1) > 0)
 		return -ELOOP;
@@ -105,17 +99,13 @@ int64_t syscall_exec(struct task *task)
 	const char *path = pointer_to(gpr[is_at ? SOFT_RSI : SOFT_RDI]);
 	struct exec_request request = {
 		.board = &space.board,
-		.own_board_fd = -1,
+		.task = task,
 		.target = { is_at ? (int)gpr[SOFT_RDI] : AT_FDCWD, path,
 			    is_at ? (uint32_t)gpr[SOFT_R8] : 0 },
 		.path = path,
 		.real_path = path,
 		.argv = pointer_to(gpr[is_at ? SOFT_RDX : SOFT_RSI]),
 		.envp = pointer_to(gpr[is_at ? SOFT_R10 : SOFT_RDX]),
-		.is_traced = task->process->is_traced,
-		.is_filtered = task_is_filtered(task),
-		.execve = call_execve,
-		.context = task,
 	};
 
 	if (!user_can_read_string((uint64_t)path))

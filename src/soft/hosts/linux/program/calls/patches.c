@@ -127,15 +127,6 @@ static void follow_open(struct task *task, int64_t fd, uint64_t flags)
 	note_file(describe(task, (uint32_t)fd)->inode);
 }
 
-static void follow_truncate(uint64_t path)
-{
-	struct stat status;
-
-	status.st_ino = 0;
-	if (!KERNEL(__NR_stat, path, &status))
-		note_file(status.st_ino);
-}
-
 static void follow_view(struct task *task)
 {
 	const struct soft_cpu *cpu = &task->engine.cpu;
@@ -148,7 +139,7 @@ static void follow_view(struct task *task)
 		return;
 	/* For processes that have yet to run its code. A linker's output is still empty here. */
 	if (mappings_is_of_image(cpu))
-		code_files_add_view(&news()->files, inode);
+		file_filter_add(&news()->files.viewed, code_file_bit(inode));
 	drop_file(task, inode, true);
 	note_file(inode);
 }
@@ -184,7 +175,7 @@ static void follow_success(struct task *task, int64_t result)
 		follow_open(task, result, O_TRUNC);
 		break;
 	case __NR_truncate:
-		follow_truncate(gpr[SOFT_RDI]);
+		note_file(file_id_of(AT_FDCWD, pointer_to(gpr[SOFT_RDI])).inode);
 		break;
 	case __NR_mmap:
 		follow_view(task);
@@ -207,7 +198,7 @@ void patches_follow(struct task *task, int64_t result)
 	    number == __NR_dup3)
 		__atomic_fetch_add(&space.closings, 1, __ATOMIC_RELAXED);
 	/* The program's own filter may forbid any call that the program does not make. */
-	else if (!kernel_failed(result) && !task_is_filtered(task))
+	else if (!kernel_failed(result) && !task_record(task)->heritage.is_filtered)
 		follow_success(task, result);
 	read_news(task);
 }

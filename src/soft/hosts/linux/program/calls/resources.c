@@ -1,7 +1,6 @@
 #include "resources.h"
 
 #include "soft/hosts/linux/program/task.h"
-#include "soft/hosts/linux/user_memory.h"
 
 #include <linux/resource.h>
 
@@ -57,8 +56,8 @@ static uint64_t plus_own_share(uint32_t index, uint64_t limit)
 	if (index == FILES)
 		return limit;
 	if (index == ADDRESS_SPACE)
-		share +=
-			space.board.bytes + space.file.mapped_bytes + heap_spare_bytes(&space.heap);
+		share += space.board.bytes + space.file.mapped_bytes +
+			 vacancies_bytes_within(&space.heap.vacancies, 0, UINT64_MAX);
 	return limit > UINT64_MAX - share ? UINT64_MAX : limit + share;
 }
 

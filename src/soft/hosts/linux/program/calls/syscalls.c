@@ -1,10 +1,8 @@
 /* Which of a program's system calls the engine must see, and what it does about them. */
 #include "soft/hosts/linux/mappings.h"
 #include "soft/hosts/linux/program/board/reach.h"
-#include "soft/hosts/linux/program/identity/identity.h"
-#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/processor.h"
-#include "soft/hosts/linux/user_memory.h"
+#include "soft/hosts/linux/program/task.h"
 
 #define PTRACE_TRACEME 0
 
@@ -30,7 +28,7 @@ static uint64_t waiting_mask_address(const uint64_t *gpr)
 	}
 }
 
-static int64_t pass_on(struct task *task)
+int64_t syscall_pass_on(struct task *task)
 {
 	struct signal_state *signals = &task->signals;
 	struct code_range changed[MAX_CHANGED_RANGES];
@@ -73,7 +71,7 @@ static int64_t map_readable(struct task *task)
 	if (original & PROT_EXEC)
 		*protection |= PROT_READ;
 
-	int64_t result = pass_on(task);
+	int64_t result = syscall_pass_on(task);
 	*protection = original;
 	if (result == -ENOMEM)
 		limits_note_refusal(&task->process->limits);
@@ -103,7 +101,7 @@ static int64_t move_break(struct task *task)
 /* The real call checks the arguments, and its bytes are then replaced. */
 static int64_t give_random_bytes(struct task *task)
 {
-	int64_t result = pass_on(task);
+	int64_t result = syscall_pass_on(task);
 
 	if (result > 0 && space.settings.is_reproducible)
 		random_fill(&task->random_state, pointer_to(task->engine.cpu.gpr[SOFT_RDI]),
@@ -121,12 +119,10 @@ static int64_t control_process(struct task *task)
 	if (gpr[SOFT_RDI] == PR_SET_SECCOMP)
 		return syscall_add_filter(task);
 
-	int64_t result = pass_on(task);
-	if (!result && gpr[SOFT_RDI] == PR_SET_NAME && task->record != NO_RECORD) {
-		char *name = space.board.header->records[task->record].name;
-
-		KERNEL(__NR_prctl, PR_GET_NAME, name);
-		journal_note(&task->engine, JOURNAL_NAME, name, SOFT_NAME_BYTES);
+	int64_t result = syscall_pass_on(task);
+	if (!result && gpr[SOFT_RDI] == PR_SET_NAME) {
+		KERNEL(__NR_prctl, PR_GET_NAME, task_record(task)->name);
+		journal_note(&task->engine, JOURNAL_NAME, task_record(task)->name, SOFT_NAME_BYTES);
 	}
 	return result;
 }
@@ -136,7 +132,7 @@ static int64_t control_thread(struct task *task)
 	if (task->engine.cpu.gpr[SOFT_RDI] == ARCH_SHSTK_ENABLE)
 		return -EOPNOTSUPP;
 
-	int64_t result = pass_on(task);
+	int64_t result = syscall_pass_on(task);
 	task_note_segments(task);
 	return result;
 }
@@ -149,12 +145,6 @@ static int64_t end_process(struct task *task)
 		return result;
 	board_retire(&space.board, task->record);
 	return KERNEL(__NR_exit_group, task->engine.cpu.gpr[SOFT_RDI]);
-}
-
-static int64_t pass_on_noting(struct task *task, uint32_t what)
-{
-	board_see(&space.board, what);
-	return pass_on(task);
 }
 
 int64_t syscall_run(struct task *task)
@@ -184,10 +174,10 @@ int64_t syscall_run(struct task *task)
 		return move_break(task);
 	case __NR_munmap:
 		vacate(task, gpr[SOFT_RDI], gpr[SOFT_RSI]);
-		return pass_on(task);
+		return syscall_pass_on(task);
 	case __NR_mremap:
 		vacate(task, gpr[gpr[SOFT_R10] & MREMAP_FIXED ? SOFT_R8 : SOFT_RDI], gpr[SOFT_RDX]);
-		return pass_on(task);
+		return syscall_pass_on(task);
 	case __NR_mmap:
 		vacate(task, gpr[SOFT_RDI], gpr[SOFT_RSI]);
 		return map_readable(task);
@@ -204,10 +194,10 @@ int64_t syscall_run(struct task *task)
 	case __NR_prlimit64:
 		return syscall_limit(task);
 	case __NR_mlockall: /* or all that the engine has reserved would be filled in */
-		return task_syscall(task, __NR_mlockall, gpr[SOFT_RDI] | MCL_ONFAULT, 0, 0, 0);
+		return TASK_SYSCALL(task, __NR_mlockall, gpr[SOFT_RDI] | MCL_ONFAULT);
 	case __NR_ptrace:
 		task->process->is_traced |= gpr[SOFT_RDI] == PTRACE_TRACEME;
-		return pass_on(task);
+		return syscall_pass_on(task);
 	case __NR_prctl:
 		return control_process(task);
 	case __NR_arch_prctl:
@@ -221,13 +211,15 @@ int64_t syscall_run(struct task *task)
 	case __NR_time:
 	case __NR_times:
 	case __NR_getrusage:
-		return pass_on_noting(task, SOFT_SAW_CLOCK);
+		board_see(&space.board, SOFT_SAW_CLOCK);
+		return syscall_pass_on(task);
 	case __NR_getpid:
 	case __NR_getppid:
 	case __NR_gettid:
-		return pass_on_noting(task, SOFT_SAW_PROCESS_ID);
+		board_see(&space.board, SOFT_SAW_PROCESS_ID);
+		return syscall_pass_on(task);
 	default:
-		return identity_run_syscall(task, pass_on);
+		return syscall_hide_launcher(task);
 	}
 }
 

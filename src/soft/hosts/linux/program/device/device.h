@@ -51,8 +51,7 @@ struct soft_branch {
 struct soft_device {
 	/* Before the thread's first instruction. The first program's maker is SOFT_NO_RECORD. */
 	void (*begin_thread)(struct soft_thread *thread, uint32_t maker, enum soft_origin origin);
-	/* The registers already have the translator's own answer to CPUID, and its range ends
-	 * there. */
+	/* The registers have the translator's answer to CPUID, which ends at `highest_leaf`. */
 	void (*identify)(struct soft_thread *thread, uint32_t leaf, uint32_t subleaf,
 			 uint32_t highest_leaf);
 	/* For rdmsr, wrmsr, rdpmc, cli, sti, and moves to and from control registers. */

@@ -1,6 +1,5 @@
-#include "link.h"
-
-#include "soft/hosts/linux/program/signals/crash.h"
+/* The engine's side of device.h. */
+#include "soft/hosts/linux/program/task.h"
 
 static const struct soft_device *offered;
 
@@ -68,15 +67,6 @@ void device_obey(struct task *task)
 	task->must_flush = true;
 }
 
-static uint64_t branch_misses_of(const struct engine *engine)
-{
-	uint64_t sum = 0;
-
-	for (uint32_t lane = 0; lane < COUNTER_LANES; lane++)
-		sum += engine->counters.zone->totals[lane][SOFT_SIM_BRANCH_MISSES];
-	return sum;
-}
-
 void device_note_step(struct task *task)
 {
 	struct engine *engine = &task->engine;
@@ -91,7 +81,8 @@ void device_note_step(struct task *task)
 	task->device.stepped_pc = trace->pc;
 	task->device.stepped_kind =
 		engine->shapes.shapes[engine->steps.at[trace->first_step].shape].kind;
-	task->device.branch_misses = branch_misses_of(engine);
+	task->device.branch_misses =
+		counter_zone_total(engine->counters.zone, SOFT_SIM_BRANCH_MISSES);
 }
 
 void device_observe(struct task *task, const struct exit *exit)
@@ -114,6 +105,8 @@ void device_observe(struct task *task, const struct exit *exit)
 		return;
 
 	const struct soft_branch branch = { from, engine->cpu.rip, kinds[link->stepped_kind],
-					    branch_misses_of(engine) != link->branch_misses };
+					    counter_zone_total(engine->counters.zone,
+							       SOFT_SIM_BRANCH_MISSES) !=
+						    link->branch_misses };
 	space.device->take_branch(&link->thread, &branch);
 }

@@ -1,7 +1,5 @@
-#include "identity.h"
-
-#include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/user_memory.h"
+/* Keeps the launcher out of sight: by any path, a process's `exe` link leads to its program. */
+#include "soft/hosts/linux/program/task.h"
 
 #include <linux/fanotify.h>
 #include <linux/inotify.h>
@@ -79,7 +77,6 @@ static const struct path_call path_calls[] = {
 /* One such call, with its arguments read. */
 struct request {
 	struct task *task;
-	syscall_maker *make;
 	const struct path_call *call;
 	int folder;
 	const char *path; /* "" if there is none, or it cannot be read */
@@ -169,19 +166,19 @@ static int64_t make_on_file(const struct request *request, struct exe_link *link
 		result = result ? result : -ETXTBSY;
 	} else {
 		*path = (uint64_t)link->path;
-		result = request->make(request->task);
+		result = syscall_pass_on(request->task);
 		*path = (uint64_t)request->path;
 	}
 	if (!result && is_stat(request))
 		disguise_copy(request, link->fd);
-	exe_link_close(link);
+	kernel_close(link->fd);
 	return result;
 }
 
 /* That the file exists, or does not, is as true of the launcher as of the program. */
 static int64_t check_access(const struct request *request)
 {
-	int64_t result = request->make(request->task);
+	int64_t result = syscall_pass_on(request->task);
 	struct exe_link link;
 
 	if (result == -ENOENT || syscall_was_put_off(result) ||
@@ -198,16 +195,16 @@ static int64_t follow_path(const struct request *request)
 	struct exe_link link;
 
 	/* The program's own filter may forbid any call that the program does not make. */
-	if (!looks_first && !is_stat(request) && task_is_filtered(request->task))
-		return request->make(request->task);
+	if (!looks_first && !is_stat(request) && task_record(request->task)->heritage.is_filtered)
+		return syscall_pass_on(request->task);
 	if (request->call->use == USE_ACCESS)
 		return check_access(request);
 	if (looks_first || !(is_open(request) || is_stat(request)))
 		return exe_link_find(&link, request->folder, request->path, true)
 			       ? make_on_file(request, &link)
-			       : request->make(request->task);
+			       : syscall_pass_on(request->task);
 
-	int64_t result = request->make(request->task);
+	int64_t result = syscall_pass_on(request->task);
 	/* The launcher is no folder, and cannot be written while it runs. */
 	if (result < 0 || would_write(request) ||
 	    (is_open(request) && request->flags & O_DIRECTORY) ||
@@ -216,7 +213,7 @@ static int64_t follow_path(const struct request *request)
 	    !exe_link_find(&link, request->folder, request->path, true))
 		return result;
 	if (is_open(request))
-		KERNEL(__NR_close, result);
+		kernel_close(result);
 	return make_on_file(request, &link);
 }
 
@@ -224,7 +221,7 @@ static int64_t give_name(const struct request *request, const char *name)
 {
 	uint64_t buffer = *argument(request, request->call->buffer);
 	size_t room = (uint32_t)*argument(request, request->call->buffer + 1u);
-	size_t length = string_length(name) < room ? string_length(name) : room;
+	size_t length = lesser(string_length(name), room);
 
 	if (!(length >= 8 ? user_can_write(buffer, length) : user_can_read(buffer, length)))
 		return -EFAULT;
@@ -262,7 +259,7 @@ static int64_t read_name(const struct request *request)
 	return (int32_t)*argument(request, request->call->buffer + 1u) > 0 &&
 			       find_other_name(request, &link)
 		       ? give_name(request, link.name)
-		       : request->make(request->task);
+		       : syscall_pass_on(request->task);
 }
 
 static void read_arguments(struct request *request)
@@ -278,14 +275,14 @@ static void read_arguments(struct request *request)
 		request->flags = call->link_flag;
 }
 
-int64_t identity_run_syscall(struct task *task, syscall_maker *make)
+int64_t syscall_hide_launcher(struct task *task)
 {
 	uint64_t number = task->engine.cpu.gpr[SOFT_RAX];
 
 	if (number >= ARRAY_COUNT(path_calls) || !path_calls[number].use)
-		return make(task);
+		return syscall_pass_on(task);
 
-	struct request request = { .task = task, .make = make, .call = &path_calls[number] };
+	struct request request = { .task = task, .call = &path_calls[number] };
 	read_arguments(&request);
 	if (request.call->use == USE_READLINK)
 		return read_name(&request);
@@ -297,8 +294,9 @@ int64_t identity_run_syscall(struct task *task, syscall_maker *make)
 	if (request.path[0] && is_flagged == (request.call->use == USE_IF_FLAGGED))
 		return follow_path(&request);
 
-	int64_t result = make(task);
-	if (!result && is_stat(&request) && !request.path[0] && !task_is_filtered(task))
+	int64_t result = syscall_pass_on(task);
+	if (!result && is_stat(&request) && !request.path[0] &&
+	    !task_record(task)->heritage.is_filtered)
 		disguise_copy(&request, request.folder);
 	return result;
 }

@@ -1,6 +1,5 @@
 #include "running_file.h"
 
-#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/task.h"
 
 #include <linux/memfd.h>
@@ -109,7 +108,7 @@ static int32_t process_of_folder(struct exe_link *link)
 		return host_process_id();
 
 	int64_t length = KERNEL(__NR_read, fd, text, sizeof(text) - 1);
-	KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	text[length < 0 ? 0 : length] = '\0';
 	for (int64_t i = 0; i < length; i++) {
 		const char *at = string_after(text + i, "\nTgid:");
@@ -125,8 +124,8 @@ static const char *mapping_path(struct exe_link *link, const char *way_up)
 {
 	char *end = string_append(string_append(link->base, way_up), "map_files/");
 
-	end = string_append(string_append_hex(end, link->file.address), "-");
-	string_append_hex(end, link->file.address + link->file.mapped_bytes);
+	end = string_append(string_append_digits(end, link->file.address, 16), "-");
+	string_append_digits(end, link->file.address + link->file.mapped_bytes, 16);
 	return link->path;
 }
 
@@ -142,11 +141,9 @@ static bool read_name_of_mapping(struct exe_link *link, const struct running_fil
 static int find_on_board(struct exe_link *link, int32_t id)
 {
 	const struct board_header *header = space.board.header;
-	uint32_t count = header->record_count;
 	int found = -1;
 
-	for (uint32_t i = count < space.board.record_limit ? count : space.board.record_limit;
-	     i--;) {
+	for (uint64_t i = lesser(header->record_count, space.board.record_limit); i--;) {
 		const struct record *record = &header->records[i];
 		const struct heritage *heritage = &record->heritage;
 
@@ -160,8 +157,7 @@ static int find_on_board(struct exe_link *link, int32_t id)
 	return found;
 }
 
-/* A process's folder lists no mappings once its first thread has ended. Each thread's id has one.
- */
+/* A process's folder lists no mappings after its first thread ends. Each thread's id has one. */
 static void find_own(struct exe_link *link)
 {
 	link->base = string_append_number(string_append(link->path, "/proc/"),
@@ -235,15 +231,14 @@ static int64_t fill_from_other_process(int64_t copy, struct exe_link *link)
 	char page[PAGE_BYTES];
 
 	for (uint64_t at = 0; at < file->bytes && !error; at += PAGE_BYTES) {
-		uint64_t bytes = file->bytes - at < PAGE_BYTES ? file->bytes - at : PAGE_BYTES;
+		uint64_t bytes = lesser(file->bytes - at, PAGE_BYTES);
 
 		error = KERNEL(__NR_pread64, memory, page, bytes, file->address + at) ==
 					(int64_t)bytes
 				? write_all(copy, (uint64_t)page, bytes, at)
 				: -EIO;
 	}
-	if (memory >= 0)
-		KERNEL(__NR_close, memory);
+	kernel_close(memory);
 	return error;
 }
 
@@ -278,7 +273,7 @@ static int make_copy(struct exe_link *link, bool needs_bytes)
 	int64_t error =
 		needs_bytes ? fill_copy(copy, link) : KERNEL(__NR_ftruncate, copy, file->bytes);
 	if (error) {
-		KERNEL(__NR_close, copy);
+		kernel_close(copy);
 		return (int)error;
 	}
 	KERNEL(__NR_fchmod, copy, file->mode & PERMISSION_BITS);
@@ -295,8 +290,7 @@ static int open_file(struct exe_link *link, bool needs_bytes)
 
 	if (fd >= 0 && file_is(fd, "", &link->file.origin.id))
 		return fd;
-	if (fd >= 0)
-		KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	fd = (int)KERNEL(__NR_openat, link->folder, mapping_path(link, ""), O_PATH | O_CLOEXEC);
 	if (fd < 0)
 		fd = (int)KERNEL(__NR_openat, link->folder, mapping_path(link, "../../"),
@@ -309,7 +303,7 @@ static int move_aside(int fd)
 {
 	int moved = (int)KERNEL(__NR_fcntl, fd, F_DUPFD_CLOEXEC, fd + 1);
 
-	KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	return moved;
 }
 
@@ -322,15 +316,9 @@ int exe_link_open(struct exe_link *link, bool needs_bytes)
 		descriptor_path(link->path, link->fd);
 		if (file_id_of(AT_FDCWD, link->path).inode)
 			return 0;
-		KERNEL(__NR_close, link->fd);
+		kernel_close(link->fd);
 		link->fd = -ENOENT;
 	}
 	string_append(link->path, link->name);
 	return file_is(AT_FDCWD, link->name, &link->file.origin.id) ? 0 : link->fd;
-}
-
-void exe_link_close(const struct exe_link *link)
-{
-	if (link->fd >= 0)
-		KERNEL(__NR_close, link->fd);
 }

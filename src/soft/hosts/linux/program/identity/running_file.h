@@ -9,10 +9,41 @@
 #ifndef SOFT_IDENTITY_RUNNING_FILE_H
 #define SOFT_IDENTITY_RUNNING_FILE_H
 
-#include "file_id.h"
+#include "soft/hosts/linux/kernel.h"
 #include "soft/soft.h"
 
+#include <asm/stat.h>
+#include <linux/fcntl.h>
+
 #define DESCRIPTOR_PATH_BYTES 48u
+
+struct soft_file_id {
+	uint64_t device;
+	uint64_t inode;
+};
+
+/* All zeros if there is none. An empty path means `folder` itself. */
+static inline struct soft_file_id file_id_of(int folder, const char *path)
+{
+	struct stat status;
+
+	status.st_dev = status.st_ino = 0;
+	if (path[0])
+		KERNEL(__NR_newfstatat, folder, path, &status, 0);
+	else
+		KERNEL(__NR_fstat, folder, &status);
+	return (struct soft_file_id){ status.st_dev, status.st_ino };
+}
+
+static inline bool file_ids_match(struct soft_file_id found, const struct soft_file_id *wanted)
+{
+	return found.inode && found.inode == wanted->inode && found.device == wanted->device;
+}
+
+static inline bool file_is(int folder, const char *path, const struct soft_file_id *wanted)
+{
+	return file_ids_match(file_id_of(folder, path), wanted);
+}
 
 /* What a copy cannot have of its original. */
 struct file_origin {
@@ -45,11 +76,10 @@ void running_file_hold(struct running_file *file, int fd, char name[SOFT_PATH_BY
 /* Whether the path leads to the launcher by a counted process's link. */
 bool exe_link_find(struct exe_link *link, int folder, const char *path, bool follows_links);
 /*
- * Points `link->path` at the file, from any folder, until exe_link_close. Without `needs_bytes`, a
- * copy is hollow. Gives 0 or a negative errno.
+ * Points `link->path` at the file, from any folder, until `link->fd` is closed. Without
+ * `needs_bytes`, a copy is hollow. Gives 0 or a negative errno.
  */
 int exe_link_open(struct exe_link *link, bool needs_bytes);
-void exe_link_close(const struct exe_link *link);
 
 /* Writes the path under /proc of one of this thread's descriptors, and gives its end. */
 char *descriptor_path(char path[DESCRIPTOR_PATH_BYTES], int fd);

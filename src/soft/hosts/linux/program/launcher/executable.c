@@ -1,14 +1,18 @@
 #include "executable.h"
 
-#include "privilege.h"
 #include "soft/hosts/linux/program/identity/running_file.h"
 #include "soft/hosts/linux/program/names.h"
 
 #include <asm/stat.h>
+#include <asm/statfs.h>
 #include <linux/fcntl.h>
+#include <linux/prctl.h>
 #include <linux/stat.h>
 
 #define ACCESS_EXECUTE 1
+#define SET_USER_ID 04000u
+#define SET_GROUP_ID 02010u /* only together with the group's right to execute */
+#define MOUNTED_NOSUID 2
 
 static size_t read_file(void *fd, void *to, size_t bytes, uint64_t offset)
 {
@@ -28,8 +32,7 @@ enum soft_verdict executable_read(struct image *image, int fd)
 
 static void close_file(struct executable *executable)
 {
-	if (executable->fd >= 0)
-		KERNEL(__NR_close, executable->fd);
+	kernel_close(executable->fd);
 	executable->fd = -1;
 }
 
@@ -75,8 +78,60 @@ static enum soft_verdict open_next(struct executable *executable, const char *pa
 		return SOFT_CANNOT_EXECUTE;
 
 	enum soft_verdict verdict = open_file(executable, link.path, status);
-	exe_link_close(&link);
+	kernel_close(link.fd);
 	return verdict;
+}
+
+/* Each line of the map has a range's first id, its first id outside, and its length. */
+static bool is_unmapped(const char *map_path, uint64_t id)
+{
+	char text[PAGE_BYTES];
+	int64_t fd = KERNEL(__NR_open, map_path, O_RDONLY | O_CLOEXEC);
+	uint64_t fields[3] = { 0, 0, 0 };
+	uint32_t field = 0;
+
+	if (fd < 0)
+		return false;
+
+	int64_t length = KERNEL(__NR_read, fd, text, sizeof(text));
+	kernel_close(fd);
+	for (int64_t i = 0; i < length; i++) {
+		if (text[i] == '\n') {
+			if (id - fields[0] < fields[2])
+				return false;
+			fields[0] = fields[1] = fields[2] = field = 0;
+		} else if (text[i] != ' ') {
+			fields[field] = 10 * fields[field] + (uint64_t)(text[i] - '0');
+		} else if (i && text[i - 1] >= '0' && field < 2) {
+			field++;
+		}
+	}
+	/* The kernel gives whole lines, so a nearly full buffer may not be all. */
+	return length >= 0 && length < (int64_t)sizeof(text) / 2;
+}
+
+static bool are_id_bits_ignored(int fd, const struct stat *status)
+{
+	struct statfs mount;
+
+	mount.f_flags = 0;
+	KERNEL(__NR_fstatfs, fd, &mount);
+	return mount.f_flags & MOUNTED_NOSUID || KERNEL(__NR_prctl, PR_GET_NO_NEW_PRIVS) == 1 ||
+	       is_unmapped("/proc/thread-self/uid_map", status->st_uid) ||
+	       is_unmapped("/proc/thread-self/gid_map", status->st_gid);
+}
+
+/* Whether an exec would give privileges, which the launcher would not get. True if in doubt. */
+static bool privilege_is_gained(int fd, const struct stat *status)
+{
+	bool names_another =
+		(status->st_mode & SET_USER_ID && status->st_uid != KERNEL(__NR_geteuid)) ||
+		((status->st_mode & SET_GROUP_ID) == SET_GROUP_ID &&
+		 status->st_gid != KERNEL(__NR_getegid));
+
+	return (names_another && !are_id_bits_ignored(fd, status)) ||
+	       (KERNEL(__NR_fgetxattr, fd, "security.capability", 0, 0) > 0 &&
+		KERNEL(__NR_geteuid));
 }
 
 static enum soft_verdict examine_dynamic_linker(struct executable *executable)

@@ -1,9 +1,7 @@
 #include "handover.h"
 
 #include "soft/hosts/linux/program/board/reach.h"
-#include "soft/hosts/linux/program/names.h"
-#include "soft/hosts/linux/syscall.h"
-#include "soft/hosts/linux/user_memory.h"
+#include "soft/hosts/linux/program/task.h"
 
 #include <linux/fcntl.h>
 #include <linux/personality.h>
@@ -106,8 +104,9 @@ static void build_environment(char **out, const struct handover *handover, const
 	string_append(text + ENCODED_BYTES, path);
 }
 
-int handover_prepare(struct handover_plan *plan, const char *path, char *const argv[],
-		     char *const envp[])
+/* Builds `argv` and `envp`, for an executable found loadable. Gives 0 or a negative errno. */
+static int prepare(struct handover_plan *plan, const char *path, char *const argv[],
+		   char *const envp[])
 {
 	int64_t argument_count = count_strings(argv);
 	int64_t variable_count = count_strings(envp);
@@ -150,22 +149,19 @@ const char *handover_receive(struct handover *handover, char **envp, size_t coun
 	return text + ENCODED_BYTES;
 }
 
-static bool is_first(const struct exec_request *request)
-{
-	return request->own_board_fd >= 0;
-}
-
 /* Gives the obstacle, if there is no descriptor. */
 static enum soft_verdict fetch(const struct exec_request *request, enum soft_ask ask, int *fd)
 {
-	*fd = is_first(request) && ask == SOFT_ASK_BOARD
+	bool is_filtered = request->task && task_record(request->task)->heritage.is_filtered;
+
+	*fd = !request->task && ask == SOFT_ASK_BOARD
 		      ? (int)KERNEL(__NR_dup, request->own_board_fd)
-		      : reach_fetch(request->board, ask, request->is_filtered);
+		      : reach_fetch(request->board, ask, is_filtered);
 	if (*fd >= 0)
 		return SOFT_LOADABLE;
 	if (*fd == -EMFILE || *fd == -ENFILE)
 		return SOFT_NO_DESCRIPTOR;
-	return request->is_filtered ? SOFT_FILTERED : SOFT_ISOLATED;
+	return is_filtered ? SOFT_FILTERED : SOFT_ISOLATED;
 }
 
 /*
@@ -174,7 +170,7 @@ static enum soft_verdict fetch(const struct exec_request *request, enum soft_ask
  */
 static enum soft_verdict try_libraries(const struct soft_board *board)
 {
-	const char *path = soft_board_libraries(board);
+	const char *path = board->libraries;
 
 	for (; *path; path += string_length(path) + 1) {
 		int64_t fd = KERNEL(__NR_open, path, O_RDONLY | O_CLOEXEC);
@@ -182,7 +178,7 @@ static enum soft_verdict try_libraries(const struct soft_board *board)
 		if (fd < 0)
 			return fd == -EMFILE || fd == -ENFILE ? SOFT_NO_DESCRIPTOR
 							      : SOFT_NO_LIBRARIES;
-		KERNEL(__NR_close, fd);
+		kernel_close(fd);
 	}
 	return SOFT_LOADABLE;
 }
@@ -197,7 +193,7 @@ static enum soft_verdict gather(const struct exec_request *request, int *board_f
 					    : SOFT_NO_SEGMENT;
 
 	/* The command has just loaded its libraries, and the exec closes its own descriptor. */
-	if (verdict || is_first(request))
+	if (verdict || !request->task)
 		return verdict;
 	verdict = try_libraries(board);
 	if (verdict || file_is(AT_FDCWD, RUNNING_LAUNCHER, &board->header->plan.launcher))
@@ -210,7 +206,7 @@ static enum soft_verdict gather(const struct exec_request *request, int *board_f
 static int64_t execute_launcher(struct handover_plan *plan, const struct exec_request *request,
 				enum soft_verdict *verdict)
 {
-	const char *path = is_first(request) ? request->board->launcher : RUNNING_LAUNCHER;
+	const char *path = request->task ? RUNNING_LAUNCHER : request->board->launcher;
 	struct exec_target launcher = { AT_FDCWD, path, 0 };
 	int board_fd = -1;
 
@@ -221,18 +217,15 @@ static int64_t execute_launcher(struct handover_plan *plan, const struct exec_re
 	plan->handover.kept_limits = plan->limits.is_kept;
 
 	int64_t result =
-		*verdict ? -ENOEXEC
-			 : handover_prepare(plan, request->path, request->argv, request->envp);
+		*verdict ? -ENOEXEC : prepare(plan, request->path, request->argv, request->envp);
 	if (!result)
-		result = request->execve(request->context, &launcher, plan->argv, plan->envp);
+		result = task_execve(request->task, &launcher, plan->argv, plan->envp);
 	if (!*verdict)
 		*verdict = SOFT_NO_LAUNCHER;
 	handover_free(plan);
-	if (launcher.folder >= 0)
-		KERNEL(__NR_close, launcher.folder);
-	if (board_fd >= 0)
-		KERNEL(__NR_close, board_fd);
-	KERNEL(__NR_close, plan->executable.fd);
+	kernel_close(launcher.folder);
+	kernel_close(board_fd);
+	kernel_close(plan->executable.fd);
 	return result;
 }
 
@@ -242,13 +235,11 @@ static int64_t execute_uncounted(struct handover_plan *plan, const struct exec_r
 	uint32_t index = board_add_record(request->board, string_last_part(request->path),
 					  plan->handover.former_record);
 
-	if (index != NO_RECORD)
-		request->board->header->records[index].verdict = (uint8_t)verdict;
+	board_record(request->board, index)->verdict = (uint8_t)verdict;
 	/* The kernel will probably refuse the other kinds, and the engine must then go on. */
 	limits_restore(&plan->limits, verdict >= SOFT_32_BIT);
 
-	int64_t result =
-		request->execve(request->context, &request->target, request->argv, request->envp);
+	int64_t result = task_execve(request->task, &request->target, request->argv, request->envp);
 	board_cancel(request->board, index);
 	return result;
 }
@@ -262,8 +253,9 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 	*verdict = executable_examine(&plan->executable, request->real_path);
 
 	bool is_script_lost = request->is_path_lost && plan->executable.script_count;
-	if (*verdict == SOFT_LOADABLE && (request->is_traced || is_script_lost)) {
-		KERNEL(__NR_close, plan->executable.fd);
+	bool is_traced = request->task && request->task->process->is_traced;
+	if (*verdict == SOFT_LOADABLE && (is_traced || is_script_lost)) {
+		kernel_close(plan->executable.fd);
 		*verdict = SOFT_TRACED;
 	}
 	if (is_script_lost)
@@ -271,23 +263,16 @@ int64_t handover_execute(struct handover_plan *plan, const struct exec_request *
 	if (*verdict == SOFT_CANNOT_EXECUTE)
 		return plan->executable.error;
 	/* The command's own damaged file is refused, and not left to the kernel. */
-	if (is_first(request) && (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
+	if (!request->task && (*verdict == SOFT_TRUNCATED || *verdict == SOFT_MALFORMED))
 		return -ENOEXEC;
 	if (*verdict == SOFT_LOADABLE) {
 		int64_t result = execute_launcher(plan, request, verdict);
 
-		/* What is not an errno comes from the caller's own way of making the call. */
+		/* What is not an errno says that a signal has put the call off. */
 		if (result == -EFAULT || result <= SYSCALL_NOT_STARTED)
 			return result;
 	}
 	return execute_uncounted(plan, request, *verdict);
-}
-
-static int64_t call_execve(void *context, const struct exec_target *target, char *const argv[],
-			   char *const envp[])
-{
-	(void)context;
-	return KERNEL(__NR_execve, target->path, argv, envp);
 }
 
 int soft_execute(struct soft_board *board, int board_fd, const char *path, char *const argv[],
@@ -300,8 +285,7 @@ int soft_execute(struct soft_board *board, int board_fd, const char *path, char 
 					      .path = path,
 					      .real_path = path,
 					      .argv = argv,
-					      .envp = envp,
-					      .execve = call_execve };
+					      .envp = envp };
 
 	if (board->header->plan.settings.is_reproducible &&
 	    KERNEL(__NR_personality,

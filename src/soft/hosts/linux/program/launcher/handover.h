@@ -32,10 +32,7 @@ struct handover_plan {
 	size_t bytes; /* of the mapping that `argv` begins */
 };
 
-/* Builds `argv` and `envp`, for an executable found loadable. Gives 0 or a negative errno. */
-int handover_prepare(struct handover_plan *plan, const char *path, char *const argv[],
-		     char *const envp[]);
-/* Frees them. */
+/* Frees `argv` and `envp`. */
 void handover_free(struct handover_plan *plan);
 
 /*
@@ -51,25 +48,17 @@ struct exec_target {
 	uint32_t flags;
 };
 
-/* How the caller makes the system call. Gives a negative errno. */
-typedef int64_t execve_caller(void *context, const struct exec_target *target, char *const argv[],
-			      char *const envp[]);
-
 struct exec_request {
 	const struct soft_board *board;
-	int own_board_fd; /* in the command's child; else -1 */
+	struct task *task; /* NULL in the command's child */
+	int own_board_fd;  /* only there */
 	struct exec_target target;
 	const char *path;      /* as the program should see it */
 	const char *real_path; /* of the target */
 	char *const *argv;
 	char *const *envp;
-	bool is_traced;
-	bool is_filtered;
 	bool lacks_proc;   /* which `real_path` needs */
-	bool is_path_lost; /* it names a descriptor that the exec closes, so no script could be read
-			    */
-	execve_caller *execve;
-	void *context;
+	bool is_path_lost; /* it names a descriptor that the exec closes, so no script would run */
 };
 
 /*

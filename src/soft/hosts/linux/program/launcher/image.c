@@ -40,10 +40,8 @@ static enum soft_verdict add_loadable(struct image *image, const Elf64_Phdr *seg
 		return SOFT_MALFORMED;
 	if (segment->p_filesz && !is_in_file(segment->p_offset, segment->p_filesz, file_bytes))
 		return SOFT_TRUNCATED;
-	if (page_floor(segment->p_vaddr) < image->start)
-		image->start = page_floor(segment->p_vaddr);
-	if (page_ceiling(segment->p_vaddr + segment->p_memsz) > image->end)
-		image->end = page_ceiling(segment->p_vaddr + segment->p_memsz);
+	image->start = lesser(image->start, page_floor(segment->p_vaddr));
+	image->end = greater(image->end, page_ceiling(segment->p_vaddr + segment->p_memsz));
 	if (alignment > image->alignment && alignment <= MAX_ALIGNMENT &&
 	    !(alignment & (alignment - 1)))
 		image->alignment = alignment;

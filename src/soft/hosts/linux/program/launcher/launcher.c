@@ -1,5 +1,4 @@
 /* Turns this process into the program: loads it, and rewrites the stack that the kernel built. */
-#include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/processor.h"
 #include "soft/hosts/linux/program/task.h"
 #include "soft/hosts/linux/segment.h"
@@ -14,8 +13,7 @@
 #define RANDOM_BYTES 16u
 /* More than the launcher and its dynamic linker can have used. */
 #define USED_STACK_BYTES (64u << 10)
-/* In a reproducible run, tare's libraries lie above this, and the first engine has a fixed share.
- */
+/* In a reproducible run, tare's libraries lie above this; the first engine has a fixed share. */
 #define REPRODUCIBLE_TOP UINT64_C(0x7ff000000000)
 #define REPRODUCIBLE_ENGINE_BYTES (UINT64_C(1) << 30)
 #define X87_SSE_AND_AVX_STATE 0xe7u
@@ -89,7 +87,7 @@ static uint64_t load(int fd, struct heap *heap)
 
 	if (kernel_failed(bias))
 		fail_to_load();
-	KERNEL(__NR_close, fd);
+	kernel_close(fd);
 	return (uint64_t)bias;
 }
 
@@ -162,9 +160,8 @@ static uint32_t take_over_record(const struct launch *launch, const struct count
 	uint32_t former = launch->handover.former_record;
 	uint32_t index = board_add_record(&space.board, program_name(launch), former);
 
-	if (index != NO_RECORD)
-		copy_bytes(&space.board.header->records[index].heritage.file, &space.file,
-			   sizeof(space.file));
+	copy_bytes(&board_record(&space.board, index)->heritage.file, &space.file,
+		   sizeof(space.file));
 	board_retire(&space.board, former);
 	return board_add_zone(&space.board, index, counters);
 }
@@ -212,14 +209,13 @@ static _Noreturn void run(struct launch *launch)
 	if (board_map(&space.board, launch->handover.board_fd))
 		fail_to_load();
 	copy_bytes(&space.settings, &space.board.header->plan.settings, sizeof(space.settings));
-	KERNEL(__NR_close, launch->handover.board_fd);
+	kernel_close(launch->handover.board_fd);
 	/* First, so that the program's own mappings of its file come before this one in /proc. */
 	string_copy(space.executable_path, executed_path, sizeof(space.executable_path));
 	running_file_hold(&space.file, launch->handover.program_fd, space.executable_path);
 	patches_start();
 
-	/* In this order, the code cache lies within RIP-relative reach of both program and
-	 * libraries. */
+	/* In this order, the cache lies within RIP-relative reach of program and libraries. */
 	if (space.settings.is_reproducible)
 		loader_fill_above(REPRODUCIBLE_TOP, &space.heap.vacancies);
 	load_program(launch);

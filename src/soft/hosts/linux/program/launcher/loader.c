@@ -58,11 +58,9 @@ static int64_t reserve(const struct image *image, uint64_t heap_bytes)
 
 int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 {
-	uint64_t heap_bytes = heap && image->header.e_type == ET_DYN ? HEAP_RESERVE_BYTES : 0;
-
-	if (heap_bytes > kernel_limit(RLIMIT_AS) / 32)
-		heap_bytes = page_floor(kernel_limit(RLIMIT_AS) / 32);
-
+	uint64_t heap_bytes =
+		lesser(heap && image->header.e_type == ET_DYN ? HEAP_RESERVE_BYTES : 0,
+		       page_floor(kernel_limit(RLIMIT_AS) / 32));
 	int64_t bias = reserve(image, heap_bytes);
 	uint64_t mapped_end = image->start;
 
@@ -75,8 +73,7 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap)
 		if (page_floor(segment->p_vaddr) > mapped_end)
 			host_free(pointer_to((uint64_t)bias + mapped_end),
 				  page_floor(segment->p_vaddr) - mapped_end);
-		if (page_ceiling(segment->p_vaddr + segment->p_memsz) > mapped_end)
-			mapped_end = page_ceiling(segment->p_vaddr + segment->p_memsz);
+		mapped_end = greater(mapped_end, page_ceiling(segment->p_vaddr + segment->p_memsz));
 
 		int64_t result = map_segment(segment, fd, (uint64_t)bias);
 		if (kernel_failed(result))
@@ -114,7 +111,7 @@ static bool heap_grow(struct heap *heap, uint64_t old_top, uint64_t new_top)
 {
 	uint64_t held_end = old_top + vacancies_bytes_within(&heap->vacancies, old_top, new_top);
 
-	if ((held_end > old_top && !vacancies_cover(&heap->vacancies, old_top, held_end)) ||
+	if (vacancies_bytes_within(&heap->vacancies, old_top, held_end) != held_end - old_top ||
 	    kernel_failed(
 		    map_zeros(held_end, new_top, PROT_READ | PROT_WRITE, MAP_FIXED_NOREPLACE)))
 		return false;

@@ -17,11 +17,6 @@ int64_t loader_map(const struct image *image, int fd, struct heap *heap);
 /* Fills the free addresses above `line`, so that what is mapped next goes just below it. */
 void loader_fill_above(uint64_t line, struct vacancies *vacancies);
 
-static inline uint64_t heap_spare_bytes(const struct heap *heap)
-{
-	return vacancies_bytes_within(&heap->vacancies, 0, UINT64_MAX);
-}
-
 /* As the brk system call. */
 uint64_t heap_move(struct heap *heap, uint64_t end);
 

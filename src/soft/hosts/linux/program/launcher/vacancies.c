@@ -2,8 +2,7 @@
 
 static struct vacancy overlap(const struct vacancy *vacancy, uint64_t start, uint64_t end)
 {
-	struct vacancy common = { vacancy->start > start ? vacancy->start : start,
-				  vacancy->end < end ? vacancy->end : end };
+	struct vacancy common = { greater(vacancy->start, start), lesser(vacancy->end, end) };
 
 	return common.start < common.end ? common : (struct vacancy){ 0, 0 };
 }
@@ -17,8 +16,8 @@ void vacancies_add(struct vacancies *vacancies, uint64_t start, uint64_t end)
 
 		if (neighbour.end != start && neighbour.start != end)
 			continue;
-		start = neighbour.start < start ? neighbour.start : start;
-		end = neighbour.end > end ? neighbour.end : end;
+		start = lesser(neighbour.start, start);
+		end = greater(neighbour.end, end);
 		vacancies->at[i] = vacancies->at[--vacancies->count];
 	}
 	if (vacancies->count < MAX_VACANCIES)

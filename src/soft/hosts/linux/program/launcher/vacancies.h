@@ -27,9 +27,4 @@ void vacancies_remove(struct vacancies *vacancies, uint64_t start, uint64_t end)
 void vacancies_free(struct vacancies *vacancies, uint64_t start, uint64_t end);
 uint64_t vacancies_bytes_within(const struct vacancies *vacancies, uint64_t start, uint64_t end);
 
-static inline bool vacancies_cover(const struct vacancies *vacancies, uint64_t start, uint64_t end)
-{
-	return end > start && vacancies_bytes_within(vacancies, start, end) == end - start;
-}
-
 #endif

@@ -1,18 +1,11 @@
 /* The program's view of its handlers, its mask and its alternate stack. */
 #include "soft/hosts/linux/program/task.h"
-#include "soft/hosts/linux/user_memory.h"
 
 /* Those that change what the kernel does before any handler runs. */
 #define FLAGS_FOR_KERNEL (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)
 #define KNOWN_FLAGS                                                                                \
 	(FLAGS_FOR_KERNEL | SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESETHAND | SA_RESTORER |    \
 	 SA_EXPOSE_TAGBITS)
-
-static int64_t kernel_action(int number, const struct signal_action *action,
-			     struct signal_action *old)
-{
-	return KERNEL(__NR_rt_sigaction, number, action, old, MASK_BYTES);
-}
 
 struct signal_action signals_get_action(struct task *task, int number)
 {
@@ -22,7 +15,7 @@ struct signal_action signals_get_action(struct task *task, int number)
 	spin_acquire(&actions->lock);
 	copy_bytes(&action, &actions->of[number], sizeof(action));
 	if (!(actions->caught & SIGNAL_BIT(number)))
-		kernel_action(number, NULL, &action);
+		signal_action_change(number, NULL, &action);
 	spin_release(&actions->lock);
 	return action;
 }
@@ -43,7 +36,7 @@ int64_t signals_set_action(struct task *task, int number, const struct signal_ac
 	};
 
 	spin_acquire(&actions->lock);
-	int64_t result = kernel_action(number, is_caught ? &catcher : action, NULL);
+	int64_t result = signal_action_change(number, is_caught ? &catcher : action, NULL);
 	if (!result) {
 		actions->of[number] =
 			(struct signal_action){ action->handler, action->flags & KNOWN_FLAGS,
@@ -89,7 +82,7 @@ void signals_apply_mask(struct task *task)
 int64_t signals_set_mask(struct task *task, uint64_t mask)
 {
 	uint64_t real = kernel_mask(task, mask);
-	int64_t result = task_syscall(task, __NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&real, 0,
+	int64_t result = TASK_SYSCALL(task, __NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&real, 0,
 				      MASK_BYTES);
 
 	if (!result) {
@@ -103,7 +96,7 @@ int64_t signals_block_all(struct task *task)
 {
 	static const uint64_t all = UINT64_MAX;
 
-	return task_syscall(task, __NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&all, 0, MASK_BYTES);
+	return TASK_SYSCALL(task, __NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&all, 0, MASK_BYTES);
 }
 
 int64_t syscall_sigprocmask(struct task *task)
@@ -131,7 +124,7 @@ int64_t syscall_sigprocmask(struct task *task)
 	return result;
 }
 
-stack_t signals_get_alternate_stack(const struct task *task)
+static stack_t get_alternate_stack(const struct task *task)
 {
 	const stack_t *stack = &task->signals.alternate_stack;
 	uint32_t flags = (uint32_t)stack->ss_flags & SS_AUTODISARM;
@@ -162,7 +155,7 @@ int64_t signals_set_alternate_stack(struct task *task, const stack_t *stack)
 int64_t syscall_sigaltstack(struct task *task)
 {
 	const uint64_t *gpr = task->engine.cpu.gpr;
-	stack_t old = signals_get_alternate_stack(task);
+	stack_t old = get_alternate_stack(task);
 	stack_t given;
 
 	if (gpr[SOFT_RDI] && !user_read(&given, gpr[SOFT_RDI], sizeof(given)))
@@ -211,7 +204,7 @@ void signals_lend_ignored(struct task *task, bool is_lent)
 		struct signal_action action = signals_get_action(task, number);
 
 		if (action.handler == HANDLER_IGNORE && is_lent)
-			kernel_action(number, &action, NULL);
+			signal_action_change(number, &action, NULL);
 		else if (action.handler == HANDLER_IGNORE)
 			signals_set_action(task, number, &action);
 	}
@@ -224,12 +217,12 @@ void signals_lend_ignored(struct task *task, bool is_lent)
 void signals_give_back(struct task *task)
 {
 	const struct signal_actions *actions = &task->process->actions;
-	stack_t stack = signals_get_alternate_stack(task);
+	stack_t stack = get_alternate_stack(task);
 
 	task->thread_id = 0;
 	for (int number = 1; number <= SIGNAL_COUNT; number++)
 		if (actions->caught & SIGNAL_BIT(number))
-			kernel_action(number, &actions->of[number], NULL);
+			signal_action_change(number, &actions->of[number], NULL);
 	KERNEL(__NR_sigaltstack, &stack, 0);
 	task->signals.held = FAULT_SIGNALS;
 	signals_apply_mask(task);

@@ -1,7 +1,6 @@
-/* The one handler that the kernel knows. It runs on the engine's stack, with every signal blocked.
- */
-#include "crash.h"
+/* The one handler that the kernel knows. It runs on the engine's stack, with signals blocked. */
 #include "soft/engine/interrupt.h"
+#include "soft/hosts/linux/program/task.h"
 
 #define VECTOR_DEBUG 1u
 #define VECTOR_BREAKPOINT 3u
@@ -31,8 +30,7 @@ static void note_fault(struct task *task, int number, const siginfo_t *info,
 
 	note(task, number, info, context);
 	task->signals.fault = number;
-	task->signals.details =
-		(struct fault_details){ registers->err, registers->trapno, registers->cr2 };
+	copy_bytes(&task->signals.at_fault, registers, sizeof(*registers));
 	signal_info_move(&task->signals.infos[number], registers->rip, task->engine.cpu.rip);
 	context_redispatch(&task->engine, registers);
 }
@@ -58,7 +56,7 @@ static void count_stepped(struct engine *engine, const struct shape *shape,
 			weights_of_instruction(shape, after->rip != before->rip + shape->length),
 			1);
 	if (shape->kind == SHAPE_UNKNOWN)
-		board_note_unknown(&space.board, ((struct task *)engine)->record);
+		task_record((struct task *)engine)->ran_unknown = true;
 }
 
 /* The instruction that ran natively has retired, or faulted. */
@@ -96,8 +94,7 @@ static void catch_fault(struct task *task, int number, const siginfo_t *info,
 {
 	struct sigcontext *registers = &context->uc_mcontext;
 
-	/* Code that is mapped but cannot be read, as past the end of a file, is left to fault
-	 * itself. */
+	/* Code that is mapped but unreadable, as past a file's end, is left to fault itself. */
 	if (task->is_translating) {
 		task->is_translating = false;
 		task->must_flush = true;

@@ -1,6 +1,6 @@
-#include "crash.h"
-
+/* The end of a process by a signal, with every thread's own registers in the core dump. */
 #include "soft/engine/emit.h"
+#include "soft/hosts/linux/program/task.h"
 
 #include <linux/time_types.h>
 
@@ -103,8 +103,8 @@ void crash_process(struct task *task, int number, bool will_recur)
 	task->signals.infos[number].si_signo = number;
 	/* The first process of a PID namespace cannot kill itself by a signal that it sends. */
 	if (!context || (process_id == 1 && !will_recur) ||
-	    KERNEL(__NR_rt_sigaction, number, &fatal, 0, sizeof(fatal.mask)) ||
-	    signals_send_again(task, number))
+	    signal_action_change(number, &fatal, NULL) ||
+	    signal_send(number, &task->signals.infos[number]))
 		for (;;)
 			KERNEL(__NR_exit_group, 128 + number);
 	/* The signal strikes as soon as the program's registers are back. */

@@ -1,25 +1,8 @@
 /* Enters and leaves the program's handlers, with the frame that the kernel would have built. */
-#include "crash.h"
-#include "soft/hosts/linux/user_memory.h"
+#include "soft/hosts/linux/program/task.h"
 
 /* The arithmetic flags, TF, DF and AC. */
 #define RFLAGS_RESTORED UINT64_C(0x40dd5)
-
-static void fill_frame(struct signal_frame *frame, struct task *task, int number)
-{
-	const struct signal_state *signals = &task->signals;
-	struct sigcontext *registers = &frame->context.uc_mcontext;
-
-	copy_bytes(&frame->context.uc_stack, &signals->alternate_stack, sizeof(stack_t));
-	if (!signals->alternate_stack.ss_size)
-		frame->context.uc_stack.ss_flags = SS_DISABLE;
-	frame->context.uc_sigmask = registers->oldmask = signals->mask;
-	registers->err = signals->details.error_code;
-	registers->trapno = signals->details.vector;
-	registers->cr2 = signals->details.address;
-	copy_bytes(&frame->info, &signals->infos[number], sizeof(frame->info));
-	signal_info_move(&frame->info, (uint64_t)gate_syscall_done, task->engine.cpu.rip);
-}
 
 /* False if the stack has no room for the frame. */
 static bool enter_handler(struct task *task, int number, const struct signal_action *action)
@@ -39,11 +22,12 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	const struct journal_signal noted = { cpu->rip, (uint64_t)frame, action->handler,
 					      cpu->gpr[SOFT_RSP], (uint64_t)number };
 
-	fill_frame(frame, task, number);
+	signal_frame_fill(frame, &signals->infos[number], &signals->at_fault, signals->mask,
+			  alternate);
+	if (!frame->context.uc_stack.ss_size)
+		frame->context.uc_stack.ss_flags = SS_DISABLE;
 	frame->return_address = action->restorer;
 	journal_note(&task->engine, JOURNAL_SIGNAL, &noted, sizeof(noted));
-	if ((uint32_t)alternate->ss_flags & SS_AUTODISARM)
-		*alternate = (stack_t){ NULL, SS_DISABLE, 0 };
 	/* After the frame is written, since these rights may shut the engine out of that stack. */
 	if (saved_features(&signals->vector_format) & PKRU_STATE)
 		__asm__ volatile("wrpkru"
@@ -54,12 +38,6 @@ static bool enter_handler(struct task *task, int number, const struct signal_act
 	return true;
 }
 
-int64_t signals_send_again(const struct task *task, int number)
-{
-	return KERNEL(__NR_rt_tgsigqueueinfo, KERNEL(__NR_getpid), KERNEL(__NR_gettid), number,
-		      &task->signals.infos[number]);
-}
-
 /* As the kernel does when it cannot write a frame. */
 static void raise_bad_frame(struct task *task, int number)
 {
@@ -68,7 +46,7 @@ static void raise_bad_frame(struct task *task, int number)
 	zero_bytes(&task->signals.infos[SIGSEGV], sizeof(siginfo_t));
 	task->signals.infos[SIGSEGV].si_signo = task->signals.fault = SIGSEGV;
 	task->signals.infos[SIGSEGV].si_code = SI_KERNEL;
-	task->signals.details.vector = 0;
+	task->signals.at_fault.trapno = 0;
 	task->signals.pending |= SIGNAL_BIT(SIGSEGV);
 }
 
@@ -76,7 +54,7 @@ static void raise_bad_frame(struct task *task, int number)
 static bool will_recur(const struct signal_state *signals, int number)
 {
 	return number != SIGTRAP && (signals->infos[number].si_code != SI_KERNEL ||
-				     signals->details.vector == VECTOR_GENERAL_PROTECTION);
+				     signals->at_fault.trapno == VECTOR_GENERAL_PROTECTION);
 }
 
 static void deliver(struct task *task, int number, bool is_fault)
@@ -99,7 +77,7 @@ static void deliver(struct task *task, int number, bool is_fault)
 		/* The program blocked it, or dropped its handler, since it was caught. */
 		signals->held |= bit & mask;
 		if (mask & bit || action.handler == HANDLER_DEFAULT)
-			signals_send_again(task, number);
+			signal_send(number, &signals->infos[number]);
 		return;
 	}
 	if (!enter_handler(task, number, &action)) {

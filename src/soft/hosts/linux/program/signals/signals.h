@@ -20,16 +20,8 @@ struct task;
 
 struct signal_actions {
 	struct spin_lock lock;
-	uint64_t caught; /* the engine's handler is in the kernel, and the program's action is here
-			  */
+	uint64_t caught; /* the kernel has the engine's handler; the program's action is here */
 	struct signal_action of[SIGNAL_COUNT + 1];
-};
-
-/* What the kernel tells a handler about the latest fault. */
-struct fault_details {
-	uint64_t error_code;
-	uint64_t vector;
-	uint64_t address;
 };
 
 struct signal_state {
@@ -40,7 +32,7 @@ struct signal_state {
 	volatile uint64_t
 		pending;    /* caught but not yet delivered; all others are blocked meanwhile */
 	volatile int fault; /* which of those is a fault, or 0 */
-	struct fault_details details;
+	struct sigcontext at_fault; /* as the kernel told of the latest */
 	stack_t alternate_stack;
 	struct _fpx_sw_bytes vector_format; /* from the kernel's latest frame */
 	uint32_t handler_key_rights;	    /* the PKRU that the kernel gave that handler */
@@ -64,7 +56,6 @@ int64_t signals_set_mask(struct task *task, uint64_t mask);
 int64_t signals_block_all(struct task *task);
 /* Makes the kernel's mask follow the program's again. */
 void signals_apply_mask(struct task *task);
-stack_t signals_get_alternate_stack(const struct task *task);
 int64_t signals_set_alternate_stack(struct task *task, const stack_t *stack);
 int64_t syscall_sigaction(struct task *task);
 int64_t syscall_sigprocmask(struct task *task);
@@ -78,7 +69,10 @@ void signals_catch(int number, siginfo_t *info, struct ucontext *context);
 void signals_deliver(struct task *task);
 /* Sets every register and gives 0, unless it is put off. */
 int64_t syscall_sigreturn(struct task *task);
-/* Hands a signal that was caught back to the kernel, for this thread. Gives 0 or -errno. */
-int64_t signals_send_again(const struct task *task, int number);
+
+/* crash.c. `will_recur`: running on from `cpu` would raise the signal again at once. */
+_Noreturn void crash_process(struct task *task, int number, bool will_recur);
+/* For the other threads, once `is_crashing` is set. */
+_Noreturn void crash_await(struct task *task);
 
 #endif
