@@ -2,9 +2,11 @@
 #ifndef RECORDING_CHUNK_H
 #define RECORDING_CHUNK_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "os/lazy_library.h"
+
 #include <stdint.h>
+#include <zlib.h>
+#include <zstd.h>
 
 /* As in PNG, a transfer that changes line ends or drops the top bit spoils it. */
 #define FILE_MAGIC "\x89TARE\r\n\x1a"
@@ -35,11 +37,19 @@ struct chunk_header {
 #define RECORD_MAX_ROWS 4096u
 #define RECORD_MAX_WORDS 65536u
 
-/* Call it before all else here. Gives 0 or a TARE_E* code, with the error set. */
-int chunk_load_libraries(void);
+/* Call it before any checksum, or zstd. Gives 0 or a TARE_E* code, with the error set. */
+static inline int chunk_load_libraries(void)
+{
+	int error = lazy_library_load(LAZY_ZSTD, "recordings");
 
-/* CRC-32, as zlib has it. Start with 0. */
-uint32_t chunk_checksum(uint32_t checksum, const void *data, size_t bytes);
+	return error ? error : lazy_library_load(LAZY_ZLIB, "recordings");
+}
+
+/* Start with 0. */
+static inline uint32_t chunk_checksum(uint32_t checksum, const void *data, size_t bytes)
+{
+	return (uint32_t)crc32_z(checksum, data, bytes);
+}
 
 static inline uint32_t file_header_checksum(const struct file_header *header)
 {
@@ -51,20 +61,5 @@ static inline uint32_t chunk_header_checksum(const struct chunk_header *header, 
 {
 	return chunk_checksum(previous, header, offsetof(struct chunk_header, checksum));
 }
-
-/* All zeros is ready for use. */
-struct chunk_coder {
-	struct ZSTD_CCtx_s *compressor;
-	struct ZSTD_DCtx_s *expander;
-};
-
-/* Gives the compressed size, or 0 unless that is below `bytes`, which is the room in `out`. */
-size_t chunk_compress(struct chunk_coder *coder, void *out, const void *data, size_t bytes);
-/* False if there is no memory. */
-bool chunk_prepare_to_expand(struct chunk_coder *coder);
-/* False unless the data expands to exactly `out_bytes`. */
-bool chunk_expand(struct chunk_coder *coder, void *out, size_t out_bytes, const void *data,
-		  size_t bytes);
-void chunk_coder_free(struct chunk_coder *coder);
 
 #endif

@@ -375,6 +375,7 @@ struct recording_item {
 		struct recording_marks marks;
 		struct recording_route route;
 		struct recording_steps steps;
+		struct recording_origin origin; /* of any of these that starts with one */
 	};
 };
 

@@ -2,9 +2,6 @@
 
 #include "base/error.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static size_t route_bytes(uint32_t count)
 {
 	return sizeof(struct route) + count * sizeof(struct recording_branch);
@@ -18,8 +15,7 @@ static void drop_route(struct routes *routes, struct route *route)
 	free(route);
 }
 
-static int find_place(struct routes *routes, const struct recording_route *route,
-		      struct route ***place)
+int routes_define(struct routes *routes, const struct recording_route *route)
 {
 	if (route->table > RECORDING_MAX_THREADS || route->id >= RECORDING_MAX_ROUTES ||
 	    route->count > RECORDING_MAX_ROUTE_BRANCHES || routes->bytes > ROUTES_MAX_BYTES)
@@ -34,17 +30,6 @@ static int find_place(struct routes *routes, const struct recording_route *route
 	if (!array_reach(&table->routes, &table->capacity, route->id, sizeof(void *)))
 		return fail_out_of_memory();
 	routes->bytes += (table->capacity - former_capacity) * sizeof(void *);
-	*place = &table->routes[route->id];
-	return 0;
-}
-
-int routes_define(struct routes *routes, const struct recording_route *route)
-{
-	struct route **place;
-	int error = find_place(routes, route, &place);
-
-	if (error)
-		return error;
 
 	struct route *copy = malloc(route_bytes(route->count));
 	if (!copy)
@@ -55,8 +40,8 @@ int routes_define(struct routes *routes, const struct recording_route *route)
 		copy->branches[i] = route->branches[i];
 		copy->branches[i].flags &= BRANCH_MISPREDICTED | BRANCH_PREDICTED;
 	}
-	drop_route(routes, *place);
-	*place = copy;
+	drop_route(routes, table->routes[route->id]);
+	table->routes[route->id] = copy;
 	routes->bytes += route_bytes(route->count);
 	return 0;
 }

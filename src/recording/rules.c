@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <stdlib.h>
-
 #define MAX_SIGNAL 127u
 #define MAX_EXIT_STATUS 255u
 
@@ -132,27 +130,24 @@ static bool is_valid(const struct recording_state *state, struct recording_item 
 	case ITEM_THREAD_NAME:
 		return is_within(item->thread.number, state->thread_count);
 	case ITEM_THREAD_END:
-		return settle_thread(state, &item->thread_end.origin) &&
-		       item->thread_end.signal <= MAX_SIGNAL;
+		return settle_thread(state, &item->origin) && item->thread_end.signal <= MAX_SIGNAL;
 	case ITEM_MAPPING:
 		return is_valid_mapping(state, &item->mapping);
 	case ITEM_JIT_NAMES:
 		return is_within(item->jit_names.space, state->space_count);
 	case ITEM_COSTS:
-		return settle_origin(state, &item->costs.origin);
+		return settle_origin(state, &item->origin);
 	case ITEM_PATH_COSTS:
-		return settle_origin(state, &item->costs.origin) &&
+		return settle_origin(state, &item->origin) &&
 		       are_valid_path_costs(state, &item->costs);
 	case ITEM_EDGES:
-		return settle_origin(state, &item->edges.origin) && are_valid_edges(&item->edges);
+		return settle_origin(state, &item->origin) && are_valid_edges(&item->edges);
 	case ITEM_PATHS:
-		return settle_origin(state, &item->paths.origin) &&
-		       are_valid_paths(state, &item->paths);
+		return settle_origin(state, &item->origin) && are_valid_paths(state, &item->paths);
 	case ITEM_SAMPLE:
-		return settle_thread(state, &item->sample.origin) &&
-		       is_valid_sample(state, &item->sample);
+		return settle_thread(state, &item->origin) && is_valid_sample(state, &item->sample);
 	case ITEM_BRANCHES:
-		return settle_thread(state, &item->branches.origin) &&
+		return settle_thread(state, &item->origin) &&
 		       are_valid_branches(item->branches.branches, item->branches.count, false);
 	case ITEM_LOSS:
 		return item->loss.thread <= state->thread_count &&
@@ -162,7 +157,7 @@ static bool is_valid(const struct recording_state *state, struct recording_item 
 	case ITEM_ROUTE:
 		return are_valid_branches(item->route.branches, item->route.count, true);
 	case ITEM_STEPS:
-		return settle_thread(state, &item->steps.origin);
+		return settle_thread(state, &item->origin);
 	default:
 		return is_within(item->kind, ITEM_KINDS - 1);
 	}

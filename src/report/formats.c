@@ -1,14 +1,12 @@
 #include "formats.h"
 
 #include "base/words.h"
-#include "report/exports/exports.h"
-#include "report/page/page.h"
 #include "report/views/views.h"
 
 /* The first is the default. */
 static const struct report_format formats[] = {
-	{ "text", NULL, TAKES_VIEWS, views_put_text },
-	{ "json", ".json", TAKES_VIEWS, views_put_json },
+	{ "text", NULL, TAKES_VIEWS, views_put },
+	{ "json", ".json", TAKES_VIEWS | IS_JSON, views_put },
 	{ "html", ".html", NEEDS_PROFILE, page_put },
 	{ "callgrind", NULL, NEEDS_COSTS, export_callgrind },
 	{ "folded", NULL, NEEDS_COSTS, export_folded },

@@ -11,7 +11,8 @@ enum trait {
 	TAKES_RESULTS = 1 << 2, /* of `tare stat`, in place of recordings */
 	TAKES_MODULE = 1 << 3,
 	TAKES_VIEWS = 1 << 4, /* and then it has the traits of the view */
-	IS_BINARY = 1 << 5
+	IS_BINARY = 1 << 5,
+	IS_JSON = 1 << 6
 };
 
 struct report_format {
@@ -23,5 +24,15 @@ struct report_format {
 };
 
 const struct report_format *format_of_request(const struct report_request *request);
+
+/* The formats that other tools read, a file for each in exports/. They may add notes. */
+int export_callgrind(struct subject *subject);
+int export_folded(struct subject *subject);
+int export_bolt(struct subject *subject);
+int export_brstack(struct subject *subject);
+int export_bts(struct subject *subject);
+int export_timeline(struct subject *subject);
+int export_listing(struct subject *subject, bool is_json);
+int page_put(struct subject *subject);
 
 #endif

@@ -1,11 +1,10 @@
 #include "sink.h"
 
-#include "report/profile/memory.h"
+#include "report/profile/rows.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #define BUFFER_BYTES (1u << 16)
@@ -39,9 +38,9 @@ static void remove_on_signals(void)
 
 static int open_file(struct sink *sink)
 {
-	int error = os_file_open(&sink->file, sink->path, true);
+	int error = os_check_replaceable(sink->path);
 
-	if (error)
+	if (error || (error = os_file_open(&sink->file, sink->path, true)))
 		return error;
 	if (sink->file.temporary.length) {
 		snprintf(temporary, sizeof(temporary), "%s", sink->file.temporary.data);

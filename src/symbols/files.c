@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -58,30 +57,27 @@ static bool is_the_program(struct search *search, Elf *elf)
 	return search->build_id_bytes ? has_build_id(search, elf) : has_size_and_date(search);
 }
 
-static uLong debuglink_crc_of(Elf *elf)
+static bool has_section(Elf *elf, const char *name)
 {
-	size_t size = 0;
-	const void *bytes = elf_rawfile(elf, &size);
-
-	return crc32_z(0, bytes, bytes ? size : 0);
+	return elf_section_named(elf, name, &(GElf_Shdr){ 0 });
 }
 
 static bool has_dwarf(Elf *elf)
 {
-	GElf_Shdr header;
-
-	return elf_section_named(elf, ".debug_info", &header) ||
-	       elf_section_named(elf, ".zdebug_info", &header);
+	return has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info");
 }
 
 static bool is_the_debug_file(struct search *search, Elf *elf)
 {
-	GElf_Shdr header;
+	size_t size = 0;
 
-	if (!has_dwarf(elf) && !elf_section_named(elf, ".symtab", &header))
+	if (!has_dwarf(elf) && !has_section(elf, ".symtab"))
 		return false;
-	return search->build_id_bytes ? has_build_id(search, elf)
-				      : debuglink_crc_of(elf) == search->debuglink_crc;
+	if (search->build_id_bytes)
+		return has_build_id(search, elf);
+
+	const void *bytes = elf_rawfile(elf, &size);
+	return crc32_z(0, bytes, bytes ? size : 0) == search->debuglink_crc;
 }
 
 /* Does nothing once a file has been found. */
@@ -194,27 +190,20 @@ static void find_debug_file(struct symbols *symbols, const char *const *places)
 	try_path(&search, SYSTEM_DEBUG_FOLDER "%s/%s", folder, link);
 }
 
-static int open_image(struct elf_file *file, const struct symbols_request *request)
-{
-	if (elf_file_open_image(file, request->path, request->image, request->image_bytes))
-		return fail(TARE_EIO, "cannot read '%s': it is not an ELF file", request->path);
-	return 0;
-}
-
 bool symbols_are_stripped(const struct symbols *symbols)
 {
-	GElf_Shdr header;
-
 	/* The vDSO has no descriptor, and no package of symbols that a user would want. */
 	return symbols && symbols->file.elf && symbols->file.fd >= 0 && !symbols->debug_file.elf &&
-	       !elf_section_named(symbols->file.elf, ".symtab", &header);
+	       !has_section(symbols->file.elf, ".symtab");
 }
 
 int symbols_open_files(struct symbols *symbols, const struct symbols_request *request)
 {
-	int error = request->image_bytes ? open_image(&symbols->file, request)
-					 : find_program(symbols, request);
+	int error = request->image_bytes ? 0 : find_program(symbols, request);
 
+	if (request->image_bytes && elf_file_open_image(&symbols->file, request->path,
+							request->image, request->image_bytes))
+		return fail(TARE_EIO, "cannot read '%s': it is not an ELF file", request->path);
 	if (!error && !request->is_for_unwinding && !has_dwarf(symbols->file.elf))
 		find_debug_file(symbols, request->places);
 	return error;

@@ -4,6 +4,8 @@
  */
 #include "parts.h"
 
+#include "base/map.h"
+
 #include <dwarf.h>
 #include <errno.h>
 #include <setjmp.h>
@@ -17,16 +19,12 @@ struct inlined_call {
 	struct source_frame site; /* of the call, without a function */
 };
 
-struct full_path {
-	const char *relative, *full;
-};
-
 struct unit {
 	Dwarf_Die die;
 	bool is_indexed;
 	ARRAY(struct inlined_call) calls;
 	span_list call_spans;
-	ARRAY(struct full_path) paths;
+	struct map paths; /* full ones, by the address of libdw's relative one */
 };
 
 struct source_index {
@@ -124,18 +122,15 @@ static const char *full_path(struct symbols *symbols, struct unit *unit, const c
 
 	if (!path || path[0] == '/')
 		return path;
-	foreach (known, unit->paths)
-		if (known->relative == path)
-			return known->full;
 
+	struct map_entry *known = map_entry(&unit->paths, (uintptr_t)path, 0);
+	const char *folder = known->pointer ? NULL : string_of(&unit->die, DW_AT_comp_dir);
 	/* A relative folder, as reproducible builds have, is already in the path. */
-	const char *folder = string_of(&unit->die, DW_AT_comp_dir);
-	if (!folder || folder[0] != '/')
-		return path;
-	text_printf(&full, "%s/%s", folder, strncmp(path, "./", 2) ? path : path + 2);
-
-	struct full_path entry = { path, symbols_keep(symbols, full.data) };
-	return entry.full && ARRAY_ADD(unit->paths, entry) ? entry.full : path;
+	if (folder && folder[0] == '/') {
+		text_printf(&full, "%s/%s", folder, strncmp(path, "./", 2) ? path : path + 2);
+		known->pointer = (void *)symbols_keep(symbols, full.data);
+	}
+	return known->pointer ? known->pointer : path;
 }
 
 static void describe_call(struct symbols *symbols, struct unit *unit, struct inlined_call *call)
@@ -221,7 +216,7 @@ void source_index_free(struct source_index *source)
 	foreach (unit, source->units) {
 		free(unit->calls.items);
 		free(unit->call_spans.items);
-		free(unit->paths.items);
+		map_clear(&unit->paths);
 	}
 	if (source->dwarf)
 		dwarf_end(source->dwarf);

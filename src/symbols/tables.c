@@ -1,8 +1,6 @@
 /* Where an ELF file's functions are: by its symbol tables, its PLT, and its unwind tables. */
 #include "parts.h"
 
-#include <stdio.h>
-
 #define PLT_ENTRY_BYTES 16u
 
 struct candidate {

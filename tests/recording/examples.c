@@ -160,7 +160,7 @@ int example_read(const char *path, struct text *description)
 {
 	struct recording_reader *reader;
 	struct recording_item item;
-	int result = recording_open(&reader, path);
+	int result = recording_open(&reader, path, path);
 
 	text_add(description, "");
 	if (result)

@@ -110,7 +110,7 @@ static void a_flipped_bit_anywhere_is_an_error(void **state)
 
 static void gather_records(struct bytes *records, const struct bytes *file)
 {
-	struct chunk_coder coder = { 0 };
+	ZSTD_DCtx *expander = ZSTD_createDCtx();
 
 	records->count = 0;
 	for (size_t at = sizeof(struct file_header); at < file->count; at = chunk_end(file, at)) {
@@ -121,11 +121,12 @@ static void gather_records(struct bytes *records, const struct bytes *file)
 		if (header.compression == CHUNK_PLAIN)
 			memcpy(plain, stored, header.plain_bytes);
 		else
-			assert_true(chunk_expand(&coder, plain, header.plain_bytes, stored,
-						 header.stored_bytes));
+			assert_int_equal(ZSTD_decompressDCtx(expander, plain, header.plain_bytes,
+							     stored, header.stored_bytes),
+					 header.plain_bytes);
 		records->count += header.plain_bytes;
 	}
-	chunk_coder_free(&coder);
+	ZSTD_freeDCtx(expander);
 }
 
 static void mutate(uint8_t *data, size_t count, uint64_t *seed)
@@ -166,16 +167,18 @@ static const char *forge(const struct bytes *records, uint64_t *seed)
 		uint8_t stored[MOST_BYTES];
 	} file = { .start.version = RECORDING_VERSION };
 	uint32_t count = (uint32_t)records->count;
-	struct chunk_coder coder = { 0 };
 
 	file.header = (struct chunk_header){ CHUNK_RECORDS, CHUNK_PLAIN, count, count, 0, 0 };
 	memcpy(file.stored, records->data, count);
 	if (!random_below(seed, 8)) {
+		ZSTD_CCtx *compressor = ZSTD_createCCtx();
+
 		file.header.compression = CHUNK_ZSTD;
-		count = (uint32_t)chunk_compress(&coder, file.stored, records->data, count);
+		count = (uint32_t)ZSTD_compressCCtx(compressor, file.stored, count, records->data,
+						    count, 1);
 		file.header.stored_bytes = count;
-		chunk_coder_free(&coder);
-		assert_true(count > 0);
+		ZSTD_freeCCtx(compressor);
+		assert_true(count < records->count);
 	}
 	for (uint32_t changes = random_below(seed, 3) + 1; changes; changes--)
 		mutate(file.stored, count, seed);

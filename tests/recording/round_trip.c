@@ -90,7 +90,7 @@ static void read_trace(const char *path)
 	struct recording_item item;
 	int result;
 
-	assert_int_equal(recording_open(&reader, path), 0);
+	assert_int_equal(recording_open(&reader, path, path), 0);
 	while ((result = recording_next(reader, &item)) > 0) {
 		if (item.kind == ITEM_BRANCHES)
 			remember(&found[item.branches.origin.thread], 0, item.branches.branches,

@@ -132,6 +132,36 @@ class Inputs(ReportCase):
                       report(path, "--format", "folded").stdout)
 
 
+class BrokenLibraries(ReportCase):
+    """A function of a library that failed to load must never be called."""
+
+    def without(self, library, *words, **options):
+        folder = FOLDER / f"without-{library}"
+        folder.mkdir(exist_ok=True)
+        (folder / library).write_text("no library")
+        return run(TARE, *words, env={**os.environ, "LD_LIBRARY_PATH": str(folder)}, **options)
+
+    def test_a_recording_can_be_neither_made_nor_read(self):
+        for library in "libzstd.so.1", "libz.so.1":
+            result = self.without(library, "report", record(known()), status=2)
+            self.assertIn(f"recordings need {library}", result.stderr)
+            result = self.without(library, "record", "--backend", "soft", "-o", "none", "--",
+                                  known(), status=125)
+            self.assertIn(f"recordings need {library}", result.stderr)
+
+    def test_without_symbols_the_counts_are_still_there(self):
+        for library in "libdw.so.1", "libelf.so.1":
+            self.without(library, "record", "--backend", "soft", "-g", "-o", "bare", "--", known())
+            reported = json.loads(
+                self.without(library, "report", "bare", "--format", "json").stdout)
+            self.assertEqual(reported["events"][0]["value"], KNOWN_SUM)
+            self.assertIn("No functions are named", reported["notes"][0])
+            for path in trace(known()), trace(build("jit.c")):
+                for view in ("--lines", "--branches", "--list", "--format=html",
+                             "--format=callgrind", "--format=brstack"):
+                    self.without(library, "report", path, view)
+
+
 class Outputs(ReportCase):
     def setUp(self):
         self.folder = FOLDER / self.id()
@@ -148,6 +178,13 @@ class Outputs(ReportCase):
         report(record(known()), "-o", self.folder / "link.json")
         self.assertEqual(json.loads(self.output.read_text())["format"], "tare-report")
         self.assertEqual(self.output.stat().st_mode & 0o777, 0o640)
+
+    def test_a_descriptor_that_is_only_for_reading_is_refused_as_such(self):
+        with open(self.output) as reading:
+            result = report(record(known()), "-o", f"/dev/fd/{reading.fileno()}", status=2,
+                            pass_fds=[reading.fileno()])
+        self.assertIn("Bad file descriptor", result.stderr)
+        self.assert_untouched()
 
     def test_a_failure_leaves_the_former_file(self):
         def limit():

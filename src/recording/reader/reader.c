@@ -6,13 +6,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define NEWER_REMEDY "read it with the version of tare that wrote it, or a later one"
 
 struct recording_reader {
-	char *path;
+	const char *name;
 	FILE *file;
 	uint64_t offset;       /* of the next byte to be read */
 	uint64_t chunk_offset; /* of the chunk in hand */
@@ -21,7 +19,7 @@ struct recording_reader {
 	bool is_over;
 	char message[ERROR_BYTES]; /* the error, or the shortfall */
 
-	struct chunk_coder coder;
+	ZSTD_DCtx *expander;
 	uint8_t *stored;
 	uint8_t *plain;
 	uint8_t *first_plain; /* the chunk that has the run's strings */
@@ -39,9 +37,9 @@ bool recording_has_magic(const void *start, size_t bytes)
 	return bytes >= RECORDING_MAGIC_BYTES && !memcmp(start, FILE_MAGIC, RECORDING_MAGIC_BYTES);
 }
 
-static int fail_to_read(const char *path)
+static int fail_to_read(const char *name)
 {
-	return fail(TARE_EIO, "cannot read '%s': %s; check the path and its permissions", path,
+	return fail(TARE_EIO, "cannot read '%s': %s; check the path and its permissions", name,
 		    strerror(errno));
 }
 
@@ -50,7 +48,7 @@ static int fail_as_damaged(const struct recording_reader *reader, const char *ho
 	return fail(TARE_EINVAL,
 		    "'%s' is damaged at byte %" PRIu64 ": %s; copy or record it again, or keep "
 		    "what is before that with 'head -c %" PRIu64 "'",
-		    reader->path, reader->chunk_offset, how, reader->chunk_offset);
+		    reader->name, reader->chunk_offset, how, reader->chunk_offset);
 }
 
 /* Gives 1, or 0 if the file ends first, or an error. */
@@ -59,7 +57,7 @@ static int read_exactly(struct recording_reader *reader, void *buffer, size_t by
 	size_t got = fread(buffer, 1, bytes, reader->file);
 
 	reader->offset += got;
-	return ferror(reader->file) ? fail_to_read(reader->path) : got == bytes;
+	return ferror(reader->file) ? fail_to_read(reader->name) : got == bytes;
 }
 
 static int fail_as_foreign(const struct recording_reader *reader, const char *start)
@@ -78,12 +76,12 @@ static int fail_as_foreign(const struct recording_reader *reader, const char *st
 
 	while (strncmp(start, kinds[kind].start, strlen(kinds[kind].start)) != 0)
 		kind++;
-	return fail(TARE_EINVAL, "'%s' %s", reader->path, kinds[kind].cause_and_remedy);
+	return fail(TARE_EINVAL, "'%s' %s", reader->name, kinds[kind].cause_and_remedy);
 }
 
 static int fail_as_empty(const struct recording_reader *reader)
 {
-	return fail(TARE_EINVAL, "'%s' is %s; record it again, with room on the disk", reader->path,
+	return fail(TARE_EINVAL, "'%s' is %s; record it again, with room on the disk", reader->name,
 		    reader->offset ? "cut short before its first whole chunk" : "empty");
 }
 
@@ -105,11 +103,11 @@ static int read_header(struct recording_reader *reader)
 	reader->checksum = file_header_checksum(&header);
 	if (header.checksum != reader->checksum || !header.version)
 		return fail(TARE_EINVAL, "'%s' is damaged in its header; copy or record it again",
-			    reader->path);
+			    reader->name);
 	if (header.version > RECORDING_VERSION)
 		return fail(TARE_ENOTSUP,
 			    "'%s' has format version %u, which is newer than this tare's %u; %s",
-			    reader->path, header.version, RECORDING_VERSION, NEWER_REMEDY);
+			    reader->name, header.version, RECORDING_VERSION, NEWER_REMEDY);
 	return 0;
 }
 
@@ -123,17 +121,20 @@ static bool resize(uint8_t **buffer, size_t bytes)
 
 static int unpack(struct recording_reader *reader, const struct chunk_header *header)
 {
-	if (!resize(&reader->plain, header->plain_bytes) ||
-	    !chunk_prepare_to_expand(&reader->coder))
+	size_t bytes = header->stored_bytes;
+
+	reader->expander = reader->expander ? reader->expander : ZSTD_createDCtx();
+	if (!resize(&reader->plain, header->plain_bytes) || !reader->expander)
 		return fail_out_of_memory();
-	if (header->compression == CHUNK_PLAIN && header->stored_bytes == header->plain_bytes)
-		memcpy(reader->plain, reader->stored, header->plain_bytes);
-	else if (header->compression == CHUNK_PLAIN ||
-		 !chunk_expand(&reader->coder, reader->plain, header->plain_bytes, reader->stored,
-			       header->stored_bytes))
+	/* zstd's errors are huge sizes. */
+	if (header->compression == CHUNK_ZSTD)
+		bytes = ZSTD_decompressDCtx(reader->expander, reader->plain, header->plain_bytes,
+					    reader->stored, bytes);
+	if (bytes != header->plain_bytes)
 		return fail_as_damaged(reader, "a chunk does not expand to its size");
-	reader->records =
-		(struct cursor){ reader->plain, reader->plain + header->plain_bytes, false };
+	if (header->compression == CHUNK_PLAIN)
+		memcpy(reader->plain, reader->stored, bytes);
+	reader->records = (struct cursor){ reader->plain, reader->plain + bytes, false };
 	return 1;
 }
 
@@ -164,7 +165,7 @@ static int read_chunk(struct recording_reader *reader)
 	if (header.kind != CHUNK_RECORDS || header.compression > CHUNK_ZSTD)
 		return fail(TARE_ENOTSUP,
 			    "'%s' has a kind of chunk that is newer than this tare; %s",
-			    reader->path, NEWER_REMEDY);
+			    reader->name, NEWER_REMEDY);
 	return unpack(reader, &header);
 }
 
@@ -199,7 +200,8 @@ static int read_record(struct recording_reader *reader, struct recording_item *i
 
 		struct cursor body = { records->next, records->next + bytes, false };
 		records->next = body.end;
-		if (!record_is_known(kind))
+		/* A later version may have more kinds of record. */
+		if (!kind || kind >= ITEM_KINDS || kind == ITEM_BRANCHES)
 			continue;
 		item->kind = (enum item_kind)kind;
 		if (!record_decode(body, &reader->state, &reader->arrays, item))
@@ -279,21 +281,19 @@ int recording_next(struct recording_reader *reader, struct recording_item *item)
 			 "'%s' is cut short, as by a kill or a full disk. It was read up to its "
 			 "last whole chunk, which ends at byte %" PRIu64
 			 ", so this is only part of the run.",
-			 reader->path, reader->chunk_offset);
+			 reader->name, reader->chunk_offset);
 	}
 	return result;
 }
 
-static int begin_reading(struct recording_reader *reader, const char *path)
+static int begin_reading(struct recording_reader *reader, const char *path, const char *name)
 {
 	struct recording_item item;
 
-	reader->path = strdup(path);
-	if (!reader->path)
-		return fail_out_of_memory();
+	reader->name = name;
 	reader->file = fopen(path, "rbe");
 	if (!reader->file)
-		return fail_to_read(path);
+		return fail_to_read(name);
 
 	int result = read_header(reader);
 	if (result)
@@ -307,10 +307,10 @@ static int begin_reading(struct recording_reader *reader, const char *path)
 	return 0;
 }
 
-int recording_open(struct recording_reader **out, const char *path)
+int recording_open(struct recording_reader **out, const char *path, const char *name)
 {
 	struct recording_reader *reader = calloc(1, sizeof(*reader));
-	int error = reader ? begin_reading(reader, path) : fail_out_of_memory();
+	int error = reader ? begin_reading(reader, path, name) : fail_out_of_memory();
 
 	if (error)
 		recording_release(reader);
@@ -336,10 +336,10 @@ void recording_release(struct recording_reader *reader)
 	if (reader->file)
 		fclose(reader->file);
 	recording_state_free(&reader->state);
-	chunk_coder_free(&reader->coder);
+	if (reader->expander)
+		ZSTD_freeDCtx(reader->expander);
 	free(reader->stored);
 	free(reader->plain);
 	free(reader->first_plain);
-	free(reader->path);
 	free(reader);
 }

@@ -15,8 +15,8 @@ struct recording_reader;
 /* Whether a file that begins with these bytes claims to be a recording. */
 bool recording_has_magic(const void *start, size_t bytes);
 
-/* Gives 0, or a TARE_E* code with an error that names the file. It may be a pipe. */
-int recording_open(struct recording_reader **reader, const char *path);
+/* Gives 0 or a TARE_E* code. The file may be a pipe. Errors call it `name`, which must last. */
+int recording_open(struct recording_reader **reader, const char *path, const char *name);
 /* The ITEM_RUN, which recording_open has read. It lasts as long as the reader. */
 const struct recording_run *recording_run_of(const struct recording_reader *reader);
 /*

@@ -1,8 +1,5 @@
-#include "encode.h"
-
-#include "base/array.h"
-
-#include <string.h>
+/* From items to the bytes of their records. */
+#include "state.h"
 
 #define MAX_NUMBER_BYTES 10u
 
@@ -111,7 +108,7 @@ void recording_encode(struct coder *out, const struct recording_item *item)
 	put(out, item->kind);
 
 	size_t start = out->length;
-	layouts[item->kind](out, (struct recording_item *)item);
+	code_item(out, (struct recording_item *)item);
 
 	size_t body_bytes = out->length - start;
 	size_t length_bytes = (size_t)(store_number(length, body_bytes) - length);

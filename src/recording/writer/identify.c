@@ -1,13 +1,39 @@
-/* Finds what tells one build of a module from another. The file need not be trusted. */
+/* What tells one run, and one build of a module, from another. No file need be trusted. */
 #include "writer.h"
 
+#include "base/error.h"
+#include "os/host.h"
 #include "symbols/elf_file/elf_file.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #define MAX_NOTE_BYTES 4096u
 #define NS_PER_SECOND UINT64_C(1000000000)
+
+_Static_assert(RECORDING_NO_RANK == HOST_NO_RANK, "a rank is copied as it is");
+
+static int64_t in_ns(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
+}
+
+void recording_describe_host(struct recording_run *run)
+{
+	static char directory[PATH_MAX];
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	run->host = host_name();
+	run->cpu = host_cpu_brand();
+	run->directory = getcwd(directory, sizeof(directory));
+	run->tare_version = TARE_VERSION;
+	run->rank = host_rank();
+	run->start_unix_ns = in_ns(now);
+}
 
 static void search_notes(struct recording_mapping *mapping, Elf *elf, const GElf_Phdr *segment)
 {
@@ -30,8 +56,7 @@ static void search_notes(struct recording_mapping *mapping, Elf *elf, const GElf
 	}
 }
 
-/* libdw has a function for this, but loading libdw would add half a millisecond to each recording.
- */
+/* libdw can do this, but loading it would add half a millisecond to each recording. */
 static void find_build_id(struct recording_mapping *mapping, const char *path)
 {
 	struct elf_file file;
@@ -66,8 +91,7 @@ static void identify_file(struct recording_mapping *mapping)
 	if (stat(mapping->path, &status) || !S_ISREG(status.st_mode))
 		return;
 	mapping->file_bytes = (uint64_t)status.st_size;
-	mapping->file_changed_ns = (int64_t)((uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
-					     (uint64_t)status.st_mtim.tv_nsec);
+	mapping->file_changed_ns = in_ns(status.st_mtim);
 	find_build_id(mapping, mapping->path);
 }
 
@@ -79,7 +103,7 @@ enum mapping_kind recording_mapping_kind(const char *name)
 
 	if (name[0] != '/')
 		return strcmp(name, "[vdso]") ? MAPPING_ANONYMOUS : MAPPING_VDSO;
-	for (size_t i = 0; i < sizeof(pretenders) / sizeof(*pretenders); i++)
+	for (size_t i = 0; i < ARRAY_COUNT(pretenders); i++)
 		if (!strncmp(name, pretenders[i], strlen(pretenders[i])))
 			return MAPPING_ANONYMOUS;
 	return MAPPING_FILE;

@@ -79,13 +79,7 @@ static void write_steps(struct recording_writer *writer, struct recording_steps 
 {
 	struct recording_item item = { ITEM_STEPS, .steps = steps };
 
-	for (size_t done = 0; done < steps.count; done += item.steps.count) {
-		size_t left = steps.count - done;
-
-		item.steps.ids = steps.ids + done;
-		item.steps.count = left < RECORD_MAX_ROWS ? left : RECORD_MAX_ROWS;
-		writer_add(writer, &item);
-	}
+	writer_add_in_pieces(writer, &item, &item.steps.count);
 }
 
 static void write_singles(struct recording_writer *writer)

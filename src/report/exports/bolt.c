@@ -3,9 +3,9 @@
  * mispredicted" for a branch, and "F start end count" for a stretch, or "f" if that was entered
  * from another function. Addresses are the file's own, and 0 is anywhere outside it.
  */
-#include "exports.h"
+#include "report/formats.h"
 #include "report/profile/branches.h"
-#include "report/profile/jumps.h"
+#include "report/profile/calls.h"
 
 #include <inttypes.h>
 
@@ -71,26 +71,28 @@ static void put_stretches(struct subject *subject, uint32_t module)
 int export_bolt(struct subject *subject)
 {
 	struct profile *profile = &subject->profile;
+	const char *wanted = subject->request->module;
 
 	if (!profile->has_branches)
 		return fail(TARE_EINVAL,
 			    "BOLT needs branches, and '%s' has none; make it with 'tare trace'",
 			    profile->first_file);
 
-	uint32_t number = choose_module(profile, subject->request->module);
+	uint32_t number = choose_module(profile, wanted);
 	const struct module *module = module_at(profile, number);
+	if (!number && wanted)
+		return fail(TARE_EINVAL,
+			    "no branch is in the module %s; 'tare report' shows the modules",
+			    wanted);
 	if (!number)
-		return fail(TARE_EINVAL, "no branch is in %s%s; %s",
-			    subject->request->module ? "the module " : "an ELF file",
-			    subject->request->module ? subject->request->module : "",
-			    subject->request->module ? "'tare report' shows the modules"
-						     : "for raw records, give --binary");
+		return fail(TARE_EINVAL,
+			    "no branch is in an ELF file; for raw records, give --binary");
 	if (!module->symbols)
 		return fail(TARE_EINVAL,
 			    "BOLT needs the addresses of '%s', which is missing or has changed; "
 			    "record again, or give --symbols",
 			    module->path);
-	if (!subject->request->module)
+	if (!wanted)
 		profile_note(profile, "This profile is of %s; --module chooses another.",
 			     module->path);
 	if (profile->mode == RECORDING_EXACT)

@@ -2,8 +2,8 @@
  * Branch stacks as `perf script -F ip,brstack --show-mmap-events` prints them, for llvm-profgen.
  * Each line has an address and then branches, newest first. Every branch is in one line.
  */
-#include "exports.h"
-#include "report/profile/branches.h"
+#include "report/formats.h"
+#include "report/profile/walk.h"
 
 #include <inttypes.h>
 
@@ -118,14 +118,9 @@ static bool would_mislead(const struct profile *profile, const struct entry *ear
 	if (source->module != start->module || !symbols_of(profile, start))
 		return false;
 
-	const struct stretch *stretch = map_peek(
-		&profile->stretches, stretch_key(earlier->to, from), source->home != start->home);
+	const struct stretch *stretch = map_peek(&profile->stretches, pair_key(earlier->to, from),
+						 source->home != start->home);
 	return !stretch->count;
-}
-
-static entry_list *line_of(struct writer *writer, uint32_t thread)
-{
-	return ITEM_AT(writer->lines, thread);
 }
 
 static void add_branch(struct writer *writer, entry_list *line,
@@ -156,23 +151,18 @@ static void end_line(struct writer *writer, entry_list *line)
 static int visit(void *context, const struct recording_item *item)
 {
 	struct writer *writer = context;
+	entry_list *line =
+		ITEM_AT(writer->lines, item->kind == ITEM_SAMPLE ? 0 : item_thread(item));
 
 	if (item->kind == ITEM_BRANCHES) {
-		entry_list *line = line_of(writer, item->branches.origin.thread);
-
 		for (size_t i = 0; i < item->branches.count && !memory_has_run_out(); i++)
-			add_branch(writer, line, &item->branches.origin,
-				   &item->branches.branches[i]);
+			add_branch(writer, line, &item->origin, &item->branches.branches[i]);
 	} else if (item->kind == ITEM_SAMPLE) {
-		entry_list *line = line_of(writer, 0);
-
 		for (uint32_t i = item->sample.branch_count; i-- > 0 && !memory_has_run_out();)
-			add_branch(writer, line, &item->sample.origin, &item->sample.branches[i]);
+			add_branch(writer, line, &item->origin, &item->sample.branches[i]);
 		put_line(writer, line);
-	} else if (item->kind == ITEM_LOSS) {
-		end_line(writer, line_of(writer, item->loss.thread));
-	} else if (item->kind == ITEM_THREAD_END) {
-		end_line(writer, line_of(writer, item->thread_end.origin.thread));
+	} else if (item->kind == ITEM_LOSS || item->kind == ITEM_THREAD_END) {
+		end_line(writer, line);
 	}
 	return sink_check(writer->subject->sink);
 }

@@ -1,5 +1,5 @@
 /* Raw records of the Branch Trace Store: from, to and flags, each 64 bits and little-endian. */
-#include "exports.h"
+#include "report/formats.h"
 #include "report/profile/walk.h"
 
 #include <inttypes.h>
@@ -40,9 +40,8 @@ static int visit(void *context, const struct recording_item *item)
 		hint_at_binary(writer, &item->mapping);
 	if (item->kind != ITEM_BRANCHES)
 		return 0;
-	writer->has_many_threads |=
-		writer->thread && writer->thread != item->branches.origin.thread;
-	writer->thread = item->branches.origin.thread;
+	writer->has_many_threads |= writer->thread && writer->thread != item->origin.thread;
+	writer->thread = item->origin.thread;
 	for (size_t i = 0; i < item->branches.count; i++) {
 		const struct recording_branch *branch = &item->branches.branches[i];
 		struct bts_record record = { branch->from, branch->to,

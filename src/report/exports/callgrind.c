@@ -1,5 +1,5 @@
 /* Callgrind's format, for callgrind_annotate and KCachegrind. */
-#include "exports.h"
+#include "report/formats.h"
 
 #include <inttypes.h>
 
@@ -32,7 +32,7 @@ static void put_name(struct writer *writer, const char *key, enum name_kind kind
 static void put_values(const struct writer *writer, const uint64_t *values)
 {
 	for (uint32_t i = 0; i < writer->profile->event_count; i++)
-		if (writer->profile->events[i].quality != TARE_INVALID)
+		if (is_column(writer->profile, i))
 			fprintf(writer->sink->stream, " %" PRIu64, values[i]);
 	fputc('\n', writer->sink->stream);
 }
@@ -115,9 +115,9 @@ static void put_header(const struct writer *writer, const struct subject *subjec
 	subject_add_command(&command, subject);
 	fputs("# callgrind format\nversion: 1\ncreator: tare " TARE_VERSION "\ncmd: ", stream);
 	sink_put(writer->sink, text_add_visible, text_string(&command));
-	text_free(&command);
+	free_checked(&command);
 	for (uint32_t i = 0; i < profile->event_count; i++) {
-		if (profile->events[i].quality == TARE_INVALID)
+		if (!is_column(profile, i))
 			continue;
 		fputs("\ndesc: ", stream);
 		sink_put(writer->sink, text_add_visible, profile->events[i].name);
@@ -129,7 +129,7 @@ static void put_header(const struct writer *writer, const struct subject *subjec
 	fputs("\npositions: instr line\nevents:", stream);
 	for (uint32_t i = 0; i < profile->event_count; i++) {
 		sums[i] = profile->events[i].charged;
-		if (profile->events[i].quality == TARE_INVALID)
+		if (!is_column(profile, i))
 			continue;
 		fputc(' ', stream);
 		sink_put(writer->sink, text_add_visible, profile->events[i].name);

@@ -1,5 +1,5 @@
 /* Folded stacks, as flamegraph.pl, speedscope and inferno read them: "main;parse;next 1200". */
-#include "exports.h"
+#include "report/formats.h"
 #include "report/profile/calls.h"
 
 #include <inttypes.h>

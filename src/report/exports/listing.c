@@ -1,5 +1,5 @@
 /* A trace's branches in order, for people or as JSON. */
-#include "exports.h"
+#include "report/formats.h"
 #include "report/profile/instruction.h"
 #include "report/profile/walk.h"
 
@@ -25,7 +25,7 @@ static void put_site(struct lister *lister, uint32_t number)
 		site_describe(profile, site_at(profile, number), lister->is_json ? &plain : name);
 	if (plain.length)
 		text_add_json(name, plain.data);
-	text_free(&plain);
+	free_checked(&plain);
 	fputs_unlocked(name->length	 ? name->data
 		       : lister->is_json ? "null"
 					 : "?",
@@ -111,8 +111,8 @@ static int visit(void *context, const struct recording_item *item)
 	for (size_t i = 0; item->kind == ITEM_BRANCHES && i < item->branches.count; i++) {
 		if (most && most != UINT32_MAX && lister->count == most)
 			return STOPPED;
-		put_heading(lister, item->branches.origin.thread);
-		put_branch(lister, &item->branches.origin, &item->branches.branches[i]);
+		put_heading(lister, item->origin.thread);
+		put_branch(lister, &item->origin, &item->branches.branches[i]);
 	}
 	return sink_check(lister->subject->sink);
 }
@@ -134,7 +134,7 @@ int export_listing(struct subject *subject, bool is_json)
 		walk_close(&lister.walk);
 	}
 	foreach (name, lister.names)
-		text_free(name);
+		free_checked(name);
 	free(lister.names.items);
 	if (error && error != STOPPED)
 		return error;

@@ -1,5 +1,5 @@
 /* Regions and frames in the Trace Event format, for Perfetto and chrome://tracing. */
-#include "exports.h"
+#include "report/formats.h"
 #include "report/profile/pairing.h"
 
 #include <inttypes.h>
@@ -11,14 +11,13 @@
 struct writer {
 	struct pairing pairing;
 	struct subject *subject;
-	struct map *processes; /* that have been written, by file and process id */
-	struct map tracks;     /* by thread, and whether it is for frames */
+	struct map processes; /* that have been written, by file and process id */
+	struct map tracks;    /* by thread, and whether it is for frames */
 	size_t file;
-	uint64_t *event_count;
+	uint64_t event_count;
 };
 
-static FILE *start_event(const struct writer *writer, const char *name, uint32_t thread,
-			 bool is_frames)
+static FILE *start_event(struct writer *writer, const char *name, uint32_t thread, bool is_frames)
 {
 	const struct walk *walk = &writer->pairing.walk;
 	struct sink *sink = writer->subject->sink;
@@ -29,10 +28,9 @@ static FILE *start_event(const struct writer *writer, const char *name, uint32_t
 		track = MAX_TASK_ID + (writer->pairing.is_time ? process : track);
 	/* Ranks on two hosts may have one process id. */
 	if (writer->subject->input_count > 1)
-		process = map_add(writer->processes, writer->file, (uint64_t)process);
-	fputs((*writer->event_count)++
-		      ? ",\n{\"name\":"
-		      : "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"name\":",
+		process = map_add(&writer->processes, writer->file, (uint64_t)process);
+	fputs(writer->event_count++ ? ",\n{\"name\":"
+				    : "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"name\":",
 	      sink->stream);
 	sink_put(sink, text_add_json, name);
 	fprintf(sink->stream, ",\"pid\":%" PRId64 ",\"tid\":%" PRId64, process, track);
@@ -76,7 +74,7 @@ static void put_frame(void *context, const struct frame *frame)
 		",\"args\":{\"number\":%" PRIu64 "}}", frame->number);
 }
 
-static void put_label(const struct writer *writer, const char *what, const uint64_t *track,
+static void put_label(struct writer *writer, const char *what, const uint64_t *track,
 		      const char *label)
 {
 	fputs(",\"ph\":\"M\",\"args\":{\"name\":",
@@ -85,7 +83,7 @@ static void put_label(const struct writer *writer, const char *what, const uint6
 	fputs("}}", writer->subject->sink->stream);
 }
 
-static void put_labels(const struct writer *writer, const uint64_t *track)
+static void put_labels(struct writer *writer, const uint64_t *track)
 {
 	const struct walk *walk = &writer->pairing.walk;
 	const struct walk_thread *thread = walk_thread(walk, (uint32_t)track[0]);
@@ -102,24 +100,19 @@ static void put_labels(const struct writer *writer, const uint64_t *track)
 			    writer->pairing.axis);
 	put_label(writer, "process_name", track, label.data);
 	put_label(writer, "thread_name", track, track[1] ? "frames" : thread->name);
-	text_free(&label);
+	free_checked(&label);
 }
 
 int export_timeline(struct subject *subject)
 {
-	struct map processes = { 0 };
-	uint64_t event_count = 0;
+	struct writer writer = { .subject = subject };
 	int error = 0;
 
-	for (size_t file = 0; !error && file < subject->input_count; file++) {
-		struct writer writer = { { &writer, put_call, put_frame, .quality = 0 },
-					 subject,
-					 &processes,
-					 { 0 },
-					 file,
-					 &event_count };
+	for (; !error && writer.file < subject->input_count; writer.file++) {
+		const struct input *input = &subject->inputs[writer.file];
 
-		error = pairing_run(&writer.pairing, &subject->profile, &subject->inputs[file]);
+		writer.pairing = (struct pairing){ &writer, put_call, put_frame, .quality = 0 };
+		error = pairing_run(&writer.pairing, &subject->profile, input);
 		for (uint32_t i = 1; !error && i <= writer.tracks.count; i++)
 			put_labels(&writer, map_at(&writer.tracks, i));
 		if (writer.tracks.count && !writer.pairing.is_time)
@@ -128,14 +121,13 @@ int export_timeline(struct subject *subject)
 				     "one as a microsecond.",
 				     writer.pairing.axis);
 		if (writer.tracks.count && writer.pairing.quality > TARE_MEASURED)
-			profile_note(&subject->profile, "In '%s', the lengths are %s.",
-				     subject->inputs[file].name,
+			profile_note(&subject->profile, "In '%s', the lengths are %s.", input->name,
 				     tare_quality_name(writer.pairing.quality));
 		map_clear(&writer.tracks);
 		pairing_free(&writer.pairing);
 	}
-	map_clear(&processes);
-	if (error || !event_count)
+	map_clear(&writer.processes);
+	if (error || !writer.event_count)
 		return error ? error : pairing_fail_no_marks(subject->inputs);
 	fputs("\n]}\n", subject->sink->stream);
 	return 0;

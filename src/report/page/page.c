@@ -1,9 +1,7 @@
-#include "page.h"
-
+/* The report as one HTML page. It holds the views' JSON, which page.js shows. */
+#include "report/formats.h"
 #include "report/profile/calls.h"
 #include "report/views/code.h"
-#include "report/views/functions.h"
-#include "report/views/views.h"
 
 #define ANNOTATED_PER_EVENT 60u
 #define MAX_PAGE_INSTRUCTIONS 40000u
@@ -169,8 +167,7 @@ static int write_data(struct subject *subject, struct text *data)
 	return data->has_failed || memory_has_run_out() ? fail_out_of_memory() : 0;
 }
 
-/* Without the spaces between values. Only "<" could end the script element, and only in a string.
- */
+/* Without spaces between values. Only "<" could end the script element, and it is in a string. */
 static void put_data(FILE *stream, const char *data)
 {
 	for (bool is_in_string = false, is_escaped = false; *data; data++) {

@@ -1,6 +1,5 @@
 #include "branches.h"
 
-#include "follower.h"
 #include "instruction.h"
 
 #define INDEX_BITS 18
@@ -43,10 +42,10 @@ struct branch_loader *branches_start(struct walk *walk)
 {
 	struct branch_loader *loader = calloc(1, sizeof(*loader));
 
-	if (!loader)
-		return NULL;
-	loader->walk = walk;
-	loader->profile = walk->profile;
+	if (loader) {
+		loader->walk = walk;
+		loader->profile = walk->profile;
+	}
 	return loader;
 }
 
@@ -283,7 +282,7 @@ void branches_add(struct branch_loader *loader, const struct recording_item *ite
 	else if (item->kind == ITEM_LOSS && item->loss.kind != LOSS_MARKS)
 		end_thread(loader, ITEM_AT(loader->threads, item->loss.thread), false);
 	else if (item->kind == ITEM_THREAD_END)
-		end_thread(loader, ITEM_AT(loader->threads, item->thread_end.origin.thread),
+		end_thread(loader, ITEM_AT(loader->threads, item->origin.thread),
 			   !item->thread_end.signal);
 	else if (item->kind == ITEM_END)
 		foreach (thread, loader->threads)

@@ -1,19 +1,13 @@
 #include "calls.h"
 
 #include "instruction.h"
-#include "jumps.h"
 
 #define RECURSION_HORIZON 64u
-
-static uint64_t pair(uint32_t low, uint32_t high)
-{
-	return (uint64_t)high << 32 | low;
-}
 
 uint32_t calls_descend(struct profile *profile, uint32_t parent, uint32_t call_site,
 		       uint32_t function)
 {
-	uint32_t known = map_find(&profile->nodes, parent, pair(function, call_site));
+	uint32_t known = map_find(&profile->nodes, parent, pair_key(function, call_site));
 	uint64_t above = parent;
 
 	if (known)
@@ -25,7 +19,7 @@ uint32_t calls_descend(struct profile *profile, uint32_t parent, uint32_t call_s
 		call_site = node->function == function ? 0 : call_site;
 		above = node->parent;
 	}
-	return map_add(&profile->nodes, parent, pair(function, call_site));
+	return map_add(&profile->nodes, parent, pair_key(function, call_site));
 }
 
 static uint32_t reach_scope(struct profile *profile, uint32_t node, uint64_t number)
@@ -65,7 +59,7 @@ static uint32_t sum_and_link_nodes(struct profile *profile)
 static struct arc *arc_into(struct profile *profile, struct map *arcs, const struct node *node,
 			    uint32_t call_site)
 {
-	return map_get(arcs, pair(node_at(profile, node->parent)->function, node->function),
+	return map_get(arcs, pair_key(node_at(profile, node->parent)->function, node->function),
 		       call_site);
 }
 
@@ -148,7 +142,7 @@ static void count_calls(struct profile *profile)
 	foreach_row (const struct map_entry, counted, counts) {
 		struct arc *arc =
 			map_get(&profile->arcs,
-				pair((uint32_t)counted->first, (uint32_t)counted->second), 0);
+				pair_key((uint32_t)counted->first, (uint32_t)counted->second), 0);
 
 		arc->calls = counted->count > arc->calls ? counted->count : arc->calls;
 	}

@@ -28,4 +28,16 @@ struct stack {
 /* Fills a new table. Without call paths, each function is a stack, below its module if wanted. */
 void calls_gather_stacks(struct profile *profile, struct map *stacks, bool wants_modules);
 
+/* jumps.c */
+
+/* A PLT stub, or the dynamic linker's code that binds one. It only passes a call on. */
+bool function_is_passage(const struct function *function);
+
+/*
+ * Sets each stub's `target`, where it is known. Then makes the tree of calls anew: what is called
+ * through a passage hangs from the caller, and where only one chain of jumps can have led from a
+ * function to another, that chain is put between them.
+ */
+void jumps_resolve(struct profile *profile);
+
 #endif

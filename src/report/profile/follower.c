@@ -1,5 +1,5 @@
-#include "follower.h"
-
+/* Follows one thread's branches, to tell which calls are open at each. */
+#include "branches.h"
 #include "calls.h"
 #include "instruction.h"
 
@@ -61,29 +61,24 @@ static void call(struct follower *follower, struct profile *profile, uint32_t ca
 	node_at(profile, follower->node)->is_called = true;
 }
 
-static bool returns_from(const struct profile *profile, const struct open_call *open,
-			 const struct known_branch *branch)
+/* Ways in which a branch may end an open call. */
+enum ending {
+	RETURNS_FROM,
+	ENDS_SIGNAL,
+	LANDS_IN_CALLER /* as longjmp and exceptions do */
+};
+
+static inline bool ends(const struct profile *profile, const struct open_call *open,
+			const struct known_branch *branch, enum ending ending)
 {
 	uint64_t distance = branch->to - open->from;
 
-	(void)profile;
+	if (ending == LANDS_IN_CALLER)
+		return node_at(profile, open->node)->function == branch->to_home;
+	if (ending == ENDS_SIGNAL)
+		return open->is_signal;
 	return !open->is_signal && (open->bytes ? distance == open->bytes
 						: distance && distance <= INSTRUCTION_MAX_BYTES);
-}
-
-static bool ends_signal(const struct profile *profile, const struct open_call *open,
-			const struct known_branch *branch)
-{
-	(void)profile;
-	(void)branch;
-	return open->is_signal;
-}
-
-/* As longjmp and exceptions do. */
-static bool lands_in_caller(const struct profile *profile, const struct open_call *open,
-			    const struct known_branch *branch)
-{
-	return node_at(profile, open->node)->function == branch->to_home;
 }
 
 static void close_calls(struct follower *follower, const struct profile *profile, size_t left)
@@ -94,14 +89,14 @@ static void close_calls(struct follower *follower, const struct profile *profile
 	move_to(follower, profile, open->node, open->jumps);
 }
 
-/* Closes the calls up to the innermost that passes the test, if one does. */
+/* Closes the calls up to the innermost that the branch ends in that way, if any. */
 static bool unwind(struct follower *follower, const struct profile *profile,
-		   const struct known_branch *branch, __typeof__(returns_from) *test)
+		   const struct known_branch *branch, enum ending ending)
 {
 	size_t count = follower->calls.count;
 
 	for (size_t left = count; left-- > 0 && count - left <= MAX_UNWOUND_CALLS;) {
-		if (test(profile, &follower->calls.items[left], branch)) {
+		if (ends(profile, &follower->calls.items[left], branch, ending)) {
 			close_calls(follower, profile, left);
 			return true;
 		}
@@ -114,7 +109,7 @@ static void take_return(struct follower *follower, struct profile *profile,
 {
 	size_t count = follower->calls.count;
 
-	if (unwind(follower, profile, branch, returns_from) ||
+	if (unwind(follower, profile, branch, RETURNS_FROM) ||
 	    (count && follower->calls.items[count - 1].is_signal))
 		return;
 	/* To a caller from before the trace began, or on another stack; or a jump in disguise. */
@@ -154,13 +149,13 @@ uint32_t follower_take(struct follower *follower, struct profile *profile,
 	} else if (branch->kind == BRANCH_RETURN) {
 		take_return(follower, profile, branch);
 	} else if (branch->kind == BRANCH_SIGNAL) {
-		if (branch->is_to_start || !unwind(follower, profile, branch, ends_signal))
+		if (branch->is_to_start || !unwind(follower, profile, branch, ENDS_SIGNAL))
 			call(follower, profile, charged, branch);
 	} else if (branch->to_home == branch->from_home) {
 		return charged;
 	} else if (!may_unwind || branch->is_to_start ||
-		   !(unwind(follower, profile, branch, returns_from) ||
-		     unwind(follower, profile, branch, lands_in_caller))) {
+		   !(unwind(follower, profile, branch, RETURNS_FROM) ||
+		     unwind(follower, profile, branch, LANDS_IN_CALLER))) {
 		site = branch->from_site;
 		/* It resumes a call that seemed to have ended. */
 		if (may_unwind && !branch->is_to_start)

@@ -66,26 +66,11 @@ void input_close(struct input *input)
 {
 	if (input->copy)
 		fclose(input->copy);
-	input->copy = NULL;
 }
 
 const char *input_path(const struct input *input)
 {
 	return input->copy ? input->copy_path : input->name;
-}
-
-int input_blame(const struct input *input, int error)
-{
-	char message[ERROR_BYTES];
-
-	if (error >= 0 || !input->copy)
-		return error;
-	snprintf(message, sizeof(message), "%s", tare_last_error());
-
-	const char *at = strstr(message, input->copy_path);
-	return at ? fail(error, "%.*s%s%s", (int)(at - message), message, input->name,
-			 at + strlen(input->copy_path))
-		  : error;
 }
 
 static int read_batch(struct bts_reader *reader)

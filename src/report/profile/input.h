@@ -33,8 +33,6 @@ int input_open(struct input *input, const char *name, bool is_said_to_be_bts);
 void input_close(struct input *input);
 /* What to open. */
 const char *input_path(const struct input *input);
-/* For the error of something that was given input_path: puts the user's name for it back. */
-int input_blame(const struct input *input, int error);
 int input_fail_to_read(const struct input *input, int cause);
 
 /* input_kind.c. `head` has INPUT_HEAD_BYTES, with zeros after those that were read. */

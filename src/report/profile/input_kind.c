@@ -1,7 +1,6 @@
 /* Tells from its first bytes what a file is. Raw records have no header, so must look right. */
 #include "input.h"
 
-#include "base/array.h"
 #include "os/text_input.h"
 #include "recording/reader/reader.h"
 

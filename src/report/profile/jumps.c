@@ -1,15 +1,12 @@
-#include "jumps.h"
-
+/*
+ * Jumps from one function to another: tail calls, cold parts and the PLT. A recording's call paths
+ * are the machine's stack, on which these leave nothing; but its edges have them.
+ */
 #include "calls.h"
 
 #define STUB_SUFFIX "@plt"
 #define MAX_CHAIN 6u
 #define MAX_SEARCH_STEPS 2000u
-
-struct jump {
-	uint64_t from, to; /* functions */
-	uint32_t next;	   /* from the same function */
-};
 
 /* The functions after one, up to and with another. */
 struct chain {
@@ -20,7 +17,8 @@ struct chain {
 
 struct resolver {
 	struct profile *profile;
-	struct map jumps, chains;
+	struct map jumps; /* by their two functions; each links to the next from the same one */
+	struct map chains;
 	uint32_t *first_jump; /* by function */
 };
 
@@ -53,7 +51,7 @@ static void add_jump(struct resolver *resolver, uint32_t from, uint32_t to)
 
 	if (number <= known)
 		return;
-	((struct jump *)map_at(&resolver->jumps, number))->next = resolver->first_jump[from];
+	((struct map_entry *)map_at(&resolver->jumps, number))->link = resolver->first_jump[from];
 	resolver->first_jump[from] = number;
 }
 
@@ -108,17 +106,17 @@ static void search_from(const struct resolver *resolver, struct search *search, 
 
 	for (uint32_t number = resolver->first_jump[function];
 	     number && search->found_count < 2 && ++search->steps < MAX_SEARCH_STEPS;) {
-		const struct jump *jump = map_at(&resolver->jumps, number);
+		const struct map_entry *jump = map_at(&resolver->jumps, number);
 
-		number = jump->next;
-		if (is_on_chain(trial, jump->to))
+		number = jump->link;
+		if (is_on_chain(trial, jump->second))
 			continue;
-		trial->functions[trial->length++] = (uint32_t)jump->to;
-		if (jump->to == trial->to) {
+		trial->functions[trial->length++] = (uint32_t)jump->second;
+		if (jump->second == trial->to) {
 			search->found = *trial;
 			search->found_count++;
 		} else if (trial->length < MAX_CHAIN) {
-			search_from(resolver, search, jump->to);
+			search_from(resolver, search, jump->second);
 		}
 		trial->length--;
 	}
@@ -202,10 +200,9 @@ static void rebuild_tree(struct resolver *resolver)
 
 void jumps_resolve(struct profile *profile)
 {
-	struct resolver resolver = { profile,
-				     { .row_bytes = sizeof(struct jump) },
-				     { .row_bytes = sizeof(struct chain) },
-				     calloc(profile->functions.count + 1, sizeof(uint32_t)) };
+	struct resolver resolver = { profile, .chains.row_bytes = sizeof(struct chain),
+				     .first_jump = calloc(profile->functions.count + 1,
+							  sizeof(uint32_t)) };
 
 	if (!memory_note(resolver.first_jump))
 		return;

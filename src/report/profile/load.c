@@ -13,13 +13,10 @@ struct loader {
 	number_list node_of; /* for each path */
 };
 
-static const char *describe_mode(uint32_t mode)
-{
-	return mode == RECORDING_EXACT	   ? "an exact profile"
-	       : mode == RECORDING_SAMPLED ? "samples"
-	       : mode == RECORDING_TRACE   ? "a trace"
-					   : "a timeline";
-}
+static const char *const contents[] = { [RECORDING_EXACT] = "an exact profile",
+					[RECORDING_SAMPLED] = "samples",
+					[RECORDING_TRACE] = "a trace",
+					[RECORDING_TIMELINE] = "a timeline" };
 
 static uint32_t find_event(const struct profile *profile, const char *name)
 {
@@ -82,8 +79,8 @@ static int join_run(struct loader *loader)
 
 	if (run->mode != profile->mode)
 		return fail(TARE_EINVAL, "'%s' holds %s and '%s' %s; report on them apart",
-			    profile->first_file, describe_mode(profile->mode), file,
-			    describe_mode(run->mode));
+			    profile->first_file, contents[profile->mode], file,
+			    contents[run->mode]);
 	for (uint32_t i = 0; is_alike && i < run->event_count; i++) {
 		loader->event_of[i] =
 			profile->file_count ? find_event(profile, run->event_names[i]) : i;

@@ -21,9 +21,9 @@ struct clock {
 static void add_region(struct pairing *pairing, const char *name)
 {
 	uint32_t number = map_add(&pairing->regions, map_hash(name, strlen(name)), 0);
-	struct region_name *region = map_at(&pairing->regions, number);
+	struct map_entry *region = map_at(&pairing->regions, number);
 
-	region->name = profile_keep_string(pairing->walk.profile, name);
+	region->pointer = (void *)profile_keep_string(pairing->walk.profile, name);
 	memory_note(ARRAY_ADD(pairing->region_of, number));
 }
 
@@ -139,7 +139,6 @@ static int visit(void *context, const struct recording_item *item)
 
 int pairing_run(struct pairing *pairing, struct profile *profile, const struct input *input)
 {
-	pairing->regions.row_bytes = sizeof(struct region_name);
 	pairing->threads.row_bytes = sizeof(struct marked_thread);
 	pairing->clocks.row_bytes = sizeof(struct clock);
 

@@ -25,11 +25,6 @@ struct frame {
 	struct interval interval;
 };
 
-struct region_name {
-	uint64_t key[2];
-	const char *name;
-};
-
 /* Set the first three, of which a function may be NULL, and leave the rest zero. */
 struct pairing {
 	void *context;
@@ -40,7 +35,7 @@ struct pairing {
 	char axis[EVENT_NAME_BYTES]; /* "" until there has been a mark */
 	uint32_t quality;
 	bool is_time;
-	struct map regions; /* of struct region_name */
+	struct map regions; /* with their names */
 	number_list region_of;
 	struct map threads, clocks;
 };
@@ -58,7 +53,7 @@ static inline uint32_t pairing_clock(const struct pairing *pairing, uint32_t thr
 
 static inline const char *pairing_region_name(const struct pairing *pairing, uint64_t region)
 {
-	return ((const struct region_name *)map_at(&pairing->regions, region))->name;
+	return ((const struct map_entry *)map_at(&pairing->regions, region))->pointer;
 }
 
 #endif

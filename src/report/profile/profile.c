@@ -2,7 +2,6 @@
 #include "profile.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #define MAX_NOTES 200u
 
@@ -108,8 +107,7 @@ uint32_t profile_add_module(struct profile *profile, enum module_kind kind, uint
 	module->name = basename(module->path);
 	text_printf(&label, module->name[0] == '[' ? "%s" : "[%s]", module->name);
 	module->label = profile_keep_string(profile, text_string(&label));
-	memory_note(!label.has_failed);
-	text_free(&label);
+	free_checked(&label);
 	module->request = *file;
 	module->request.path = module->path;
 	module->request.places = profile->request->symbol_places.items;
@@ -138,30 +136,26 @@ struct module *profile_open_module(struct profile *profile, uint32_t number)
 	return module;
 }
 
-static uint32_t add_function(struct profile *profile, uint64_t first, uint64_t second,
-			     const struct function *model)
+/* One with a symbol is told by its start, unless its group is BY_NAME; any other by its name. */
+static uint32_t add_function(struct profile *profile, uint64_t group, uint32_t module,
+			     const char *name, const struct symbol *symbol)
 {
-	uint32_t number = map_add(&profile->functions, first, second);
+	uint64_t key = symbol && group != BY_NAME ? symbol->start : map_hash(name, strlen(name));
+	uint32_t number = map_add(&profile->functions, group, key);
 	struct function *function = function_at(profile, number);
 
 	if (!function->name) {
-		function->name = model->name;
-		function->module = model->module;
-		function->symbol = model->symbol;
-		function->is_inlined = model->is_inlined;
+		function->name = name;
+		function->module = module;
+		function->symbol = symbol;
+		function->is_inlined = group >= INLINED;
 	}
 	return number;
 }
 
-static uint32_t add_named_function(struct profile *profile, uint64_t group,
-				   const struct function *model)
-{
-	return add_function(profile, group, map_hash(model->name, strlen(model->name)), model);
-}
-
 uint32_t profile_add_label(struct profile *profile, const char *name)
 {
-	return add_named_function(profile, 0, &(struct function){ .name = name });
+	return add_function(profile, 0, 0, name, NULL);
 }
 
 static uint32_t add_home(struct profile *profile, uint32_t number, uint64_t address)
@@ -169,15 +163,11 @@ static uint32_t add_home(struct profile *profile, uint32_t number, uint64_t addr
 	const struct module *module = module_at(profile, number);
 	const struct symbol *symbol = symbols_function_at(module->symbols, address);
 	const char *label = module->label ? module->label : "";
-	struct function model = { .name = symbol ? symbol->name : label,
-				  .module = number,
-				  .symbol = symbol };
+	uint64_t group = (symbol ? BY_ADDRESS : BY_NAME) | number;
 
 	/* A JIT puts a function somewhere else in each process, and each time it compiles it. */
-	if (module->kind == MODULE_JIT)
-		return add_named_function(profile, BY_NAME, &model);
-	return symbol ? add_function(profile, BY_ADDRESS | number, symbol->start, &model)
-		      : add_named_function(profile, BY_NAME | number, &model);
+	return add_function(profile, module->kind == MODULE_JIT ? BY_NAME : group, number,
+			    symbol ? symbol->name : label, symbol);
 }
 
 uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t address)
@@ -193,11 +183,8 @@ uint32_t profile_add_site(struct profile *profile, uint32_t module, uint64_t add
 	if (!profile->request->wants_inlined)
 		return number;
 	for (size_t i = symbols_frames_at(symbols_of(profile, site), address, frames); i > 1; i--) {
-		struct function model = { .name = frames[i - 2].function,
-					  .module = module,
-					  .is_inlined = true };
-
-		site->function = add_named_function(profile, INLINED | module, &model);
+		site->function = add_function(profile, INLINED | module, module,
+					      frames[i - 2].function, NULL);
 		site->scope = map_add(&profile->scopes, site->scope, site->function);
 	}
 	return number;

@@ -9,11 +9,9 @@
 #define REPORT_PROFILE_H
 
 #include "input.h"
-#include "memory.h"
-#include "order.h"
 #include "request.h"
 #include "results/results.h"
-#include "sums.h"
+#include "rows.h"
 #include "symbols/symbols.h"
 
 enum module_kind {
@@ -220,6 +218,12 @@ static inline uint64_t site_executions(const struct site *site)
 static inline const char *chosen_name(const struct profile *profile)
 {
 	return profile->events[profile->chosen_event].name;
+}
+
+/* An event is a column if any of it is charged to code. */
+static inline bool is_column(const struct profile *profile, uint32_t event)
+{
+	return profile->events[event].quality != TARE_INVALID;
 }
 
 /* That of the event's totals, and of the costs of calls. */

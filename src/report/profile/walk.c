@@ -61,7 +61,7 @@ int walk_open(struct walk *walk, struct profile *profile, const struct input *in
 	if (input->kind == INPUT_BTS)
 		return open_bts(walk);
 
-	int error = input_blame(input, recording_open(&walk->reader, input_path(input)));
+	int error = recording_open(&walk->reader, input_path(input), input->name);
 	if (error)
 		return error;
 	walk->run = recording_run_of(walk->reader);
@@ -73,7 +73,7 @@ void walk_close(struct walk *walk)
 	foreach (space, walk->spaces)
 		free(space->mappings.items);
 	foreach (names, walk->jit_names)
-		text_free(names);
+		free_checked(names);
 	free(walk->jit_names.items);
 	free(walk->spaces.items);
 	free(walk->threads.items);
@@ -86,7 +86,7 @@ void walk_close(struct walk *walk)
 static int next_item(struct walk *walk, struct recording_item *item)
 {
 	if (walk->reader)
-		return input_blame(walk->input, recording_next(walk->reader, item));
+		return recording_next(walk->reader, item);
 
 	int count = bts_read(walk->bts);
 	item->kind = ITEM_BRANCHES;
@@ -116,22 +116,21 @@ static void note_qualities(const struct walk *walk, const struct recording_end *
 
 static void observe(struct walk *walk, const struct recording_item *item)
 {
-	if (item->kind == ITEM_SPACE) {
+	if (item->kind == ITEM_SPACE)
 		add_space(walk, &item->space);
-	} else if (item->kind == ITEM_THREAD) {
+	else if (item->kind == ITEM_THREAD)
 		add_thread(walk, &item->thread);
-	} else if (item->kind == ITEM_THREAD_NAME) {
+	else if (item->kind == ITEM_THREAD_NAME)
 		walk_thread(walk, item->thread.number)->name =
 			profile_keep_string(walk->profile, item->thread.name);
-	} else if (item->kind == ITEM_MAPPING) {
+	else if (item->kind == ITEM_MAPPING)
 		walk_add_mapping(walk, &item->mapping);
-	} else if (item->kind == ITEM_NOTE) {
+	else if (item->kind == ITEM_NOTE)
 		profile_note(walk->profile, "%s", item->note);
-	} else if (item->kind == ITEM_END) {
+	else if (item->kind == ITEM_END)
 		note_qualities(walk, &item->end);
-	} else if (item->kind == ITEM_LOSS) {
+	else if (item->kind == ITEM_LOSS)
 		count_add(&walk->losses[item->loss.kind], item->loss.count ? item->loss.count : 1);
-	}
 }
 
 uint32_t item_thread(const struct recording_item *item)
@@ -139,19 +138,15 @@ uint32_t item_thread(const struct recording_item *item)
 	switch (item->kind) {
 	case ITEM_COSTS:
 	case ITEM_PATH_COSTS:
-		return item->costs.origin.thread;
 	case ITEM_EDGES:
-		return item->edges.origin.thread;
 	case ITEM_SAMPLE:
-		return item->sample.origin.thread;
 	case ITEM_BRANCHES:
-		return item->branches.origin.thread;
+	case ITEM_THREAD_END:
+		return item->origin.thread;
 	case ITEM_MARKS:
 		return item->marks.thread;
 	case ITEM_LOSS:
 		return item->loss.thread;
-	case ITEM_THREAD_END:
-		return item->thread_end.origin.thread;
 	default:
 		return 0;
 	}
@@ -192,14 +187,12 @@ static void conclude(struct walk *walk)
 	const char *shortfall = walk->reader ? recording_shortfall(walk->reader) : NULL;
 
 	walk->is_whole = walk->reader ? !shortfall : !walk->bts->stray_bytes;
-	if (shortfall) {
-		input_blame(walk->input, fail(TARE_EIO, "%s", shortfall));
-		profile_note(walk->profile, "%s", tare_last_error());
-	} else if (!walk->is_whole) {
+	if (shortfall)
+		profile_note(walk->profile, "%s", shortfall);
+	else if (!walk->is_whole)
 		profile_note(walk->profile,
 			     "'%s' is cut short: its last %zu bytes are not a whole record of 24.",
 			     walk->input->name, walk->bts->stray_bytes);
-	}
 	note_losses(walk);
 }
 

@@ -1,11 +1,10 @@
 /* From an address in a process to a site in a module. */
 #include "walk.h"
 
+#include "os/host.h"
 #include "recording/reader/reader.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <unistd.h>
 
 #define PAGE_SHIFT 12
 #define MAX_JIT_GENERATIONS 16u
@@ -142,7 +141,7 @@ static void read_jit_names(struct walk *walk)
 
 	walk->has_read_jit_names = true;
 	errno = 0;
-	if (recording_open(&reader, input_path(walk->input))) {
+	if (recording_open(&reader, input_path(walk->input), walk->input->name)) {
 		symbols_notice_shortage();
 		return;
 	}
@@ -156,10 +155,9 @@ static void read_jit_names(struct walk *walk)
 /* A recording that was cut short has no copy of its own. */
 static void add_live_jit_names(const struct walk *walk, int32_t process_id, struct text *names)
 {
-	char host[HOST_NAME_MAX + 1] = "";
 	size_t bytes;
 
-	if (gethostname(host, sizeof(host)) || strcmp(host, walk->run->host) != 0)
+	if (strcmp(host_name(), walk->run->host) != 0)
 		return;
 
 	char *lines = symbols_read_live_map(process_id, walk->run->start_unix_ns, &bytes);

@@ -1,7 +1,5 @@
 /* A function's source or its instructions, beside their costs. */
 #include "code.h"
-#include "functions.h"
-#include "views.h"
 
 #include <inttypes.h>
 
@@ -18,7 +16,7 @@ static void cell_source(struct printer *printer, const char *source)
 			text_printf(&plain, "%*s", (int)(TAB_WIDTH - plain.length % TAB_WIDTH), "");
 	}
 	cell_printf(printer, CELL_LOOSE, "%s", text_string(&plain));
-	text_free(&plain);
+	free_checked(&plain);
 }
 
 /* Of a row with nothing under the costs, the taken share and the line or address. */
@@ -33,15 +31,13 @@ static void add_remark(struct printer *printer, const char *remark)
 {
 	start_remark(printer);
 	cell_printf(printer, CELL_LOOSE, "%s", remark);
-	table_end_row(&printer->table);
 }
 
 static void add_titles(struct printer *printer, bool has_branches, const char *last)
 {
 	titles_of_costs(printer);
 	cell_printf(printer, CELL_RIGHT, "%s", has_branches ? "taken" : "");
-	cell_titles(printer, CELL_RIGHT, last);
-	table_end_row(&printer->table);
+	last_titles(printer, last, "");
 }
 
 static void add_calls(struct printer *printer, const struct line_cost *cost)
@@ -57,7 +53,6 @@ static void add_calls(struct printer *printer, const struct line_cost *cost)
 		cell_printf(printer, CELL_LOOSE, "  => %s%s: %s %s", or_empty(call->name),
 			    call->is_inlined ? " (inlined)" : "", text_number(number, total),
 			    chosen_name(printer->profile));
-		table_end_row(&printer->table);
 	}
 }
 
@@ -67,13 +62,12 @@ static void add_line(struct printer *printer, const struct shown_line *line)
 
 	cells_of_costs(printer, cost ? cost->self : NULL);
 	if (cost && cost->executed)
-		cell_taken(printer, (int64_t)cost->executed, cost->taken);
+		cell_taken(printer, true, (int64_t)cost->executed, cost->taken);
 	else
 		cell_blanks(printer, 1);
 	if (line->file)
 		cell_printf(printer, CELL_RIGHT, "%u", line->number);
 	cell_source(printer, or_empty(line->text));
-	table_end_row(&printer->table);
 	if (cost)
 		add_calls(printer, cost);
 }
@@ -116,8 +110,7 @@ static void add_source_remark(struct printer *printer, const struct lines *lines
 		    source[0] ? "  " : "", source);
 	start_remark(printer);
 	cell_source(printer, text_string(&remark));
-	table_end_row(&printer->table);
-	text_free(&remark);
+	free_checked(&remark);
 }
 
 static bool is_conditional(const struct shown_instruction *shown)
@@ -131,14 +124,13 @@ static void add_instruction(struct printer *printer, const struct shown_instruct
 
 	cells_of_costs(printer, shown->site ? shown->site->self : NULL);
 	if (is_conditional(shown))
-		cell_taken(printer, branch_executions(printer->profile, shown->site),
+		cell_taken(printer, true, branch_executions(printer->profile, shown->site),
 			   shown->site->taken);
 	else
 		cell_blanks(printer, 1);
 	cell_printf(printer, CELL_RIGHT, "0x%" PRIx64, shown->address);
 	cell_printf(printer, CELL_LOOSE, "%s%s%s%s", shown->text, target[0] ? " <" : "", target,
 		    target[0] ? ">" : "");
-	table_end_row(&printer->table);
 }
 
 static void print_instructions(struct printer *printer, const struct lines *lines,
@@ -159,32 +151,6 @@ static void print_instructions(struct printer *printer, const struct lines *line
 		add_instruction(printer, shown);
 	}
 	print_table(printer);
-}
-
-/* In these two, `instructions` is NULL if the source serves. */
-static void print_annotation(struct printer *printer, const struct function *function,
-			     const struct lines *lines, const instruction_list *instructions)
-{
-	const char *file = function_source(printer->profile, function).file;
-
-	print_heading(printer, "%s, in %s%s:", function->name,
-		      or_empty(file ? file : module_at(printer->profile, function->module)->name),
-		      has_rough_totals(printer->profile) ? " (totals estimated)" : "");
-	if (instructions)
-		print_instructions(printer, lines, instructions);
-	else
-		print_source(printer, lines, file);
-}
-
-static void write_annotation(struct printer *printer, const struct function *function,
-			     const struct lines *lines, const instruction_list *instructions)
-{
-	json_open_object(printer->json, NULL);
-	function_write(printer, function);
-	if (instructions)
-		instructions_write(printer, instructions);
-	lines_write(printer, lines);
-	json_close(printer->json);
 }
 
 /* If it has none, a note says how to get it. */
@@ -208,31 +174,35 @@ static bool has_source(struct profile *profile, const struct function *function,
 
 static void annotate(struct printer *printer, uint32_t number)
 {
-	const struct function *function = function_at(printer->profile, number);
+	struct profile *profile = printer->profile;
+	const struct function *function = function_at(profile, number);
 	struct lines lines = lines_of_function(printer->subject, number);
-	bool shows_source = printer->request->view == VIEW_SOURCE &&
-			    has_source(printer->profile, function, &lines);
+	bool shows_source =
+		printer->request->view == VIEW_SOURCE && has_source(profile, function, &lines);
 	instruction_list instructions = { 0 };
 
 	if (!shows_source)
-		instructions = instructions_of_function(printer->profile, number);
-	(printer->json ? write_annotation : print_annotation)(printer, function, &lines,
-							      shows_source ? NULL : &instructions);
+		instructions = instructions_of_function(profile, number);
+	if (printer->json) {
+		if (!shows_source)
+			instructions_write(printer, &instructions);
+		lines_write(printer, &lines);
+	} else {
+		const char *file = function_source(profile, function).file;
+
+		print_heading(printer, "%s, in %s%s:", function->name,
+			      or_empty(file ? file : module_at(profile, function->module)->name),
+			      has_rough_totals(profile) ? " (totals estimated)" : "");
+		if (shows_source)
+			print_source(printer, &lines, file);
+		else
+			print_instructions(printer, &lines, &instructions);
+	}
 	free(instructions.items);
 	lines_free(&lines);
 }
 
 int view_annotations(struct printer *printer)
 {
-	number_list found;
-	int error = functions_named(printer, &found);
-
-	if (printer->json)
-		json_open_array(printer->json, "functions");
-	foreach (number, found)
-		annotate(printer, *number);
-	if (printer->json)
-		json_close(printer->json);
-	free(found.items);
-	return error;
+	return functions_show_named(printer, annotate);
 }

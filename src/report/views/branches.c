@@ -1,6 +1,5 @@
 /* The hot branches. */
 #include "code.h"
-#include "views.h"
 
 #include <inttypes.h>
 
@@ -88,8 +87,7 @@ static void write_site(struct json *json, const struct profile *profile, const s
 	json_put_string(json, "function", function_at(profile, site->function)->name);
 	json_put_string(json, "module", module_at(profile, site->module)->name);
 	write_source(json, source.file, source.line);
-	memory_note(!name.has_failed);
-	text_free(&name);
+	free_checked(&name);
 }
 
 static void write_branch(const struct printer *printer, const struct hot_branch *branch)
@@ -144,8 +142,7 @@ static void cell_branch(struct printer *printer, const struct hot_branch *branch
 	if (branch->target_count > 1)
 		text_printf(&name, ", and %" PRIu64 " more", branch->target_count - 1);
 	cell_printf(printer, CELL_LOOSE, "%s", text_string(&name));
-	memory_note(!name.has_failed);
-	text_free(&name);
+	free_checked(&name);
 }
 
 static void add_row(struct printer *printer, const struct hot_branch *branch)
@@ -155,21 +152,12 @@ static void add_row(struct printer *printer, const struct hot_branch *branch)
 
 	cell_count(printer, executed);
 	cell_count(printer, (int64_t)site->taken);
-	if (site->kind == BRANCH_CONDITIONAL)
-		cell_taken(printer, executed, site->taken);
-	else
-		cell_blanks(printer, 1);
-	if (branch->knows_mispredicted)
-		cell_count(printer, (int64_t)branch->mispredicted);
-	else
-		cell_blanks(printer, 1);
-	if (printer->request->profile.event)
-		cell_count(printer, chosen_cost(printer->profile, site->self));
-	else
-		cell_blanks(printer, 1);
+	cell_taken(printer, site->kind == BRANCH_CONDITIONAL, executed, site->taken);
+	cell_count_if(printer, branch->knows_mispredicted, (int64_t)branch->mispredicted);
+	cell_count_if(printer, printer->request->profile.event,
+		      chosen_cost(printer->profile, site->self));
 	cell_printf(printer, CELL_LEFT, "%s", branch_kind_name(site->kind));
 	cell_branch(printer, branch);
-	table_end_row(&printer->table);
 }
 
 static void print_branches(struct printer *printer, uint32_t most)
@@ -184,8 +172,7 @@ static void print_branches(struct printer *printer, uint32_t most)
 	cell_titles(printer, CELL_RIGHT, "executed taken share");
 	cell_printf(printer, CELL_RIGHT, "%s", has_mispredictions ? "mispredicted" : "");
 	cell_printf(printer, CELL_RIGHT, "%s", event);
-	cell_titles(printer, CELL_LEFT, "kind branch");
-	table_end_row(&printer->table);
+	last_titles(printer, "", "kind branch");
 	foreach_row (const struct hot_branch, branch, branches)
 		add_row(printer, branch);
 	print_table(printer);

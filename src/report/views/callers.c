@@ -1,5 +1,4 @@
 /* The callers and the callees of a function. */
-#include "functions.h"
 #include "views.h"
 
 static int dearest_arc_first(const void *left, const void *right, const void *context)
@@ -11,143 +10,103 @@ static int dearest_arc_first(const void *left, const void *right, const void *co
 						  : ORDER(b->calls, a->calls);
 }
 
-/* An arc, as the function at one end sees it. */
-struct neighbour {
-	const struct function *function;
-	const uint64_t *totals;
-	int64_t calls;
-	bool is_recursive;
-};
-
-typedef ARRAY(struct neighbour) neighbour_list;
-
-struct neighbours {
-	neighbour_list callers, callees;
-};
-
-static struct neighbours gather(const struct profile *profile, const number_list *arcs,
-				uint32_t number)
+/* The arcs into the function, or else those out of it; the dearest first. */
+static number_list arcs_of(const struct profile *profile, uint32_t function, bool wants_callers)
 {
-	struct neighbours all = { 0 };
+	number_list list = { 0 };
 
-	foreach (row, *arcs) {
-		const struct arc *arc = map_at(&profile->arcs, *row);
-		struct neighbour other = {
-			function_at(profile, arc->callee == number ? arc->caller : arc->callee),
-			profile->has_call_paths ? arc->total : NULL,
-			known_calls(profile, function_at(profile, arc->callee), arc->calls),
-			arc->caller == arc->callee
-		};
+	for (uint32_t number = 1; number <= profile->arcs.count; number++) {
+		const struct arc *arc = map_at(&profile->arcs, number);
 
-		if (arc->callee == number)
-			memory_note(ARRAY_ADD(all.callers, other));
-		if (arc->caller == number)
-			memory_note(ARRAY_ADD(all.callees, other));
+		if ((wants_callers ? arc->callee : arc->caller) == function)
+			memory_note(ARRAY_ADD(list, number));
 	}
-	return all;
+	rows_sort(&list, &profile->arcs, dearest_arc_first, profile);
+	return list;
 }
 
-static void write_neighbours(const struct printer *printer, const char *key,
-			     const neighbour_list *list)
+static void add_row(struct printer *printer, const char *role, const struct function *function,
+		    const uint64_t *costs, int64_t calls, bool is_recursive)
 {
-	json_open_array(printer->json, key);
-	foreach (other, *list) {
+	cell_printf(printer, CELL_LEFT, "%s", role);
+	if (costs)
+		cells_of_costs(printer, costs);
+	cell_count(printer, calls);
+	cells_of_function(printer, function, is_recursive ? " (recursive)" : "");
+}
+
+static void put_arcs(struct printer *printer, uint32_t function, bool wants_callers)
+{
+	const struct profile *profile = printer->profile;
+	number_list arcs = arcs_of(profile, function, wants_callers);
+
+	open_array(printer, wants_callers ? "callers" : "callees");
+	foreach (number, arcs) {
+		const struct arc *arc = map_at(&profile->arcs, *number);
+		const struct function *other =
+			function_at(profile, wants_callers ? arc->caller : arc->callee);
+		const uint64_t *totals = profile->has_call_paths ? arc->total : NULL;
+		int64_t calls = known_calls(profile, function_at(profile, arc->callee), arc->calls);
+
+		if (!printer->json) {
+			add_row(printer, wants_callers ? "called by" : "calls", other, totals,
+				calls, arc->caller == arc->callee);
+			continue;
+		}
 		json_open_row(printer->json, NULL);
-		function_write_name(printer, other->function);
-		write_costs(printer, "total", other->totals);
-		json_put_count(printer->json, "calls", other->calls);
-		if (other->is_recursive)
+		function_write_name(printer, other);
+		write_costs(printer, "total", totals);
+		json_put_count(printer->json, "calls", calls);
+		if (arc->caller == arc->callee)
 			json_put_truth(printer->json, "is_recursive", true);
 		json_close(printer->json);
 	}
-	json_close(printer->json);
+	close_json(printer);
+	free(arcs.items);
 }
 
-static void write_callers(struct printer *printer, const struct function *function,
-			  const struct neighbours *all)
+static void write_callers(struct printer *printer, uint32_t number)
 {
-	json_open_object(printer->json, NULL);
-	function_write(printer, function);
-	write_neighbours(printer, "callers", &all->callers);
-	write_neighbours(printer, "callees", &all->callees);
-	json_close(printer->json);
+	put_arcs(printer, number, true);
+	put_arcs(printer, number, false);
 }
 
-static void add_row(struct printer *printer, const char *role, const struct neighbour *other)
-{
-	cell_printf(printer, CELL_LEFT, "%s", role);
-	if (other->totals)
-		cells_of_costs(printer, other->totals);
-	cell_count(printer, other->calls);
-	cells_of_function(printer, other->function, other->is_recursive ? " (recursive)" : "");
-	table_end_row(&printer->table);
-}
-
-static void print_callers(struct printer *printer, const struct function *function,
-			  const struct neighbours *all)
+static void print_callers(struct printer *printer, uint32_t number)
 {
 	const struct profile *profile = printer->profile;
-	struct neighbour itself = { function, function_totals(profile, function),
-				    known_calls(profile, function, function->calls), false };
+	const struct function *function = function_at(profile, number);
 
 	print_heading(printer, "Callers and callees of %s%s:", function->name,
 		      has_rough_totals(profile) ? " (totals estimated)" : "");
 	cell_blanks(printer, 1);
 	if (profile->has_call_paths)
 		titles_of_costs(printer);
-	cell_titles(printer, CELL_RIGHT, "calls");
-	cell_titles(printer, CELL_LEFT, "module function");
-	table_end_row(&printer->table);
-	foreach (caller, all->callers)
-		add_row(printer, "called by", caller);
+	last_titles(printer, "calls", "module function");
+	put_arcs(printer, number, true);
 	printer->table.colour = COLOUR_BOLD;
-	add_row(printer, "total", &itself);
+	add_row(printer, "total", function, function_totals(profile, function),
+		known_calls(profile, function, function->calls), false);
 	if (profile->has_call_paths) {
 		cell_printf(printer, CELL_LEFT, "self");
 		cells_of_costs(printer, function->self);
 		cell_blanks(printer, 1);
 		cells_of_function(printer, function, "");
-		table_end_row(&printer->table);
 	}
-	foreach (callee, all->callees)
-		add_row(printer, "calls", callee);
+	put_arcs(printer, number, false);
 	print_table(printer);
-}
-
-static void put_callers(struct printer *printer, const number_list *functions)
-{
-	const struct profile *profile = printer->profile;
-	number_list arcs = rows_sorted(&profile->arcs, dearest_arc_first, profile);
-
-	if (printer->json)
-		json_open_array(printer->json, "functions");
-	foreach (number, *functions) {
-		struct neighbours all = gather(profile, &arcs, *number);
-
-		(printer->json ? write_callers
-			       : print_callers)(printer, function_at(profile, *number), &all);
-		free(all.callers.items);
-		free(all.callees.items);
-	}
-	if (printer->json)
-		json_close(printer->json);
-	free(arcs.items);
 }
 
 int view_callers(struct printer *printer)
 {
 	struct profile *profile = printer->profile;
-	number_list found;
-	int error = functions_named(printer, &found);
+	int error = functions_show_named(printer, printer->json ? write_callers : print_callers);
 
-	if (!error && !profile->has_call_paths && !profile->has_call_counts)
-		error = fail(TARE_EINVAL, "'%s' does not say who called whom; record it with -g",
-			     printer->subject->inputs->name);
-	if (!error && !profile->has_call_paths)
-		profile_note(profile, "Without call paths there are only the numbers of calls; "
-				      "record with -g for their costs.");
-	if (!error)
-		put_callers(printer, &found);
-	free(found.items);
-	return error;
+	if (error || profile->has_call_paths)
+		return error;
+	if (!profile->has_call_counts)
+		return fail(TARE_EINVAL, "'%s' does not say who called whom; record it with -g",
+			    printer->subject->inputs->name);
+	profile_note(profile, "Without call paths there are only the numbers of calls; "
+			      "record with -g for their costs.");
+	return 0;
 }

@@ -2,8 +2,14 @@
 #ifndef REPORT_VIEWS_CODE_H
 #define REPORT_VIEWS_CODE_H
 
-#include "printer.h"
 #include "report/profile/instruction.h"
+#include "views.h"
+
+struct source_file {
+	struct text text;
+	ARRAY(const char *) lines; /* without their ends, or a byte order mark */
+	int64_t changed;	   /* in Unix time */
+};
 
 /* What a line calls, or has inlined. */
 struct line_call {
@@ -46,6 +52,14 @@ struct shown_instruction {
 };
 
 typedef ARRAY(struct shown_instruction) instruction_list;
+
+/*
+ * source_file.c. Tries each tail of the path under each folder, up to a NULL, and then the path
+ * itself. False, with the file empty, if none is an ordinary file that can be read and is not too
+ * large.
+ */
+bool source_file_find(struct source_file *file, const char *path, const char *const *folders);
+void source_file_free(struct source_file *file);
 
 /* lines.c. It may add notes. */
 struct lines lines_of_function(struct subject *subject, uint32_t function);

@@ -1,5 +1,4 @@
 /* What changed from one recording to another. Functions are matched by name alone. */
-#include "functions.h"
 #include "views.h"
 
 #define USUAL_DIFFERENCES 25u
@@ -80,12 +79,6 @@ static void write_differences(struct json *json, const struct map *rows, const n
 	json_close(json);
 }
 
-static void add_titles(struct printer *printer)
-{
-	cell_titles(printer, CELL_RIGHT, "old new change");
-	table_end_row(&printer->table);
-}
-
 static void add_row(struct printer *printer, int64_t before, int64_t after, const char *name)
 {
 	char number[NUMBER_BYTES];
@@ -110,7 +103,6 @@ static void add_row(struct printer *printer, int64_t before, int64_t after, cons
 		cell_blanks(printer, 2);
 	}
 	cell_printf(printer, CELL_LOOSE, "%s", name);
-	table_end_row(&printer->table);
 }
 
 /* A change is no better than the worse of its ends. */
@@ -135,7 +127,7 @@ static void print_differences(struct printer *printer, const struct profile *old
 				   : "No function's %s %s changed (%s).",
 		      by_total ? "total" : "own", chosen_name(newer), quality);
 	if (order->count)
-		add_titles(printer);
+		last_titles(printer, "old new change", "");
 	foreach (number, *order) {
 		const struct difference *row = map_at(rows, *number);
 
@@ -176,7 +168,7 @@ static void put_functions(struct printer *printer, const struct subject *older)
 static void print_counts(struct printer *printer, const struct counts *older,
 			 const struct counts *newer)
 {
-	add_titles(printer);
+	last_titles(printer, "old new change", "");
 	foreach (event, *newer) {
 		const struct event_result *former = older ? counts_find(older, event->name) : NULL;
 		char name[2 * EVENT_NAME_BYTES];

@@ -1,8 +1,7 @@
 /* The top functions. */
-#include "functions.h"
+#include "views.h"
 
 #include "base/words.h"
-#include "views.h"
 
 #define USUAL_FUNCTIONS 25u
 #define USUAL_MATCHES 5u
@@ -45,26 +44,35 @@ static bool has_name(const struct function *function, const char *pattern)
 	return symbols_name_matches(pattern, function->name) || (raw && !strcmp(raw, pattern));
 }
 
-int functions_named(const struct printer *printer, number_list *found)
+int functions_show_named(struct printer *printer, void (*show)(struct printer *, uint32_t number))
 {
 	const struct report_request *request = printer->request;
 	struct suggestion nearest = { .word = request->function };
 	const char *similar = NULL;
-	size_t kept = 0;
+	number_list all = functions_in_order(printer->subject);
+	size_t shown = 0;
 
-	*found = functions_in_order(printer->subject);
-	foreach (number, *found) {
+	open_array(printer, "functions");
+	foreach (number, all) {
 		const struct function *function = function_at(printer->profile, *number);
 
 		suggestion_offer(&nearest, function->name);
 		if (!similar && words_contain(function->name, request->function))
 			similar = function->name;
-		if (kept < printer_rows(printer, USUAL_MATCHES) &&
-		    has_name(function, request->function))
-			found->items[kept++] = *number;
+		if (shown == printer_rows(printer, USUAL_MATCHES) ||
+		    !has_name(function, request->function))
+			continue;
+		shown++;
+		if (printer->json) {
+			json_open_object(printer->json, NULL);
+			function_write(printer, function);
+		}
+		show(printer, *number);
+		close_json(printer);
 	}
-	found->count = kept;
-	if (kept)
+	close_json(printer);
+	free(all.items);
+	if (shown)
 		return 0;
 	similar = nearest.best ? nearest.best : similar;
 	if (similar)
@@ -153,8 +161,7 @@ static void print_threads(struct printer *printer, const number_list *threads)
 {
 	cell_titles(printer, CELL_RIGHT, "share");
 	cell_titles(printer, CELL_RIGHT, chosen_name(printer->profile));
-	cell_titles(printer, CELL_RIGHT, "process thread");
-	table_end_row(&printer->table);
+	last_titles(printer, "process thread", "");
 	foreach (number, *threads) {
 		const struct thread_cost *thread = map_at(&printer->profile->threads, *number);
 
@@ -163,7 +170,6 @@ static void print_threads(struct printer *printer, const number_list *threads)
 		cell_printf(printer, CELL_RIGHT, "%d", thread->process_id);
 		cell_printf(printer, CELL_RIGHT, "%d", (int)thread->thread_id);
 		cell_printf(printer, CELL_LOOSE, "%s", or_empty(thread->name));
-		table_end_row(&printer->table);
 	}
 	print_table(printer);
 }
@@ -199,9 +205,7 @@ static void print_functions(struct printer *printer, const number_list *function
 	cell_titles(printer, CELL_RIGHT, has_totals ? "share total" : "");
 	cell_titles(printer, CELL_RIGHT, has_ranks ? "min mean max" : "");
 	cell_blanks(printer, has_ranks);
-	cell_titles(printer, CELL_RIGHT, has_calls ? "calls" : "");
-	cell_titles(printer, CELL_LEFT, "module function");
-	table_end_row(&printer->table);
+	last_titles(printer, has_calls ? "calls" : "", "module function");
 	foreach (number, *functions) {
 		const struct function *function = function_at(profile, *number);
 		int64_t total = chosen_cost(profile, function_totals(profile, function));
@@ -218,7 +222,6 @@ static void print_functions(struct printer *printer, const number_list *function
 		if (has_calls)
 			cell_count(printer, known_calls(profile, function, function->calls));
 		cells_of_function(printer, function, "");
-		table_end_row(&printer->table);
 	}
 	print_table(printer);
 }

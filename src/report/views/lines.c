@@ -1,9 +1,6 @@
 /* Costs by source line: the top lines of all, and the lines of one function. */
 #include "code.h"
 
-#include "report/profile/source_file.h"
-#include "views.h"
-
 #include <sys/stat.h>
 
 #define USUAL_LINES 25u
@@ -22,7 +19,7 @@ static struct line_cost *line_at(struct map *lines, const struct source_frame *f
 {
 	const char *file = frame->line ? frame->file : NULL;
 	struct line_cost *line = map_get(lines, file ? map_hash(file, strlen(file)) : 0,
-					 (uint64_t)function << 32 | (file ? frame->line : 0));
+					 pair_key(file ? frame->line : 0, function));
 
 	line->file = file;
 	return line;
@@ -174,8 +171,7 @@ static void print_top_lines(struct printer *printer, const struct lines *lines)
 {
 	print_heading(printer, "Lines, by %s:", chosen_name(printer->profile));
 	titles_of_costs(printer);
-	cell_titles(printer, CELL_LEFT, "line function");
-	table_end_row(&printer->table);
+	last_titles(printer, "", "line function");
 	foreach (line, lines->shown) {
 		const char *inlined = or_empty(line->cost->inlined);
 
@@ -188,7 +184,6 @@ static void print_top_lines(struct printer *printer, const struct lines *lines)
 		cell_printf(printer, CELL_LOOSE, "%s%s%s", inlined,
 			    inlined[0] ? ", inlined in " : "",
 			    function_at(printer->profile, line->cost->function)->name);
-		table_end_row(&printer->table);
 	}
 	print_table(printer);
 }

@@ -34,6 +34,18 @@ bool has_rough_totals(const struct profile *profile)
 	return total_quality(profile, event) != profile->events[event].quality;
 }
 
+void open_array(const struct printer *printer, const char *key)
+{
+	if (printer->json)
+		json_open_array(printer->json, key);
+}
+
+void close_json(const struct printer *printer)
+{
+	if (printer->json)
+		json_close(printer->json);
+}
+
 void write_columns(const struct printer *printer, const uint64_t *costs)
 {
 	for (uint32_t event = 0; event < printer->profile->event_count; event++)
@@ -62,33 +74,30 @@ void write_source(struct json *json, const char *file, uint32_t line)
 	json_put_count(json, "line", line ? line : TARE_NO_VALUE);
 }
 
-VPRINTF_LIKE(1) static struct text format_utf8(const char *format, va_list arguments)
+void print_line(struct printer *printer, enum colour colour, const char *string)
 {
-	struct text raw = { 0 }, sound = { 0 };
+	struct text sound = { 0 }, visible = { 0 };
 
-	text_vprintf(&raw, format, arguments);
-	text_add_utf8(&sound, text_string(&raw));
-	memory_note(!raw.has_failed && !sound.has_failed);
-	text_free(&raw);
-	return sound;
+	text_add_utf8(&sound, string);
+	text_add_visible(&visible, text_string(&sound));
+	text_paint(printer->text, printer->table.has_colour ? colour : COLOUR_NONE,
+		   text_string(&visible));
+	text_add(printer->text, "\n");
+	free_checked(&sound);
+	free_checked(&visible);
 }
 
 void print_heading(struct printer *printer, const char *format, ...)
 {
-	struct text visible = { 0 };
+	struct text heading = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	struct text heading = format_utf8(format, arguments);
+	text_vprintf(&heading, format, arguments);
 	va_end(arguments);
-	text_add_visible(&visible, text_string(&heading));
-	text_free(&heading);
 	text_add(printer->text, printer->text->length ? "\n" : "");
-	text_paint(printer->text, printer->table.has_colour ? COLOUR_BOLD : COLOUR_NONE,
-		   text_string(&visible));
-	text_add(printer->text, "\n");
-	memory_note(!visible.has_failed);
-	text_free(&visible);
+	print_line(printer, COLOUR_BOLD, text_string(&heading));
+	free_checked(&heading);
 }
 
 void print_table(struct printer *printer)
@@ -99,13 +108,18 @@ void print_table(struct printer *printer)
 
 void cell_printf(struct printer *printer, enum cell_kind kind, const char *format, ...)
 {
+	struct text raw = { 0 }, sound = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	struct text cell = format_utf8(format, arguments);
+	text_vprintf(&raw, format, arguments);
 	va_end(arguments);
-	table_printf(&printer->table, kind, "%s", text_string(&cell));
-	text_free(&cell);
+	text_add_utf8(&sound, text_string(&raw));
+	table_printf(&printer->table, kind, "%s", text_string(&sound));
+	if (kind == CELL_LOOSE)
+		table_end_row(&printer->table);
+	free_checked(&raw);
+	free_checked(&sound);
 }
 
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles)
@@ -115,6 +129,13 @@ void cell_titles(struct printer *printer, enum cell_kind kind, const char *title
 		length = (int)strcspn(titles, " ");
 		cell_printf(printer, kind, "%.*s", length, titles);
 	}
+}
+
+void last_titles(struct printer *printer, const char *on_right, const char *on_left)
+{
+	cell_titles(printer, CELL_RIGHT, on_right);
+	cell_titles(printer, CELL_LEFT, on_left);
+	table_end_row(&printer->table);
 }
 
 void cell_blanks(struct printer *printer, size_t count)
@@ -129,6 +150,14 @@ void cell_count(struct printer *printer, int64_t value)
 
 	cell_printf(printer, CELL_RIGHT, "%s",
 		    value == TARE_NO_VALUE ? "-" : text_number(number, value));
+}
+
+void cell_count_if(struct printer *printer, bool is_shown, int64_t value)
+{
+	if (is_shown)
+		cell_count(printer, value);
+	else
+		cell_blanks(printer, 1);
 }
 
 void cell_share(struct printer *printer, int64_t cost)
@@ -148,10 +177,10 @@ void cell_share(struct printer *printer, int64_t cost)
 	printer->table.colour = colour;
 }
 
-void cell_taken(struct printer *printer, int64_t executed, uint64_t taken)
+void cell_taken(struct printer *printer, bool is_conditional, int64_t executed, uint64_t taken)
 {
-	if (executed <= 0) {
-		cell_count(printer, TARE_NO_VALUE);
+	if (!is_conditional || executed <= 0) {
+		cell_count_if(printer, is_conditional, TARE_NO_VALUE);
 		return;
 	}
 
@@ -182,7 +211,7 @@ void cells_of_spread(struct printer *printer, int64_t min, double mean, int64_t 
 		cell_printf(printer, CELL_LEFT, "%s", basename(rank->file));
 }
 
-static bool is_shown(const struct profile *profile, uint32_t event)
+static bool has_room_for(const struct profile *profile, uint32_t event)
 {
 	uint32_t column_count = 0;
 
@@ -195,21 +224,16 @@ static bool is_shown(const struct profile *profile, uint32_t event)
 void cells_of_costs(struct printer *printer, const uint64_t *costs)
 {
 	cell_share(printer, costs ? (int64_t)costs[leading_column(printer->profile)] : 0);
-	for (uint32_t event = 0; event < printer->profile->event_count; event++) {
-		if (!is_shown(printer->profile, event))
-			continue;
-		if (costs)
-			cell_count(printer, (int64_t)costs[event]);
-		else
-			cell_blanks(printer, 1);
-	}
+	for (uint32_t event = 0; event < printer->profile->event_count; event++)
+		if (has_room_for(printer->profile, event))
+			cell_count_if(printer, costs, costs ? (int64_t)costs[event] : 0);
 }
 
 void titles_of_costs(struct printer *printer)
 {
 	cell_titles(printer, CELL_RIGHT, "share");
 	for (uint32_t event = 0; event < printer->profile->event_count; event++)
-		if (is_shown(printer->profile, event))
+		if (has_room_for(printer->profile, event))
 			cell_printf(printer, CELL_RIGHT, "%s",
 				    printer->profile->events[event].name);
 }

@@ -25,12 +25,6 @@ static inline const char *or_empty(const char *string)
 
 /* Costs are values for each of the profile's events, or NULL if they are not known. */
 
-/* An event is a column if any of it is charged to code. */
-static inline bool is_column(const struct profile *profile, uint32_t event)
-{
-	return profile->events[event].quality != TARE_INVALID;
-}
-
 /* The chosen event's, or TARE_NO_VALUE. */
 static inline int64_t chosen_cost(const struct profile *profile, const uint64_t *costs)
 {
@@ -46,6 +40,9 @@ bool has_rough_totals(const struct profile *profile);
 
 /* For JSON. */
 
+/* These two do nothing in text for people. */
+void open_array(const struct printer *printer, const char *key);
+void close_json(const struct printer *printer);
 /* Into an open list, a value for each column. */
 void write_columns(const struct printer *printer, const uint64_t *costs);
 /* `key` gets the chosen event's cost, and "KEY_values" the columns. */
@@ -55,21 +52,27 @@ void write_source(struct json *json, const char *file, uint32_t line);
 
 /* For people. As in JSON, bytes that are not UTF-8 become U+FFFD. */
 
+void print_line(struct printer *printer, enum colour colour, const char *string);
 /* After a blank line. */
 PRINTF_LIKE(2) void print_heading(struct printer *printer, const char *format, ...);
 void print_table(struct printer *printer);
 
+/* A loose one ends its row. */
 PRINTF_LIKE(3)
 void cell_printf(struct printer *printer, enum cell_kind kind, const char *format, ...);
 /* Titles, with a space between each two. */
 void cell_titles(struct printer *printer, enum cell_kind kind, const char *titles);
+/* The same, of numbers and then of words, and the end of their row. */
+void last_titles(struct printer *printer, const char *on_right, const char *on_left);
 void cell_blanks(struct printer *printer, size_t count);
 /* TARE_NO_VALUE is shown as "-". */
 void cell_count(struct printer *printer, int64_t value);
+/* Else a blank. */
+void cell_count_if(struct printer *printer, bool is_shown, int64_t value);
 /* Of the leading column's sum. */
 void cell_share(struct printer *printer, int64_t cost);
-/* The share of a conditional branch's runs in which it was taken. */
-void cell_taken(struct printer *printer, int64_t executed, uint64_t taken);
+/* The share of a conditional branch's runs in which it was taken; a blank for other code. */
+void cell_taken(struct printer *printer, bool is_conditional, int64_t executed, uint64_t taken);
 /* Four cells: the least, the mean and the most of the ranks, and which has the most. */
 void cells_of_spread(struct printer *printer, int64_t min, double mean, int64_t max, size_t max_at);
 /* A share, and then the columns that there is room for. */

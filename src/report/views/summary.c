@@ -84,9 +84,8 @@ static void print_title(struct printer *printer, const struct result *result)
 	if (result->signal > 0)
 		text_printf(&title, ", killed by signal %" PRId64, result->signal);
 	print_heading(printer, "%s:", text_string(&title));
-	memory_note(!title.has_failed && !command.has_failed);
-	text_free(&title);
-	text_free(&command);
+	free_checked(&title);
+	free_checked(&command);
 }
 
 static void print_counts(struct printer *printer, const struct counts *counts)
@@ -96,8 +95,7 @@ static void print_counts(struct printer *printer, const struct counts *counts)
 	if (has_ranks && counts->count) {
 		cell_titles(printer, CELL_RIGHT, "sum");
 		cell_blanks(printer, 2);
-		cell_titles(printer, CELL_RIGHT, "min mean max");
-		table_end_row(&printer->table);
+		last_titles(printer, "min mean max", "");
 	}
 	foreach (event, *counts) {
 		if (event->value == TARE_NO_VALUE)
@@ -111,7 +109,8 @@ static void print_counts(struct printer *printer, const struct counts *counts)
 					event->ranks.max_at);
 		if (event->reason[0])
 			cell_printf(printer, CELL_LOOSE, "(%s)", event->reason);
-		table_end_row(&printer->table);
+		else
+			table_end_row(&printer->table);
 	}
 	print_table(printer);
 }
@@ -120,9 +119,7 @@ static void print_ranks(struct printer *printer, const struct result *sum)
 {
 	foreach (event, sum->totals)
 		cell_titles(printer, CELL_RIGHT, event->name);
-	cell_titles(printer, CELL_RIGHT, "rank");
-	cell_titles(printer, CELL_LEFT, "host file");
-	table_end_row(&printer->table);
+	last_titles(printer, "rank", "host file");
 	foreach (rank, sum->ranks) {
 		foreach (event, sum->totals) {
 			const struct event_result *own = counts_find(&rank->totals, event->name);

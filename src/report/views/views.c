@@ -1,6 +1,5 @@
 #include "views.h"
 
-#include "report/exports/exports.h"
 #include "report/formats.h"
 
 static int view_default(struct printer *printer)
@@ -36,21 +35,16 @@ static void print_notes(struct printer *printer)
 
 	text_add(printer->text, notes->sentences.count ? "\n" : "");
 	foreach (sentence, notes->sentences) {
-		struct text sound = { 0 };
-
-		text_add_utf8(&sound, *sentence);
 		text_paint(printer->text, printer->table.has_colour ? COLOUR_YELLOW : COLOUR_NONE,
 			   "Note: ");
-		text_add_visible(printer->text, text_string(&sound));
-		text_add(printer->text, "\n");
-		memory_note(!sound.has_failed);
-		text_free(&sound);
+		print_line(printer, COLOUR_NONE, *sentence);
 	}
 	printer->subject->has_shown_notes = !printer->request->output.path;
 }
 
-static int put_view(struct subject *subject, bool is_json)
+int views_put(struct subject *subject)
 {
+	bool is_json = format_of_request(subject->request)->traits & IS_JSON;
 	enum view view = subject->request->view;
 	struct text text = { 0 };
 	struct json json = { .text = &text };
@@ -77,14 +71,4 @@ static int put_view(struct subject *subject, bool is_json)
 		fputs(text_string(&text), subject->sink->stream);
 	text_free(&text);
 	return error;
-}
-
-int views_put_text(struct subject *subject)
-{
-	return put_view(subject, false);
-}
-
-int views_put_json(struct subject *subject)
-{
-	return put_view(subject, true);
 }

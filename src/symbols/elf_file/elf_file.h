@@ -19,8 +19,7 @@ struct elf_file {
 /* Call it before all else here but elf_own_vdso. It gives what lazy_library_load does. */
 int elf_load_library(const char *users);
 
-/* These two give 0 or an errno, which is ENOEXEC for what is not ELF. "[vdso]" is this process's.
- */
+/* These two give 0 or an errno: ENOEXEC for what is not ELF. "[vdso]" is this process's. */
 int elf_file_open(struct elf_file *file, const char *path, Elf_Cmd way);
 int elf_file_open_image(struct elf_file *file, const char *path, const void *image, size_t bytes);
 void elf_file_close(struct elf_file *file);

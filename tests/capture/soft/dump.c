@@ -78,7 +78,7 @@ int main(int argc, char **argv)
 {
 	struct recording_reader *reader = NULL;
 	struct recording_item item;
-	int result = argc == 2 ? recording_open(&reader, argv[1]) : TARE_EINVAL;
+	int result = argc == 2 ? recording_open(&reader, argv[1], argv[1]) : TARE_EINVAL;
 
 	while (result >= 0 && (result = recording_next(reader, &item)) > 0)
 		print_item(&item, recording_run_of(reader));

@@ -1,6 +1,18 @@
-#include "order.h"
+#include "rows.h"
 
-#include "memory.h"
+#include "symbols/symbols.h"
+
+static bool has_run_out;
+
+void memory_run_out(void)
+{
+	has_run_out = true;
+}
+
+bool memory_has_run_out(void)
+{
+	return has_run_out || map_any_has_failed() || symbols_shortage();
+}
 
 struct sorting {
 	const struct map *map;
@@ -18,16 +30,23 @@ static int compare_numbers(const void *left, const void *right, void *context)
 	return order ? order : ORDER(a, b);
 }
 
-number_list rows_sorted(const struct map *map, row_order *order, const void *context)
+void rows_sort(number_list *list, const struct map *map, row_order *order, const void *context)
 {
 	struct sorting sorting = { map, order, context };
+
+	if (list->count)
+		qsort_r(list->items, list->count, sizeof(*list->items), compare_numbers, &sorting);
+}
+
+number_list rows_sorted(const struct map *map, row_order *order, const void *context)
+{
 	number_list list = { 0 };
 
-	if (!map->count || !memory_note(ARRAY_RESERVE(list, map->count)))
+	if (!memory_note(ARRAY_RESERVE(list, map->count)))
 		return list;
 	for (; list.count < map->count; list.count++)
 		list.items[list.count] = (uint32_t)list.count + 1;
-	qsort_r(list.items, list.count, sizeof(*list.items), compare_numbers, &sorting);
+	rows_sort(&list, map, order, context);
 	return list;
 }
 

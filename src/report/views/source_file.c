@@ -1,23 +1,19 @@
-#include "source_file.h"
+/* A text file, by lines. */
+#include "code.h"
 
-#include "memory.h"
 #include "os/text_input.h"
-#include "symbols/symbols.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
-/* As compilers count lines: each ends in LF, CRLF or CR. */
-static bool split(struct source_file *file, size_t bytes)
-{
-	struct text text = { file->data, bytes, bytes + 1, false };
-	bool is_decoded = text_input_decode(&text);
+#define SOURCE_FILE_MAX_BYTES (256u << 20)
 
-	file->data = text.data;
-	if (!is_decoded)
+/* As compilers count lines: each ends in LF, CRLF or CR. */
+static bool split(struct source_file *file)
+{
+	if (!text_input_decode(&file->text))
 		return false;
-	for (char *at = text.data, *end = at + text.length; at < end; at++) {
+	for (char *at = file->text.data, *end = at + file->text.length; at < end; at++) {
 		if (!ARRAY_ADD(file->lines, at))
 			return false;
 		while (at < end && *at != '\n' && *at != '\r')
@@ -39,16 +35,18 @@ static bool read_file(struct source_file *file, const char *path)
 	    status.st_size > SOURCE_FILE_MAX_BYTES)
 		return false;
 
+	size_t bytes = (size_t)status.st_size;
 	FILE *stream = fopen(path, "re");
 	if (!stream) {
 		symbols_notice_shortage();
 		return false;
 	}
 	file->changed = status.st_mtime;
-	file->data = calloc(1, (size_t)status.st_size + 1);
+	file->text = (struct text){ calloc(1, bytes + 1), 0, bytes + 1, false };
+	if (file->text.data)
+		file->text.length = fread(file->text.data, 1, bytes, stream);
 
-	bool is_read =
-		file->data && split(file, fread(file->data, 1, (size_t)status.st_size, stream));
+	bool is_read = file->text.data && split(file);
 	fclose(stream);
 	if (!memory_note(is_read))
 		source_file_free(file);
@@ -69,7 +67,7 @@ bool source_file_find(struct source_file *file, const char *path, const char *co
 
 void source_file_free(struct source_file *file)
 {
-	free(file->data);
+	text_free(&file->text);
 	free(file->lines.items);
 	memset(file, 0, sizeof(*file));
 }
