@@ -76,6 +76,40 @@ static void code_end(struct coder *coder, struct recording_item *item)
 	}
 }
 
+static void code_note(struct coder *coder, struct recording_item *item)
+{
+	STRING(item->note);
+}
+
+static void code_space(struct coder *coder, struct recording_item *item)
+{
+	SIGNED(item->space.process_id);
+	NUMBER(item->space.parent);
+	NUMBER(item->space.fork_stamp);
+	STRING(item->space.executable);
+}
+
+static void code_thread(struct coder *coder, struct recording_item *item)
+{
+	NUMBER(item->thread.space);
+	SIGNED(item->thread.thread_id);
+	STRING(item->thread.name);
+}
+
+static void code_thread_name(struct coder *coder, struct recording_item *item)
+{
+	IMPLIED(item->thread, (struct recording_thread){ 0 });
+	NUMBER(item->thread.number);
+	STRING(item->thread.name);
+}
+
+static void code_thread_end(struct coder *coder, struct recording_item *item)
+{
+	code_origin(coder, &item->thread_end.origin);
+	NUMBER(item->thread_end.signal);
+	NUMBER(item->thread_end.address);
+}
+
 static void code_mapping(struct coder *coder, struct recording_item *item)
 {
 	struct recording_mapping *mapping = &item->mapping;
@@ -92,6 +126,12 @@ static void code_mapping(struct coder *coder, struct recording_item *item)
 	NUMBER(mapping->file_bytes);
 	SIGNED(mapping->file_changed_ns);
 	BYTES(mapping->image, mapping->image_bytes, RECORDING_MAX_IMAGE_BYTES);
+}
+
+static void code_jit_names(struct coder *coder, struct recording_item *item)
+{
+	NUMBER(item->jit_names.space);
+	STRING(item->jit_names.lines);
 }
 
 /* By columns, in which neighbours are alike and so compress well. */
@@ -185,6 +225,18 @@ static void code_sample(struct coder *coder, struct recording_item *item)
 		      &sample->branch_count);
 }
 
+static void code_loss(struct coder *coder, struct recording_item *item)
+{
+	NUMBER(item->loss.thread);
+	NUMBER(item->loss.kind);
+	NUMBER(item->loss.count);
+}
+
+static void code_region(struct coder *coder, struct recording_item *item)
+{
+	STRING(item->region.name);
+}
+
 static void code_marks(struct coder *coder, struct recording_item *item)
 {
 	struct recording_mark *marks = ROWS(item->marks.marks, marks);
@@ -201,89 +253,50 @@ static void code_marks(struct coder *coder, struct recording_item *item)
 	}
 }
 
-static void code_item(struct coder *coder, struct recording_item *item)
+static void code_route(struct coder *coder, struct recording_item *item)
 {
-	switch (item->kind) {
-	case ITEM_RUN:
-		code_run(coder, item);
-		break;
-	case ITEM_END:
-		code_end(coder, item);
-		break;
-	case ITEM_MAPPING:
-		code_mapping(coder, item);
-		break;
-	case ITEM_COSTS:
-	case ITEM_PATH_COSTS:
-		code_costs(coder, item);
-		break;
-	case ITEM_EDGES:
-		code_edges(coder, item);
-		break;
-	case ITEM_PATHS:
-		code_paths(coder, item);
-		break;
-	case ITEM_SAMPLE:
-		code_sample(coder, item);
-		break;
-	case ITEM_MARKS:
-		code_marks(coder, item);
-		break;
-	case ITEM_NOTE:
-		STRING(item->note);
-		break;
-	case ITEM_SPACE:
-		SIGNED(item->space.process_id);
-		NUMBER(item->space.parent);
-		NUMBER(item->space.fork_stamp);
-		STRING(item->space.executable);
-		break;
-	case ITEM_THREAD:
-		NUMBER(item->thread.space);
-		SIGNED(item->thread.thread_id);
-		STRING(item->thread.name);
-		break;
-	case ITEM_THREAD_NAME:
-		IMPLIED(item->thread, (struct recording_thread){ 0 });
-		NUMBER(item->thread.number);
-		STRING(item->thread.name);
-		break;
-	case ITEM_THREAD_END:
-		code_origin(coder, &item->thread_end.origin);
-		NUMBER(item->thread_end.signal);
-		NUMBER(item->thread_end.address);
-		break;
-	case ITEM_JIT_NAMES:
-		NUMBER(item->jit_names.space);
-		STRING(item->jit_names.lines);
-		break;
-	case ITEM_LOSS:
-		NUMBER(item->loss.thread);
-		NUMBER(item->loss.kind);
-		NUMBER(item->loss.count);
-		break;
-	case ITEM_REGION:
-		STRING(item->region.name);
-		break;
-	case ITEM_ROUTE:
-		NUMBER(item->route.table);
-		NUMBER(item->route.id);
-		NUMBER(item->route.entry);
-		code_branches(coder, item->route.entry, ROWS(item->route.branches, branches),
-			      &item->route.count);
-		break;
-	case ITEM_STEPS:
-		code_origin(coder, &item->steps.origin);
-		NUMBER(item->steps.table);
-		UP_TO(item->steps.count, RECORD_MAX_ROWS);
-		code_ids(coder, ROWS(item->steps.ids, numbers), item->steps.count);
-		break;
-	case ITEM_TABLE_END:
-		NUMBER(item->route.table);
-		break;
-	default:
-		break;
-	}
+	struct recording_route *route = &item->route;
+
+	NUMBER(route->table);
+	NUMBER(route->id);
+	NUMBER(route->entry);
+	code_branches(coder, route->entry, ROWS(route->branches, branches), &route->count);
 }
+
+static void code_steps(struct coder *coder, struct recording_item *item)
+{
+	code_origin(coder, &item->steps.origin);
+	NUMBER(item->steps.table);
+	UP_TO(item->steps.count, RECORD_MAX_ROWS);
+	code_ids(coder, ROWS(item->steps.ids, numbers), item->steps.count);
+}
+
+static void code_table_end(struct coder *coder, struct recording_item *item)
+{
+	NUMBER(item->route.table);
+}
+
+static void (*const layouts[ITEM_KINDS])(struct coder *, struct recording_item *) = {
+	[ITEM_RUN] = code_run,
+	[ITEM_END] = code_end,
+	[ITEM_NOTE] = code_note,
+	[ITEM_SPACE] = code_space,
+	[ITEM_THREAD] = code_thread,
+	[ITEM_THREAD_NAME] = code_thread_name,
+	[ITEM_THREAD_END] = code_thread_end,
+	[ITEM_MAPPING] = code_mapping,
+	[ITEM_COSTS] = code_costs,
+	[ITEM_PATH_COSTS] = code_costs,
+	[ITEM_EDGES] = code_edges,
+	[ITEM_PATHS] = code_paths,
+	[ITEM_SAMPLE] = code_sample,
+	[ITEM_LOSS] = code_loss,
+	[ITEM_REGION] = code_region,
+	[ITEM_MARKS] = code_marks,
+	[ITEM_JIT_NAMES] = code_jit_names,
+	[ITEM_ROUTE] = code_route,
+	[ITEM_STEPS] = code_steps,
+	[ITEM_TABLE_END] = code_table_end,
+};
 
 #endif

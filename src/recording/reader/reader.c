@@ -200,8 +200,7 @@ static int read_record(struct recording_reader *reader, struct recording_item *i
 
 		struct cursor body = { records->next, records->next + bytes, false };
 		records->next = body.end;
-		/* A later version may have more kinds of record. */
-		if (!kind || kind >= ITEM_KINDS || kind == ITEM_BRANCHES)
+		if (!record_is_known(kind))
 			continue;
 		item->kind = (enum item_kind)kind;
 		if (!record_decode(body, &reader->state, &reader->arrays, item))

@@ -124,12 +124,17 @@ static void code_ids(struct coder *in, uint32_t *ids, size_t count)
 #define ROWS(list, room) ((list) = coder->arrays->room, coder->arrays->room)
 #include "recording/layout.h"
 
+bool record_is_known(uint64_t kind)
+{
+	return kind < ITEM_KINDS && layouts[kind];
+}
+
 /* Bytes that are left over are fields that a later version added. */
 bool record_decode(struct cursor body, const struct recording_state *state,
 		   struct record_arrays *arrays, struct recording_item *item)
 {
 	struct coder decoder = { body, state->event_count, state->path_count, arrays };
 
-	code_item(&decoder, item);
+	layouts[item->kind](&decoder, item);
 	return !decoder.cursor.has_failed;
 }

@@ -25,6 +25,8 @@ struct record_arrays {
 };
 
 uint64_t cursor_number(struct cursor *cursor);
+/* Whether this version knows the kind of record. */
+bool record_is_known(uint64_t kind);
 /* `item->kind` is set, and known. False if the body is malformed. */
 bool record_decode(struct cursor body, const struct recording_state *state,
 		   struct record_arrays *arrays, struct recording_item *item);

@@ -108,7 +108,7 @@ void recording_encode(struct coder *out, const struct recording_item *item)
 	put(out, item->kind);
 
 	size_t start = out->length;
-	code_item(out, (struct recording_item *)item);
+	layouts[item->kind](out, (struct recording_item *)item);
 
 	size_t body_bytes = out->length - start;
 	size_t length_bytes = (size_t)(store_number(length, body_bytes) - length);

@@ -90,8 +90,8 @@ static void close_calls(struct follower *follower, const struct profile *profile
 }
 
 /* Closes the calls up to the innermost that the branch ends in that way, if any. */
-static bool unwind(struct follower *follower, const struct profile *profile,
-		   const struct known_branch *branch, enum ending ending)
+static inline bool unwind(struct follower *follower, const struct profile *profile,
+			  const struct known_branch *branch, enum ending ending)
 {
 	size_t count = follower->calls.count;
 

@@ -137,8 +137,8 @@ struct module *profile_open_module(struct profile *profile, uint32_t number)
 }
 
 /* One with a symbol is told by its start, unless its group is BY_NAME; any other by its name. */
-static uint32_t add_function(struct profile *profile, uint64_t group, uint32_t module,
-			     const char *name, const struct symbol *symbol)
+static inline uint32_t add_function(struct profile *profile, uint64_t group, uint32_t module,
+				    const char *name, const struct symbol *symbol)
 {
 	uint64_t key = symbol && group != BY_NAME ? symbol->start : map_hash(name, strlen(name));
 	uint32_t number = map_add(&profile->functions, group, key);

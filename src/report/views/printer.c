@@ -1,4 +1,5 @@
-#include "printer.h"
+/* The parts of text and of JSON that views share. */
+#include "views.h"
 
 #include "base/numbers.h"
 
