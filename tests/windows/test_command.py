@@ -97,7 +97,8 @@ class Command:
         paths = [folder / ODD_NAME, self.folder / f"{ODD_NAME}.json"]
         variables = {"TARE_REPORT": wine.windows_path(paths[1]), "TARE_OPTIONS": "backend=step"}
         words = ["report", wine.windows_path(paths[0])]
-        wine.run(self.bits, "tests/regions.exe", *words, env=variables)
+        result = wine.run(self.bits, "tests/regions.exe", *words, env=variables)
+        self.assertEqual(result.returncode, 0, result.stderr)
         for path in paths:
             self.assert_two_loops(json.loads(path.read_text()))
 
