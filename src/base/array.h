@@ -1,6 +1,5 @@
 /* An array that grows. All zeros is empty, and free(array.items) ends it. */
-#ifndef BASE_ARRAY_H
-#define BASE_ARRAY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -73,5 +72,3 @@ static inline bool array_reach(void *items, size_t *capacity, size_t index, size
 
 /* For comparison functions: negative, 0 or positive. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-#endif

@@ -1,6 +1,5 @@
 /* The text behind tare_last_error. */
-#ifndef BASE_ERROR_H
-#define BASE_ERROR_H
+#pragma once
 
 #include <tare.h>
 
@@ -28,5 +27,3 @@ char *error_buffer(void);
 #define fail(code, ...) (error_set(__VA_ARGS__), (code))
 #define OUT_OF_MEMORY_TEXT "out of memory; free some, or raise the limit"
 #define fail_out_of_memory() fail(TARE_ENOMEM, OUT_OF_MEMORY_TEXT)
-
-#endif

@@ -1,6 +1,5 @@
 /* What a command exits with, and how a program that it ran has ended. */
-#ifndef BASE_EXIT_STATUS_H
-#define BASE_EXIT_STATUS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -19,5 +18,3 @@ struct program_end {
 	/* "" if it exited; else "signal 11 (Segmentation fault)", or Windows's exception. */
 	char cause[96];
 };
-
-#endif

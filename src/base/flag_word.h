@@ -2,8 +2,7 @@
  * Has getopt_long read one word, since callers take words of their own between flags. A program
  * that calls tare_bench_main may be using getopt too, so each platform keeps away from its state.
  */
-#ifndef BASE_FLAG_WORD_H
-#define BASE_FLAG_WORD_H
+#pragma once
 
 #include "flags.h"
 
@@ -13,5 +12,3 @@
 
 /* Gives the flag's key, or '?', or a TARE_E* code. Sets `value` to what is joined to the flag. */
 int flag_word_scan(struct flag_reader *reader, char *word);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads flags: --name VALUE, --name=VALUE, -n VALUE and -nVALUE. A name must be given in full. */
-#ifndef BASE_FLAGS_H
-#define BASE_FLAGS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -33,5 +32,3 @@ int flags_number_in(const char *name, const char *value, uint64_t least, uint64_
 		    uint64_t *number);
 /* The same for the latest flag, from 1 up. */
 int flags_number(const struct flag_reader *reader, int flag, uint32_t most, uint32_t *number);
-
-#endif

@@ -1,6 +1,5 @@
 /* The formats that reports come in. A format's name is also the ending of such a file. */
-#ifndef BASE_FORMAT_H
-#define BASE_FORMAT_H
+#pragma once
 
 /* Every report has text. Its other formats are named as a set, such as FORMAT_JSON | FORMAT_CSV. */
 enum format {
@@ -16,5 +15,3 @@ enum format {
 int format_find(enum format *format, const char *name, unsigned formats, const char *what);
 /* The one that the file's ending stands for, or else text. `path` may be NULL. */
 enum format format_of_path(const char *path, unsigned formats);
-
-#endif

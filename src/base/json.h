@@ -2,8 +2,7 @@
  * Writes JSON into a text, value by value. In each call `key` is the member's name inside an
  * object, and NULL anywhere else. Out of memory shows in the text's `has_failed`.
  */
-#ifndef BASE_JSON_H
-#define BASE_JSON_H
+#pragma once
 
 #include "text.h"
 
@@ -43,5 +42,3 @@ void json_put_hex(struct json *json, const char *key, bool is_known, uint64_t va
 void json_put_truth(struct json *json, const char *key, bool value);
 /* A value that is JSON already, such as "null" or "0.25". */
 void json_put_literal(struct json *json, const char *key, const char *literal);
-
-#endif

@@ -6,8 +6,7 @@
  * Callers need not check for memory. Without it they get row 0, which reads as zeros and forgets
  * what is written to it, and `has_failed` tells before any result is used.
  */
-#ifndef BASE_MAP_H
-#define BASE_MAP_H
+#pragma once
 
 #include "array.h"
 
@@ -113,5 +112,3 @@ static inline struct map_entry *map_entry(struct map *map, uint64_t first, uint6
 	for (__typeof__(type) *(row) = (void *)(map).rows;                                         \
 	     (row) && (const char *)(row) < (map).rows + (map).count * (map).row_bytes;            \
 	     (row) = (void *)((char *)(row) + (map).row_bytes))
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user should know about some numbers: a sentence each, and each sentence once. */
-#ifndef BASE_NOTES_H
-#define BASE_NOTES_H
+#pragma once
 
 #include "array.h"
 #include "json.h"
@@ -21,5 +20,3 @@ void notes_free(struct notes *notes);
 void notes_write_json(struct json *json, const struct notes *notes);
 /* For a terminal: a line each, after `prefix`. */
 void notes_write_text(struct text *text, const struct notes *notes, const char *prefix);
-
-#endif

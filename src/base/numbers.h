@@ -1,6 +1,5 @@
 /* Numbers as text and back, with a '.' whatever the program's locale. Writers give `buffer`. */
-#ifndef BASE_NUMBERS_H
-#define BASE_NUMBERS_H
+#pragma once
 
 #include "text.h"
 
@@ -40,5 +39,3 @@ const char *numbers_rate(char buffer[NUMBER_BYTES], double value, const char *un
 const char *numbers_read(const char *text, double *value);
 /* Such as "0.5", "2s" or "200ms", from a microsecond to a day. */
 bool numbers_read_seconds(const char *text, double *seconds);
-
-#endif

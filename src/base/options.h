@@ -1,6 +1,5 @@
 /* Reads a list of options such as "backend=soft,pin". Names are in any case. */
-#ifndef BASE_OPTIONS_H
-#define BASE_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ struct option_list {
 
 /* Gives 0 or a TARE_E* code, with the error set. */
 int options_read(const struct option_list *list, void *target, const char *text);
-
-#endif

@@ -2,8 +2,7 @@
  * A table whose columns line up, as plain text or as Markdown. Users' text stays text in both.
  * Each column is as wide as its widest cell, and in plain text an empty one takes no room.
  */
-#ifndef BASE_TABLE_H
-#define BASE_TABLE_H
+#pragma once
 
 #include "array.h"
 #include "text.h"
@@ -54,5 +53,3 @@ void table_add_pair(struct table *table, const char *label, const char *value);
 void table_finish(struct table *table, struct text *text);
 /* A line to go under a table. `subject` may be NULL. */
 void table_add_note(struct text *text, bool is_markdown, const char *subject, const char *note);
-
-#endif

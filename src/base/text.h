@@ -1,6 +1,5 @@
 /* A growing string, and the ways of putting a user's text into one so that it stays text. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include "error.h"
 
@@ -53,5 +52,3 @@ size_t text_visible_width(const char *string);
 
 /* With commas between the thousands. Gives `buffer`. */
 const char *text_number(char buffer[NUMBER_BYTES], int64_t value);
-
-#endif

@@ -1,6 +1,5 @@
 /* What is UTF-8 and what is not, whatever the locale. */
-#ifndef BASE_UTF8_H
-#define BASE_UTF8_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,5 +22,3 @@ static inline const char *utf8_skip_mark(const char *text)
 {
 	return strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) ? text : text + strlen(UTF8_MARK);
 }
-
-#endif

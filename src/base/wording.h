@@ -1,6 +1,5 @@
 /* The words of portable messages that differ between platforms. */
-#ifndef BASE_WORDING_H
-#define BASE_WORDING_H
+#pragma once
 
 /* The backend that counts exactly. */
 #if defined(_WIN32) || defined(__i386__)
@@ -21,6 +20,4 @@
 #define TEMPORARY_VARIABLE "TMPDIR"
 #define WHOLE_PROGRAM_REMEDY "leave out --regions to count the whole program"
 #define WAYS_OUT "a signal handler's jump, a fork or a cancellation"
-#endif
-
 #endif

@@ -2,8 +2,7 @@
  * The harness, beyond the public header: its settings, clocks and rows, and what `tare bench` asks
  * of it. What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef BENCH_BENCH_H
-#define BENCH_BENCH_H
+#pragma once
 
 #include "base/flags.h"
 #include "bench/harness/subject.h"
@@ -106,5 +105,3 @@ int bench_check_idle(const tare_bench *bench);
 /* `placements` is NULL, or has the old function's and then the new one's. */
 int bench_compare(tare_bench *bench, const uint32_t indices[2], const struct placements *placements,
 		  double threshold, tare_comparison *comparison);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a program and writes a recording of it, for `tare record` and `tare trace`. */
-#ifndef CAPTURE_H
-#define CAPTURE_H
+#pragma once
 
 #include "launch/launch.h"
 #include "recording/recording.h"
@@ -38,5 +37,3 @@ struct capture_request {
  */
 int capture_run(const struct capture_request *request, struct program_end *end,
 		struct text *messages);
-
-#endif

@@ -1,6 +1,5 @@
 /* The program's code, as far as the recording has described it: what is where, and its names. */
-#ifndef CAPTURE_CODE_H
-#define CAPTURE_CODE_H
+#pragma once
 
 #include "items.h"
 #include "symbols/symbols.h"
@@ -65,5 +64,3 @@ void code_describe(struct code *code, const struct recording_origin *origin, uin
 /* Copies the names that the program's JITs have left in /tmp into the recording. */
 void code_write_jit_names(const struct code *code, struct recording_writer *writer);
 void code_free(struct code *code);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps the ends of a flight recorder's tails as they are written, to show them after a crash. */
-#ifndef CAPTURE_CRASH_H
-#define CAPTURE_CRASH_H
+#pragma once
 
 #include "recorder.h"
 
@@ -40,5 +39,3 @@ void crashes_observe(void *context, const struct recording_item *item);
 void crashes_describe(const struct crashes *crashes, struct code *code, uint32_t signal,
 		      struct text *text);
 void crashes_free(struct crashes *crashes);
-
-#endif

@@ -2,8 +2,7 @@
  * The items that every backend writes alike. A failure sticks to the writer, and from then on the
  * numbers that these give are 0.
  */
-#ifndef CAPTURE_ITEMS_H
-#define CAPTURE_ITEMS_H
+#pragma once
 
 #include "base/notes.h"
 #include "recording/writer/writer.h"
@@ -52,5 +51,3 @@ static inline void write_notes(struct recording_writer *writer, const struct not
 	foreach (sentence, notes->sentences)
 		recording_write(writer, &(struct recording_item){ ITEM_NOTE, .note = *sentence });
 }
-
-#endif

@@ -6,13 +6,11 @@
  *
  * What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef CAPTURE_RECORDER_H
-#define CAPTURE_RECORDER_H
+#pragma once
 
+#include "base/units.h"
 #include "capture.h"
 #include "unwinder.h"
-
-#define NS_PER_SECOND INT64_C(1000000000)
 
 struct recorder {
 	const struct capture_request *request;
@@ -67,5 +65,3 @@ int recorder_check_period(const struct recorder *recorder);
 void recorder_summarize(struct text *text, const struct recorder *recorder,
 			const struct recording_tally *tally, const struct recording_end *end,
 			const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Collects the pages of marks that a program's threads leave in a folder (timeline_page.h). */
-#ifndef CAPTURE_TIMELINE_H
-#define CAPTURE_TIMELINE_H
+#pragma once
 
 #include "base/map.h"
 #include "recorder.h"
@@ -29,5 +28,3 @@ void marks_collect(struct mark_collector *collector, bool has_ended);
 /* Notes what is missing from the timeline; false if nothing is. */
 bool marks_note_fault(const struct mark_collector *collector, struct notes *notes);
 void marks_free(struct mark_collector *collector);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds a sample's callers from its registers and a copy of the top of its stack. */
-#ifndef CAPTURE_UNWINDER_H
-#define CAPTURE_UNWINDER_H
+#pragma once
 
 #include "code.h"
 #include "symbols/unwind/unwind.h"
@@ -18,5 +17,3 @@ void unwind_sample(struct unwinder *unwinder, const struct user_stack *stack,
 /* These two leave NULL alone. The first adds a note if many chains stopped short. */
 void unwinder_note(const struct unwinder *unwinder, struct notes *notes);
 void unwinder_destroy(struct unwinder *unwinder);
-
-#endif

@@ -1,6 +1,5 @@
 /* The words of a command whose report is text or JSON. It takes --help, --format and -o. */
-#ifndef CLI_COMMAND_LINE_H
-#define CLI_COMMAND_LINE_H
+#pragma once
 
 #include "base/flags.h"
 #include "output/output.h"
@@ -31,5 +30,3 @@ bool command_line_read(struct command_line *line, char **words, int *status);
  * prints that, and gives EXIT_USAGE.
  */
 int command_finish(const struct output *output, struct text *report, int error, int status);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands. Each takes the words after its own name, up to a NULL, and gives an exit status. */
-#ifndef CLI_COMMANDS_H
-#define CLI_COMMANDS_H
+#pragma once
 
 #include "base/exit_status.h"
 
@@ -25,5 +24,3 @@ int explain_command(char **words);
 int run_command(char **words);
 /* Only on Windows. */
 int driver_command(char **words);
-
-#endif

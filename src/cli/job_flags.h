@@ -1,6 +1,5 @@
 /* The flags that `tare bench` and `tare compare` share. An int is 0 or a TARE_E* code. */
-#ifndef CLI_JOB_FLAGS_H
-#define CLI_JOB_FLAGS_H
+#pragma once
 
 #include "bench/subjects/subjects.h"
 #include "output/output.h"
@@ -29,5 +28,3 @@ struct job_request {
 };
 
 int job_request_take(struct job_request *request, const struct flag_reader *reader, int flag);
-
-#endif

@@ -3,8 +3,7 @@
  * one's own through a function of its own. What gives an int gives 0 or a TARE_E* code, with the
  * error set.
  */
-#ifndef CLI_LAUNCH_FLAGS_H
-#define CLI_LAUNCH_FLAGS_H
+#pragma once
 
 #include "base/flags.h"
 #include "launch/launch.h"
@@ -54,5 +53,3 @@ int launch_flags_check_conflicts(const struct launch_flags *flags, const struct 
 				 size_t count);
 /* Completes the request, once the command has found no fault with its own flags. */
 int launch_flags_settle(struct launch_flags *flags);
-
-#endif

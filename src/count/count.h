@@ -2,8 +2,7 @@
  * What the command needs from the counting library beyond tare.h: a plan for a user's events and
  * options, and the pages that a program's markers leave for it.
  */
-#ifndef COUNT_H
-#define COUNT_H
+#pragma once
 
 #include "backends/backends.h"
 #include "ledger/lifeline.h"
@@ -20,5 +19,3 @@ int plan_make_on(struct plan *plan, const struct backend *backend, const char *e
 		 const char *options);
 /* How the plan's event will be counted when nothing goes wrong: a quality, or TARE_INVALID. */
 uint32_t plan_quality(const struct plan *plan, uint32_t event);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options of a set, from text such as "backend=soft,pin=2". */
-#ifndef COUNT_OPTIONS_H
-#define COUNT_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,5 +32,3 @@ struct options {
 };
 
 int options_parse(struct options *options, const char *text);
-
-#endif

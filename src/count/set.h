@@ -1,6 +1,5 @@
 /* Sets and their regions. All that is here is guarded by markers_lock, unless it says otherwise. */
-#ifndef COUNT_SET_H
-#define COUNT_SET_H
+#pragma once
 
 #include "count/backends/backends.h"
 #include "count/ledger/ledger.h"
@@ -77,5 +76,3 @@ int set_gather_regions(struct set *set, const tare *only, struct ledger_sum *sum
 		       struct result *result);
 /* As tare_report_file, when the process is ending. The file's ending gives the format. */
 int set_write_final_report(tare *set, const char *path);
-
-#endif

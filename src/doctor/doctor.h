@@ -2,8 +2,7 @@
  * What works on this machine, and what the ring-0 core makes of any CPU. Each of these adds a
  * report to `text`, as text or JSON. An int is 0 or a TARE_E* code, with the error set.
  */
-#ifndef DOCTOR_H
-#define DOCTOR_H
+#pragma once
 
 #include "output/output.h"
 
@@ -20,5 +19,3 @@ void doctor_list_profiles(struct text *text, const struct output *output);
 bool doctor_list_events(struct text *text, const struct output *output, const char *word);
 /* Only on Windows. */
 int doctor_check_driver(struct text *text, const struct output *output, bool *can_count);
-
-#endif

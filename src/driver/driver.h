@@ -4,8 +4,7 @@
  *
  * The host makes the calls for one client one at a time. Different clients may call at once.
  */
-#ifndef DRIVER_DRIVER_H
-#define DRIVER_DRIVER_H
+#pragma once
 
 #include "protocol.h"
 
@@ -72,5 +71,3 @@ enum driver_outcome driver_dispatch(struct driver_client *client, struct driver_
 void driver_close(struct driver_client *client);
 /* From the interrupt's handler, on that CPU. */
 void driver_interrupt(struct driver *driver, uint32_t cpu, uint64_t address, uint32_t process);
-
-#endif

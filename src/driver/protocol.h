@@ -6,8 +6,7 @@
  * every unused field 0. A request whose code or lengths are wrong fails and gives no bytes; any
  * other gives a reply that starts with its `error`.
  */
-#ifndef DRIVER_PROTOCOL_H
-#define DRIVER_PROTOCOL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -147,5 +146,3 @@ _Static_assert(sizeof(struct driver_facts) == 32 && sizeof(struct driver_setup) 
 		       sizeof(struct driver_counts) == 136 && sizeof(struct driver_batch) == 16 &&
 		       sizeof(struct driver_sample) == 24 && sizeof(struct driver_branch) == 24,
 	       "a layout differs between 32 and 64 bits, or has padding");
-
-#endif

@@ -1,6 +1,5 @@
 /* Records on their way from an interrupt to a client: one writer, one reader, and no lock. */
-#ifndef DRIVER_QUEUE_H
-#define DRIVER_QUEUE_H
+#pragma once
 
 #include "protocol.h"
 
@@ -22,5 +21,3 @@ struct queue {
 
 void queue_put(struct queue *queue, const union driver_record *record);
 bool queue_take(struct queue *queue, union driver_record *record);
-
-#endif

@@ -2,8 +2,7 @@
  * One client's use of one CPU, from its start until its records are no longer wanted. A setup that
  * comes here has been checked. What gives an int gives one of the protocol's errors.
  */
-#ifndef DRIVER_RUN_H
-#define DRIVER_RUN_H
+#pragma once
 
 #include "driver.h"
 #include "queue.h"
@@ -38,5 +37,3 @@ int run_read(struct driver_run *run);
 int run_stop(struct driver_run *run);
 /* Moves what the CPU has traced to `branches`. */
 int run_drain(struct driver_run *run);
-
-#endif

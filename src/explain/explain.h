@@ -4,8 +4,7 @@
  * What gives an int gives 0 or a TARE_E* code, with the error set. An explanation must be freed
  * either way.
  */
-#ifndef EXPLAIN_H
-#define EXPLAIN_H
+#pragma once
 
 #include "explain/decode/decode.h"
 #include "output/output.h"
@@ -98,5 +97,3 @@ void explain_free(struct explanation *explanation);
  * copy of the model will do.
  */
 void explain_fault(struct text *text, const struct model *model);
-
-#endif

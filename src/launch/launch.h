@@ -13,8 +13,7 @@
  * mask that tare got, and the signals that are sent to tare. Unless it says otherwise, what gives
  * an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef LAUNCH_H
-#define LAUNCH_H
+#pragma once
 
 #include "base/exit_status.h"
 #include "base/notes.h"
@@ -113,5 +112,3 @@ struct task_result {
 bool launch_read_task(const struct launch *launch, uint32_t *next, struct task_result *task);
 /* Lowers the quality as far as those doubts call for, and gives the reason. */
 void run_cast_doubts(struct event_result *result, enum event_id id, uint32_t doubts);
-
-#endif

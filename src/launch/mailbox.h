@@ -3,8 +3,7 @@
  * (count/ledger/lifeline.h) where the system has one. A process has one mailbox at a time. What
  * gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef LAUNCH_MAILBOX_H
-#define LAUNCH_MAILBOX_H
+#pragma once
 
 #include "count/count.h"
 
@@ -36,5 +35,3 @@ int mailbox_fail_to_read(const struct mailbox *mailbox);
 /* Whether a process that has loaded the library is still running. */
 bool mailbox_is_in_use(const struct mailbox *mailbox);
 void mailbox_remove(struct mailbox *mailbox);
-
-#endif

@@ -2,8 +2,7 @@
  * What the user has asked of a run, by the flags that stat, record and trace share. What gives an
  * int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef LAUNCH_REQUEST_H
-#define LAUNCH_REQUEST_H
+#pragma once
 
 #include "base/array.h"
 #include "base/text.h"
@@ -45,5 +44,3 @@ void launch_request_set_option(struct launch_request *request, const char *name,
 int launch_request_add_cpus(struct launch_request *request, const char *list);
 int launch_request_put_variables(const struct launch_request *request, struct launch *launch);
 void launch_request_free(struct launch_request *request);
-
-#endif

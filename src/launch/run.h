@@ -1,6 +1,5 @@
 /* How a backend counts a whole program from outside. Each has NAME_run, in runs/. */
-#ifndef LAUNCH_RUN_H
-#define LAUNCH_RUN_H
+#pragma once
 
 #include "launch.h"
 
@@ -53,5 +52,3 @@ static inline void run_result_judge(struct event_result *result, enum flaw flaw)
 	if (result->quality == TARE_INVALID)
 		result->value = TARE_NO_VALUE;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A steady clock. */
-#ifndef OS_CLOCK_H
-#define OS_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -8,5 +7,3 @@
 void os_clock_start(void);
 /* Touches no vector register. */
 int64_t os_time_ns(void);
-
-#endif

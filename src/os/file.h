@@ -4,8 +4,7 @@
  *
  * What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef OS_FILE_H
-#define OS_FILE_H
+#pragma once
 
 #include "base/text.h"
 
@@ -53,5 +52,3 @@ void os_discard_file(const char *path);
 int linux_descriptor_named(const char *path);
 /* Writes it all, and adds to `total` as it goes. Gives 0 or an errno. */
 int linux_write(int fd, const char *data, size_t bytes, uint64_t *total);
-
-#endif

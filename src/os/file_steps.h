@@ -1,6 +1,5 @@
 /* What each platform does for file.c. These give 0, or the system's number for the cause. */
-#ifndef OS_FILE_STEPS_H
-#define OS_FILE_STEPS_H
+#pragma once
 
 #include "file.h"
 
@@ -17,5 +16,3 @@ void file_remove(const char *path);
 
 /* Where a path's last part starts. */
 const char *file_name_of(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names in a folder. */
-#ifndef OS_FOLDER_H
-#define OS_FOLDER_H
+#pragma once
 
 #include "base/array.h"
 #include "base/error.h"
@@ -21,5 +20,3 @@ struct folder_names {
 /* The same names in order, but for those that start with a dot. Free them even after an error. */
 int folder_list(struct folder_names *names, const char *path);
 void folder_names_free(struct folder_names *names);
-
-#endif

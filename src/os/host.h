@@ -1,6 +1,5 @@
 /* Where this runs: the machine, and the rank in a parallel job. */
-#ifndef OS_HOST_H
-#define OS_HOST_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ const char *host_cpu_brand(void);
 int64_t host_rank(void);
 /* Replaces %p, %h, %r and %% in an output's name. The caller frees `*path`. */
 int host_expand_path(char **path, const char *pattern);
-
-#endif

@@ -6,8 +6,7 @@
  * libtare: by 0.6 ms for libdw and zstd, and by 41,000 relocations for libpfm4. And a library that
  * `tare bench` loads would get the system's zlib, even if it was built against another.
  */
-#ifndef OS_LAZY_LIBRARY_H
-#define OS_LAZY_LIBRARY_H
+#pragma once
 
 enum lazy_library {
 	LAZY_LIBDW,
@@ -29,5 +28,3 @@ const char *lazy_library_try(enum lazy_library library);
 int lazy_library_load(enum lazy_library library, const char *users);
 /* EMFILE or ENOMEM if such a reason is no fault of the library; else 0. */
 int lazy_library_shortage(const char *reason);
-
-#endif

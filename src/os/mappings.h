@@ -1,7 +1,6 @@
 /* Reads the text of /proc/PID/maps. It calls nothing, not even libc, so the translator may use it.
  */
-#ifndef OS_MAPPINGS_H
-#define OS_MAPPINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ struct vma_source {
 /* Reads one line; false at the end. The name is cut to fit, and is not wanted if it has no bytes.
  */
 bool vma_read(const struct vma_source *source, struct vma *vma, char *name, size_t name_bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pages straight from the system. */
-#ifndef OS_MEMORY_H
-#define OS_MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,5 +12,3 @@ void *os_map(size_t bytes);
  */
 void *os_map_file(size_t bytes, const char *directory, const char *name, bool *is_made);
 void os_unmap(void *memory, size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* This process. */
-#ifndef OS_PROCESS_H
-#define OS_PROCESS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ uint32_t os_process_id(void);
 const char *os_environment(const char *name);
 /* If set, it is asked for what the environment lacks. Linux only. */
 extern const char *(*os_environment_fallback)(const char *name);
-
-#endif

@@ -2,8 +2,7 @@
  * The one way to read text. It is UTF-8, unless a byte order mark says that it is UTF-16. Nothing
  * is guessed. What comes out is UTF-8 with no mark, and its `data` is not NULL.
  */
-#ifndef OS_TEXT_INPUT_H
-#define OS_TEXT_INPUT_H
+#pragma once
 
 #include "base/text.h"
 
@@ -25,5 +24,3 @@ bool text_input_decode(struct text *text);
 
 /* The platform's, for that. Adds the units as UTF-8, or gives false. */
 bool text_add_utf16(struct text *text, char *units, size_t bytes, bool is_big_endian);
-
-#endif

@@ -1,6 +1,5 @@
 /* This thread: its variables, its stack and its CPU. */
-#ifndef OS_THREAD_H
-#define OS_THREAD_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ int os_pin(struct os_pin **pin, int32_t cpu);
 /* Moves a pinned thread to the next of the CPUs that it had before, if it had several. */
 void os_pin_next(struct os_pin *pin);
 void os_unpin(struct os_pin *pin);
-
-#endif

@@ -2,8 +2,7 @@
  * A write to a closed pipe, or past the limit on a file's size, raises a signal that would end the
  * program. Between these two calls such a write only fails, in this thread. Linux only.
  */
-#ifndef OS_WRITE_SIGNALS_H
-#define OS_WRITE_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 
@@ -15,5 +14,3 @@ struct write_signals {
 void write_signals_hold(struct write_signals *held);
 /* It keeps errno. */
 void write_signals_release(const struct write_signals *held);
-
-#endif

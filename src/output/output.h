@@ -1,6 +1,5 @@
 /* Where a command's words go. What gives an int gives 0 or a TARE_E* code, with the error set. */
-#ifndef OUTPUT_H
-#define OUTPUT_H
+#pragma once
 
 #include "base/format.h"
 #include "base/json.h"
@@ -52,5 +51,3 @@ struct draft {
 void draft_open(struct draft *draft, struct text *report, const struct output *output,
 		const char *format);
 void draft_close(struct draft *draft);
-
-#endif

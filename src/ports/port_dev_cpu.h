@@ -2,8 +2,7 @@
  * The ring-0 core on Linux's /dev/cpu/N/msr. Its registers can be reached from any CPU, but CPUID
  * is that of the CPU that asks. The port's calls use no libc and no vector register.
  */
-#ifndef PORT_DEV_CPU_H
-#define PORT_DEV_CPU_H
+#pragma once
 
 #include "os/linux/system_call.h"
 #include "pmu/pmu.h"
@@ -18,5 +17,3 @@ struct dev_cpu {
 
 /* Gives 0 or an errno. The struct must then stay where it is. */
 int dev_cpu_open(struct dev_cpu *device, uint32_t cpu);
-
-#endif

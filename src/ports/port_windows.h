@@ -1,11 +1,8 @@
 /* The ring-0 core in the Windows kernel. One port serves whichever CPU it is used on. */
-#ifndef PORT_WINDOWS_H
-#define PORT_WINDOWS_H
+#pragma once
 
 #include "pmu/pmu.h"
 
 /* Call these at PASSIVE_LEVEL. The first maps the local APIC, unless that is in x2APIC mode. */
 void port_windows_open(struct pmu_port *port);
 void port_windows_close(struct pmu_port *port);
-
-#endif

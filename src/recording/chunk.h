@@ -1,6 +1,5 @@
 /* The framing of a recording, for the writer and the reader: header, chunks, checksum and zstd. */
-#ifndef RECORDING_CHUNK_H
-#define RECORDING_CHUNK_H
+#pragma once
 
 #include "os/lazy_library.h"
 
@@ -61,5 +60,3 @@ static inline uint32_t chunk_header_checksum(const struct chunk_header *header, 
 {
 	return chunk_checksum(previous, header, offsetof(struct chunk_header, checksum));
 }
-
-#endif

@@ -16,8 +16,7 @@
  *	IMPLIED(field, value)		not stored: the reader sets it to the value
  *	ROWS(list, room)		gives the list's rows, which the reader keeps in `room`
  */
-#ifndef RECORDING_LAYOUT_H
-#define RECORDING_LAYOUT_H
+#pragma once
 
 #include "chunk.h"
 #include "recording.h"
@@ -298,5 +297,3 @@ static void (*const layouts[ITEM_KINDS])(struct coder *, struct recording_item *
 	[ITEM_STEPS] = code_steps,
 	[ITEM_TABLE_END] = code_table_end,
 };
-
-#endif

@@ -18,8 +18,7 @@
  * Strings are never NULL when read, and NULL is written as "". They are the user's bytes and need
  * not be UTF-8. The numbers of the enums are in files: only append.
  */
-#ifndef RECORDING_H
-#define RECORDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -378,5 +377,3 @@ struct recording_item {
 		struct recording_origin origin; /* of any of these that starts with one */
 	};
 };
-
-#endif

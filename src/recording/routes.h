@@ -1,6 +1,5 @@
 /* The tables of routes that the writer and the reader both keep, and the walking of them. */
-#ifndef RECORDING_ROUTES_H
-#define RECORDING_ROUTES_H
+#pragma once
 
 #include "base/array.h"
 #include "recording.h"
@@ -70,5 +69,3 @@ route_walk(const struct route *route, struct open_branch *open, struct recording
 		open->branch = *--out;
 	return out;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The rules of recording.h, which the writer and the reader both hold each item to. */
-#ifndef RECORDING_RULES_H
-#define RECORDING_RULES_H
+#pragma once
 
 #include "routes.h"
 
@@ -31,5 +30,3 @@ struct recording_state {
  */
 int recording_admit(struct recording_state *state, struct recording_item *item);
 void recording_state_free(struct recording_state *state);
-
-#endif

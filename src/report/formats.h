@@ -1,6 +1,5 @@
 /* What a report can be written as. */
-#ifndef REPORT_FORMATS_H
-#define REPORT_FORMATS_H
+#pragma once
 
 #include "subject.h"
 
@@ -34,5 +33,3 @@ int export_bts(struct subject *subject);
 int export_timeline(struct subject *subject);
 int export_listing(struct subject *subject, bool is_json);
 int page_put(struct subject *subject);
-
-#endif

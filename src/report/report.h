@@ -1,6 +1,5 @@
 /* `tare report`: views and exports of recordings, and sums of the results of `tare stat`. */
-#ifndef REPORT_H
-#define REPORT_H
+#pragma once
 
 #include "output/output.h"
 #include "report/profile/request.h"
@@ -40,5 +39,3 @@ void report_list_formats(struct text *text);
 int report_set_format(struct report_request *request, const char *name);
 /* Notes that the output does not show to the user go to standard error. */
 int report_run(const struct report_request *request);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a report goes, as a stream. A file is replaced only once all of it has been written. */
-#ifndef REPORT_SINK_H
-#define REPORT_SINK_H
+#pragma once
 
 #include "os/file.h"
 
@@ -24,5 +23,3 @@ int sink_close(struct sink *sink, int error);
 
 /* Passes the string through one of text.h's functions, such as text_add_json. */
 void sink_put(struct sink *sink, void (*add)(struct text *, const char *), const char *string);
-
-#endif

@@ -2,8 +2,7 @@
  * What a report is of: some files, summed. Start with the first four members set and the profile
  * started. What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef REPORT_SUBJECT_H
-#define REPORT_SUBJECT_H
+#pragma once
 
 #include "report.h"
 #include "report/profile/profile.h"
@@ -56,5 +55,3 @@ double subject_percent(const struct subject *subject, uint64_t cost);
 bool function_is_unnamed(const struct function *function);
 /* Notes such code if it matters, and how to get names for it. */
 void subject_note_unnamed(struct subject *subject);
-
-#endif

@@ -2,8 +2,7 @@
  * What was counted, and how far it can be trusted. `tare stat`, the library's report and the
  * readers all fill this one type. What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef RESULTS_H
-#define RESULTS_H
+#pragma once
 
 #include "base/name_sizes.h"
 #include "base/notes.h"
@@ -168,5 +167,3 @@ struct ratios ratios_of(const struct counts *counts);
 /* "0.123456" for programs, or "12.35%" and "1.23" for people. Both give `buffer`. */
 const char *ratio_decimal(char buffer[NUMBER_BYTES], const struct ratio *ratio);
 const char *ratio_rounded(char buffer[NUMBER_BYTES], const struct ratio *ratio);
-
-#endif

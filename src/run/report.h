@@ -1,6 +1,5 @@
 /* Explains what a job did with the virtual PMU: what it counted, how well, and its mistakes. */
-#ifndef RUN_REPORT_H
-#define RUN_REPORT_H
+#pragma once
 
 #include "launch/launch.h"
 #include "output/output.h"
@@ -31,5 +30,3 @@ void run_write_report(struct text *text, const struct output *output, const stru
 void places_find(struct places *places, const struct virtual_fault *fault);
 /* Writes a line for each frame, and the member "places". Then frees them. */
 void places_finish(struct places *places, struct draft *draft);
-
-#endif

@@ -1,6 +1,5 @@
 /* `tare run`: runs a program with a virtual PMU, and reports what it did with that. */
-#ifndef RUN_H
-#define RUN_H
+#pragma once
 
 #include "base/exit_status.h"
 #include "output/output.h"
@@ -15,5 +14,3 @@ struct run_request {
 /* Gives 0 if the program ran, however it ended; or else an exit status, with the error set. */
 int run_program(const struct run_request *request, const struct output *output,
 		struct program_end *end);
-
-#endif

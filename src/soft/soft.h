@@ -5,8 +5,7 @@
  * the program holds any lock, so it uses no libc: only raw system calls and Zydis. Except where
  * Zydis runs, it touches no vector register.
  */
-#ifndef SOFT_H
-#define SOFT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -202,5 +201,3 @@ uint32_t soft_stub_instructions(uint64_t address);
 
 /* Calls `function` with the x87, SSE and AVX state saved around it. */
 void soft_call_preserving(void (*function)(void *), void *argument);
-
-#endif

@@ -1,13 +1,12 @@
 #include "stat.h"
 
+#include "base/units.h"
 #include "base/wording.h"
 #include "os/clock.h"
 #include "os/host.h"
 #include "results/write/write.h"
 
 #include <stdio.h>
-
-#define NS_PER_MS INT64_C(1000000)
 
 struct session {
 	struct stat_request *request;

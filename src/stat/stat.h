@@ -1,6 +1,5 @@
 /* Runs a program and reports what it cost, for `tare stat`. */
-#ifndef STAT_H
-#define STAT_H
+#pragma once
 
 #include "launch/launch.h"
 #include "output/output.h"
@@ -23,5 +22,3 @@ struct stat_request {
 int stat_run(struct stat_request *request, struct program_end *end);
 /* For that: breaks the totals down by thread, by process and by CPU. Gives 0 or a TARE_E* code. */
 int stat_add_parts(struct result *result, const struct launch *launch);
-
-#endif

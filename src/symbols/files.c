@@ -1,6 +1,7 @@
 /* Finds the ELF file that was recorded, and the debug file that belongs to it. */
 #include "parts.h"
 
+#include "base/units.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_BUILD_ID_BYTES 64u
-#define NS_PER_SECOND 1000000000
 
 struct search {
 	struct elf_file *found;

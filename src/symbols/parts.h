@@ -1,6 +1,5 @@
 /* What the files behind symbols.h share. */
-#ifndef SYMBOLS_PARTS_H
-#define SYMBOLS_PARTS_H
+#pragma once
 
 #include "base/array.h"
 #include "elf_file/elf_file.h"
@@ -61,5 +60,3 @@ bool symbols_read_unwind_tables(struct symbols *symbols);
 size_t source_index_frames(struct symbols *symbols, uint64_t address,
 			   struct source_frame frames[SYMBOLS_MAX_FRAMES]);
 void source_index_free(struct source_index *source);
-
-#endif

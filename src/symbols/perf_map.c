@@ -1,6 +1,7 @@
 /* A JIT's perf map: lines of "START SIZE name", with the numbers in hexadecimal. */
 #include "parts.h"
 
+#include "base/units.h"
 #include "os/text_input.h"
 
 #include <ctype.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #define MAX_MAP_BYTES (256u << 20)
-#define NS_PER_SECOND 1000000000
 
 /* Anyone can write to /tmp, and process ids come round again. */
 static bool is_of_run(const struct stat *status, int64_t start_unix_ns)

@@ -6,8 +6,7 @@
  * includes debuginfod's cache. Strings last until symbols_close, and are the user's text. Nothing
  * here is for two threads at once.
  */
-#ifndef SYMBOLS_H
-#define SYMBOLS_H
+#pragma once
 
 #include "base/text.h"
 
@@ -120,5 +119,3 @@ size_t symbols_find(struct symbols *symbols, const char *pattern, symbol_visitor
  * nothing added, if no function holds the address.
  */
 bool symbols_describe(struct symbols *symbols, uint64_t address, struct text *text);
-
-#endif

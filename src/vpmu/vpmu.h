@@ -2,8 +2,7 @@
  * The virtual PMU of `tare run`, as the command sees it: models of the PMU, fed with the
  * translator's counts, in memory that every process of the job shares.
  */
-#ifndef VPMU_H
-#define VPMU_H
+#pragma once
 
 #include "model/model.h"
 
@@ -101,5 +100,3 @@ bool virtual_can_count(enum model_event event);
 bool virtual_is_exact(enum model_event event);
 /* For the launcher, before soft_launch_if_asked. */
 void virtual_offer_device(void);
-
-#endif

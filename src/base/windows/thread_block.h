@@ -1,6 +1,5 @@
 /* NtCurrentTeb, whose mingw form gcc 12 takes for a null pointer. */
-#ifndef BASE_WINDOWS_THREAD_BLOCK_H
-#define BASE_WINDOWS_THREAD_BLOCK_H
+#pragma once
 
 static inline void *windows_thread_block(void)
 {
@@ -13,5 +12,3 @@ static inline void *windows_thread_block(void)
 #endif
 	return block;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What `tare compare` does: it runs the sides that are functions, reads the rest, and judges. */
-#ifndef BENCH_COMPARE_H
-#define BENCH_COMPARE_H
+#pragma once
 
 #include "bench/subjects/subjects.h"
 #include "results/judge/judge.h"
@@ -10,5 +9,3 @@
  * with the error set. An interruption may leave findings.
  */
 int compare_sides(struct findings *findings, struct job *job);
-
-#endif

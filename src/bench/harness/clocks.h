@@ -1,6 +1,5 @@
 /* The ways of timing a piece of code, what each costs here, and the rates that relate them. */
-#ifndef BENCH_HARNESS_CLOCKS_H
-#define BENCH_HARNESS_CLOCKS_H
+#pragma once
 
 #include "cpu.h"
 
@@ -47,5 +46,3 @@ struct pace clocks_read_pace(const struct clocks *clocks, enum method method);
 double pace_cycle_ns(struct pace pace);
 int clocks_convert(const struct clocks *clocks, double value, uint32_t from, uint32_t to,
 		   double *converted);
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <cpuid.h>
 #include <stdbool.h>
-#include <string.h>
+#include <stddef.h>
 
 #define LEAF_SIGNATURE 1u
 #define LEAF_EXTENDED_FEATURES 7u

@@ -1,6 +1,5 @@
 /* The processor: what it has, its floating-point state, and code of known cost. For both widths. */
-#ifndef BENCH_HARNESS_CPU_H
-#define BENCH_HARNESS_CPU_H
+#pragma once
 
 #include <tare.h>
 
@@ -37,5 +36,3 @@ void cpu_chain_multiplies(void *unused, uint32_t passes);
 void cpu_run_wide(void *unused, uint32_t passes);
 /* A lone `ret`. */
 void cpu_do_nothing(tare_bench_state *state);
-
-#endif

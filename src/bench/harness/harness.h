@@ -1,6 +1,5 @@
 /* The steps of a run. What gives an int gives 0 or a TARE_E* code, with the error set. */
-#ifndef BENCH_HARNESS_H
-#define BENCH_HARNESS_H
+#pragma once
 
 #include "bench/bench.h"
 
@@ -46,5 +45,3 @@ double counts_estimate_ns(const tare_bench *bench, const struct subject *subject
 /* duel.c, for two subjects that have started. */
 int duel_run(tare_bench *bench, struct subject sides[2], const struct placements *placements,
 	     double threshold, tare_comparison *comparison);
-
-#endif

@@ -1,6 +1,5 @@
 /* One benchmark's result. It holds no pointer, so that one process can hand it to another. */
-#ifndef BENCH_HARNESS_ROW_H
-#define BENCH_HARNESS_ROW_H
+#pragma once
 
 #include "base/error.h"
 #include "clocks.h"
@@ -80,5 +79,3 @@ double row_stolen_ns(const struct row *row);
 double row_noise(const struct row *row);
 /* The gravest flag as a word, or "ok". */
 const char *row_status(const struct row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The code under test, and the timing of one batch of calls. An int is 0 or a TARE_E* code. */
-#ifndef BENCH_HARNESS_SUBJECT_H
-#define BENCH_HARNESS_SUBJECT_H
+#pragma once
 
 #include "row.h"
 #include "system.h"
@@ -59,5 +58,3 @@ int subject_count(struct subject *subject, tare *set, uint32_t passes, double *p
 		  uint32_t *qualities);
 /* The least difference that means something: a function's call hides up to a cycle of it. */
 double subject_resolution_cycles(const struct subject *subject);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the harness needs from the system beyond os/. Each platform's folder defines all of it. */
-#ifndef BENCH_HARNESS_SYSTEM_H
-#define BENCH_HARNESS_SYSTEM_H
+#pragma once
 
 #include "cpu.h"
 
@@ -44,5 +43,3 @@ struct loop_pages {
 struct loop_pages *loop_pages_map_near(uintptr_t address);
 bool loop_pages_seal(struct loop_pages *pages);
 void loop_pages_unmap(struct loop_pages *pages);
-
-#endif

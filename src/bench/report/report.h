@@ -1,6 +1,5 @@
 /* A harness's results as text. Benchmarks that have not run are left out. */
-#ifndef BENCH_REPORT_H
-#define BENCH_REPORT_H
+#pragma once
 
 #include "base/format.h"
 #include "bench/bench.h"
@@ -21,5 +20,3 @@ void bench_note_row(struct notes *notes, const tare_bench *bench, const struct r
 void bench_report_table(struct text *text, const tare_bench *bench, bool is_markdown);
 void bench_report_json(struct text *text, const tare_bench *bench);
 void bench_report_csv(struct text *text, const tare_bench *bench);
-
-#endif

@@ -2,8 +2,7 @@
  * What `tare bench` and `tare compare` measure: a function in a library, a snippet of assembly or a
  * program. It runs in a worker process, so that tare outlives a crash or a hang and can tell of it.
  */
-#ifndef BENCH_SUBJECTS_H
-#define BENCH_SUBJECTS_H
+#pragma once
 
 #include "bench/bench.h"
 
@@ -84,5 +83,3 @@ int subjects_run_series(struct job *job, struct series *series);
 
 /* On Windows a worker is tare, started again. There this does the job, and does not return. */
 void worker_serve_if_asked(char **words);
-
-#endif

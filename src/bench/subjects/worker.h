@@ -1,6 +1,5 @@
 /* The process that runs a job. An int is 0 or a TARE_E* code, with the error set. */
-#ifndef BENCH_SUBJECTS_WORKER_H
-#define BENCH_SUBJECTS_WORKER_H
+#pragma once
 
 #include "subjects.h"
 
@@ -84,5 +83,3 @@ void function_vary_placement(tare_bench_function function, struct placements *pl
 int snippet_load(struct board *board, struct source *source);
 /* When a run fails, the source sets the board's exit status. */
 int program_load(struct board *board, struct source *source);
-
-#endif

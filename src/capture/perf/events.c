@@ -301,7 +301,7 @@ static void unmap_rings(struct sampler *sampler)
 {
 	foreach (ring, sampler->rings) {
 		if (ring->control)
-			munmap(ring->control, RING_PAGE_BYTES + sampler->ring_bytes);
+			munmap(ring->control, PAGE_BYTES + sampler->ring_bytes);
 		ring->control = NULL;
 	}
 }

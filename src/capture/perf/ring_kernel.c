@@ -65,8 +65,7 @@ bool ring_kernel_redirect(int fd, int owner, uint64_t *id)
 
 struct perf_event_mmap_page *ring_kernel_map(int fd, size_t data_bytes)
 {
-	void *ring =
-		mmap(NULL, RING_PAGE_BYTES + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *ring = mmap(NULL, PAGE_BYTES + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	return ring == MAP_FAILED ? NULL : ring;
 }

@@ -1,14 +1,12 @@
 /* Every contact that sampling has with the kernel, so that tests can stand in for it. */
-#ifndef CAPTURE_PERF_RING_KERNEL_H
-#define CAPTURE_PERF_RING_KERNEL_H
+#pragma once
+
+#include "base/units.h"
 
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#define RING_PAGE_BYTES 4096u
 #define RING_MAX_CPUS 8192u
 
 /* Gives how many CPUs are online, and their numbers. */
@@ -25,5 +23,3 @@ bool ring_kernel_wait(struct pollfd *rings, size_t count, int timeout_ms);
 void ring_kernel_disable(int fd);
 /* Gives the bytes read, or -1. */
 long ring_kernel_read(int fd, void *buffer, size_t bytes);
-
-#endif

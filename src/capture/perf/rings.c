@@ -19,7 +19,7 @@ static size_t largest_write(const struct sampler *sampler)
 
 static void copy_out(struct sampler *sampler, struct ring *ring)
 {
-	const char *data = (const char *)ring->control + RING_PAGE_BYTES;
+	const char *data = (const char *)ring->control + PAGE_BYTES;
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	size_t bytes = head - ring->control->data_tail;
 	size_t start = ring->control->data_tail % sampler->ring_bytes;

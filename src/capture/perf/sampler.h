@@ -9,8 +9,7 @@
  *	store.c		tells whose the branch trace store's records are
  *	tasks.c		turns forks, execs and mappings into items
  */
-#ifndef CAPTURE_PERF_SAMPLER_H
-#define CAPTURE_PERF_SAMPLER_H
+#pragma once
 
 #include "capture/recorder.h"
 #include "count/backends/perf/perf.h"
@@ -148,5 +147,3 @@ void sampler_take_task_record(struct sampler *sampler, const struct perf_event_h
 uint32_t sampler_thread(struct sampler *sampler, uint32_t process_id, uint32_t thread_id);
 /* The number of the latest thread with that id, or 0. */
 uint32_t sampler_find_thread(const struct sampler *sampler, uint32_t thread_id);
-
-#endif

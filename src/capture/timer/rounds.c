@@ -1,5 +1,6 @@
 #include "timer.h"
 
+#include "base/units.h"
 #include "os/clock.h"
 
 #include <sys/uio.h>
@@ -9,7 +10,6 @@
 #define REST_FACTOR 3
 #define PROMPT_NS 500000u
 #define STOP_COST_NS 60000u /* more than a thread takes to wake and stop */
-#define PAGE_BYTES 4096u
 
 /* In pieces of a page, so that the copy goes up to the stack's end, wherever that is. */
 static void copy_stack(struct timer *timer, struct user_stack *stack)

@@ -9,8 +9,7 @@
  *	tasks.c		follows processes, threads and mappings in /proc
  *	stops.c		stops a thread, and lets it go
  */
-#ifndef CAPTURE_TIMER_H
-#define CAPTURE_TIMER_H
+#pragma once
 
 #include "capture/recorder.h"
 #include "os/mappings.h"
@@ -125,5 +124,3 @@ enum stop_place stop_read_registers(const struct stop *stop, uint64_t registers[
 void stop_end(struct stop *stop);
 /* Passes the exits of the departed on to their parents. */
 void stop_take_exits(struct stop *stop);
-
-#endif

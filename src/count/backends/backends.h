@@ -1,6 +1,5 @@
 /* The registry of backends: the sources of counts. */
-#ifndef COUNT_BACKENDS_H
-#define COUNT_BACKENDS_H
+#pragma once
 
 #include "count/events/events.h"
 #include "count/options.h"
@@ -61,5 +60,3 @@ extern const struct backend *const backends[];
 const struct backend *backend_find(const char *name);
 /* Its place in `backends`, and in every other table that is made from BACKENDS. */
 uint32_t backend_position(const struct backend *backend);
-
-#endif

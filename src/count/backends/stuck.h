@@ -2,8 +2,7 @@
  * Counters that never move. A hypervisor may filter an event, and its counter then opens, runs and
  * reads 0. So in a VM a backend gives each event a `zero_flaw`, which says what a 0 is worth.
  */
-#ifndef COUNT_BACKENDS_STUCK_H
-#define COUNT_BACKENDS_STUCK_H
+#pragma once
 
 #include "count/events/events.h"
 #include "results/flaw/flaw.h"
@@ -44,5 +43,3 @@ static inline enum flaw stuck_judge(const struct event *event, uint64_t total, b
 
 /* Adds a source that judges what the meter's others have read, if any event is suspected. */
 int stuck_source_open(struct meter *meter);
-
-#endif

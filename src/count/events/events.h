@@ -1,6 +1,5 @@
 /* The names of events, and the reading of a user's list of them. */
-#ifndef COUNT_EVENTS_H
-#define COUNT_EVENTS_H
+#pragma once
 
 #include "base/name_sizes.h"
 
@@ -117,5 +116,3 @@ bool model_events_visit(model_event_visitor *visit, void *context);
  */
 typedef void model_code_visitor(void *context, const char *name, uint64_t select);
 int model_codes_visit(const char *pmu, model_code_visitor *visit, void *context);
-
-#endif

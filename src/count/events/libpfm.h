@@ -1,6 +1,5 @@
 /* libpfm4, which is loaded on first use. Linux only. */
-#ifndef COUNT_EVENTS_LIBPFM_H
-#define COUNT_EVENTS_LIBPFM_H
+#pragma once
 
 #include <perfmon/pfmlib.h>
 #include <stdbool.h>
@@ -10,5 +9,3 @@
 
 /* False if it cannot be had. It reads its environment variables in the first call only. */
 bool libpfm_load(void);
-
-#endif

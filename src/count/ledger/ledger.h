@@ -5,8 +5,7 @@
  * ended, however it ended. So records need no pointers to be understood, and their layout is fixed:
  * a program may have been linked with an older library than the command's.
  */
-#ifndef COUNT_LEDGER_H
-#define COUNT_LEDGER_H
+#pragma once
 
 #include "count/events/events.h"
 
@@ -161,5 +160,3 @@ static inline void ledger_publish(struct record *record, enum record_kind kind)
 {
 	__atomic_store_n(&record->kind, kind, __ATOMIC_RELEASE);
 }
-
-#endif

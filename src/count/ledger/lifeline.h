@@ -12,8 +12,7 @@
  *
  * A program may be linked with an older library than the command, so these layouts must stay.
  */
-#ifndef COUNT_LEDGER_LIFELINE_H
-#define COUNT_LEDGER_LIFELINE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -62,5 +61,3 @@ void lifeline_note_served(const char *variable);
 void lifeline_tell_lost_region(const char *name);
 void lifeline_tell_lost_mark(void);
 void lifeline_tell_unmarked_thread(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Adds ledgers up into the regions of a result. What gives an int gives 0 or a TARE_E* code. */
-#ifndef COUNT_LEDGER_SUM_H
-#define COUNT_LEDGER_SUM_H
+#pragma once
 
 #include "base/map.h"
 #include "ledger.h"
@@ -47,5 +46,3 @@ void region_sum_spoil(struct region_sum *region, enum flaw flaw);
 /* Gives the result its regions, with their qualities and percentiles, and frees the sum. */
 int ledger_sum_finish(struct ledger_sum *sum, struct result *result);
 void ledger_sum_free(struct ledger_sum *sum);
-
-#endif

@@ -1,6 +1,5 @@
 /* Adds finished calls to a region's results. */
-#ifndef COUNT_LEDGER_TALLY_H
-#define COUNT_LEDGER_TALLY_H
+#pragma once
 
 #include "count/markers/thread.h"
 
@@ -40,5 +39,3 @@ struct growth_request {
 /* These take a struct growth_request. */
 void tally_add_octave(void *request);
 void tally_add_list(void *request);
-
-#endif

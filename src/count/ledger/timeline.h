@@ -1,6 +1,5 @@
 /* A thread's part of the timeline that `tare record` asks for. It is off unless `folder` is set. */
-#ifndef COUNT_LEDGER_TIMELINE_H
-#define COUNT_LEDGER_TIMELINE_H
+#pragma once
 
 #include "timeline_page.h"
 
@@ -34,5 +33,3 @@ void timeline_mark_frame(void *thread);
 /* These take a struct marker_task, with the frame that is about to be closed or given up. */
 void timeline_mark_end(void *task);
 void timeline_mark_abandoned(void *task);
-
-#endif

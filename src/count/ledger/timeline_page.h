@@ -3,8 +3,7 @@
  * files in a folder that the command names. A program may be linked with an older library than the
  * command, so this layout must stay as it is.
  */
-#ifndef COUNT_LEDGER_TIMELINE_PAGE_H
-#define COUNT_LEDGER_TIMELINE_PAGE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -46,5 +45,3 @@ struct timeline_page {
 
 #define TIMELINE_PAGE_ENTRIES                                                                      \
 	((TIMELINE_PAGE_BYTES - sizeof(struct timeline_page)) / sizeof(struct timeline_entry))
-
-#endif

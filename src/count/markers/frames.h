@@ -1,6 +1,5 @@
 /* Closing a thread's open regions, in any order. It runs in markers: no vector register is used. */
-#ifndef COUNT_MARKERS_FRAMES_H
-#define COUNT_MARKERS_FRAMES_H
+#pragma once
 
 #include "count/ledger/tally.h"
 #include "markers.h"
@@ -57,5 +56,3 @@ static ALWAYS_INLINE void frame_record(const struct thread *thread, const struct
 	}
 	frame->open->count--;
 }
-
-#endif

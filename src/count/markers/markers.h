@@ -1,6 +1,5 @@
 /* What the platform's thunks call. Shared with their assembly. */
-#ifndef COUNT_MARKERS_H
-#define COUNT_MARKERS_H
+#pragma once
 
 /* A marker's kind is what it does, plus how it was called. */
 #define MARKER_END 0
@@ -59,6 +58,4 @@ void marker_miss_call(void *task);
 void marker_miss_call_unlocked(void *task);
 /* Takes the message. */
 void marker_complain(void *message);
-#endif
-
 #endif

@@ -5,8 +5,7 @@
  * segment, less what it reads over an empty one, goes into `elapsed`. So all of a marker's own work
  * is left out of every region around it, however much there is.
  */
-#ifndef COUNT_MARKERS_METER_H
-#define COUNT_MARKERS_METER_H
+#pragma once
 
 #include "count/set.h"
 #include "os/thread.h"
@@ -78,5 +77,3 @@ void meter_calibrate(struct meter *meter, struct meter *inner);
 
 /* Adds a source for the meter's `time` and `tsc`, if it has them. */
 int clock_source_open(struct meter *meter);
-
-#endif

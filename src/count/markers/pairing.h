@@ -5,8 +5,7 @@
  * another function than its begin. The rest follows from where on which stack each call began: a
  * longjmp leaves calls that never end, and coroutines and fibres leave calls that end out of turn.
  */
-#ifndef COUNT_MARKERS_PAIRING_H
-#define COUNT_MARKERS_PAIRING_H
+#pragma once
 
 #include "frames.h"
 
@@ -23,5 +22,3 @@ struct frame *pairing_find(struct thread *thread, const struct caller *caller,
 			   struct tracer_state *state);
 /* Records the calls of TARE_REGION that are gone, now that the thread is at this position. */
 void pairing_notice_jumps(struct thread *thread, uintptr_t position);
-
-#endif

@@ -1,6 +1,5 @@
 /* What markers need from the system beyond os/. Each platform's folder defines all of it. */
-#ifndef COUNT_MARKERS_PLATFORM_H
-#define COUNT_MARKERS_PLATFORM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -28,5 +27,3 @@ enum marker_work {
 };
 /* How the calling code stands to this thread's work. Touches no vector register. */
 enum marker_work marker_find_work(void);
-
-#endif

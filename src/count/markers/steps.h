@@ -1,6 +1,5 @@
 /* The steps that the markers' quick ways share with marker_act. No vector register is used. */
-#ifndef COUNT_MARKERS_STEPS_H
-#define COUNT_MARKERS_STEPS_H
+#pragma once
 
 #include "frames.h"
 
@@ -203,5 +202,3 @@ static ALWAYS_INLINE void clear_guard(uint32_t kind, void *guard)
 		used->stamp = used->slot = 0;
 	}
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What each thread keeps: its open regions, and its own results. Only that thread touches it. */
-#ifndef COUNT_MARKERS_THREAD_H
-#define COUNT_MARKERS_THREAD_H
+#pragma once
 
 #include "base/error.h"
 #include "count/ledger/timeline.h"
@@ -202,5 +201,3 @@ void thread_notice_jumps(const void *frame_address);
 struct binding *thread_bind(struct thread *thread, struct tare *region);
 /* If this is a fork's child: forgets the parent's results, and spoils the open regions, once. */
 void thread_notice_fork(struct thread *thread);
-
-#endif

@@ -1,6 +1,5 @@
 /* The thunks under hidden names: in a program that is not PIE, a public one may be a PLT stub. */
-#ifndef COUNT_MARKERS_THUNKS_H
-#define COUNT_MARKERS_THUNKS_H
+#pragma once
 
 #include "markers.h"
 
@@ -36,5 +35,3 @@ static inline int32_t lead_of_macro(uint32_t kind)
 	return ((kind & MARKER_ACTION) == MARKER_BEGIN_NAMED ? LEAD_OF_NAMED : LEAD_OF_MACRO) +
 	       guard;
 }
-
-#endif

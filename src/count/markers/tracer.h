@@ -2,8 +2,7 @@
  * The platform's way of following a thread's code instruction by instruction. One tracer serves all
  * the sets that a thread has open. Except for the first two, these touch no vector register.
  */
-#ifndef COUNT_MARKERS_TRACER_H
-#define COUNT_MARKERS_TRACER_H
+#pragma once
 
 #include "count/set.h"
 #include "results/flaw/flaw.h"
@@ -39,5 +38,3 @@ void tracer_read(const struct tracer *tracer, int64_t counts[TRACED_EVENTS]);
 void tracer_after_fork(void);
 /* Calls ordinary C, keeping the vector registers. */
 void tracer_call_preserving(void (*function)(void *), void *argument);
-
-#endif

@@ -1,6 +1,5 @@
 /* A processor and its PMU, as the ring-0 core sees them. */
-#ifndef DOCTOR_CPU_H
-#define DOCTOR_CPU_H
+#pragma once
 
 #include "doctor/doctor.h"
 #include "ports/port_model.h"
@@ -21,5 +20,3 @@ void cpu_facts_write(struct draft *draft, const struct cpu_facts *cpu);
 /* plan.c. `period` is the first event's, or 0. Gives 0 or a TARE_E* code, with the error set. */
 int cpu_write_plan(struct draft *draft, const struct cpu_facts *cpu, const char *events,
 		   uint64_t period);
-
-#endif

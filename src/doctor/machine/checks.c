@@ -7,6 +7,7 @@
  */
 #include "machine.h"
 
+#include "base/units.h"
 #include "bench/bench.h"
 #include "os/memory.h"
 
@@ -24,7 +25,6 @@
 #define SP "%%esp"
 #endif
 
-#define PAGE_BYTES ((size_t)4096)
 #define LINE_BYTES ((size_t)64)
 /* A new page and a new cache set at each step, in an order that no prefetcher follows. */
 #define CHASE_STRIDE (PAGE_BYTES + LINE_BYTES)

@@ -1,6 +1,5 @@
 /* Which backends work here, whether their answers hold, and what stands in the way of the rest. */
-#ifndef DOCTOR_MACHINE_H
-#define DOCTOR_MACHINE_H
+#pragma once
 
 #include "count/count.h"
 #include "doctor/doctor.h"
@@ -74,5 +73,3 @@ uint32_t doctor_look_at_hardware(struct backend_facts *facts);
 bool doctor_counts_model_events(void);
 char *doctor_map_small_pages(size_t bytes);
 void doctor_sleep(int32_t least_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Who may open the device: the system and administrators. The two forms say the same. */
-#ifndef DRIVER_ACCESS_LIST_H
-#define DRIVER_ACCESS_LIST_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ static const uint32_t access_descriptor[] = {
 	0x00180000, 0x10000000, 0x201, 0x05000000, 32, 544,	/* and to S-1-5-32-544 */
 };
 /* clang-format on */
-
-#endif

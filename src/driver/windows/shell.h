@@ -1,6 +1,5 @@
 /* The parts of tare.sys round the dispatcher. */
-#ifndef DRIVER_SHELL_H
-#define DRIVER_SHELL_H
+#pragma once
 
 #include "driver/driver.h"
 
@@ -26,5 +25,3 @@ void hardware_close(void);
 /* Has the host's hook and unhook run in the system's process, whichever client asks. */
 NTSTATUS hook_owner_open(struct driver_host *host, DEVICE_OBJECT *device);
 void hook_owner_close(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The mistakes that are looked for. Each check reads the replay, and reports what it finds. */
-#ifndef EXPLAIN_CHECKS_H
-#define EXPLAIN_CHECKS_H
+#pragma once
 
 #include "explain/replay/replay.h"
 
@@ -57,5 +56,3 @@ void check_response_filter(struct replay *replay, const struct watch *watch);
 bool may_have_run_early(const struct watch *watch);
 void report_idle(struct replay *replay, uint32_t number);
 void report_stray_read(struct replay *replay);
-
-#endif

@@ -2,8 +2,7 @@
  * What a value in one of the PMU's registers means, field by field. The first use of event names
  * loads libpfm4, and sets an environment variable meanwhile.
  */
-#ifndef EXPLAIN_DECODE_H
-#define EXPLAIN_DECODE_H
+#pragma once
 
 #include "base/array.h"
 #include "base/text.h"
@@ -78,5 +77,3 @@ static inline bool is_amd_like(const struct model_cpu *cpu)
 {
 	return cpu->vendor == MODEL_VENDOR_AMD || cpu->vendor == MODEL_VENDOR_HYGON;
 }
-
-#endif

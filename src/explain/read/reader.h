@@ -2,8 +2,7 @@
  * Runs tokens as far as their values can be worked out, and hands each access to the replay. What
  * it does not understand it passes over, and what that may have changed becomes unknown.
  */
-#ifndef EXPLAIN_READ_READER_H
-#define EXPLAIN_READ_READER_H
+#pragma once
 
 #include "explain/replay/replay.h"
 #include "tokens.h"
@@ -182,5 +181,3 @@ void find_unread(struct replay *replay, const struct token *first);
 void read_command(struct reader *reader, const struct token *end);
 void read_kernel_message(struct reader *reader, const struct token *end);
 void read_extra(struct reader *reader, const struct token *end);
-
-#endif

@@ -2,8 +2,7 @@
  * Pasted text as tokens. A paste may mix languages with prose, so each line is judged by itself.
  * One that is not C lies between a token that says what it is and a TOKEN_LINE_END.
  */
-#ifndef EXPLAIN_READ_TOKENS_H
-#define EXPLAIN_READ_TOKENS_H
+#pragma once
 
 #include "explain/explain.h"
 
@@ -66,5 +65,3 @@ static inline bool token_is_boundary(const struct token *token)
 /* lines.c: which language some tokens are in. Narrows the range to that; TOKEN_END stands for C. */
 enum token_kind line_kind(const struct token **first, const struct token **end);
 bool is_msr_tool(const struct token *token);
-
-#endif

@@ -2,8 +2,7 @@
  * Carries out a paste's accesses on the model, and keeps what is needed to judge them. A value that
  * is not known is never judged, and nor is anything that depends on it.
  */
-#ifndef EXPLAIN_REPLAY_H
-#define EXPLAIN_REPLAY_H
+#pragma once
 
 #include "explain/explain.h"
 #include "value.h"
@@ -174,5 +173,3 @@ void replay_set_memory(struct replay *replay, uint32_t line, struct value addres
 void note_debugctl(struct replay *replay);
 void take_branches(struct replay *replay, uint32_t line, uint64_t count);
 void finish_debug_store(struct replay *replay);
-
-#endif

@@ -1,6 +1,5 @@
 /* A number of which only some bits may be known, with C's rules for its type. */
-#ifndef EXPLAIN_REPLAY_VALUE_H
-#define EXPLAIN_REPLAY_VALUE_H
+#pragma once
 
 #include "explain/decode/decode.h"
 
@@ -61,5 +60,3 @@ struct value value_either(struct value a, struct value b);
 /* EDX:EAX, and the reverse. */
 struct value value_join(struct value high, struct value low);
 struct value value_high(struct value value);
-
-#endif

@@ -1,6 +1,5 @@
 /* The executable that starts each translated program, as the command sees it. */
-#ifndef LAUNCH_LAUNCHER_H
-#define LAUNCH_LAUNCHER_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ const char *launcher_path(void);
  * empty one.
  */
 void launcher_list_libraries(char *paths, size_t bytes);
-
-#endif

@@ -1,4 +1,5 @@
 /* launch.h on Linux: a fork that waits until it is watched, and then becomes the program. */
+#include "base/units.h"
 #include "launch/run.h"
 #include "os/clock.h"
 #include "os/thread.h"
@@ -16,7 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND 1000000000
 #define PERSONALITY_QUERY 0xffffffffu
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 

@@ -1,5 +1,6 @@
 #include "survivors.h"
 
+#include "base/units.h"
 #include "count/backends/perf/perf.h"
 
 #include <poll.h>
@@ -11,8 +12,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define PAGE_BYTES 4096u
 
 /*
  * An inherited event hangs up when its last heir has gone, and no program can tell that it has one.

@@ -2,8 +2,7 @@
  * Finds out whether a program that runs natively leaves processes behind. The translator's board
  * tells that by itself.
  */
-#ifndef LAUNCH_LINUX_SURVIVORS_H
-#define LAUNCH_LINUX_SURVIVORS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -27,5 +26,3 @@ void survivors_watch(struct survivors *survivors, pid_t child);
 void survivors_reap(const struct survivors *survivors, pid_t child);
 /* Once the child has been waited for. Ends the watch, and tells whether any is still running. */
 bool survivors_finish(struct survivors *survivors);
-
-#endif

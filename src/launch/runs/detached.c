@@ -1,5 +1,6 @@
 #include "runs.h"
 
+#include "base/units.h"
 #include "count/backends/perf/perf.h"
 
 #include <errno.h>
@@ -10,7 +11,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE_BYTES 4096u
 #define RING_BYTES (64u << 10)
 #define MAPPING_PATH_OFFSET 72u /* in a PERF_RECORD_MMAP2 */
 #define VDSO "[vdso]"

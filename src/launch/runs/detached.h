@@ -3,8 +3,7 @@
  * program, and no count shows it. But it reports that exec, and then none of the program's
  * mappings; so there are more execs than mappings of the vDSO, in whatever order they are read.
  */
-#ifndef LAUNCH_RUNS_DETACHED_H
-#define LAUNCH_RUNS_DETACHED_H
+#pragma once
 
 #include "results/results.h"
 
@@ -41,5 +40,3 @@ void exec_watch_drain(struct exec_watch *watch);
 void exec_watch_judge(const struct exec_watch *watch, uint64_t user_ns, uint64_t enabled_ns,
 		      struct event_result *result);
 void exec_watch_end(struct exec_watch *watch);
-
-#endif

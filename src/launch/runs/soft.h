@@ -1,6 +1,5 @@
 /* The parts of a translated run that soft.c leaves to other files. */
-#ifndef LAUNCH_RUNS_SOFT_H
-#define LAUNCH_RUNS_SOFT_H
+#pragma once
 
 #include "results/flaw/flaw.h"
 #include "soft/hosts/linux/program/program.h"
@@ -21,5 +20,3 @@ void keeper_close(struct keeper *keeper);
 /* Why a task with a verdict or an obstacle ran uncounted, and what would work on this machine. */
 void uncounted_explain(char reason[REASON_BYTES], const struct soft_task *task,
 		       const struct soft_settings *settings);
-
-#endif

@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-#define LONGEST_PATH 32768u
-
 /* Gives memory to free, or NULL. */
 static wchar_t *path_in(const struct mailbox *mailbox, const char *name)
 {

@@ -1,6 +1,5 @@
 /* Under launch_run, for a process that needs more. It gets tare's environment and streams. */
-#ifndef LAUNCH_WINDOWS_H
-#define LAUNCH_WINDOWS_H
+#pragma once
 
 #include "base/exit_status.h"
 #include "os/windows/windows_os.h"
@@ -12,5 +11,3 @@
 int program_start(PROCESS_INFORMATION *process, char *const *words, DWORD creation_flags);
 /* Waits for its end, and closes its handles. */
 void program_wait(const PROCESS_INFORMATION *process, struct program_end *end);
-
-#endif

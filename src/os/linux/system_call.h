@@ -1,6 +1,5 @@
 /* A system call with no libc on the way: no errno, thread-local storage or vector registers. */
-#ifndef OS_LINUX_SYSTEM_CALL_H
-#define OS_LINUX_SYSTEM_CALL_H
+#pragma once
 
 /* Gives the result, or a negative errno. */
 static inline long linux_call(long number, long first, long second, long third, long fourth)
@@ -22,5 +21,3 @@ static inline long linux_call(long number, long first, long second, long third, 
 #endif
 	return result;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A private folder under $TMPDIR that goes when tare does, even if tare is killed. */
-#ifndef OS_LINUX_TEMPORARY_FOLDER_H
-#define OS_LINUX_TEMPORARY_FOLDER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -16,5 +15,3 @@ const char *temporary_folder_parent(void);
 int temporary_folder_make(struct temporary_folder *folder);
 /* With all that is in it. */
 void temporary_folder_remove(struct temporary_folder *folder);
-
-#endif

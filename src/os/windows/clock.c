@@ -1,9 +1,9 @@
 /* The clock. Its step is 100 ns on Windows 10 and later. */
 #include "os/clock.h"
+#include "base/units.h"
 
 #include <windows.h>
 
-#define NS_PER_SECOND INT64_C(1000000000)
 #define USUAL_HZ 10000000
 
 /* Those that the calling convention lets the system change. */

@@ -1,6 +1,5 @@
 /* What code for Windows shares. All of tare's own text is UTF-8. */
-#ifndef OS_WINDOWS_WINDOWS_OS_H
-#define OS_WINDOWS_WINDOWS_OS_H
+#pragma once
 
 #include "base/windows/thread_block.h"
 
@@ -9,6 +8,7 @@
 #include <windows.h>
 
 #define WINDOWS_REASON_BYTES 256u
+#define LONGEST_PATH 32768u
 
 /* Members of a CONTEXT, in either width. */
 #ifdef _WIN64
@@ -36,5 +36,3 @@ DWORD windows_write_console(HANDLE console, const char *string);
 DWORD windows_write(HANDLE file, const void *data, size_t bytes);
 /* The number, counted across processor groups, of the CPU that this thread is on. */
 uint32_t windows_current_cpu(void);
-
-#endif

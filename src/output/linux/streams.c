@@ -3,7 +3,6 @@
 
 #include "os/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 

@@ -3,8 +3,7 @@
  * recording.h. Sums of values may still overflow, and marks may be unbalanced or out of order.
  * Memory grows with the number of threads and routes, never with the length of the run.
  */
-#ifndef RECORDING_READER_H
-#define RECORDING_READER_H
+#pragma once
 
 #include "recording/recording.h"
 
@@ -31,5 +30,3 @@ int recording_next(struct recording_reader *reader, struct recording_item *item)
 const char *recording_shortfall(const struct recording_reader *reader);
 /* NULL is left alone. */
 void recording_release(struct recording_reader *reader);
-
-#endif

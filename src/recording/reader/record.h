@@ -1,6 +1,5 @@
 /* From the bytes of a record to an item. It checks sizes; recording/rules.h checks the meaning. */
-#ifndef RECORDING_READER_RECORD_H
-#define RECORDING_READER_RECORD_H
+#pragma once
 
 #include "recording/chunk.h"
 #include "recording/rules.h"
@@ -30,5 +29,3 @@ bool record_is_known(uint64_t kind);
 /* `item->kind` is set, and known. False if the body is malformed. */
 bool record_decode(struct cursor body, const struct recording_state *state,
 		   struct record_arrays *arrays, struct recording_item *item);
-
-#endif

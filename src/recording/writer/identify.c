@@ -2,6 +2,7 @@
 #include "writer.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "os/host.h"
 #include "symbols/elf_file/elf_file.h"
 
@@ -12,13 +13,12 @@
 #include <unistd.h>
 
 #define MAX_NOTE_BYTES 4096u
-#define NS_PER_SECOND UINT64_C(1000000000)
 
 _Static_assert(RECORDING_NO_RANK == HOST_NO_RANK, "a rank is copied as it is");
 
 static int64_t in_ns(struct timespec time)
 {
-	return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
+	return (int64_t)((uint64_t)time.tv_sec * (uint64_t)NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
 void recording_describe_host(struct recording_run *run)

@@ -1,6 +1,5 @@
 /* The inside of a writer, which writer.c, trace.c and encode.c share. */
-#ifndef RECORDING_WRITER_STATE_H
-#define RECORDING_WRITER_STATE_H
+#pragma once
 
 #include "os/file.h"
 #include "recording/chunk.h"
@@ -56,5 +55,3 @@ void trace_notice_mapping(struct recording_writer *writer);
 /* Writes whatever is held back for the thread. */
 void trace_end_thread(struct recording_writer *writer, uint32_t thread);
 void trace_free(struct recording_writer *writer);
-
-#endif

@@ -6,8 +6,7 @@
  * What gives an int gives 0 or a TARE_E* code, with the error set. The first failure sticks: later
  * calls do nothing and give it again, so it is enough to check recording_close.
  */
-#ifndef RECORDING_WRITER_H
-#define RECORDING_WRITER_H
+#pragma once
 
 #include "recording/recording.h"
 
@@ -76,5 +75,3 @@ enum mapping_kind recording_mapping_kind(const char *name);
  * takes this process's own image, which is the same. What cannot be read stays 0.
  */
 void recording_identify_mapping(struct recording_mapping *mapping);
-
-#endif

@@ -2,6 +2,7 @@
  * Branch stacks as `perf script -F ip,brstack --show-mmap-events` prints them, for llvm-profgen.
  * Each line has an address and then branches, newest first. Every branch is in one line.
  */
+#include "base/units.h"
 #include "report/formats.h"
 #include "report/profile/walk.h"
 
@@ -12,7 +13,6 @@
  * their ends from falling on the same place in a loop each time.
  */
 #define LINE_BRANCHES 1021u
-#define PAGE_BYTES 4096u
 #define SPARE_BASE (UINT64_C(1) << 44)
 #define SPARE_SPACING (UINT64_C(1) << 32)
 

@@ -1,6 +1,5 @@
 /* Adds branches to a profile: its edges and stretches, and from a trace its costs and calls too. */
-#ifndef REPORT_PROFILE_BRANCHES_H
-#define REPORT_PROFILE_BRANCHES_H
+#pragma once
 
 #include "walk.h"
 
@@ -60,5 +59,3 @@ struct follower {
 uint32_t follower_take(struct follower *follower, struct profile *profile,
 		       struct known_branch *branch);
 void follower_reset(struct follower *follower);
-
-#endif

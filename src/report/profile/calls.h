@@ -1,6 +1,5 @@
 /* The tree of calls, and what is worked out from it. */
-#ifndef REPORT_PROFILE_CALLS_H
-#define REPORT_PROFILE_CALLS_H
+#pragma once
 
 #include "profile.h"
 
@@ -39,5 +38,3 @@ bool function_is_passage(const struct function *function);
  * function to another, that chain is put between them.
  */
 void jumps_resolve(struct profile *profile);
-
-#endif

@@ -1,6 +1,5 @@
 /* A file given to `tare report`. It can be read again and again, even if it came through a pipe. */
-#ifndef REPORT_PROFILE_INPUT_H
-#define REPORT_PROFILE_INPUT_H
+#pragma once
 
 #include "recording/recording.h"
 
@@ -55,5 +54,3 @@ struct bts_reader {
 
 /* Gives how many `branches` it filled in, which is 0 only at the end; or an error. */
 int bts_read(struct bts_reader *reader);
-
-#endif

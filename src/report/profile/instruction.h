@@ -1,6 +1,5 @@
 /* Reads the instructions of a module's file, with Zydis. */
-#ifndef REPORT_PROFILE_INSTRUCTION_H
-#define REPORT_PROFILE_INSTRUCTION_H
+#pragma once
 
 #include "recording/recording.h"
 #include "symbols/symbols.h"
@@ -26,5 +25,3 @@ static inline bool branch_is_call(uint32_t kind)
 
 /* "conditional", "call" and so on. */
 const char *branch_kind_name(uint32_t kind);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pairs up a recording's marks, thread by thread, into the calls of regions and into frames. */
-#ifndef REPORT_PROFILE_PAIRING_H
-#define REPORT_PROFILE_PAIRING_H
+#pragma once
 
 #include "walk.h"
 
@@ -55,5 +54,3 @@ static inline const char *pairing_region_name(const struct pairing *pairing, uin
 {
 	return ((const struct map_entry *)map_at(&pairing->regions, region))->pointer;
 }
-
-#endif

@@ -5,8 +5,7 @@
  * Call profile_start, profile_load for each file, and then profile_finish. What gives an int gives
  * 0 or a TARE_E* code, with the error set. Rows follow base/map.h, so their keys come first.
  */
-#ifndef REPORT_PROFILE_H
-#define REPORT_PROFILE_H
+#pragma once
 
 #include "input.h"
 #include "request.h"
@@ -244,5 +243,3 @@ struct source_frame site_source(const struct profile *profile, const struct site
 struct source_frame function_source(const struct profile *profile, const struct function *function);
 /* As symbols_describe, and else "libz.so.1+0x3a40" or the bare address. */
 void site_describe(const struct profile *profile, const struct site *site, struct text *text);
-
-#endif

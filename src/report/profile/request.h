@@ -1,6 +1,5 @@
 /* What to make a profile of, beside the files. It outlives the profile. */
-#ifndef REPORT_PROFILE_REQUEST_H
-#define REPORT_PROFILE_REQUEST_H
+#pragma once
 
 #include "base/array.h"
 
@@ -19,5 +18,3 @@ struct profile_request {
 	int32_t thread_id;  /* the only one wanted, or 0 */
 	bool wants_inlined; /* inlined functions count as functions */
 };
-
-#endif

@@ -2,8 +2,7 @@
  * What a report needs for its rows, beyond base/map.h: memory, order and sums. It carries on when
  * memory runs out, and asks once, before any result is used.
  */
-#ifndef REPORT_PROFILE_ROWS_H
-#define REPORT_PROFILE_ROWS_H
+#pragma once
 
 #include "base/map.h"
 #include "base/text.h"
@@ -84,5 +83,3 @@ static inline bool counts_are_zero(const uint64_t *counts, size_t count)
 		count--;
 	return !count;
 }
-
-#endif

@@ -2,8 +2,7 @@
  * One pass over a recording or a raw BTS file. It keeps track of spaces, mappings and threads, so
  * that an address can be turned into a site of the profile, and makes notes of what was lost.
  */
-#ifndef REPORT_PROFILE_WALK_H
-#define REPORT_PROFILE_WALK_H
+#pragma once
 
 #include "profile.h"
 
@@ -86,5 +85,3 @@ int walk_add_binary(struct walk *walk, const struct profile_binary *binary);
 void walk_note_limits(const struct walk *walk);
 /* An error that says what to record, unless the file is a trace. */
 int walk_require_trace(const struct walk *walk, const char *purpose);
-
-#endif

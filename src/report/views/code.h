@@ -1,6 +1,5 @@
 /* A function's code with its costs, by line and by instruction. */
-#ifndef REPORT_VIEWS_CODE_H
-#define REPORT_VIEWS_CODE_H
+#pragma once
 
 #include "report/profile/instruction.h"
 #include "views.h"
@@ -73,5 +72,3 @@ void instructions_write(const struct printer *printer, const instruction_list *i
 /* branches.c. How often a branch ran, or TARE_NO_VALUE; and that as "executed", with "taken". */
 int64_t branch_executions(const struct profile *profile, const struct site *site);
 void branch_write_outcomes(const struct printer *printer, const struct site *site);
-
-#endif

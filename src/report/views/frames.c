@@ -1,12 +1,12 @@
 /* The regions of a timeline, and its slowest frames. */
 #include "views.h"
 
+#include "base/units.h"
 #include "report/profile/pairing.h"
 
 #include <inttypes.h>
 
 #define USUAL_FRAMES 5u
-#define NS_PER_MS 1e6
 #define WHOLE_RUN 0u
 #define ALL_FRAMES UINT32_MAX
 

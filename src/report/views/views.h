@@ -3,8 +3,7 @@
  * prints them for people or writes them as members of the open JSON object. What gives an int
  * gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef REPORT_VIEWS_H
-#define REPORT_VIEWS_H
+#pragma once
 
 #include "base/table.h"
 #include "report/subject.h"
@@ -136,5 +135,3 @@ void cells_of_function(struct printer *printer, const struct function *function,
 
 /* The member "branches". */
 void branches_write(const struct printer *printer, uint32_t most);
-
-#endif

@@ -2,8 +2,7 @@
  * The results of any tool, as a list of named figures that can be judged. Out of memory only sets
  * `result.has_failed`, which figures_finish reports.
  */
-#ifndef RESULTS_FIGURES_H
-#define RESULTS_FIGURES_H
+#pragma once
 
 #include "base/map.h"
 #include "results/results.h"
@@ -114,5 +113,3 @@ const struct figure *figures_find(const struct figures *figures, const char *nam
 /* Whether the program that was counted did. */
 bool figures_program_failed(const struct figures *figures);
 void figures_free(struct figures *figures);
-
-#endif

@@ -1,6 +1,5 @@
 /* Why a result is less than its backend promises. The numbers are in ledgers: only append. */
-#ifndef RESULTS_FLAW_H
-#define RESULTS_FLAW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -77,5 +76,3 @@ static inline uint32_t flaw_quality(uint32_t flaw, uint32_t flawless_quality)
 
 /* The cause and the remedy. `address` is where in the program it happened, or 0. */
 void flaw_describe(uint32_t flaw, uint64_t address, char reason[REASON_BYTES]);
-
-#endif

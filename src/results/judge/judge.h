@@ -1,6 +1,5 @@
 /* What `tare compare` finds. What gives an int gives 0 or a TARE_E* code, with the error set. */
-#ifndef RESULTS_JUDGE_H
-#define RESULTS_JUDGE_H
+#pragma once
 
 #include "base/format.h"
 #include "results/figures/figures.h"
@@ -59,5 +58,3 @@ int judge_figures(struct findings *findings, const struct figures *old, const st
 int judge_folders(struct findings *findings);
 
 void findings_write(struct text *text, const struct findings *findings, enum format format);
-
-#endif

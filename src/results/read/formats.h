@@ -1,6 +1,5 @@
 /* The reader of each format. What gives an int gives 0 or a TARE_E* code. */
-#ifndef RESULTS_READ_FORMATS_H
-#define RESULTS_READ_FORMATS_H
+#pragma once
 
 #include "read.h"
 
@@ -38,5 +37,3 @@ bool read_quality(uint32_t *quality, const json_t *object, const char *key);
 int read_stat(struct result *result, const json_t *document, bool is_strict);
 int read_benchmarks(struct figures *figures, const json_t *document);
 void read_hyperfine(struct figures *figures, const json_t *document);
-
-#endif

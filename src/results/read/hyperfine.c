@@ -1,7 +1,6 @@
 /* Reads what hyperfine's --export-json writes. Its times are in seconds. */
+#include "base/units.h"
 #include "formats.h"
-
-#define NS_PER_SECOND 1e9
 
 /* The code of a run that a signal ended is null. */
 static bool has_failed(const json_t *codes)

@@ -2,8 +2,7 @@
  * Reads saved results into typed data. Nothing outside this folder sees JSON. `label` is what
  * messages call the file. These give 0 or a TARE_E* code; free what they fill in either case.
  */
-#ifndef RESULTS_READ_H
-#define RESULTS_READ_H
+#pragma once
 
 #include "results/figures/figures.h"
 
@@ -14,5 +13,3 @@ int result_read(struct result *result, FILE *file, const char *label);
 /* Those, or the JSON of `tare bench`, Google Benchmark or hyperfine. */
 int figures_read(struct figures *figures, FILE *file, const char *label,
 		 const struct metrics *metrics);
-
-#endif

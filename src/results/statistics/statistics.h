@@ -1,6 +1,5 @@
 /* Statistics of finite numbers, and the rule for verdicts. Counts are at least 1. */
-#ifndef RESULTS_STATISTICS_H
-#define RESULTS_STATISTICS_H
+#pragma once
 
 #include "base/numbers.h"
 
@@ -36,5 +35,3 @@ void statistics_judge(tare_comparison *comparison, double threshold);
 bool statistics_work_explains(double work_ratio, double ratio);
 /* An inconclusive one, with no numbers. */
 tare_comparison comparison_of_nothing(void);
-
-#endif

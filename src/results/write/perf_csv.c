@@ -4,11 +4,10 @@
  */
 #include "write.h"
 
+#include "base/units.h"
 #include "results/statistics/statistics.h"
 
 #include <inttypes.h>
-
-#define NS_PER_SECOND 1000000000
 
 static void put_value(const struct result_writer *writer, const struct event_result *event)
 {

@@ -2,8 +2,7 @@
  * Writes a result, with one writer for each format. One that has a command is written as
  * `tare stat` shows it, and one that has none as the library's report of its regions.
  */
-#ifndef RESULTS_WRITE_H
-#define RESULTS_WRITE_H
+#pragma once
 
 #include "base/format.h"
 #include "results/results.h"
@@ -53,5 +52,3 @@ static inline void result_write(const struct result_writer *writer, const struct
  * files (with "ranks").
  */
 void result_write_json_summary(struct json *json, const struct result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Addresses and pages, and the few things from libc that the translator needs but may not call. */
-#ifndef SOFT_ENGINE_BYTES_H
-#define SOFT_ENGINE_BYTES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -85,5 +84,3 @@ static inline int32_t load32(const void *from)
 	__builtin_memcpy(&value, from, sizeof(value));
 	return value;
 }
-
-#endif

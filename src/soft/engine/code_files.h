@@ -3,8 +3,7 @@
  * These are filters: several files have one bit. A file goes by its inode alone, since on btrfs and
  * overlayfs, stat and the maps differ on the device.
  */
-#ifndef SOFT_ENGINE_CODE_FILES_H
-#define SOFT_ENGINE_CODE_FILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -58,5 +57,3 @@ static inline bool code_files_take(struct code_files *files, uint64_t inode)
 	       file_filter_has(&files->ever, code_file_other_bit(inode)) &&
 	       __atomic_fetch_and(&files->current.words[bit / 64], ~mask, __ATOMIC_SEQ_CST) & mask;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Which memory holds code, and whether that code can change without a system call. */
-#ifndef SOFT_ENGINE_CODE_MAP_H
-#define SOFT_ENGINE_CODE_MAP_H
+#pragma once
 
 #include "code_files.h"
 #include "table.h"
@@ -44,5 +43,3 @@ struct code_range code_map_find(struct code_map *map, uint64_t address);
 bool code_map_forget(struct code_map *map, uint64_t start, uint64_t end);
 /* The same for a file that was written, or `has_view` to write by. Its code is then volatile. */
 bool code_map_forget_file(struct code_map *map, uint64_t inode, bool has_view);
-
-#endif

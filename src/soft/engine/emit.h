@@ -2,8 +2,7 @@
  * Writes x86 instructions at the engine's cursor. Memory operands are the engine's own, reached
  * RIP-relative. Nothing here changes the flags unless it says so.
  */
-#ifndef SOFT_ENGINE_EMIT_H
-#define SOFT_ENGINE_EMIT_H
+#pragma once
 
 #include "engine.h"
 
@@ -261,5 +260,3 @@ static inline void departure_emit(struct engine *engine, struct departure *depar
 	OBSERVE(engine, emit_exit, departure);
 	departure_give_rcx(engine, departure);
 }
-
-#endif

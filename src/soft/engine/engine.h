@@ -6,8 +6,7 @@
  * engine, which then links it to its target. Everything that translated code touches lies in one
  * mapping, so it is reached RIP-relative and no register or segment is taken from the program.
  */
-#ifndef SOFT_ENGINE_H
-#define SOFT_ENGINE_H
+#pragma once
 
 #include "code_map.h"
 #include "gates.h"
@@ -256,5 +255,3 @@ enum soft_obstacle engine_emulate(struct engine *engine, const struct shape *sha
  * branch that led here. Gives 0 and sets `obstacle` if it cannot.
  */
 uint64_t engine_link(struct engine *engine, struct exit *from);
-
-#endif

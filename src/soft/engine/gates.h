@@ -1,6 +1,5 @@
 /* The passages between the program's registers and the engine's C code. Shared with gates.S. */
-#ifndef SOFT_ENGINE_GATES_H
-#define SOFT_ENGINE_GATES_H
+#pragma once
 
 /* Offsets in struct engine; engine.c checks them. */
 #define ENGINE_GPR(number) (8 * (number))
@@ -41,6 +40,4 @@ _Noreturn void gate_run(struct engine *engine);
 /* From here to gate_resume_end, RBX is at the engine or RSP is on its stack. */
 extern const char gate_enter_engine[];
 #pragma GCC visibility pop
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* Gets a thread out of the code cache, and back to a state that the program knows. */
-#ifndef SOFT_ENGINE_INTERRUPT_H
-#define SOFT_ENGINE_INTERRUPT_H
+#pragma once
 
 #include "engine.h"
 
@@ -24,5 +23,3 @@ void interrupt_everywhere(struct engine *engine);
  * has gone, changes nothing and gives where to resume.
  */
 uint64_t interrupt_recover(struct engine *engine, struct soft_cpu *cpu, bool is_trap);
-
-#endif

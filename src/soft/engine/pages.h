@@ -5,8 +5,7 @@
  * a system call; but between two regions those go unseen, so there each page is compared with a
  * snapshot on its first use in an epoch.
  */
-#ifndef SOFT_ENGINE_PAGES_H
-#define SOFT_ENGINE_PAGES_H
+#pragma once
 
 #include "path.h"
 
@@ -28,5 +27,3 @@ static inline bool pages_must_check(const struct engine *engine, const struct tr
 {
 	return engine->mode.is_intermittent && !trace->checks_itself;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Chooses the instructions of a trace. It reads the program's code and emits nothing. */
-#ifndef SOFT_ENGINE_PATH_H
-#define SOFT_ENGINE_PATH_H
+#pragma once
 
 #include "engine.h"
 
@@ -64,5 +63,3 @@ static inline uint64_t step_data_address(const struct step *step)
 
 /* False if the memory at `pc` cannot be run or read. A single path has one step at most. */
 bool path_plan(struct engine *engine, struct path *path, uint64_t pc, bool is_single);
-
-#endif

@@ -5,8 +5,7 @@
  * decoded afresh. Zydis is asked once for each of the others, and the answer is found again by the
  * instruction's leading bytes.
  */
-#ifndef SOFT_ENGINE_SHAPE_H
-#define SOFT_ENGINE_SHAPE_H
+#pragma once
 
 #include "soft/soft.h"
 #include "table.h"
@@ -173,5 +172,3 @@ static inline int64_t instruction_field(const uint8_t *field, uint32_t bytes)
 		return 0;
 	}
 }
-
-#endif

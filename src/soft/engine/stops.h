@@ -1,6 +1,5 @@
 /* Recognises branches to the functions where a region's thread goes native. */
-#ifndef SOFT_ENGINE_STOPS_H
-#define SOFT_ENGINE_STOPS_H
+#pragma once
 
 #include "engine.h"
 
@@ -21,5 +20,3 @@ static inline const struct soft_stop *stop_at(const struct engine *engine, uint6
 const struct soft_stop *stop_find(const struct engine *engine, uint64_t pc);
 /* Whether the instruction at `pc` is in the lead of a branch to a stop. It may add a few shapes. */
 bool stop_is_led_by(struct engine *engine, uint64_t pc);
-
-#endif

@@ -1,6 +1,5 @@
 /* The engine's containers: a pool and a hash table. */
-#ifndef SOFT_ENGINE_TABLE_H
-#define SOFT_ENGINE_TABLE_H
+#pragma once
 
 #include "soft/hosts/hosts.h"
 
@@ -47,5 +46,3 @@ bool table_reserve(struct table *table, uint32_t more);
 void table_put(struct table *table, uint64_t key, uint32_t value);
 /* Frees the memory and leaves an empty table. */
 void table_clear(struct table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns a path into a trace. */
-#ifndef SOFT_ENGINE_TRANSLATE_H
-#define SOFT_ENGINE_TRANSLATE_H
+#pragma once
 
 #include "path.h"
 
@@ -19,5 +18,3 @@ struct exit *translate_add_first_exit(struct engine *engine, struct trace *trace
 uint8_t relocate_instruction(struct engine *engine, const struct step *step);
 /* For an indirect jmp or call: mov rcx, its operand. */
 void relocate_branch_operand(struct engine *engine, const struct step *step);
-
-#endif

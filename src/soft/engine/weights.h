@@ -4,8 +4,7 @@
  * They are packed, a byte for each event, so that they can be summed as integers. There are as many
  * words as the events need, and the top byte of each is left free for its number.
  */
-#ifndef SOFT_ENGINE_WEIGHTS_H
-#define SOFT_ENGINE_WEIGHTS_H
+#pragma once
 
 #include "shape.h"
 
@@ -57,5 +56,3 @@ static inline struct weights weights_of_instruction(const struct shape *shape, b
 		    shape->kind == SHAPE_CALL || shape->kind == SHAPE_CALL_INDIRECT);
 	return weights;
 }
-
-#endif

@@ -8,8 +8,7 @@
  * A host also owns the threads and their signals, and for those it calls the engine: it makes one
  * with a struct engine_mode, runs it by gates.h, and gets a thread out of it by interrupt.h.
  */
-#ifndef SOFT_HOSTS_H
-#define SOFT_HOSTS_H
+#pragma once
 
 #include "soft/engine/bytes.h"
 
@@ -68,5 +67,3 @@ static inline void spin_release(struct spin_lock *lock)
 {
 	__atomic_store_n(&lock->held, 0, __ATOMIC_RELEASE);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * A new one is a folder and an entry in EACH_OBSERVER. The folder defines `NAME_observer`, and the
  * engine holds its state, all zeros at first, as `engine->NAME`. Only `join` is required.
  */
-#ifndef SOFT_OBSERVERS_H
-#define SOFT_OBSERVERS_H
+#pragma once
 
 #include "soft/observers/alarms/alarms.h"
 #include "soft/observers/counts/counts.h"
@@ -141,5 +140,3 @@ extern const struct observer *const observers[OBSERVERS];
 void observers_join(struct engine *engine);
 /* After a change to `engine->config`, which a flush must follow. Gives 0 or a negative errno. */
 int observers_configure(struct engine *engine, const struct soft_config *former);
-
-#endif

@@ -3,8 +3,7 @@
  * be trusted, and a damaged one just has fewer. libelf takes a NULL `Elf *`, and so does all of
  * this.
  */
-#ifndef SYMBOLS_ELF_FILE_H
-#define SYMBOLS_ELF_FILE_H
+#pragma once
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -43,5 +42,3 @@ struct elf_table elf_table_of(Elf *elf, const GElf_Shdr *relocations);
 const char *elf_table_read(const struct elf_table *table, size_t index, GElf_Sym *symbol);
 /* The section that defines the symbol; false if there is none. */
 bool elf_table_home(const struct elf_table *table, const GElf_Sym *symbol, GElf_Shdr *home);
-
-#endif

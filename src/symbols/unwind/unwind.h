@@ -3,8 +3,7 @@
  * follows the unwind tables that every x86-64 file has, stripped or not, and frame pointers where
  * there are none. The stack is the program's, so nothing in it is trusted.
  */
-#ifndef SYMBOLS_UNWIND_H
-#define SYMBOLS_UNWIND_H
+#pragma once
 
 #include "symbols/symbols.h"
 
@@ -56,5 +55,3 @@ struct unwind_frame {
 
 /* Makes it the caller's frame, or sets the outcome. */
 void unwind_leave(struct unwind_frame *frame, const struct unwind_rules *rules);
-
-#endif

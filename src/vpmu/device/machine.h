@@ -4,8 +4,7 @@
  * Nothing is fed to a model as the program runs. Whoever touches a register first adds what that
  * CPU's threads have retired since last time, which the board has, so counting costs nothing extra.
  */
-#ifndef VPMU_DEVICE_MACHINE_H
-#define VPMU_DEVICE_MACHINE_H
+#pragma once
 
 #include "vpmu/vpmu.h"
 
@@ -152,5 +151,3 @@ static inline uint64_t call_argument(const struct soft_thread *thread, uint32_t 
 
 	return thread->cpu->gpr[registers[number]];
 }
-
-#endif

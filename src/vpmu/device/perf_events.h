@@ -6,8 +6,7 @@
  * a lock on that byte. The kernel then refuses read, mmap and ioctl, and only such a refusal needs
  * a second look. dup, fork and exec need no help, and the lock goes with the last close.
  */
-#ifndef VPMU_DEVICE_PERF_EVENTS_H
-#define VPMU_DEVICE_PERF_EVENTS_H
+#pragma once
 
 #include "machine.h"
 
@@ -75,5 +74,3 @@ static inline struct perf_event *perf_next(const struct soft_thread *thread,
 			return event;
 	return NULL;
 }
-
-#endif

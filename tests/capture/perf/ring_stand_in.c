@@ -160,9 +160,9 @@ struct perf_event_mmap_page *__wrap_ring_kernel_map(int fd, size_t data_bytes)
 
 	struct cpu *cpu = &cpus[events[fd].cpu];
 	cpu->owner = fd;
-	cpu->page = mmap(NULL, RING_PAGE_BYTES + data_bytes, PROT_READ | PROT_WRITE,
+	cpu->page = mmap(NULL, PAGE_BYTES + data_bytes, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	cpu->page->data_offset = RING_PAGE_BYTES;
+	cpu->page->data_offset = PAGE_BYTES;
 	cpu->page->data_size = data_bytes;
 	return cpu->page;
 }

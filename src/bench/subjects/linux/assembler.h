@@ -1,6 +1,5 @@
 /* Machine code from text, by the system's assembler: $AS, or else `as`. */
-#ifndef BENCH_LINUX_ASSEMBLER_H
-#define BENCH_LINUX_ASSEMBLER_H
+#pragma once
 
 #include "bench/subjects/subjects.h"
 
@@ -14,5 +13,3 @@ struct machine_code {
 /* The code may refer to nothing outside itself. `what` names it in errors. Gives a TARE_E* code. */
 int assembler_run(struct machine_code *code, const char *text, enum syntax syntax,
 		  const char *what);
-
-#endif

@@ -4,6 +4,7 @@
  * RIP-relative operands are pointed back at the original, which stays; so data, jump tables and
  * function pointers are as they were, and an indirect branch merely leaves the copy.
  */
+#include "base/units.h"
 #include "bench/subjects/worker.h"
 
 #include <Zydis/Zydis.h>
@@ -11,7 +12,6 @@
 #include <link.h>
 #include <sys/mman.h>
 
-#define PAGE_BYTES ((uintptr_t)4096)
 #define LINE_BYTES 64u
 #define MAX_INSTRUCTIONS 100000u
 #define MAX_SPAN_BYTES (16u << 20)

@@ -1,6 +1,7 @@
 /* Workers are forks, each in a process group of its own. */
 #include "bench/subjects/worker.h"
 
+#include "base/units.h"
 #include "os/write_signals.h"
 
 #include <errno.h>
@@ -11,8 +12,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define NS_PER_MS 1000000
 
 static struct {
 	pid_t worker;

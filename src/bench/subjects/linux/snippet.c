@@ -5,13 +5,13 @@
 #include "bench/subjects/worker.h"
 
 #include "assembler.h"
+#include "base/units.h"
 #include "os/clock.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#define PAGE_BYTES 4096u
 #define SCRATCH_AREAS 5u
 #define MAX_SCRATCH_BYTES ((size_t)256 << 20)
 #define MIN_SCRATCH_BYTES ((size_t)256 << 10)

@@ -4,7 +4,6 @@
 #include "base/words.h"
 #include "os/windows/windows_os.h"
 
-#define LONGEST_PATH 32768u
 #define EXECUTABLE                                                                                 \
 	(PAGE_EXECUTE | PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY)
 

@@ -4,7 +4,6 @@
 #include "launch/windows/windows.h"
 
 #define WORKER_WORD "--internal-worker"
-#define LONGEST_PATH 32768u
 
 static struct {
 	HANDLE board_mapping, job;

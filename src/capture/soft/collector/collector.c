@@ -1,6 +1,7 @@
 /* Goes round the pool's journals, and frees those whose writers are gone. */
 #include "stream.h"
 
+#include "base/units.h"
 #include "os/clock.h"
 
 #include <errno.h>
@@ -11,13 +12,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MILLISECOND_NS INT64_C(1000000)
-#define LONGEST_DRAIN_NS (20 * MILLISECOND_NS)
-#define LONGEST_SLEEP_NS (4 * MILLISECOND_NS)
-#define ROLL_CALL_NS (20 * MILLISECOND_NS)
+#define LONGEST_DRAIN_NS (20 * NS_PER_MS)
+#define LONGEST_SLEEP_NS (4 * NS_PER_MS)
+#define ROLL_CALL_NS (20 * NS_PER_MS)
 /* A profile is written at growing intervals, so that a kill of the collector leaves most of it. */
-#define FIRST_SETTLING_NS (1000 * MILLISECOND_NS)
-#define LONGEST_SETTLING_NS (64000 * MILLISECOND_NS)
+#define FIRST_SETTLING_NS (1000 * NS_PER_MS)
+#define LONGEST_SETTLING_NS (64000 * NS_PER_MS)
 /* A stream's tables are written out and emptied at this size. */
 #define MAX_PAIRS (1u << 20)
 /* So that a drain ends, however busily the threads switch stacks. */
@@ -287,7 +287,7 @@ static void settle_all(struct collector *collector, int64_t now_ns)
 
 static void sleep_briefly(struct collector *collector)
 {
-	collector->sleep_ns = collector->sleep_ns ? collector->sleep_ns : MILLISECOND_NS / 2;
+	collector->sleep_ns = collector->sleep_ns ? collector->sleep_ns : NS_PER_MS / 2;
 
 	const struct timespec limit = { 0, collector->sleep_ns };
 	syscall(SYS_futex, &collector->pool->reader_sleeps, FUTEX_WAIT, 1, &limit);

@@ -3,8 +3,7 @@
  * threads and mappings, and then costs, samples or branches. It runs in another process than the
  * journals' writers, and they wait for it.
  */
-#ifndef CAPTURE_SOFT_COLLECTOR_H
-#define CAPTURE_SOFT_COLLECTOR_H
+#pragma once
 
 #include "capture/items.h"
 #include "count/events/events.h"
@@ -62,5 +61,3 @@ struct recording_total collector_total(const struct collector_result *result,
 				       const struct event *event, uint32_t quality);
 /* NULL is left alone. */
 void collector_destroy(struct collector *collector);
-
-#endif

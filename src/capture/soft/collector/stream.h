@@ -4,8 +4,7 @@
  * A pass is one way through one trace. All that ran is a sequence of passes: an instruction outside
  * any trace, or a trace that a fault cut short, gets a pass made up for it.
  */
-#ifndef CAPTURE_COLLECTOR_STREAM_H
-#define CAPTURE_COLLECTOR_STREAM_H
+#pragma once
 
 #include "capture/soft/stacks/calls.h"
 #include "collector.h"
@@ -272,5 +271,3 @@ void routes_flush(struct stream *stream, bool keeps_last);
 /* Where no pass follows, gives the latest indirect branch its target. */
 void routes_land(struct stream *stream);
 void routes_add_signal(struct stream *stream, uint64_t from, uint64_t to);
-
-#endif

@@ -1,6 +1,5 @@
 /* What recorder.c, which has tare_record and tare_trace, leaves to the other two files. */
-#ifndef CAPTURE_REGIONS_H
-#define CAPTURE_REGIONS_H
+#pragma once
 
 #include "capture/code.h"
 #include "capture/soft/collector/collector.h"
@@ -38,5 +37,3 @@ void watch_start_recording(struct journal_pool *pool, const struct tare *target)
 void watch_stop_recording(void);
 /* Whether the command is recording this process. */
 bool watch_serves_command(void);
-
-#endif

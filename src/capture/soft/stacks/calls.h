@@ -5,8 +5,7 @@
  * however it ended. The latest calls are frames in an array, which is quick. When anything unusual
  * happens they become links of a chain, which can be parked and taken up again by any thread.
  */
-#ifndef CAPTURE_STACKS_CALLS_H
-#define CAPTURE_STACKS_CALLS_H
+#pragma once
 
 #include "parked.h"
 #include "soft/observers/journal/journal.h"
@@ -131,5 +130,3 @@ static inline void calls_jump(struct calls *calls, uint64_t target, uint64_t sta
 	if (calls->frames[calls->top].slot < stack)
 		calls_unwind(calls, target, stack, false);
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Open calls in a form that outlasts a thread's stay on their stack. Each link leads to its
  * caller's, and chains share their outer links. One chain may cross several stacks.
  */
-#ifndef CAPTURE_STACKS_CHAIN_H
-#define CAPTURE_STACKS_CHAIN_H
+#pragma once
 
 #include "recording/recording.h"
 
@@ -102,5 +101,3 @@ static inline struct position position_outer(struct position position)
 	position.link = position.link->outer.link;
 	return position;
 }
-
-#endif

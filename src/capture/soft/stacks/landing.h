@@ -1,6 +1,5 @@
 /* Works out which open calls a branch goes on among, after RSP has moved. It changes nothing. */
-#ifndef CAPTURE_STACKS_LANDING_H
-#define CAPTURE_STACKS_LANDING_H
+#pragma once
 
 #include "calls.h"
 
@@ -47,5 +46,3 @@ struct destination landing_find_own(const struct calls *calls, const struct land
 /* A parked call that this is the return of. Unless `looks_far`, it must have been left close by. */
 struct destination landing_find_return(const struct calls *calls, const struct landing *landing,
 				       bool looks_far);
-
-#endif

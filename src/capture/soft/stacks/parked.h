@@ -2,8 +2,7 @@
  * The stacks that the threads of one address space have left, and may come back to. Nothing tells
  * when one is given up, so there are dead ones among them.
  */
-#ifndef CAPTURE_STACKS_PARKED_H
-#define CAPTURE_STACKS_PARKED_H
+#pragma once
 
 #include "base/map.h"
 #include "chain.h"
@@ -50,5 +49,3 @@ static inline const struct context *parked_next(const struct parked *parked,
 {
 	return context->next ? &parked->contexts.items[context->next] : NULL;
 }
-
-#endif

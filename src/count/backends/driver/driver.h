@@ -3,8 +3,7 @@
  *
  * A CPU has one owner, so a thread's sets share one lease, which counts the events of them all.
  */
-#ifndef COUNT_BACKENDS_DRIVER_H
-#define COUNT_BACKENDS_DRIVER_H
+#pragma once
 
 #include "count/markers/meter.h"
 #include "link.h"
@@ -49,5 +48,3 @@ void driver_judge_stop(struct source *judge, struct meter *meter);
 
 /* A vectored handler. RDPMC faults if the program has moved the thread to another CPU. */
 LONG CALLBACK driver_forgive_rdpmc(EXCEPTION_POINTERS *exception);
-
-#endif

@@ -1,6 +1,5 @@
 /* A handle on tare.sys. What gives an int gives 0 or a TARE_E* code, with the error set. */
-#ifndef COUNT_DRIVER_LINK_H
-#define COUNT_DRIVER_LINK_H
+#pragma once
 
 #include "count/events/core/core.h"
 #include "os/windows/windows_os.h"
@@ -43,5 +42,3 @@ int link_start(struct driver_link *link, bool may_move);
 /* Sets the error for a placement of these events that failed. */
 int link_fail_to_place(const struct driver_placement *placement, const struct core_events *events,
 		       const struct event_list *list);
-
-#endif

@@ -2,8 +2,7 @@
  * One CPU's counters, through the ring-0 core on /dev/cpu/N/msr. They count whatever runs on that
  * CPU. What gives an int gives 0 or a TARE_E* code, with the error set.
  */
-#ifndef COUNT_BACKENDS_MSR_H
-#define COUNT_BACKENDS_MSR_H
+#pragma once
 
 #include "count/events/core/core.h"
 #include "count/markers/meter.h"
@@ -57,5 +56,3 @@ struct msr_source {
 
 void msr_source_start(struct source *source);
 void msr_source_stop(struct source *source, struct meter *meter);
-
-#endif

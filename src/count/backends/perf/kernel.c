@@ -1,5 +1,6 @@
 #include "kernel.h"
 
+#include "base/units.h"
 #include "os/linux/system_call.h"
 
 #include <cpuid.h>
@@ -12,7 +13,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE_BYTES 4096
 #define CPUID_HYPERVISOR (1u << 31)
 
 int perf_kernel_open(const struct perf_event_attr *attribute, int process, int leader)

@@ -1,6 +1,5 @@
 /* Every contact with the kernel's perf_event interface, so that tests can stand in for it. */
-#ifndef COUNT_PERF_KERNEL_H
-#define COUNT_PERF_KERNEL_H
+#pragma once
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ bool perf_kernel_is_guest(void);
 
 /* Whether perf_event_open would be this thread's death. Ask before making that call directly. */
 bool perf_seccomp_kills(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The perf backend's parts: what the system allows, how events are encoded, and groups of them. */
-#ifndef COUNT_BACKENDS_PERF_H
-#define COUNT_BACKENDS_PERF_H
+#pragma once
 
 #include "count/markers/meter.h"
 #include "kernel.h"
@@ -133,5 +132,3 @@ void rusage_source_stop(struct source *source, struct meter *meter);
 bool perf_group_read(const struct perf_group *group, struct perf_reading *reading);
 /* value * enabled / running, without overflow or floating point. */
 uint64_t perf_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
-
-#endif

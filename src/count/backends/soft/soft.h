@@ -1,6 +1,5 @@
 /* Between the library's terms and the translator's. */
-#ifndef COUNT_BACKENDS_SOFT_H
-#define COUNT_BACKENDS_SOFT_H
+#pragma once
 
 #include "count/backends/backends.h"
 #include "soft/soft.h"
@@ -11,5 +10,3 @@ void soft_backend_follow_signals(void);
 /* These two touch no vector register. `events` has a bit for each event_id. */
 void soft_config_from(struct soft_config *config, uint32_t events, const struct options *options);
 uint32_t flaw_of_obstacle(enum soft_obstacle obstacle);
-
-#endif

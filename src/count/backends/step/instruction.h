@@ -2,8 +2,7 @@
  * As much of an x86 instruction as stepping needs. The trap tells where the next one starts, so
  * only branches, and the few that disturb the trap flag, have to be told from the rest.
  */
-#ifndef COUNT_STEP_INSTRUCTION_H
-#define COUNT_STEP_INSTRUCTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -47,5 +46,3 @@ struct instruction instruction_decode(const uint8_t *code, uint32_t available, u
 bool instruction_was_taken(const struct instruction *branch, uint32_t flags, uint64_t count);
 /* Whether it is the add, lea or pop with which a cdecl caller drops its arguments. */
 bool instruction_drops_arguments(const uint8_t *code, uint32_t available);
-
-#endif

@@ -3,8 +3,7 @@
  * handler passes each stop to step_retire and step_look_ahead. All of this folder may run in a
  * marker or in that handler, so it takes no lock and touches no vector register.
  */
-#ifndef COUNT_BACKENDS_STEP_H
-#define COUNT_BACKENDS_STEP_H
+#pragma once
 
 #define TRAP_FLAG 0x100
 
@@ -79,6 +78,4 @@ enum flaw step_host_install(void);
 void step_host_enter(struct tracer *tracer);
 /* With no effect on the system's error number. */
 bool step_host_can_read(uintptr_t page);
-#endif
-
 #endif

@@ -1,7 +1,6 @@
 /* What is done at each stop of a stepped thread. */
+#include "base/units.h"
 #include "step.h"
-
-#define PAGE_BYTES 4096u
 
 /* What an instruction was, as far as it could be part of the way to a marker. */
 enum trail {

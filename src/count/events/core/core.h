@@ -1,6 +1,5 @@
 /* From the library's events to the ring-0 core's, for the backends that are built on it. */
-#ifndef COUNT_EVENTS_CORE_H
-#define COUNT_EVENTS_CORE_H
+#pragma once
 
 #include "count/events/events.h"
 
@@ -46,5 +45,3 @@ static inline bool core_may_have_wrapped(uint64_t ticks, uint32_t width_bits)
 {
 	return ticks >> (width_bits - 3);
 }
-
-#endif

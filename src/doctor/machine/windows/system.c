@@ -1,9 +1,9 @@
 /* What `tare doctor` and `tare list` need from Windows. */
+#include "base/units.h"
 #include "doctor/machine/machine.h"
 #include "os/memory.h"
 #include "os/windows/windows_os.h"
 
-#define NS_PER_MS 1000000
 #define LONGEST_TICK_MS 16
 
 uint32_t doctor_look_at_hardware(struct backend_facts *facts)
@@ -25,5 +25,5 @@ char *doctor_map_small_pages(size_t bytes)
 /* Sleep may return up to a tick early. */
 void doctor_sleep(int32_t least_ns)
 {
-	Sleep((DWORD)least_ns / NS_PER_MS + LONGEST_TICK_MS);
+	Sleep((DWORD)(least_ns / NS_PER_MS) + LONGEST_TICK_MS);
 }

@@ -1,6 +1,5 @@
 /* Raw system calls, since the translator may not call libc. */
-#ifndef SOFT_LINUX_KERNEL_H
-#define SOFT_LINUX_KERNEL_H
+#pragma once
 
 #include "soft/hosts/hosts.h"
 
@@ -57,5 +56,3 @@ static inline uint64_t kernel_limit(uint32_t resource)
 
 /* So that what tare is asked to count cannot move the addresses that a program is given. */
 void kernel_allocate_below(uint64_t address);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which system calls can change the code at an address. */
-#ifndef SOFT_LINUX_MAPPINGS_H
-#define SOFT_LINUX_MAPPINGS_H
+#pragma once
 
 #include "soft/engine/code_map.h"
 #include "soft/soft.h"
@@ -22,5 +21,3 @@ uint32_t mappings_changed_by(const struct soft_cpu *cpu, int64_t result,
 bool mappings_gives_writable_view(const struct soft_cpu *cpu);
 /* For mmap: whether the file is a program or a library. */
 bool mappings_is_of_image(const struct soft_cpu *cpu);
-
-#endif

@@ -1,6 +1,5 @@
 /* The bases of FS and GS, by instruction where the kernel allows it and else by system call. */
-#ifndef SOFT_LINUX_SEGMENT_H
-#define SOFT_LINUX_SEGMENT_H
+#pragma once
 
 #include "kernel.h"
 
@@ -35,5 +34,3 @@ static inline void segment_write_fs(bool has_wrfsbase, uint64_t base)
 	else
 		KERNEL(__NR_arch_prctl, ARCH_SET_FS, base);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Signals as the kernel hands them to a handler, for both hosts: actions, contexts and frames. */
-#ifndef SOFT_LINUX_SIGNAL_CONTEXT_H
-#define SOFT_LINUX_SIGNAL_CONTEXT_H
+#pragma once
 
 #include "kernel.h"
 #include "soft/soft.h"
@@ -106,5 +105,3 @@ void signal_frame_fill(struct signal_frame *frame, const siginfo_t *info,
 /* Sets `cpu` up for the handler's first instruction. */
 void signal_frame_enter(struct soft_cpu *cpu, const struct signal_frame *frame, int number,
 			uint64_t handler);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes a system call for the program, so that a signal can put it off. Shared with assembly. */
-#ifndef SOFT_LINUX_SYSCALL_H
-#define SOFT_LINUX_SYSCALL_H
+#pragma once
 
 #include "soft/engine/gates.h"
 
@@ -55,6 +54,4 @@ static inline bool syscall_put_off(struct engine *engine, const struct shape *sh
 	}
 	return syscall_was_put_off(result);
 }
-#endif
-
 #endif

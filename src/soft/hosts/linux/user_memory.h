@@ -1,6 +1,5 @@
 /* Pointers from the program may be bad, and must then give EFAULT and not crash the engine. */
-#ifndef SOFT_LINUX_USER_MEMORY_H
-#define SOFT_LINUX_USER_MEMORY_H
+#pragma once
 
 #include "kernel.h"
 
@@ -12,5 +11,3 @@ bool user_can_read_string(uint64_t address);
 
 bool user_read(void *to, uint64_t address, size_t bytes);
 bool user_write(uint64_t address, const void *from, size_t bytes);
-
-#endif

@@ -5,8 +5,7 @@
  * tries again, so only the last few dozen before an alarm are slow. The engine must be counting
  * into totals, with no slots.
  */
-#ifndef SOFT_ALARMS_H
-#define SOFT_ALARMS_H
+#pragma once
 
 #include "soft/soft.h"
 
@@ -21,5 +20,3 @@ struct alarms {
 void alarm_set(struct engine *engine, uint32_t events, const uint64_t left[SOFT_EVENTS]);
 /* Whether one has fallen due, at `latest_single_pc`. */
 bool alarm_is_due(const struct engine *engine);
-
-#endif

@@ -6,8 +6,7 @@
  * takes two: one for its branches and one for the rest. Where reads must be quick, or they run out,
  * it adds to a total for each event.
  */
-#ifndef SOFT_COUNTS_H
-#define SOFT_COUNTS_H
+#pragma once
 
 #include "soft/engine/weights.h"
 
@@ -68,5 +67,3 @@ void counters_emit_increment(struct engine *engine, uint64_t *counter,
 			     const struct departure *departure);
 /* Gives a zone the slots that translated code already uses, with every count 0. */
 void counters_start_zone(const struct counters *counters, struct counter_zone *zone);
-
-#endif

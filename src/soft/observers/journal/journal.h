@@ -8,8 +8,7 @@
  * A ring is made of segments, and no record spans two. The writer waits for room, so nothing is
  * lost. The reader must distrust what it finds, since the program can write here too.
  */
-#ifndef SOFT_JOURNAL_H
-#define SOFT_JOURNAL_H
+#pragma once
 
 #include "soft/soft.h"
 
@@ -251,5 +250,3 @@ struct journal_source {
 
 /* Sets `owner`, in a new process or image. */
 void journal_identify(struct journal_source *source);
-
-#endif

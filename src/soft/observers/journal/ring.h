@@ -1,6 +1,5 @@
 /* What this folder's files share. To put a record in the ring: reserve, fill in, and commit. */
-#ifndef SOFT_JOURNAL_RING_H
-#define SOFT_JOURNAL_RING_H
+#pragma once
 
 #include "soft/engine/path.h"
 
@@ -96,5 +95,3 @@ void journal_emit_exit(struct engine *engine, struct departure *departure);
 void journal_emit_lookup(struct engine *engine, struct departure *departure);
 void journal_emit_landing(struct engine *engine, const uint8_t *mismatch);
 void journal_emit_elements(struct engine *engine, const struct shape *shape, uint32_t step);
-
-#endif

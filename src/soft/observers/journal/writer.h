@@ -2,8 +2,7 @@
  * The writing side of a journal; journal.h has the layout. While an engine has none, the
  * functions that note something do nothing. Only the thread that has the engine may call them.
  */
-#ifndef SOFT_JOURNAL_WRITER_H
-#define SOFT_JOURNAL_WRITER_H
+#pragma once
 
 #include "journal.h"
 #include "soft/engine/code_map.h"
@@ -55,5 +54,3 @@ void journal_publish(struct engine *engine);
 void journal_note_instruction(struct engine *engine, const struct shape *shape, uint64_t next_pc,
 			      uint64_t stack);
 void journal_note_miss(struct engine *engine, uint32_t step, enum soft_event event);
-
-#endif

@@ -5,8 +5,7 @@
  * operations. At an exit, the operations up to there are run: by sim.c at first, and by
  * generated code once the exit is linked. The two must agree.
  */
-#ifndef SOFT_OBSERVERS_SIM_H
-#define SOFT_OBSERVERS_SIM_H
+#pragma once
 
 #include "soft/engine/path.h"
 
@@ -184,5 +183,3 @@ void sim_open_exit(struct engine *engine, struct departure *departure);
 void sim_emit_exit(struct engine *engine, struct departure *departure);
 /* Writes what those left for later. Nothing may run into it, and it belongs to the same piece. */
 void sim_emit_detours(struct engine *engine);
-
-#endif

@@ -1,6 +1,5 @@
 /* What an engine holds for its simulators; see sim.h. */
-#ifndef SOFT_SIM_STATE_H
-#define SOFT_SIM_STATE_H
+#pragma once
 
 #include "soft/engine/table.h"
 
@@ -25,5 +24,3 @@ struct simulators {
 		uint32_t first, count;
 	} * spans; /* the operations of each trace */
 };
-
-#endif

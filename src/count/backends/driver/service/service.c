@@ -12,7 +12,6 @@
 #include <winsvc.h>
 
 #define FILE_NAME DRIVER_NAME L".sys"
-#define LONGEST_PATH 32768u
 #define STOP_WAIT_MS 5000u
 #define STOP_POLL_MS 50u
 

@@ -1,6 +1,5 @@
 /* tare.sys as a service of Windows. An int is 0 or a TARE_E* code, with the error set. */
-#ifndef COUNT_DRIVER_SERVICE_H
-#define COUNT_DRIVER_SERVICE_H
+#pragma once
 
 enum service_state {
 	SERVICE_IS_ABSENT,
@@ -19,5 +18,3 @@ int service_stop(void);
 int service_remove(void);
 
 int service_find_state(enum service_state *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the errors of the service manager mean for tare.sys. */
-#ifndef COUNT_DRIVER_SERVICE_ERRORS_H
-#define COUNT_DRIVER_SERVICE_ERRORS_H
+#pragma once
 
 #include <windows.h>
 
@@ -35,5 +34,3 @@ static inline const char *driver_explain(DWORD error)
 		return NULL;
 	}
 }
-
-#endif

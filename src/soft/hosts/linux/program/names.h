@@ -1,6 +1,5 @@
 /* The little string handling that the host for programs needs. */
-#ifndef SOFT_PROGRAM_NAMES_H
-#define SOFT_PROGRAM_NAMES_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 
@@ -61,5 +60,3 @@ static inline const char *string_last_part(const char *path)
 			part = path + 1;
 	return part;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The processor that a translated program is shown, and the random numbers that it is given. */
-#ifndef SOFT_PROGRAM_PROCESSOR_H
-#define SOFT_PROGRAM_PROCESSOR_H
+#pragma once
 
 #include "program.h"
 
@@ -27,5 +26,3 @@ static inline void random_fill(uint64_t *state, uint8_t *bytes, size_t count)
 	for (size_t i = 0; i < count; i++)
 		bytes[i] = (uint8_t)random_next(state);
 }
-
-#endif

@@ -5,8 +5,7 @@
  * loads the program and runs it under translation; each exec starts a new launcher. Every thread
  * counts straight into the board, so nothing is lost if it is killed.
  */
-#ifndef SOFT_LINUX_PROGRAM_H
-#define SOFT_LINUX_PROGRAM_H
+#pragma once
 
 #include "soft/soft.h"
 
@@ -139,5 +138,3 @@ void soft_launch_if_asked(char **argv);
 
 /* The highest x86-64 level that this processor has. */
 uint32_t soft_host_cpu_level(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thread of a translated program, and what its address space's threads share. */
-#ifndef SOFT_PROGRAM_TASK_H
-#define SOFT_PROGRAM_TASK_H
+#pragma once
 
 #include "names.h"
 #include "soft/hosts/linux/program/device/device.h"
@@ -157,5 +156,3 @@ int64_t passage_syscall32(const struct soft_cpu *cpu);
 extern const char passage_step[];
 extern const char passage_signal_return[];
 #pragma GCC visibility pop
-
-#endif

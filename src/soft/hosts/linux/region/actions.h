@@ -2,8 +2,7 @@
  * Puts an entry of tare's in front of each of the program's signal handlers, and hides it from
  * sigaction. An entry stands for one handler for ever, so nothing here needs a lock.
  */
-#ifndef SOFT_REGION_ACTIONS_H
-#define SOFT_REGION_ACTIONS_H
+#pragma once
 
 #include "soft/hosts/linux/signal_context.h"
 
@@ -40,5 +39,3 @@ void region_actions_send_again(int number, const siginfo_t *info);
 bool region_actions_expose_default(int number, uint32_t entry);
 /* Calls the entry's handler. */
 void region_actions_chain(int number, siginfo_t *info, void *context, uint32_t entry);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where the kernel and libc come into the host for regions. Shared with entries.S. */
-#ifndef SOFT_REGION_ENTRIES_H
-#define SOFT_REGION_ENTRIES_H
+#pragma once
 
 #define SIGNAL_ENTRIES 1024
 #define SIGNAL_ENTRY_BYTES 16
@@ -34,6 +33,4 @@ extern const char entry_sigaction[];
 /* Loads the registers, the mask and the alternate stack in one step. */
 _Noreturn void entry_load_context(const struct ucontext *context);
 #pragma GCC visibility pop
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* What the files of the host for regions share. The rest of tare sees only soft.h. */
-#ifndef SOFT_LINUX_REGION_H
-#define SOFT_LINUX_REGION_H
+#pragma once
 
 #include "soft/hosts/linux/signal_context.h"
 #include "soft/hosts/linux/syscall.h"
@@ -120,5 +119,3 @@ extern uint64_t region_hook_site __attribute__((visibility("hidden")));
 
 /* claims.c, for engine_mode. */
 bool region_claims(const struct step *step);
-
-#endif

@@ -2,8 +2,7 @@
  * Finds a region's engine from an address, for signal handlers. They cannot use thread-local
  * storage, which a thread may lack or share with its vfork child, nor wait for a lock.
  */
-#ifndef SOFT_REGION_REGISTRY_H
-#define SOFT_REGION_REGISTRY_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 
@@ -34,5 +33,3 @@ bool registry_has_owner(uint64_t fs_base);
 void registry_suspend(struct registration *registration, uint64_t frame);
 /* The one that this thread left for that handler, or NULL. It is given only once. */
 struct soft_region *registry_resume(uint64_t frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* The memory that the command shares with every counted thread. */
-#ifndef SOFT_BOARD_H
-#define SOFT_BOARD_H
+#pragma once
 
 #include "soft/hosts/linux/program/calls/patches.h"
 #include "soft/hosts/linux/program/identity/running_file.h"
@@ -96,5 +95,3 @@ void board_note_child(const struct soft_board *board, uint32_t index, uint32_t m
 void board_retire(const struct soft_board *board, uint32_t index);
 /* For a fork or exec that failed. */
 void board_cancel(const struct soft_board *board, uint32_t index);
-
-#endif

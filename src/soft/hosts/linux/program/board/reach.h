@@ -7,8 +7,7 @@
  * to the keeper, which answers with a descriptor. A bell is hung just before the other two may be
  * lost.
  */
-#ifndef SOFT_BOARD_REACH_H
-#define SOFT_BOARD_REACH_H
+#pragma once
 
 #include "board.h"
 
@@ -26,5 +25,3 @@ void reach_follow(int line);
 int64_t syscall_change_namespace(struct task *task);
 /* seccomp, and prctl with PR_SET_SECCOMP. */
 int64_t syscall_add_filter(struct task *task);
-
-#endif

@@ -3,8 +3,7 @@
  * /proc/PID/mem or ptrace. The process that does it tells the others, who look after each of their
  * own system calls.
  */
-#ifndef SOFT_CALLS_PATCHES_H
-#define SOFT_CALLS_PATCHES_H
+#pragma once
 
 #include "soft/engine/code_files.h"
 
@@ -42,5 +41,3 @@ struct known_descriptor {
 void patches_start(void);
 /* After a system call of the program's, with its registers as they were before. */
 void patches_follow(struct task *task, int64_t result);
-
-#endif

@@ -4,8 +4,7 @@
  * The program is told the limits that it inherited or set. The kernel's soft limits are those plus
  * the engine's share, and its hard limits are never lowered, so the share can still grow.
  */
-#ifndef SOFT_CALLS_RESOURCES_H
-#define SOFT_CALLS_RESOURCES_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 
@@ -39,5 +38,3 @@ bool limits_allow(const struct limits *limits, uint64_t bytes);
 void limits_note_refusal(const struct limits *limits);
 /* getrlimit, setrlimit and prlimit. */
 int64_t syscall_limit(struct task *task);
-
-#endif

@@ -5,8 +5,7 @@
  * the engine's rules: no libc, no thread-local storage and no vector register. In place of libc it
  * has raw system calls (kernel.h), strings (names.h) and the program's memory (user_memory.h).
  */
-#ifndef SOFT_DEVICE_H
-#define SOFT_DEVICE_H
+#pragma once
 
 #include "soft/hosts/linux/program/names.h"
 #include "soft/hosts/linux/program/program.h"
@@ -66,5 +65,3 @@ struct soft_device {
 
 /* Call it before soft_launch_if_asked. It is used only on a board that has memory for it. */
 void soft_offer_device(const struct soft_device *device);
-
-#endif

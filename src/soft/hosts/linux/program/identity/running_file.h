@@ -6,8 +6,7 @@
  * privileged process may open the mapping; any other gets a copy, whose own name says what it is a
  * copy of.
  */
-#ifndef SOFT_IDENTITY_RUNNING_FILE_H
-#define SOFT_IDENTITY_RUNNING_FILE_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 #include "soft/soft.h"
@@ -87,5 +86,3 @@ char *descriptor_path(char path[DESCRIPTOR_PATH_BYTES], int fd);
 bool read_link(int folder, const char *path, char name[SOFT_PATH_BYTES]);
 /* If this is the name of a copy, makes it the original's, and tells of that. */
 bool copy_name_undo(char name[SOFT_PATH_BYTES], struct file_origin *origin);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds out what execve would do with a file, without doing it. */
-#ifndef SOFT_LAUNCHER_EXECUTABLE_H
-#define SOFT_LAUNCHER_EXECUTABLE_H
+#pragma once
 
 #include "image.h"
 
@@ -19,5 +18,3 @@ struct executable {
 enum soft_verdict executable_examine(struct executable *executable, const char *path);
 /* Parses an ELF file that is already open. */
 enum soft_verdict executable_read(struct image *image, int fd);
-
-#endif

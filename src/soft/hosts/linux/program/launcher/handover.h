@@ -5,8 +5,7 @@
  * builds the program's stack and /proc/self/cmdline is right. One more variable at the end has the
  * rest. Variables that would steer the launcher's own dynamic linker are disguised meanwhile.
  */
-#ifndef SOFT_LAUNCHER_HANDOVER_H
-#define SOFT_LAUNCHER_HANDOVER_H
+#pragma once
 
 #include "executable.h"
 #include "soft/hosts/linux/program/board/board.h"
@@ -67,5 +66,3 @@ struct exec_request {
  */
 int64_t handover_execute(struct handover_plan *plan, const struct exec_request *request,
 			 enum soft_verdict *verdict);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the headers of an executable file. It trusts nothing in them, and makes no system call. */
-#ifndef SOFT_LAUNCHER_IMAGE_H
-#define SOFT_LAUNCHER_IMAGE_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 #include "soft/hosts/linux/program/program.h"
@@ -37,5 +36,3 @@ struct script_line {
 
 /* `text` holds the file's first bytes, padded with NULs. False unless it is a good #! line. */
 bool script_line_parse(struct script_line *line);
-
-#endif

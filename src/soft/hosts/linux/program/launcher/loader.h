@@ -1,6 +1,5 @@
 /* Maps an ELF file as the kernel would, and keeps the program break that follows it. */
-#ifndef SOFT_LAUNCHER_LOADER_H
-#define SOFT_LAUNCHER_LOADER_H
+#pragma once
 
 #include "image.h"
 #include "vacancies.h"
@@ -19,5 +18,3 @@ void loader_fill_above(uint64_t line, struct vacancies *vacancies);
 
 /* As the brk system call. */
 uint64_t heap_move(struct heap *heap, uint64_t end);
-
-#endif

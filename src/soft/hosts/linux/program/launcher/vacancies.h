@@ -3,8 +3,7 @@
  * reproducible layout. They only steer what the kernel places by itself. A program that asks for
  * one by name gets it, as a JIT does that wants its code near the executable.
  */
-#ifndef SOFT_LAUNCHER_VACANCIES_H
-#define SOFT_LAUNCHER_VACANCIES_H
+#pragma once
 
 #include "soft/hosts/linux/kernel.h"
 
@@ -26,5 +25,3 @@ void vacancies_remove(struct vacancies *vacancies, uint64_t start, uint64_t end)
 /* Unmaps whatever it holds of these pages. */
 void vacancies_free(struct vacancies *vacancies, uint64_t start, uint64_t end);
 uint64_t vacancies_bytes_within(const struct vacancies *vacancies, uint64_t start, uint64_t end);
-
-#endif

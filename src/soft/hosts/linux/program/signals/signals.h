@@ -6,8 +6,7 @@
  * program's handler runs translated. Faults, and whatever else would dump core, are caught too, so
  * that a crash is counted exactly and shows the program's own state.
  */
-#ifndef SOFT_PROGRAM_SIGNALS_H
-#define SOFT_PROGRAM_SIGNALS_H
+#pragma once
 
 #include "soft/hosts/linux/signal_context.h"
 
@@ -74,5 +73,3 @@ int64_t syscall_sigreturn(struct task *task);
 _Noreturn void crash_process(struct task *task, int number, bool will_recur);
 /* For the other threads, once `is_crashing` is set. */
 _Noreturn void crash_await(struct task *task);
-
-#endif
