@@ -1,1 +1,1 @@
-tare_sources(.)
+tare_sources(. ON linux64 windows)

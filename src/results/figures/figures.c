@@ -133,7 +133,7 @@ static int likeness(const char *a, const char *b)
 	bool is_a_longer = strlen(a) > strlen(b);
 	char spelt[EVENT_NAME_BYTES + 2];
 
-	snprintf(spelt, sizeof(spelt), "%s:u", is_a_longer ? b : a);
+	snprintf(spelt, sizeof(spelt), "%.*s:u", (int)EVENT_NAME_BYTES - 1, is_a_longer ? b : a);
 	return words_equal(a, b) ? 2 : words_equal(is_a_longer ? a : b, spelt);
 }
 
