@@ -40,8 +40,8 @@ struct lifeline_variables {
 
 struct lifeline_losses {
 	uint32_t magic;
-	uint32_t has_unmarked_thread; /* it did not know of the timeline's folder */
-	uint64_t marks;
+	uint32_t has_unmarked_thread;	       /* it did not know of the timeline's folder */
+	_Alignas(8) uint64_t marks;	       /* on i386 too, since it is added to atomically */
 	uint8_t names[LIFELINE_NAME_BITS / 8]; /* a bit for each region_name_hash */
 };
 

@@ -4,7 +4,7 @@
 set(folder ${CMAKE_CURRENT_SOURCE_DIR}/subjects)
 set(fixed -O2 -fomit-frame-pointer -fno-pie -no-pie -D_GNU_SOURCE -pthread)
 add_custom_command(OUTPUT paths
-	COMMAND ${CMAKE_CXX_COMPILER} -o paths ${folder}/paths.cpp ${fixed}
+	COMMAND ${CMAKE_CXX_COMPILER} -o paths ${folder}/paths.cpp ${fixed} -std=c++17
 	DEPENDS ${folder}/paths.cpp VERBATIM)
 add_custom_command(OUTPUT fibres
 	COMMAND ${CMAKE_CXX_COMPILER} -o fibres ${folder}/fibres.cpp ${fixed} -U_FORTIFY_SOURCE

@@ -220,7 +220,7 @@ FUNCTION void hop_on()
 FUNCTION void neighbours()
 {
 	for (int i = 0; i < count; i++)
-		make_frame(i, stacks[0] + (i * 7 % count + 1) * small_bytes);
+		make_frame(i, stacks[0] + size_t(i * 7 % count + 1) * small_bytes);
 	suspend = hop_on;
 	for (int turn = 0; turn <= turns; turn++) {
 		running = fibres;
