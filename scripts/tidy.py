@@ -70,7 +70,7 @@ def find_flags(source: Path, build: Path) -> list[str]:
     for folder in source.parents:
         if folder.is_relative_to(ROOT) and (folder / "tidy-flags").exists():
             return read_flags(folder / "tidy-flags", build)
-    return PLAIN_FLAGS
+    return [*PLAIN_FLAGS, "-std=c++20"] if source.suffix == ".cpp" else PLAIN_FLAGS
 
 
 def digest_inputs(source: Path, flags: list[str], folder: Path) -> str | None:

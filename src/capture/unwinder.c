@@ -122,11 +122,12 @@ void unwind_sample(struct unwinder *unwinder, const struct user_stack *stack,
 
 void unwinder_note(const struct unwinder *unwinder, struct notes *notes)
 {
-	uint64_t short_count = unwinder ? unwinder->cut_count + unwinder->astray_count : 0;
-	double percent =
-		short_count ? 100 * (double)short_count / (double)unwinder->sample_count : 0;
-	struct text note = { 0 };
+	if (!unwinder || !unwinder->sample_count)
+		return;
 
+	uint64_t short_count = unwinder->cut_count + unwinder->astray_count;
+	double percent = 100 * (double)short_count / (double)unwinder->sample_count;
+	struct text note = { 0 };
 	if (percent < LEAST_NOTED_PERCENT)
 		return;
 	text_printf(&note,

@@ -14,6 +14,7 @@
 
 #define MAX_NOTE_BYTES 4096u
 
+/* NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point */
 _Static_assert(RECORDING_NO_RANK == HOST_NO_RANK, "a rank is copied as it is");
 
 static int64_t in_ns(struct timespec time)

@@ -40,7 +40,7 @@ static const char *grow_heap_into_a_mapping(void)
 
 	if (area != place)
 		return "taken";
-	strcpy(area, "kept");
+	memcpy(area, "kept", sizeof("kept"));
 	if (!brk(place + AREA_BYTES))
 		return "overrun";
 	return brk(place - AREA_BYTES) ? "stunted" : area;
