@@ -117,11 +117,26 @@ static void calls_after_a_jump_out_of_a_marker_are_told_of(void **state)
 	tare_close(clocks);
 }
 
+static void a_pending_x87_exception_stays_pending(void **state)
+{
+	/* Division by zero is unmasked in the control word, and raised in the status word. */
+	static const uint32_t pending[7] = { 0x037b, 0x8084, 0xffff };
+	uint16_t control, status;
+
+	(void)state;
+	__asm__ volatile("fldenv %0" : : "m"(pending));
+	count_loop(named("with an exception pending"), 10);
+	__asm__ volatile("fnstcw %0; fnstsw %1; fninit" : "=m"(control), "=m"(status));
+	assert_int_equal(control, pending[0]);
+	assert_int_equal(status, pending[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST_WITH_SET(handlers_call_in_a_marker_is_told_of),
 		TEST_WITH_SET(handlers_call_in_the_librarys_work_is_told_of),
+		cmocka_unit_test(a_pending_x87_exception_stays_pending),
 		cmocka_unit_test(calls_after_a_jump_out_of_a_marker_are_told_of),
 	};
 

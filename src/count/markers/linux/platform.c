@@ -23,6 +23,8 @@ static int start_error;
  * handler, so it tells code that the library has called from code that has interrupted it.
  */
 #define X87_WORK_BIT 0x1000u
+#define X87_EXCEPTION_PENDING 0x80u
+#define X87_ENVIRONMENT_WORDS 14
 
 static OS_THREAD_LOCAL volatile uint32_t work_depth;
 static OS_THREAD_LOCAL uint16_t x87_control_before_lock;
@@ -35,9 +37,19 @@ static uint16_t read_x87_control(void)
 	return control;
 }
 
+/* FLDCW would deliver a pending exception, which a program that uses only SSE never meets. */
 static void write_x87_control(uint16_t control)
 {
-	__asm__ volatile("fldcw %0" : : "m"(control) : "memory");
+	uint16_t status, environment[X87_ENVIRONMENT_WORDS];
+
+	__asm__ volatile("fnstsw %0" : "=m"(status));
+	if (!(status & X87_EXCEPTION_PENDING)) {
+		__asm__ volatile("fldcw %0" : : "m"(control) : "memory");
+		return;
+	}
+	__asm__ volatile("fnstenv %0" : "=m"(environment));
+	environment[0] = control;
+	__asm__ volatile("fldenv %0" : : "m"(environment) : "memory");
 }
 
 /* Gives what end_work takes. */
