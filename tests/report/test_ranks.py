@@ -104,6 +104,8 @@ class Results(ReportCase):
     def test_other_json_is_refused(self):
         for text, message in [('{"format": "tare-list"}', "not from 'tare stat'"),
                               ('{"format": "tare-stat", "version": 2}', "later version"),
+                              ('{"format": "tare-stat", "regions": [{"name": "r", "calls": 1, '
+                               '"events": []}]}', "damaged"),
                               ('{"format": "tare-stat", "events": [{"name": "a", "value": "1"}]}',
                                "damaged"), ('{\n"format": ', "stops at line 2"),
                               ('{"a": ' + "[" * 100000, "not valid JSON")]:

@@ -102,7 +102,7 @@ static bool read_region(struct result *result, const json_t *object, bool is_str
 		read_counts(result, &region.counts, json_object_get(object, "events"), is_strict);
 
 	result->has_failed = result->has_failed || !ARRAY_ADD(result->regions, region);
-	return is_sound;
+	return is_sound && (!is_strict || region.counts.count);
 }
 
 static void read_origin(struct result *result, const json_t *document)
