@@ -37,7 +37,7 @@ static void put_step(struct text *text, const struct output *output,
 	char number[NUMBER_BYTES];
 
 	text_printf(text, "%5u  ", step->line);
-	output_paint(text, output, COLOUR_BOLD, 0, step->action);
+	output_paint(text, output, COLOUR_BOLD, step->action);
 	if (step->has_address)
 		text_printf(text, " 0x%x", step->address);
 	else if (is_read || step->action[0] == 'w')
@@ -62,7 +62,7 @@ static void put_finding(struct text *text, const struct output *output,
 	static const enum colour colours[] = { COLOUR_RED, COLOUR_YELLOW, COLOUR_DIM };
 
 	text_printf(text, "line %u: ", finding->line);
-	output_paint(text, output, colours[finding->severity], 0, severities[finding->severity]);
+	output_paint(text, output, colours[finding->severity], severities[finding->severity]);
 	text_add(text, ": ");
 	text_add_visible(text, finding->message.data);
 	text_add(text, "\n");
@@ -95,7 +95,7 @@ static void put_counter(struct table *table, const struct explain_counter *count
 static void put_heading(struct text *text, const struct output *output, const char *heading)
 {
 	text_add(text, "\n");
-	output_paint(text, output, COLOUR_BOLD, 0, heading);
+	output_paint(text, output, COLOUR_BOLD, heading);
 	text_add(text, "\n");
 }
 

@@ -11,11 +11,6 @@ int output_set_format(struct output *output, const char *name, unsigned formats)
 	return format_find(&output->format, name, formats, "--format");
 }
 
-int output_check(const struct output *output)
-{
-	return output->path ? os_check_replaceable(output->path) : 0;
-}
-
 int output_settle(struct output *output, unsigned formats)
 {
 	if (!output->has_chosen_format)
@@ -24,7 +19,7 @@ int output_settle(struct output *output, unsigned formats)
 		output->path = NULL;
 		output->fd = STDOUT_FILENO;
 	}
-	return output_check(output);
+	return output->path ? os_check_replaceable(output->path) : 0;
 }
 
 int output_write(const struct output *output, const struct text *text)
@@ -52,7 +47,7 @@ int output_error(int status)
 	const struct output output = { .fd = STDERR_FILENO };
 	struct text text = { 0 };
 
-	output_paint(&text, &output, COLOUR_RED, 0, "tare:");
+	output_paint(&text, &output, COLOUR_RED, "tare:");
 	text_add(&text, " ");
 	text_add_visible(&text, tare_last_error());
 	text_add(&text, "\n");
@@ -70,13 +65,10 @@ bool output_has_colour(const struct output *output)
 	       !(terminal && !strcmp(terminal, "dumb")) && output_is_terminal(output->fd);
 }
 
-void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
+void output_paint(struct text *text, const struct output *output, enum colour colour,
 		  const char *string)
 {
-	if (colour && output_has_colour(output))
-		text_printf(text, "\033[%dm%*s\033[0m", (int)colour, width, string);
-	else
-		text_printf(text, "%*s", width, string);
+	text_paint(text, colour && output_has_colour(output) ? colour : COLOUR_NONE, string);
 }
 
 void draft_open(struct draft *draft, struct text *report, const struct output *output,

@@ -20,9 +20,10 @@ int output_string(int fd, const char *string);
 bool output_is_terminal(int fd);
 
 int output_set_format(struct output *output, const char *name, unsigned formats);
-/* Fails if the file could not be written, so that no long run is wasted. */
-int output_check(const struct output *output);
-/* The same, once "-" is standard output and a name's ending has given the format if nothing did. */
+/*
+ * Makes "-" standard output, and has a name's ending give the format if nothing did. Fails if the
+ * file could not be written, so that no long run is wasted.
+ */
 int output_settle(struct output *output, unsigned formats);
 int output_write(const struct output *output, const struct text *text);
 /* Writes the report, and frees it. If its file cannot be written, it goes to `fd`. */
@@ -32,8 +33,8 @@ int output_error(int status);
 
 /* Whether it goes to a terminal whose user wants colours. */
 bool output_has_colour(const struct output *output);
-/* Adds the string, padded to `width` as printf would, and in colour if it is for a terminal. */
-void output_paint(struct text *text, const struct output *output, enum colour colour, int width,
+/* Adds the string, in colour if it is for a terminal. */
+void output_paint(struct text *text, const struct output *output, enum colour colour,
 		  const char *string);
 
 /*

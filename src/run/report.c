@@ -106,7 +106,7 @@ static void write_finding(struct draft *draft, struct text *message,
 	if (fault)
 		places_find(&places, fault);
 	text_add(draft->text, "  ");
-	output_paint(draft->text, draft->output, fault ? COLOUR_RED : COLOUR_YELLOW, 0, severity);
+	output_paint(draft->text, draft->output, fault ? COLOUR_RED : COLOUR_YELLOW, severity);
 	text_printf(draft->text, ": %s\n", text_string(message));
 
 	uint32_t line = places.items[0].frames[0].line;

@@ -3,6 +3,8 @@
 
 #include "base/table.h"
 
+#include <stdio.h>
+
 struct label {
 	const char *name;
 	enum colour colour;
@@ -59,10 +61,12 @@ static void write_answer(struct json *json, struct table *table, const struct an
 static void write_status(struct draft *draft, const struct backend_facts *facts)
 {
 	const struct label *status = &statuses[facts->status];
+	char name[BACKEND_NAME_BYTES];
 
+	snprintf(name, sizeof(name), "%-7s", facts->backend->name);
 	text_add(draft->text, "\n");
-	output_paint(draft->text, draft->output, COLOUR_BOLD, -7, facts->backend->name);
-	output_paint(draft->text, draft->output, status->colour, 0,
+	output_paint(draft->text, draft->output, COLOUR_BOLD, name);
+	output_paint(draft->text, draft->output, status->colour,
 		     status->wording ? status->wording : status->name);
 	json_put_string(&draft->json, "name", facts->backend->name);
 	json_put_string(&draft->json, "status", status->name);
